@@ -1,0 +1,29 @@
+//! The `caulk` binary: arguments, terminal output and exit codes.
+
+mod args;
+mod settings;
+mod terminal;
+mod tools;
+
+use std::process::ExitCode;
+
+use caulk_base::Diagnostics;
+use clap::Parser;
+
+/// How a command ends. An error is printed, and exits with 1.
+type Outcome = Result<ExitCode, Diagnostics>;
+
+fn main() -> ExitCode {
+    let arguments = args::Arguments::parse();
+    dispatch(arguments.command).unwrap_or_else(|errors| {
+        errors.iter().for_each(terminal::report);
+        ExitCode::FAILURE
+    })
+}
+
+fn dispatch(command: args::Command) -> Outcome {
+    let settings = settings::Settings::from_environment()?;
+    match command {
+        args::Command::Tools(command) => command.run(&settings),
+    }
+}

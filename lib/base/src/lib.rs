@@ -1,0 +1,14 @@
+//! Diagnostics, limits, confined paths and atomic writes. Internal to caulk.
+
+pub mod atomic;
+mod diagnostic;
+mod limits;
+mod rel_path;
+mod source;
+mod suggest;
+
+pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
+pub use limits::{Limit, Limits};
+pub use rel_path::{RelPath, RelPathError};
+pub use source::{Source, Span};
+pub use suggest::{closest, did_you_mean};

@@ -1,0 +1,66 @@
+//! Bounds on input, each with the setting that raises it.
+
+use crate::Diagnostic;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limit {
+    pub value: usize,
+    /// What is counted, as it reads after a number.
+    pub unit: &'static str,
+    /// The environment variable that changes it.
+    pub setting: &'static str,
+}
+
+impl Limit {
+    pub fn check(self, count: usize) -> Result<(), Diagnostic> {
+        if count > self.value { Err(self.exceeded()) } else { Ok(()) }
+    }
+
+    pub fn exceeded(self) -> Diagnostic {
+        Diagnostic::error(format!("over the limit of {} {}", self.value, self.unit))
+            .help(format!("set {} to raise the limit", self.setting))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub file_bytes: Limit,
+    pub nesting: Limit,
+    pub nodes: Limit,
+    pub includes: Limit,
+    pub hosts: Limit,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let limit = |value, unit, setting| Limit { value, unit, setting };
+        Self {
+            file_bytes: limit(64 << 20, "bytes in a text file", "CAULK_MAX_FILE_BYTES"),
+            nesting: limit(256, "levels of nesting", "CAULK_MAX_NESTING"),
+            nodes: limit(5_000_000, "nodes after expansion", "CAULK_MAX_NODES"),
+            includes: limit(100, "levels of includes", "CAULK_MAX_INCLUDES"),
+            hosts: limit(5_000, "hosts", "CAULK_MAX_HOSTS"),
+        }
+    }
+}
+
+impl Limits {
+    /// The defaults, changed by whichever settings `lookup` knows.
+    pub fn from_settings(lookup: impl Fn(&str) -> Option<String>) -> Result<Self, Diagnostic> {
+        let mut limits = Self::default();
+        let Self { file_bytes, nesting, nodes, includes, hosts } = &mut limits;
+        for limit in [file_bytes, nesting, nodes, includes, hosts] {
+            let Some(text) = lookup(limit.setting).filter(|text| !text.is_empty()) else {
+                continue;
+            };
+            limit.value = text.parse().map_err(|_| {
+                Diagnostic::error(format!(
+                    "{} is `{text}`, which is not a whole number",
+                    limit.setting
+                ))
+                .help(format!("give the greatest number of {}", limit.unit))
+            })?;
+        }
+        Ok(limits)
+    }
+}

@@ -1,0 +1,166 @@
+//! Text files that users write, and places in them.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::{Diagnostic, Limit};
+
+/// A named text with LF line ends and no byte order mark.
+#[derive(PartialEq, Eq)]
+pub struct Source {
+    name: String,
+    text: String,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), text: text.into() })
+    }
+
+    /// Reads and decodes a file of at most `limit` bytes.
+    pub fn read(path: &Path, limit: Limit) -> Result<Arc<Self>, Diagnostic> {
+        let name = path.display().to_string();
+        let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
+        Self::from_reader(name, file, limit)
+    }
+
+    /// Reads and decodes a stream of at most `limit` bytes.
+    pub fn from_reader(
+        name: String,
+        reader: impl Read,
+        limit: Limit,
+    ) -> Result<Arc<Self>, Diagnostic> {
+        let mut bytes = Vec::new();
+        let mut bounded = reader.take((limit.value as u64).saturating_add(1));
+        bounded.read_to_end(&mut bytes).map_err(|error| unreadable(&name, &error))?;
+        limit.check(bytes.len()).map_err(|error| error.context(&name))?;
+        Self::decode(name, &bytes)
+    }
+
+    /// Decodes UTF-8, or the UTF-16 that a byte order mark announces, and turns CRLF into LF.
+    pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Arc<Self>, Diagnostic> {
+        let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+        let (text, malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
+        let source = Self::new(name, text.replace("\r\n", "\n"));
+        let fault =
+            source.text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER));
+        match fault {
+            None => Ok(source),
+            Some(offset) => {
+                Err(Diagnostic::error(format!("{} is not {} text", source.name, encoding.name()))
+                    .at(&Span::new(&source, offset..offset))
+                    .help("save the file as UTF-8"))
+            }
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+fn unreadable(name: &str, error: &std::io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot read {name}: {error}"))
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The text may hold passwords.
+        write!(f, "Source({})", self.name)
+    }
+}
+
+/// A range of bytes in a [`Source`]. It displays as `file:line:column`.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Span {
+    source: Arc<Source>,
+    range: Range<usize>,
+}
+
+impl Span {
+    /// A range that leaves the text or splits a character is drawn in to fit.
+    pub fn new(source: &Arc<Source>, range: Range<usize>) -> Self {
+        let end = source.text.floor_char_boundary(range.end);
+        let start = source.text.floor_char_boundary(range.start.min(end));
+        Self { source: Arc::clone(source), range: start..end }
+    }
+
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+
+    /// The text as it was typed.
+    pub fn text(&self) -> &str {
+        &self.source.text[self.range()]
+    }
+
+    /// Counted from 1.
+    pub fn line(&self) -> usize {
+        self.before().bytes().filter(|&byte| byte == b'\n').count() + 1
+    }
+
+    /// Counted from 1, in characters.
+    pub fn column(&self) -> usize {
+        self.before().chars().rev().take_while(|&c| c != '\n').count() + 1
+    }
+
+    fn before(&self) -> &str {
+        &self.source.text[..self.range.start]
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.source.name, self.line(), self.column())
+    }
+}
+
+impl fmt::Debug for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Limits;
+
+    #[test]
+    fn marks_and_line_ends_do_not_change_the_text() {
+        let utf16 = |to_bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
+            "\u{feff}a: é\r\n".encode_utf16().flat_map(to_bytes).collect()
+        };
+        for bytes in ["\u{feff}a: é\r\n".into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
+        {
+            assert_eq!(Source::decode("f", &bytes).unwrap().text(), "a: é\n");
+        }
+    }
+
+    #[test]
+    fn another_encoding_is_refused_at_its_line() {
+        let error = Source::decode("f", b"a: 1\nb: caf\xe9\n").unwrap_err();
+        assert_eq!(error.to_string(), "f:2:7: f is not UTF-8 text (save the file as UTF-8)");
+    }
+
+    #[test]
+    fn an_endless_stream_is_refused_by_the_name_of_the_limit() {
+        let limit = Limit { value: 10, ..Limits::default().file_bytes };
+        let error = Source::from_reader("f".into(), std::io::repeat(b'a'), limit).unwrap_err();
+        assert!(error.to_string().contains("CAULK_MAX_FILE_BYTES"), "{error}");
+    }
+}
