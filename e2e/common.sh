@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Shared by the scripts that prepare this machine for the suites.
+
+cache=${CAULK_E2E_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/caulk/e2e}
+
+say() { echo "${0##*/}: $*" >&2; }
+
+die() {
+    say "$*"
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Checkouts share the cache, so only one of them may fill it at a time.
+lock_cache() {
+    mkdir -p "$cache"
+    exec 9>"$cache/setup.lock"
+    flock 9
+}
+
+install_debian_packages() {
+    local package missing=()
+    for package; do
+        [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    command -v apt-get >/dev/null || die "apt-get is missing: the suites run on Debian and Ubuntu"
+    say "installing ${missing[*]}"
+    as_root apt-get update -qq || say "some package lists are out of date"
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+        -o DPkg::Lock::Timeout=600 "${missing[@]}" </dev/null >&2
+}

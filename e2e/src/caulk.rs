@@ -1,0 +1,129 @@
+//! Runs the real binary as an operator with an empty home.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use tempfile::TempDir;
+
+use crate::locate::caulk_binary;
+use crate::outcome::{Outcome, describe, spawn};
+
+const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// An operator's machine: its own `HOME` and `CAULK_HOME`, and nothing from the test's environment.
+pub struct Caulk {
+    folder: TempDir,
+}
+
+impl Caulk {
+    pub fn new() -> Self {
+        let caulk = Self { folder: TempDir::new().expect("a temporary folder") };
+        fs::create_dir(caulk.home()).expect("a home folder");
+        caulk
+    }
+
+    /// `HOME`, which is also the working folder.
+    pub fn home(&self) -> PathBuf {
+        self.folder.path().join("home")
+    }
+
+    /// `CAULK_HOME`.
+    pub fn state(&self) -> PathBuf {
+        self.folder.path().join("caulk")
+    }
+
+    /// Writes a file under [`Self::home`]. One that starts with `#!` is executable.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let (file, content) = (self.home().join(name), content.as_ref());
+        let mode = if content.starts_with(b"#!") { 0o755 } else { 0o644 };
+        fs::create_dir_all(file.parent().expect("a parent folder")).expect("the file's folder");
+        fs::write(&file, content).expect("a written file");
+        fs::set_permissions(&file, Permissions::from_mode(mode)).expect("the file's mode");
+        file
+    }
+
+    /// Builds an image from a Kubefile and other files, as names and contents.
+    #[track_caller]
+    pub fn build(&self, image: &str, kubefile: &str, files: &[(&str, &str)]) {
+        let context = TempDir::with_prefix_in("image", self.home()).expect("a build folder");
+        let context = context.path().to_string_lossy();
+        self.write(&format!("{context}/Kubefile"), kubefile);
+        for (name, content) in files {
+            self.write(&format!("{context}/{name}"), content);
+        }
+        self.run_with("build -t", &[image, &context]).succeeds();
+    }
+
+    /// Runs `caulk WORDS`. They are split at white space, and no shell sees them.
+    #[track_caller]
+    pub fn run(&self, words: &str) -> Outcome {
+        Outcome::of(&mut self.command(words))
+    }
+
+    /// As [`Self::run`], followed by arguments that are passed whole.
+    #[track_caller]
+    pub fn run_with(&self, words: &str, arguments: &[&str]) -> Outcome {
+        Outcome::of(self.command(words).args(arguments))
+    }
+
+    /// As [`Self::run`], without waiting.
+    #[track_caller]
+    pub fn spawn(&self, words: &str) -> Running {
+        let mut command = self.command(words);
+        let child = spawn(command.stdin(Stdio::null()));
+        Running { command: describe(&command), child: Some(child) }
+    }
+
+    /// The command that [`Self::run`] would run, to adjust and hand to [`Outcome::of`].
+    pub fn command(&self, words: &str) -> Command {
+        let mut command = Command::new(caulk_binary());
+        command.args(words.split_whitespace()).current_dir(self.home()).env_clear();
+        command.env("PATH", PATH).env("HOME", self.home()).env("CAULK_HOME", self.state());
+        command
+    }
+}
+
+impl Default for Caulk {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// A caulk that is still running. Dropping it kills it with SIGKILL.
+pub struct Running {
+    command: String,
+    child: Option<Child>,
+}
+
+impl Running {
+    /// Waits for something that caulk should bring about, and fails if caulk ends first.
+    #[track_caller]
+    pub fn wait_until(mut self, what: &str, mut done: impl FnMut() -> bool) -> Self {
+        let child = self.child.as_mut().expect("a running caulk");
+        let mut ended = false;
+        crate::wait_until(what, || {
+            ended = child.try_wait().expect("caulk's status").is_some();
+            ended || done()
+        });
+        assert!(!ended, "caulk ended before {what}\n{}", self.finish());
+        self
+    }
+
+    pub fn finish(mut self) -> Outcome {
+        Outcome::of_child(self.command.clone(), self.child.take().expect("a running caulk"))
+    }
+
+    pub fn kill(self) {
+        drop(self);
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.child.take() {
+            child.kill().and_then(|()| child.wait()).ok();
+        }
+    }
+}

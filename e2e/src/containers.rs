@@ -1,0 +1,73 @@
+//! Hosts that are containers, made for one test and removed after it.
+
+use std::net::IpAddr;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use testcontainers::core::{AccessMode, Mount};
+use testcontainers::runners::SyncRunner;
+use testcontainers::{Container, GenericImage, ImageExt};
+
+use crate::host::{Console, TOOLS};
+use crate::host_spec::{HostSpec, System};
+use crate::hosts::Machines;
+use crate::locate::{repo_file, tools};
+use crate::network::{Network, SUITE, SUITE_LABEL};
+use crate::outcome::{Outcome, stdout_of};
+
+static DEBIAN: LazyLock<Result<GenericImage, String>> = LazyLock::new(|| find_image("debian"));
+static BUSYBOX: LazyLock<Result<GenericImage, String>> = LazyLock::new(|| find_image("busybox"));
+
+pub(crate) struct Containers {
+    // Dropped in this order, since a network in use cannot be removed.
+    containers: Vec<Container<GenericImage>>,
+    network: Network,
+}
+
+impl Containers {
+    pub(crate) fn start(specs: &[HostSpec]) -> Self {
+        let network = Network::create(specs.iter().any(|spec| spec.ipv6));
+        let containers =
+            specs.iter().zip(1..).map(|(spec, number)| start(spec, number, &network)).collect();
+        Self { containers, network }
+    }
+}
+
+impl Machines for Containers {
+    fn consoles(&self) -> Vec<Console> {
+        self.containers.iter().map(|it| Console::Container { id: it.id().to_owned() }).collect()
+    }
+
+    fn gateway(&self) -> IpAddr {
+        self.network.gateway()
+    }
+}
+
+fn start(spec: &HostSpec, number: usize, network: &Network) -> Container<GenericImage> {
+    let image = match spec.system {
+        System::Debian => &*DEBIAN,
+        System::Busybox => &*BUSYBOX,
+    };
+    let tools = Mount::bind_mount(tools().to_string_lossy(), TOOLS);
+    image
+        .clone()
+        .unwrap_or_else(|problem| panic!("{problem}"))
+        .with_network(&network.name)
+        .with_hostname(format!("host{number}"))
+        .with_label(SUITE_LABEL, &*SUITE)
+        .with_mount(tools.with_access_mode(AccessMode::ReadOnly))
+        // Docker's resolver would pass questions on to this machine's.
+        .with_host_config_modifier(|config| config.dns = Some(vec!["127.0.0.1".to_owned()]))
+        .start()
+        .expect("a started container")
+}
+
+/// Checks that the image is here, as testcontainers would otherwise ask a registry for it.
+fn find_image(system: &str) -> Result<GenericImage, String> {
+    let image = stdout_of(Command::new("sh").arg(repo_file("e2e/hosts/image")).arg(system));
+    let found = Outcome::of(Command::new("docker").args(["image", "inspect", &image]));
+    match image.split_once(':') {
+        Some((name, tag)) if found.code == Some(0) => Ok(GenericImage::new(name, tag)),
+        _ => Err(format!("the image {image} is missing: run e2e/setup\n{}", found.stderr)),
+    }
+}

@@ -1,0 +1,156 @@
+//! One test host, reached out of band: nothing here goes through the sshd that caulk uses.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::process::Command;
+
+use crate::host_spec::HostSpec;
+use crate::outcome::Outcome;
+
+/// The password of every user who has one.
+pub const PASSWORD: &str = "ab$cd";
+
+/// The users of a Debian host. [`crate::Hosts::key`] logs in as any of them.
+pub mod user {
+    pub const ROOT: &str = "root";
+    /// Has no password, and sudo asks for none.
+    pub const NOPASSWD_SUDOER: &str = "admin";
+    /// sudo asks for the password.
+    pub const PASSWORD_SUDOER: &str = "ops";
+    /// Has the password, and may not use sudo.
+    pub const NO_SUDO: &str = "guest";
+}
+
+/// Where a host sees the programs that `e2e/setup` installed.
+pub(crate) const TOOLS: &str = "/opt/tools";
+
+/// How the harness gets a root shell on a machine.
+#[derive(Clone)]
+pub(crate) enum Console {
+    Container { id: String },
+}
+
+impl Console {
+    pub(crate) fn command(&self, line: &str) -> Command {
+        match self {
+            Self::Container { id } => {
+                let mut docker = Command::new("docker");
+                docker.args(["exec", "--interactive", id, "sh", "-ec", line]);
+                docker
+            }
+        }
+    }
+}
+
+/// Displays as its address.
+pub struct Host {
+    console: Console,
+    address: IpAddr,
+    port: u16,
+}
+
+impl Host {
+    /// Gives a machine new host keys, and starts its sshd.
+    pub(crate) fn boot(console: Console, spec: &HostSpec, public_key: &str) -> Self {
+        let family = if spec.ipv6 { 6 } else { 4 };
+        let script = format!(
+            "testhost configure {} {}; testhost new-keys; testhost start
+             busybox ip -{family} -o address show dev eth0 | grep global",
+            quote(public_key),
+            quote(&spec.sshd_config()),
+        );
+        let booted = Outcome::of(&mut console.command(&script)).succeeds();
+        let address = booted.stdout.split([' ', '/']).find_map(|word| word.parse().ok());
+        Self { console, address: address.expect("the host's address"), port: spec.port }
+    }
+
+    pub fn address(&self) -> String {
+        self.address.to_string()
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Runs shell lines as root, which must succeed, and returns their stdout.
+    #[track_caller]
+    pub fn sh(&self, lines: &str) -> String {
+        self.try_sh(lines).succeeds().stdout
+    }
+
+    #[track_caller]
+    pub fn try_sh(&self, lines: &str) -> Outcome {
+        Outcome::of(&mut self.console.command(lines))
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        self.sh(&format!("cat {}", quote(path)))
+    }
+
+    /// Writes a file as root, with any missing folders.
+    #[track_caller]
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        let line = format!(r#"file={}; mkdir -p "${{file%/*}}/"; cat >"$file""#, quote(path));
+        Outcome::with_input(&mut self.console.command(&line), content.as_ref()).succeeds();
+    }
+
+    #[track_caller]
+    pub fn exists(&self, path: &str) -> bool {
+        !self.sh(&format!("if [ -e {} ]; then echo yes; fi", quote(path))).is_empty()
+    }
+
+    /// As a power cut: sshd, its sessions and their jobs die, and the disk stays.
+    pub fn stop(&self) {
+        // Without `exec`, this shell would be among the dead.
+        self.sh("exec testhost stop");
+    }
+
+    /// Starts a stopped host, at the same address and with the same host keys.
+    pub fn start(&self) {
+        self.sh("testhost start");
+    }
+
+    /// Restarts the host with other host keys, as if it had been installed again.
+    pub fn replace_host_keys(&self) {
+        self.stop();
+        self.sh("testhost new-keys; testhost start");
+    }
+
+    /// The public host key of a type (`ed25519` or `ecdsa`), as `known_hosts` has it after the name.
+    pub fn host_key(&self, key_type: &str) -> String {
+        self.read(&format!("/etc/ssh/ssh_host_{key_type}_key.pub")).trim().to_owned()
+    }
+
+    /// From now on, a connection from anywhere but the bastion is dropped before SSH begins.
+    pub fn hide_behind(&self, bastion: &Host) {
+        let source = match bastion.address {
+            IpAddr::V4(address) => address.to_string(),
+            IpAddr::V6(address) => format!("[{address}]"),
+        };
+        self.sh(&format!(
+            "echo 'sshd: {source}' >/etc/hosts.allow; echo 'ALL: ALL' >/etc/hosts.deny"
+        ));
+    }
+
+    /// Puts a [`crate::tool`] on the host's PATH.
+    pub fn install_tool(&self, name: &str) {
+        let (program, on_host) = (crate::tool(name), format!("{TOOLS}/{name}"));
+        // A container has the tools mounted.
+        if !self.exists(&on_host) {
+            self.write(&on_host, std::fs::read(program).expect("the tool's bytes"));
+            self.sh(&format!("chmod 755 {on_host}"));
+        }
+        self.sh(&format!("ln -sf {on_host} /usr/local/bin/"));
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.address.fmt(f)
+    }
+}
+
+pub(crate) fn quote(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}

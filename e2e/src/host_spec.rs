@@ -1,0 +1,47 @@
+//! What kind of host a test wants.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum System {
+    Debian,
+    Busybox,
+}
+
+#[derive(Clone, Debug)]
+pub struct HostSpec {
+    pub(crate) system: System,
+    pub(crate) port: u16,
+    pub(crate) ipv6: bool,
+    sshd_lines: Vec<String>,
+}
+
+impl HostSpec {
+    /// Debian with bash, dash, busybox and sudo, and every one of [`crate::user`].
+    pub fn debian() -> Self {
+        Self { system: System::Debian, port: 22, ipv6: false, sshd_lines: Vec::new() }
+    }
+
+    /// busybox and sshd alone, with root as the only user.
+    pub fn busybox() -> Self {
+        Self { system: System::Busybox, ..Self::debian() }
+    }
+
+    /// sshd listens on this port and no other.
+    pub fn port(self, port: u16) -> Self {
+        Self { port, ..self }
+    }
+
+    /// The host is known by an IPv6 address.
+    pub fn ipv6(self) -> Self {
+        Self { ipv6: true, ..self }
+    }
+
+    /// A line of `sshd_config`, which beats the defaults in `e2e/hosts/testhost`.
+    pub fn sshd(mut self, line: &str) -> Self {
+        self.sshd_lines.push(line.to_owned());
+        self
+    }
+
+    pub(crate) fn sshd_config(&self) -> String {
+        format!("Port {}\n{}", self.port, self.sshd_lines.join("\n"))
+    }
+}

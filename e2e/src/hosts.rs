@@ -1,0 +1,87 @@
+//! The hosts of one test, whichever kind of machine they are.
+
+use std::net::IpAddr;
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::process::Command;
+use std::{fs, thread};
+
+use tempfile::TempDir;
+
+use crate::containers::Containers;
+use crate::host::{Console, Host};
+use crate::host_spec::HostSpec;
+use crate::outcome::Outcome;
+
+/// Machines with no sshd running and no trace of another test, held until this is dropped.
+pub(crate) trait Machines: Sync {
+    fn consoles(&self) -> Vec<Console>;
+
+    /// The address at which the machines reach this one.
+    fn gateway(&self) -> IpAddr;
+}
+
+/// Hosts on a network with no route out, named `host1`, `host2`…. Derefs to a slice of [`Host`].
+pub struct Hosts {
+    hosts: Vec<Host>,
+    keys: TempDir,
+    machines: Box<dyn Machines>,
+}
+
+impl Hosts {
+    /// This many plain Debian hosts.
+    pub fn start(count: usize) -> Self {
+        Self::of(&vec![HostSpec::debian(); count])
+    }
+
+    pub fn of(specs: &[HostSpec]) -> Self {
+        let keys = TempDir::new().expect("a temporary folder");
+        let key = keys.path().join("id_ed25519");
+        Outcome::of(Command::new("ssh-keygen").args(["-t", "ed25519", "-N", "", "-f"]).arg(&key))
+            .succeeds();
+        let public_key = &fs::read_to_string(key.with_extension("pub")).expect("the public key");
+
+        let machines = Box::new(Containers::start(specs));
+        let hosts = thread::scope(|scope| {
+            let boots = machines.consoles().into_iter().zip(specs);
+            let boots =
+                boots.map(|(it, spec)| scope.spawn(move || Host::boot(it, spec, public_key)));
+            let boots: Vec<_> = boots.collect();
+            boots.into_iter().map(|boot| boot.join().expect("a booted host")).collect()
+        });
+        Self { hosts, keys, machines }
+    }
+
+    /// A private key with no passphrase, which every user of every host accepts.
+    pub fn key(&self) -> PathBuf {
+        self.keys.path().join("id_ed25519")
+    }
+
+    /// caulk's flags for logging in as root with [`Self::key`].
+    pub fn login(&self) -> String {
+        format!("-i {}", self.key().display())
+    }
+
+    /// caulk's flags for a cluster of all these hosts, in which the first is the one master.
+    pub fn flags(&self) -> String {
+        let mut flags = format!("{} --masters {}", self.login(), self[0]);
+        if self.len() > 1 {
+            let nodes: Vec<_> = self[1..].iter().map(Host::address).collect();
+            flags += &format!(" --nodes {}", nodes.join(","));
+        }
+        flags
+    }
+
+    /// The address at which the hosts reach a server on this machine.
+    pub fn gateway(&self) -> IpAddr {
+        self.machines.gateway()
+    }
+}
+
+impl Deref for Hosts {
+    type Target = [Host];
+
+    fn deref(&self) -> &[Host] {
+        &self.hosts
+    }
+}

@@ -1,0 +1,26 @@
+//! The harness for the suites in `e2e/tests`: real SSH hosts, the real binary, a real API server.
+//!
+//! It is internal, and described in `docs/testing.md`. Whatever goes wrong here panics, with the
+//! command and its output, since that is how a test fails.
+
+mod api_server;
+mod caulk;
+mod containers;
+mod host;
+mod host_spec;
+mod hosts;
+mod locate;
+mod network;
+mod outcome;
+mod reaper;
+mod relay;
+mod wait;
+
+pub use api_server::{ApiServer, Helm};
+pub use caulk::{Caulk, Running};
+pub use host::{Host, PASSWORD, user};
+pub use host_spec::HostSpec;
+pub use hosts::Hosts;
+pub use locate::{caulk_binary, repo_file, tool};
+pub use outcome::Outcome;
+pub use wait::wait_until;
