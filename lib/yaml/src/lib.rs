@@ -1,0 +1,22 @@
+//! A YAML tree that remembers where and how each node was written. Internal to caulk.
+//!
+//! [`parse`] gives [`Node`]s, [`merge`] layers them, [`from_node`] and [`to_node`] cross to and
+//! from typed models, and [`emit`] writes them out.
+
+mod emit;
+mod error;
+mod mapping;
+mod merge;
+mod node;
+mod parse;
+mod scalar;
+mod typed;
+
+pub use emit::{emit, emit_all};
+pub use error::YamlError;
+pub use mapping::Mapping;
+pub use merge::merge;
+pub use node::{Node, Style};
+pub use parse::parse;
+pub use scalar::{Scalar, Version};
+pub use typed::{Decoded, Spanned, UnknownField, from_node, to_node};

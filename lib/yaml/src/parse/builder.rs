@@ -1,0 +1,178 @@
+//! Turns the parser's events into nodes, without recursion and within the limits.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use caulk_base::{Limits, Source, Span};
+use granit_parser::{Event, ScalarKind, ScalarStyle, StructureStyle, Tag};
+
+use super::collection::Collection;
+use super::{advice, check_depth};
+use crate::node::Content;
+use crate::{Node, Style, YamlError};
+
+/// Repeated text counts as a node for each so many bytes, or one long scalar would be a bomb.
+const BYTES_PER_NODE: usize = 64;
+
+/// What an alias of a node costs.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    nodes: usize,
+    levels: usize,
+}
+
+/// A collection whose end has not been read yet.
+struct Open {
+    collection: Collection,
+    style: Style,
+    tag: Option<Arc<String>>,
+    anchor: usize,
+    start: usize,
+    /// Where its last child ends.
+    end: usize,
+    children: Weight,
+}
+
+pub(super) struct Builder<'a> {
+    source: &'a Arc<Source>,
+    limits: &'a Limits,
+    open: Vec<Open>,
+    anchors: HashMap<usize, (Node, Weight)>,
+    nodes: usize,
+    documents: Vec<Node>,
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn new(source: &'a Arc<Source>, limits: &'a Limits) -> Self {
+        let (open, anchors, documents) = Default::default();
+        Self { source, limits, open, anchors, nodes: 0, documents }
+    }
+
+    pub(super) fn finish(self) -> Vec<Node> {
+        self.documents
+    }
+
+    pub(super) fn take(&mut self, event: Event<'_>, span: Span) -> Result<(), YamlError> {
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                self.scalar(&value, style, anchor_id, tag.as_deref(), span)
+            }
+            Event::SequenceStart { style, anchor_id, tag, .. } => {
+                self.begin(Collection::sequence(), style, anchor_id, tag.as_deref(), &span)
+            }
+            Event::MappingStart { style, anchor_id, tag, .. } => {
+                self.begin(Collection::mapping(), style, anchor_id, tag.as_deref(), &span)
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(&span),
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, &span),
+            _ => Ok(()),
+        }
+    }
+
+    fn scalar(
+        &mut self,
+        text: &str,
+        style: ScalarStyle,
+        anchor: usize,
+        tag: Option<&Tag>,
+        span: Span,
+    ) -> Result<(), YamlError> {
+        self.count(1, &span)?;
+        let tag = tag.map(tag_name);
+        let text = if style.is_omitted() { "" } else { text };
+        let style = match style.kind() {
+            ScalarKind::SingleQuoted => Style::SingleQuoted,
+            ScalarKind::DoubleQuoted => Style::DoubleQuoted,
+            ScalarKind::Literal => Style::Literal,
+            ScalarKind::Folded => Style::Folded,
+            _ if !text.is_empty() => Style::Plain,
+            _ if tag.as_ref().is_some_and(|tag| **tag == "!!str") => Style::DoubleQuoted,
+            _ if anchor != 0 && tag.is_none() => Style::BareAnchor,
+            _ => Style::Omitted,
+        };
+        if style == Style::Plain {
+            advice::check_indentation(&span)?;
+        }
+        let end = span.range().end;
+        let node = Node { content: Content::Scalar(text.into()), style, tag, span: Some(span) };
+        self.add(node, anchor, Weight { nodes: 1 + text.len() / BYTES_PER_NODE, levels: 0 }, end)
+    }
+
+    fn begin(
+        &mut self,
+        collection: Collection,
+        style: StructureStyle,
+        anchor: usize,
+        tag: Option<&Tag>,
+        span: &Span,
+    ) -> Result<(), YamlError> {
+        self.count(1, span)?;
+        check_depth(self.open.len() + 1, self.limits.nesting, span)?;
+        self.open.push(Open {
+            collection,
+            style: if matches!(style, StructureStyle::Flow) { Style::Flow } else { Style::Block },
+            tag: tag.map(tag_name),
+            anchor,
+            start: span.range().start,
+            end: span.range().end,
+            children: Weight::default(),
+        });
+        Ok(())
+    }
+
+    fn end(&mut self, closing: &Span) -> Result<(), YamlError> {
+        let Some(open) = self.open.pop() else { return Ok(()) };
+        let end = if open.style == Style::Flow { closing.range().end } else { open.end };
+        let span = Some(Span::new(self.source, open.start..end));
+        let node =
+            Node { content: open.collection.finish()?, style: open.style, tag: open.tag, span };
+        let weight = Weight { nodes: open.children.nodes + 1, levels: open.children.levels + 1 };
+        self.add(node, open.anchor, weight, end)
+    }
+
+    fn alias(&mut self, anchor: usize, span: &Span) -> Result<(), YamlError> {
+        let Some((node, weight)) = self.anchors.get(&anchor).cloned() else {
+            return Err(YamlError::new("this alias is inside the node that it names")
+                .at(Some(span))
+                .help("a node cannot hold itself; move the anchor to an earlier node"));
+        };
+        self.count(weight.nodes, span)?;
+        check_depth(self.open.len() + weight.levels, self.limits.nesting, span)?;
+        self.add(node, 0, weight, span.range().end)
+    }
+
+    fn count(&mut self, nodes: usize, span: &Span) -> Result<(), YamlError> {
+        self.nodes = self.nodes.saturating_add(nodes);
+        Ok(self.limits.nodes.check(self.nodes).map_err(|error| error.at(span))?)
+    }
+
+    /// Hands a finished node to its parent. The parser numbers anchors from 1.
+    fn add(
+        &mut self,
+        node: Node,
+        anchor: usize,
+        weight: Weight,
+        end: usize,
+    ) -> Result<(), YamlError> {
+        if anchor != 0 {
+            self.anchors.insert(anchor, (node.clone(), weight));
+        }
+        let Some(parent) = self.open.last_mut() else {
+            self.documents.push(node);
+            return Ok(());
+        };
+        parent.end = parent.end.max(end);
+        parent.children.nodes = parent.children.nodes.saturating_add(weight.nodes);
+        parent.children.levels = parent.children.levels.max(weight.levels);
+        parent.collection.push(node)
+    }
+}
+
+/// A spelling of the tag that needs no `%TAG` directive.
+fn tag_name(tag: &Tag) -> Arc<String> {
+    Arc::new(match (tag.suffix_in_namespace("tag:yaml.org,2002:"), tag.parts()) {
+        (Some(standard), _) => format!("!!{standard}"),
+        (None, ("!", _) | ("", "!")) => tag.to_string(),
+        (None, (prefix, suffix)) => format!("!<{prefix}{suffix}>"),
+    })
+}

@@ -1,0 +1,108 @@
+//! A list or mapping being read: its keys are checked and its merge keys applied.
+
+use std::sync::Arc;
+
+use caulk_base::Diagnostic;
+
+use super::advice;
+use crate::node::Content;
+use crate::{Mapping, Node, Style, YamlError};
+
+pub(super) enum Collection {
+    Sequence(Vec<Node>),
+    Mapping {
+        own: Mapping,
+        /// A key that waits for its value.
+        key: Option<Node>,
+        /// The value of each `<<`, with the number of entries before it.
+        merges: Vec<(usize, Node)>,
+    },
+}
+
+impl Collection {
+    pub(super) fn sequence() -> Self {
+        Self::Sequence(Vec::new())
+    }
+
+    pub(super) fn mapping() -> Self {
+        Self::Mapping { own: Mapping::default(), key: None, merges: Vec::new() }
+    }
+
+    pub(super) fn push(&mut self, node: Node) -> Result<(), YamlError> {
+        match self {
+            Self::Sequence(items) => items.push(node),
+            Self::Mapping { own, key, merges } => match key.take() {
+                None => *key = Some(checked_key(node, own)?),
+                Some(key) if is_merge_key(&key) => merges.push((own.len(), node)),
+                Some(key) => own.push(key, node),
+            },
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(self) -> Result<Content, YamlError> {
+        Ok(match self {
+            Self::Sequence(mut items) => {
+                items.shrink_to_fit();
+                Content::Sequence(Arc::new(items))
+            }
+            Self::Mapping { own, merges, .. } => {
+                let mut mapping = if merges.is_empty() { own } else { merged(&own, &merges)? };
+                mapping.shrink_to_fit();
+                Content::Mapping(Arc::new(mapping))
+            }
+        })
+    }
+}
+
+fn is_merge_key(key: &Node) -> bool {
+    key.text() == Some("<<") && key.tag().map_or(key.style == Style::Plain, |tag| tag == "!!merge")
+}
+
+fn checked_key(key: Node, mapping: &Mapping) -> Result<Node, YamlError> {
+    let Some(text) = key.text() else {
+        let help = key.span().and_then(advice::for_line);
+        return Err(YamlError::new(format!("a key must be a scalar, found {}", key.describe()))
+            .at(key.span())
+            .help(help.unwrap_or("put the key in quotes")));
+    };
+    match mapping.entry(text) {
+        Some((first, _)) if !is_merge_key(&key) => {
+            let line = first.span().map(|span| format!(" (first on line {})", span.line()));
+            let message = format!("the key `{text}` is given twice{}", line.unwrap_or_default());
+            Err(Diagnostic::error(message)
+                .label(key.span(), "given again here")
+                .label(first.span(), "first given here")
+                .help("keep one of them; if a new document starts here, put `---` before it")
+                .into())
+        }
+        _ => Ok(key),
+    }
+}
+
+/// The mapping's own keys win wherever they stand, and an earlier source wins over a later one.
+fn merged(own: &Mapping, merges: &[(usize, Node)]) -> Result<Mapping, YamlError> {
+    let mut result = Mapping::default();
+    let mut entries = own.entries();
+    let mut taken = 0;
+    for (position, sources) in merges {
+        for (key, value) in entries.by_ref().take(position - taken) {
+            result.push(key.clone(), value.clone());
+        }
+        taken = *position;
+        for source in sources.as_sequence().unwrap_or(std::slice::from_ref(sources)) {
+            let mapping = source.as_mapping().ok_or_else(|| {
+                YamlError::new(format!("`<<` merges mappings, found {}", source.describe()))
+                    .at(source.span())
+                    .help("write `<<: *name`, where `&name` stands before a mapping")
+            })?;
+            for (text, (key, value)) in mapping.keys().zip(mapping.entries()) {
+                if !own.contains_key(text) && !result.contains_key(text) {
+                    result.push(key.clone(), value.clone());
+                }
+            }
+        }
+    }
+    entries.for_each(|(key, value)| result.push(key.clone(), value.clone()));
+    Ok(result)
+}
