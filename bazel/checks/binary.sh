@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Checks that the released binary is small and needs nothing from the machine that runs it.
+set -euo pipefail
+# shellcheck source=bazel/checks/common.sh
+source bazel/checks/common.sh
+
+files=$TEST_TMPDIR/files
+mkdir "$files"
+cp -L cli/caulk "$files"
+
+size=$(stat --format %s "$files/caulk")
+echo "It has $size bytes"
+((size <= 25000000)) || die "the binary is larger than 25 MB"
+
+echo "It runs in an empty root"
+image=$(tar --create --directory "$files" caulk | docker import --message "$TEST_TMPDIR" -)
+trap 'docker rmi "$image" >/dev/null' EXIT
+version=$(docker run --rm --network none "$image" /caulk --version)
+[[ $version == "caulk ${VERSION:?}" ]] || die "--version gave '$version', and Cargo.toml says $VERSION"
