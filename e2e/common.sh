@@ -14,11 +14,15 @@ as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-# Checkouts share the cache, so only one of them may fill it at a time.
+# Checkouts share the cache, so only one of them may fill a part of it at a time.
 lock_cache() {
     mkdir -p "$cache"
-    exec 9>"$cache/setup.lock"
+    exec 9>"$cache/$1.lock"
     flock 9
+}
+
+unlock_cache() {
+    exec 9>&-
 }
 
 install_debian_packages() {

@@ -1,5 +1,6 @@
 //! Runs the real binary as an operator with an empty home.
 
+use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -7,6 +8,7 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
+use crate::host::quote;
 use crate::locate::caulk_binary;
 use crate::outcome::{Outcome, describe, spawn};
 
@@ -68,6 +70,17 @@ impl Caulk {
         Outcome::of(self.command(words).args(arguments))
     }
 
+    /// As [`Self::run`], on a terminal at which `typed` is typed. All output comes as stdout.
+    #[track_caller]
+    pub fn run_at_terminal(&self, words: &str, typed: &str) -> Outcome {
+        let binary = caulk_binary().display().to_string();
+        let line = [binary.as_str()].into_iter().chain(words.split_whitespace());
+        let line = line.map(quote).collect::<Vec<_>>().join(" ");
+        let mut script = self.as_operator("script");
+        script.args(["--quiet", "--return", "--command", &line, "/dev/null"]).env("TERM", "xterm");
+        Outcome::with_input(&mut script, typed.as_bytes())
+    }
+
     /// As [`Self::run`], without waiting.
     #[track_caller]
     pub fn spawn(&self, words: &str) -> Running {
@@ -78,8 +91,14 @@ impl Caulk {
 
     /// The command that [`Self::run`] would run, to adjust and hand to [`Outcome::of`].
     pub fn command(&self, words: &str) -> Command {
-        let mut command = Command::new(caulk_binary());
-        command.args(words.split_whitespace()).current_dir(self.home()).env_clear();
+        let mut command = self.as_operator(caulk_binary());
+        command.args(words.split_whitespace());
+        command
+    }
+
+    fn as_operator(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.home()).env_clear();
         command.env("PATH", PATH).env("HOME", self.home()).env("CAULK_HOME", self.state());
         command
     }

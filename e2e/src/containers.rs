@@ -12,7 +12,7 @@ use crate::host::{Console, TOOLS};
 use crate::host_spec::{HostSpec, System};
 use crate::hosts::Machines;
 use crate::locate::{repo_file, tools};
-use crate::network::{Network, SUITE, SUITE_LABEL};
+use crate::network::{Network, SUITE, SUITE_LABEL, gateway};
 use crate::outcome::{Outcome, stdout_of};
 
 static DEBIAN: LazyLock<Result<GenericImage, String>> = LazyLock::new(|| find_image("debian"));
@@ -29,6 +29,7 @@ impl Containers {
         let network = Network::create(specs.iter().any(|spec| spec.ipv6));
         let containers =
             specs.iter().zip(1..).map(|(spec, number)| start(spec, number, &network)).collect();
+        network.wait_until_usable();
         Self { containers, network }
     }
 }
@@ -39,7 +40,7 @@ impl Machines for Containers {
     }
 
     fn gateway(&self) -> IpAddr {
-        self.network.gateway()
+        gateway(&self.network.name)
     }
 }
 
@@ -54,6 +55,7 @@ fn start(spec: &HostSpec, number: usize, network: &Network) -> Container<Generic
         .unwrap_or_else(|problem| panic!("{problem}"))
         .with_network(&network.name)
         .with_hostname(format!("host{number}"))
+        .with_cap_add("NET_ADMIN")
         .with_label(SUITE_LABEL, &*SUITE)
         .with_mount(tools.with_access_mode(AccessMode::ReadOnly))
         // Docker's resolver would pass questions on to this machine's.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::host_spec::HostSpec;
@@ -24,10 +25,21 @@ pub mod user {
 /// Where a host sees the programs that `e2e/setup` installed.
 pub(crate) const TOOLS: &str = "/opt/tools";
 
+/// Older Docker engines give a container a default route even on an internal network.
+const DROP_DEFAULT_ROUTES: &str =
+    "for family in -4 -6; do busybox ip $family route del default 2>/dev/null || :; done";
+
 /// How the harness gets a root shell on a machine.
 #[derive(Clone)]
 pub(crate) enum Console {
-    Container { id: String },
+    Container {
+        id: String,
+    },
+    /// A second sshd, which `ssh_config` knows by this name.
+    Ssh {
+        ssh_config: PathBuf,
+        name: String,
+    },
 }
 
 impl Console {
@@ -37,6 +49,11 @@ impl Console {
                 let mut docker = Command::new("docker");
                 docker.args(["exec", "--interactive", id, "sh", "-ec", line]);
                 docker
+            }
+            Self::Ssh { ssh_config, name } => {
+                let mut ssh = Command::new("ssh");
+                ssh.arg("-F").arg(ssh_config).args([name, "exec sh -ec", &quote(line)]);
+                ssh
             }
         }
     }
@@ -54,8 +71,11 @@ impl Host {
     pub(crate) fn boot(console: Console, spec: &HostSpec, public_key: &str) -> Self {
         let family = if spec.ipv6 { 6 } else { 4 };
         let script = format!(
-            "testhost configure {} {}; testhost new-keys; testhost start
+            "{}
+             {DROP_DEFAULT_ROUTES}
+             testhost configure {} {}; testhost new-keys; testhost start
              busybox ip -{family} -o address show dev eth0 | grep global",
+            spec.shell_setup(),
             quote(public_key),
             quote(&spec.sshd_config()),
         );
@@ -128,9 +148,7 @@ impl Host {
             IpAddr::V4(address) => address.to_string(),
             IpAddr::V6(address) => format!("[{address}]"),
         };
-        self.sh(&format!(
-            "echo 'sshd: {source}' >/etc/hosts.allow; echo 'ALL: ALL' >/etc/hosts.deny"
-        ));
+        self.write("/etc/hosts.deny", format!("{}: ALL EXCEPT {source}\n", self.port));
     }
 
     /// Puts a [`crate::tool`] on the host's PATH.

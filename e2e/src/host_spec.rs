@@ -6,18 +6,33 @@ pub(crate) enum System {
     Busybox,
 }
 
+/// The best shell that a Debian host has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shell {
+    Bash,
+    Dash,
+    Busybox,
+}
+
 #[derive(Clone, Debug)]
 pub struct HostSpec {
     pub(crate) system: System,
     pub(crate) port: u16,
     pub(crate) ipv6: bool,
+    shell: Shell,
     sshd_lines: Vec<String>,
 }
 
 impl HostSpec {
     /// Debian with bash, dash, busybox and sudo, and every one of [`crate::user`].
     pub fn debian() -> Self {
-        Self { system: System::Debian, port: 22, ipv6: false, sshd_lines: Vec::new() }
+        Self {
+            system: System::Debian,
+            port: 22,
+            ipv6: false,
+            shell: Shell::Bash,
+            sshd_lines: Vec::new(),
+        }
     }
 
     /// busybox and sshd alone, with root as the only user.
@@ -35,10 +50,29 @@ impl HostSpec {
         Self { ipv6: true, ..self }
     }
 
+    /// Any shell but bash becomes `sh` and everyone's login shell, and bash is taken away.
+    pub fn shell(self, shell: Shell) -> Self {
+        Self { shell, ..self }
+    }
+
     /// A line of `sshd_config`, which beats the defaults in `e2e/hosts/testhost`.
     pub fn sshd(mut self, line: &str) -> Self {
         self.sshd_lines.push(line.to_owned());
         self
+    }
+
+    /// Lines that give a machine its shells, whichever an earlier test left it.
+    pub(crate) fn shell_setup(&self) -> String {
+        let (sh, bash, login) = match (self.system, self.shell) {
+            (System::Busybox, _) => return String::new(),
+            (_, Shell::Bash) => ("dash", "bash", "bash"),
+            (_, Shell::Dash) => ("dash", "bash.hidden", "sh"),
+            (_, Shell::Busybox) => ("busybox", "bash.hidden", "sh"),
+        };
+        format!(
+            "cd /usr/bin; ln -sf {sh} sh; [ -e {bash} ] || mv $(ls bash bash.hidden 2>/dev/null) {bash}
+             sed -Ei 's|:/bin/(ba)?sh$|:/bin/{login}|' /etc/passwd"
+        )
     }
 
     pub(crate) fn sshd_config(&self) -> String {

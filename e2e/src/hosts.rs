@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{fs, thread};
+use std::{env, fs, thread};
 
 use tempfile::TempDir;
 
@@ -12,6 +12,7 @@ use crate::containers::Containers;
 use crate::host::{Console, Host};
 use crate::host_spec::HostSpec;
 use crate::outcome::Outcome;
+use crate::vagrant::{Lease, Provider};
 
 /// Machines with no sshd running and no trace of another test, held until this is dropped.
 pub(crate) trait Machines: Sync {
@@ -41,7 +42,7 @@ impl Hosts {
             .succeeds();
         let public_key = &fs::read_to_string(key.with_extension("pub")).expect("the public key");
 
-        let machines = Box::new(Containers::start(specs));
+        let machines = machines(specs);
         let hosts = thread::scope(|scope| {
             let boots = machines.consoles().into_iter().zip(specs);
             let boots =
@@ -83,5 +84,16 @@ impl Deref for Hosts {
 
     fn deref(&self) -> &[Host] {
         &self.hosts
+    }
+}
+
+fn machines(specs: &[HostSpec]) -> Box<dyn Machines> {
+    match env::var("CAULK_E2E_HOSTS").unwrap_or_default().as_str() {
+        "" | "containers" => Box::new(Containers::start(specs)),
+        "vagrant-docker" => Box::new(Lease::take(Provider::Docker, specs)),
+        "vagrant-libvirt" => Box::new(Lease::take(Provider::Libvirt, specs)),
+        other => {
+            panic!("CAULK_E2E_HOSTS={other}: use containers, vagrant-docker or vagrant-libvirt")
+        }
     }
 }

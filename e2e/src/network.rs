@@ -1,12 +1,12 @@
 //! A Docker network with no route out, for one test.
 
 use std::hash::{BuildHasher, RandomState};
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv6Addr, TcpListener};
 use std::process::Command;
 use std::sync::LazyLock;
 
 use crate::outcome::{Outcome, stdout_of};
-use crate::reaper;
+use crate::{reaper, wait_until};
 
 pub(crate) const SUITE_LABEL: &str = "caulk-e2e.suite";
 
@@ -23,6 +23,7 @@ pub(crate) static SUITE: LazyLock<String> = LazyLock::new(|| {
 
 pub(crate) struct Network {
     pub(crate) name: String,
+    ipv6_gateway: Option<Ipv6Addr>,
 }
 
 impl Network {
@@ -31,22 +32,23 @@ impl Network {
         let mut create = Command::new("docker");
         create.args(["network", "create", "--internal", &name]);
         create.arg(format!("--label={SUITE_LABEL}={}", *SUITE));
-        if with_ipv6 {
-            let prefix = format!("fdca:{:x}:{:x}", random() as u16, random() as u16);
-            create.args(["--ipv6", &format!("--subnet={prefix}::/64")]);
-            create.arg(format!("--gateway={prefix}::1"));
+        let ipv6_gateway = with_ipv6
+            .then(|| Ipv6Addr::new(0xfdca, random() as u16, random() as u16, 0, 0, 0, 0, 1));
+        if let Some(gateway) = ipv6_gateway {
+            let subnet = Ipv6Addr::from_bits(gateway.to_bits() - 1);
+            create.args(["--ipv6", &format!("--subnet={subnet}/64")]);
+            create.arg(format!("--gateway={gateway}"));
         }
         Outcome::of(&mut create).succeeds();
-        Self { name }
+        Self { name, ipv6_gateway }
     }
 
-    /// This machine's IPv4 address on the network.
-    pub(crate) fn gateway(&self) -> IpAddr {
-        let format = "--format={{range .IPAM.Config}}{{.Gateway}} {{end}}";
-        let listed =
-            stdout_of(Command::new("docker").args(["network", "inspect", format, &self.name]));
-        let mut gateways = listed.split(' ').filter_map(|gateway| gateway.parse().ok());
-        gateways.find(IpAddr::is_ipv4).expect("the network's gateway")
+    /// After the first container joins, the kernel takes seconds to accept our IPv6 address on the
+    /// network. Until then we would call from another address, which no host can answer.
+    pub(crate) fn wait_until_usable(&self) {
+        if let Some(gateway) = self.ipv6_gateway {
+            wait_until("the IPv6 gateway is up", || TcpListener::bind((gateway, 0)).is_ok());
+        }
     }
 }
 
@@ -55,6 +57,14 @@ impl Drop for Network {
         // If this fails, the suite's reaper tries again.
         Command::new("docker").args(["network", "rm", &self.name]).output().ok();
     }
+}
+
+/// This machine's IPv4 address on a Docker network.
+pub(crate) fn gateway(network: &str) -> IpAddr {
+    let format = "--format={{range .IPAM.Config}}{{.Gateway}} {{end}}";
+    let listed = stdout_of(Command::new("docker").args(["network", "inspect", format, network]));
+    let mut gateways = listed.split(' ').filter_map(|gateway| gateway.parse().ok());
+    gateways.find(IpAddr::is_ipv4).expect("the network's gateway")
 }
 
 pub(crate) fn random() -> u64 {

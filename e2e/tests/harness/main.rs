@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use caulk_e2e::{ApiServer, Helm, Host, HostSpec, Hosts, Outcome, PASSWORD, user};
+use caulk_e2e::{
+    ApiServer, Helm, Host, HostSpec, Hosts, Outcome, PASSWORD, Shell, repo_file, user,
+};
 
 const NOT_CONNECTED: i32 = 255;
 
@@ -31,6 +33,17 @@ fn each_user_has_the_promised_rights() {
     run(user::PASSWORD_SUDOER, "sudo -n id").fails();
     run(user::PASSWORD_SUDOER, &with_password).succeeds().prints("uid=0");
     run(user::NO_SUDO, &with_password).fails().says("sudoers");
+}
+
+#[test]
+fn a_host_starts_clean_and_has_no_route_out() {
+    for _ in 0..2 {
+        let hosts = Hosts::start(1);
+        let host = &hosts[0];
+        assert!(!host.exists("/srv/file") && !host.exists("/var/lib/caulk"));
+        host.sh("touch /srv/file; mkdir /var/lib/caulk");
+        host.try_sh("busybox ip route").prints("eth0").never_says("default");
+    }
 }
 
 #[test]
@@ -67,7 +80,44 @@ fn the_busybox_host_has_no_bash_and_answers_on_ipv6() {
     let run = |line| ssh(&hosts, &hosts[0], user::ROOT, &[line]);
 
     run("readlink $(which tar); echo $SSH_CONNECTION").prints("busybox").prints("fdca:");
+    run("ip -6 route").prints("fdca:").never_says("default");
     run("which bash").fails();
+}
+
+#[test]
+fn a_debian_host_can_have_any_of_three_shells() {
+    for (shell, name) in [(Shell::Dash, "dash"), (Shell::Busybox, "busybox"), (Shell::Bash, "bash")]
+    {
+        let hosts = Hosts::of(&[HostSpec::debian().shell(shell)]);
+        let run = |line| ssh(&hosts, &hosts[0], user::ROOT, &[line]);
+
+        run("readlink /proc/$$/exe; true").prints(name);
+        assert_eq!(run("which bash").code == Some(0), shell == Shell::Bash);
+    }
+}
+
+#[test]
+fn the_probe_notes_its_calls_and_waits_or_fails_when_asked() {
+    let hosts = Hosts::start(1);
+    let host = &hosts[0];
+    host.write("/srv/probe", std::fs::read(repo_file("e2e/hosts/probe")).unwrap());
+
+    host.sh("cd /tmp; K='a=\nb' sh /srv/probe one '' 'x y'");
+    let call = host.take_call();
+    assert_eq!(call.arguments, ["one", "", "x y"]);
+    assert_eq!((call.var("K"), &*call.folder, &*call.user_id), (Some("a=\nb"), "/tmp", "0"));
+
+    host.fail("two");
+    host.try_sh("sh /srv/probe two").exits(7);
+    host.hold("three");
+    assert!(!host.is_holding("three"));
+    std::thread::scope(|scope| {
+        scope.spawn(|| host.sh("sh /srv/probe three 3"));
+        caulk_e2e::wait_until("the probe waits", || host.is_holding("three"));
+        host.release("three");
+    });
+    assert_eq!(host.ran(), "two; three 3");
+    assert_eq!(host.ran(), "");
 }
 
 #[test]
