@@ -29,6 +29,9 @@ pub struct Limits {
     pub nodes: Limit,
     pub includes: Limit,
     pub hosts: Limit,
+    pub template_depth: Limit,
+    pub template_bytes: Limit,
+    pub template_steps: Limit,
 }
 
 impl Default for Limits {
@@ -40,6 +43,9 @@ impl Default for Limits {
             nodes: limit(5_000_000, "nodes after expansion", "CAULK_MAX_NODES"),
             includes: limit(100, "levels of includes", "CAULK_MAX_INCLUDES"),
             hosts: limit(5_000, "hosts", "CAULK_MAX_HOSTS"),
+            template_depth: limit(2_000, "levels in a template", "CAULK_MAX_TEMPLATE_DEPTH"),
+            template_bytes: limit(64 << 20, "bytes of rendered text", "CAULK_MAX_TEMPLATE_BYTES"),
+            template_steps: limit(20_000_000, "steps in a template", "CAULK_MAX_TEMPLATE_STEPS"),
         }
     }
 }
@@ -48,8 +54,26 @@ impl Limits {
     /// The defaults, changed by whichever settings `lookup` knows.
     pub fn from_settings(lookup: impl Fn(&str) -> Option<String>) -> Result<Self, Diagnostic> {
         let mut limits = Self::default();
-        let Self { file_bytes, nesting, nodes, includes, hosts } = &mut limits;
-        for limit in [file_bytes, nesting, nodes, includes, hosts] {
+        let Self {
+            file_bytes,
+            nesting,
+            nodes,
+            includes,
+            hosts,
+            template_depth,
+            template_bytes,
+            template_steps,
+        } = &mut limits;
+        for limit in [
+            file_bytes,
+            nesting,
+            nodes,
+            includes,
+            hosts,
+            template_depth,
+            template_bytes,
+            template_steps,
+        ] {
             let Some(text) = lookup(limit.setting).filter(|text| !text.is_empty()) else {
                 continue;
             };

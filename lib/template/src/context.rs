@@ -1,0 +1,134 @@
+//! The state of one rendering, which functions can reach: its templates and its budget.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use caulk_base::{Source, did_you_mean};
+
+use crate::error::Result;
+use crate::functions::{self, Patterns, Random};
+use crate::syntax::{self, Body};
+use crate::{Functions, Options, TemplateError, Value, eval};
+
+/// Reading or making this much data counts as a step, so that steps also bound memory.
+const BYTES_PER_STEP: usize = 128;
+
+pub struct Context<'a> {
+    options: &'a Options,
+    functions: Functions,
+    templates: HashMap<String, Arc<Body>>,
+    steps: usize,
+    depth: usize,
+    pub(crate) patterns: Patterns,
+    pub(crate) random: Random,
+}
+
+/// The size of a value, with shared parts counted each time they occur.
+#[derive(Default)]
+struct Weight {
+    nodes: usize,
+    bytes: usize,
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(options: &'a Options) -> Self {
+        let mut functions = functions::standard();
+        functions.extend(&options.functions);
+        let (templates, patterns) = Default::default();
+        let random = Random::new(options.seed);
+        Self { options, functions, templates, steps: 0, depth: 0, patterns, random }
+    }
+
+    pub fn options(&self) -> &'a Options {
+        self.options
+    }
+
+    /// Renders another text within the same limits. Its definitions join the known ones.
+    pub fn render(&mut self, source: &Arc<Source>, data: &Value) -> Result<Vec<u8>> {
+        let limits = &self.options.limits;
+        limits.file_bytes.check(source.text().len()).map_err(|over| over.context(source.name()))?;
+        self.spend_bytes(source.text().len())?;
+        let parsed = syntax::parse(source, &self.functions, limits.template_depth, self.depth)?;
+        let definitions = parsed.definitions.into_iter();
+        self.templates.extend(definitions.map(|(name, body)| (name, Arc::new(body))));
+        eval::to_bytes(self, &parsed.body, data)
+    }
+
+    /// Renders a template that `define` or `block` has named.
+    pub fn include(&mut self, name: &str, data: &Value) -> Result<Vec<u8>> {
+        let body = self.template(name)?;
+        eval::to_bytes(self, &body, data)
+    }
+
+    pub(crate) fn template(&self, name: &str) -> Result<Arc<Body>> {
+        self.templates.get(name).cloned().ok_or_else(|| {
+            let mut names: Vec<&str> = self.templates.keys().map(String::as_str).collect();
+            names.sort_unstable();
+            TemplateError::new(format!("no template is named `{name}`"))
+                .help(did_you_mean(name, names))
+        })
+    }
+
+    pub(crate) fn descend(&mut self) -> Result<()> {
+        self.options.limits.template_depth.check(self.depth + 1)?;
+        self.depth += 1;
+        Ok(())
+    }
+
+    pub(crate) fn ascend(&mut self) {
+        self.depth -= 1;
+    }
+
+    pub(crate) fn spend(&mut self, steps: usize) -> Result<()> {
+        self.steps = self.steps.saturating_add(steps);
+        Ok(self.options.limits.template_steps.check(self.steps)?)
+    }
+
+    pub(crate) fn spend_bytes(&mut self, bytes: usize) -> Result<()> {
+        self.spend(bytes / BYTES_PER_STEP)
+    }
+
+    /// Refuses a text of this size. A function that multiplies its input asks before it starts.
+    pub(crate) fn allow_bytes(&self, bytes: usize) -> Result<()> {
+        Ok(self.options.limits.template_bytes.check(bytes)?)
+    }
+
+    /// Like [`Self::allow_bytes`], for a list, which it also pays for.
+    pub(crate) fn allow_items(&mut self, items: usize) -> Result<()> {
+        self.options.limits.nodes.check(items)?;
+        self.spend_bytes(items.saturating_mul(size_of::<Value>()))
+    }
+
+    /// Refuses a value that is too large to walk through, or that holds itself.
+    ///
+    /// Whatever prints, copies or compares whole values relies on this having been asked.
+    pub(crate) fn allow_walk(&mut self, value: &Value) -> Result<()> {
+        let mut weight = Weight::default();
+        self.weigh(value, 0, &mut weight)?;
+        self.spend(weight.nodes)?;
+        self.spend_bytes(weight.bytes)
+    }
+
+    fn weigh(&self, value: &Value, level: usize, weight: &mut Weight) -> Result<()> {
+        let limits = &self.options.limits;
+        weight.nodes += 1;
+        // Each level may be written as indentation.
+        weight.bytes += level;
+        limits.nodes.check(weight.nodes)?;
+        limits.nesting.check(level)?;
+        match value {
+            Value::Text(text) => weight.bytes += text.len(),
+            Value::List(list) => {
+                list.iter().try_for_each(|item| self.weigh(item, level + 1, weight))?;
+            }
+            Value::Map(map) => {
+                for (key, item) in map.entries() {
+                    weight.bytes += key.len();
+                    self.weigh(&item, level + 1, weight)?;
+                }
+            }
+            _ => {}
+        }
+        self.allow_bytes(weight.bytes)
+    }
+}

@@ -1,0 +1,24 @@
+//! Go's `text/template`, with Sprig's and sealos' functions. Internal to caulk.
+//!
+//! [`render`] turns a text and a [`Value`] into text. [`Functions`] adds to what templates can
+//! call, and [`set_value`] reads helm's `--set`. `docs/templates.md` describes the language.
+
+mod context;
+mod error;
+mod eval;
+mod functions;
+mod go;
+mod options;
+mod render;
+mod scope;
+mod set_value;
+mod syntax;
+mod value;
+
+pub use context::Context;
+pub use error::TemplateError;
+pub use functions::{Function, Functions, Int, Rest, Tree};
+pub use options::{MissingKey, Options};
+pub use render::{render, render_bytes};
+pub use set_value::set_value;
+pub use value::{Element, IntType, List, Map, Object, Text, Value};

@@ -1,0 +1,31 @@
+//! Everything that a rendering depends on, besides its text and its data.
+
+use caulk_base::Limits;
+
+use crate::Functions;
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// What `env` and `expandenv` see. The last of a repeated name wins.
+    pub env: Vec<(String, String)>,
+    /// When set, the random functions give the same results each time.
+    pub seed: Option<[u8; 32]>,
+    /// When set, the clock stands still at this time.
+    pub now: Option<jiff::Timestamp>,
+    pub missing_key: MissingKey,
+    pub limits: Limits,
+    /// Added to the standard functions, replacing any of the same name.
+    pub functions: Functions,
+}
+
+/// What `.key` gives when a map lacks the key: Go's `missingkey` option.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MissingKey {
+    /// No value. It prints as `<no value>`, and its fields have no value either.
+    #[default]
+    NoValue,
+    /// Nil, whose fields are an error, as in helm.
+    Zero,
+    /// An error, as in helmfile.
+    Error,
+}

@@ -1,0 +1,48 @@
+//! Between values and YAML trees.
+
+use caulk_yaml::{Node, Scalar, Version};
+
+use crate::{IntType, Text, Value};
+
+impl Value {
+    /// Reads a tree as YAML 1.2, in which whole numbers are `int` and `yes` is a string.
+    pub fn from_node(node: &Node) -> Self {
+        read(node, Version::V1_2)
+    }
+
+    /// Reads a tree as helm does, through JSON: all numbers are `float64`, and `yes` is true.
+    pub fn from_node_as_json(node: &Node) -> Self {
+        read(node, Version::V1_1)
+    }
+}
+
+fn read(node: &Node, version: Version) -> Value {
+    if let Some(items) = node.as_sequence() {
+        return Value::list(items.iter().map(|item| read(item, version)));
+    }
+    if let Some(mapping) = node.as_mapping() {
+        let entries = mapping.entries();
+        return Value::Map(entries.map(|(k, v)| (key(k, version), read(v, version))).collect());
+    }
+    match node.scalar(version) {
+        None | Some(Scalar::Null) => Value::Nil,
+        Some(Scalar::Bool(truth)) => truth.into(),
+        Some(Scalar::Int(whole)) if version == Version::V1_1 => Value::Float(whole as f64),
+        Some(Scalar::Int(whole)) => match i64::try_from(whole) {
+            Ok(whole) => Value::Int(whole, IntType::Int),
+            Err(_) => Value::Int(whole as i64, IntType::Uint64),
+        },
+        Some(Scalar::Float(number)) => number.into(),
+        Some(Scalar::Str(text)) => node.as_binary().map_or_else(|| text.into(), Value::from),
+    }
+}
+
+fn key(node: &Node, version: Version) -> Text {
+    match node.scalar(version) {
+        Some(Scalar::Int(whole)) if version == Version::V1_1 => whole.to_string().into(),
+        Some(Scalar::Bool(_) | Scalar::Float(_)) if version == Version::V1_1 => {
+            read(node, version).to_text()
+        }
+        _ => node.text().unwrap_or_default().into(),
+    }
+}
