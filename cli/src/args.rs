@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::tools;
+use crate::{images, tools};
 
 /// Install Kubernetes clusters and their applications over SSH, with no internet
 #[derive(Parser)]
@@ -14,6 +14,8 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    #[command(flatten)]
+    Images(images::Command),
     #[command(flatten)]
     Tools(tools::Command),
 }

@@ -1,6 +1,7 @@
 //! The `caulk` binary: arguments, terminal output and exit codes.
 
 mod args;
+mod images;
 mod settings;
 mod terminal;
 mod tools;
@@ -24,6 +25,7 @@ fn main() -> ExitCode {
 fn dispatch(command: args::Command) -> Outcome {
     let settings = settings::Settings::from_environment()?;
     match command {
+        args::Command::Images(command) => command.run(&settings),
         args::Command::Tools(command) => command.run(&settings),
     }
 }

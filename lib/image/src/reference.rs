@@ -54,6 +54,16 @@ impl Reference {
         self.digest.as_ref()
     }
 
+    /// The name with nothing left out, as containerd wants it: `docker.io/library/app:1`.
+    pub fn in_full(&self) -> String {
+        let short = self.to_string();
+        match self.registry {
+            None if !self.path.contains('/') => format!("docker.io/library/{short}"),
+            None if !short.starts_with("docker.io/") => format!("docker.io/{short}"),
+            _ => short,
+        }
+    }
+
     fn parse(text: &str) -> Result<Self, &'static str> {
         let (name, digest) = match text.split_once('@') {
             Some((name, digest)) => {

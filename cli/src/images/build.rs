@@ -1,0 +1,139 @@
+//! `caulk build`.
+
+use std::path::{Path, PathBuf};
+
+use caulk_base::{Diagnostic, Diagnostics};
+use caulk_image::{Digest, Platform, Reference};
+use caulk_oci::SealerExtension;
+use caulk_pack::BuildOptions;
+use clap::Args;
+
+use super::open_store;
+use crate::settings::Settings;
+use crate::terminal;
+
+/// Build an image from a Kubefile, and print its digest
+#[derive(Args)]
+#[command(after_help = "Examples:
+  caulk build -t shop:2.1 .
+  caulk build -t shop:2.1 --platform linux/amd64,linux/arm64 --build-arg VERSION=2.1 shop")]
+pub(crate) struct Build {
+    /// The folder that holds the Kubefile and the files that it copies
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+
+    /// A name for the image; may be repeated
+    #[arg(short, long = "tag", visible_alias = "manifest", value_name = "NAME", required = true, value_parser = parse_new_name)]
+    tags: Vec<Reference>,
+
+    /// The Kubefile [default: Sealfile, Kubefile, Dockerfile or Containerfile in the folder]
+    #[arg(short, long)]
+    file: Option<PathBuf>,
+
+    /// The platforms to build for [default: any, or this machine's if the image holds a binary]
+    #[arg(long = "platform", value_name = "OS/ARCH", value_delimiter = ',')]
+    platforms: Vec<Platform>,
+
+    /// A value for an ARG; with no `=`, it comes from the environment
+    #[arg(long = "build-arg", value_name = "KEY=VALUE", value_parser = parse_variable)]
+    build_args: Vec<(String, String)>,
+
+    /// A label, set over the Kubefile's
+    #[arg(long = "label", value_name = "KEY=VALUE", value_parser = parse_label)]
+    labels: Vec<(String, String)>,
+
+    /// A default env value, set over the Kubefile's; with no `=`, it comes from the environment
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_variable)]
+    env: Vec<(String, String)>,
+
+    /// The stage to build [default: the last]
+    #[arg(long, value_name = "STAGE")]
+    target: Option<String>,
+
+    /// The patterns of files to leave out [default: .containerignore or .dockerignore]
+    #[arg(long, value_name = "FILE")]
+    ignorefile: Option<PathBuf>,
+
+    /// sealer's image type [default: the base's, or app-installer]
+    #[arg(long = "type", value_name = "TYPE", value_parser = [SealerExtension::KUBE_INSTALLER, SealerExtension::APP_INSTALLER])]
+    installer: Option<String>,
+
+    /// No build is cached, so this changes nothing
+    #[arg(long, hide = true)]
+    no_cache: bool,
+}
+
+impl Build {
+    pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+        let options = BuildOptions {
+            folder: self.folder,
+            kubefile: self.file,
+            ignore_file: self.ignorefile,
+            platforms: self.platforms,
+            build_args: self.build_args.into_iter().collect(),
+            labels: self.labels,
+            env: self.env,
+            target: self.target,
+            installer: self.installer,
+            ..BuildOptions::default()
+        };
+        let digest = build(settings, options, &self.tags)?;
+        Ok(terminal::print(format!("{digest}\n"))?)
+    }
+}
+
+#[allow(dead_code, reason = "`run` takes folders")]
+pub(crate) fn build_folder(
+    settings: &Settings,
+    folder: &Path,
+    name: &Reference,
+) -> Result<Digest, Diagnostics> {
+    let options = BuildOptions { folder: folder.to_owned(), ..BuildOptions::default() };
+    build(settings, options, std::slice::from_ref(name))
+}
+
+fn build(
+    settings: &Settings,
+    options: BuildOptions,
+    names: &[Reference],
+) -> Result<Digest, Diagnostics> {
+    // `COPY . .` must not take the store, or the clusters' credentials, into an image.
+    let private_folders = vec![settings.images()?, settings.clusters()?];
+    let store = open_store(settings)?;
+    let mut transaction = store.begin()?;
+    let built =
+        caulk_pack::build(&store, &transaction, &BuildOptions { private_folders, ..options })?;
+    built.warnings.iter().for_each(terminal::report);
+    names.iter().for_each(|name| transaction.set_name(name, &built.digest));
+    transaction.commit()?;
+    names
+        .iter()
+        .for_each(|name| terminal::say(&format!("Built {name} ({})", built.digest.short())));
+    Ok(built.digest)
+}
+
+/// A name that an image can be given. Its digest is not for the user to choose.
+pub(super) fn parse_new_name(text: &str) -> Result<Reference, Diagnostic> {
+    let name: Reference = text.parse()?;
+    match name.digest() {
+        Some(_) => Err(Diagnostic::error("a new name cannot hold a digest")),
+        None => Ok(name),
+    }
+}
+
+fn parse_label(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=').unwrap_or((text, "")) {
+        ("", _) => Err("the key is empty"),
+        (key, value) => Ok((key.to_owned(), value.to_owned())),
+    }
+}
+
+fn parse_variable(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = parse_label(text)?;
+    if text.contains('=') {
+        return Ok((key, value));
+    }
+    let value =
+        std::env::var(&key).map_err(|_| "it has no `=`, and is not set in the environment")?;
+    Ok((key, value))
+}

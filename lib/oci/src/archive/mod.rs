@@ -1,0 +1,14 @@
+//! Images as one file: OCI archives and docker archives.
+
+mod check;
+mod docker;
+mod load;
+mod members;
+mod save;
+
+pub use check::check_layers;
+pub use load::{Loaded, stage};
+pub use save::Contents;
+
+/// The annotation in which containerd and docker look for a whole name.
+const CONTAINERD_NAME: &str = "io.containerd.image.name";

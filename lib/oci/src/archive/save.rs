@@ -1,0 +1,91 @@
+//! Writes archives that are an OCI layout and a docker archive at once, as docker's own are.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use caulk_base::Diagnostic;
+use caulk_image::{Digest, Platform, Reference};
+
+use super::CONTAINERD_NAME;
+use super::docker::{self, DockerImage};
+use crate::format::to_json;
+use crate::store::{LAYOUT_MARKER, NAME_ANNOTATION};
+use crate::{Blobs, Compression, Descriptor, Index, io_failure, tar_stream};
+
+/// What an archive will hold. The same images always give the same bytes.
+pub struct Contents<'a> {
+    blobs: &'a Blobs,
+    index: Vec<Descriptor>,
+    docker: BTreeMap<Digest, DockerImage>,
+    sizes: BTreeMap<Digest, u64>,
+}
+
+impl<'a> Contents<'a> {
+    /// Fails if a blob is missing, before anything is written.
+    pub fn of(blobs: &'a Blobs, images: &BTreeMap<Reference, Digest>) -> Result<Self, Diagnostic> {
+        let (docker, sizes) = (BTreeMap::new(), BTreeMap::new());
+        let mut contents = Self { blobs, index: Vec::new(), docker, sizes };
+        for (name, digest) in images {
+            contents.add(name, digest).map_err(|error| error.context(name))?;
+        }
+        Ok(contents)
+    }
+
+    /// The size of all blobs.
+    pub fn bytes(&self) -> u64 {
+        self.sizes.values().sum()
+    }
+
+    pub fn write(&self, output: impl Write, compression: Compression) -> Result<(), Diagnostic> {
+        let index = to_json(&Index::new(self.index.clone()))?;
+        let docker = to_json(&self.docker.values().collect::<Vec<_>>())?;
+        let tables =
+            [("oci-layout", LAYOUT_MARKER), ("index.json", &index), (docker::FILE, &docker)];
+        let written = compression.encode(output, |output| {
+            let mut tar = tar_stream::Writer::new(output);
+            for (path, content) in tables {
+                tar.file(path, 0o644, content.len() as u64, content)?;
+            }
+            tar.folder("blobs", 0o755)?;
+            tar.folder("blobs/sha256", 0o755)?;
+            for (digest, &size) in &self.sizes {
+                let blob =
+                    self.blobs.open(digest).map_err(|error| io::Error::other(error.message))?;
+                tar.file(&blob_path(digest), 0o644, size, blob)?;
+            }
+            tar.finish()
+        });
+        written.map_err(|error| Diagnostic { help: None, ..io_failure(error) })
+    }
+
+    fn add(&mut self, name: &Reference, digest: &Digest) -> Result<(), Diagnostic> {
+        let closure = self.blobs.closure(digest)?;
+        self.sizes.extend(closure.into_iter().map(|blob| (blob.digest, blob.size)));
+        let mut entry = self.blobs.document(digest)?.0;
+        entry.annotations.insert(NAME_ANNOTATION.to_owned(), name.to_string());
+        entry.annotations.insert(CONTAINERD_NAME.to_owned(), name.in_full());
+        self.index.push(entry);
+
+        // docker's table has room for one platform. This machine's would make the bytes vary.
+        let images = self.blobs.images(digest)?;
+        let usual = Platform::new("linux", "amd64", None);
+        if let Some(image) =
+            images.iter().find(|image| image.platform() == usual).or(images.first())
+        {
+            let layers = image.document.layers.iter().map(|layer| blob_path(&layer.digest));
+            let entry = self.docker.entry(image.manifest.clone()).or_insert_with(|| DockerImage {
+                config: blob_path(&image.document.config.digest),
+                repo_tags: None,
+                layers: Some(layers.collect()),
+            });
+            if name.digest().is_none() {
+                entry.repo_tags.get_or_insert_default().push(name.to_string());
+            }
+        }
+        Ok(())
+    }
+}
+
+fn blob_path(digest: &Digest) -> String {
+    format!("blobs/sha256/{}", digest.hex())
+}

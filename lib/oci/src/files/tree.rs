@@ -1,0 +1,86 @@
+//! An image's files, ready to be listed and read.
+
+use std::io::{self, ErrorKind, Read};
+
+use caulk_base::{Diagnostic, RelPath};
+use caulk_image::{FileEntry, FileKind};
+use fs_err::os::unix::fs::FileExt;
+
+use super::unpacked::{Extent, Unpacked};
+use super::{NodeKind, Overlay};
+use crate::{Image, Store, Verified};
+
+#[derive(Debug)]
+pub struct Tree {
+    entries: Vec<FileEntry>,
+    /// Each file with the number of its layer.
+    files: Overlay<(usize, Extent)>,
+    layers: Vec<fs_err::File>,
+}
+
+impl Tree {
+    pub(crate) fn of(store: &Store, image: &Image) -> Result<Self, Diagnostic> {
+        Self::flatten(store, image)
+            .map_err(|error| error.context(format!("the image {}", image.manifest.short())))
+    }
+
+    fn flatten(store: &Store, image: &Image) -> Result<Self, Diagnostic> {
+        let (mut files, mut layers) = (Overlay::default(), Vec::new());
+        for (number, layer) in image.document.layers.iter().enumerate() {
+            let in_layer =
+                |error: Diagnostic| error.context(format!("layer {}", layer.digest.short()));
+            let Unpacked { tar, changes } = Unpacked::of(store, &layer.digest).map_err(in_layer)?;
+            let changes = changes.into_iter().map(|change| change.map(|extent| (number, extent)));
+            files.apply(changes.collect()).map_err(in_layer)?;
+            layers.push(tar);
+        }
+        let root = RelPath::root();
+        let entries = files.under(&root).map(|(path, node)| {
+            let kind = match &node.kind {
+                NodeKind::Folder => FileKind::Folder,
+                NodeKind::File((_, Extent { size, digest, .. })) => {
+                    FileKind::File { size: *size, digest: digest.clone() }
+                }
+                NodeKind::Link(target) => FileKind::Link { target: target.clone() },
+                NodeKind::Special(what) => {
+                    return Err(Diagnostic::error(format!("`{path}` is a {what}"))
+                        .help("a cluster image can hold only files, folders and links"));
+                }
+            };
+            Ok(FileEntry { path: path.clone(), mode: node.mode, kind })
+        });
+        Ok(Self { entries: entries.collect::<Result<_, _>>()?, files, layers })
+    }
+
+    /// Sorted by path, so each parent comes before its children. Hard links are files of their own.
+    pub fn entries(&self) -> &[FileEntry] {
+        &self.entries
+    }
+
+    /// Reads a regular file, following links that stay in the image, and checks its digest.
+    pub fn open(&self, path: &RelPath) -> io::Result<Box<dyn Read + Send + '_>> {
+        let resolved = self.files.resolve(path).map_err(|error| io::Error::other(error.message))?;
+        let Some(NodeKind::File((layer, extent))) =
+            self.files.get(&resolved).map(|node| &node.kind)
+        else {
+            return Err(io::Error::new(
+                ErrorKind::NotFound,
+                format!("the image has no file `{path}`"),
+            ));
+        };
+        let content = ReadAt { file: &self.layers[*layer], offset: extent.offset };
+        Ok(Box::new(Verified::new(content, extent.digest.clone(), extent.size)))
+    }
+}
+
+/// Leaves the file's own position alone, so that threads can share the file.
+struct ReadAt<'a> {
+    file: &'a fs_err::File,
+    offset: u64,
+}
+
+impl Read for ReadAt<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read_at(buffer, self.offset).inspect(|&count| self.offset += count as u64)
+    }
+}

@@ -1,0 +1,84 @@
+//! A layer as a plain tar file with a list of its contents, so that its files read in any order.
+
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use caulk_base::Diagnostic;
+use caulk_image::Digest;
+use serde::{Deserialize, Serialize};
+
+use super::{Change, read_layer};
+use crate::compression::BUFFER_BYTES;
+use crate::format::to_json;
+use crate::verified::Hashed;
+use crate::{Compression, Store, io_failure};
+
+/// Where a file lies in the tar.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Extent {
+    pub(super) offset: u64,
+    pub(super) size: u64,
+    pub(super) digest: Digest,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Listing {
+    /// If not, the blob itself is the tar, and no copy is kept.
+    compressed: bool,
+    changes: Vec<Change<Extent>>,
+}
+
+pub(super) struct Unpacked {
+    pub(super) tar: fs_err::File,
+    pub(super) changes: Vec<Change<Extent>>,
+}
+
+impl Unpacked {
+    pub(super) fn of(store: &Store, layer: &Digest) -> Result<Self, Diagnostic> {
+        let cached = store.layer_cache().join(layer.hex());
+        let (listing, copy) = (cached.with_extension("json"), cached.with_extension("tar"));
+        let open = |Listing { compressed, changes }| {
+            let tar = match compressed {
+                true => fs_err::File::open(&copy).map_err(io_failure)?,
+                false => store.blobs().open_unverified(layer)?,
+            };
+            Ok(Self { tar, changes })
+        };
+        let known = fs_err::read(&listing).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        match known.map(open) {
+            Some(Ok(unpacked)) => Ok(unpacked),
+            _ => open(unpack(store, layer, &listing, &copy)?),
+        }
+    }
+}
+
+fn unpack(
+    store: &Store,
+    layer: &Digest,
+    listing_path: &Path,
+    copy: &Path,
+) -> Result<Listing, Diagnostic> {
+    // It is never committed: it gives room that is cleared after a kill, and holds off pruning.
+    let scratch = store.begin()?;
+    let publish = |content: &mut dyn Read, path: &Path| {
+        let mut aside = fs_err::File::create(scratch.scratch_path())?;
+        io::copy(content, &mut aside)?;
+        aside.sync_all()?;
+        fs_err::create_dir_all(store.layer_cache())?;
+        fs_err::rename(aside.path(), path)
+    };
+    let (compression, mut tar) =
+        Compression::decode(store.blobs().open(layer)?).map_err(io_failure)?;
+    let compressed = compression != Compression::None;
+    if compressed {
+        publish(&mut tar, copy).map_err(io_failure)?;
+        let copy = fs_err::File::open(copy).map_err(io_failure)?;
+        tar = Box::new(BufReader::with_capacity(BUFFER_BYTES, copy));
+    }
+    let changes = read_layer(tar, store.blobs().limits().nodes, |offset, size, content| {
+        Ok(Extent { offset, size, digest: Hashed::new(content).finish().map_err(io_failure)? })
+    })?;
+    let listing = Listing { compressed, changes };
+    publish(&mut &to_json(&listing)?[..], listing_path).map_err(io_failure)?;
+    Ok(listing)
+}

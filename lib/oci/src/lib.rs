@@ -1,0 +1,36 @@
+//! The image store and image archives. Internal to caulk.
+//!
+//! A [`Store`] is read through its [`Blobs`] and changed through a [`Transaction`]. An [`Image`] is
+//! what a name holds for one platform, and its [`Tree`] is its layers laid over each other.
+
+pub mod archive;
+mod compression;
+pub mod files;
+mod format;
+mod image;
+mod store;
+pub mod tar_stream;
+mod verified;
+
+pub use compression::Compression;
+pub use files::Tree;
+pub use format::{
+    Descriptor, Document, ImageConfig, Index, Manifest, PlatformFields, RunConfig, SealerApp,
+    SealerExtension, media_type,
+};
+pub use image::Image;
+pub use store::{BlobWriter, Blobs, ContainerImage, Freed, Store, Transaction};
+pub use verified::Verified;
+
+use caulk_base::Diagnostic;
+
+/// For errors that already name their file, as those of `fs_err` do.
+fn io_failure(error: std::io::Error) -> Diagnostic {
+    let failure = Diagnostic::error(error.to_string());
+    match error.kind() {
+        std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded => {
+            failure.help("free some space, or set CAULK_HOME to a folder on a larger disk")
+        }
+        _ => failure,
+    }
+}

@@ -1,0 +1,94 @@
+//! The image store: an OCI layout folder that several caulks can use at once.
+//!
+//! | Path | Holds |
+//! |---|---|
+//! | `index.json` | the names, and the store's version; replaced whole, under `names.lock` |
+//! | `blobs/sha256/` | content, renamed in once it is checked and on the disk |
+//! | `staging/` | a folder for each open transaction, which also shares `blobs.lock` |
+//! | `layers/` | what was learnt from unpacking layers; it can be deleted |
+
+mod blobs;
+mod containers;
+mod lock;
+mod names;
+mod prune;
+mod transaction;
+
+use std::path::{Path, PathBuf};
+
+use caulk_base::{Diagnostic, Limits};
+use caulk_image::{Digest, Platform, Reference};
+
+pub use blobs::Blobs;
+pub use containers::ContainerImage;
+pub(crate) use names::{LAYOUT_MARKER, NAME_ANNOTATION};
+pub use prune::Freed;
+pub use transaction::{BlobWriter, Transaction};
+
+use crate::{Descriptor, Image, Tree};
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    root: PathBuf,
+    blobs: Blobs,
+}
+
+impl Store {
+    /// Nothing is created until something is written.
+    pub fn open(root: &Path) -> Result<Self, Diagnostic> {
+        Self::open_with_limits(root, Limits::default())
+    }
+
+    pub fn open_with_limits(root: &Path, limits: Limits) -> Result<Self, Diagnostic> {
+        names::read(root)?;
+        Ok(Self { root: root.to_owned(), blobs: Blobs::new(blob_folder(root), limits) })
+    }
+
+    pub fn blobs(&self) -> &Blobs {
+        &self.blobs
+    }
+
+    /// The manifest or index that `name` points to. A digest in the name decides over its tag.
+    pub fn resolve(&self, name: &Reference) -> Result<Option<Digest>, Diagnostic> {
+        match name.digest() {
+            Some(digest) => Ok(self.contains(digest).then(|| digest.clone())),
+            None => Ok(names::read(&self.root)?.remove(name).map(|descriptor| descriptor.digest)),
+        }
+    }
+
+    /// Whether the manifest or index is here, with all that it needs.
+    pub fn contains(&self, digest: &Digest) -> bool {
+        self.blobs.closure(digest).is_ok()
+    }
+
+    pub fn names(&self) -> Result<Vec<Reference>, Diagnostic> {
+        Ok(names::read(&self.root)?.into_keys().collect())
+    }
+
+    /// Every name with what it points to, as of one moment.
+    pub fn named(&self) -> Result<Vec<(Reference, Descriptor)>, Diagnostic> {
+        Ok(names::read(&self.root)?.into_iter().collect())
+    }
+
+    pub fn platforms(&self, digest: &Digest) -> Result<Vec<Platform>, Diagnostic> {
+        Ok(self.blobs.images(digest)?.iter().map(Image::platform).collect())
+    }
+
+    pub fn image(&self, digest: &Digest, platform: &Platform) -> Result<Image, Diagnostic> {
+        self.blobs.image(digest, platform)
+    }
+
+    /// The image's files. They stay readable even if the image is removed meanwhile.
+    pub fn tree(&self, image: &Image) -> Result<Tree, Diagnostic> {
+        Tree::of(self, image)
+    }
+
+    /// The folder for what is known of layers. Its name changes with its format.
+    pub(crate) fn layer_cache(&self) -> PathBuf {
+        self.root.join("layers/v1")
+    }
+}
+
+fn blob_folder(root: &Path) -> PathBuf {
+    root.join("blobs/sha256")
+}

@@ -1,0 +1,88 @@
+//! Deletes what no name and no cluster needs.
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use caulk_base::Diagnostic;
+use caulk_image::Digest;
+
+use super::lock::Lock;
+use super::{Store, blob_folder};
+use crate::{Document, io_failure};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Freed {
+    pub blobs: usize,
+    pub bytes: u64,
+}
+
+impl Store {
+    /// Deletes each blob that neither a name nor a `pinned` image leads to.
+    ///
+    /// It waits until no transaction is open, and calls `waiting` first if there is one.
+    pub fn prune(
+        &self,
+        pinned: &BTreeSet<Digest>,
+        waiting: impl FnOnce(),
+    ) -> Result<Freed, Diagnostic> {
+        if !self.root.exists() {
+            return Ok(Freed::default());
+        }
+        let _alone = match Lock::try_exclusive(&self.blobs_lock())? {
+            Some(lock) => lock,
+            None => {
+                waiting();
+                Lock::exclusive(&self.blobs_lock())?
+            }
+        };
+        self.clear_staging()?;
+        let needed = self.needed(pinned)?;
+        let blobs = sweep(&blob_folder(&self.root), &needed).map_err(io_failure)?;
+        let cached = sweep(&self.layer_cache(), &needed).map_err(io_failure)?;
+        Ok(Freed { blobs: blobs.blobs, bytes: blobs.bytes + cached.bytes })
+    }
+
+    /// Unlike a closure, this takes an image that has lost a layer: the rest of it must stay.
+    fn needed(&self, pinned: &BTreeSet<Digest>) -> Result<BTreeSet<Digest>, Diagnostic> {
+        let named = self.named()?.into_iter().map(|(name, image)| (name.to_string(), image.digest));
+        let pinned = pinned.iter().map(|digest| (digest.short(), digest.clone()));
+        let mut needed = BTreeSet::new();
+        for (name, root) in named.chain(pinned).filter(|(_, root)| self.blobs.size(root).is_some())
+        {
+            let walked = self.blobs.walk(
+                &root,
+                |_| true,
+                |descriptor, document| {
+                    needed.insert(descriptor.digest.clone());
+                    if let Document::Manifest(manifest) = document {
+                        needed.extend(manifest.blobs().map(|blob| blob.digest.clone()));
+                    }
+                    Ok(())
+                },
+            );
+            walked
+                .map_err(|error| error.context(name).help("load that image again, or remove it"))?;
+        }
+        Ok(needed)
+    }
+}
+
+/// Deletes the files in `folder` that are named after a digest that is not `needed`.
+fn sweep(folder: &Path, needed: &BTreeSet<Digest>) -> io::Result<Freed> {
+    let mut freed = Freed::default();
+    let files = match fs_err::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(freed),
+        files => files?,
+    };
+    for file in files {
+        let path = file?.path();
+        let digest = path.file_stem().and_then(|stem| Digest::from_hex(stem.to_str()?));
+        if digest.is_some_and(|digest| !needed.contains(&digest)) {
+            freed.bytes += fs_err::metadata(&path)?.len();
+            freed.blobs += 1;
+            fs_err::remove_file(path)?;
+        }
+    }
+    Ok(freed)
+}

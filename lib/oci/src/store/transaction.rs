@@ -1,0 +1,230 @@
+//! Changes to the store, which happen whole or not at all.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use caulk_base::{Diagnostic, atomic};
+use caulk_image::{Digest, Hasher, Reference};
+use serde::Serialize;
+use tempfile::TempDir;
+
+use super::lock::Lock;
+use super::{Blobs, LAYOUT_MARKER, Store, blob_folder, names};
+use crate::compression::BUFFER_BYTES;
+use crate::format::to_json;
+use crate::{Descriptor, Image, Tree, io_failure};
+
+/// Blobs and names that nobody else sees until [`Self::commit`]. Dropping it discards them.
+///
+/// Several threads may write blobs at once. While it is open, no blob leaves the store.
+#[derive(Debug)]
+pub struct Transaction {
+    root: PathBuf,
+    blobs: Blobs,
+    staging: TempDir,
+    files_made: AtomicU64,
+    /// `None` removes the name.
+    names: BTreeMap<Reference, Option<Digest>>,
+    kept: Vec<Digest>,
+    _against_pruning: Lock,
+}
+
+impl Store {
+    pub fn begin(&self) -> Result<Transaction, Diagnostic> {
+        fs_err::create_dir_all(self.staging()).map_err(io_failure)?;
+        // With no other transaction open, whatever is staged was left by a killed one.
+        if let Some(_alone) = Lock::try_exclusive(&self.blobs_lock())? {
+            self.clear_staging()?;
+        }
+        let lock = Lock::shared(&self.blobs_lock())?;
+        let staging = TempDir::with_prefix_in("", self.staging()).map_err(io_failure)?;
+        Ok(Transaction {
+            root: self.root.clone(),
+            blobs: self.blobs.with_staging(staging.path().to_owned()),
+            staging,
+            files_made: AtomicU64::new(0),
+            names: BTreeMap::new(),
+            kept: Vec::new(),
+            _against_pruning: lock,
+        })
+    }
+
+    pub(super) fn blobs_lock(&self) -> PathBuf {
+        self.root.join("blobs.lock")
+    }
+
+    pub(super) fn clear_staging(&self) -> Result<(), Diagnostic> {
+        fs_err::create_dir_all(self.staging()).map_err(io_failure)?;
+        let mut folders = fs_err::read_dir(self.staging()).map_err(io_failure)?;
+        folders.try_for_each(|folder| fs_err::remove_dir_all(folder?.path())).map_err(io_failure)
+    }
+
+    fn staging(&self) -> PathBuf {
+        self.root.join("staging")
+    }
+}
+
+impl Transaction {
+    /// What is staged, over what the store holds.
+    pub fn blobs(&self) -> &Blobs {
+        &self.blobs
+    }
+
+    /// The files of an image that may still be staged.
+    pub fn tree(&self, image: &Image) -> Result<Tree, Diagnostic> {
+        Store { root: self.root.clone(), blobs: self.blobs.clone() }.tree(image)
+    }
+
+    pub fn writer(&self) -> Result<BlobWriter, Diagnostic> {
+        let file = fs_err::File::create(self.scratch_path()).map_err(io_failure)?;
+        let file = BufWriter::with_capacity(BUFFER_BYTES, file);
+        Ok(BlobWriter { file, hasher: Hasher::default(), size: 0 })
+    }
+
+    /// Stages a stream as a blob, under whichever digest it turns out to have.
+    pub fn put(&self, media_type: &str, mut content: impl Read) -> Result<Descriptor, Diagnostic> {
+        let mut writer = self.writer()?;
+        io::copy(&mut content, &mut writer).map_err(io_failure)?;
+        writer.finish(media_type)
+    }
+
+    /// Stages a stream that must be the blob that `expected` describes.
+    pub fn put_expected(
+        &self,
+        expected: &Descriptor,
+        content: impl Read,
+    ) -> Result<(), Diagnostic> {
+        let mut writer = self.writer()?;
+        let mut content = content.take(expected.size.saturating_add(1));
+        io::copy(&mut content, &mut writer).map_err(io_failure)?;
+        writer.finish_as(&expected.digest).map(drop)
+    }
+
+    pub fn put_json(
+        &self,
+        media_type: &str,
+        value: &impl Serialize,
+    ) -> Result<Descriptor, Diagnostic> {
+        self.put(media_type, &to_json(value)?[..])
+    }
+
+    /// Points `name` at a manifest or index.
+    pub fn set_name(&mut self, name: &Reference, digest: &Digest) {
+        self.names.insert(name.clone(), Some(digest.clone()));
+    }
+
+    pub fn remove_name(&mut self, name: &Reference) {
+        self.names.insert(name.clone(), None);
+    }
+
+    /// Commits a staged blob although no name leads to it. It lasts until the store is pruned.
+    pub fn keep(&mut self, blob: &Digest) {
+        self.kept.push(blob.clone());
+    }
+
+    /// Moves in the blobs that the new names need, and then the names. Other blobs are dropped.
+    ///
+    /// All that needs room is written before anything moves. A kill can leave whole blobs that no
+    /// name leads to, but never a name without its blobs.
+    pub fn commit(self) -> Result<(), Diagnostic> {
+        let mut needed: BTreeSet<Digest> = self.kept.iter().cloned().collect();
+        let mut changes = Vec::new();
+        for (name, digest) in &self.names {
+            let closure = digest.as_ref().map(|digest| self.blobs.closure(digest)).transpose();
+            let closure = closure.map_err(|error| error.context(name))?.unwrap_or_default();
+            changes.push((name.clone(), closure.first().cloned()));
+            needed.extend(closure.into_iter().map(|blob| blob.digest));
+        }
+        needed.retain(|digest| self.staged(digest).exists());
+        needed.iter().try_for_each(|digest| sync(&self.staged(digest))).map_err(io_failure)?;
+
+        let _one_writer = Lock::exclusive(&self.root.join("names.lock"))?;
+        let mut names = names::read(&self.root)?;
+        for (name, descriptor) in changes {
+            match descriptor {
+                Some(descriptor) => names.insert(name, descriptor),
+                None => names.remove(&name),
+            };
+        }
+        self.publish(&needed, &names::encode(names)?).map_err(io_failure)
+    }
+
+    /// A new path that goes when the transaction does, on the store's disk.
+    pub fn scratch_path(&self) -> PathBuf {
+        let number = self.files_made.fetch_add(1, Ordering::Relaxed);
+        self.staging.path().join(format!("part-{number}"))
+    }
+
+    fn publish(&self, blobs: &BTreeSet<Digest>, index: &[u8]) -> io::Result<()> {
+        let (folder, marker) = (blob_folder(&self.root), self.root.join("oci-layout"));
+        let new_index = self.scratch_path();
+        fs_err::write(&new_index, index)?;
+        sync(&new_index)?;
+        fs_err::create_dir_all(&folder)?;
+        if !marker.exists() {
+            atomic::write(&marker, LAYOUT_MARKER, 0o644)?;
+        }
+        // Replacing a blob that is already there mends it, should the disk have damaged it.
+        for digest in blobs {
+            fs_err::rename(self.staged(digest), folder.join(digest.hex()))?;
+        }
+        sync(&folder)?;
+        fs_err::rename(new_index, names::file(&self.root))?;
+        sync(&self.root)
+    }
+
+    fn staged(&self, digest: &Digest) -> PathBuf {
+        self.staging.path().join(digest.hex())
+    }
+}
+
+fn sync(path: &Path) -> io::Result<()> {
+    fs_err::File::open(path)?.sync_all()
+}
+
+/// A blob on its way into a [`Transaction`]. It counts for nothing until it is finished.
+pub struct BlobWriter {
+    file: BufWriter<fs_err::File>,
+    hasher: Hasher,
+    size: u64,
+}
+
+impl BlobWriter {
+    /// How many bytes it has, which is where a broken download resumes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn finish(mut self, media_type: &str) -> Result<Descriptor, Diagnostic> {
+        self.file.flush().map_err(io_failure)?;
+        let (digest, path) = (self.hasher.finish(), self.file.get_ref().path());
+        fs_err::rename(path, path.with_file_name(digest.hex())).map_err(io_failure)?;
+        Ok(Descriptor::new(media_type, digest, self.size))
+    }
+
+    /// Fails unless the bytes have the digest `expected`. Returns their number.
+    pub fn finish_as(self, expected: &Digest) -> Result<u64, Diagnostic> {
+        let written = self.finish("")?;
+        if written.digest == *expected { Ok(written.size) } else { Err(Self::mismatch(expected)) }
+    }
+
+    pub(crate) fn mismatch(expected: &Digest) -> Diagnostic {
+        Diagnostic::error(format!("{expected} is damaged: its bytes do not match its digest"))
+            .help("get a new copy from where it came from")
+    }
+}
+
+impl Write for BlobWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.file.write(bytes)?;
+        self.hasher.update(&bytes[..count]);
+        self.size += count as u64;
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}

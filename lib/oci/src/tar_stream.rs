@@ -1,0 +1,188 @@
+//! Reads tar streams that cannot be trusted, and writes ones that depend on nothing but their files.
+
+use std::cell::Cell;
+use std::io::{self, Read, Write};
+
+use caulk_base::{Diagnostic, RelPath};
+use tar::{EntryType, Header};
+
+use crate::compression::BUFFER_BYTES;
+
+/// Linux takes no longer path.
+const LONGEST_PATH: usize = 4096;
+/// The tar crate holds an entry's extended headers in memory.
+const MOST_HEADER_BYTES: u64 = 1 << 20;
+
+pub struct Member<'a> {
+    pub path: RelPath,
+    pub mode: u32,
+    pub kind: MemberKind<'a>,
+}
+
+pub enum MemberKind<'a> {
+    Folder,
+    /// `offset` is where the content starts in the stream.
+    File {
+        offset: u64,
+        size: u64,
+        content: &'a mut dyn Read,
+    },
+    Link(String),
+    HardLink(RelPath),
+    /// A device, pipe or the like, by the name of its kind.
+    Special(&'static str),
+}
+
+/// Visits each member, and reads the stream to its end, so that checksums around it are checked.
+///
+/// Returns whether the end-of-archive marker was there: some builders leave it off their layers.
+pub fn read(
+    reader: impl Read,
+    mut visit: impl FnMut(Member<'_>) -> Result<(), Diagnostic>,
+) -> Result<bool, Diagnostic> {
+    let (allowance, ended) = (Cell::new(MOST_HEADER_BYTES), Cell::new(false));
+    let mut archive = tar::Archive::new(Metered { reader, allowance: &allowance, ended: &ended });
+    let unreadable = |error: io::Error| match error.kind() {
+        _ if ended.get() => cut_short(),
+        io::ErrorKind::UnexpectedEof => cut_short(),
+        _ => Diagnostic::error(format!("it is damaged, or is no tar archive: {}", brief(&error))),
+    };
+    for entry in archive.entries().map_err(unreadable)? {
+        let mut entry = entry.map_err(unreadable)?;
+        allowance.set(u64::MAX);
+        let (entry_type, offset, size) =
+            (entry.header().entry_type(), entry.raw_file_position(), entry.size());
+        if entry_type != EntryType::XGlobalHeader {
+            let name = entry.path_bytes().into_owned();
+            let target = entry.link_name_bytes().unwrap_or_default().into_owned();
+            let mode = entry.header().mode().map_err(unreadable)? & 0o7777;
+            let mut content = Exact { reader: &mut entry, remaining: size };
+            let kind = match entry_type {
+                EntryType::Directory => MemberKind::Folder,
+                EntryType::Regular if name.ends_with(b"/") => MemberKind::Folder,
+                EntryType::Regular | EntryType::Continuous => {
+                    MemberKind::File { offset, size, content: &mut content }
+                }
+                EntryType::Symlink => MemberKind::Link(text(&target)?.to_owned()),
+                EntryType::Link => MemberKind::HardLink(text(&target)?.parse()?),
+                EntryType::Char | EntryType::Block => MemberKind::Special("device"),
+                EntryType::Fifo => MemberKind::Special("named pipe"),
+                // Its holes could take any time to read through.
+                EntryType::GNUSparse => {
+                    let name = text(&name)?;
+                    return Err(Diagnostic::error(format!("`{name}` is stored as a sparse file"))
+                        .help("make the archive without tar's --sparse"));
+                }
+                _ => MemberKind::Special("tar entry of an unknown type"),
+            };
+            visit(Member { path: text(&name)?.parse()?, mode, kind })?;
+            io::copy(&mut content, &mut io::sink()).map_err(unreadable)?;
+        }
+        allowance.set(MOST_HEADER_BYTES);
+    }
+    let has_marker = !ended.get();
+    io::copy(&mut archive.into_inner().reader, &mut io::sink()).map_err(unreadable)?;
+    Ok(has_marker)
+}
+
+pub(crate) fn cut_short() -> Diagnostic {
+    Diagnostic::error(CUT_SHORT)
+        .help("copy the file again, and compare its size with the original's")
+}
+
+const CUT_SHORT: &str = "it is cut short";
+
+/// The tar crate quotes the bytes that it could not read, which are noise to a person.
+fn brief(error: &io::Error) -> String {
+    match error.to_string() {
+        message if message.starts_with("numeric field") => "a header is malformed".to_owned(),
+        message => message,
+    }
+}
+
+fn text(path: &[u8]) -> Result<&str, Diagnostic> {
+    if path.len() > LONGEST_PATH {
+        return Err(Diagnostic::error(format!("a path is longer than {LONGEST_PATH} bytes")));
+    }
+    str::from_utf8(path)
+        .map_err(|_| Diagnostic::error(format!("the path `{}` is not UTF-8", path.escape_ascii())))
+}
+
+struct Metered<'a, R> {
+    reader: R,
+    allowance: &'a Cell<u64>,
+    ended: &'a Cell<bool>,
+}
+
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        self.ended.set(count == 0 && !buffer.is_empty());
+        let left = self.allowance.get().checked_sub(count as u64);
+        self.allowance.set(left.ok_or_else(|| io::Error::other("a header is larger than 1 MiB"))?);
+        Ok(count)
+    }
+}
+
+/// Fails if its reader ends early.
+struct Exact<R> {
+    reader: R,
+    remaining: u64,
+}
+
+impl<R: Read> Read for Exact<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let cut = || io::Error::new(io::ErrorKind::UnexpectedEof, CUT_SHORT);
+        match (&mut self.reader).take(self.remaining).read(buffer) {
+            Ok(0) if self.remaining > 0 && !buffer.is_empty() => Err(cut()),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(cut()),
+            result => result.inspect(|&count| self.remaining -= count as u64),
+        }
+    }
+}
+
+/// Writes members that belong to root and date from 1970.
+pub struct Writer<W: Write>(tar::Builder<io::BufWriter<W>>);
+
+impl<W: Write> Writer<W> {
+    pub fn new(output: W) -> Self {
+        Self(tar::Builder::new(io::BufWriter::with_capacity(BUFFER_BYTES, output)))
+    }
+
+    pub fn folder(&mut self, path: &str, mode: u32) -> io::Result<()> {
+        let mut header = header(EntryType::Directory, mode, 0);
+        self.0.append_data(&mut header, format!("{path}/"), io::empty())
+    }
+
+    /// Fails if `content` holds less than `size` bytes.
+    pub fn file(&mut self, path: &str, mode: u32, size: u64, content: impl Read) -> io::Result<()> {
+        let content = Exact { reader: content, remaining: size };
+        let capacity = usize::try_from(size).unwrap_or(usize::MAX).min(BUFFER_BYTES);
+        let content = io::BufReader::with_capacity(capacity, content);
+        self.0.append_data(&mut header(EntryType::Regular, mode, size), path, content)
+    }
+
+    pub fn link(&mut self, path: &str, target: &str) -> io::Result<()> {
+        let mut header = header(EntryType::Symlink, 0o777, 0);
+        // `append_link` tidies a short target, which must arrive as it is.
+        match header.set_link_name_literal(target) {
+            Ok(()) => self.0.append_data(&mut header, path, io::empty()),
+            Err(_) => self.0.append_link(&mut header, path, target),
+        }
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.0.into_inner()?.flush()
+    }
+}
+
+fn header(entry_type: EntryType, mode: u32, size: u64) -> Header {
+    let mut header = Header::new_gnu();
+    header.set_entry_type(entry_type);
+    header.set_mode(mode);
+    header.set_size(size);
+    header.set_uid(0);
+    header.set_gid(0);
+    header.set_mtime(0);
+    header
+}

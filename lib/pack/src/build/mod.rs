@@ -1,0 +1,115 @@
+//! Turns a build folder into an image. The same files and options give the same digest.
+
+mod apps;
+mod builder;
+mod commands;
+mod content;
+mod context;
+mod copy;
+mod layer;
+mod patterns;
+mod sources;
+mod stage;
+mod variables;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use caulk_base::{Diagnostic, Diagnostics, Source};
+use caulk_image::{Digest, Platform};
+use caulk_oci::{Index, Store, Transaction, media_type};
+
+use self::builder::Builder;
+use self::context::Context;
+use self::variables::Usage;
+use crate::kubefile::Kubefile;
+
+/// In the order in which sealos looks for them.
+const KUBEFILE_NAMES: [&str; 4] = ["Sealfile", "Kubefile", "Dockerfile", "Containerfile"];
+
+#[derive(Clone, Debug, Default)]
+pub struct BuildOptions {
+    pub folder: PathBuf,
+    /// By default it is looked for in the folder.
+    pub kubefile: Option<PathBuf>,
+    pub ignore_file: Option<PathBuf>,
+    /// Folders that are never copied, even if they lie in the build folder.
+    pub private_folders: Vec<PathBuf>,
+    /// With none, the image is for this machine, or for any if nothing ties it to one.
+    pub platforms: Vec<Platform>,
+    pub build_args: BTreeMap<String, String>,
+    pub labels: Vec<(String, String)>,
+    pub env: Vec<(String, String)>,
+    /// The stage to build, instead of the last.
+    pub target: Option<String>,
+    /// sealer's image type.
+    pub installer: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Built {
+    pub digest: Digest,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Stages the image in `transaction`, taking bases from `store`. The caller names it and commits.
+pub fn build(
+    store: &Store,
+    transaction: &Transaction,
+    options: &BuildOptions,
+) -> Result<Built, Diagnostics> {
+    let limits = store.blobs().limits();
+    let path = find_kubefile(options)?;
+    let kubefile = Kubefile::parse(&Source::read(&path, limits.file_bytes)?)?;
+    let context = Context::open(options, &path, limits)?;
+    let usage = Usage::new(limits.file_bytes);
+
+    let mut platforms: Vec<Option<&Platform>> = options.platforms.iter().map(Some).collect();
+    platforms.sort();
+    platforms.dedup();
+    platforms.extend(platforms.is_empty().then_some(None));
+    let (mut manifests, mut containers) = (Vec::new(), Vec::new());
+    for platform in platforms {
+        let inputs = builder::Inputs {
+            store,
+            transaction,
+            options,
+            kubefile: &kubefile,
+            context: &context,
+            usage: &usage,
+        };
+        let (manifest, inherited) = Builder::new(inputs, platform)?.build()?;
+        manifests.push(manifest);
+        containers.extend(inherited);
+    }
+    let image = match &manifests[..] {
+        [only] => only.digest.clone(),
+        _ => transaction.put_json(media_type::INDEX, &Index::new(manifests))?.digest,
+    };
+    // Reading it back finds a wrong label now, not when the image is run.
+    transaction.blobs().images(&image).map_err(|error| error.context(path.display()))?;
+    let digest = transaction.attach(&image, &containers)?;
+    Ok(Built { digest, warnings: usage.into_warnings(&options.build_args) })
+}
+
+fn find_kubefile(options: &BuildOptions) -> Result<PathBuf, Diagnostic> {
+    let folder = &options.folder;
+    if !folder.is_dir() {
+        return Err(Diagnostic::error(format!("{} is not a folder", folder.display()))
+            .help("name the folder that holds the Kubefile and its files"));
+    }
+    let in_folder = |name: &Path| Some(folder.join(name)).filter(|path| path.is_file());
+    match &options.kubefile {
+        Some(path) if path.exists() => Ok(path.clone()),
+        Some(path) => Ok(in_folder(path).unwrap_or_else(|| path.clone())),
+        None => KUBEFILE_NAMES.iter().find_map(|name| in_folder(name.as_ref())).ok_or_else(|| {
+            Diagnostic::error(format!("{} holds no Kubefile", folder.display()))
+                .help(format!("name it one of {}, or give it with -f", KUBEFILE_NAMES.join(", ")))
+        }),
+    }
+}
+
+/// For errors that already name their file, as those of `fs_err` do.
+fn io_failure(error: std::io::Error) -> Diagnostic {
+    Diagnostic::error(error.to_string())
+}
