@@ -1,0 +1,84 @@
+//! What a host is, and which cluster it belongs to.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{HostError, Result};
+use crate::host::{Host, absolute};
+use crate::shell::Script;
+
+const FUNCTIONS: &str = include_str!("scripts/facts.sh");
+const IDENTITY_VERSION: u32 = 1;
+
+/// Every program that the scripts need.
+const TOOLS: [&str; 15] = [
+    "cat", "chmod", "cp", "dd", "env", "ln", "mkdir", "mv", "nohup", "readlink", "rm", "sleep",
+    "tar", "tee", "uname",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Facts {
+    /// As `uname -m` prints it.
+    pub machine: String,
+    pub hostname: String,
+    pub identity: Option<Identity>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub cluster_id: String,
+    pub cluster_name: String,
+    pub host_id: String,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredIdentity {
+    version: u32,
+    cluster_id: String,
+    cluster_name: String,
+    host_id: String,
+}
+
+impl Host {
+    /// Changes nothing. Fails if the host lacks a program that caulk needs.
+    pub fn observe(&mut self, data_root: &str) -> Result<Facts> {
+        let mut script = Script::new("use the host", FUNCTIONS);
+        script.call("observe", [absolute(data_root)?].into_iter().chain(TOOLS));
+        let output = self.ask(&script)?;
+        let output = String::from_utf8_lossy(&output);
+        let (uname, stored) = output.split_once('\n').unwrap_or((&output, ""));
+        let (hostname, machine) = uname.rsplit_once(' ').unwrap_or(("", uname));
+        let identity = (!stored.is_empty()).then(|| parse_identity(stored)).transpose();
+        let identity = identity.map_err(|error| error.context(format!("{data_root}/identity")))?;
+        Ok(Facts { machine: machine.to_owned(), hostname: hostname.to_owned(), identity })
+    }
+
+    /// Makes `data_root`, and writes there which cluster the host belongs to.
+    pub fn claim(&mut self, data_root: &str, identity: &Identity) -> Result<()> {
+        let Identity { cluster_id, cluster_name, host_id } = identity.clone();
+        let stored =
+            StoredIdentity { version: IDENTITY_VERSION, cluster_id, cluster_name, host_id };
+        let mut script = Script::new(format!("write {data_root}/identity"), FUNCTIONS);
+        script.call("claim", [absolute(data_root)?, &serde_json::json!(stored).to_string()]);
+        self.ask(&script).map(drop)
+    }
+}
+
+fn parse_identity(text: &str) -> Result<Identity> {
+    let damaged = |error| {
+        HostError::failed(format!("the file is damaged: {error}"))
+            .help("remove it if the host belongs to no other cluster")
+    };
+    let Versioned { version } = serde_json::from_str(text).map_err(damaged)?;
+    if version > IDENTITY_VERSION {
+        return Err(HostError::newer_format(version));
+    }
+    let StoredIdentity { cluster_id, cluster_name, host_id, .. } =
+        serde_json::from_str(text).map_err(damaged)?;
+    Ok(Identity { cluster_id, cluster_name, host_id })
+}

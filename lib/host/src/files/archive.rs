@@ -1,0 +1,107 @@
+//! The tar stream in which files travel, in the form that GNU tar and busybox both read.
+
+use std::io::{self, BufWriter, Read, Write};
+use std::time::SystemTime;
+
+use tar::{Builder, EntryType, Header};
+
+use crate::error::Result;
+use crate::host::Host;
+use crate::shell::Script;
+
+/// Small writes make small SSH packets.
+const BUFFER_BYTES: usize = 256 * 1024;
+
+pub(super) struct Archive<'a> {
+    builder: Builder<BufWriter<&'a mut dyn Write>>,
+    now: u64,
+}
+
+impl Host {
+    /// Runs a script whose stdin is the archive that `fill` writes.
+    pub(super) fn send_archive(
+        &mut self,
+        script: &Script,
+        mut fill: impl FnMut(&mut Archive<'_>) -> io::Result<()>,
+    ) -> Result<()> {
+        let mut feed = |stdin: &mut dyn Write| {
+            let mut archive = Archive {
+                builder: Builder::new(BufWriter::with_capacity(BUFFER_BYTES, stdin)),
+                now: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs()),
+            };
+            fill(&mut archive)?;
+            archive.builder.into_inner()?.flush()
+        };
+        self.run_last(script, &mut feed, &mut |_, _| ()).map(drop)
+    }
+}
+
+impl Archive<'_> {
+    pub(super) fn folder(&mut self, path: &str, mode: u32) -> io::Result<()> {
+        let mut header = self.header(EntryType::Directory, mode, 0);
+        self.builder.append_data(&mut header, path, io::empty())
+    }
+
+    pub(super) fn link(&mut self, path: &str, target: &str) -> io::Result<()> {
+        let mut header = self.header(EntryType::Symlink, 0o777, 0);
+        // `append_link` tidies a short target, and leaves a long one as it is.
+        match header.set_link_name_literal(target) {
+            Ok(()) => self.builder.append_data(&mut header, path, io::empty()),
+            Err(_) => self.builder.append_link(&mut header, path, target),
+        }
+    }
+
+    pub(super) fn bytes(&mut self, path: &str, mode: u32, bytes: &[u8]) -> io::Result<()> {
+        self.file(path, mode, bytes.len() as u64, bytes, &mut |_| ())
+    }
+
+    /// `progress` is given the length of each piece that is read.
+    pub(super) fn file(
+        &mut self,
+        path: &str,
+        mode: u32,
+        size: u64,
+        content: impl Read,
+        progress: &mut dyn FnMut(u64),
+    ) -> io::Result<()> {
+        let mut header = self.header(EntryType::Regular, mode, size);
+        self.builder.append_data(&mut header, path, Exact { content, left: size, progress })
+    }
+
+    fn header(&self, kind: EntryType, mode: u32, size: u64) -> Header {
+        let mut header = Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_mode(mode & 0o7777);
+        header.set_size(size);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(self.now);
+        header
+    }
+}
+
+/// Content of another length than its header gives would be read as the next header.
+struct Exact<'a, R> {
+    content: R,
+    left: u64,
+    progress: &'a mut dyn FnMut(u64),
+}
+
+impl<R: Read> Read for Exact<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.content.read(buffer)?;
+        match self.left.checked_sub(count as u64) {
+            Some(0) if count == 0 => {}
+            Some(left) if count > 0 => {
+                self.left = left;
+                (self.progress)(count as u64);
+            }
+            _ => return Err(io::Error::other("it does not have the size that it was listed with")),
+        }
+        Ok(count)
+    }
+}
+
+pub(super) fn naming(path: impl std::fmt::Display) -> impl FnOnce(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("{path}: {error}"))
+}

@@ -1,0 +1,66 @@
+//! Decides what must leave a host and what must travel to it.
+
+use std::collections::{HashMap, HashSet};
+
+use caulk_base::RelPath;
+use caulk_image::{FileEntry, FileKind};
+
+use super::manifest::{Held, Manifest};
+use crate::error::{HostError, Result};
+
+pub(super) struct Changes<'a> {
+    /// Everything on the host that goes, each parent before its children.
+    pub(super) stale: Vec<&'a RelPath>,
+    /// Those of `stale` that lie in a folder that stays.
+    pub(super) removals: Vec<&'a RelPath>,
+    pub(super) missing: Vec<&'a FileEntry>,
+}
+
+impl<'a> Changes<'a> {
+    pub(super) fn between(manifest: &'a Manifest, entries: &'a [FileEntry]) -> Self {
+        let wanted: HashMap<_, _> = entries.iter().map(|it| (&it.path, held(it))).collect();
+        let mut gone = HashSet::new();
+        let (mut stale, mut removals) = (Vec::new(), Vec::new());
+        for (path, has) in manifest {
+            let goes_with_parent = path.parent().is_some_and(|parent| gone.contains(&parent));
+            let stays = match (has, wanted.get(path)) {
+                (Held::Folder(_), Some(Held::Folder(_))) => true,
+                (has, wants) => Some(has) == wants,
+            };
+            if goes_with_parent || !stays {
+                gone.insert(path);
+                stale.push(path);
+                removals.extend((!goes_with_parent).then_some(path));
+            }
+        }
+        let is_missing = |path| gone.contains(path) || manifest.get(path) != wanted.get(path);
+        let missing = entries.iter().filter(|entry| is_missing(&entry.path)).collect();
+        Self { stale, removals, missing }
+    }
+}
+
+pub(super) fn held(entry: &FileEntry) -> Held {
+    match &entry.kind {
+        FileKind::Folder => Held::Folder(Some(entry.mode)),
+        FileKind::File { digest, .. } => Held::File(entry.mode, digest.hex().to_owned()),
+        FileKind::Link { target } => Held::Link(target.clone()),
+    }
+}
+
+/// Refuses a list in which an entry could be written through a link, or twice.
+pub(super) fn check_tree(entries: &[FileEntry]) -> Result<()> {
+    let root = RelPath::root();
+    let mut is_folder = HashMap::from([(&root, true)]);
+    for FileEntry { path, kind, .. } in entries {
+        let parent = path.parent().unwrap_or_default();
+        if is_folder.get(&parent) != Some(&true) {
+            let message = format!("the image has `{path}`, but `{parent}` is not a folder in it");
+            return Err(HostError::invalid(message).help("build the image again"));
+        }
+        if is_folder.insert(path, *kind == FileKind::Folder).is_some() {
+            let message = format!("the image has `{path}` twice");
+            return Err(HostError::invalid(message).help("build the image again"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! Keeps a host's pristine copy of an image equal to the image.
+
+use std::io;
+
+use caulk_image::{FileEntry, FileKind};
+
+use super::archive::{Archive, naming};
+use super::changes::{Changes, check_tree, held};
+use super::manifest::{self, Held};
+use super::{Opener, Synced};
+use crate::error::Result;
+use crate::host::{Host, absolute};
+use crate::shell::Script;
+
+const FUNCTIONS: &str = include_str!("../scripts/sync.sh");
+
+/// The files that have arrived are noted this often, so that a broken transfer resumes near its end.
+const CHECKPOINT_BYTES: u64 = 4 << 20;
+
+impl Host {
+    /// Makes `<folder>/pristine` equal `entries`, in which every parent precedes its children.
+    ///
+    /// Only what `<folder>/manifest` lacks travels. `progress` gets the bytes sent and their total.
+    pub fn sync_tree(
+        &mut self,
+        folder: &str,
+        entries: &[FileEntry],
+        open: &Opener<'_>,
+        progress: &mut dyn FnMut(u64, u64),
+    ) -> Result<Synced> {
+        let entries = self.placeable(entries);
+        check_tree(&entries)?;
+        let mut script = Script::new(format!("read {folder}/manifest"), FUNCTIONS);
+        let text = self.ask(script.call("print_manifest", [absolute(folder)?]))?;
+        let manifest = manifest::parse(&String::from_utf8_lossy(&text))
+            .map_err(|error| error.context(format!("{folder}/manifest")))?;
+
+        let mut script = Script::new(format!("copy files to {folder}"), FUNCTIONS);
+        script.call("begin_transfer", [folder]);
+        let is_fresh = manifest.is_none();
+        if is_fresh {
+            script.call("start_afresh", [manifest::header()]);
+        }
+        let manifest = manifest.unwrap_or_default();
+        let Changes { stale, removals, missing } = Changes::between(&manifest, &entries);
+        if !is_fresh && stale.is_empty() && missing.is_empty() {
+            return Ok(Synced::default());
+        }
+        let stale: String = stale.iter().map(|path| manifest::line(path, &Held::Unknown)).collect();
+        let removals: Vec<_> = removals.iter().map(|path| format!("pristine/{path}")).collect();
+        script
+            .call("disown_paths", [stale])
+            .call_on_each("discard", &removals)
+            .call("receive_tree", [""; 0]);
+
+        let total = Synced::of(missing.iter().filter_map(|entry| size(entry)));
+        let mut sent = 0;
+        self.send_archive(&script, |archive| {
+            write_entries(archive, &missing, open, &mut |bytes| {
+                sent += bytes;
+                progress(sent, total.bytes);
+            })?;
+            let lines = entries.iter().map(|entry| manifest::line(&entry.path, &held(entry)));
+            let text = manifest::header() + &lines.collect::<String>();
+            archive.bytes("manifest.next", 0o644, text.as_bytes())
+        })?;
+        Ok(total)
+    }
+
+    /// Without root, the owner needs rights to copy and replace what the image locks.
+    fn placeable(&self, entries: &[FileEntry]) -> Vec<FileEntry> {
+        let place = |entry: &FileEntry| {
+            let rights = match entry.kind {
+                _ if self.is_root => 0,
+                FileKind::Folder => 0o700,
+                _ => 0o400,
+            };
+            FileEntry { mode: entry.mode | rights, ..entry.clone() }
+        };
+        entries.iter().filter(|entry| !entry.path.is_root()).map(place).collect()
+    }
+}
+
+fn size(entry: &FileEntry) -> Option<u64> {
+    match entry.kind {
+        FileKind::File { size, .. } => Some(size),
+        _ => None,
+    }
+}
+
+/// Writes the entries between pieces of the journal: first what is coming, then what has come.
+fn write_entries(
+    archive: &mut Archive<'_>,
+    entries: &[&FileEntry],
+    open: &Opener<'_>,
+    progress: &mut dyn FnMut(u64),
+) -> io::Result<()> {
+    let mut pieces = 0;
+    let mut note = |archive: &mut Archive<'_>, lines: String| {
+        pieces += 1;
+        archive.bytes(&format!("journal/{pieces:09}"), 0o644, lines.as_bytes())
+    };
+    let coming = entries.iter().map(|entry| match entry.kind {
+        FileKind::Folder => manifest::line(&entry.path, &Held::Folder(None)),
+        _ => manifest::line(&entry.path, &Held::Unknown),
+    });
+    note(archive, coming.collect())?;
+
+    // Only files count as arrived, since tar leaves links and folders' modes until its end.
+    let (mut arrived, mut unnoted) = (String::new(), 0);
+    for entry in entries {
+        write_entry(archive, entry, open, progress).map_err(naming(&entry.path))?;
+        if let Some(size) = size(entry) {
+            arrived += &manifest::line(&entry.path, &held(entry));
+            unnoted += size;
+        }
+        if unnoted >= CHECKPOINT_BYTES {
+            note(archive, std::mem::take(&mut arrived))?;
+            unnoted = 0;
+        }
+    }
+    Ok(())
+}
+
+fn write_entry(
+    archive: &mut Archive<'_>,
+    entry: &FileEntry,
+    open: &Opener<'_>,
+    progress: &mut dyn FnMut(u64),
+) -> io::Result<()> {
+    let path = format!("pristine/{}", entry.path);
+    match &entry.kind {
+        FileKind::Folder => archive.folder(&path, entry.mode),
+        FileKind::Link { target } => archive.link(&path, target),
+        FileKind::File { size, .. } => {
+            archive.file(&path, entry.mode, *size, open(&entry.path)?, progress)
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Copies a file or a folder of this machine to a host, as `scp -rp` would.
+
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::Synced;
+use super::archive::{Archive, naming};
+use crate::error::{HostError, Result};
+use crate::host::{Host, absolute};
+use crate::shell::Script;
+
+const FUNCTIONS: &str = include_str!("../scripts/upload.sh");
+
+struct Item {
+    source: PathBuf,
+    /// Its path in the archive.
+    name: String,
+    metadata: Metadata,
+}
+
+impl Host {
+    /// Copies into `destination` if that is a folder, and else to that name. Modes are kept, and so
+    /// are links inside a folder. `folder/.` stands for what the folder holds.
+    pub fn upload(&mut self, source: &Path, destination: &str) -> Result<Synced> {
+        let purpose = format!("copy {} to {destination}", source.display());
+        let unreadable = |error| HostError::invalid(format!("cannot {purpose}: {error}"));
+        let items = list(source).map_err(unreadable)?;
+        let (folders, others): (Vec<_>, Vec<_>) = items.iter().partition(|it| it.metadata.is_dir());
+
+        let mut script = Script::new(&purpose, FUNCTIONS);
+        script.call("aim", [absolute(destination)?, base_name(source).map_err(unreadable)?]);
+        for folder in &folders {
+            let mode = folder.mode() | if self.is_root { 0 } else { 0o700 };
+            script.call("make_folder", [&folder.name, &format!("{mode:o}")]);
+        }
+        if others.is_empty() {
+            // busybox takes an archive with no entry for a broken one.
+            self.ask(&script)?;
+        } else {
+            script
+                .call(if folders.is_empty() { "receive_file" } else { "receive_folder" }, [""; 0]);
+            self.send_archive(&script, |archive| {
+                others
+                    .iter()
+                    .try_for_each(|it| it.write(archive).map_err(naming(it.source.display())))
+            })?;
+        }
+        Ok(Synced::of(others.iter().filter(|it| it.metadata.is_file()).map(|it| it.metadata.len())))
+    }
+}
+
+impl Item {
+    fn new(source: PathBuf, name: String, metadata: io::Result<Metadata>) -> io::Result<Self> {
+        let metadata = metadata.map_err(naming(source.display()))?;
+        if !(metadata.is_file() || metadata.is_dir() || metadata.is_symlink()) {
+            let message = format!("{} is not a file, a folder or a link", source.display());
+            return Err(io::Error::other(message));
+        }
+        Ok(Self { source, name, metadata })
+    }
+
+    fn mode(&self) -> u32 {
+        self.metadata.permissions().mode() & 0o7777
+    }
+
+    fn write(&self, archive: &mut Archive<'_>) -> io::Result<()> {
+        if self.metadata.is_symlink() {
+            return archive.link(&self.name, text(&fs::read_link(&self.source)?)?);
+        }
+        let content = File::open(&self.source)?;
+        archive.file(&self.name, self.mode(), self.metadata.len(), content, &mut |_| ())
+    }
+}
+
+/// Lists `source` and all that is under it, each folder before what it holds.
+fn list(source: &Path) -> io::Result<Vec<Item>> {
+    let name = if source.is_dir() { "" } else { "file" };
+    let mut waiting = vec![Item::new(source.to_owned(), name.to_owned(), fs::metadata(source))?];
+    let mut items = Vec::new();
+    while let Some(item) = waiting.pop() {
+        if item.metadata.is_dir() {
+            for child in fs::read_dir(&item.source).map_err(naming(item.source.display()))? {
+                let child = child?;
+                let name = text(&Path::new(&item.name).join(child.file_name()))?.to_owned();
+                waiting.push(Item::new(child.path(), name, child.metadata())?);
+            }
+        }
+        items.push(item);
+    }
+    Ok(items)
+}
+
+fn base_name(source: &Path) -> io::Result<&str> {
+    match source.file_name() {
+        Some(name) if !source.as_os_str().as_bytes().ends_with(b"/.") => text(Path::new(name)),
+        _ => Ok("."),
+    }
+}
+
+fn text(path: &Path) -> io::Result<&str> {
+    path.to_str().ok_or_else(|| io::Error::other(format!("the name {path:?} is not UTF-8")))
+}

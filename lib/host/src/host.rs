@@ -1,0 +1,117 @@
+//! One host, and the shell that is kept open on it.
+
+use std::io::{self, Write};
+use std::time::{Duration, SystemTime};
+
+use crate::error::{HostError, Result};
+use crate::job::Shown;
+use crate::launch::BaseEnv;
+use crate::local::ThisMachine;
+use crate::shell::{Reply, Script, Shell, Sink, Stream};
+
+/// Firewalls and sshd drop quiet connections, so one left for this long is tried before it is used.
+const TRUSTED_IDLE: Duration = Duration::from_secs(20);
+
+/// A way to get a shell with the rights that jobs need.
+pub(crate) trait Transport: Send {
+    fn open_shell(&mut self) -> Result<Shell>;
+
+    /// Makes the next shell start from a new connection.
+    fn hang_up(&mut self) {}
+}
+
+/// A host that is ready for work. Paths on it are absolute.
+///
+/// After an error of any kind it can be used again, and connects anew if it must.
+pub struct Host {
+    // Dropped before the connection that it runs on.
+    idle: Option<(Shell, SystemTime)>,
+    transport: Box<dyn Transport>,
+    pub(crate) base_env: BaseEnv,
+    pub(crate) is_root: bool,
+    pub(crate) shown: Shown,
+}
+
+impl Host {
+    /// This machine, as the current user. `env` is the whole base environment of jobs.
+    pub fn local(env: Vec<(String, String)>) -> Self {
+        Self {
+            idle: None,
+            transport: Box::new(ThisMachine::new(&env)),
+            base_env: BaseEnv::Given(env),
+            is_root: nix::unistd::geteuid().is_root(),
+            shown: Shown::default(),
+        }
+    }
+
+    pub(crate) fn remote(transport: impl Transport + 'static, shell: Shell) -> Self {
+        Self {
+            idle: Some((shell, SystemTime::now())),
+            transport: Box::new(transport),
+            base_env: BaseEnv::Root,
+            is_root: true,
+            shown: Shown::default(),
+        }
+    }
+
+    /// Runs a script that must succeed, and returns its stdout.
+    pub(crate) fn ask(&mut self, script: &Script) -> Result<Vec<u8>> {
+        let mut stdout = Vec::new();
+        let mut collect = |stream, bytes: &[u8]| {
+            if stream == Stream::Stdout {
+                stdout.extend_from_slice(bytes);
+            }
+        };
+        self.run(script, &mut collect)?;
+        Ok(stdout)
+    }
+
+    /// Runs a script that must succeed, passing on its output as it comes. Returns its answer.
+    pub(crate) fn run(&mut self, script: &Script, sink: &mut Sink<'_>) -> Result<String> {
+        let mut shell = self.take_shell(script)?;
+        let reply = shell.run(script, sink);
+        if reply.is_ok() {
+            // The wall clock, since the other one stands still while a laptop sleeps.
+            self.idle = Some((shell, SystemTime::now()));
+        }
+        self.conclude(script, reply)
+    }
+
+    /// As [`Self::run`], for a script that reads what `feed` writes or leaves processes behind.
+    pub(crate) fn run_last(
+        &mut self,
+        script: &Script,
+        feed: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>,
+        sink: &mut Sink<'_>,
+    ) -> Result<String> {
+        let reply = self.take_shell(script)?.run_last(script, feed, sink);
+        self.conclude(script, reply)
+    }
+
+    fn take_shell(&mut self, script: &Script) -> Result<Shell> {
+        script.check()?;
+        if let Some((mut shell, since)) = self.idle.take() {
+            let recent = since.elapsed().is_ok_and(|idle| idle < TRUSTED_IDLE);
+            if shell.is_open() && (recent || shell.answers()) {
+                return Ok(shell);
+            }
+            drop(shell);
+            self.transport.hang_up();
+        }
+        self.transport.open_shell()
+    }
+
+    fn conclude(&mut self, script: &Script, reply: Result<Reply>) -> Result<String> {
+        let answer = reply.inspect_err(|_| self.transport.hang_up()).and_then(Reply::into_answer);
+        answer.map_err(|error| error.context(format_args!("cannot {}", script.purpose())))
+    }
+}
+
+/// Refuses a path whose meaning would depend on the shell's folder.
+pub(crate) fn absolute(path: &str) -> Result<&str> {
+    if path.starts_with('/') {
+        return Ok(path);
+    }
+    Err(HostError::invalid(format!("the path `{path}` on the host is not absolute"))
+        .help("write it in full, starting with `/`"))
+}

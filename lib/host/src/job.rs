@@ -1,0 +1,208 @@
+//! Commands: detached jobs that outlive caulk, and attached ones that leave nothing behind.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::error::{HostError, Result};
+use crate::host::{Host, absolute};
+use crate::launch::launch_text;
+use crate::shell::{Script, Stream, quote};
+
+const FUNCTIONS: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/job.sh"));
+const RUNNER: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/runner.sh"));
+
+/// Of the layout of a job's folder.
+const JOB_VERSION: &str = "1";
+
+/// It has no `Debug`, since the env may hold secrets.
+#[derive(Clone)]
+pub struct Job {
+    /// Where the job keeps its script, output and status. One folder is one job.
+    pub folder: String,
+    pub workdir: String,
+    pub env: Vec<(String, String)>,
+    pub program: Program,
+    /// Counted on the host, in whole seconds.
+    pub timeout: Option<Duration>,
+}
+
+/// What to run. Its stdin is `/dev/null`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Program {
+    Argv(Vec<String>),
+    /// Runs under bash where the host has it, and else under sh.
+    Shell(String),
+}
+
+impl Program {
+    pub(crate) fn as_shell_text(&self) -> String {
+        match self {
+            Self::Argv(argv) => argv.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "),
+            Self::Shell(line) => line.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobEvent<'a> {
+    Stdout(&'a [u8]),
+    Stderr(&'a [u8]),
+    /// The job was running already. The output that this [`Host`] has not yet given follows.
+    Reattached,
+    /// The job had ended. No output follows.
+    AlreadyFinished,
+    /// The job had started, and died with no status. It runs again.
+    OutcomeUnknown,
+}
+
+impl<'a> JobEvent<'a> {
+    fn output(stream: Stream, bytes: &'a [u8]) -> Self {
+        match stream {
+            Stream::Stdout => Self::Stdout(bytes),
+            Stream::Stderr => Self::Stderr(bytes),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// As a shell reports it: 128 and the signal's number for a program that was killed.
+    Code(i32),
+    TimedOut,
+}
+
+impl Exit {
+    pub fn success(&self) -> bool {
+        *self == Self::Code(0)
+    }
+
+    fn parse(status: &str) -> Result<Self> {
+        match status {
+            "timeout" => Ok(Self::TimedOut),
+            code => code.parse().map(Self::Code).map_err(|_| {
+                HostError::failed("the command left no exit status, so its outcome is unknown")
+                    .help("see whether the host was stopped or its disk is full, and run again")
+            }),
+        }
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit status {code}"),
+            Self::TimedOut => f.write_str("timed out"),
+        }
+    }
+}
+
+/// How much of a job's output was passed on, so that none is repeated after a lost link.
+#[derive(Default)]
+pub(crate) struct Shown {
+    folder: String,
+    stdout: usize,
+    stderr: usize,
+}
+
+impl Host {
+    /// Starts the job unless its folder says that it runs or has ended, and waits for its end.
+    pub fn run_job(&mut self, job: &Job, events: &mut dyn FnMut(JobEvent<'_>)) -> Result<Exit> {
+        let workdir = Some(absolute(&job.workdir)?);
+        let launch = launch_text(&self.base_env, workdir, &job.env, &job.program)?;
+        let seconds = job.timeout.map(whole_seconds).unwrap_or_default();
+        let mut shown = std::mem::take(&mut self.shown);
+        if shown.folder != job.folder {
+            shown = Shown { folder: job.folder.clone(), ..Shown::default() };
+        }
+
+        let mut script = Script::new(format!("run the job in {}", job.folder), FUNCTIONS);
+        script
+            .call("enter_job", [absolute(&job.folder)?, JOB_VERSION])
+            .call("start_job", [RUNNER, &job.program.as_shell_text(), &launch, &seconds])
+            .call("follow_job", [shown.stdout.to_string(), shown.stderr.to_string()]);
+        let mut follower = Follower::new(shown, events);
+        let status = self.run(&script, &mut |stream, bytes| follower.receive(stream, bytes));
+        self.shown = follower.shown;
+        Exit::parse(&status?)
+    }
+
+    /// Stdout and stderr of every attempt at the job, or `None` if it never started.
+    pub fn job_output(&mut self, folder: &str) -> Result<Option<Vec<u8>>> {
+        let mut script = Script::new(format!("read the output in {folder}"), FUNCTIONS);
+        script.call("print_output", [absolute(folder)?]);
+        let mut output = Vec::new();
+        let answer = self.run(&script, &mut |_, bytes| output.extend_from_slice(bytes))?;
+        Ok((answer == "found").then_some(output))
+    }
+
+    /// Runs a program in the home folder, and keeps nothing on the host.
+    pub fn exec(
+        &mut self,
+        env: &[(String, String)],
+        program: &Program,
+        events: &mut dyn FnMut(JobEvent<'_>),
+    ) -> Result<Exit> {
+        let mut script = Script::new("run the command", FUNCTIONS);
+        script.call("run_attached", [launch_text(&self.base_env, None, env, program)?]);
+        let mut sink = |stream, bytes: &[u8]| events(JobEvent::output(stream, bytes));
+        Exit::parse(&self.run_last(&script, &mut |_| Ok(()), &mut sink)?)
+    }
+}
+
+/// Rounded up, and within what every shell can count.
+fn whole_seconds(limit: Duration) -> String {
+    limit.as_millis().div_ceil(1000).clamp(1, i32::MAX as u128).to_string()
+}
+
+/// Turns the output of the job's script into events. Its first line is the job's state.
+struct Follower<'a> {
+    shown: Shown,
+    events: &'a mut dyn FnMut(JobEvent<'_>),
+    /// `None` once the line is whole.
+    state: Option<Vec<u8>>,
+    /// Stderr can overtake stdout, and must not come before the state.
+    early_stderr: Vec<u8>,
+}
+
+impl<'a> Follower<'a> {
+    fn new(shown: Shown, events: &'a mut dyn FnMut(JobEvent<'_>)) -> Self {
+        Self { shown, events, state: Some(Vec::new()), early_stderr: Vec::new() }
+    }
+
+    fn receive(&mut self, stream: Stream, bytes: &[u8]) {
+        match (self.state.as_mut(), stream) {
+            (None, _) => self.show(stream, bytes),
+            (Some(_), Stream::Stderr) => self.early_stderr.extend_from_slice(bytes),
+            (Some(state), Stream::Stdout) => {
+                let Some(end) = bytes.iter().position(|&byte| byte == b'\n') else {
+                    return state.extend_from_slice(bytes);
+                };
+                let state = [state, &bytes[..end]].concat();
+                self.state = None;
+                self.announce(&state);
+                self.show(Stream::Stdout, &bytes[end + 1..]);
+                let early_stderr = std::mem::take(&mut self.early_stderr);
+                self.show(Stream::Stderr, &early_stderr);
+            }
+        }
+    }
+
+    fn announce(&mut self, state: &[u8]) {
+        match state {
+            b"running" => return (self.events)(JobEvent::Reattached),
+            b"finished" => (self.events)(JobEvent::AlreadyFinished),
+            b"lost" => (self.events)(JobEvent::OutcomeUnknown),
+            _ => {}
+        }
+        (self.shown.stdout, self.shown.stderr) = (0, 0);
+    }
+
+    fn show(&mut self, stream: Stream, bytes: &[u8]) {
+        match stream {
+            _ if bytes.is_empty() => return,
+            Stream::Stdout => self.shown.stdout += bytes.len(),
+            Stream::Stderr => self.shown.stderr += bytes.len(),
+        }
+        (self.events)(JobEvent::output(stream, bytes));
+    }
+}

@@ -1,0 +1,21 @@
+//! Runs jobs and places files on one host, over SSH or on this machine. Internal to caulk.
+//!
+//! A [`Host`] keeps one POSIX shell open and sends it the functions in `scripts/`, so both kinds of
+//! host run the same code. They differ only in how that shell is started.
+
+mod error;
+mod facts;
+mod files;
+mod host;
+mod job;
+mod launch;
+mod local;
+mod shell;
+mod ssh;
+
+pub use error::{ErrorKind, HostError};
+pub use facts::{Facts, Identity};
+pub use files::{Opener, RenderedFile, Synced};
+pub use host::Host;
+pub use job::{Exit, Job, JobEvent, Program};
+pub use ssh::{SshClient, SshOptions, SshTarget};

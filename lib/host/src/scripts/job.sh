@@ -1,0 +1,91 @@
+# shellcheck shell=sh
+
+is_running() {
+    # shellcheck disable=SC2154 # Set by find_birth.
+    find_birth "${owner%% *}" && [ "$birth" = "$owner" ]
+}
+
+# enter_job FOLDER VERSION
+enter_job() {
+    [ -d "$1" ] || mkdir -p "$1"
+    cd "$1" || exit
+    if [ -L version ]; then
+        [ "$(readlink version)" -le "$2" ] || fail "a newer caulk made it; use that release"
+    else
+        chmod 700 .
+        ln -s "$2" version
+    fi
+}
+
+# start_job RUNNER SCRIPT LAUNCH SECONDS. Prints the state that the job was found in.
+start_job() {
+    if [ -L owner ]; then
+        owner=$(readlink owner)
+        # A job may end between two looks, so the status is looked for last.
+        if is_running; then state=running; else state=lost; fi
+        if [ -L status ]; then state=finished; fi
+    else
+        state=new
+    fi
+    echo "$state"
+    case $state in running | finished) return ;; esac
+
+    rm -f pid timed-out drained stdout stderr owner
+    printf '%s\n' "$1" >runner
+    printf '%s\n' "$2" >script
+    : >>stdout
+    : >>stderr
+    complaint=$(printf '%s\n' "$3" | detach sh ./runner "$4" 2>&1 3>&-) || :
+    owner=$(readlink owner) || fail "${complaint:-the job did not start}"
+}
+
+detach() {
+    if command -v setsid >/dev/null; then
+        # The second one forks. Unlike `&`, that leaves SIGINT and SIGQUIT working in the job.
+        setsid setsid "$@"
+    else
+        { nohup "$@" <&4 4<&- & } 4<&0
+    fi
+}
+
+# follow_job STDOUT_OFFSET STDERR_OFFSET. Answers with the status, or nothing if the job died.
+follow_job() {
+    if [ "$state" != finished ]; then
+        if [ "$state" != running ]; then set -- 0 0; fi
+        exec 5<stdout 6<stderr
+        [ "$1" = 0 ] || dd bs=1 skip="$1" count=0 <&5 2>/dev/null
+        [ "$2" = 0 ] || dd bs=1 skip="$2" count=0 <&6 2>/dev/null
+        copy_output
+    fi
+    readlink status >&3 || :
+}
+
+copy_output() {
+    looks=0 lingered=0 over=
+    until [ -n "$over" ]; do
+        looks=$((looks + 1))
+        if [ "$looks" -le 10 ]; then pause=0.01; else pause=0.2; fi
+        sleep "$pause" 2>/dev/null || sleep 1
+        # What a job leaves running may hold its pipes for ever, so they get only a while to drain.
+        if [ -L status ]; then lingered=$((lingered + 1)); fi
+        if [ -L drained ] || [ "$lingered" -gt 15 ] || ! is_running; then over=yes; fi
+        cat <&5
+        cat <&6 >&2
+    done
+}
+
+# print_output FOLDER
+print_output() {
+    if [ -L "$1/owner" ]; then
+        echo found >&3
+        if [ -f "$1/output" ]; then cat "$1/output"; fi
+    fi
+}
+
+# run_attached LAUNCH
+run_attached() {
+    status=0
+    # shellcheck disable=SC2016 # The inner shell expands it.
+    printf '%s\n' "$1" | env -i PATH="$PATH" sh -c 'eval "$(cat)"' sh 3>&- || status=$?
+    echo "$status" >&3
+}

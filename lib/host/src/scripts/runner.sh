@@ -1,0 +1,53 @@
+# shellcheck shell=sh
+# Runs one job, detached, in the job's folder. Stdin has the launch text, and $1 is the time limit
+# in seconds, if any. `owner` and `status` are links: they appear whole, and need no disk block.
+
+stop_job() {
+    kill "-$1" "-$pid" 2>/dev/null || kill "-$1" "$pid" 2>/dev/null
+}
+
+watch_clock() {
+    left=$1
+    while [ "$left" -gt 0 ]; do
+        sleep 1
+        [ ! -L status ] || return
+        left=$((left - 1))
+    done
+    pid=$(readlink pid) || return
+    ln -s "$1" timed-out
+    stop_job TERM
+    for _ in 1 2 3 4 5; do
+        stop_job 0 || return
+        sleep 1
+    done
+    stop_job KILL
+}
+
+run() {
+    if [ -n "$1" ]; then watch_clock "$1" >/dev/null 2>&1 4>&- & fi
+    # In a session of its own, the job can be stopped whole, and its `kill 0` spares this shell.
+    # shellcheck disable=SC2016 # The inner shell expands these.
+    printf '%s\n' "$launch" | $(command -v setsid) env -i PATH="$PATH" \
+        sh -c 'ln -s $$ pid; eval "$(cat)"' sh 4>&-
+    status=$?
+    if [ -L timed-out ]; then
+        wait
+        status=timeout
+    fi
+    ln -s "$status" status
+}
+
+# The job writes to pipes, since `>/dev/stderr` would empty a file. A full disk must not close them.
+keep() {
+    tee -a output >>"$1"
+    cat >/dev/null
+}
+
+launch=$(cat)
+find_birth $$
+# shellcheck disable=SC2154 # Set by find_birth.
+ln -s "$birth" owner || exit
+# This lets go of the shell that waits for the job to start.
+exec </dev/null >/dev/null 2>&1
+{ run "$1" 2>&1 >&4 | keep stderr >/dev/null 4>&-; } 4>&1 | keep stdout
+ln -s yes drained

@@ -1,0 +1,66 @@
+# shellcheck shell=sh
+# While a transfer runs, journal/ gets the lines that `manifest` lacks. An `unflushed.*` link names
+# the boot in which files were written that the disk may not have yet.
+
+boot=unknown
+read -r boot 2>/dev/null </proc/sys/kernel/random/boot_id || :
+
+# print_manifest FOLDER. Prints nothing if the pristine files cannot be trusted.
+print_manifest() {
+    [ -d "$1" ] || return 0
+    cd "$1" || exit
+    for link in unflushed.*; do
+        if written=$(readlink "$link") && [ "$written" != "$boot" ]; then rm -f manifest "$link"; fi
+    done
+    is_folder pristine && [ -f manifest ] || return 0
+    if [ -d journal ]; then
+        for piece in manifest journal/*; do
+            if [ -f "$piece" ]; then cat "$piece"; fi
+            echo
+        done >manifest.new
+        commit_manifest
+    fi
+    cat manifest
+}
+
+commit_manifest() {
+    mv -f manifest.new manifest
+    # Half of a journal would tell lies, so it goes at once.
+    discard journal.old
+    mv journal journal.old
+    discard journal.old
+}
+
+# begin_transfer FOLDER
+begin_transfer() {
+    mkdir -p "$1"
+    cd "$1" || exit
+    discard journal manifest.next "unflushed.$$"
+    ln -s "$boot" "unflushed.$$"
+    mkdir journal
+}
+
+# start_afresh HEADER
+start_afresh() {
+    discard manifest pristine
+    mkdir pristine
+    printf %s "$1" >manifest
+}
+
+# disown_paths LINES
+disown_paths() {
+    printf %s "$1" >journal/0
+}
+
+# The new manifest comes last, so a stream that was cut short cannot pass for a whole one.
+receive_tree() {
+    tar -xpf -
+    mv -f manifest.next manifest.new
+    commit_manifest
+    set -- unflushed.*
+    (
+        exec </dev/null >/dev/null 2>&1 3>&-
+        sync -f . || sync
+        rm -f "$@"
+    ) &
+}

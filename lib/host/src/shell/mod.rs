@@ -1,0 +1,210 @@
+//! A conversation with a POSIX shell over its three standard streams.
+//!
+//! A request is one line, so a shell never runs half of one. A reply is the script's output, then a
+//! random mark on each stream. The exit status follows the mark: SSH's own is 0 after a kill.
+
+mod marked;
+mod process;
+mod script;
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Write};
+
+pub(crate) use marked::Marked;
+pub(crate) use process::{Process, Stream, ready, wait_for};
+pub(crate) use script::{Script, quote};
+
+use crate::error::{HostError, Result};
+
+/// What the shell runs. It has no `'`, `!`, `\` or newline, so any login shell can pass it on.
+pub(crate) const REQUEST_LOOP: &str =
+    r#"while IFS= read -r request; do eval "$(printf %b "$request")"; done"#;
+
+/// How much of the end of stderr is kept to explain a failure.
+const COMPLAINT_BYTES: usize = 2048;
+const READ_BYTES: usize = 64 * 1024;
+
+pub(crate) type Sink<'a> = dyn FnMut(Stream, &[u8]) + 'a;
+
+pub(crate) struct Reply {
+    status: String,
+    /// What the script wrote to descriptor 3, which is one line at most.
+    answer: String,
+    complaint: String,
+}
+
+impl Reply {
+    pub(crate) fn into_answer(self) -> Result<String> {
+        if self.status == "0" {
+            return Ok(self.answer);
+        }
+        Err(match self.complaint.trim() {
+            "" => HostError::failed(format!("the shell ended with status {}", self.status)),
+            full if full.contains("No space left") => {
+                HostError::failed(full).help("make room on the host's disk, and run again")
+            }
+            complaint => HostError::failed(complaint),
+        })
+    }
+}
+
+pub(crate) struct Shell {
+    process: Box<dyn Process>,
+}
+
+impl Shell {
+    /// `process` runs [`REQUEST_LOOP`].
+    pub(crate) fn new(process: Box<dyn Process>) -> Self {
+        Self { process }
+    }
+
+    /// Whether no end has been announced. It costs no round trip.
+    pub(crate) fn is_open(&mut self) -> bool {
+        matches!(ready(self.process.read(Stream::Stdout, &mut [0])), Ok(None))
+    }
+
+    pub(crate) fn answers(&mut self) -> bool {
+        self.run(&Script::new("reach the host", ""), &mut |_, _| ()).is_ok()
+    }
+
+    pub(crate) fn run(&mut self, script: &Script, sink: &mut Sink<'_>) -> Result<Reply> {
+        let mut exchange = Exchange::new(&mut *self.process, sink);
+        exchange.request(script, "</dev/null", "").map_err(HostError::link_lost)?;
+        exchange.finish()
+    }
+
+    /// Ends the shell after the script, so that input left unread is never taken for a request.
+    pub(crate) fn run_last(
+        mut self,
+        script: &Script,
+        feed: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>,
+        sink: &mut Sink<'_>,
+    ) -> Result<Reply> {
+        let mut exchange = Exchange::new(&mut *self.process, sink);
+        exchange.request(script, "", "exit").map_err(HostError::link_lost)?;
+        match feed(&mut exchange) {
+            Err(error) if !exchange.refused_input => {
+                return Err(HostError::invalid(error.to_string()));
+            }
+            // If the script has stopped reading, its reply says why.
+            _ => _ = exchange.process.close_input(),
+        }
+        let reply = exchange.finish()?;
+        self.process.release();
+        Ok(reply)
+    }
+}
+
+/// One request and its reply. Output is read while input is written, or both sides could stall.
+struct Exchange<'a, 'sink> {
+    process: &'a mut dyn Process,
+    sink: &'a mut Sink<'sink>,
+    mark: String,
+    stdout: Marked,
+    stderr: Marked,
+    complaint: Vec<u8>,
+    buffer: Vec<u8>,
+    refused_input: bool,
+    broken: Option<String>,
+}
+
+impl<'a, 'sink> Exchange<'a, 'sink> {
+    fn new(process: &'a mut dyn Process, sink: &'a mut Sink<'sink>) -> Self {
+        // Output seldom ends in the first byte, so it is seldom held back as a possible mark.
+        let mark = format!("\x1e{:016x}", RandomState::new().hash_one(()));
+        Self {
+            process,
+            sink,
+            stdout: Marked::new(&mark),
+            stderr: Marked::new(&mark),
+            mark,
+            complaint: Vec::new(),
+            buffer: vec![0; READ_BYTES],
+            refused_input: false,
+            broken: None,
+        }
+    }
+
+    fn request(&mut self, script: &Script, input: &str, then: &str) -> io::Result<()> {
+        let (text, mark) = (script.text(), &self.mark);
+        let request = format!(
+            "{{ answer=$(exec 3>&1 >&4 4>&- {input}\n{text}\n); }} 4>&1\n\
+             echo \"{mark}$? $answer\"; echo '{mark}' >&2; {then}"
+        );
+        self.write_all(script::one_line(&request).as_bytes())
+    }
+
+    fn finish(mut self) -> Result<Reply> {
+        while !self.is_answered() {
+            if let Some(cause) = self.broken {
+                return Err(HostError::link_lost(cause));
+            }
+            _ = self.advance(false);
+        }
+        let trailer = self.stdout.trailer().unwrap_or_default();
+        let (status, answer) = trailer.split_once(' ').unwrap_or((&trailer, ""));
+        let complaint = String::from_utf8_lossy(&self.complaint).into_owned();
+        Ok(Reply { status: status.to_owned(), answer: answer.to_owned(), complaint })
+    }
+
+    fn is_answered(&self) -> bool {
+        self.stdout.is_complete() && self.stderr.is_complete()
+    }
+
+    /// Takes in what has arrived, or else waits for something to happen.
+    fn advance(&mut self, writing: bool) -> io::Result<()> {
+        let advanced = self.receive().and_then(|received| match received {
+            true => Ok(()),
+            false => self.process.wait(writing),
+        });
+        advanced.inspect_err(|error| self.broken = Some(error.to_string()))
+    }
+
+    fn receive(&mut self) -> io::Result<bool> {
+        let mut received = false;
+        for (stream, marked) in
+            [(Stream::Stdout, &mut self.stdout), (Stream::Stderr, &mut self.stderr)]
+        {
+            let count = match ready(self.process.read(stream, &mut self.buffer))? {
+                None => continue,
+                Some(0) if marked.is_complete() => continue,
+                Some(0) => return Err(io::Error::other("the shell on the host ended")),
+                Some(count) => count,
+            };
+            received = true;
+            let output = marked.push(&self.buffer[..count]);
+            if stream == Stream::Stderr {
+                self.complaint.extend_from_slice(&output);
+                self.complaint.drain(..self.complaint.len().saturating_sub(COMPLAINT_BYTES));
+            }
+            if !output.is_empty() {
+                (self.sink)(stream, &output);
+            }
+        }
+        Ok(received)
+    }
+
+    fn send(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        while !self.is_answered() {
+            match ready(self.process.write(bytes))? {
+                Some(count) => return Ok(count),
+                None => self.advance(true)?,
+            }
+        }
+        Err(io::ErrorKind::BrokenPipe.into())
+    }
+}
+
+impl Write for Exchange<'_, '_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.refused_input {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        }
+        self.send(bytes).inspect_err(|_| self.refused_input = true)
+    }
+
+    /// Nothing is buffered here, and to flush an SSH channel is to discard its unread output.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! Shell text, in which whatever came from a user or an image is a quoted word.
+
+use crate::error::{HostError, Result};
+
+const COMMON: &str = include_str!("../scripts/common.sh");
+
+/// Few enough paths of the greatest length to fit on any command line.
+const PATHS_PER_CALL: usize = 100;
+
+/// Definitions of functions, and calls to them that stop at the first failure.
+pub(crate) struct Script {
+    purpose: String,
+    text: String,
+}
+
+impl Script {
+    /// `purpose` completes "cannot …".
+    pub(crate) fn new(purpose: impl Into<String>, functions: &str) -> Self {
+        Self { purpose: purpose.into(), text: format!("{COMMON}{functions}") }
+    }
+
+    pub(crate) fn call(
+        &mut self,
+        function: &'static str,
+        arguments: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> &mut Self {
+        self.text.push_str(function);
+        for argument in arguments {
+            self.text.push(' ');
+            self.text.push_str(&quote(argument.as_ref()));
+        }
+        self.text.push('\n');
+        self
+    }
+
+    /// Calls `function` as often as it takes to give it every path.
+    pub(crate) fn call_on_each(&mut self, function: &'static str, paths: &[String]) -> &mut Self {
+        paths.chunks(PATHS_PER_CALL).fold(self, |script, paths| script.call(function, paths))
+    }
+
+    /// Shells drop or stop at a NUL, which would turn one path into another.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.text.contains('\0') {
+            let purpose = self.purpose.replace('\0', "\\0");
+            let cause = "a path or a value holds a NUL character, which no program can be given";
+            return Err(HostError::invalid(format!("cannot {purpose}: {cause}")));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn purpose(&self) -> &str {
+        &self.purpose
+    }
+
+    pub(super) fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+/// One word that a POSIX shell reads as exactly `text`.
+pub(crate) fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// A line of printable ASCII, which every `read` leaves alone, and `printf %b` turns into `text`.
+pub(super) fn one_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for byte in text.bytes() {
+        match byte {
+            b'\n' => line.push_str(r"\n"),
+            b'\\' => line.push_str(r"\\"),
+            b' '..=b'~' => line.push(byte.into()),
+            _ => line.push_str(&format!("\\0{byte:03o}")),
+        }
+    }
+    line + "\n"
+}

@@ -1,0 +1,183 @@
+//! Connects to hosts, with what all connections of one run share.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use caulk_base::Diagnostic;
+
+use super::config_file::{self, Line};
+use super::connection::Connection;
+use super::credentials::{Credentials, Given, PrivateKey};
+use super::dial::dial;
+use super::known_hosts::KnownHosts;
+use super::login::log_in;
+use super::root_shell;
+use super::route::{Hop, Route, Router};
+use crate::error::{ErrorKind, Result};
+use crate::host::{Host, Transport};
+use crate::shell::Shell;
+
+/// By default sshd starts to drop connections when ten have not yet logged in.
+const BASTION_LOGINS: usize = 8;
+
+/// What is `None` comes from `~/.ssh/config`, or else is root, port 22, the agent and `~/.ssh/id_*`.
+///
+/// It has no `Debug`, since it holds secrets.
+#[derive(Clone, Default)]
+pub struct SshTarget {
+    pub host: String,
+    pub port: Option<u16>,
+    pub user: Option<String>,
+    /// For the login, and for sudo.
+    pub password: Option<String>,
+    /// May start with `~`.
+    pub key_file: Option<PathBuf>,
+    pub key_data: Option<String>,
+    pub key_passphrase: Option<String>,
+    /// `[user@]host[:port]`, several with commas, or `none`.
+    pub proxy_jump: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SshOptions {
+    /// The folder that holds `.ssh`.
+    pub home: Option<PathBuf>,
+    /// The agent's socket.
+    pub agent: Option<PathBuf>,
+    /// The cluster's own file.
+    pub known_hosts: PathBuf,
+    pub record_new_keys: bool,
+    /// For reaching a host, and for each step of logging in.
+    pub connect_timeout: Duration,
+}
+
+impl SshOptions {
+    pub(super) fn expand_home(&self, path: &Path) -> std::result::Result<PathBuf, Diagnostic> {
+        match (path.strip_prefix("~"), &self.home) {
+            (Err(_), _) => Ok(path.to_owned()),
+            (Ok(rest), Some(home)) => Ok(home.join(rest)),
+            (Ok(_), None) => Err(Diagnostic::error(format!("cannot find {}", path.display()))
+                .help("set HOME, or write the path in full")),
+        }
+    }
+}
+
+pub struct SshClient(Arc<Shared>);
+
+struct Shared {
+    options: SshOptions,
+    config: Vec<Line>,
+    known_hosts: Mutex<KnownHosts>,
+    warned: Mutex<HashSet<String>>,
+    bastion_turns: [Mutex<()>; BASTION_LOGINS],
+    next_turn: AtomicUsize,
+}
+
+impl SshClient {
+    /// Reads `~/.ssh/config`.
+    pub fn new(options: SshOptions) -> Result<Self> {
+        let config = options.home.as_deref().map(config_file::read).transpose()?;
+        let known_hosts = KnownHosts::new(options.known_hosts.clone(), options.record_new_keys);
+        Ok(Self(Arc::new(Shared {
+            options,
+            config: config.unwrap_or_default(),
+            known_hosts: Mutex::new(known_hosts),
+            warned: Mutex::default(),
+            bastion_turns: Default::default(),
+            next_turn: AtomicUsize::new(0),
+        })))
+    }
+
+    /// Logs in and becomes root. The notes show new host keys and unsupported settings, once a run.
+    pub fn connect(&self, target: &SshTarget) -> Result<(Host, Vec<Diagnostic>)> {
+        let mut remote = Remote {
+            route: self.route(target)?,
+            keys: PrivateKey::given(target, &self.0.options)?,
+            target: target.clone(),
+            shared: Arc::clone(&self.0),
+            connection: None,
+        };
+        let mut notes = std::mem::take(&mut remote.route.warnings);
+        // A setting that was ignored may be why the login fails.
+        let shell = remote
+            .open_shell()
+            .map_err(|error| notes.iter().fold(error, |error, note| error.also(note)))?;
+        notes.retain(|warning| lock(&self.0.warned).insert(warning.to_string()));
+        for hop in remote.route.bastions.iter().chain([&remote.route.host]) {
+            notes.extend(lock(&self.0.known_hosts).announce(hop)?);
+        }
+        Ok((Host::remote(remote, shell), notes))
+    }
+
+    /// Removes the host's key from the cluster's own `known_hosts`.
+    pub fn forget(&self, target: &SshTarget) -> Result<()> {
+        lock(&self.0.known_hosts).forget(&self.route(target)?.host.known_as)
+    }
+
+    fn route(&self, target: &SshTarget) -> Result<Route> {
+        Ok(Router { config: &self.0.config, options: &self.0.options }.route(target)?)
+    }
+}
+
+/// One host's own connection: libssh2 has one lock a session, so hosts share none, not even to a
+/// bastion.
+struct Remote {
+    shared: Arc<Shared>,
+    target: SshTarget,
+    route: Route,
+    keys: Given,
+    connection: Option<Arc<Connection>>,
+}
+
+impl Remote {
+    fn connect(&self) -> Result<Arc<Connection>> {
+        let mut bastion = None;
+        for hop in &self.route.bastions {
+            let turn = self.shared.next_turn.fetch_add(1, Ordering::Relaxed) % BASTION_LOGINS;
+            let _turn = lock(&self.shared.bastion_turns[turn]);
+            let reached = self.log_in(hop, bastion.as_ref(), true);
+            bastion = Some(reached.map_err(|error| error.context("at the bastion"))?);
+        }
+        self.log_in(&self.route.host, bastion.as_ref(), false)
+    }
+
+    fn log_in(
+        &self,
+        hop: &Hop,
+        via: Option<&Arc<Connection>>,
+        is_bastion: bool,
+    ) -> Result<Arc<Connection>> {
+        let credentials = Credentials::gather(hop, &self.target, &self.keys, is_bastion);
+        log_in(hop, credentials, || dial(hop, via, &self.shared.known_hosts))
+    }
+
+    fn root_shell(&mut self, connection: Arc<Connection>) -> Result<Shell> {
+        let password = self.target.password.as_deref();
+        let shell = root_shell::open(&connection, &self.route.host.user, password)?;
+        self.connection = Some(connection);
+        Ok(shell)
+    }
+}
+
+impl Transport for Remote {
+    fn open_shell(&mut self) -> Result<Shell> {
+        match self.connection.take().map(|connection| self.root_shell(connection)) {
+            Some(Err(error)) if error.kind() == ErrorKind::LinkLost => {}
+            Some(shell) => return shell,
+            None => {}
+        }
+        self.root_shell(self.connect()?)
+    }
+
+    fn hang_up(&mut self) {
+        self.connection = None;
+    }
+}
+
+/// What these locks guard is whole between any two statements, so another thread's panic is no harm.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

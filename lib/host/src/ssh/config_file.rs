@@ -1,0 +1,123 @@
+//! Reads `~/.ssh/config` and the files that it includes.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use caulk_base::{Diagnostic, Limits, Source, Span};
+
+use super::pattern;
+
+/// As in OpenSSH.
+const INCLUDE_DEPTH: usize = 16;
+
+pub(super) struct Line {
+    /// As it was typed.
+    pub(super) keyword: String,
+    pub(super) arguments: Vec<String>,
+    pub(super) span: Span,
+    /// For `Include`, the lines of each file.
+    pub(super) included: Vec<Vec<Line>>,
+}
+
+impl Line {
+    pub(super) fn is(&self, keyword: &str) -> bool {
+        self.keyword.eq_ignore_ascii_case(keyword)
+    }
+
+    pub(super) fn value(&self) -> &str {
+        self.arguments.first().map_or("", String::as_str)
+    }
+
+    pub(super) fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(message).at(&self.span)
+    }
+}
+
+pub(super) fn read(home: &Path) -> Result<Vec<Line>, Diagnostic> {
+    let path = home.join(".ssh/config");
+    if path.exists() { read_nested(&path, home, 0) } else { Ok(Vec::new()) }
+}
+
+fn read_nested(path: &Path, home: &Path, depth: usize) -> Result<Vec<Line>, Diagnostic> {
+    let mut lines = parse(&Source::read(path, Limits::default().file_bytes)?);
+    for line in lines.iter_mut().filter(|line| line.is("Include")) {
+        if depth == INCLUDE_DEPTH {
+            return Err(line
+                .error(format!("Include is nested more than {INCLUDE_DEPTH} levels deep"))
+                .help("see whether a file includes itself"));
+        }
+        let patterns = line.arguments.iter().map(|argument| match argument.strip_prefix("~/") {
+            Some(in_home) => home.join(in_home),
+            None => home.join(".ssh").join(argument),
+        });
+        let files = patterns.flat_map(|pattern| matching_files(&pattern));
+        line.included =
+            files.map(|file| read_nested(&file, home, depth + 1)).collect::<Result<_, _>>()?;
+    }
+    Ok(lines)
+}
+
+fn matching_files(pattern: &Path) -> Vec<PathBuf> {
+    let mut found = vec![PathBuf::new()];
+    for component in pattern {
+        let Some(wild) = component.to_str().filter(|text| text.contains(['*', '?'])) else {
+            found.iter_mut().for_each(|path| path.push(component));
+            continue;
+        };
+        let fits = |name: &str| {
+            pattern::matches(wild, name) && (wild.starts_with('.') || !name.starts_with('.'))
+        };
+        let children = found.iter().flat_map(fs::read_dir).flatten().flatten();
+        let children = children.filter(|child| child.file_name().to_str().is_some_and(fits));
+        found = children.map(|child| child.path()).collect();
+    }
+    found.retain(|path| path.is_file());
+    found.sort();
+    found
+}
+
+pub(super) fn parse(source: &Arc<Source>) -> Vec<Line> {
+    let (mut lines, mut offset) = (Vec::new(), 0);
+    for whole in source.text().split_inclusive('\n') {
+        let start = offset + whole.len() - whole.trim_start().len();
+        offset += whole.len();
+        let text = whole.trim();
+        if text.is_empty() || text.starts_with('#') {
+            continue;
+        }
+        let (keyword, rest) = text.split_at(text.find([' ', '\t', '=']).unwrap_or(text.len()));
+        let rest = rest.trim_start();
+        lines.push(Line {
+            keyword: keyword.to_owned(),
+            arguments: words(rest.strip_prefix('=').unwrap_or(rest)),
+            span: Span::new(source, start..start + text.len()),
+            included: Vec::new(),
+        });
+    }
+    lines
+}
+
+/// Splits as OpenSSH does: with either quote, few escapes, and a comment only where a word starts.
+fn words(text: &str) -> Vec<String> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        match (character, quote) {
+            ('#', None) if word.is_none() => break,
+            (' ' | '\t', None) => words.extend(word.take()),
+            ('"' | '\'', None) => {
+                quote = Some(character);
+                word.get_or_insert_default();
+            }
+            (_, Some(open)) if character == open => quote = None,
+            ('\\', _) => {
+                let escaped = characters.next_if(|next| "\\\"' ".contains(*next));
+                word.get_or_insert_default().push(escaped.unwrap_or('\\'));
+            }
+            _ => word.get_or_insert_default().push(character),
+        }
+    }
+    words.extend(word);
+    words
+}

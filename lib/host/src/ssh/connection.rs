@@ -1,0 +1,182 @@
+//! A session that has logged in, and its channels. Nothing here blocks inside libssh2, where it
+//! could neither send a keepalive nor be stopped.
+
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags};
+use nix::sys::socket::{Shutdown, shutdown};
+use ssh2::{BlockDirections, Session};
+
+use crate::shell::{Process, Stream, ready, wait_for};
+
+/// How often a silent host is asked whether it is there, and how often it may fail to answer.
+#[derive(Clone, Copy)]
+pub(super) struct Keepalive {
+    pub(super) interval: Duration,
+    pub(super) misses: u32,
+}
+
+impl Default for Keepalive {
+    fn default() -> Self {
+        Self { interval: Duration::from_secs(15), misses: 3 }
+    }
+}
+
+impl Keepalive {
+    fn patience(self) -> Duration {
+        self.interval.saturating_mul(self.misses.saturating_add(1))
+    }
+
+    fn silence(self) -> io::Error {
+        let message = format!("the host has not answered for {} s", self.patience().as_secs());
+        io::Error::new(io::ErrorKind::TimedOut, message)
+    }
+}
+
+pub(super) struct Connection {
+    session: Session,
+    socket: Arc<OwnedFd>,
+    keepalive: Keepalive,
+}
+
+impl Connection {
+    pub(super) fn new(session: Session, socket: Arc<OwnedFd>, keepalive: Keepalive) -> Arc<Self> {
+        // Keepalives break blocking reads and logins, so they start only now. `wait` sets the pace.
+        session.set_blocking(false);
+        session.set_keepalive(true, 1);
+        Arc::new(Self { session, socket, keepalive })
+    }
+
+    pub(super) fn exec(self: &Arc<Self>, command: &str) -> io::Result<Channel> {
+        let mut channel = self.complete(|| self.session.channel_session())?;
+        self.complete(|| channel.exec(command))?;
+        Ok(Channel { channel, connection: Arc::clone(self) })
+    }
+
+    pub(super) fn forward(self: &Arc<Self>, host: &str, port: u16) -> io::Result<Channel> {
+        let channel = self.complete(|| self.session.channel_direct_tcpip(host, port, None))?;
+        Ok(Channel { channel, connection: Arc::clone(self) })
+    }
+
+    /// Repeats a call until it has its answer.
+    fn complete<T>(&self, mut call: impl FnMut() -> Result<T, ssh2::Error>) -> io::Result<T> {
+        loop {
+            match ready(self.attempt(|| Ok(call()?)))? {
+                Some(value) => return Ok(value),
+                None => self.wait(None, None)?,
+            }
+        }
+    }
+
+    /// Repeats a call while it has sent half a packet, since libssh2 can send no other until then.
+    fn attempt<T>(&self, mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+        loop {
+            let result = call();
+            let blocked = result.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::WouldBlock);
+            let sending = matches!(
+                self.session.block_directions(),
+                BlockDirections::Outbound | BlockDirections::Both
+            );
+            if !(blocked && sending) {
+                return result;
+            }
+            if !self.can_send(self.keepalive.patience())? {
+                return Err(self.keepalive.silence());
+            }
+        }
+    }
+
+    fn can_send(&self, patience: Duration) -> io::Result<bool> {
+        wait_for(&mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLOUT)], patience)
+    }
+
+    /// Waits for the host, for `other` or for the deadline, and fails if the host falls silent.
+    fn wait(
+        &self,
+        other: Option<(BorrowedFd<'_>, PollFlags)>,
+        deadline: Option<Instant>,
+    ) -> io::Result<()> {
+        let watched = [(self.socket.as_fd(), PollFlags::POLLIN)].into_iter().chain(other);
+        let mut events: Vec<_> = watched.map(|(fd, flags)| PollFd::new(fd, flags)).collect();
+        for _ in 0..=self.keepalive.misses {
+            let left =
+                deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
+            if wait_for(&mut events, left.min(self.keepalive.interval))? || left.is_zero() {
+                return Ok(());
+            }
+            // libssh2 never finishes a keepalive that it could send only half of.
+            if self.can_send(Duration::ZERO)? {
+                self.session.keepalive_send()?;
+            }
+        }
+        Err(self.keepalive.silence())
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        _ = self.session.disconnect(None, "done", None);
+        // With the socket shut, libssh2 frees its channels without waiting for their commands.
+        _ = shutdown(self.socket.as_raw_fd(), Shutdown::Both);
+    }
+}
+
+pub(super) struct Channel {
+    channel: ssh2::Channel,
+    connection: Arc<Connection>,
+}
+
+impl Channel {
+    /// As [`Process::wait`], and also for `other` and the deadline.
+    pub(super) fn wait_with(
+        &self,
+        writing: bool,
+        other: Option<(BorrowedFd<'_>, PollFlags)>,
+        deadline: Option<Instant>,
+    ) -> io::Result<()> {
+        // Any call may have taken from the socket what another call is waiting for.
+        let readable = self.channel.read_window().available > 0 || self.channel.eof();
+        let writable = self.channel.write_window().remaining > 0;
+        if readable || (writing && writable) {
+            return Ok(());
+        }
+        self.connection.wait(other, deadline)
+    }
+}
+
+impl Process for Channel {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.connection.attempt(|| self.channel.write(bytes))? {
+            0 => Err(io::ErrorKind::WouldBlock.into()),
+            count => Ok(count),
+        }
+    }
+
+    fn read(&mut self, stream: Stream, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut source = match stream {
+            Stream::Stdout => self.channel.stream(0),
+            Stream::Stderr => self.channel.stderr(),
+        };
+        match self.connection.attempt(|| source.read(buffer))? {
+            // libssh2 reports an end on one stream while the other still has output.
+            0 if self.channel.read_window().available > 0 => Err(io::ErrorKind::WouldBlock.into()),
+            count => Ok(count),
+        }
+    }
+
+    fn wait(&mut self, writing: bool) -> io::Result<()> {
+        self.wait_with(writing, None, None)
+    }
+
+    fn close_input(&mut self) -> io::Result<()> {
+        self.connection.complete(|| self.channel.send_eof())
+    }
+
+    /// sshd allows a connection only so many channels at once.
+    fn release(&mut self) {
+        _ = self.connection.complete(|| self.channel.close());
+    }
+}

@@ -1,0 +1,166 @@
+//! The keys and passwords to try on a host, in order.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use caulk_base::{Diagnostic, Limits, Source};
+use ssh2::{Agent, PublicKey, Session};
+
+use super::client::{SshOptions, SshTarget};
+use super::route::Hop;
+
+pub(super) enum Credential {
+    Key(PrivateKey),
+    Agent { socket: PathBuf, identity: PublicKey },
+    Password(String),
+}
+
+impl fmt::Display for Credential {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Key(key) => f.write_str(&key.name),
+            Self::Agent { identity, .. } => write!(f, "the agent's key `{}`", identity.comment()),
+            Self::Password(_) => f.write_str("the password"),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct PrivateKey {
+    name: String,
+    pub(super) text: String,
+    pub(super) passphrase: String,
+    file: Option<PathBuf>,
+}
+
+#[derive(Default)]
+pub(super) struct Given {
+    keys: Vec<PrivateKey>,
+    missing: Option<String>,
+}
+
+impl PrivateKey {
+    /// The keys that the target itself names. A file that is not there is left for a failed login to
+    /// name, since sealos and sealer write `~/.ssh/id_rsa` beside every password.
+    pub(super) fn given(target: &SshTarget, options: &SshOptions) -> Result<Given, Diagnostic> {
+        let mut given = Given::default();
+        if let Some(text) = &target.key_data {
+            given.keys.push(Self::new("the inline key".into(), text, target)?);
+        }
+        if let Some(written) = &target.key_file {
+            match options.expand_home(written).ok().filter(|path| path.exists()) {
+                Some(path) => given.keys.push(Self::read(&path, target)?),
+                None => given.missing = Some(format!("the key {} is not found", written.display())),
+            }
+        }
+        Ok(given)
+    }
+
+    fn read(path: &Path, target: &SshTarget) -> Result<Self, Diagnostic> {
+        // The labels would show a line of the key.
+        let source = Source::read(path, Limits::default().file_bytes).map_err(|error| {
+            Diagnostic::error(error.message).help("name the file of a private SSH key")
+        })?;
+        let key = Self::new(format!("the key {}", path.display()), source.text(), target)?;
+        Ok(Self { file: Some(path.to_owned()), ..key })
+    }
+
+    fn new(name: String, text: &str, target: &SshTarget) -> Result<Self, Diagnostic> {
+        // libssh2 reads neither CRLF, nor indented lines, nor a last line with no end.
+        let lines = text.trim_start_matches('\u{feff}').trim().lines();
+        let text: String = lines.flat_map(|line| [line.trim(), "\n"]).collect();
+        if text.lines().any(|it| it.starts_with("-----BEGIN") && it.ends_with("PRIVATE KEY-----"))
+            && text.lines().count() > 2
+        {
+            let passphrase = target.key_passphrase.clone().unwrap_or_default();
+            return Ok(Self { name, text, passphrase, file: None });
+        }
+        let help = match &text {
+            it if it.starts_with("PuTTY") => "convert it with `puttygen KEY -O private-openssh`",
+            it if it.starts_with("ssh-") || it.starts_with("ecdsa-") => {
+                "it is a public key; give its other half, the file without `.pub`"
+            }
+            _ => {
+                "a key starts with a line `-----BEGIN … PRIVATE KEY-----`, and keeps its line ends"
+            }
+        };
+        Err(Diagnostic::error(format!("{name} is not a private key")).help(help))
+    }
+
+    /// Why libssh2 could not load the key, which it does not say.
+    pub(super) fn fault(&self) -> &'static str {
+        let body: String = self.text.lines().filter(|line| !line.starts_with('-')).collect();
+        let body = BASE64_STANDARD.decode(body).unwrap_or_default();
+        let encrypted =
+            self.text.contains("ENCRYPTED") || body.windows(6).any(|bytes| bytes == b"bcrypt");
+        match (encrypted, self.passphrase.is_empty()) {
+            (true, true) => "needs a passphrase",
+            (true, false) => "does not open with the passphrase",
+            (false, _) => "is damaged, or is not an Ed25519, ECDSA or RSA key",
+        }
+    }
+}
+
+/// What to try, and why anything else cannot be.
+pub(super) struct Credentials {
+    pub(super) untried: Vec<Credential>,
+    pub(super) failures: Vec<String>,
+}
+
+impl Credentials {
+    /// What the user gave for the host comes first, since sshd allows few attempts. A bastion is
+    /// shown the host's password only when no key opens it.
+    pub(super) fn gather(hop: &Hop, target: &SshTarget, given: &Given, bastion: bool) -> Self {
+        let mut all =
+            Self { untried: Vec::new(), failures: given.missing.iter().cloned().collect() };
+        let mut password = target.password.clone().map(Credential::Password);
+        all.untried.extend(given.keys.iter().cloned().map(Credential::Key));
+        all.untried.extend(password.take_if(|_| !bastion));
+        if let Some(socket) = &hop.agent {
+            let files = given.keys.iter().flat_map(|key| &key.file).chain(&hop.identity_files);
+            all.add_agent(socket, &files.flat_map(|it| public_half(it)).collect::<Vec<_>>(), hop);
+        }
+        let is_given = |path| given.keys.iter().any(|key| key.file.as_ref() == Some(path));
+        for path in hop.identity_files.iter().filter(|path| path.exists() && !is_given(path)) {
+            match PrivateKey::read(path, target) {
+                Ok(key) => all.untried.push(Credential::Key(key)),
+                Err(error) => all.failures.push(error.message),
+            }
+        }
+        all.untried.extend(password);
+        all
+    }
+
+    fn add_agent(&mut self, socket: &Path, named: &[Vec<u8>], hop: &Hop) {
+        match Session::new().and_then(|session| open_agent(&session, socket)?.identities()) {
+            Err(_) => {
+                self.failures.push(format!("the agent at {} does not answer", socket.display()))
+            }
+            Ok(identities) => {
+                let (named, others): (Vec<_>, Vec<_>) =
+                    identities.into_iter().partition(|it| named.iter().any(|key| key == it.blob()));
+                let others = others.into_iter().filter(|_| !hop.identities_only);
+                let credential = |identity| Credential::Agent { socket: socket.into(), identity };
+                self.untried.extend(named.into_iter().chain(others).map(credential));
+            }
+        }
+    }
+}
+
+pub(super) fn open_agent(session: &Session, socket: &Path) -> Result<Agent, ssh2::Error> {
+    let mut agent = session.agent()?;
+    agent.set_identity_path(socket)?;
+    agent.connect()?;
+    agent.list_identities()?;
+    Ok(agent)
+}
+
+/// From the `.pub` file that `path` is, or has beside it.
+fn public_half(path: &Path) -> Option<Vec<u8>> {
+    [path.with_added_extension("pub"), path.to_owned()].iter().find_map(|path| {
+        let text = std::fs::read_to_string(path).ok()?;
+        BASE64_STANDARD.decode(text.split_whitespace().nth(1)?).ok()
+    })
+}

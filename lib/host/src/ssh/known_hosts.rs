@@ -1,0 +1,132 @@
+//! Decides whether a host's key is trusted, and keeps the cluster's own `known_hosts`.
+
+use std::collections::HashMap;
+use std::fs::{DirBuilder, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use caulk_base::{Diagnostic, atomic};
+
+use super::known_hosts_file::{Entry, HostKey, KnownHostsFile, Marker, read_text};
+use super::route::Hop;
+use crate::error::{ErrorKind, HostError, Result};
+
+pub(super) struct KnownHosts {
+    own: PathBuf,
+    records: bool,
+    files: HashMap<PathBuf, KnownHostsFile>,
+    /// Keys first met in this run, by the host's name.
+    met: HashMap<String, Met>,
+}
+
+struct Met {
+    key: HostKey,
+    announced: bool,
+    /// Where the user trusts a certificate authority for this host.
+    authority: Option<String>,
+}
+
+impl KnownHosts {
+    pub(super) fn new(own: PathBuf, records: bool) -> Self {
+        Self { own, records, files: HashMap::new(), met: HashMap::new() }
+    }
+
+    pub(super) fn entries(&mut self, hop: &Hop) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for path in hop.known_hosts.iter().chain([&self.own]) {
+            if !self.files.contains_key(path) {
+                self.files.insert(path.clone(), KnownHostsFile::read(path)?);
+            }
+            entries.extend(self.files[path].entries(&hop.known_as).cloned());
+        }
+        Ok(entries)
+    }
+
+    /// Judges `key` by the host's [`Self::entries`]. A new key holds for the rest of the run.
+    pub(super) fn check(&mut self, hop: &Hop, entries: &[Entry], key: HostKey) -> Result<()> {
+        let refuse = |why: String| {
+            HostError::new(ErrorKind::HostKey, format!("the host key of {hop} {why}"))
+        };
+        let marked = |marker| entries.iter().filter(move |entry| entry.marker == marker);
+        if let Some(entry) = marked(Marker::Revoked).find(|entry| entry.key == key) {
+            return Err(refuse(format!("is revoked at {}: {key}", entry.place()))
+                .help("give the host a new key"));
+        }
+        if marked(Marker::Plain).any(|entry| entry.key == key) {
+            return Ok(());
+        }
+        let same_type = marked(Marker::Plain).find(|it| it.key.algorithm() == key.algorithm());
+        if let Some(entry) = same_type.or(marked(Marker::Plain).next()) {
+            let why = format!("has changed: it is {key}, and {} has {}", entry.place(), entry.key);
+            return Err(refuse(why).help(format!(
+                "another machine may be posing as the host; if it was installed again, \
+                 run `ssh-keygen -R '{}' -f '{}'`",
+                hop.known_as,
+                entry.file.display()
+            )));
+        }
+        if !hop.accepts_new_key {
+            return Err(refuse(format!("is new, and StrictHostKeyChecking is yes: {key}"))
+                .help("check the key and add it to your known_hosts"));
+        }
+        let authority = marked(Marker::Authority).next().map(Entry::place);
+        let new = Met { key: key.clone(), announced: false, authority };
+        match self.met.entry(hop.known_as.clone()).or_insert(new) {
+            met if met.key == key => Ok(()),
+            met => Err(refuse(format!("has changed during this run, from {} to {key}", met.key))
+                .help("another machine may be posing as the host, or two may share its address")),
+        }
+    }
+
+    /// Records and shows the host's key if it is new. It waits for a login, so that a mistyped
+    /// address leaves nothing behind and no key is recorded unseen.
+    pub(super) fn announce(&mut self, hop: &Hop) -> Result<Option<Diagnostic>> {
+        let Some(met) = self.met.get_mut(&hop.known_as).filter(|met| !met.announced) else {
+            return Ok(None);
+        };
+        if self.records {
+            append(&self.own, &met.key.line(&hop.known_as)).map_err(|error| {
+                HostError::invalid(format!("cannot write {}: {error}", self.own.display()))
+            })?;
+        }
+        met.announced = true;
+        let fate = if self.records { "recorded" } else { "not recorded yet" };
+        let message = format!("new host key for {}, {fate}: {}", hop.known_as, met.key);
+        Ok(Some(match &met.authority {
+            None => Diagnostic::note(message),
+            Some(place) => Diagnostic::warning(message)
+                .help(format!("caulk cannot check it against the @cert-authority at {place}")),
+        }))
+    }
+
+    /// Drops a host from the cluster's own file. The user's files are never written.
+    pub(super) fn forget(&mut self, name: &str) -> Result<()> {
+        self.met.remove(name);
+        self.files.remove(&self.own);
+        let (text, file) = (read_text(&self.own)?, Arc::new(self.own.clone()));
+        let is_its = |line: &str| {
+            Entry::parse(line, &file, 0)
+                .is_some_and(|it| it.marker == Marker::Plain && it.is_for(name))
+        };
+        let kept: String = text.split_inclusive('\n').filter(|line| !is_its(line)).collect();
+        if kept.len() < text.len() {
+            atomic::write(&self.own, kept.as_bytes(), 0o600)
+                .map_err(|error| HostError::invalid(error.to_string()))?;
+        }
+        Ok(())
+    }
+}
+
+fn append(path: &Path, line: &str) -> io::Result<()> {
+    if let Some(folder) = path.parent() {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    }
+    let mut file =
+        OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
+    let mut last = [b'\n'];
+    file.read_at(&mut last, file.metadata()?.len().saturating_sub(1))?;
+    let separator = if last == [b'\n'] { "" } else { "\n" };
+    file.write_all(format!("{separator}{line}").as_bytes())
+}

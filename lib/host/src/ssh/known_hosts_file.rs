@@ -1,0 +1,133 @@
+//! One file in OpenSSH's `known_hosts` format. libssh2's reader takes a revoked key for a good one.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use base64::Engine;
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
+use caulk_base::{Diagnostic, Source};
+use hmac::{Hmac, KeyInit, Mac};
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
+
+use super::pattern::list_matches;
+
+/// A public key in SSH's wire format. Displays as its type and fingerprint.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct HostKey(pub(super) Vec<u8>);
+
+impl HostKey {
+    pub(super) fn algorithm(&self) -> &str {
+        let name = self.0.split_first_chunk().and_then(|(length, rest)| {
+            str::from_utf8(rest.get(..u32::from_be_bytes(*length) as usize)?).ok()
+        });
+        name.filter(|name| name.bytes().all(|byte| byte.is_ascii_graphic())).unwrap_or("unknown")
+    }
+
+    pub(super) fn line(&self, name: &str) -> String {
+        format!("{name} {} {}\n", self.algorithm(), BASE64_STANDARD.encode(&self.0))
+    }
+}
+
+impl fmt::Display for HostKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fingerprint = BASE64_STANDARD_NO_PAD.encode(Sha256::digest(&self.0));
+        write!(f, "{} SHA256:{fingerprint}", self.algorithm())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Marker {
+    Plain,
+    Revoked,
+    Authority,
+}
+
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub(super) marker: Marker,
+    pub(super) key: HostKey,
+    pub(super) file: Arc<PathBuf>,
+    pub(super) line: usize,
+    names: String,
+}
+
+impl Entry {
+    /// `None` for a comment, and for a line that ssh would skip too.
+    pub(super) fn parse(text: &str, file: &Arc<PathBuf>, line: usize) -> Option<Self> {
+        let mut words = text.split_whitespace();
+        let (marker, names) = match words.next()? {
+            "@revoked" => (Marker::Revoked, words.next()?),
+            "@cert-authority" => (Marker::Authority, words.next()?),
+            other if other.starts_with(['#', '@']) => return None,
+            names => (Marker::Plain, names),
+        };
+        let key = HostKey(BASE64_STANDARD.decode(words.nth(1)?).ok()?);
+        Some(Self { marker, key, file: Arc::clone(file), line, names: names.to_owned() })
+    }
+
+    pub(super) fn is_for(&self, name: &str) -> bool {
+        match self.names.strip_prefix("|1|") {
+            Some(hashed) => hashes_to(name, hashed).is_some(),
+            None => list_matches(self.names.split(','), name),
+        }
+    }
+
+    pub(super) fn place(&self) -> String {
+        format!("{}:{}", self.file.display(), self.line)
+    }
+}
+
+fn hashes_to(name: &str, hashed: &str) -> Option<()> {
+    let (salt, hash) = hashed.split_once('|')?;
+    let mac = Hmac::<Sha1>::new_from_slice(&BASE64_STANDARD.decode(salt).ok()?).ok()?;
+    mac.chain_update(name).verify_slice(&BASE64_STANDARD.decode(hash).ok()?).ok()
+}
+
+#[derive(Default)]
+pub(super) struct KnownHostsFile {
+    /// So that a fleet's own file is not searched once for each of its hosts.
+    by_name: HashMap<String, Vec<Entry>>,
+    patterned: Vec<Entry>,
+    revoked: Vec<Entry>,
+}
+
+impl KnownHostsFile {
+    pub(super) fn read(path: &Path) -> Result<Self, Diagnostic> {
+        let (mut known, file) = (Self::default(), Arc::new(path.to_owned()));
+        for (index, text) in read_text(path)?.lines().enumerate() {
+            let Some(entry) = Entry::parse(text, &file, index + 1) else { continue };
+            if entry.marker == Marker::Revoked {
+                known.revoked.push(entry);
+            } else if entry.names.contains(['*', '?', '!', '|']) {
+                known.patterned.push(entry);
+            } else {
+                for name in entry.names.split(',') {
+                    known.by_name.entry(name.to_lowercase()).or_default().push(entry.clone());
+                }
+            }
+        }
+        Ok(known)
+    }
+
+    /// The entries for a name, and every revoked key: one is no safer under another name.
+    pub(super) fn entries(&self, name: &str) -> impl Iterator<Item = &Entry> {
+        let patterned = self.patterned.iter().filter(move |entry| entry.is_for(name));
+        self.by_name.get(name).into_iter().flatten().chain(patterned).chain(&self.revoked)
+    }
+}
+
+/// A missing file is an empty one, and a comment in another encoding does no harm.
+pub(super) fn read_text(path: &Path) -> Result<String, Diagnostic> {
+    match fs::read(path) {
+        Ok(bytes) => Ok(match Source::decode("", &bytes) {
+            Ok(source) => source.text().to_owned(),
+            Err(_) => String::from_utf8_lossy(&bytes).into_owned(),
+        }),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        Err(error) => Err(Diagnostic::error(format!("cannot read {}: {error}", path.display()))),
+    }
+}

@@ -1,0 +1,17 @@
+//! Hosts that are reached over SSH.
+
+mod client;
+mod config;
+mod config_file;
+mod connection;
+mod credentials;
+mod dial;
+mod known_hosts;
+mod known_hosts_file;
+mod login;
+mod pattern;
+mod root_shell;
+mod route;
+mod tunnel;
+
+pub use client::{SshClient, SshOptions, SshTarget};

@@ -1,0 +1,120 @@
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use caulk_host::Synced;
+use proptest::prelude::*;
+
+use crate::fixture::{FOLDER, Machine, Node, Tree, assert_fails, file, link, seeded, tree};
+
+#[test]
+fn only_changes_travel() {
+    let mut machine = Machine::new();
+    let mut image =
+        tree([("a", FOLDER), ("a/b", file("one")), ("c", Node::File(0o750, "two".into()))]);
+    assert_eq!(machine.sync(&image).unwrap(), Synced { files: 2, bytes: 6 });
+    assert_eq!(machine.sync_reading(&image, &Tree::new()).unwrap(), Synced::default());
+
+    image.insert("a/b".into(), file("three"));
+    assert_eq!(machine.sync(&image).unwrap(), Synced { files: 1, bytes: 5 });
+    assert_eq!(machine.tree("image/pristine"), image);
+}
+
+#[test]
+fn the_first_format_of_the_manifest_is_written_and_a_later_one_is_refused() {
+    let mut machine = Machine::new();
+    let image = tree([("a", FOLDER), ("a/b", file("")), ("c", link("a"))]);
+    machine.sync(&image).unwrap();
+    let version_1 = r#"caulk-manifest 1
+["a",{"folder":493}]
+["a/b",{"file":[420,"e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"]}]
+["c",{"link":"a"}]
+"#;
+    assert_eq!(machine.read("image/manifest"), version_1);
+
+    machine.write("image/manifest", "caulk-manifest 2\n");
+    assert_fails(machine.sync(&image), "a newer caulk");
+}
+
+#[test]
+fn a_broken_transfer_resumes_and_leaves_no_stray_file() {
+    let mut machine = Machine::new();
+    let big = file(&"x".repeat(5 << 20));
+    let first = tree([("a", big.clone()), ("b", file(&"y".repeat(1 << 20))), ("c", file("whole"))]);
+    let mut short = first.clone();
+    short.insert("c".into(), file("cut"));
+    assert_fails(machine.sync_reading(&first, &short), "c: it does not have the size");
+
+    let second = tree([("a", big), ("d", file("new"))]);
+    assert_eq!(machine.sync(&second).unwrap(), Synced { files: 1, bytes: 3 });
+    assert!(machine.tree("image/pristine") == second);
+}
+
+#[test]
+fn files_that_a_power_cut_may_have_lost_are_sent_again() {
+    let (mut machine, image) = (Machine::new(), tree([("a", file("one"))]));
+    machine.sync(&image).unwrap();
+    symlink("an earlier boot", machine.path("image/unflushed.0")).unwrap();
+    machine.write("image/pristine/a", "");
+    assert_eq!(machine.sync(&image).unwrap().files, 1);
+
+    fs::remove_dir_all(machine.path("image/pristine")).unwrap();
+    machine.sync(&image).unwrap();
+    assert_eq!(machine.tree("image/pristine"), image);
+}
+
+#[test]
+fn nothing_is_written_through_a_link() {
+    let mut machine = Machine::new();
+    machine.write("outside/file", "mine");
+    let outside = link(&machine.path("outside"));
+    assert_fails(
+        machine.sync(&tree([("a", outside.clone()), ("a/file", file(""))])),
+        "not a folder",
+    );
+
+    machine.sync(&tree([("a", outside)])).unwrap();
+    machine.sync(&tree([("a", FOLDER), ("a/file", file("theirs"))])).unwrap();
+    machine.sync(&Tree::new()).unwrap();
+    assert_eq!(machine.read("outside/file"), "mine");
+}
+
+/// Few names, so that one path is a file, a folder and a link in turn.
+fn trees() -> impl Strategy<Value = Tree> {
+    let long = "long ".repeat(30);
+    let names = vec!["a".to_owned(), "-x".into(), ".é\n".into(), r"*'\t".into(), long.clone()];
+    let path = prop::collection::vec(prop::sample::select(names), 1..3).prop_map(|it| it.join("/"));
+    let nodes = vec![
+        FOLDER,
+        FOLDER,
+        Node::Folder(0o700),
+        file(""),
+        file("text"),
+        Node::File(0o777, "text".into()),
+        link("a"),
+        link("..//./b/"),
+        link(&format!("/{long}//")),
+    ];
+    prop::collection::btree_map(path, prop::sample::select(nodes), 0..25).prop_map(|mut tree| {
+        let all = tree.clone();
+        let in_folder = |(parent, _)| matches!(all.get(parent), Some(Node::Folder(_)));
+        tree.retain(|path, _| {
+            all.get_key_value(path).unwrap().0.split_once('/').is_none_or(in_folder)
+        });
+        tree
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(16))]
+
+    #[test]
+    fn any_tree_follows_any_other(images in prop::collection::vec(trees(), 3)) {
+        let mut machine = Machine::new();
+        for image in images {
+            machine.sync(&image).unwrap();
+            prop_assert_eq!(&machine.tree("image/pristine"), &image);
+            machine.host.checkout(&machine.path("image"), &Default::default(), &[], &[]).unwrap();
+            prop_assert_eq!(&machine.tree("image/work"), &image);
+        }
+    }
+}
