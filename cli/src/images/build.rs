@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use caulk_base::{Diagnostic, Diagnostics};
+use caulk_base::Diagnostics;
 use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::SealerExtension;
 use caulk_pack::BuildOptions;
 use clap::Args;
 
-use super::open_store;
+use super::{open_store, parse_new_name};
 use crate::settings::Settings;
 use crate::terminal;
 
@@ -110,15 +110,6 @@ fn build(
         .iter()
         .for_each(|name| terminal::say(&format!("Built {name} ({})", built.digest.short())));
     Ok(built.digest)
-}
-
-/// A name that an image can be given. Its digest is not for the user to choose.
-pub(super) fn parse_new_name(text: &str) -> Result<Reference, Diagnostic> {
-    let name: Reference = text.parse()?;
-    match name.digest() {
-        Some(_) => Err(Diagnostic::error("a new name cannot hold a digest")),
-        None => Ok(name),
-    }
 }
 
 fn parse_label(text: &str) -> Result<(String, String), &'static str> {

@@ -2,12 +2,12 @@
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_image::{Digest, Reference};
-use caulk_oci::{Blobs, Image};
+use caulk_oci::{Blobs, Descriptor};
 use clap::Args;
 use indicatif::DecimalBytes;
 use serde::Serialize;
 
-use super::open_store;
+use super::{open_store, platform_name};
 use crate::settings::Settings;
 use crate::terminal::{self, Format};
 
@@ -64,7 +64,7 @@ impl List {
         }
         // One damaged image must not hide the others.
         let mut errors = Diagnostics::default();
-        let list = |(name, image): (Reference, caulk_oci::Descriptor)| {
+        let list = |(name, image): (Reference, Descriptor)| {
             errors.keep(
                 describe(store.blobs(), &name, image.digest).map_err(|error| error.context(name)),
             )
@@ -108,12 +108,4 @@ fn describe(blobs: &Blobs, name: &Reference, digest: Digest) -> Result<Listed, D
         size: blobs.closure(&digest)?.iter().map(|blob| blob.size).sum(),
         digest,
     })
-}
-
-pub(super) fn platform_name(image: &Image) -> String {
-    if image.config.runs_on_any_platform() {
-        "any".to_owned()
-    } else {
-        image.platform().to_string()
-    }
 }

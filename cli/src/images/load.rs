@@ -1,17 +1,16 @@
 //! `caulk load`.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_image::{Digest, Reference};
+use caulk_image::Reference;
 use caulk_oci::archive::{self, Loaded};
 use clap::Args;
 
-use super::build::parse_new_name;
-use super::open_store;
+use super::{open_store, parse_new_name, progress};
 use crate::settings::Settings;
 use crate::terminal;
 
@@ -34,18 +33,64 @@ pub(crate) struct Load {
 
 impl Load {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
-        let names = match self.input.filter(|file| file != Path::new("-")) {
-            Some(file) => load_file(settings, &file, self.tag.as_ref())?,
-            None if io::stdin().is_terminal() => {
-                return Err(Diagnostic::error("no archive was given")
-                    .help("name it with -i FILE")
-                    .into());
-            }
-            None => load(settings, io::stdin().lock(), None, self.tag.as_ref())
-                .map_err(|error| error.context("cannot load standard input"))?,
-        };
-        let lines = names.iter().filter(|_| !self.quiet).map(|name| format!("{name}\n"));
+        let lines = self
+            .load(settings)?
+            .into_iter()
+            .filter(|_| !self.quiet)
+            .map(|name| format!("{name}\n"));
         Ok(terminal::print(lines.collect::<String>())?)
+    }
+
+    fn load(&self, settings: &Settings) -> Result<Vec<Reference>, Diagnostic> {
+        match self.input.as_deref().filter(|&file| file != Path::new("-")) {
+            Some(file) => self
+                .load_file(settings, file)
+                .map_err(|error| error.context(format!("cannot load {}", file.display()))),
+            None if io::stdin().is_terminal() => {
+                Err(Diagnostic::error("no archive was given").help("name it with -i FILE"))
+            }
+            None => {
+                let archive = progress("Loading", None, self.quiet).wrap_read(io::stdin().lock());
+                self.load_stream(settings, archive, None)
+                    .map_err(|error| error.context("cannot load standard input"))
+            }
+        }
+    }
+
+    fn load_file(&self, settings: &Settings, file: &Path) -> Result<Vec<Reference>, Diagnostic> {
+        let archive = File::open(file).map_err(|error| Diagnostic::error(error.to_string()))?;
+        let size = archive.metadata().ok().filter(Metadata::is_file).map(|metadata| metadata.len());
+        self.load_stream(
+            settings,
+            progress("Loading", size, self.quiet).wrap_read(archive),
+            Some(file),
+        )
+    }
+
+    fn load_stream(
+        &self,
+        settings: &Settings,
+        archive: impl Read,
+        file: Option<&Path>,
+    ) -> Result<Vec<Reference>, Diagnostic> {
+        let mut transaction = open_store(settings)?.begin()?;
+        let (mut digests, mut names) = (BTreeMap::new(), Vec::new());
+        for image in archive::stage(&transaction, archive)? {
+            let name = self.tag.clone().map_or_else(|| name_of(&image, file), Ok)?;
+            transaction.set_name(&name, &image.digest);
+            match digests.insert(name.clone(), image.digest.clone()) {
+                None => names.push(name),
+                Some(earlier) if earlier == image.digest => {}
+                Some(_) => {
+                    return Err(Diagnostic::error(format!(
+                        "several of its images would be named {name}"
+                    ))
+                    .help("save each under its own name, and load the archive without -t"));
+                }
+            }
+        }
+        transaction.commit()?;
+        Ok(names)
     }
 }
 
@@ -54,51 +99,15 @@ pub(crate) fn load_archive(
     settings: &Settings,
     file: &Path,
 ) -> Result<Vec<Reference>, Diagnostics> {
-    Ok(load_file(settings, file, None)?)
-}
-
-fn load_file(
-    settings: &Settings,
-    file: &Path,
-    tag: Option<&Reference>,
-) -> Result<Vec<Reference>, Diagnostic> {
-    let stem = file.file_prefix().map(|stem| stem.to_string_lossy().to_lowercase());
-    File::open(file)
-        .map_err(|error| Diagnostic::error(error.to_string()))
-        .and_then(|archive| load(settings, archive, stem.as_deref(), tag))
-        .map_err(|error| error.context(format!("cannot load {}", file.display())))
-}
-
-fn load(
-    settings: &Settings,
-    archive: impl Read,
-    stem: Option<&str>,
-    tag: Option<&Reference>,
-) -> Result<Vec<Reference>, Diagnostic> {
-    let mut transaction = open_store(settings)?.begin()?;
-    let (mut digests, mut names) = (BTreeMap::<Reference, Digest>::new(), Vec::new());
-    for image in archive::stage(&transaction, archive)? {
-        let name = tag.cloned().map_or_else(|| name_of(&image, stem), Ok)?;
-        transaction.set_name(&name, &image.digest);
-        match digests.insert(name.clone(), image.digest.clone()) {
-            None => names.push(name),
-            Some(earlier) if earlier == image.digest => {}
-            Some(_) => {
-                return Err(Diagnostic::error(format!(
-                    "several of its images would be named {name}"
-                ))
-                .help("save each under its own name, and load the archive without -t"));
-            }
-        }
-    }
-    transaction.commit()?;
-    Ok(names)
+    Ok(Load { input: Some(file.to_owned()), tag: None, quiet: false }.load(settings)?)
 }
 
 /// An image with no name of its own is named after the archive's file.
-fn name_of(image: &Loaded, stem: Option<&str>) -> Result<Reference, Diagnostic> {
-    let from_file =
-        || format!("{}:{}", stem?, image.tag.as_deref().unwrap_or("latest")).parse().ok();
+fn name_of(image: &Loaded, file: Option<&Path>) -> Result<Reference, Diagnostic> {
+    let from_file = || {
+        let repository = file?.file_prefix()?.to_str()?.to_lowercase();
+        format!("{repository}:{}", image.tag.as_deref().unwrap_or("latest")).parse().ok()
+    };
     image.name.clone().or_else(from_file).ok_or_else(|| {
         Diagnostic::error("its image has no name").help("give it one with `caulk load -t NAME`")
     })

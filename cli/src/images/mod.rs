@@ -1,12 +1,20 @@
 //! Commands that make, list, move and remove images.
 
 mod build;
+mod details;
+mod find;
+mod inspect;
 mod list;
 mod load;
+mod remove;
+mod save;
+mod tag;
 
 use caulk_base::Diagnostic;
-use caulk_oci::Store;
+use caulk_image::Reference;
+use caulk_oci::{Image, Store};
 use clap::Subcommand;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 #[allow(unused_imports, reason = "`run` takes folders and archives")]
 pub(crate) use {build::build_folder, load::load_archive};
@@ -18,6 +26,11 @@ use crate::settings::Settings;
 pub(crate) enum Command {
     Build(Box<build::Build>),
     Images(list::List),
+    Inspect(inspect::Inspect),
+    Tag(tag::Tag),
+    Rmi(remove::Remove),
+    Prune(remove::Prune),
+    Save(save::Save),
     Load(load::Load),
 }
 
@@ -26,6 +39,11 @@ impl Command {
         match self {
             Self::Build(command) => command.run(settings),
             Self::Images(command) => command.run(settings),
+            Self::Inspect(command) => command.run(settings),
+            Self::Tag(command) => command.run(settings),
+            Self::Rmi(command) => command.run(settings),
+            Self::Prune(command) => command.run(settings),
+            Self::Save(command) => command.run(settings),
             Self::Load(command) => command.run(settings),
         }?;
         Ok(std::process::ExitCode::SUCCESS)
@@ -34,4 +52,35 @@ impl Command {
 
 pub(crate) fn open_store(settings: &Settings) -> Result<Store, Diagnostic> {
     Store::open_with_limits(&settings.images()?, settings.limits)
+}
+
+/// A name that an image can be given. Its digest is not for the user to choose.
+fn parse_new_name(text: &str) -> Result<Reference, Diagnostic> {
+    let name: Reference = text.parse()?;
+    match name.digest() {
+        Some(_) => Err(Diagnostic::error("a new name cannot hold a digest")),
+        None => Ok(name),
+    }
+}
+
+fn platform_name(image: &Image) -> String {
+    if image.config.runs_on_any_platform() {
+        "any".to_owned()
+    } else {
+        image.platform().to_string()
+    }
+}
+
+/// A count of bytes that shows only on a terminal, and leaves nothing behind.
+fn progress(verb: &'static str, total: Option<u64>, quiet: bool) -> ProgressBar {
+    let (bar, template) = match total {
+        _ if quiet => return ProgressBar::hidden(),
+        Some(total) => {
+            (ProgressBar::new(total), "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}")
+        }
+        None => (ProgressBar::no_length(), "{msg} {decimal_bytes}"),
+    };
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    bar.with_style(style).with_message(verb).with_finish(ProgressFinish::AndClear)
 }

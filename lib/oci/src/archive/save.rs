@@ -10,7 +10,7 @@ use super::CONTAINERD_NAME;
 use super::docker::{self, DockerImage};
 use crate::format::to_json;
 use crate::store::{LAYOUT_MARKER, NAME_ANNOTATION};
-use crate::{Blobs, Compression, Descriptor, Index, io_failure, tar_stream};
+use crate::{Blobs, Compression, Descriptor, Index, tar_stream};
 
 /// What an archive will hold. The same images always give the same bytes.
 pub struct Contents<'a> {
@@ -36,13 +36,39 @@ impl<'a> Contents<'a> {
         self.sizes.values().sum()
     }
 
-    pub fn write(&self, output: impl Write, compression: Compression) -> Result<(), Diagnostic> {
+    /// Fails if docker's table of contents leaves out a platform or a container image.
+    pub fn require_whole_for_docker(&self) -> Result<(), Diagnostic> {
+        for entry in &self.index {
+            let name = entry.annotations.get(NAME_ANNOTATION).map_or("", String::as_str);
+            if !self.blobs.container_images(&entry.digest)?.is_empty() {
+                return Err(Diagnostic::error(format!(
+                    "docker would drop the container images of {name}"
+                ))
+                .help("leave out --format"));
+            }
+            if self.blobs.images(&entry.digest)?.len() > 1 {
+                return Err(Diagnostic::error(format!(
+                    "docker would load only one platform of {name}"
+                ))
+                .help("choose it with --platform, or leave out --format"));
+            }
+        }
+        Ok(())
+    }
+
+    /// `progress` is told of each run of bytes, before compression.
+    pub fn write(
+        &self,
+        output: impl Write,
+        compression: Compression,
+        progress: impl FnMut(u64),
+    ) -> Result<(), Diagnostic> {
         let index = to_json(&Index::new(self.index.clone()))?;
         let docker = to_json(&self.docker.values().collect::<Vec<_>>())?;
         let tables =
             [("oci-layout", LAYOUT_MARKER), ("index.json", &index), (docker::FILE, &docker)];
         let written = compression.encode(output, |output| {
-            let mut tar = tar_stream::Writer::new(output);
+            let mut tar = tar_stream::Writer::new(Counted { output, progress });
             for (path, content) in tables {
                 tar.file(path, 0o644, content.len() as u64, content)?;
             }
@@ -55,7 +81,7 @@ impl<'a> Contents<'a> {
             }
             tar.finish()
         });
-        written.map_err(|error| Diagnostic { help: None, ..io_failure(error) })
+        written.map_err(|error| Diagnostic::error(error.to_string()))
     }
 
     fn add(&mut self, name: &Reference, digest: &Digest) -> Result<(), Diagnostic> {
@@ -83,6 +109,21 @@ impl<'a> Contents<'a> {
             }
         }
         Ok(())
+    }
+}
+
+struct Counted<W, F> {
+    output: W,
+    progress: F,
+}
+
+impl<W: Write, F: FnMut(u64)> Write for Counted<W, F> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.output.write(bytes).inspect(|&count| (self.progress)(count as u64))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.output.flush()
     }
 }
 

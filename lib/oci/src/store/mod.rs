@@ -16,7 +16,7 @@ mod transaction;
 
 use std::path::{Path, PathBuf};
 
-use caulk_base::{Diagnostic, Limits};
+use caulk_base::{Diagnostic, Limits, closest};
 use caulk_image::{Digest, Platform, Reference};
 
 pub use blobs::Blobs;
@@ -54,6 +54,20 @@ impl Store {
             Some(digest) => Ok(self.contains(digest).then(|| digest.clone())),
             None => Ok(names::read(&self.root)?.remove(name).map(|descriptor| descriptor.digest)),
         }
+    }
+
+    /// The error for a name that is not here, with the name that was probably meant.
+    pub fn not_found(&self, name: &Reference) -> Diagnostic {
+        let names = self.names().unwrap_or_default();
+        let other_tags = names.iter().filter(|other| other.repository() == name.repository());
+        let other_tags: Vec<String> = other_tags.take(10).map(Reference::to_string).collect();
+        let names: Vec<String> = names.iter().map(Reference::to_string).collect();
+        let help = match closest(&name.to_string(), names.iter().map(String::as_str)) {
+            _ if !other_tags.is_empty() => format!("the store has {}", other_tags.join(", ")),
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None => "load, pull or build it first".to_owned(),
+        };
+        Diagnostic::error(format!("the image {name} is not in the store")).help(help)
     }
 
     /// Whether the manifest or index is here, with all that it needs.

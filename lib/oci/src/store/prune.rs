@@ -9,7 +9,7 @@ use caulk_image::Digest;
 
 use super::lock::Lock;
 use super::{Store, blob_folder};
-use crate::{Document, io_failure};
+use crate::{Descriptor, Document, io_failure};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Freed {
@@ -26,6 +26,28 @@ impl Store {
         pinned: &BTreeSet<Digest>,
         waiting: impl FnOnce(),
     ) -> Result<Freed, Diagnostic> {
+        self.delete_unneeded(|_| true, pinned, waiting)
+    }
+
+    /// As [`Self::prune`], for the blobs of `images` alone.
+    pub fn release<'a>(
+        &self,
+        images: impl IntoIterator<Item = &'a Digest>,
+        pinned: &BTreeSet<Digest>,
+        waiting: impl FnOnce(),
+    ) -> Result<Freed, Diagnostic> {
+        let mut blobs = BTreeSet::new();
+        // A damaged image must be removable. What it hides is left for `prune`.
+        images.into_iter().for_each(|image| _ = self.collect(image, &mut blobs));
+        self.delete_unneeded(|digest| blobs.contains(digest), pinned, waiting)
+    }
+
+    fn delete_unneeded(
+        &self,
+        may_go: impl Fn(&Digest) -> bool,
+        pinned: &BTreeSet<Digest>,
+        waiting: impl FnOnce(),
+    ) -> Result<Freed, Diagnostic> {
         if !self.root.exists() {
             return Ok(Freed::default());
         }
@@ -38,38 +60,41 @@ impl Store {
         };
         self.clear_staging()?;
         let needed = self.needed(pinned)?;
-        let blobs = sweep(&blob_folder(&self.root), &needed).map_err(io_failure)?;
-        let cached = sweep(&self.layer_cache(), &needed).map_err(io_failure)?;
+        let goes = |digest: &Digest| may_go(digest) && !needed.contains(digest);
+        let blobs = sweep(&blob_folder(&self.root), goes).map_err(io_failure)?;
+        let cached = sweep(&self.layer_cache(), goes).map_err(io_failure)?;
         Ok(Freed { blobs: blobs.blobs, bytes: blobs.bytes + cached.bytes })
     }
 
-    /// Unlike a closure, this takes an image that has lost a layer: the rest of it must stay.
     fn needed(&self, pinned: &BTreeSet<Digest>) -> Result<BTreeSet<Digest>, Diagnostic> {
         let named = self.named()?.into_iter().map(|(name, image)| (name.to_string(), image.digest));
         let pinned = pinned.iter().map(|digest| (digest.short(), digest.clone()));
         let mut needed = BTreeSet::new();
-        for (name, root) in named.chain(pinned).filter(|(_, root)| self.blobs.size(root).is_some())
+        for (name, image) in
+            named.chain(pinned).filter(|(_, image)| self.blobs.size(image).is_some())
         {
-            let walked = self.blobs.walk(
-                &root,
-                |_| true,
-                |descriptor, document| {
-                    needed.insert(descriptor.digest.clone());
-                    if let Document::Manifest(manifest) = document {
-                        needed.extend(manifest.blobs().map(|blob| blob.digest.clone()));
-                    }
-                    Ok(())
-                },
-            );
-            walked
+            self.collect(&image, &mut needed)
                 .map_err(|error| error.context(name).help("load that image again, or remove it"))?;
         }
         Ok(needed)
     }
+
+    /// Unlike a closure, this takes an image that has lost a layer: the rest of it must stay.
+    fn collect(&self, image: &Digest, blobs: &mut BTreeSet<Digest>) -> Result<(), Diagnostic> {
+        blobs.insert(image.clone());
+        let visit = |descriptor: &Descriptor, document: &Document| {
+            blobs.insert(descriptor.digest.clone());
+            if let Document::Manifest(manifest) = document {
+                blobs.extend(manifest.blobs().map(|blob| blob.digest.clone()));
+            }
+            Ok(())
+        };
+        self.blobs.walk(image, |_| true, visit)
+    }
 }
 
-/// Deletes the files in `folder` that are named after a digest that is not `needed`.
-fn sweep(folder: &Path, needed: &BTreeSet<Digest>) -> io::Result<Freed> {
+/// Deletes the files in `folder` that are named after a digest that `goes`.
+fn sweep(folder: &Path, goes: impl Fn(&Digest) -> bool) -> io::Result<Freed> {
     let mut freed = Freed::default();
     let files = match fs_err::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(freed),
@@ -78,7 +103,7 @@ fn sweep(folder: &Path, needed: &BTreeSet<Digest>) -> io::Result<Freed> {
     for file in files {
         let path = file?.path();
         let digest = path.file_stem().and_then(|stem| Digest::from_hex(stem.to_str()?));
-        if digest.is_some_and(|digest| !needed.contains(&digest)) {
+        if digest.is_some_and(|digest| goes(&digest)) {
             freed.bytes += fs_err::metadata(&path)?.len();
             freed.blobs += 1;
             fs_err::remove_file(path)?;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use caulk_base::{Diagnostic, closest, did_you_mean};
+use caulk_base::{Diagnostic, did_you_mean};
 use caulk_image::{Platform, Reference};
 use caulk_oci::{ContainerImage, Descriptor, Store, Transaction};
 use serde_json::json;
@@ -127,16 +127,7 @@ impl<'a> Builder<'a> {
 
     fn image(&self, name: &Reference, platform: &Platform) -> Result<Stage, Diagnostic> {
         let store = self.inputs.store;
-        let Some(digest) = store.resolve(name)? else {
-            let names: Vec<String> = store.names()?.iter().map(Reference::to_string).collect();
-            let help = match closest(&name.to_string(), names.iter().map(String::as_str)) {
-                Some(nearest) => format!("did you mean `{nearest}`?"),
-                None => "pull, load or build it first".to_owned(),
-            };
-            return Err(
-                Diagnostic::error(format!("the image {name} is not in the store")).help(help)
-            );
-        };
+        let digest = store.resolve(name)?.ok_or_else(|| store.not_found(name))?;
         let image = store.image(&digest, platform).map_err(|error| error.context(name))?;
         let tree = store.tree(&image)?;
         let mut stage = Stage::from_image(image, tree)?;

@@ -2,6 +2,8 @@
 
 mod instruction;
 mod lines;
+#[cfg(test)]
+mod properties;
 mod words;
 
 use std::sync::Arc;
