@@ -12,7 +12,7 @@ mod parse;
 mod scalar;
 mod typed;
 
-pub use emit::{emit, emit_all};
+pub use emit::{emit, emit_all, emit_as_kubernetes};
 pub use error::YamlError;
 pub use mapping::Mapping;
 pub use merge::merge;

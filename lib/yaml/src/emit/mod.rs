@@ -1,7 +1,9 @@
 //! From trees to text, in block style.
 
+mod kubernetes;
 mod quoting;
 
+pub use self::kubernetes::emit_as_kubernetes;
 use crate::node::Content;
 use crate::{Mapping, Node, Style};
 

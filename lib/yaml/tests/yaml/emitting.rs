@@ -31,3 +31,12 @@ fn a_key_too_long_for_a_parser_to_look_past_is_marked() {
     let tree = Node::sequence([Node::mapping([("k".repeat(2000), node("[a, {b: c}]"))])]);
     assert_eq!(node(&emit(&tree)), tree);
 }
+
+#[test]
+fn kubernetes_style_sorts_keys_naturally_and_folds_long_lines() {
+    let long = "word ".repeat(17) + "end";
+    let tree = node(&format!("{{a10: ['on', 1.0, 0x10], a2: '{long}', _b: {{c: \"x\\ny\"}}}}"));
+    let folded = "word ".repeat(15) + "word\n  word end";
+    let expected = format!("_b:\n  c: |-\n    x\n    y\na2: {folded}\na10:\n- \"on\"\n- 1\n- 16\n");
+    assert_eq!(caulk_yaml::emit_as_kubernetes(&tree), expected);
+}

@@ -1,0 +1,166 @@
+//! How Go's YAML library quotes, escapes and folds a scalar.
+
+use crate::emit::{INDENT, pad};
+use crate::scalar::{is_base_60, starts_like_date};
+use crate::{Node, Scalar, Version};
+
+/// A line is folded at the first space past this column.
+const WIDTH: usize = 80;
+
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    /// Stays on one line.
+    Key,
+    /// Further lines start at this column.
+    Value(usize),
+}
+
+/// Writes a scalar and ends its last line.
+pub(super) fn value(out: &mut String, node: &Node, column: usize) {
+    match node.scalar(Version::V1_1).unwrap_or(Scalar::Null) {
+        Scalar::Null => out.push_str("null"),
+        Scalar::Bool(truth) => out.push_str(&truth.to_string()),
+        Scalar::Int(whole) => out.push_str(&whole.to_string()),
+        Scalar::Float(number) => out.push_str(&float(number)),
+        Scalar::Str(text) if suits_block(text) => return block(out, text, column),
+        Scalar::Str(text) => string(out, text, Place::Value(column)),
+    }
+    out.push('\n');
+}
+
+/// The number has been through JSON, where a whole one loses its point.
+fn float(number: f64) -> String {
+    if let Scalar::Int(whole) = Scalar::resolve(&number.to_string(), Version::V1_1) {
+        return whole.to_string();
+    }
+    let scientific = format!("{number:e}");
+    match scientific.split_once('e').map(|(mantissa, power)| (mantissa, power.parse::<i32>())) {
+        Some((_, Ok(-4..6))) => number.to_string(),
+        Some((mantissa, Ok(exponent))) => format!("{mantissa}e{exponent:+03}"),
+        _ => Node::float(number).text().unwrap_or_default().to_owned(),
+    }
+}
+
+fn suits_block(text: &str) -> bool {
+    text.contains('\n')
+        && !text.ends_with(' ')
+        && !text.contains(" \n")
+        && text.chars().all(|c| c == '\n' || is_printable(c))
+}
+
+fn block(out: &mut String, text: &str, column: usize) {
+    out.push('|');
+    if text.starts_with([' ', '\n']) {
+        out.push_str(&INDENT.to_string());
+    }
+    out.push_str(match text.strip_suffix('\n') {
+        None => "-\n",
+        Some(rest) if rest.is_empty() || rest.ends_with('\n') => "+\n",
+        Some(_) => "\n",
+    });
+    for line in text.split_terminator('\n') {
+        pad(out, if line.is_empty() { 0 } else { column });
+        out.extend([line, "\n"]);
+    }
+}
+
+pub(super) fn string(out: &mut String, text: &str, place: Place) {
+    if !reads_as_string(text) || !text.chars().all(is_printable) {
+        fold(out, "\"", &escaped(text), place);
+    } else if can_be_plain(text) {
+        fold(out, "", text, place);
+    } else {
+        fold(out, "'", &text.replace('\'', "''"), place);
+    }
+}
+
+fn fold(out: &mut String, quote: &str, text: &str, place: Place) {
+    out.push_str(quote);
+    let mut column = out.chars().rev().take_while(|&c| c != '\n').count();
+    for (at, c) in text.char_indices() {
+        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let may_break = c == ' '
+            && column > WIDTH
+            && !(before.is_empty() || before.ends_with(' ') || after.is_empty())
+            // Only an escape can keep a space at the start of a line.
+            && (quote == "\"" || !after.starts_with(' '));
+        if let (true, Place::Value(indent)) = (may_break, place) {
+            let escape = if after.starts_with(' ') { "\\" } else { "" };
+            out.extend(["\n", &" ".repeat(indent), escape]);
+            column = indent + escape.len();
+        } else {
+            out.push(c);
+            column += 1;
+        }
+    }
+    out.push_str(quote);
+}
+
+fn escaped(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        let letter = match c {
+            '"' | '\\' => Some(c),
+            '\0' => Some('0'),
+            '\x07'..='\r' => Some(b"abtnvfr"[c as usize - 7].into()),
+            '\x1b' => Some('e'),
+            '\u{85}' => Some('N'),
+            '\u{2028}' => Some('L'),
+            '\u{2029}' => Some('P'),
+            _ => None,
+        };
+        match (letter, u32::from(c)) {
+            (Some(letter), _) => out.extend(['\\', letter]),
+            _ if is_printable(c) => out.push(c),
+            (_, code @ ..=0xff) => out += &format!("\\x{code:02X}"),
+            (_, code @ ..=0xffff) => out += &format!("\\u{code:04X}"),
+            (_, code) => out += &format!("\\U{code:08X}"),
+        }
+    }
+    out
+}
+
+/// Go's library escapes whatever takes four bytes, such as an emoji.
+fn is_printable(c: char) -> bool {
+    c.len_utf8() < 4 && crate::emit::quoting::is_printable(c)
+}
+
+fn can_be_plain(text: &str) -> bool {
+    let opens_safely = match text.as_bytes() {
+        [b'-' | b'?'] | [b'-' | b'?', b' ', ..] => false,
+        [b'-', b'-', b'-', ..] | [b'.', b'.', b'.', ..] => false,
+        [first, ..] => !b" #,[]{}&*!|>'\"%@`".contains(first),
+        [] => false,
+    };
+    opens_safely && !text.ends_with([' ', ':']) && !text.contains(": ") && !text.contains(" #")
+}
+
+fn reads_as_string(text: &str) -> bool {
+    matches!(Scalar::resolve(text, Version::V1_1), Scalar::Str(_))
+        && !is_base_60(text)
+        && !is_timestamp(text)
+}
+
+/// A date, alone or with a time. After `T` the time has a zone, and after a space it has none.
+fn is_timestamp(text: &str) -> bool {
+    let within = |text: &str, mark: char, ranges: [std::ops::RangeInclusive<u32>; 3]| {
+        let mut parts = text.split(mark);
+        ranges.iter().all(|range| {
+            parts.next().and_then(|part| part.parse().ok()).is_some_and(|n| range.contains(&n))
+        }) && parts.next().is_none()
+    };
+    let is_clock = |text: &str| {
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
+        within(whole, ':', [0..=23, 0..=59, 0..=59]) && fraction.bytes().all(|b| b.is_ascii_digit())
+    };
+    let (date, time) = text.split_at(text.find(['T', 't', ' ']).unwrap_or(text.len()));
+    let has_time = match time.split_at_checked(1) {
+        None => true,
+        Some((" ", clock)) => is_clock(clock.trim_start()),
+        Some((_, zoned)) => zoned.find(['Z', '+', '-']).is_some_and(|at| {
+            let (clock, zone) = zoned.split_at(at);
+            is_clock(clock) && matches!(zone.as_bytes(), b"Z" | [b'+' | b'-', _, _, b':', _, _])
+        }),
+    };
+    starts_like_date(date) && within(date, '-', [0..=9999, 1..=12, 1..=31]) && has_time
+}
