@@ -12,6 +12,8 @@ pub struct Options {
     pub seed: Option<[u8; 32]>,
     /// When set, the clock stands still at this time.
     pub now: Option<jiff::Timestamp>,
+    /// The zone that templates call `Local`. UTC if unset.
+    pub time_zone: Option<jiff::tz::TimeZone>,
     pub missing_key: MissingKey,
     pub limits: Limits,
     /// Added to the standard functions, replacing any of the same name.

@@ -3,15 +3,13 @@
 use std::cmp::Ordering;
 
 use crate::error::Result;
-use crate::{Context, Functions, Rest, TemplateError, Value};
+use crate::{Functions, Rest, TemplateError, Value};
 
 type Test = fn(Option<Ordering>) -> bool;
 
 pub(super) fn register(functions: &mut Functions) {
     functions.add("eq", equals_any);
-    functions.add("ne", |context: &mut Context<'_>, a: Value, b: Value| {
-        equal(context, &a, &b).map(|equal| !equal)
-    });
+    functions.add("ne", |a: Value, b: Value| equal(&a, &b).map(|equal| !equal));
     // Go derives `gt` and `ge` by negation, so both are true of NaN.
     let tests: [(_, Test); 4] = [
         ("lt", |order| order == Some(Ordering::Less)),
@@ -20,25 +18,23 @@ pub(super) fn register(functions: &mut Functions) {
         ("ge", |order| order != Some(Ordering::Less)),
     ];
     for (name, test) in tests {
-        functions.add(name, move |context: &mut Context<'_>, a: Value, b: Value| {
-            order(context, &a, &b).map(test)
-        });
+        functions.add(name, move |a: Value, b: Value| order(&a, &b).map(test));
     }
 }
 
-fn equals_any(context: &mut Context<'_>, value: Value, Rest(others): Rest<Value>) -> Result<bool> {
+fn equals_any(value: Value, Rest(others): Rest<Value>) -> Result<bool> {
     if others.is_empty() {
         return Err("takes at least 2 arguments, found 1".into());
     }
     for other in &others {
-        if equal(context, &value, other)? {
+        if equal(&value, other)? {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-fn equal(context: &mut Context<'_>, a: &Value, b: &Value) -> Result<bool> {
+fn equal(a: &Value, b: &Value) -> Result<bool> {
     let is_nil = |value: &Value| match value {
         Value::List(list) => list.is_nil(),
         other => other.is_nil(),
@@ -49,19 +45,17 @@ fn equal(context: &mut Context<'_>, a: &Value, b: &Value) -> Result<bool> {
         (Value::Bool(_), Value::Bool(_))
         | (Value::Complex(..), Value::Complex(..))
         | (Value::Object(_), Value::Object(_)) => Ok(a == b),
-        _ => Ok(order(context, a, b)? == Some(Ordering::Equal)),
+        _ => Ok(order(a, b)? == Some(Ordering::Equal)),
     }
 }
 
-fn order(context: &mut Context<'_>, a: &Value, b: &Value) -> Result<Option<Ordering>> {
+fn order(a: &Value, b: &Value) -> Result<Option<Ordering>> {
     match (a, b) {
         (Value::Int(a, a_type), Value::Int(b, b_type)) => {
             Ok(Some(a_type.widen(*a).cmp(&b_type.widen(*b))))
         }
         (Value::Float(a), Value::Float(b)) => Ok(a.partial_cmp(b)),
-        (Value::Text(a), Value::Text(b)) => {
-            context.spend_bytes(a.len().min(b.len())).map(|()| Some(a.cmp(b)))
-        }
+        (Value::Text(a), Value::Text(b)) => Ok(Some(a.cmp(b))),
         _ => Err(TemplateError::new(format!(
             "cannot compare {} with {}",
             a.describe(),

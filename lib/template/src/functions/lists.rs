@@ -34,11 +34,7 @@ pub(super) fn register(functions: &mut Functions) {
     functions.add("concat", concat);
     functions.add_all(&["uniq", "mustUniq"], uniq);
     functions.add_all(&["without", "mustWithout"], without);
-    functions.add_all(&["has", "mustHas"], |Tree(item): Tree, Tree(list): Tree| match &list {
-        Value::Nil => Ok(false),
-        other => Ok(items(other)?.contains(&item)),
-    }
-        as Result<bool>);
+    functions.add_all(&["has", "mustHas"], has);
     functions.add_all(&["slice", "mustSlice"], slice);
     functions.add_all(&["chunk", "mustChunk"], chunk);
     functions.add("toStrings", |Tree(list): Tree| List::of_strings(strings(&list)));
@@ -82,12 +78,13 @@ fn concat(context: &mut Context<'_>, Rest(lists): Rest<List>) -> Result<List> {
     Ok(lists.iter().flat_map(|list| list.iter().cloned()).collect::<List>().nil_if_empty())
 }
 
-fn uniq(Tree(list): Tree) -> Result<List> {
+fn uniq(context: &mut Context<'_>, Tree(list): Tree) -> Result<List> {
     // Equal values print alike, so each is compared only with the few that print as it does.
     let mut seen: HashMap<Text, Vec<&Value>> = HashMap::new();
     let mut kept = Vec::new();
     for item in items(&list)?.iter() {
         let alike = seen.entry(item.to_text()).or_default();
+        context.spend(alike.len())?;
         if !alike.contains(&item) {
             alike.push(item);
             kept.push(item.clone());
@@ -96,8 +93,13 @@ fn uniq(Tree(list): Tree) -> Result<List> {
     Ok(kept.into_iter().collect())
 }
 
-fn without(Tree(list): Tree, unwanted: Rest<Tree>) -> Result<List> {
+fn has(Tree(item): Tree, Tree(list): Tree) -> Result<bool> {
+    Ok(!list.is_nil() && items(&list)?.contains(&item))
+}
+
+fn without(context: &mut Context<'_>, Tree(list): Tree, unwanted: Rest<Tree>) -> Result<List> {
     let unwanted = unwanted.values();
+    context.spend(items(&list)?.len().saturating_mul(unwanted.len()))?;
     Ok(items(&list)?.iter().filter(|item| !unwanted.contains(item)).cloned().collect())
 }
 

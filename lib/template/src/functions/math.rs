@@ -9,7 +9,7 @@ pub(super) fn register(functions: &mut Functions) {
     functions.add("int", |Whole(number): Whole| Int(number));
     functions.add("int64", |Whole(number): Whole| number);
     functions.add("float64", |Real(number): Real| number);
-    functions.add("atoi", |text: String| Int(clamped(&text, 10)));
+    functions.add("atoi", |text: String| Int(atoi(&text)));
     functions.add("toDecimal", |Tree(value): Tree| {
         i64::from_str_radix(&value.to_text().lossy(), 8).unwrap_or(0)
     });
@@ -46,28 +46,20 @@ struct Whole(i64);
 pub(super) struct Real(pub(super) f64);
 
 impl Parameter for Whole {
-    fn accept(argument: Argument, context: &mut Context<'_>) -> Result<Self> {
-        Ok(Self(to_int(&paid_for(argument, context)?)))
+    fn accept(argument: Argument, _: &mut Context<'_>) -> Result<Self> {
+        Ok(Self(to_int(&argument.into_value())))
     }
 }
 
 impl Parameter for Real {
-    fn accept(argument: Argument, context: &mut Context<'_>) -> Result<Self> {
-        Ok(Self(match paid_for(argument, context)? {
+    fn accept(argument: Argument, _: &mut Context<'_>) -> Result<Self> {
+        Ok(Self(match argument.into_value() {
             Value::Float(number) => number,
             Value::Text(text) => parse_float(&text.lossy()).unwrap_or(0.0),
             Value::Int(bits, IntType::Uint64) => bits.cast_unsigned() as f64,
             other => to_int(&other) as f64,
         }))
     }
-}
-
-fn paid_for(argument: Argument, context: &mut Context<'_>) -> Result<Value> {
-    let value = argument.into_value();
-    if let Value::Text(text) = &value {
-        context.spend_bytes(text.len())?;
-    }
-    Ok(value)
 }
 
 pub(super) fn to_int(value: &Value) -> i64 {
@@ -87,8 +79,8 @@ pub(super) fn to_int(value: &Value) -> i64 {
     }
 }
 
-fn clamped(text: &str, radix: u32) -> i64 {
-    i64::from_str_radix(text, radix).unwrap_or_else(|error| match error.kind() {
+fn atoi(text: &str) -> i64 {
+    text.parse::<i64>().unwrap_or_else(|error| match error.kind() {
         std::num::IntErrorKind::PosOverflow => i64::MAX,
         std::num::IntErrorKind::NegOverflow => i64::MIN,
         _ => 0,

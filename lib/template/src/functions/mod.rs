@@ -1,7 +1,11 @@
 //! The functions that templates can call, one module a subject.
 
 mod builtin;
+mod casing;
 mod comparison;
+mod crypto;
+mod dates;
+mod decimal;
 mod defaults;
 mod dicts;
 mod encoding;
@@ -9,7 +13,10 @@ mod environment;
 mod formats;
 mod lists;
 mod math;
+mod network;
 mod parameter;
+mod paths;
+mod prose;
 mod random;
 mod regexp;
 mod registry;
@@ -28,7 +35,11 @@ pub(crate) fn standard() -> Functions {
     let mut functions = Functions::default();
     for register in [
         builtin::register,
+        casing::register,
         comparison::register,
+        crypto::register,
+        dates::register,
+        decimal::register,
         defaults::register,
         dicts::register,
         encoding::register,
@@ -36,6 +47,9 @@ pub(crate) fn standard() -> Functions {
         formats::register,
         lists::register,
         math::register,
+        network::register,
+        paths::register,
+        prose::register,
         random::register,
         regexp::register,
         semver::register,
@@ -49,6 +63,7 @@ pub(crate) fn standard() -> Functions {
 pub(crate) fn method(receiver: &Value, name: &str) -> Option<Function> {
     match receiver {
         Value::Object(object) => object.method(name),
+        Value::Int(_, int_type) => dates::integer_method(*int_type, name),
         _ => None,
     }
 }

@@ -3,7 +3,7 @@
 use std::vec;
 
 use crate::error::Result;
-use crate::{Context, Element, IntType, List, Map, TemplateError, Text, Value};
+use crate::{Context, Element, IntType, List, Map, Object, TemplateError, Text, Value};
 
 pub enum Argument {
     Value(Value),
@@ -18,6 +18,13 @@ impl Argument {
         match self {
             Self::Value(value) | Self::Constant(value) => value,
             Self::Absent => Value::Nil,
+        }
+    }
+
+    pub(super) fn text_length(&self) -> usize {
+        match self {
+            Self::Value(Value::Text(text)) | Self::Constant(Value::Text(text)) => text.len(),
+            _ => 0,
         }
     }
 
@@ -120,9 +127,9 @@ impl Parameter for Tree {
 }
 
 impl Parameter for Text {
-    fn accept(argument: Argument, context: &mut Context<'_>) -> Result<Self> {
+    fn accept(argument: Argument, _: &mut Context<'_>) -> Result<Self> {
         match argument.into_value() {
-            Value::Text(text) => context.spend_bytes(text.len()).map(|()| text),
+            Value::Text(text) => Ok(text),
             other => Err(mismatch("a string", &other)),
         }
     }
@@ -162,6 +169,11 @@ impl From<Int> for Value {
 }
 
 impl Argument {
+    pub(super) fn object<T: Object + Clone>(self, expected: &str) -> Result<T> {
+        let value = self.into_value();
+        value.downcast().cloned().ok_or_else(|| mismatch(expected, &value))
+    }
+
     /// An integer of exactly this type, or a constant that can be one.
     pub(super) fn integer(self, wanted: IntType, expected: &str) -> Result<i64> {
         match self {

@@ -1,9 +1,9 @@
 //! Random text and numbers, from the system or from the caller's seed.
 
 use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use sha2::{Digest, Sha256};
 
-use super::encoding::BASE64;
 use crate::error::Result;
 use crate::{Context, Functions, Int};
 
@@ -24,7 +24,7 @@ pub(super) fn register(functions: &mut Functions) {
     }
     functions.add("randBytes", |context: &mut Context<'_>, Int(count): Int| {
         let count = usize::try_from(count).map_err(|_| "the count is negative")?;
-        bytes(context, count).map(|bytes| BASE64.encode(bytes))
+        bytes(context, count).map(|bytes| BASE64_STANDARD.encode(bytes))
     });
     functions.add("randInt", |context: &mut Context<'_>, Int(least): Int, Int(end): Int| {
         if end <= least {
@@ -54,7 +54,7 @@ impl Random {
         self.fill(&mut bytes).map(|()| bytes)
     }
 
-    fn fill(&mut self, bytes: &mut [u8]) -> Result<()> {
+    pub(super) fn fill(&mut self, bytes: &mut [u8]) -> Result<()> {
         for byte in bytes {
             if self.unused.is_empty() {
                 let block = Sha256::new().chain_update(self.seed()?);

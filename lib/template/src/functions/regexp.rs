@@ -1,6 +1,7 @@
 //! Regular expressions.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use regex::bytes::{Captures, Match, Regex};
 
@@ -14,25 +15,29 @@ const COMPILING: usize = 500;
 
 const MOST_KEPT: usize = 64;
 
+/// Shared, since a clone of a `Regex` must warm up again.
+type Pattern = Rc<Regex>;
+
 pub(super) fn register(functions: &mut Functions) {
-    functions.add_all(&["regexMatch", "mustRegexMatch"], |pattern: Regex, text: Text| {
+    functions.add_all(&["regexMatch", "mustRegexMatch"], |pattern: Pattern, text: Text| {
         pattern.is_match(&text)
     });
-    functions.add_all(&["regexFind", "mustRegexFind"], |pattern: Regex, text: Text| {
+    functions.add_all(&["regexFind", "mustRegexFind"], |pattern: Pattern, text: Text| {
         pattern.find(&text).map_or(Vec::new(), |found| found.as_bytes().to_vec())
     });
     functions.add_all(&["regexFindAll", "mustRegexFindAll"], find_all);
     functions.add_all(&["regexSplit", "mustRegexSplit"], split);
     functions.add_all(
         &["regexReplaceAll", "mustRegexReplaceAll"],
-        |context: &mut Context<'_>, pattern: Regex, text: Text, new: Text| {
-            replace(context, &pattern, &text, |groups, out| groups.expand(&new, out))
+        |context: &mut Context<'_>, pattern: Pattern, text: Text, new: Text| {
+            let references = new.iter().filter(|byte| **byte == b'$').count();
+            replace(context, &pattern, &text, references, |groups, out| groups.expand(&new, out))
         },
     );
     functions.add_all(
         &["regexReplaceAllLiteral", "mustRegexReplaceAllLiteral"],
-        |context: &mut Context<'_>, pattern: Regex, text: Text, new: Text| {
-            replace(context, &pattern, &text, |_, out| out.extend(&*new))
+        |context: &mut Context<'_>, pattern: Pattern, text: Text, new: Text| {
+            replace(context, &pattern, &text, 0, |_, out| out.extend(&*new))
         },
     );
     functions.add("regexQuoteMeta", |text: Text| -> Vec<u8> {
@@ -43,20 +48,26 @@ pub(super) fn register(functions: &mut Functions) {
 
 /// Compiled patterns, kept because loops use the same few over and over.
 #[derive(Default)]
-pub(crate) struct Patterns(HashMap<String, Regex>);
+pub(crate) struct Patterns(HashMap<String, Pattern>);
 
-impl Parameter for Regex {
+impl Parameter for Pattern {
     fn accept(argument: Argument, context: &mut Context<'_>) -> Result<Self> {
         let pattern = String::accept(argument, context)?;
-        if let Some(known) = context.patterns.0.get(&pattern) {
+        context.pattern(&pattern)
+    }
+}
+
+impl Context<'_> {
+    pub(super) fn pattern(&mut self, pattern: &str) -> Result<Pattern> {
+        if let Some(known) = self.patterns.0.get(pattern) {
             return Ok(known.clone());
         }
-        context.spend(COMPILING + pattern.len())?;
-        let compiled = compile(&pattern)?;
-        if context.patterns.0.len() == MOST_KEPT {
-            context.patterns.0.clear();
+        self.spend(COMPILING + pattern.len())?;
+        let compiled = Rc::new(compile(pattern)?);
+        if self.patterns.0.len() == MOST_KEPT {
+            self.patterns.0.clear();
         }
-        context.patterns.0.insert(pattern, compiled.clone());
+        self.patterns.0.insert(pattern.to_owned(), compiled.clone());
         Ok(compiled)
     }
 }
@@ -78,12 +89,12 @@ fn matches<'a>(
     found.map(|found| context.spend(1).map(|()| found)).collect()
 }
 
-fn find_all(context: &mut Context<'_>, pattern: Regex, text: Text, most: Int) -> Result<List> {
+fn find_all(context: &mut Context<'_>, pattern: Pattern, text: Text, most: Int) -> Result<List> {
     let found = matches(context, &pattern, &text, most)?;
     Ok(List::of_strings(found.iter().map(Match::as_bytes)).nil_if_empty())
 }
 
-fn split(context: &mut Context<'_>, pattern: Regex, text: Text, most: Int) -> Result<List> {
+fn split(context: &mut Context<'_>, pattern: Pattern, text: Text, most: Int) -> Result<List> {
     let mut parts: Vec<&[u8]> = Vec::new();
     if most.0 == 0 {
         return Ok(List::of_strings(parts).nil_if_empty());
@@ -108,10 +119,12 @@ fn split(context: &mut Context<'_>, pattern: Regex, text: Text, most: Int) -> Re
     Ok(List::of_strings(parts))
 }
 
+/// Each of the `references` that `write` expands may copy the whole match.
 fn replace(
     context: &mut Context<'_>,
     pattern: &Regex,
     text: &[u8],
+    references: usize,
     write: impl Fn(&Captures<'_>, &mut Vec<u8>),
 ) -> Result<Vec<u8>> {
     let (mut out, mut copied) = (Vec::new(), 0);
@@ -119,9 +132,10 @@ fn replace(
         let found = groups.get_match();
         if is_whole(&found, text) {
             out.extend(&text[copied..found.start()]);
+            context.allow_bytes(found.len().saturating_mul(references))?;
             write(&groups, &mut out);
             copied = found.end();
-            context.spend(1)?;
+            context.spend(1 + references)?;
             context.allow_bytes(out.len())?;
         }
     }

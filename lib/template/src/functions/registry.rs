@@ -65,6 +65,7 @@ impl Function {
         context: &mut Context<'_>,
         arguments: Vec<Argument>,
     ) -> Result<Value> {
+        context.spend_bytes(arguments.iter().map(Argument::text_length).sum())?;
         let result = self.0(context, Arguments::new(arguments))?;
         if let Value::Text(text) = &result {
             context.allow_bytes(text.len())?;

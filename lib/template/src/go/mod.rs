@@ -7,5 +7,6 @@ pub(crate) mod printf;
 pub(crate) mod quote;
 pub(crate) mod regexp;
 pub(crate) mod time;
+pub(crate) mod toml;
 pub(crate) mod url;
 mod verbs;

@@ -14,6 +14,23 @@ impl Value {
     pub fn from_node_as_json(node: &Node) -> Self {
         read(node, Version::V1_1)
     }
+
+    /// The same data as a tree. Take a value that a template made as a [`Tree`](crate::Tree).
+    pub fn to_node(&self) -> Node {
+        match self {
+            Self::Nil => Node::null(),
+            Self::List(list) if list.is_nil() => Node::null(),
+            Self::Bool(truth) => Node::plain(truth.to_string()),
+            Self::Int(bits, int_type) => Node::plain(int_type.widen(*bits).to_string()),
+            Self::Float(number) => Node::float(*number),
+            Self::Text(_) | Self::Complex(..) => Node::string(self.to_text().lossy()),
+            Self::List(list) => Node::sequence(list.iter().map(Self::to_node)),
+            Self::Map(map) => {
+                Node::mapping(map.entries().iter().map(|(key, item)| (key.lossy(), item.to_node())))
+            }
+            Self::Object(object) => object.data().to_node(),
+        }
+    }
 }
 
 fn read(node: &Node, version: Version) -> Value {

@@ -1,7 +1,12 @@
 //! The crate as its users see it. `e2e/tests/templates` compares its results with helm's.
 #![cfg(test)]
 
+mod crypto;
+mod functions;
 mod language;
+mod laws;
+mod limits;
+mod set_values;
 
 use caulk_base::{Limits, Source};
 use caulk_template::{Options, TemplateError, Value, render};

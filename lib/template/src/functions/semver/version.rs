@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::error::Result;
-use crate::functions::parameter::{Argument, Parameter, mismatch};
+use crate::functions::parameter::{Argument, Parameter};
 use crate::{Context, Function, Int, IntType, Object, TemplateError, Text, Value};
 
 #[derive(Clone, Default)]
@@ -13,6 +13,8 @@ pub(super) struct Version {
     pub(super) prerelease: String,
     metadata: String,
     original: String,
+    /// Go gives the next version as a struct, and a parsed one as a pointer.
+    is_struct: bool,
 }
 
 impl Version {
@@ -35,6 +37,7 @@ impl Version {
             prerelease: prerelease.to_owned(),
             metadata: metadata.to_owned(),
             original: text.to_owned(),
+            is_struct: false,
         })
     }
 
@@ -52,13 +55,12 @@ impl Version {
 
     /// The next major, minor or patch version. The next patch of a prerelease is its release.
     fn next(&self, position: usize) -> Value {
-        let mut next = Self { numbers: self.numbers, ..Self::default() };
+        let mut next = Self { numbers: self.numbers, is_struct: true, ..Self::default() };
         if position < 2 || self.prerelease.is_empty() {
             next.numbers[position] = next.numbers[position].wrapping_add(1);
             next.numbers[position + 1..].fill(0);
         }
-        let prefix = if self.original.starts_with('v') { "v" } else { "" };
-        Value::object(Self { original: format!("{prefix}{}", next.text()), ..next })
+        Value::object(next)
     }
 }
 
@@ -77,7 +79,7 @@ fn split_label(text: &str, mark: char) -> Option<(&str, &str)> {
 
 impl Object for Version {
     fn type_name(&self) -> &'static str {
-        "*semver.Version"
+        if self.is_struct { "semver.Version" } else { "*semver.Version" }
     }
 
     fn text(&self) -> Text {
@@ -105,7 +107,7 @@ impl Object for Version {
             "Patch" => number(2),
             "Prerelease" => Function::new(|version: Self| version.prerelease),
             "Metadata" => Function::new(|version: Self| version.metadata),
-            "Original" => Function::new(|version: Self| version.original),
+            "Original" if !self.is_struct => Function::new(|version: Self| version.original),
             "String" => Function::new(|version: Self| version.text()),
             "IncMajor" => next(0),
             "IncMinor" => next(1),
@@ -123,7 +125,6 @@ impl Object for Version {
 
 impl Parameter for Version {
     fn accept(argument: Argument, _: &mut Context<'_>) -> Result<Self> {
-        let value = argument.into_value();
-        value.downcast().cloned().ok_or_else(|| mismatch("a version from `semver`", &value))
+        argument.object("a version from `semver`")
     }
 }

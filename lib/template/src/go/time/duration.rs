@@ -25,3 +25,38 @@ fn decimal(number: u64, places: usize) -> String {
     let text = format!("{}.{:0places$}", number / unit, number % unit);
     text.trim_end_matches('0').trim_end_matches('.').to_owned()
 }
+
+/// `None` also for a duration that does not fit 64 bits.
+pub(crate) fn parse(text: &str) -> Option<i64> {
+    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
+    if matches!(rest, "" | "0") {
+        return (rest == "0").then_some(0);
+    }
+    let in_number = |c: char| c == '.' || c.is_ascii_digit();
+    let mut total = 0_i64;
+    while !rest.is_empty() {
+        let (number, after) = rest.split_at(rest.find(|c| !in_number(c))?);
+        let (unit, after) = after.split_at(after.find(in_number).unwrap_or(after.len()));
+        total = total.checked_add(term(number, unit)?)?;
+        rest = after;
+    }
+    Some(if text.starts_with('-') { -total } else { total })
+}
+
+fn term(number: &str, unit: &str) -> Option<i64> {
+    let unit = match unit {
+        "ns" => 1,
+        "us" | "\u{b5}s" | "\u{3bc}s" => 1_000,
+        "ms" => 1_000_000,
+        "s" => SECOND,
+        "m" => MINUTE,
+        "h" => HOUR,
+        _ => return None,
+    };
+    number.parse::<f64>().ok()?;
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let fraction = &fraction[..fraction.len().min(18)];
+    let digits = |text: &str| format!("0{text}").parse::<i64>().ok();
+    let part = digits(fraction)? as f64 * (unit as f64 / 10_f64.powi(fraction.len() as i32));
+    digits(whole)?.checked_mul(unit)?.checked_add(part as i64)
+}

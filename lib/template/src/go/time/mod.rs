@@ -1,7 +1,12 @@
 //! Go's `time` package: durations, and layouts written as a reference time.
 
 pub(crate) mod duration;
+mod format;
+mod layout;
+mod parse;
 
+pub(crate) use self::format::format;
+pub(crate) use self::parse::parse;
 use crate::IntType;
 
 const MONTHS: [&str; 12] = [
