@@ -1,0 +1,25 @@
+//! What the user wants ([`Spec`]), what has been done ([`Record`]), the three Clusterfile
+//! dialects, and the rules for env and `$`. No I/O. Internal to caulk.
+
+mod address;
+mod command;
+mod credentials;
+pub mod edit;
+mod env;
+mod load;
+pub mod mask;
+mod model;
+pub mod record;
+
+pub use address::Address;
+pub use command::{Command, Program, Remark, quote};
+pub use credentials::{Credentials, Secret};
+pub use env::{Assignment, Env};
+pub use load::{Clusterfile, Loader, load_configs};
+pub use model::*;
+pub use record::Record;
+
+/// Keeps what was left out of a file out of what is written back.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,98 @@
+//! The rules that a Spec must keep, as far as they need no image.
+
+use std::collections::HashMap;
+
+use caulk_base::{Diagnostic, Diagnostics, RelPath};
+use caulk_yaml::Spanned;
+
+use crate::address::is_host_name;
+use crate::{AppSpec, Entry, InnerPath, Spec, ValueType};
+
+impl Spec {
+    /// Checks a Spec that no file gave.
+    pub fn check(&self) -> Result<(), Diagnostics> {
+        let mut problems = Diagnostics::default();
+        check(self, &mut problems);
+        problems.into_result().map(drop)
+    }
+}
+
+pub(super) fn check(spec: &Spec, problems: &mut Diagnostics) {
+    let ids = spec.image.iter().map(|entry| (entry.id(), entry.name.span.as_ref()));
+    repeats(ids, "image", "remove one, or give each an `id` of its own", problems);
+    let apps = spec.apps.iter().map(|app| (app.app_name.as_str(), app.app_name.span.as_ref()));
+    repeats(apps, "app", "join the two", problems);
+    spec.image.iter().for_each(|entry| _ = problems.keep(check_entry(entry)));
+    spec.apps.iter().for_each(|app| check_app(app, problems));
+    spec.configs.iter().for_each(|config| _ = problems.keep(names_a_file(&config.path)));
+    spec.data_root.iter().for_each(|root| _ = problems.keep(check_data_root(root)));
+    for name in spec.host_aliases.iter().flat_map(|alias| &alias.hostnames) {
+        if !is_host_name(name) {
+            let error = Diagnostic::error(format!("{:?} is not a host name", name.value));
+            problems
+                .push(error.at(name.span.as_ref()).help("give each name as an item of its own"));
+        }
+    }
+}
+
+fn repeats<'a>(
+    names: impl Iterator<Item = (&'a str, Option<&'a caulk_base::Span>)>,
+    what: &str,
+    help: &str,
+    problems: &mut Diagnostics,
+) {
+    let mut seen = HashMap::new();
+    for (name, span) in names {
+        if let Some(first) = seen.insert(name, span) {
+            let error = Diagnostic::error(format!("the {what} {name} is listed twice"));
+            problems.push(error.at(span).label(first, "first here").help(help));
+        }
+    }
+}
+
+fn check_entry(entry: &Entry) -> Result<(), Diagnostic> {
+    let error = |message: String| Diagnostic::error(message).at(entry.name.span.as_ref());
+    Entry::check_id(entry.id()).map_err(error)?;
+    if !entry.command.is_empty() && !entry.cmds.is_empty() {
+        return Err(error(format!("{} has both `command` and `cmds`", entry.name))
+            .help("keep `command` for one program and its arguments, or `cmds` for shell lines"));
+    }
+    Ok(())
+}
+
+fn check_app(app: &AppSpec, problems: &mut Diagnostics) {
+    let launch = &app.launch;
+    let is_typed = launch.helm.is_some() || launch.shell.is_some() || !launch.kube.is_empty();
+    if is_typed && !launch.cmds.is_empty() {
+        let conflict =
+            format!("the app {} has launch.cmds beside helm, shell or kube", app.app_name);
+        let help = "keep either `cmds` or the others";
+        problems.push(Diagnostic::error(conflict).at(app.app_name.span.as_ref()).help(help));
+    }
+    for file in &app.app_files {
+        problems.keep(names_a_file(&file.file_path));
+        if file.pre_processor.is_some() && file.value_type != ValueType::Raw {
+            let conflict = Diagnostic::error("preProcessor works only with `valueType: raw`");
+            problems.push(conflict.at(file.file_path.span.as_ref()).help("remove one of them"));
+        }
+    }
+}
+
+fn names_a_file(path: &Spanned<InnerPath>) -> Result<(), Diagnostic> {
+    if path.is_root() {
+        return Err(Diagnostic::error("the path names no file").at(path.span.as_ref()));
+    }
+    Ok(())
+}
+
+fn check_data_root(root: &Spanned<String>) -> Result<(), Diagnostic> {
+    let below_root = root.strip_prefix('/').and_then(|rest| rest.parse::<RelPath>().ok());
+    if below_root.is_none_or(|path| path.is_root()) {
+        return Err(Diagnostic::error(
+            "dataRoot must be the absolute path of a folder other than /",
+        )
+        .at(root.span.as_ref())
+        .help("leave it out for /var/lib/caulk"));
+    }
+    Ok(())
+}

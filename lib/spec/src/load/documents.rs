@@ -1,0 +1,135 @@
+//! Sorts documents by kind, and joins them into one Spec.
+
+use caulk_base::{Diagnostic, Diagnostics, Limits, Span, closest, did_you_mean};
+use caulk_yaml::Node;
+
+use super::application::Application;
+use super::dialect::Dialect;
+use super::reader::Reader;
+use super::shorthand::{named_spec, tidy_config};
+use super::{Clusterfile, checks, cluster};
+use crate::{Cluster, ClusterName, Config, Plugin, Spec, edit};
+
+const OWN_KINDS: [&str; 4] = ["Cluster", "Config", "Application", "Plugin"];
+const KUBEADM_KINDS: [&str; 5] = [
+    "InitConfiguration",
+    "ClusterConfiguration",
+    "JoinConfiguration",
+    "KubeletConfiguration",
+    "KubeProxyConfiguration",
+];
+
+#[derive(Default)]
+pub(super) struct Documents {
+    cluster: Option<(Cluster, Dialect)>,
+    not_applicable: Option<Diagnostic>,
+    applications: Vec<Application>,
+    configs: Vec<Config>,
+    plugins: Vec<Plugin>,
+    kubeadm: Vec<Node>,
+    /// Each document that was taken, by its kind.
+    kinds: Vec<(String, Option<Span>)>,
+    problems: Diagnostics,
+}
+
+impl Documents {
+    pub(super) fn read(nodes: Vec<Node>, limits: &Limits) -> Self {
+        let mut documents = Self::default();
+        for node in nodes.into_iter().filter(|node| !node.is_null()) {
+            let added = documents.add(node, limits);
+            documents.problems.keep(added);
+        }
+        documents
+    }
+
+    fn add(&mut self, node: Node, limits: &Limits) -> Result<(), Diagnostic> {
+        let (kind, span) = kind_of(&node)?;
+        let dialect = Dialect::of(&node)?;
+        let mut reader = Reader { dialect, problems: &mut self.problems, unknown_field: None };
+        match kind.as_str() {
+            "Cluster" => {
+                if let Some((_, first)) = self.kinds.iter().find(|(kind, _)| kind == "Cluster") {
+                    return Err(Diagnostic::error("a Clusterfile describes one cluster")
+                        .label(span.as_ref(), "this is a second")
+                        .label(first.as_ref(), "this is the first"));
+                }
+                if let Some((cluster, not_applicable)) = cluster::read(node, &mut reader, limits) {
+                    self.cluster = Some((cluster, dialect));
+                    self.not_applicable = not_applicable;
+                }
+            }
+            "Config" => {
+                let mut spec = named_spec(&node);
+                tidy_config(&mut spec);
+                self.configs.extend(reader.decode::<Config>(&spec));
+            }
+            "Application" => self.applications.extend(Application::read(&node, &mut reader)),
+            "Plugin" => self.plugins.extend(reader.decode::<Plugin>(&named_spec(&node))),
+            known if KUBEADM_KINDS.contains(&known) => self.kubeadm.push(node),
+            unknown => {
+                let kinds = || OWN_KINDS.into_iter().chain(KUBEADM_KINDS);
+                let is_misspelt = closest(unknown, OWN_KINDS).is_some();
+                let strictness = if is_misspelt { Dialect::Caulk } else { dialect };
+                let slip = strictness.slip(format!("the kind `{unknown}` is unknown"));
+                return Err(slip.at(span.as_ref()).help(did_you_mean(unknown, kinds())));
+            }
+        }
+        self.kinds.push((kind, span));
+        Ok(())
+    }
+
+    pub(super) fn into_clusterfile(mut self, file: &str) -> Result<Clusterfile, Diagnostics> {
+        let no_cluster = || {
+            Diagnostic::error(format!("{file} holds no document of kind Cluster"))
+                .help("add one; a file of Configs alone goes to --config-file")
+        };
+        if self.kinds.is_empty() && !self.problems.has_errors() {
+            self.problems.push(no_cluster());
+        }
+        let (mut cluster, dialect) = self.cluster.unwrap_or_else(|| {
+            self.not_applicable = Some(no_cluster());
+            (Cluster::new(ClusterName::default(), Spec::default()), Dialect::Caulk)
+        });
+        let spec = &mut cluster.spec;
+        self.applications.into_iter().for_each(|application| application.add_to(spec));
+        // In sealer, commands displace every app, and an empty list of names selects nothing new.
+        if dialect == Dialect::Sealer {
+            spec.app_names.take_if(|names| names.is_empty() || !spec.command.is_empty());
+        }
+        spec.app_names.iter_mut().for_each(|names| names.retain(|name| !name.is_empty()));
+        edit::add_configs(spec, self.configs);
+        spec.plugins.extend(self.plugins);
+        spec.kubeadm.extend(self.kubeadm);
+        if self.not_applicable.is_none() || !spec.image.is_empty() {
+            self.problems.keep(edit::give_command_to_first_image(spec));
+        }
+        checks::check(spec, &mut self.problems);
+        let warnings = self.problems.into_result()?;
+        Ok(Clusterfile { cluster, warnings, not_applicable: self.not_applicable })
+    }
+
+    pub(super) fn into_configs(mut self) -> Result<(Vec<Config>, Diagnostics), Diagnostics> {
+        for (kind, span) in self.kinds.iter().filter(|(kind, _)| kind != "Config") {
+            let misplaced =
+                Diagnostic::error(format!("only Configs are taken here, and this is {kind}"));
+            self.problems
+                .push(misplaced.at(span.as_ref()).help("put it in a Clusterfile, for `apply`"));
+        }
+        Ok((self.configs, self.problems.into_result()?))
+    }
+}
+
+fn kind_of(node: &Node) -> Result<(String, Option<Span>), Diagnostic> {
+    if node.as_mapping().is_none() {
+        let found = format!("expected a document with a `kind`, found {}", node.describe());
+        return Err(Diagnostic::error(found).at(node.span()));
+    }
+    let kind =
+        node.get("kind").and_then(|kind| Some((kind.as_str()?.to_owned(), kind.span().cloned())));
+    kind.ok_or_else(|| {
+        let first_key = node.as_mapping().and_then(|mapping| mapping.entries().next());
+        Diagnostic::error("this document has no `kind`")
+            .at(first_key.and_then(|(key, _)| key.span()))
+            .help("add `kind: Cluster`, or remove a stray `---` above it")
+    })
+}

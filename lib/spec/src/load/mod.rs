@@ -1,0 +1,71 @@
+//! From the text of a Clusterfile, in any dialect, to one Spec.
+//!
+//! Each document is first rewritten, as a tree that keeps its places, into the `caulk/v1` form.
+//! One decoder and one set of checks then serve all three dialects.
+
+mod application;
+mod checks;
+mod cluster;
+mod dialect;
+mod documents;
+mod hosts;
+mod reader;
+mod shorthand;
+mod template;
+
+use std::sync::Arc;
+
+use caulk_base::{Diagnostic, Diagnostics, Limits, Source};
+use caulk_yaml::parse;
+
+use self::documents::Documents;
+use crate::{Cluster, Config};
+
+/// A file that has loaded.
+#[derive(Clone, Debug)]
+pub struct Clusterfile {
+    pub cluster: Cluster,
+    pub warnings: Diagnostics,
+    /// Why the file may be shown but not applied.
+    pub not_applicable: Option<Diagnostic>,
+}
+
+/// What goes into a Clusterfile besides its own text.
+#[derive(Default)]
+pub struct Loader {
+    pub limits: Limits,
+    /// Files of values for a template, from lowest to highest.
+    pub values: Vec<Arc<Source>>,
+    /// Values for a template, as for helm's `--set`.
+    pub set: Vec<String>,
+    /// What a template's `env` function sees.
+    pub process_env: Vec<(String, String)>,
+    /// More documents, which are never templates.
+    pub config_files: Vec<Arc<Source>>,
+}
+
+impl Loader {
+    pub fn load(&self, source: &Arc<Source>) -> Result<Clusterfile, Diagnostics> {
+        let mut nodes = parse(&template::render(source, self)?, &self.limits)?;
+        if nodes.iter().all(|node| node.is_null()) {
+            let empty = Diagnostic::error(format!("{} holds no document", source.name()));
+            return Err(empty.help("`caulk gen IMAGE` prints a Clusterfile to start from").into());
+        }
+        for file in &self.config_files {
+            nodes.extend(parse(file, &self.limits)?);
+        }
+        Documents::read(nodes, &self.limits).into_clusterfile(source.name())
+    }
+}
+
+/// The Configs of files that stand alone, such as `--config-file`, with any warnings.
+pub fn load_configs(
+    files: &[Arc<Source>],
+    limits: &Limits,
+) -> Result<(Vec<Config>, Diagnostics), Diagnostics> {
+    let mut nodes = Vec::new();
+    for file in files {
+        nodes.extend(parse(file, limits)?);
+    }
+    Documents::read(nodes, limits).into_configs()
+}

@@ -1,0 +1,23 @@
+//! The `caulk/v1` Cluster. These types are that format: files, `config`, records and the schema
+//! all use them, and their doc comments are what editors show.
+
+mod app;
+mod cluster;
+mod config;
+mod content;
+mod duration;
+mod entry;
+mod host;
+mod ssh;
+
+pub use app::{
+    AppFile, AppSpec, Delete, HelmLaunch, KubeAction, KubeLaunch, Launch, PreProcessor,
+    ShellLaunch, ValueType,
+};
+pub use cluster::{API_VERSION, Cluster, ClusterName, HostAlias, Spec};
+pub use config::{Config, Plugin, Processor, Strategy};
+pub use content::{Content, InnerPath};
+pub use duration::Duration;
+pub use entry::Entry;
+pub use host::{Host, MASTER, NODE};
+pub use ssh::Ssh;

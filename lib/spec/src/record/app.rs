@@ -1,0 +1,67 @@
+//! What is remembered of a launch, so that it can be undone.
+
+use std::fmt;
+
+use caulk_image::Digest;
+use serde::{Deserialize, Serialize};
+
+use super::{HostId, PlacedFile};
+use crate::{Env, is_default};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InstalledApp {
+    /// The id of its image's entry.
+    pub image: String,
+    pub name: String,
+    pub digest: Digest,
+    pub host: HostId,
+    /// Which of `cmds`, `helm`, `shell` and `kube` launched it.
+    pub launch: Vec<String>,
+    pub env: Env,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub files: Vec<PlacedFile>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub delete_cmds: Vec<String>,
+    /// In order. Each is written down before the line that makes it runs.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub created: Vec<Created>,
+}
+
+impl InstalledApp {
+    pub fn is(&self, image: &str, name: &str) -> bool {
+        self.image == image && self.name == name
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Created {
+    Release { name: String, namespace: Option<String> },
+    Object(Object),
+}
+
+/// A Kubernetes object, whichever version of its API it is reached by.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Object {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub group: String,
+    pub kind: String,
+    /// What kubectl was told. It may also stand on an object that has no namespace.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+impl fmt::Display for Created {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kind, namespace, name) = match self {
+            Self::Release { name, namespace } => ("release", namespace, name),
+            Self::Object(Object { kind, namespace, name, .. }) => (kind.as_str(), namespace, name),
+        };
+        match namespace {
+            Some(namespace) => write!(f, "{kind} {namespace}/{name}"),
+            None => write!(f, "{kind} {name}"),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! The lines of a run's journal, and what each does to the record.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Attempt, Created, HostId, InstalledApp, Record, StepKey, StepKind, Success};
+use crate::{Command, is_default};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Event {
+    /// `request` says what was asked for, without any value.
+    Began {
+        request: String,
+    },
+    Started {
+        key: StepKey,
+        title: String,
+        host_name: String,
+        attempt: Attempt,
+    },
+    /// The step's files are in place. From here on, `app` may have left something behind.
+    Placed {
+        key: StepKey,
+        #[serde(default, skip_serializing_if = "is_default")]
+        app: Option<Box<InstalledApp>>,
+    },
+    LineStarted {
+        key: StepKey,
+        /// As written, with secrets masked.
+        text: String,
+        job: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        creates: Vec<Created>,
+    },
+    LineSucceeded {
+        key: StepKey,
+    },
+    /// `job_ended` is false if the line may still be running, or may have succeeded unseen.
+    Failed {
+        key: StepKey,
+        message: String,
+        job_ended: bool,
+    },
+    Succeeded {
+        key: StepKey,
+        success: Success,
+        gains: Gains,
+    },
+    /// `settled` are the images that have no unfinished `run` any more.
+    Ended {
+        succeeded: bool,
+        settled: Vec<String>,
+    },
+}
+
+/// What a step's success makes true, besides that it is done.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Gains {
+    /// The user's command, which can now no longer be updated.
+    #[serde(skip_serializing_if = "is_default")]
+    pub command: Option<Command>,
+    /// All that the app now holds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub created: Option<Vec<Created>>,
+    /// Apps whose files are the same in the image now copied, so they no longer need the old one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub carried_over: Vec<String>,
+}
+
+impl Record {
+    pub fn apply(&mut self, event: Event) {
+        match event {
+            Event::Began { .. } => {}
+            Event::Started { key, attempt, .. } => self.start(key, attempt),
+            Event::Placed { key, app } => {
+                self.update(&key, |attempt| attempt.placed = true);
+                app.into_iter().for_each(|app| self.install(*app));
+            }
+            Event::LineStarted { key, job, creates, .. } => {
+                self.update(&key, |attempt| attempt.job = Some(job));
+                if let Some(app) = self.app_of(&key) {
+                    let mut known: HashSet<Created> = app.created.iter().cloned().collect();
+                    app.created.extend(creates.into_iter().filter(|new| known.insert(new.clone())));
+                }
+            }
+            Event::LineSucceeded { key } => self.update(&key, |attempt| {
+                attempt.job = None;
+                attempt.lines_done += 1;
+            }),
+            Event::Failed { key, message, job_ended } => self.update(&key, |attempt| {
+                attempt.job.take_if(|_| job_ended);
+                attempt.failure = Some(message);
+            }),
+            Event::Succeeded { key, success, gains } => self.succeed(key, success, gains),
+            Event::Ended { settled, .. } => {
+                let images = self.images.iter_mut().filter(|(id, _)| settled.contains(id));
+                images.for_each(|(_, image)| image.rerun = None);
+            }
+        }
+    }
+
+    /// Closes the books on a run, however it ended.
+    pub fn settle(&mut self) {
+        self.running = false;
+        let released = |id: &HostId| self.steps.range(StepKey::all_of(*id)).next().is_none();
+        self.hosts.retain(|id, host| !(host.leaving && released(id)));
+        let copied = self.steps.keys().filter(|key| key.kind == StepKind::Copy);
+        let mut in_use: HashSet<String> = copied.filter_map(|key| key.image.clone()).collect();
+        in_use.extend(self.apps.iter().map(|app| app.image.clone()));
+        in_use.extend(self.spec.image.iter().map(|entry| entry.id().to_owned()));
+        self.images.retain(|id, _| in_use.contains(id));
+        self.steps.retain(|key, _| key.image.as_ref().is_none_or(|id| in_use.contains(id)));
+    }
+
+    /// Forgets all that was done on a host.
+    pub fn forget_steps(&mut self, host: HostId) {
+        self.steps.extract_if(StepKey::all_of(host), |_, _| true).for_each(drop);
+    }
+
+    fn start(&mut self, key: StepKey, attempt: Attempt) {
+        // Half of an undoing leaves nothing that may be taken as done, and the other way round.
+        let undone = match key.kind {
+            StepKind::Launch => Some(StepKey { kind: StepKind::Delete, ..key.clone() }),
+            StepKind::Delete => Some(StepKey { kind: StepKind::Launch, ..key.clone() }),
+            StepKind::Copy => Some(StepKey { kind: StepKind::Remove, ..key.clone() }),
+            _ => None,
+        };
+        undone.iter().for_each(|key| _ = self.steps.remove(key));
+        if key.kind == StepKind::Remove {
+            self.steps.remove(&StepKey { kind: StepKind::Run, ..key.clone() });
+            self.steps.remove(&StepKey { kind: StepKind::Run, host: None, ..key.clone() });
+            let copy = self.steps.get_mut(&StepKey { kind: StepKind::Copy, ..key.clone() });
+            copy.into_iter().for_each(|state| state.success = None);
+        }
+        self.steps.entry(key).or_default().attempt = Some(attempt);
+    }
+
+    fn succeed(&mut self, key: StepKey, success: Success, gains: Gains) {
+        let (image, app) = (key.image.as_deref().unwrap_or_default(), key.app.as_deref());
+        match key.kind {
+            StepKind::Release => self.forget_steps(success.host),
+            StepKind::Remove => {
+                self.steps.remove(&key);
+                self.steps.remove(&StepKey { kind: StepKind::Copy, ..key });
+            }
+            StepKind::Delete => {
+                self.apps.retain(|installed| !app.is_some_and(|app| installed.is(image, app)));
+                self.steps.remove(&key);
+            }
+            _ => {
+                if let Some(state) = self.images.get_mut(image) {
+                    state.command = gains.command.or(state.command.take());
+                    let is_carried = |app: &&mut InstalledApp| {
+                        gains.carried_over.iter().any(|name| app.is(image, name))
+                    };
+                    self.apps
+                        .iter_mut()
+                        .filter(is_carried)
+                        .for_each(|app| app.digest = state.digest.clone());
+                }
+                if let (Some(created), Some(app)) = (gains.created, self.app_of(&key)) {
+                    app.created = created;
+                }
+                self.steps.insert(key, super::StepState { success: Some(success), attempt: None });
+            }
+        }
+    }
+
+    fn install(&mut self, app: InstalledApp) {
+        match self.apps.iter_mut().find(|known| known.is(&app.image, &app.name)) {
+            Some(known) => {
+                *known = InstalledApp { created: std::mem::take(&mut known.created), ..app }
+            }
+            None => self.apps.push(app),
+        }
+    }
+
+    fn update(&mut self, key: &StepKey, change: impl FnOnce(&mut Attempt)) {
+        if let Some(attempt) = self.steps.get_mut(key).and_then(|state| state.attempt.as_mut()) {
+            change(attempt);
+        }
+    }
+
+    fn app_of(&mut self, key: &StepKey) -> Option<&mut InstalledApp> {
+        let (image, name) = (key.image.as_ref()?, key.app.as_ref()?);
+        self.apps.iter_mut().find(|app| app.is(image, name))
+    }
+}

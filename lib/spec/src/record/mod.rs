@@ -1,0 +1,165 @@
+//! What has been asked of a cluster, and how far it has got.
+//!
+//! A record changes in two ways. Before a run, the methods of `intent` write down what is wanted.
+//! During it, each [`Event`] goes to a journal and is then applied, so replaying the journal over
+//! the record that the run began with gives the record at the moment when it stopped.
+
+mod app;
+mod event;
+mod intent;
+mod step;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use caulk_image::{Digest, Platform, Reference};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub use app::{Created, InstalledApp, Object};
+pub use event::{Event, Gains};
+pub use step::{Attempt, Fingerprint, PlacedFile, StepKey, StepKind, StepState, Success};
+
+use crate::{Address, ClusterName, Command, Secret, Spec, Ssh, is_default};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    pub name: ClusterName,
+    /// Tells this cluster from any other of its name. Its hosts carry it too.
+    pub id: String,
+    /// The number of the latest run.
+    pub serial: u64,
+    /// Whether that run's journal has still to be replayed.
+    pub running: bool,
+    /// The Spec last asked for.
+    pub spec: Spec,
+    /// The part of it that the last file gave.
+    pub last_file: Spec,
+    /// The Spec's hosts in its order, and then those that have left it and are not yet released.
+    pub hosts: IndexMap<HostId, HostState>,
+    hosts_issued: u32,
+    /// By entry id. An image stays here until the last of its files is removed.
+    pub images: IndexMap<String, ImageState>,
+    /// In the order of their first launch.
+    pub apps: Vec<InstalledApp>,
+    #[serde(with = "step::as_list")]
+    pub steps: BTreeMap<StepKey, StepState>,
+}
+
+/// Stays with a host when its address is spelt another way, and is never given to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct HostId(pub u32);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HostState {
+    /// `None` is this machine.
+    pub address: Option<Address>,
+    /// Kept here too, since a host that has left the Spec must still be reached.
+    pub login: Ssh,
+    pub platform: Option<Platform>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub leaving: bool,
+    /// It is now to be reached on another port, where it must prove to be the same host.
+    #[serde(skip)]
+    pub moved: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ImageState {
+    pub name: Reference,
+    pub digest: Digest,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_rootfs: bool,
+    /// The user's command, once it has succeeded.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub command: Option<Command>,
+    /// A `run` that has not finished.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rerun: Option<Rerun>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rerun {
+    /// Results from before this run do not count.
+    pub since: u64,
+    pub request: Fingerprint,
+}
+
+impl Record {
+    pub fn new(name: ClusterName, id: String) -> Self {
+        Self {
+            name,
+            id,
+            serial: 0,
+            running: false,
+            spec: Spec::default(),
+            last_file: Spec::default(),
+            hosts: IndexMap::new(),
+            hosts_issued: 0,
+            images: IndexMap::new(),
+            apps: Vec::new(),
+            steps: BTreeMap::new(),
+        }
+    }
+
+    /// Whether nothing has ever been run.
+    pub fn is_new(&self) -> bool {
+        self.serial == 0
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.hosts.values().any(|host| host.address.is_none())
+    }
+
+    pub fn success(&self, key: &StepKey) -> Option<&Success> {
+        self.steps.get(key)?.success.as_ref()
+    }
+
+    pub fn attempt(&self, key: &StepKey) -> Option<&Attempt> {
+        self.steps.get(key)?.attempt.as_ref()
+    }
+
+    pub fn has_joined(&self, host: HostId) -> bool {
+        self.success(&StepKey::of_host(StepKind::Join, host)).is_some()
+    }
+
+    /// The steps of an image that were started and did not succeed.
+    pub fn unfinished(&self, image: &str) -> impl Iterator<Item = (&StepKey, &Attempt)> {
+        let of_image =
+            self.steps.iter().filter(move |(key, _)| key.image.as_deref() == Some(image));
+        of_image.filter_map(|(key, state)| Some((key, state.attempt.as_ref()?)))
+    }
+
+    pub fn installed(&self, image: &str, app: &str) -> Option<&InstalledApp> {
+        self.apps.iter().find(|installed| installed.is(image, app))
+    }
+
+    /// The images that the store must keep.
+    pub fn digests(&self) -> impl Iterator<Item = &Digest> {
+        self.images
+            .values()
+            .map(|image| &image.digest)
+            .chain(self.apps.iter().map(|app| &app.digest))
+    }
+
+    pub fn placed_files(&self) -> impl Iterator<Item = &PlacedFile> {
+        let successes = self.steps.values().filter_map(|state| state.success.as_ref());
+        successes
+            .flat_map(|success| &success.files)
+            .chain(self.apps.iter().flat_map(|app| &app.files))
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
+        let of_spec = self.spec.hosts.iter().map(|host| &host.ssh).chain([&self.spec.ssh]);
+        of_spec.chain(self.hosts.values().map(|host| &host.login)).flat_map(Ssh::secrets)
+    }
+}
+
+impl fmt::Display for HostState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.address.clone().unwrap_or_else(Address::this_machine).fmt(f)
+    }
+}

@@ -1,0 +1,146 @@
+//! What is remembered of one step.
+
+use caulk_base::RelPath;
+use caulk_image::Digest;
+use serde::{Deserialize, Serialize};
+
+use super::HostId;
+use crate::is_default;
+
+/// Names a step from one run, and one caulk, to the next.
+///
+/// Keys sort by host first, so that all of a host's steps are found at once.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct StepKey {
+    /// `None` for a step that any one master can do.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub host: Option<HostId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub image: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub app: Option<String>,
+    pub kind: StepKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum StepKind {
+    /// Marks a host as this cluster's.
+    Join,
+    /// Writes `hostAliases`.
+    Aliases,
+    /// Places an image's files.
+    Copy,
+    /// Runs an image's command.
+    Run,
+    Launch,
+    /// Undoes a launch.
+    Delete,
+    /// Takes an image's files off a host.
+    Remove,
+    /// Takes all that is the cluster's off a host.
+    Release,
+}
+
+impl StepKey {
+    pub fn of_host(kind: StepKind, host: HostId) -> Self {
+        Self { host: Some(host), image: None, app: None, kind }
+    }
+
+    pub fn of_image(kind: StepKind, image: &str, host: Option<HostId>) -> Self {
+        Self { host, image: Some(image.to_owned()), app: None, kind }
+    }
+
+    pub fn of_app(kind: StepKind, image: &str, app: &str) -> Self {
+        Self { app: Some(app.to_owned()), ..Self::of_image(kind, image, None) }
+    }
+
+    /// The keys of all of a host's own steps.
+    pub fn all_of(host: HostId) -> std::ops::Range<Self> {
+        Self::of_host(StepKind::Join, host)..Self::of_host(StepKind::Join, HostId(host.0 + 1))
+    }
+}
+
+/// A hash of a step's inputs. Its prefix says how they were hashed, so that a later caulk can
+/// compare like with like and run nothing again by itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint(String);
+
+impl Fingerprint {
+    pub fn of(inputs: &serde_json::Value) -> Self {
+        Self(format!("v1:{}", Digest::of(inputs.to_string().as_bytes()).hex()))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StepState {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub success: Option<Success>,
+    /// Started after that success, and not finished.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attempt: Option<Attempt>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Success {
+    pub serial: u64,
+    pub host: HostId,
+    pub fingerprint: Fingerprint,
+    /// The fingerprint without the host's own env, for when that host has gone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub portable: Option<Fingerprint>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub files: Vec<PlacedFile>,
+}
+
+/// A file that was written over the image's own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlacedFile {
+    pub path: RelPath,
+    pub mode: u32,
+    pub digest: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub serial: u64,
+    pub host: HostId,
+    /// Unlike a success's, this covers `--once` values: only the same run may resume.
+    pub fingerprint: Fingerprint,
+    /// Whether its files are in place.
+    pub placed: bool,
+    pub lines_done: usize,
+    /// The job of the next line, if that was started and its end was not seen.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub job: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failure: Option<String>,
+}
+
+/// JSON's keys are strings, so the map of steps is stored as a list.
+pub(super) mod as_list {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{StepKey, StepState};
+
+    type Steps = BTreeMap<StepKey, StepState>;
+
+    #[derive(Serialize, Deserialize)]
+    struct Item<Key, State> {
+        key: Key,
+        state: State,
+    }
+
+    pub(crate) fn serialize<S: Serializer>(steps: &Steps, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(steps.iter().map(|(key, state)| Item { key, state }))
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Steps, D::Error> {
+        let items = Vec::<Item<StepKey, StepState>>::deserialize(from)?;
+        Ok(items.into_iter().map(|item| (item.key, item.state)).collect())
+    }
+}
