@@ -1,0 +1,77 @@
+//! The images that a plan is made from.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+
+use caulk_base::{Diagnostic, Limit, RelPath};
+use caulk_image::{ClusterImage, Digest, FileEntry, FileKind, Platform};
+
+/// Content by digest, so that equal inputs give equal plans.
+pub trait Catalog {
+    /// A host that was never seen has no platform, and gets any.
+    fn image(&self, digest: &Digest, platform: Option<&Platform>)
+    -> Result<Arc<Image>, Diagnostic>;
+
+    /// The bytes of a file that an earlier run rendered.
+    fn placed(&self, digest: &Digest) -> Result<Vec<u8>, Diagnostic>;
+}
+
+type Reader = dyn Fn(&RelPath) -> io::Result<Vec<u8>> + Send + Sync;
+
+pub struct Image {
+    pub description: ClusterImage,
+    entries: BTreeMap<RelPath, FileEntry>,
+    reader: Box<Reader>,
+}
+
+impl Image {
+    pub fn new(description: ClusterImage, entries: &[FileEntry], reader: Box<Reader>) -> Self {
+        let entries = entries.iter().map(|entry| (entry.path.clone(), entry.clone())).collect();
+        Self { description, entries, reader }
+    }
+
+    pub(crate) fn entry(&self, path: &RelPath) -> Option<&FileEntry> {
+        self.entries.get(path)
+    }
+
+    pub(crate) fn has(&self, path: &str) -> bool {
+        path.parse().is_ok_and(|path| self.entries.contains_key(&path))
+    }
+
+    /// All that lies below `folder`, at any depth.
+    pub(crate) fn below<'a>(&'a self, folder: &'a RelPath) -> impl Iterator<Item = &'a FileEntry> {
+        let from_folder = self.entries.range(folder.clone()..).map(|(_, entry)| entry);
+        from_folder
+            .take_while(|entry| entry.path.as_str().starts_with(folder.as_str()))
+            .filter(|entry| entry.path.strip_prefix(folder).is_some_and(|rest| !rest.is_root()))
+    }
+
+    /// A file's bytes, through any links that stay inside the image.
+    pub(crate) fn read(&self, path: &RelPath, limit: Limit) -> Result<Option<Vec<u8>>, Diagnostic> {
+        const LONGEST_CHAIN: usize = 40;
+        let mut real = path.clone();
+        for _ in 0..LONGEST_CHAIN {
+            match self.entry(&real).map(|entry| &entry.kind) {
+                None | Some(FileKind::Folder) => return Ok(None),
+                Some(FileKind::File { size, .. }) => {
+                    let size = usize::try_from(*size).unwrap_or(usize::MAX);
+                    limit.check(size).map_err(|error| error.context(path))?;
+                    let unreadable =
+                        |error| Diagnostic::error(format!("cannot read {path}: {error}"));
+                    return (self.reader)(&real).map(Some).map_err(unreadable);
+                }
+                Some(FileKind::Link { target }) => {
+                    let beside =
+                        format!("./{}/{target}", real.parent().unwrap_or_default().as_str());
+                    match beside.parse() {
+                        Ok(next) if !target.starts_with('/') => real = next,
+                        _ => break,
+                    }
+                }
+            }
+        }
+        Err(Diagnostic::error(format!("{path} is a link that leads to no file of the image"))
+            .help("copy the file itself into the image"))
+    }
+}

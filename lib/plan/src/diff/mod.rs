@@ -1,0 +1,112 @@
+//! How a step changes each file, fit to be shown.
+
+mod redact;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use caulk_base::{Diagnostic, Limit, RelPath};
+use caulk_image::{Digest, FileKind};
+use caulk_spec::record::{PlacedFile, StepKind};
+use similar::{ChangeTag, TextDiff};
+
+use self::redact::Redactor;
+use crate::{Image, Inputs, Task};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileDiff {
+    /// From the app's folder, or else from the image's root.
+    pub path: RelPath,
+    /// Hunks in the unified format, with secrets masked.
+    pub diff: String,
+}
+
+/// Compares with what was last placed, or the first time, with the image's own files.
+pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Diagnostic> {
+    let (record, catalog) = (inputs.record, inputs.catalog);
+    let Some(placement) = task.placement.as_ref().filter(|_| task.key.kind != StepKind::Delete)
+    else {
+        return Ok(Vec::new());
+    };
+    let platform = record.hosts.get(&task.host()).and_then(|host| host.platform.as_ref());
+    let image = catalog.image(&placement.image, platform)?;
+    let installed = task.app.as_ref().and_then(|app| record.installed(&app.image, &app.name));
+    let (old_image, old_files): (Arc<Image>, &[PlacedFile]) = match installed {
+        Some(app) => {
+            (catalog.image(&app.digest, platform).unwrap_or_else(|_| image.clone()), &app.files)
+        }
+        None => (image.clone(), record.success(&task.key).map_or(&[], |success| &success.files)),
+    };
+    let old_files: BTreeMap<&RelPath, &Digest> =
+        old_files.iter().map(|file| (&file.path, &file.digest)).collect();
+    let new_files: BTreeMap<&RelPath, _> =
+        placement.files.iter().map(|file| (&file.path, file)).collect();
+
+    let mut paths: BTreeSet<&RelPath> = old_files.keys().chain(new_files.keys()).copied().collect();
+    if installed.is_some() {
+        let entries = old_image.below(&placement.part).chain(image.below(&placement.part));
+        let files = entries
+            .filter(|entry| matches!(entry.kind, FileKind::File { .. }))
+            .map(|entry| &entry.path);
+        paths.extend(files.filter(|path| old_image.entry(path) != image.entry(path)));
+    }
+
+    let redactor = Redactor::new([&task.env].into_iter().chain(installed.map(|app| &app.env)));
+    let limit = inputs.limits.file_bytes;
+    let mut diffs = Vec::new();
+    for path in paths {
+        let old = old_files.get(path).map_or_else(
+            || original(&old_image, path, limit),
+            |digest| catalog.placed(digest).ok(),
+        );
+        let new = new_files
+            .get(path)
+            .map_or_else(|| original(&image, path, limit), |file| Some(file.bytes.clone()));
+        // What a file was rendered from last time is not known, so it is hidden if it may be secret.
+        let is_secret =
+            new_files.get(path).map_or(old_files.contains_key(path), |file| file.is_secret);
+        let diff = match (old, new) {
+            (Some(old), Some(new)) if old == new => continue,
+            (Some(old), Some(new)) => {
+                hunks(&old, &new, |text| redactor.lines(path, text, is_secret))
+            }
+            _ => "the file changes, and is too large to compare\n".to_owned(),
+        };
+        diffs.push(FileDiff {
+            path: path.strip_prefix(&placement.part).unwrap_or_else(|| path.clone()),
+            diff,
+        });
+    }
+    Ok(diffs)
+}
+
+/// A file that is not there is empty.
+fn original(image: &Image, path: &RelPath, limit: Limit) -> Option<Vec<u8>> {
+    image.read(path, limit).ok().map(Option::unwrap_or_default)
+}
+
+/// The real lines are compared and the masked ones shown, so a changed secret is seen to change.
+fn hunks(old: &[u8], new: &[u8], mask: impl Fn(&[&str]) -> Vec<String>) -> String {
+    let (Ok(old_text), Ok(new_text)) = (str::from_utf8(old), str::from_utf8(new)) else {
+        return format!("binary data, from {} to {} bytes\n", old.len(), new.len());
+    };
+    let [old, new] =
+        [old_text, new_text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let (shown_old, shown_new) = (mask(&old), mask(&new));
+    let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_slices(&old, &new);
+    let mut text = String::new();
+    for hunk in diff.unified_diff().iter_hunks() {
+        text += &format!("{}\n", hunk.header());
+        for change in hunk.iter_changes() {
+            let line = match change.tag() {
+                ChangeTag::Delete => change.old_index().map(|index| &shown_old[index]),
+                ChangeTag::Insert | ChangeTag::Equal => {
+                    change.new_index().map(|index| &shown_new[index])
+                }
+            };
+            text += &format!("{}{}\n", change.tag(), line.map_or("", String::as_str));
+        }
+    }
+    text
+}

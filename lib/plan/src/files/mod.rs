@@ -1,0 +1,56 @@
+//! An image's files as a host gets them: Configs, `appFiles` and templates over the originals.
+
+mod app_file;
+mod config;
+mod documents;
+mod folder;
+mod process;
+mod secret;
+mod template;
+
+use caulk_base::{Diagnostic, Limits};
+use caulk_image::App;
+use caulk_spec::{AppFile, Config, Env};
+
+pub(crate) use config::{check_configs, configs_for};
+pub(crate) use folder::Folder;
+
+use crate::Image;
+
+/// All that files are rendered from.
+#[derive(Clone, Copy)]
+pub(crate) struct Rendering<'a> {
+    image: &'a Image,
+    env: &'a Env,
+    seed: [u8; 32],
+    limits: &'a Limits,
+}
+
+impl<'a> Rendering<'a> {
+    pub(crate) fn new(image: &'a Image, env: &'a Env, seed: [u8; 32], limits: &'a Limits) -> Self {
+        Self { image, env, seed, limits }
+    }
+
+    /// Renders one app's folder, or all that lies outside the apps' folders.
+    ///
+    /// Changes are made in order. A template is rendered just before the first change to its
+    /// output, or else last, so a change may aim at either.
+    pub(crate) fn render(
+        self,
+        app: Option<&App>,
+        configs: &[Config],
+        files: &[AppFile],
+    ) -> Result<Folder<'a>, Diagnostic> {
+        let mut folder = Folder::new(self, app);
+        for config in configs {
+            if folder.covers(&config.path) {
+                folder.apply_config(config).map_err(|error| error.at(config.path.span.as_ref()))?;
+            }
+        }
+        for file in files {
+            folder.apply_app_file(file).map_err(|error| error.at(file.file_path.span.as_ref()))?;
+        }
+        folder.render_templates()?;
+        Ok(folder)
+    }
+}

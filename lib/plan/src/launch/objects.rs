@@ -1,0 +1,69 @@
+//! The Kubernetes objects that a manifest describes.
+
+use caulk_base::Diagnostic;
+use caulk_spec::record::Object;
+use caulk_yaml::Node;
+
+/// `namespace` is what kubectl is given for those that name none.
+pub(super) fn of(
+    documents: &[Node],
+    namespace: Option<&String>,
+) -> Result<Vec<Object>, Diagnostic> {
+    let mut objects = Vec::new();
+    for document in documents {
+        let is_list = text(document, "kind").is_some_and(|kind| kind.ends_with("List"));
+        match document.get("items").filter(|_| is_list) {
+            Some(items) => objects.extend(of(items.as_sequence().unwrap_or_default(), namespace)?),
+            None => objects.push(object(document, namespace)?),
+        }
+    }
+    Ok(objects)
+}
+
+fn object(document: &Node, given: Option<&String>) -> Result<Object, Diagnostic> {
+    let metadata = document.get("metadata");
+    let in_metadata = |key: &str| text(metadata?, key);
+    let lacks = |field: &str| {
+        let first_key = document.as_mapping().and_then(|mapping| mapping.entries().next());
+        let place = first_key.map_or(document.span(), |(key, _)| key.span());
+        let help = match in_metadata("generateName") {
+            Some(_) => {
+                "caulk cannot track an object with a generated name; create it with launch.cmds"
+            }
+            None => "if the file is no manifest, name those that are in launch.kube's fileNames",
+        };
+        Diagnostic::error(format!("a document has no {field}")).at(place).help(help)
+    };
+    let kind = text(document, "kind").ok_or_else(|| lacks("kind"))?;
+    let api_version = text(document, "apiVersion").ok_or_else(|| lacks("apiVersion"))?;
+    let name = in_metadata("name").ok_or_else(|| lacks("metadata.name"))?;
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    if !kind.starts_with(|c: char| c.is_ascii_alphabetic())
+        || !kind.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    {
+        return Err(Diagnostic::error(format!("{kind:?} is not a kind"))
+            .at(document.get("kind").and_then(Node::span)));
+    }
+    let own = in_metadata("namespace");
+    if let (Some(own), Some(given)) = (own, given)
+        && own != given
+    {
+        return Err(Diagnostic::error(format!(
+            "{kind} {name} is in the namespace {own}, and the launch says {given}"
+        ))
+        .at(metadata.and_then(|metadata| metadata.get("namespace")?.span()))
+        .help("remove one, or change the file's with a `section` in appFiles"));
+    }
+    let namespace = own.map(str::to_owned).or(given.cloned());
+    Ok(Object { group: group.to_owned(), kind: kind.to_owned(), namespace, name: name.to_owned() })
+}
+
+fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
+    node.get(key)?.as_str().filter(|text| !text.is_empty())
+}
+
+/// The object as kubectl is told it, in whichever version the server prefers.
+pub(super) fn resource(object: &Object) -> String {
+    let Object { group, kind, name, .. } = object;
+    if group.is_empty() { format!("{kind}/{name}") } else { format!("{kind}.{group}/{name}") }
+}

@@ -1,0 +1,23 @@
+//! Decides the steps that take a cluster from its Record to its Spec. Internal to caulk.
+//!
+//! [`plan`] is a pure function. It reads images only through the [`Catalog`] passed in, by digest,
+//! and its result holds all that execution needs: every rendered file and every expanded line.
+
+mod catalog;
+mod diff;
+mod files;
+mod goal;
+mod launch;
+mod layout;
+mod model;
+mod planner;
+mod selection;
+mod steps;
+mod unsupported;
+
+pub use catalog::{Catalog, Image};
+pub use diff::{FileDiff, file_diffs};
+pub use goal::Goal;
+pub use layout::Layout;
+pub use model::{Line, Placement, Plan, Reason, Removal, RenderedFile, Step, Task};
+pub use planner::{Inputs, plan};

@@ -1,0 +1,161 @@
+//! A plan as data.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use caulk_base::{Diagnostics, RelPath};
+use caulk_image::Digest;
+use caulk_spec::record::{
+    Attempt, Created, Gains, HostId, InstalledApp, PlacedFile, StepKey, StepKind, Success,
+};
+use caulk_spec::{Env, Program};
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// Each starts when the one before it has succeeded on all its hosts.
+    pub steps: Vec<Step>,
+    /// What the user must say yes to.
+    pub removals: Vec<Removal>,
+    pub warnings: Diagnostics,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub kind: StepKind,
+    pub title: String,
+    /// One a host. They run side by side.
+    pub tasks: Vec<Task>,
+}
+
+/// One step on one host: place files, run lines, remove paths, in that order.
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub key: StepKey,
+    pub reason: Reason,
+    /// Its host, and how far an earlier run got.
+    pub attempt: Attempt,
+    /// False if the host is given up, and only the record changes.
+    pub reaches_host: bool,
+    pub placement: Option<Placement>,
+    pub workdir: String,
+    pub env: Env,
+    /// All of them, also those that an earlier run has done.
+    pub lines: Vec<Line>,
+    pub removes: Vec<String>,
+    /// What is recorded before the first line.
+    pub app: Option<InstalledApp>,
+    /// What is recorded after the last.
+    pub success: Success,
+    pub gains: Gains,
+}
+
+/// Brings an image's pristine files to `folder`, and makes a fresh working copy of `part`.
+#[derive(Clone, Debug)]
+pub struct Placement {
+    pub image: Digest,
+    pub folder: String,
+    pub part: RelPath,
+    /// Folders of the old working copy that stay as they are.
+    pub keep: Vec<RelPath>,
+    pub files: Vec<RenderedFile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RenderedFile {
+    pub path: RelPath,
+    pub mode: u32,
+    pub bytes: Vec<u8>,
+    /// No part of it may be shown.
+    pub is_secret: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// For people: as it was written, with secrets masked.
+    pub text: String,
+    pub program: Program,
+    pub creates: Vec<Created>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    New,
+    Changed,
+    Requested,
+    /// An earlier attempt goes on where it stopped.
+    Resumed,
+    /// An earlier attempt did not succeed, and this one starts over.
+    Retried,
+    /// A later step needs it.
+    Needed,
+    Removed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Removal {
+    App(String),
+    Image(String),
+    Host(String),
+}
+
+impl Plan {
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty() && self.removals.is_empty()
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.steps.iter().flat_map(|step| &step.tasks)
+    }
+
+    /// The hosts that must answer.
+    pub fn hosts(&self) -> BTreeSet<HostId> {
+        self.tasks().filter(|task| task.reaches_host).map(Task::host).collect()
+    }
+}
+
+impl Task {
+    pub fn host(&self) -> HostId {
+        self.attempt.host
+    }
+
+    pub fn remaining_lines(&self) -> &[Line] {
+        self.lines.get(self.attempt.lines_done..).unwrap_or_default()
+    }
+}
+
+impl From<&RenderedFile> for PlacedFile {
+    fn from(file: &RenderedFile) -> Self {
+        Self { path: file.path.clone(), mode: file.mode, digest: Digest::of(&file.bytes) }
+    }
+}
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::New => "new",
+            Self::Changed => "changed",
+            Self::Requested => "requested",
+            Self::Resumed => "resumed",
+            Self::Retried => "retried",
+            Self::Needed => "needed",
+            Self::Removed => "removed",
+        }
+    }
+}
+
+impl Removal {
+    pub fn kind_and_name(&self) -> (&'static str, &str) {
+        match self {
+            Self::App(name) => ("app", name),
+            Self::Image(name) => ("image", name),
+            Self::Host(name) => ("host", name),
+        }
+    }
+}
+
+impl fmt::Display for Removal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kind, name) = self.kind_and_name();
+        write!(f, "{kind} {name}")
+    }
+}

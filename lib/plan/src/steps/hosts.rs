@@ -1,0 +1,118 @@
+//! Taking hosts in, and letting them go.
+
+use caulk_base::Diagnostic;
+use caulk_spec::record::{HostId, StepKey, StepKind};
+use caulk_spec::{HostAlias, Program, quote};
+use serde_json::json;
+
+use super::progress::Prints;
+use crate::planner::Planner;
+use crate::{Line, Reason, Removal, Step};
+
+impl Planner<'_> {
+    /// Marks new hosts as this cluster's, before the step at `position` puts anything on them.
+    pub(crate) fn join_hosts(&mut self, position: usize) {
+        let used = self.plan.hosts();
+        let is_due = |host: &HostId| {
+            !self.record().has_joined(*host)
+                && (used.contains(host) || self.inputs.goal.hosts.contains(host))
+        };
+        let task = |host| {
+            self.task(
+                StepKey::of_host(StepKind::Join, host),
+                host,
+                Reason::New,
+                Prints::of(&json!(null)),
+            )
+        };
+        let tasks: Vec<_> = self.staying().filter(is_due).map(task).collect();
+        if !tasks.is_empty() {
+            let title = format!("join cluster {}", self.record().name);
+            self.plan.steps.insert(position, Step { kind: StepKind::Join, title, tasks });
+        }
+    }
+
+    pub(crate) fn write_aliases(&mut self) -> Result<(), Diagnostic> {
+        let record = self.record();
+        let aliases = &record.spec.host_aliases;
+        let prints = Prints::of(&json!(aliases));
+        let mut tasks = Vec::new();
+        for host in self.staying().filter(|host| self.inputs.goal.hosts.contains(host)) {
+            let key = StepKey::of_host(StepKind::Aliases, host);
+            let has_work = !aliases.is_empty() || record.steps.contains_key(&key);
+            if let Some(reason) =
+                self.need(&key, |done| done.fingerprint == prints.lasting).filter(|_| has_work)
+            {
+                let mut task = self.task(key, host, reason, prints.clone());
+                task.lines = vec![aliases_line(aliases, &record.id)];
+                tasks.push(task);
+            }
+        }
+        if !tasks.is_empty() && record.is_local() && !self.inputs.is_root {
+            return Err(Diagnostic::error(
+                "hostAliases need root, and the cluster is this machine",
+            )
+            .help("run caulk as root, or remove them"));
+        }
+        self.add(StepKind::Aliases, "write host aliases".to_owned(), tasks);
+        Ok(())
+    }
+
+    pub(crate) fn release_hosts(&mut self) {
+        let (record, layout) = (self.record(), self.inputs.layout);
+        let mut tasks = Vec::new();
+        for (&host, state) in record
+            .hosts
+            .iter()
+            .filter(|(id, host)| host.leaving && self.inputs.goal.hosts.contains(id))
+        {
+            self.plan.removals.push(Removal::Host(state.to_string()));
+            let done: Vec<&StepKey> =
+                record.steps.range(StepKey::all_of(host)).map(|(key, _)| key).collect();
+            if done.is_empty() {
+                continue;
+            }
+            let key = StepKey::of_host(StepKind::Release, host);
+            let mut task = self.task(key, host, Reason::Removed, Prints::of(&json!(null)));
+            if done.iter().any(|key| key.kind == StepKind::Aliases) {
+                task.lines = vec![aliases_line(&[], &record.id)];
+            }
+            // dataRoot may hold other things, so only what caulk put there goes.
+            let copies = done.iter().filter(|key| key.kind == StepKind::Copy);
+            task.removes =
+                copies.filter_map(|key| Some(layout.image(key.image.as_ref()?))).collect();
+            task.removes.extend([layout.jobs(), layout.identity()]);
+            task.reaches_host = !self.inputs.unreachable.contains(&host);
+            if !task.reaches_host {
+                let message = format!("{state} is only forgotten, and keeps the cluster's files");
+                let help =
+                    format!("before it joins another cluster, remove {} on it", layout.identity());
+                self.warn(Diagnostic::warning(message).help(help));
+            }
+            tasks.push(task);
+        }
+        self.add(StepKind::Release, format!("leave cluster {}", record.name), tasks);
+    }
+}
+
+/// Replaces the cluster's own lines of /etc/hosts. They go first, since the first match wins.
+fn aliases_line(aliases: &[HostAlias], cluster_id: &str) -> Line {
+    let mark = format!("# caulk {cluster_id}");
+    let entry = |alias: &HostAlias| {
+        let names: Vec<&str> = alias.hostnames.iter().map(|name| name.as_str()).collect();
+        format!("{} {} {mark}\n", alias.ip, names.join(" "))
+    };
+    let entries: String =
+        aliases.iter().filter(|alias| !alias.hostnames.is_empty()).map(entry).collect();
+    // Written in place, since the file is often a mount point, which nothing can be renamed over.
+    let script = format!(
+        "others=$(sed {} /etc/hosts) && printf '%s%s\\n' {} \"$others\" > /etc/hosts",
+        quote(&format!("/ {mark}$/d")),
+        quote(&entries),
+    );
+    Line {
+        text: "update /etc/hosts".to_owned(),
+        program: Program::Shell(script),
+        creates: Vec::new(),
+    }
+}

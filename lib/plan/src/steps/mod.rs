@@ -1,0 +1,8 @@
+//! Each kind of step: whether it is needed, and what it does.
+
+mod app;
+mod hosts;
+mod image;
+mod progress;
+mod removal;
+mod target;

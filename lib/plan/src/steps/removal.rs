@@ -1,0 +1,157 @@
+//! Deleting apps and removing images, newest first.
+
+use caulk_base::{Diagnostic, RelPath};
+use caulk_image::App;
+use caulk_spec::Command;
+use caulk_spec::record::{HostId, InstalledApp, StepKey, StepKind};
+use serde_json::json;
+
+use super::progress::Prints;
+use crate::layout::workdir;
+use crate::planner::Planner;
+use crate::{Placement, Reason, Removal, RenderedFile, Task, selection};
+
+impl Planner<'_> {
+    pub(crate) fn delete_apps(&mut self) -> Result<(), Diagnostic> {
+        let record = self.record();
+        for app in record
+            .apps
+            .iter()
+            .rev()
+            .filter(|app| self.inputs.goal.covers_app(&app.image, &app.name))
+        {
+            if let Some(entry) = record.spec.entry(&app.image) {
+                let image = self.image(entry, self.master(Some(app.host)))?;
+                if selection::stays(record, entry, &image.description, &app.name) {
+                    continue;
+                }
+            }
+            let task = self
+                .delete(app)
+                .map_err(|error| error.context(format_args!("app {}", app.name)))?;
+            self.plan.removals.push(Removal::App(app.name.clone()));
+            self.add(StepKind::Delete, format!("delete {}", app.name), vec![task]);
+        }
+        Ok(())
+    }
+
+    fn delete(&mut self, app: &InstalledApp) -> Result<Task, Diagnostic> {
+        let record = self.record();
+        let joined: Vec<HostId> =
+            record.hosts.keys().copied().filter(|host| record.has_joined(*host)).collect();
+        let is_alive = joined.contains(&app.host) && !self.inputs.unreachable.contains(&app.host);
+        let host = if is_alive {
+            app.host
+        } else {
+            self.pick(
+                if joined.is_empty() { self.staying().collect() } else { joined },
+                Some(app.host),
+            )
+        };
+
+        let by_record = self.holdings.give_up(&app.image, &app.name);
+        let lines = if app.delete_cmds.is_empty() {
+            self.warn_of_leftovers(app);
+            by_record
+        } else {
+            self.lines(
+                &Command::Lines(app.delete_cmds.clone()),
+                &app.env,
+                &format!("app {}", app.name),
+            )?
+        };
+        let texts: Vec<&str> = lines.iter().map(|line| line.text.as_str()).collect();
+        let key = StepKey::of_app(StepKind::Delete, &app.image, &app.name);
+        let mut task =
+            self.task(key, host, Reason::Removed, Prints::of(&json!([texts, app.delete_cmds])));
+        task.reaches_host = !lines.is_empty();
+        task.lines = lines;
+        task.env = app.env.clone();
+        if !app.delete_cmds.is_empty() {
+            self.give_folder(&mut task, app)?;
+        }
+        self.resume(&mut task);
+        Ok(task)
+    }
+
+    fn warn_of_leftovers(&mut self, app: &InstalledApp) {
+        let Some(kind) = app.launch.iter().find(|kind| ["cmds", "shell"].contains(&kind.as_str()))
+        else {
+            return;
+        };
+        let message = format!(
+            "the app {} has no way to be removed: what its {kind} launch did stays, and caulk only forgets it",
+            app.name
+        );
+        self.warn(
+            Diagnostic::warning(message)
+                .help("to undo it, first apply a Clusterfile that gives it delete.cmds"),
+        );
+    }
+
+    /// Delete commands run in the folder that the app was launched from, or else in a copy of it.
+    fn give_folder(&self, task: &mut Task, app: &InstalledApp) -> Result<(), Diagnostic> {
+        let part: RelPath = App { name: app.name.clone(), ..App::default() }.folder();
+        if task.host() == app.host && self.has_copy(&app.image, app.host) {
+            task.workdir = workdir(&self.inputs.layout.image(&app.image), &part);
+            return Ok(());
+        }
+        let folder = self.inputs.layout.job("deleting");
+        let mut files = Vec::new();
+        for file in &app.files {
+            let bytes = self.inputs.catalog.placed(&file.digest)?;
+            files.push(RenderedFile {
+                path: file.path.clone(),
+                mode: file.mode,
+                bytes,
+                is_secret: true,
+            });
+        }
+        task.workdir = workdir(&folder, &part);
+        task.removes = vec![folder.clone()];
+        task.placement =
+            Some(Placement { image: app.digest.clone(), folder, part, keep: Vec::new(), files });
+        Ok(())
+    }
+
+    pub(super) fn has_copy(&self, image: &str, host: HostId) -> bool {
+        self.record().success(&StepKey::of_image(StepKind::Copy, image, Some(host))).is_some()
+    }
+
+    pub(crate) fn remove_images(&mut self) {
+        let (record, goal) = (self.record(), self.inputs.goal);
+        for (id, image) in record.images.iter().rev() {
+            let keeps_an_app =
+                record.apps.iter().any(|app| app.image == *id && !goal.covers_app(id, &app.name));
+            if record.spec.entry(id).is_some() || !goal.images.contains(id) || keeps_an_app {
+                continue;
+            }
+            let mut tasks = Vec::new();
+            for (host, state) in &record.hosts {
+                if record.steps.contains_key(&StepKey::of_image(StepKind::Copy, id, Some(*host))) {
+                    let key = StepKey::of_image(StepKind::Remove, id, Some(*host));
+                    let mut task = self.task(key, *host, Reason::Removed, Prints::of(&json!(null)));
+                    task.removes = vec![self.inputs.layout.image(id)];
+                    task.reaches_host = !(state.leaving && self.inputs.unreachable.contains(host));
+                    tasks.push(task);
+                }
+            }
+            if record
+                .steps
+                .keys()
+                .any(|key| key.kind == StepKind::Run && key.image.as_ref() == Some(id))
+            {
+                let message = format!(
+                    "the files of {} are removed, but what its command did stays",
+                    image.name
+                );
+                self.warn(
+                    Diagnostic::warning(message)
+                        .help("only an app can be deleted, by its launch or its delete.cmds"),
+                );
+            }
+            self.plan.removals.push(Removal::Image(image.name.to_string()));
+            self.add(StepKind::Remove, format!("remove {}", image.name), tasks);
+        }
+    }
+}
