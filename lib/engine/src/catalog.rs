@@ -1,0 +1,77 @@
+//! The image store as the planner sees it, with each image opened once.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use caulk_base::{Diagnostic, RelPath};
+use caulk_image::{Digest, Platform};
+use caulk_oci::{Store, Tree};
+use caulk_plan::{Catalog, Image};
+
+use crate::storage::Folder;
+
+pub(crate) struct StoreCatalog {
+    store: Store,
+    folder: Folder,
+    opened: Mutex<HashMap<(Digest, Option<Platform>), Opened>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Opened {
+    pub(crate) image: Arc<Image>,
+    pub(crate) tree: Arc<Tree>,
+}
+
+impl StoreCatalog {
+    pub(crate) fn new(store: &Store, folder: &Folder) -> Self {
+        Self { store: store.clone(), folder: folder.clone(), opened: Mutex::default() }
+    }
+
+    pub(crate) fn open(
+        &self,
+        digest: &Digest,
+        platform: Option<&Platform>,
+    ) -> Result<Opened, Diagnostic> {
+        let mut opened = self.opened.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (digest.clone(), platform.cloned());
+        if let Some(known) = opened.get(&key) {
+            return Ok(known.clone());
+        }
+        if !self.store.contains(digest) {
+            return Err(Diagnostic::error(format!(
+                "the image {digest}, which the cluster runs, has left the store"
+            ))
+            .help("bring it back with `caulk load`, or run a version that is there"));
+        }
+        let any = || {
+            Ok::<_, Diagnostic>(
+                self.store.platforms(digest)?.into_iter().next().unwrap_or_else(Platform::native),
+            )
+        };
+        let found = self.store.image(digest, &platform.cloned().map_or_else(any, Ok)?)?;
+        let tree = Arc::new(self.store.tree(&found)?);
+        let files = Arc::clone(&tree);
+        let read = move |path: &RelPath| {
+            let mut bytes = Vec::new();
+            files.open(path)?.read_to_end(&mut bytes)?;
+            Ok(bytes)
+        };
+        let image = Arc::new(Image::new(found.cluster, tree.entries(), Box::new(read)));
+        Ok(opened.entry(key).or_insert(Opened { image, tree }).clone())
+    }
+}
+
+impl Catalog for StoreCatalog {
+    fn image(
+        &self,
+        digest: &Digest,
+        platform: Option<&Platform>,
+    ) -> Result<Arc<Image>, Diagnostic> {
+        Ok(self.open(digest, platform)?.image)
+    }
+
+    fn placed(&self, digest: &Digest) -> Result<Vec<u8>, Diagnostic> {
+        self.folder.file(digest)
+    }
+}

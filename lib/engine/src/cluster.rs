@@ -1,0 +1,90 @@
+//! One cluster, as its folder describes it.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::Path;
+
+use caulk_base::{Diagnostic, did_you_mean};
+use caulk_image::Digest;
+use caulk_plan::Layout;
+use caulk_spec::{ClusterName, Credentials, Record, Spec};
+
+use crate::Context;
+use crate::storage::{Folder, Lock};
+
+pub struct Cluster<'a> {
+    pub(crate) context: &'a Context,
+    pub(crate) folder: Folder,
+    pub(crate) record: Record,
+    pub(crate) credentials: Credentials,
+    pub(crate) lock: Option<Lock>,
+}
+
+impl<'a> Cluster<'a> {
+    /// Opens a cluster to look at. One that was never run has an empty record.
+    pub fn open(context: &'a Context, name: &ClusterName) -> Result<Self, Diagnostic> {
+        let folder = Folder::new(&context.clusters, name);
+        let record = folder
+            .record()?
+            .map_or_else(|| random_hex(8).map(|id| Record::new(name.clone(), id)), Ok)?;
+        let mut credentials = folder.credentials()?.unwrap_or_default();
+        if credentials.template_seed.is_empty() {
+            credentials.template_seed = random_hex(32)?;
+        }
+        Ok(Self { context, folder, record, credentials, lock: None })
+    }
+
+    /// Opens a cluster to change, and keeps every other caulk on this machine from doing so.
+    pub fn lock(context: &'a Context, name: &ClusterName) -> Result<Self, Diagnostic> {
+        let lock = Folder::new(&context.clusters, name).lock(name)?;
+        Ok(Self { lock: Some(lock), ..Self::open(context, name)? })
+    }
+
+    /// Fails unless the cluster has a record.
+    pub fn recorded(self) -> Result<Self, Diagnostic> {
+        self.require_record().map(|()| self)
+    }
+
+    pub(crate) fn require_record(&self) -> Result<(), Diagnostic> {
+        if !self.record.is_new() {
+            return Ok(());
+        }
+        let (name, others) = (&self.record.name, Folder::names(&self.context.clusters)?);
+        let help = if others.is_empty() {
+            "`caulk run` or `caulk apply -f` makes one".to_owned()
+        } else {
+            format!(
+                "name one with --cluster; {}",
+                did_you_mean(name.as_str(), others.iter().map(ClusterName::as_str))
+            )
+        };
+        Err(Diagnostic::error(format!("there is no cluster named {name}")).help(help))
+    }
+
+    pub fn spec(&self) -> &Spec {
+        &self.record.spec
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        Layout::new(&self.record, &self.folder.local_root())
+    }
+}
+
+/// The images that any cluster's record depends on.
+pub fn pinned_images(clusters: &Path) -> Result<BTreeSet<Digest>, Diagnostic> {
+    let mut digests = BTreeSet::new();
+    for name in Folder::names(clusters)? {
+        digests.extend(
+            Folder::new(clusters, &name).record()?.iter().flat_map(Record::digests).cloned(),
+        );
+    }
+    Ok(digests)
+}
+
+fn random_hex(length: usize) -> Result<String, Diagnostic> {
+    let mut bytes = vec![0; length];
+    let read =
+        fs_err::File::open("/dev/urandom").and_then(|mut source| source.read_exact(&mut bytes));
+    read.map_err(|error| Diagnostic::error(format!("cannot get random bytes: {error}")))?;
+    Ok(hex::encode(bytes))
+}

@@ -1,0 +1,20 @@
+//! What the engine is told about the machine that it runs on.
+
+use std::path::PathBuf;
+
+use caulk_base::Limits;
+use caulk_oci::Store;
+
+pub struct Context {
+    /// Holds a folder for each cluster.
+    pub clusters: PathBuf,
+    pub store: Store,
+    pub limits: Limits,
+    /// The folder that holds `.ssh`.
+    pub home: Option<PathBuf>,
+    /// The SSH agent's socket.
+    pub agent: Option<PathBuf>,
+    /// What commands start from where the cluster is this machine.
+    pub local_env: Vec<(String, String)>,
+    pub is_root: bool,
+}

@@ -1,0 +1,23 @@
+//! Observes hosts, executes a Plan and keeps the Record. Internal to caulk.
+//!
+//! Every change takes one road: a [`Request`] edits the recorded Spec, [`Cluster::propose`] plans
+//! it against the hosts, and [`Proposal::execute`] carries that plan out.
+
+mod adhoc;
+mod catalog;
+mod cluster;
+mod context;
+mod execute;
+mod fleet;
+mod progress;
+mod proposal;
+pub mod report;
+mod request;
+mod storage;
+
+pub use adhoc::HostChoice;
+pub use cluster::{Cluster, pinned_images};
+pub use context::Context;
+pub use progress::{Observer, Progress, Stream};
+pub use proposal::{Mode, Proposal};
+pub use request::{ApplyRequest, EnvRequest, ImageArgument, Request, RunImage, RunRequest};

@@ -1,0 +1,137 @@
+//! A request, planned against the hosts and not yet carried out.
+
+use std::collections::BTreeSet;
+
+use caulk_base::{Diagnostic, Diagnostics, Severity};
+use caulk_plan::{Goal, Inputs, Plan};
+use caulk_spec::Record;
+use caulk_spec::edit::Kept;
+use caulk_spec::record::HostId;
+
+use crate::catalog::StoreCatalog;
+use crate::fleet::Fleet;
+use crate::request::Intent;
+use crate::{Cluster, Observer, Request};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Logs in to the hosts that the plan needs.
+    Online,
+    /// Trusts the record, and asks no host.
+    Offline,
+}
+
+pub struct Proposal<'a> {
+    pub(crate) cluster: Cluster<'a>,
+    /// The record as it is stored.
+    pub(crate) before: Record,
+    pub(crate) intent: Intent,
+    pub(crate) catalog: StoreCatalog,
+    pub(crate) fleet: Fleet,
+    pub(crate) plan: Plan,
+}
+
+impl<'a> Cluster<'a> {
+    /// Finds all that can be found wrong before a host is changed. It writes no record.
+    pub fn propose(
+        mut self,
+        request: Request,
+        mode: Mode,
+        observer: &dyn Observer,
+    ) -> Result<Proposal<'a>, Diagnostics> {
+        let before = self.record.clone();
+        let catalog = StoreCatalog::new(&self.context.store, &self.folder);
+        let intent = self.intend(request, &catalog, observer)?;
+        let fleet = Fleet::new(&self);
+        let mut proposal =
+            Proposal { cluster: self, before, intent, catalog, fleet, plan: Plan::default() };
+        proposal.replan()?;
+        if mode == Mode::Online {
+            proposal.observe(observer)?;
+        }
+        proposal.plan.warnings.iter().for_each(|warning| observer.notice(warning));
+        Ok(proposal)
+    }
+
+    pub(crate) fn with_inputs<T>(
+        &self,
+        goal: &Goal,
+        catalog: &StoreCatalog,
+        unreachable: &BTreeSet<HostId>,
+        act: impl FnOnce(&Inputs<'_>) -> T,
+    ) -> T {
+        act(&Inputs {
+            record: &self.record,
+            goal,
+            catalog,
+            unreachable,
+            layout: &self.layout(),
+            limits: &self.context.limits,
+            template_seed: &self.credentials.template_seed,
+            is_root: self.context.is_root,
+        })
+    }
+}
+
+impl Proposal<'_> {
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// What stays although the file does not ask for it.
+    pub fn kept(&self) -> &[Kept] {
+        &self.intent.kept
+    }
+
+    pub(crate) fn with_inputs<T>(&self, act: impl FnOnce(&Inputs<'_>) -> T) -> T {
+        let is_given_up = |id: &HostId, is_gone: bool| {
+            // A host that is there and refuses the login can still be cleaned, so it is not given up.
+            !self.cluster.record.hosts[id].leaving
+                || self.intent.force
+                || (is_gone && !self.intent.ends_cluster)
+        };
+        let lost = self.fleet.lost.iter().filter(|(id, loss)| is_given_up(id, loss.is_gone));
+        self.cluster.with_inputs(
+            &self.intent.goal,
+            &self.catalog,
+            &lost.map(|(id, _)| *id).collect(),
+            act,
+        )
+    }
+
+    fn replan(&mut self) -> Result<(), Diagnostics> {
+        self.plan = self.with_inputs(caulk_plan::plan)?;
+        Ok(())
+    }
+
+    /// What is learnt of some hosts may change the plan, and so which hosts it needs.
+    fn observe(&mut self, observer: &dyn Observer) -> Result<(), Diagnostics> {
+        let needed = loop {
+            let mut needed = self.plan.hosts();
+            needed.extend(
+                self.cluster.record.hosts.iter().filter(|(_, host)| host.moved).map(|(id, _)| *id),
+            );
+            let unseen: BTreeSet<HostId> =
+                needed.iter().copied().filter(|id| !self.fleet.has_tried(*id)).collect();
+            if unseen.is_empty() {
+                break needed;
+            }
+            self.fleet.observe(&mut self.cluster, &unseen, observer)?;
+            self.replan()?;
+        };
+        let mut failures = Diagnostics::default();
+        let is_hopeless = needed.iter().any(|id| self.fleet.lost.contains_key(id));
+        for (id, loss) in &self.fleet.lost {
+            if needed.contains(id) {
+                failures.push(loss.error.clone());
+            } else {
+                let context = if is_hopeless { "also" } else { "going on without a host" };
+                observer.notice(
+                    &Diagnostic { severity: Severity::Warning, ..loss.error.clone() }
+                        .context(context),
+                );
+            }
+        }
+        failures.into_result().map(drop)
+    }
+}

@@ -1,0 +1,12 @@
+//! What `plan`, `status` and `history` show. As JSON these types are a public format: fields may
+//! be added, and none changes its meaning. No secret value is in them.
+
+mod history;
+mod plan;
+mod status;
+
+pub use history::{RunReport, TaskRun};
+pub use plan::{FileReport, PlanReport, RemovalReport, StepReport, TaskReport};
+pub use status::{AppStatus, HostStatus, ImageStatus, Problem, State, Status};
+
+const VERSION: u32 = 1;

@@ -1,0 +1,100 @@
+//! A plan, to be shown.
+
+use caulk_base::Diagnostic;
+use caulk_plan::{Step, Task, file_diffs};
+use caulk_spec::mask;
+use caulk_spec::record::StepKind;
+use serde::Serialize;
+
+use crate::Proposal;
+
+#[derive(Serialize)]
+pub struct PlanReport {
+    pub version: u32,
+    pub cluster: String,
+    pub steps: Vec<StepReport>,
+    pub removals: Vec<RemovalReport>,
+    /// What stays although the file does not ask for it.
+    pub kept: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct StepReport {
+    pub kind: StepKind,
+    pub title: String,
+    pub image: Option<String>,
+    pub app: Option<String>,
+    pub hosts: Vec<TaskReport>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskReport {
+    pub host: String,
+    pub reason: &'static str,
+    pub env: Vec<String>,
+    pub files: Vec<FileReport>,
+    /// How many lines an earlier run has done. `lines` are the rest.
+    pub lines_done: usize,
+    pub lines: Vec<String>,
+}
+
+#[derive(PartialEq, Eq, Hash, Serialize)]
+pub struct FileReport {
+    pub path: String,
+    pub diff: String,
+}
+
+#[derive(Serialize)]
+pub struct RemovalReport {
+    pub kind: &'static str,
+    pub name: String,
+}
+
+impl Proposal<'_> {
+    pub fn report(&self) -> Result<PlanReport, Diagnostic> {
+        let removal = |(kind, name): (_, &str)| RemovalReport { kind, name: name.to_owned() };
+        Ok(PlanReport {
+            version: super::VERSION,
+            cluster: self.cluster.record.name.to_string(),
+            steps: self
+                .plan
+                .steps
+                .iter()
+                .map(|step| self.step_report(step))
+                .collect::<Result<_, _>>()?,
+            removals: self.plan.removals.iter().map(|what| removal(what.kind_and_name())).collect(),
+            kept: self.kept().iter().map(ToString::to_string).collect(),
+        })
+    }
+
+    fn step_report(&self, step: &Step) -> Result<StepReport, Diagnostic> {
+        let key = step.tasks.first().map(|task| &task.key);
+        Ok(StepReport {
+            kind: step.kind,
+            title: step.title.clone(),
+            image: key.and_then(|key| key.image.clone()),
+            app: key.and_then(|key| key.app.clone()),
+            hosts: step
+                .tasks
+                .iter()
+                .map(|task| self.task_report(task))
+                .collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn task_report(&self, task: &Task) -> Result<TaskReport, Diagnostic> {
+        let diffs = self.with_inputs(|inputs| file_diffs(inputs, task))?;
+        Ok(TaskReport {
+            host: self.cluster.record.hosts[&task.host()].to_string(),
+            reason: task.reason.name(),
+            env: if task.lines.is_empty() { Vec::new() } else { mask::env(&task.env) },
+            files: diffs
+                .into_iter()
+                .map(|file| FileReport { path: file.path.to_string(), diff: file.diff })
+                .collect(),
+            lines_done: task.attempt.lines_done,
+            lines: task.remaining_lines().iter().map(|line| line.text.clone()).collect(),
+        })
+    }
+}

@@ -1,0 +1,219 @@
+//! How a cluster stands, by its record alone.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use caulk_base::Diagnostic;
+use caulk_plan::Plan;
+use caulk_spec::mask;
+use caulk_spec::record::{Attempt, HostId, ImageState, StepKey, StepKind};
+use serde::Serialize;
+
+use crate::Cluster;
+use crate::catalog::StoreCatalog;
+
+#[derive(Serialize)]
+pub struct Status {
+    pub version: u32,
+    pub cluster: String,
+    pub id: String,
+    pub serial: u64,
+    pub hosts: Vec<HostStatus>,
+    pub images: Vec<ImageStatus>,
+    pub apps: Vec<AppStatus>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Serialize)]
+pub struct HostStatus {
+    pub address: String,
+    pub roles: Vec<String>,
+    pub platform: Option<String>,
+    pub state: State,
+}
+
+#[derive(Serialize)]
+pub struct ImageStatus {
+    pub id: String,
+    pub name: String,
+    pub digest: String,
+    pub state: State,
+    /// What its entry remembers.
+    pub env: Vec<String>,
+    /// The user's own, if there is one.
+    pub command: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct AppStatus {
+    pub name: String,
+    pub image: String,
+    pub launch: Vec<String>,
+    pub state: State,
+    /// The releases and objects that it is recorded to hold.
+    pub holds: Vec<String>,
+}
+
+/// A step that failed.
+#[derive(Serialize)]
+pub struct Problem {
+    pub host: String,
+    pub image: Option<String>,
+    pub app: Option<String>,
+    pub error: String,
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum State {
+    Succeeded,
+    /// `apply` has something to do for it.
+    Pending,
+    Running,
+    Interrupted,
+    Failed,
+}
+
+/// A step that is still to do, or was left unfinished.
+struct Open<'a> {
+    key: &'a StepKey,
+    state: State,
+}
+
+impl Cluster<'_> {
+    /// With it comes a warning, if pending work could not be worked out.
+    pub fn status(&self) -> (Status, Option<Diagnostic>) {
+        let record = &self.record;
+        let catalog = StoreCatalog::new(&self.context.store, &self.folder);
+        let (plan, warning) = match self.with_inputs(
+            &self.whole_goal(),
+            &catalog,
+            &BTreeSet::new(),
+            caulk_plan::plan,
+        ) {
+            Ok(plan) => (plan, None),
+            Err(problems) => {
+                let warning = Diagnostic::warning(format!(
+                    "cannot tell what is pending: {}",
+                    problems.to_string().trim_end()
+                ));
+                (Plan::default(), Some(warning))
+            }
+        };
+        let attempts =
+            || record.steps.iter().filter_map(|(key, state)| Some((key, state.attempt.as_ref()?)));
+        let mut open: Vec<Open<'_>> =
+            plan.tasks().map(|task| Open { key: &task.key, state: State::Pending }).collect();
+        open.extend(attempts().map(|(key, attempt)| Open { key, state: self.state_of(attempt) }));
+        open.sort_by_key(|step| step.key.host);
+
+        let status = Status {
+            version: super::VERSION,
+            cluster: record.name.to_string(),
+            id: record.id.clone(),
+            serial: record.serial,
+            hosts: record.hosts.keys().map(|id| self.host_status(*id, &open)).collect(),
+            images: record
+                .images
+                .iter()
+                .map(|(id, image)| self.image_status(id, image, &open))
+                .collect(),
+            apps: self.app_statuses(&open),
+            problems: attempts().filter_map(|(key, attempt)| self.problem(key, attempt)).collect(),
+        };
+        (status, warning)
+    }
+
+    fn state_of(&self, attempt: &Attempt) -> State {
+        if attempt.failure.is_some() {
+            State::Failed
+        } else {
+            self.unfinished_state(attempt.serial)
+        }
+    }
+
+    /// `open` is sorted by host.
+    fn host_status(&self, id: HostId, open: &[Open<'_>]) -> HostStatus {
+        let host = &self.record.hosts[&id];
+        let from_host = &open[open.partition_point(|step| step.key.host < Some(id))..];
+        HostStatus {
+            address: host.to_string(),
+            roles: self.record.host_spec(id).map(|host| host.roles.clone()).unwrap_or_default(),
+            platform: host.platform.as_ref().map(ToString::to_string),
+            state: worst(from_host.iter().take_while(|step| step.key.host == Some(id))),
+        }
+    }
+
+    fn image_status(&self, id: &str, image: &ImageState, open: &[Open<'_>]) -> ImageStatus {
+        let entry = self.record.spec.entry(id);
+        let command =
+            entry.and_then(|entry| entry.own_command()).map(|command| command.masked_texts());
+        ImageStatus {
+            id: id.to_owned(),
+            name: image.name.to_string(),
+            digest: image.digest.to_string(),
+            state: worst(open.iter().filter(|step| step.key.image.as_deref() == Some(id))),
+            env: entry.map(|entry| mask::env(&entry.env)).unwrap_or_default(),
+            command: command.unwrap_or_default(),
+        }
+    }
+
+    /// Those that are installed, and then those that are still to be launched.
+    fn app_statuses(&self, open: &[Open<'_>]) -> Vec<AppStatus> {
+        let mut keys: Vec<StepKey> = self
+            .record
+            .apps
+            .iter()
+            .map(|app| StepKey::of_app(StepKind::Launch, &app.image, &app.name))
+            .collect();
+        for step in open.iter().filter(|step| step.key.kind == StepKind::Launch) {
+            if !keys.contains(step.key) {
+                keys.push(step.key.clone());
+            }
+        }
+        let status = |key: StepKey| {
+            let state = worst(
+                open.iter()
+                    .filter(|step| (&step.key.image, &step.key.app) == (&key.image, &key.app)),
+            );
+            let (image, name) = (key.image.unwrap_or_default(), key.app.unwrap_or_default());
+            let installed = self.record.installed(&image, &name);
+            let launch = installed.map(|app| app.launch.clone()).unwrap_or_default();
+            let holds =
+                installed.iter().flat_map(|app| &app.created).map(ToString::to_string).collect();
+            AppStatus { name, image, launch, state, holds }
+        };
+        keys.into_iter().map(status).collect()
+    }
+
+    fn problem(&self, key: &StepKey, attempt: &Attempt) -> Option<Problem> {
+        let host = self
+            .record
+            .hosts
+            .get(&attempt.host)
+            .map_or_else(|| "a deleted host".to_owned(), ToString::to_string);
+        Some(Problem {
+            host,
+            image: key.image.clone(),
+            app: key.app.clone(),
+            error: attempt.failure.clone()?,
+        })
+    }
+}
+
+fn worst<'a>(steps: impl Iterator<Item = &'a Open<'a>>) -> State {
+    steps.map(|step| step.state).max().unwrap_or(State::Succeeded)
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Succeeded => "succeeded",
+            Self::Pending => "pending",
+            Self::Running => "running",
+            Self::Interrupted => "interrupted",
+            Self::Failed => "failed",
+        })
+    }
+}

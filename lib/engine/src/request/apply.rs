@@ -1,0 +1,171 @@
+//! `apply`: all that a file asks and the hosts lack.
+
+use std::collections::BTreeSet;
+
+use caulk_base::{Diagnostic, Diagnostics, did_you_mean};
+use caulk_plan::Goal;
+use caulk_spec::edit::{self, Merged};
+use caulk_spec::{Secret, Spec, Ssh};
+
+use super::{EnvRequest, Intent, Means};
+use crate::Cluster;
+
+#[derive(Debug, Default)]
+pub struct ApplyRequest {
+    /// A file's name and its Spec. With none, the recorded Spec is applied.
+    pub file: Option<(String, Spec)>,
+    pub login: Ssh,
+    pub env: EnvRequest,
+    /// Names of images and apps.
+    pub only: Vec<String>,
+    pub skip: Vec<String>,
+    pub prune: bool,
+    pub force: bool,
+    /// Does not resume unfinished steps.
+    pub from_start: bool,
+}
+
+impl Cluster<'_> {
+    pub(super) fn intend_apply(
+        &mut self,
+        mut request: ApplyRequest,
+        means: Means<'_>,
+    ) -> Result<Intent, Diagnostics> {
+        let mut intent = Intent { description: "apply".to_owned(), ..Intent::default() };
+        let (mut spec, asked) = match request.file.take() {
+            Some((name, file)) => {
+                intent.description = format!("apply {name}");
+                let Merged { spec, kept } = self.merge_file(file, &request, means)?;
+                intent.kept = kept;
+                (spec, ids_of(&self.record.last_file))
+            }
+            None => {
+                self.require_record()?;
+                (self.record.spec.clone(), ids_of(&self.record.spec))
+            }
+        };
+        spec.ssh = request.login.over(&spec.ssh);
+        request.env.apply_to(&mut spec, &asked, means.observer)?;
+        let held: BTreeSet<String> =
+            ids_of(&spec).iter().flat_map(|id| self.apps_of(id, means)).collect();
+        spec.skip_apps.retain(|name| held.contains(name));
+        self.want(spec)?;
+        self.record.check_commands(request.force)?;
+
+        intent.goal = self.select(&request, means)?;
+        intent.goal.once = request.env.once;
+        // A failed `run` of an image that the file does not name must not hold up the file.
+        for entry in
+            self.record.spec.image.iter().filter(|entry| !asked.iter().any(|id| id == entry.id()))
+        {
+            if request.only.is_empty() && self.record.unfinished(entry.id()).next().is_some() {
+                let warning = Diagnostic::warning(format!(
+                    "{} is left alone: its last run is unfinished",
+                    entry.name
+                ));
+                means.observer.notice(&warning.help(format!(
+                    "`caulk run {0}` resumes it, and `caulk uninstall {0}` removes it",
+                    entry.id()
+                )));
+                intent.goal.skipped_images.insert(entry.id().to_owned());
+            }
+        }
+        if request.from_start {
+            intent.settles().iter().for_each(|id| self.record.abandon_run(id));
+        }
+        Ok(intent)
+    }
+
+    fn merge_file(
+        &mut self,
+        mut file: Spec,
+        request: &ApplyRequest,
+        means: Means<'_>,
+    ) -> Result<Merged, Diagnostics> {
+        if !self.record.is_new() {
+            let reached = Spec {
+                ssh: request.login.over(&file.ssh),
+                hosts: file.hosts.clone(),
+                ..Spec::default()
+            };
+            edit::check_same_cluster(&self.record.name, &self.record.spec, &reached)?;
+        }
+        let pins = self.resolve(&mut file.image, means)?;
+        self.pin(pins);
+        let merged = edit::merge(&self.record.spec, &self.record.last_file, &file, request.prune);
+        // The next merge asks only which fields this file set.
+        file.secrets_mut().for_each(Secret::hide);
+        self.record.last_file = file;
+        Ok(merged)
+    }
+
+    /// Everything, narrowed by `--only` and `--skip`.
+    fn select(&self, request: &ApplyRequest, means: Means<'_>) -> Result<Goal, Diagnostic> {
+        let mut goal = self.whole_goal();
+        (goal.skipped_images, goal.skipped_apps) = self.named(&request.skip, "--skip", means)?;
+        goal.images.retain(|id| !goal.skipped_images.contains(id));
+        if !request.only.is_empty() {
+            (goal.images, goal.apps) = self.named(&request.only, "--only", means)?;
+            goal.hosts.clear();
+        }
+        Ok(goal)
+    }
+
+    pub(crate) fn whole_goal(&self) -> Goal {
+        let (images, hosts) = (
+            self.record.images.keys().cloned().collect(),
+            self.record.hosts.keys().copied().collect(),
+        );
+        Goal { installs: true, images, hosts, ..Goal::default() }
+    }
+
+    /// Sorts names into entries and apps. A name that is both means the entry.
+    fn named(
+        &self,
+        names: &[String],
+        flag: &str,
+        means: Means<'_>,
+    ) -> Result<(BTreeSet<String>, BTreeSet<String>), Diagnostic> {
+        let (mut images, mut apps) = (BTreeSet::new(), BTreeSet::new());
+        let held: BTreeSet<String> = self
+            .record
+            .images
+            .keys()
+            .filter(|_| !names.is_empty())
+            .flat_map(|id| self.apps_of(id, means))
+            .collect();
+        for name in names {
+            let ids = self.ids_named(name);
+            if !ids.is_empty() {
+                images.extend(ids);
+            } else if held.contains(name) {
+                apps.insert(name.clone());
+            } else {
+                let known = self.record.images.keys().chain(&held).map(String::as_str);
+                return Err(Diagnostic::error(format!(
+                    "{flag} names {name}, which is no image or app of this cluster"
+                ))
+                .help(did_you_mean(name, known)));
+            }
+        }
+        Ok((images, apps))
+    }
+
+    /// The recorded entries that a user may mean by `name`.
+    pub(super) fn ids_named(&self, name: &str) -> Vec<String> {
+        let images = &self.record.images;
+        if images.contains_key(name) {
+            return vec![name.to_owned()];
+        }
+        let reference = name.parse().ok();
+        images
+            .iter()
+            .filter(|(_, image)| Some(&image.name) == reference.as_ref())
+            .map(|(id, _)| id.clone())
+            .collect()
+    }
+}
+
+fn ids_of(spec: &Spec) -> Vec<String> {
+    spec.image.iter().map(|entry| entry.id().to_owned()).collect()
+}

@@ -1,0 +1,178 @@
+//! One cluster's folder on the operator's machine.
+//!
+//! | Path | Holds |
+//! |---|---|
+//! | `record.json` | the Record as the latest run began, or as it ended |
+//! | `runs/N.jsonl` | the journal of run N |
+//! | `credentials.yaml` | passwords and keys |
+//! | `files/` | rendered files that the Record refers to, by digest |
+//! | `known_hosts` | host keys |
+//! | `data/` | `dataRoot`, where the cluster is this machine |
+
+mod journal;
+mod lock;
+mod versioned;
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use caulk_base::{Diagnostic, atomic};
+use caulk_image::Digest;
+use caulk_spec::{ClusterName, Credentials, Record};
+
+pub(crate) use journal::{Entry, Journal};
+pub(crate) use lock::Lock;
+use versioned::Syntax;
+
+const PRIVATE_FILE: u32 = 0o600;
+const PRIVATE_FOLDER: u32 = 0o700;
+const RECORD: &str = "record.json";
+const CREDENTIALS: &str = "credentials.yaml";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Folder(PathBuf);
+
+impl Folder {
+    pub(crate) fn new(clusters: &Path, name: &ClusterName) -> Self {
+        Self(clusters.join(name.as_str()))
+    }
+
+    /// The clusters that have a record.
+    pub(crate) fn names(clusters: &Path) -> Result<Vec<ClusterName>, Diagnostic> {
+        let mut names = Vec::new();
+        for entry in unless_absent(fs_err::read_dir(clusters))?.into_iter().flatten() {
+            let entry = entry.map_err(failure)?;
+            let name = entry.file_name().to_str().and_then(|name| name.parse().ok());
+            names.extend(name.filter(|_| entry.path().join(RECORD).exists()));
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    pub(crate) fn known_hosts(&self) -> PathBuf {
+        self.0.join("known_hosts")
+    }
+
+    pub(crate) fn local_root(&self) -> String {
+        self.0.join("data").to_string_lossy().into_owned()
+    }
+
+    pub(crate) fn lock(&self, name: &ClusterName) -> Result<Lock, Diagnostic> {
+        create_private(&self.0)?;
+        Lock::take(&self.0.join("lock"), name)
+    }
+
+    pub(crate) fn is_locked(&self) -> bool {
+        Lock::is_taken(&self.0.join("lock"))
+    }
+
+    /// The record as of the last line of the journal.
+    pub(crate) fn record(&self) -> Result<Option<Record>, Diagnostic> {
+        let Some(mut record) = versioned::read::<Record>(&self.0.join(RECORD), Syntax::Json)?
+        else {
+            return Ok(None);
+        };
+        if record.running {
+            self.run(record.serial)?.into_iter().for_each(|entry| record.apply(entry.event));
+            record.settle();
+        }
+        Ok(Some(record))
+    }
+
+    pub(crate) fn credentials(&self) -> Result<Option<Credentials>, Diagnostic> {
+        versioned::read(&self.0.join(CREDENTIALS), Syntax::Yaml)
+    }
+
+    /// Credentials are written before a record that needs them, and dropped after one that does not.
+    pub(crate) fn save(
+        &self,
+        record: &Record,
+        credentials: &Credentials,
+    ) -> Result<(), Diagnostic> {
+        let path = self.0.join(CREDENTIALS);
+        if self.credentials()?.as_ref() != Some(credentials) {
+            versioned::write(&path, credentials, Syntax::Yaml)?;
+        }
+        versioned::write(&self.0.join(RECORD), record, Syntax::Json)?;
+        let mut in_use = credentials.clone();
+        in_use.retain(record.secrets());
+        if in_use != *credentials {
+            versioned::write(&path, &in_use, Syntax::Yaml)?;
+        }
+        self.drop_unused_files(record)
+    }
+
+    fn journal_path(&self, serial: u64) -> PathBuf {
+        self.0.join(format!("runs/{serial}.jsonl"))
+    }
+
+    pub(crate) fn start_run(&self, serial: u64) -> Result<Journal, Diagnostic> {
+        create_private(&self.0.join("runs"))?;
+        Journal::create(&self.journal_path(serial))
+    }
+
+    pub(crate) fn run(&self, serial: u64) -> Result<Vec<Entry>, Diagnostic> {
+        journal::read(&self.journal_path(serial))
+    }
+
+    fn file_path(&self, digest: &Digest) -> PathBuf {
+        self.0.join("files").join(digest.hex())
+    }
+
+    pub(crate) fn keep_file(&self, bytes: &[u8]) -> Result<(), Diagnostic> {
+        let path = self.file_path(&Digest::of(bytes));
+        if path.exists() {
+            return Ok(());
+        }
+        create_private(&self.0.join("files"))?;
+        atomic::write(&path, bytes, PRIVATE_FILE).map_err(failure)
+    }
+
+    pub(crate) fn file(&self, digest: &Digest) -> Result<Vec<u8>, Diagnostic> {
+        fs_err::read(self.file_path(digest)).map_err(failure)
+    }
+
+    fn drop_unused_files(&self, record: &Record) -> Result<(), Diagnostic> {
+        let used: BTreeSet<PathBuf> =
+            record.placed_files().map(|file| self.file_path(&file.digest)).collect();
+        for entry in unless_absent(fs_err::read_dir(self.0.join("files")))?.into_iter().flatten() {
+            let path = entry.map_err(failure)?.path();
+            if !used.contains(&path) {
+                fs_err::remove_file(path).map_err(failure)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Forgets the cluster. The record goes first, so that half of this leaves no half a cluster.
+    pub(crate) fn erase(&self) -> Result<(), Diagnostic> {
+        for file in [self.0.join(RECORD), self.0.join(CREDENTIALS), self.known_hosts()] {
+            unless_absent(fs_err::remove_file(file))?;
+        }
+        for folder in ["runs", "files"] {
+            unless_absent(fs_err::remove_dir_all(self.0.join(folder)))?;
+        }
+        Ok(())
+    }
+}
+
+fn create_private(folder: &Path) -> Result<(), Diagnostic> {
+    let created = std::fs::DirBuilder::new().recursive(true).mode(PRIVATE_FOLDER).create(folder);
+    created.map_err(|error| {
+        failure(io::Error::other(format!("cannot create {}: {error}", folder.display())))
+    })
+}
+
+fn unless_absent<T>(result: io::Result<T>) -> Result<Option<T>, Diagnostic> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some).map_err(failure),
+    }
+}
+
+fn failure(error: io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot keep the cluster's record: {error}"))
+        .help("check the folder's permissions and free space, or set CAULK_HOME to another")
+}

@@ -1,0 +1,83 @@
+//! Files that carry the version of their format.
+
+use std::path::Path;
+
+use caulk_base::{Diagnostic, atomic};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{PRIVATE_FILE, failure, unless_absent};
+
+pub(super) const VERSION: u32 = 1;
+
+#[derive(Clone, Copy)]
+pub(super) enum Syntax {
+    Json,
+    Yaml,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    pub(super) version: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    version: u32,
+    content: T,
+}
+
+impl Syntax {
+    pub(super) fn parse<T: DeserializeOwned>(
+        self,
+        bytes: &[u8],
+        path: &Path,
+    ) -> Result<T, Diagnostic> {
+        let parsed = match self {
+            Self::Json => serde_json::from_slice(bytes).map_err(|error| error.to_string()),
+            Self::Yaml => serde_yaml::from_slice(bytes).map_err(|error| error.to_string()),
+        };
+        parsed.map_err(|error| {
+            Diagnostic::error(format!("{} is damaged: {error}", path.display()))
+                .help("restore it from a backup; caulk has changed nothing")
+        })
+    }
+}
+
+impl Header {
+    pub(super) fn check(&self, path: &Path) -> Result<(), Diagnostic> {
+        if self.version == VERSION {
+            return Ok(());
+        }
+        let message = format!(
+            "{} has format version {}, and this caulk knows {VERSION}",
+            path.display(),
+            self.version
+        );
+        Err(Diagnostic::error(message).help("use the caulk that wrote it, or a later one"))
+    }
+}
+
+pub(super) fn read<T: DeserializeOwned>(
+    path: &Path,
+    syntax: Syntax,
+) -> Result<Option<T>, Diagnostic> {
+    let Some(bytes) = unless_absent(fs_err::read(path))? else { return Ok(None) };
+    syntax.parse::<Header>(&bytes, path)?.check(path)?;
+    Ok(Some(syntax.parse::<Envelope<T>>(&bytes, path)?.content))
+}
+
+pub(super) fn write(
+    path: &Path,
+    content: &impl Serialize,
+    syntax: Syntax,
+) -> Result<(), Diagnostic> {
+    let envelope = Envelope { version: VERSION, content };
+    let text = match syntax {
+        Syntax::Json => serde_json::to_string_pretty(&envelope)
+            .map(|json| json + "\n")
+            .map_err(std::io::Error::other),
+        Syntax::Yaml => serde_yaml::to_string(&envelope).map_err(std::io::Error::other),
+    };
+    text.and_then(|text| atomic::write(path, text.as_bytes(), PRIVATE_FILE)).map_err(failure)
+}
