@@ -1,8 +1,11 @@
 //! The top of the command line. Each group of commands defines its own arguments.
 
+use std::fmt::Display;
+
+use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
-use crate::{images, tools};
+use crate::{cluster, images, tools};
 
 /// Install Kubernetes clusters and their applications over SSH, with no internet
 #[derive(Parser)]
@@ -15,7 +18,15 @@ pub(crate) struct Arguments {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     #[command(flatten)]
+    Cluster(cluster::Command),
+    #[command(flatten)]
     Images(images::Command),
     #[command(flatten)]
     Tools(tools::Command),
+}
+
+/// Ends the program as clap does, for wrong usage that it cannot see itself.
+pub(crate) fn misuse(message: impl Display) -> ! {
+    let message = crate::terminal::printable(&format!("{message}\n")).into_owned();
+    clap::Error::raw(ErrorKind::ValueValidation, message).exit()
 }

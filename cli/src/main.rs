@@ -1,6 +1,7 @@
 //! The `caulk` binary: arguments, terminal output and exit codes.
 
 mod args;
+mod cluster;
 mod images;
 mod settings;
 mod terminal;
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
 fn dispatch(command: args::Command) -> Outcome {
     let settings = settings::Settings::from_environment()?;
     match command {
+        args::Command::Cluster(command) => command.run(&settings),
         args::Command::Images(command) => command.run(&settings),
         args::Command::Tools(command) => command.run(&settings),
     }

@@ -29,9 +29,13 @@ pub(crate) fn print(data: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<(), Diagnostic> {
+    print(json(value)?)
+}
+
+pub(crate) fn json(value: &impl Serialize) -> Result<String, Diagnostic> {
     let json = serde_json::to_string_pretty(value)
         .map_err(|error| Diagnostic::error(format!("cannot write JSON: {error}")))?;
-    print(json + "\n")
+    Ok(json + "\n")
 }
 
 pub(crate) fn print_table<const COLUMNS: usize>(

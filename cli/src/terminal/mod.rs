@@ -1,12 +1,14 @@
 //! Everything that is printed. Data goes to stdout, the rest to stderr.
 
+mod console;
 mod data;
 mod report;
 
 use std::borrow::Cow;
 use std::io::Write;
 
-pub(crate) use data::{Format, print, print_json, print_table};
+pub(crate) use console::Console;
+pub(crate) use data::{Format, json, print, print_json, print_table};
 pub(crate) use report::report;
 
 /// Says a line of progress on stderr.

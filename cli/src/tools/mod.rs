@@ -17,6 +17,10 @@ pub(crate) enum Command {
     #[command(after_help = "Example:\n  caulk completion bash > /etc/bash_completion.d/caulk")]
     Completion { shell: Shell },
 
+    /// Print the JSON Schema of a caulk/v1 Clusterfile, for editors
+    #[command(after_help = "Example:\n  caulk schema > clusterfile.schema.json")]
+    Schema,
+
     /// Write the manual pages into a folder
     #[command(hide = true, after_help = "Example:\n  caulk man /usr/local/share/man/man1")]
     Man { folder: PathBuf },
@@ -30,6 +34,7 @@ impl Command {
                 clap_complete::generate(shell, &mut Arguments::command(), "caulk", &mut script);
                 terminal::print(script)?;
             }
+            Self::Schema => terminal::print_json(&caulk_spec::Cluster::schema())?,
             Self::Man { folder } => clap_mangen::generate_to(Arguments::command(), &folder)
                 .map_err(|error| {
                     Diagnostic::error(format!("cannot write to {}: {error}", folder.display()))

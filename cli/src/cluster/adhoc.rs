@@ -1,0 +1,90 @@
+//! `caulk exec`, `scp` and `logs`.
+
+use std::path::PathBuf;
+
+use caulk_base::Diagnostics;
+use caulk_spec::Program;
+use clap::Args;
+
+use super::options::{ChosenHosts, Which};
+use crate::settings::Settings;
+use crate::terminal::Console;
+
+/// Run a command on a cluster's hosts, and record nothing
+///
+/// One argument is a shell line. Several are a program and its arguments. It gets `spec.env` and
+/// the host's env.
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  caulk exec 'df -h | grep /var'\n  caulk exec --roles master -- cat /etc/hosts"
+)]
+pub(crate) struct Exec {
+    #[command(flatten)]
+    which: Which,
+
+    #[command(flatten)]
+    hosts: ChosenHosts,
+
+    #[arg(required = true)]
+    command: Vec<String>,
+}
+
+/// Copy a file or a folder to a cluster's hosts, with its modes
+#[derive(Args)]
+#[command(after_help = "Example:\n  caulk scp ./chrony.conf /etc/chrony/chrony.conf --roles node")]
+pub(crate) struct Scp {
+    #[command(flatten)]
+    which: Which,
+
+    #[command(flatten)]
+    hosts: ChosenHosts,
+
+    source: PathBuf,
+
+    /// The path on each host; a folder that exists gets the source inside it
+    destination: String,
+}
+
+/// Print the output of a run, which its hosts keep
+#[derive(Args)]
+#[command(after_help = "Examples:\n  caulk logs\n  caulk logs 7 --ips 192.0.2.2")]
+pub(crate) struct Logs {
+    /// The run's number in `caulk history` [default: the latest]
+    run: Option<u64>,
+
+    #[command(flatten)]
+    which: Which,
+
+    #[command(flatten)]
+    hosts: ChosenHosts,
+}
+
+impl Exec {
+    pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+        let program = match <[String; 1]>::try_from(self.command) {
+            Ok([line]) => Program::Shell(line),
+            Err(words) => Program::Argv(words),
+        };
+        let choice = self.hosts.choice(&settings.limits)?;
+        self.which.open(&super::context(settings)?)?.exec(&choice, &program, &Console::new())
+    }
+}
+
+impl Scp {
+    pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+        let choice = self.hosts.choice(&settings.limits)?;
+        self.which.open(&super::context(settings)?)?.upload(
+            &choice,
+            &self.source,
+            &self.destination,
+            &Console::new(),
+        )
+    }
+}
+
+impl Logs {
+    pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+        let choice = self.hosts.choice(&settings.limits)?;
+        self.which.open(&super::context(settings)?)?.logs(self.run, &choice, &Console::new())
+    }
+}

@@ -1,0 +1,61 @@
+//! The road that every changing command takes: propose, ask, execute.
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::time::Instant;
+
+use caulk_base::{Diagnostic, Diagnostics};
+use caulk_engine::{Cluster, Mode, Proposal, Request};
+
+use super::options::Execution;
+use crate::terminal::{self, Console};
+
+pub(super) fn change(
+    cluster: Cluster<'_>,
+    request: Request,
+    execution: &Execution,
+    force: bool,
+) -> Result<(), Diagnostics> {
+    let (start, console) = (Instant::now(), Console::new());
+    let proposal = cluster.propose(request, Mode::Online, &console)?;
+    report_kept(&proposal);
+    let removals: Vec<String> = proposal.plan().removals.iter().map(ToString::to_string).collect();
+    if !removals.is_empty() {
+        terminal::say(&format!("This removes: {}", removals.join(", ")));
+        if !(execution.yes || force) {
+            ask()?;
+        }
+    }
+    let has_work = !proposal.plan().is_empty();
+    proposal.execute(execution.timeout, &console)?;
+    drop(console);
+    terminal::say(&if has_work {
+        format!("Done in {:.1} s.", start.elapsed().as_secs_f64())
+    } else {
+        "Nothing to do.".to_owned()
+    });
+    Ok(())
+}
+
+pub(super) fn report_kept(proposal: &Proposal<'_>) {
+    let kept: Vec<String> = proposal.kept().iter().map(ToString::to_string).collect();
+    if !kept.is_empty() {
+        let note = Diagnostic::note(format!("kept, though not in the file: {}", kept.join(", ")));
+        terminal::report(&note.help("these came from the command line; --prune removes them"));
+    }
+}
+
+fn ask() -> Result<(), Diagnostic> {
+    let refusal = |why: &str| Diagnostic::error(format!("nothing was changed: {why}"));
+    if !io::stdin().is_terminal() {
+        return Err(
+            refusal("a removal needs a yes, and there is no terminal to ask at").help("give --yes")
+        );
+    }
+    _ = write!(io::stderr(), "Go ahead? [y/N] ");
+    let answer = io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();
+    if ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
+        Ok(())
+    } else {
+        Err(refusal("the answer was not yes"))
+    }
+}

@@ -1,0 +1,68 @@
+//! `caulk config`.
+
+use caulk_base::{Diagnostic, Diagnostics, Severity};
+use caulk_spec::{Cluster, Secret};
+use clap::{Args, ValueEnum};
+
+use super::options::{FileOptions, Which};
+use crate::settings::Settings;
+use crate::terminal;
+
+/// Print the recorded Spec, or with -f a file's, as caulk/v1
+///
+/// With -f it needs no host and no image, and so checks a file or converts one from sealos or
+/// sealer. SSH credentials are shown as references.
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  caulk config --cluster edge\n  caulk config -f Clusterfile -o json"
+)]
+pub(crate) struct Config {
+    #[command(flatten)]
+    file: FileOptions,
+
+    #[command(flatten)]
+    which: Which,
+
+    /// How to print it
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Syntax,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub(super) enum Syntax {
+    #[default]
+    #[value(alias = "text")]
+    Yaml,
+    Json,
+}
+
+impl Config {
+    pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+        let (name, mut spec) = match self.file.load(&settings.limits)? {
+            Some(loaded) => {
+                if let Some(reason) = loaded.not_applicable {
+                    terminal::report(
+                        &Diagnostic { severity: Severity::Warning, ..reason }
+                            .context("this cannot be applied"),
+                    );
+                }
+                (
+                    self.which.cluster.unwrap_or_else(|| loaded.cluster.name().clone()),
+                    loaded.cluster.spec,
+                )
+            }
+            None => {
+                (self.which.name(), self.which.open(&super::context(settings)?)?.spec().clone())
+            }
+        };
+        spec.secrets_mut().for_each(Secret::hide);
+        Ok(terminal::print(written(&Cluster::new(name, spec), self.output)?)?)
+    }
+}
+
+pub(super) fn written(cluster: &Cluster, syntax: Syntax) -> Result<String, Diagnostic> {
+    match syntax {
+        Syntax::Yaml => cluster.to_yaml(),
+        Syntax::Json => terminal::json(cluster),
+    }
+}

@@ -1,0 +1,94 @@
+//! Commands that change a cluster, or look at one.
+
+mod adhoc;
+mod apply;
+mod change;
+mod config;
+mod generate;
+mod history;
+mod hosts;
+mod options;
+mod plan;
+mod run;
+mod status;
+mod uninstall;
+
+use std::env;
+
+use caulk_base::Diagnostic;
+use caulk_engine::Context;
+use clap::Subcommand;
+
+use crate::settings::{self, Settings};
+use crate::{Outcome, images};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Run(Box<run::Run>),
+    Apply(Box<apply::Apply>),
+    Plan(Box<plan::Plan>),
+    Add(Box<hosts::Add>),
+    Delete(Box<hosts::Delete>),
+    Uninstall(Box<uninstall::Uninstall>),
+    Reset(Box<hosts::Reset>),
+    Gen(Box<generate::Gen>),
+    Config(Box<config::Config>),
+    Status(status::Status),
+    History(history::History),
+    Logs(adhoc::Logs),
+    Exec(adhoc::Exec),
+    Scp(adhoc::Scp),
+}
+
+impl Command {
+    pub(crate) fn run(self, settings: &Settings) -> Outcome {
+        match self {
+            Self::Run(command) => command.run(settings),
+            Self::Apply(command) => command.run(settings),
+            Self::Plan(command) => return command.run(settings),
+            Self::Add(command) => command.run(settings),
+            Self::Delete(command) => command.run(settings),
+            Self::Uninstall(command) => command.run(settings),
+            Self::Reset(command) => command.run(settings),
+            Self::Gen(command) => command.run(settings),
+            Self::Config(command) => command.run(settings),
+            Self::Status(command) => command.run(settings),
+            Self::History(command) => command.run(settings),
+            Self::Logs(command) => command.run(settings),
+            Self::Exec(command) => command.run(settings),
+            Self::Scp(command) => command.run(settings),
+        }?;
+        Ok(std::process::ExitCode::SUCCESS)
+    }
+}
+
+fn context(settings: &Settings) -> Result<Context, Diagnostic> {
+    Ok(Context {
+        clusters: settings.clusters()?,
+        store: images::open_store(settings)?,
+        limits: settings.limits,
+        home: settings.home.clone(),
+        agent: settings::folder("SSH_AUTH_SOCK"),
+        local_env: local_env(settings),
+        is_root: nix::unistd::geteuid().is_root(),
+    })
+}
+
+/// Only these pass from the user's shell, so that a run does not depend on what else it held.
+fn local_env(settings: &Settings) -> Vec<(String, String)> {
+    let home = settings.home.as_ref().map_or("/".into(), |home| home.to_string_lossy());
+    let variables = [
+        ("PATH", Some("/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin".to_owned())),
+        ("HOME", Some(home.to_string())),
+        ("KUBECONFIG", Some(format!("{home}/.kube/config"))),
+        ("USER", None),
+        ("LOGNAME", None),
+        ("LANG", None),
+        ("TMPDIR", None),
+    ];
+    let given = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());
+    variables
+        .into_iter()
+        .filter_map(|(name, default)| Some((name.to_owned(), given(name).or(default)?)))
+        .collect()
+}

@@ -1,0 +1,82 @@
+//! Groups of options that several commands share.
+
+mod env;
+mod file;
+mod hosts;
+
+use std::time::Duration;
+
+use caulk_base::Diagnostic;
+use caulk_engine::{Cluster, Context};
+use caulk_spec::{ClusterName, Command};
+use clap::Args;
+
+pub(super) use env::{EnvOptions, SetEnv};
+pub(super) use file::{ConfigFiles, FileOptions};
+pub(super) use hosts::{ChosenHosts, HostOptions, Login};
+
+#[derive(Args)]
+pub(super) struct Which {
+    /// The cluster's name [default: the Clusterfile's, or else `default`]
+    #[arg(short, long, value_name = "NAME")]
+    pub(super) cluster: Option<ClusterName>,
+}
+
+impl Which {
+    pub(super) fn name(&self) -> ClusterName {
+        self.cluster.clone().unwrap_or_default()
+    }
+
+    /// The cluster, which must have a record, to look at.
+    pub(super) fn open<'a>(&self, context: &'a Context) -> Result<Cluster<'a>, Diagnostic> {
+        Cluster::open(context, &self.name())?.recorded()
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Execution {
+    /// Remove images, apps and hosts without asking
+    #[arg(short, long)]
+    pub(super) yes: bool,
+
+    /// Stop a line that runs for longer, such as 90s or 10m [default: no limit]
+    #[arg(long, env = "CAULK_TIMEOUT", value_name = "TIME", value_parser = timeout)]
+    pub(super) timeout: Option<Duration>,
+}
+
+fn timeout(text: &str) -> Result<Duration, String> {
+    // To Go a bare number is nanoseconds, which nobody means here.
+    if text.parse::<f64>().is_ok() {
+        return Err(format!("give a unit, as in {text}s or {text}m"));
+    }
+    let duration = Duration::from(text.parse::<caulk_spec::Duration>()?);
+    if duration.is_zero() { Err("for no limit, leave it out".to_owned()) } else { Ok(duration) }
+}
+
+#[derive(Args)]
+pub(super) struct CommandOptions {
+    /// A shell line to run in place of the first image's command; repeat it for more
+    #[arg(
+        long,
+        visible_alias = "cmds",
+        value_name = "LINE",
+        conflicts_with = "argv",
+        allow_hyphen_values = true
+    )]
+    cmd: Vec<String>,
+
+    /// A program and its arguments to run in place of it, with no shell
+    #[arg(last = true, value_name = "ARG")]
+    argv: Vec<String>,
+}
+
+impl CommandOptions {
+    /// `--cmd ''` gives an empty command, which stands for the image's own.
+    pub(super) fn command(mut self) -> Option<Command> {
+        if self.cmd.is_empty() {
+            return Some(Command::Argv(self.argv)).filter(|command| !command.is_empty());
+        }
+        self.cmd.retain(|line| !line.trim().is_empty());
+        Some(Command::Lines(self.cmd))
+    }
+}

@@ -1,0 +1,91 @@
+//! `caulk plan`.
+
+use std::process::ExitCode;
+
+use caulk_engine::report::{PlanReport, StepReport, TaskReport};
+use caulk_engine::{Cluster, Mode};
+use clap::Args;
+
+use super::apply::Wanted;
+use super::change::report_kept;
+use crate::Outcome;
+use crate::settings::Settings;
+use crate::terminal::{self, Console, Format};
+
+const THERE_IS_WORK: u8 = 3;
+
+/// Print what `apply` would do, and change nothing
+#[derive(Args)]
+#[command(after_help = "Examples:
+  caulk plan -f Clusterfile
+  caulk plan -f Clusterfile --check -o json")]
+pub(crate) struct Plan {
+    /// Exit with 3 if there is something to do
+    #[arg(long)]
+    check: bool,
+
+    /// Go by the record, and log in to no host
+    #[arg(long)]
+    offline: bool,
+
+    /// How to print it
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    output: Format,
+
+    #[command(flatten)]
+    wanted: Wanted,
+}
+
+impl Plan {
+    pub(super) fn run(self, settings: &Settings) -> Outcome {
+        let (name, request) = self.wanted.request(settings)?;
+        let context = super::context(settings)?;
+        let mode = if self.offline { Mode::Offline } else { Mode::Online };
+        let proposal = Cluster::open(&context, &name)?.propose(request, mode, &Console::new())?;
+        report_kept(&proposal);
+        let report = proposal.report()?;
+        match self.output {
+            Format::Json => terminal::print_json(&report)?,
+            Format::Text => terminal::print(terminal::printable(&text(&report)).as_bytes())?,
+        }
+        Ok(if self.check && !proposal.plan().is_empty() {
+            THERE_IS_WORK.into()
+        } else {
+            ExitCode::SUCCESS
+        })
+    }
+}
+
+fn text(report: &PlanReport) -> String {
+    let mut text: String =
+        report.steps.iter().zip(1..).map(|(step, number)| step_text(step, number)).collect();
+    let removals: Vec<String> =
+        report.removals.iter().map(|what| format!("{} {}", what.kind, what.name)).collect();
+    if !removals.is_empty() {
+        text += &format!("This removes: {}\n", removals.join(", "));
+    }
+    if text.is_empty() { "Nothing to do.\n".to_owned() } else { text }
+}
+
+/// Hosts that get the same are shown together.
+fn step_text(step: &StepReport, number: usize) -> String {
+    let alike = |a: &TaskReport, b: &TaskReport| {
+        (a.reason, &a.env, &a.files, &a.lines) == (b.reason, &b.env, &b.files, &b.lines)
+    };
+    let mut text = format!("{number}. {}\n", step.title);
+    for tasks in step.hosts.chunk_by(alike) {
+        let hosts: Vec<&str> = tasks.iter().map(|task| task.host.as_str()).collect();
+        let task = &tasks[0];
+        text += &format!("   on {} ({})\n", hosts.join(", "), task.reason);
+        for file in &task.files {
+            text += &indented(&format!("file {}\n{}", file.path, file.diff.trim_end_matches('\n')));
+        }
+        task.env.iter().for_each(|assignment| text += &indented(&format!("env {assignment}")));
+        task.lines.iter().for_each(|line| text += &indented(&format!("$ {line}")));
+    }
+    text
+}
+
+fn indented(lines: &str) -> String {
+    format!("     {}\n", lines.replace('\n', "\n       "))
+}

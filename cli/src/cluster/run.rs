@@ -1,0 +1,113 @@
+//! `caulk run`.
+
+use caulk_base::Diagnostics;
+use caulk_engine::{Cluster, ImageArgument, Request, RunImage, RunRequest};
+use clap::Args;
+
+use super::change::change;
+use super::options::{
+    CommandOptions, ConfigFiles, EnvOptions, Execution, HostOptions, Login, Which,
+};
+use crate::images::{build_folder, load_archive};
+use crate::settings::Settings;
+
+/// Run images, each with the env and command that it remembers
+///
+/// With no hosts named or recorded, the cluster is this machine. A run that was left unfinished
+/// resumes at the line where it stopped.
+#[derive(Args)]
+#[command(after_help = "Examples:
+  caulk run shop:2.1 --masters 192.0.2.2 -u ops -e REGION=eu
+  caulk run shop:2.2                       # an upgrade, which keeps REGION
+  caulk run ./shop --once DEBUG=1 -- ./install --region '$(REGION)'")]
+pub(crate) struct Run {
+    /// Images in the store, folders that hold a Kubefile, or archives
+    #[arg(required = true, value_name = "IMAGE|DIR|TAR")]
+    images: Vec<String>,
+
+    #[command(flatten)]
+    which: Which,
+
+    /// Give the entry an id of its own, to install one image twice
+    #[arg(long)]
+    id: Option<String>,
+
+    #[command(flatten)]
+    command: CommandOptions,
+
+    /// Launch only these apps; those already installed stay
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    apps: Option<Vec<String>>,
+
+    #[command(flatten)]
+    configs: ConfigFiles,
+
+    /// Replace a command that has succeeded; implies --yes
+    #[arg(short, long)]
+    force: bool,
+
+    /// Start an unfinished run again from its first line
+    #[arg(long)]
+    from_start: bool,
+
+    #[command(flatten)]
+    execution: Execution,
+
+    #[command(flatten)]
+    env: EnvOptions,
+
+    #[command(flatten)]
+    hosts: HostOptions,
+
+    #[command(flatten)]
+    login: Login,
+}
+
+impl Run {
+    pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+        let mut request = RunRequest {
+            images: Vec::new(),
+            hosts: self.hosts.hosts(&settings.limits)?,
+            login: self.login.ssh(),
+            env: self.env.request(),
+            command: self.command.command(),
+            apps: self
+                .apps
+                .map(|names| names.into_iter().filter(|name| !name.is_empty()).collect()),
+            configs: self.configs.load(&settings.limits)?,
+            force: self.force,
+            from_start: self.from_start,
+        };
+        let context = super::context(settings)?;
+        let cluster = Cluster::lock(&context, &self.which.name())?;
+        for word in &self.images {
+            let images = bring(cluster.classify(word)?, settings)?;
+            // `--image-env` may name an image by the very word that `run` was given.
+            if let [only] = images.as_slice() {
+                let named = request.env.of_images.iter_mut().filter(|(name, _)| name == word);
+                named.for_each(|(name, _)| {
+                    *name = only.id.clone().unwrap_or_else(|| only.name.to_string())
+                });
+            }
+            request.images.extend(images);
+        }
+        match (self.id, request.images.as_mut_slice()) {
+            (None, _) => {}
+            (id, [only]) => only.id = id,
+            _ => crate::args::misuse("--id goes with one image"),
+        }
+        change(cluster, Request::Run(Box::new(request)), &self.execution, self.force)
+    }
+}
+
+/// Puts a folder or an archive into the store.
+fn bring(argument: ImageArgument, settings: &Settings) -> Result<Vec<RunImage>, Diagnostics> {
+    let names = match argument {
+        ImageArgument::Stored(image) => return Ok(vec![image]),
+        ImageArgument::Folder(folder, name) => {
+            build_folder(settings, &folder, &name).map(|_| vec![name])?
+        }
+        ImageArgument::Archive(file) => load_archive(settings, &file)?,
+    };
+    Ok(names.into_iter().map(|name| RunImage { name, id: None }).collect())
+}
