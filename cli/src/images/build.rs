@@ -82,7 +82,6 @@ impl Build {
     }
 }
 
-#[allow(dead_code, reason = "`run` takes folders")]
 pub(crate) fn build_folder(
     settings: &Settings,
     folder: &Path,

@@ -94,7 +94,6 @@ impl Load {
     }
 }
 
-#[allow(dead_code, reason = "`run` takes archives")]
 pub(crate) fn load_archive(
     settings: &Settings,
     file: &Path,

@@ -16,7 +16,6 @@ use caulk_oci::{Image, Store};
 use clap::Subcommand;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-#[allow(unused_imports, reason = "`run` takes folders and archives")]
 pub(crate) use {build::build_folder, load::load_archive};
 
 use crate::Outcome;

@@ -82,7 +82,7 @@ impl ConfigFiles {
 
 fn read(path: &Path, limits: &Limits) -> Result<Arc<Source>, Diagnostic> {
     if path == Path::new("-") {
-        Source::from_reader("standard input", std::io::stdin().lock(), limits.file_bytes)
+        Source::from_reader("standard input".to_owned(), std::io::stdin().lock(), limits.file_bytes)
     } else {
         Source::read(path, limits.file_bytes)
     }
