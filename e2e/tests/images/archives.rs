@@ -77,6 +77,7 @@ fn layers_lie_over_each_other_with_whiteouts_links_and_modes() {
         Entry::Pipe("pipe"),
     ];
     let upper = [
+        Entry::Folder("/", 0o755),
         file("etc/.wh.gone"),
         file(".wh.tree"),
         file(".wh.pipe"),

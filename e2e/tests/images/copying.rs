@@ -162,3 +162,13 @@ fn the_digest_depends_on_the_files_alone() {
     assert!(first == build(&["d/c", "d/a", "d/b"], "2020-02-02"));
     assert_ne!(first.0, build(&["d/a", "d/b", "d/e"], "2001-01-01").0);
 }
+
+#[test]
+fn the_registry_folder_that_sealos_would_make_may_be_absent() {
+    let caulk = Caulk::new();
+    let kubefile = "FROM scratch\nCOPY ./registry registry";
+    caulk.try_build(kubefile, "").succeeds().says("copies nothing");
+    caulk.sources(&["registry/blob"]);
+    caulk.try_build(kubefile, "").succeeds().never_says("copies nothing");
+    assert_eq!(caulk.paths("app:1"), ["registry/blob"]);
+}

@@ -67,3 +67,15 @@ fn one_platform_can_be_saved_and_a_docker_archive_needs_that() {
     assert_eq!(caulk.inspect("arm:1")["platforms"], json!(["linux/arm64"]));
     assert_eq!(caulk.file("arm:1", "tool")["digest"], digest_of("arm64/tool"));
 }
+
+#[test]
+fn a_program_for_another_platform_is_warned_of() {
+    let caulk = Caulk::new();
+    caulk.write("src/tool", [&b"\x7fELF\x02\x01"[..], &[0; 12], &[183, 0, 1, 2]].concat());
+    let kubefile = "FROM scratch\nCOPY tool bin/";
+    caulk.try_build(kubefile, "--platform linux/arm64").succeeds().never_says("warning");
+    caulk
+        .try_build(kubefile, BOTH)
+        .succeeds()
+        .says("for linux/amd64, but `bin/tool` is a program for arm64");
+}

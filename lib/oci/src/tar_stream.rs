@@ -75,7 +75,9 @@ pub fn read(
                 }
                 _ => MemberKind::Special("tar entry of an unknown type"),
             };
-            visit(Member { path: text(&name)?.parse()?, mode, kind })?;
+            // Some builders write the root folder as `/`.
+            let path = if name == b"/" { RelPath::root() } else { text(&name)?.parse()? };
+            visit(Member { path, mode, kind })?;
             io::copy(&mut content, &mut io::sink()).map_err(unreadable)?;
         }
         allowance.set(MOST_HEADER_BYTES);

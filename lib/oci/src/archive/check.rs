@@ -1,5 +1,10 @@
 //! Finds a damaged or hostile layer when an image arrives, not when it is first run.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
 use caulk_base::Diagnostic;
 use caulk_image::Digest;
 
@@ -10,10 +15,20 @@ use crate::{BlobWriter, Blobs, Compression, Image, io_failure};
 /// Checks that the layers of each platform are those that its configuration names, and that no
 /// path in them leads outside. Container images that ride along are their runtime's business.
 pub fn check_layers(blobs: &Blobs, image: &Digest) -> Result<(), Diagnostic> {
-    blobs.images(image)?.iter().try_for_each(|image| check_image(blobs, image))
+    let images = blobs.images(image)?;
+    let layers = images.iter().flat_map(|image| &image.document.layers);
+    let contents = read_all(blobs, layers.map(|layer| &layer.digest).collect());
+    images.iter().try_for_each(|image| check_image(image, &contents))
 }
 
-fn check_image(blobs: &Blobs, image: &Image) -> Result<(), Diagnostic> {
+struct LayerContents {
+    diff_id: Digest,
+    changes: Vec<Change<()>>,
+}
+
+type AllContents<'a> = BTreeMap<&'a Digest, Result<LayerContents, Diagnostic>>;
+
+fn check_image(image: &Image, contents: &AllContents<'_>) -> Result<(), Diagnostic> {
     let (layers, diff_ids) = (&image.document.layers, &image.config.rootfs.diff_ids);
     if layers.len() != diff_ids.len() {
         return Err(Diagnostic::error(format!(
@@ -24,22 +39,43 @@ fn check_image(blobs: &Blobs, image: &Image) -> Result<(), Diagnostic> {
     }
     let mut files = Overlay::default();
     for (layer, diff_id) in layers.iter().zip(diff_ids) {
-        changes(blobs, &layer.digest, diff_id)
-            .and_then(|changes| files.apply(changes))
-            .map_err(|error| error.context(format!("layer {}", layer.digest.short())))?;
+        let applied = match &contents[&layer.digest] {
+            Ok(read) if read.diff_id == *diff_id => files.apply(read.changes.clone()),
+            Ok(_) => Err(BlobWriter::mismatch(diff_id)),
+            Err(error) => Err(error.clone()),
+        };
+        applied.map_err(|error| error.context(format!("layer {}", layer.digest.short())))?;
     }
     Ok(())
 }
 
-fn changes(blobs: &Blobs, layer: &Digest, diff_id: &Digest) -> Result<Vec<Change<()>>, Diagnostic> {
-    let (compression, tar) =
-        Compression::decode(blobs.open_unverified(layer)?).map_err(io_failure)?;
-    let most_files = blobs.limits().nodes;
-    let (changes, digest) = if compression == Compression::None {
-        (read_layer(tar, most_files, |_, _, _| Ok(()))?, layer.clone())
-    } else {
-        let mut tar = Hashed::new(tar);
-        (read_layer(&mut tar, most_files, |_, _, _| Ok(()))?, tar.finish().map_err(io_failure)?)
+/// Decompressing is most of the work of a load, so layers are read side by side.
+fn read_all<'a>(blobs: &Blobs, layers: BTreeSet<&'a Digest>) -> AllContents<'a> {
+    // Each holds a decompressor's window in memory.
+    const THREADS: usize = 4;
+    let (pending, done) = (Mutex::new(layers), Mutex::new(AllContents::new()));
+    let next = || pending.lock().unwrap_or_else(PoisonError::into_inner).pop_first();
+    let work = || {
+        while let Some(layer) = next() {
+            let contents = read(blobs, layer);
+            done.lock().unwrap_or_else(PoisonError::into_inner).insert(layer, contents);
+        }
     };
-    if digest == *diff_id { Ok(changes) } else { Err(BlobWriter::mismatch(diff_id)) }
+    thread::scope(|scope| {
+        // A thread that cannot start leaves its share to this one.
+        (1..THREADS).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
+        work();
+    });
+    done.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn read(blobs: &Blobs, layer: &Digest) -> Result<LayerContents, Diagnostic> {
+    let (compression, mut tar) =
+        Compression::decode(blobs.open_unverified(layer)?).map_err(io_failure)?;
+    let changes = |tar: &mut dyn Read| read_layer(tar, blobs.limits().nodes, |_, _, _| Ok(()));
+    if compression == Compression::None {
+        return Ok(LayerContents { changes: changes(&mut tar)?, diff_id: layer.clone() });
+    }
+    let mut tar = Hashed::new(tar);
+    Ok(LayerContents { changes: changes(&mut tar)?, diff_id: tar.finish().map_err(io_failure)? })
 }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use caulk_base::{Diagnostic, did_you_mean};
+use caulk_base::{Diagnostic, RelPath, did_you_mean};
 use caulk_image::{Platform, Reference};
 use caulk_oci::{ContainerImage, Descriptor, Store, Transaction};
 use serde_json::json;
@@ -86,7 +86,7 @@ impl<'a> Builder<'a> {
         let may_run_anywhere = tied_to.is_none() && !usage.asked_for_platform();
         let containers = std::mem::take(&mut stage.containers);
         Ok((
-            stage.store(transaction, &tied_to.unwrap_or(self.platform), may_run_anywhere)?,
+            stage.store(transaction, &tied_to.unwrap_or(self.platform), may_run_anywhere, usage)?,
             containers,
         ))
     }
@@ -235,6 +235,12 @@ impl<'a> Builder<'a> {
         }
         let mode = instruction.flag("chmod", &scope)?.map(|text| parse_mode(&text)).transpose()?;
         let from = instruction.flag("from", &scope)?;
+        if from.is_none() && self.is_absent_registry(sources)? {
+            let note = Diagnostic::note("there is no `registry` folder, so this copies nothing")
+                .help("sealos makes that folder as it builds; caulk has no need of it");
+            self.inputs.usage.warn(note, &instruction.span);
+            return Ok(());
+        }
         let other = from.as_ref().map(|name| self.copied_from(name, number)).transpose()?;
         let other = other
             .as_ref()
@@ -243,6 +249,17 @@ impl<'a> Builder<'a> {
         let origin = other.as_ref().map_or(self.inputs.context as &dyn Origin, |other| other);
         let unpack_in = (instruction.keyword == Keyword::Add).then_some(self.inputs.transaction);
         Copying { origin, sources, destination, mode, unpack_in }.apply(stage).map(drop)
+    }
+
+    /// Most sealos Kubefiles say `COPY registry registry`, and their folders have no such thing.
+    fn is_absent_registry(&self, sources: &[String]) -> Result<bool, Diagnostic> {
+        let [source] = sources else { return Ok(false) };
+        match source.parse::<RelPath>() {
+            Ok(path) if path.as_str() == "registry" => {
+                Ok(self.inputs.context.follow(&path)?.is_none())
+            }
+            _ => Ok(false),
+        }
     }
 
     /// What `--from` names: an earlier stage, by name or number, or else an image.

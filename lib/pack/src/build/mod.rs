@@ -1,6 +1,7 @@
 //! Turns a build folder into an image. The same files and options give the same digest.
 
 mod apps;
+mod binaries;
 mod builder;
 mod commands;
 mod content;

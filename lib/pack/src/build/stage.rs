@@ -11,9 +11,10 @@ use caulk_oci::{
     Transaction, Tree, media_type,
 };
 
+use super::binaries::Binaries;
 use super::content::{Content, Files, Node, Place};
 use super::layer::{Layer, StoredLayer};
-use super::variables::Values;
+use super::variables::{Usage, Values};
 
 #[derive(Clone, Default)]
 pub(super) struct Stage {
@@ -37,7 +38,7 @@ impl Stage {
         let layers = layers.map(|(blob, diff_id)| {
             let media_type = media_type::oci_layer(&blob.media_type).to_owned();
             let blob = Descriptor { media_type, ..blob.clone() };
-            Layer::Inherited(StoredLayer { blob, diff_id: diff_id.clone(), is_native })
+            Layer::Inherited(StoredLayer { blob, diff_id: diff_id.clone() })
         });
         let mut stage = Self {
             files: files_of(&Rc::new(tree))?,
@@ -77,9 +78,14 @@ impl Stage {
         transaction: &Transaction,
         platform: &Platform,
         may_run_anywhere: bool,
+        usage: &Usage,
     ) -> Result<Descriptor, Diagnostic> {
-        let layers = self.layers.iter().map(|layer| layer.store(transaction));
+        let mut binaries = Binaries::default();
+        let layers = self.layers.iter().map(|layer| layer.store(transaction, &mut binaries));
         let layers = layers.collect::<Result<Vec<_>, _>>()?;
+        if let Some(warning) = binaries.mismatch(platform) {
+            usage.warn(warning, None);
+        }
         if let Some(mut sealer) = self.sealer.take() {
             sealer.env = self.env.clone().into_iter().collect();
             sealer.labels = self.config.config.labels.clone();
@@ -90,7 +96,7 @@ impl Stage {
         config.platform = PlatformFields::from(platform);
         config.config.env = self.env.iter().map(|(key, value)| format!("{key}={value}")).collect();
         config.rootfs.diff_ids = layers.iter().map(|layer| layer.diff_id.clone()).collect();
-        config.set_any_platform(may_run_anywhere && !layers.iter().any(|layer| layer.is_native));
+        config.set_any_platform(may_run_anywhere && binaries.is_empty());
 
         let blobs = layers.into_iter().map(|layer| layer.blob).collect();
         let manifest = Manifest::new(transaction.put_json(media_type::CONFIG, &config)?, blobs);

@@ -56,10 +56,12 @@ impl Usage {
         self.declared.borrow_mut().insert(argument.to_owned());
     }
 
-    pub(super) fn warn(&self, warning: Diagnostic, span: &Span) {
+    pub(super) fn warn<'a>(&self, warning: Diagnostic, span: impl Into<Option<&'a Span>>) {
+        let span = span.into();
+        let place = span.map_or(usize::MAX, |span| span.range().start);
         let mut warnings = self.warnings.borrow_mut();
         if warnings.len() < MOST_WARNINGS {
-            warnings.insert((span.range().start, warning.message.clone()), warning.at(span));
+            warnings.insert((place, warning.message.clone()), warning.at(span));
         }
     }
 
