@@ -1,0 +1,10 @@
+//! Logging in, becoming root, running jobs and copying files, against real sshd.
+#![cfg(test)]
+
+mod bastion;
+mod files;
+mod host_keys;
+mod jobs;
+mod login;
+mod operator;
+mod sudo;

@@ -1,0 +1,130 @@
+//! An operator who reaches hosts through the library, for what the command line cannot show.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use caulk_e2e::{Caulk, HostSpec, Hosts, Outcome};
+use caulk_host::{Exit, Host, HostError, Job, JobEvent, Program, SshClient, SshOptions, SshTarget};
+
+pub(crate) struct Operator {
+    pub(crate) caulk: Caulk,
+    pub(crate) hosts: Hosts,
+    pub(crate) options: SshOptions,
+}
+
+impl Operator {
+    pub(crate) fn of(specs: &[HostSpec]) -> Self {
+        let caulk = Caulk::new();
+        let options = SshOptions {
+            home: Some(caulk.home()),
+            agent: None,
+            known_hosts: caulk.state().join("known_hosts"),
+            record_new_keys: true,
+            connect_timeout: Duration::from_secs(120),
+        };
+        Self { caulk, hosts: Hosts::of(specs), options }
+    }
+
+    pub(crate) fn debian() -> Self {
+        Self::of(&[HostSpec::debian()])
+    }
+
+    /// A host with no credential.
+    pub(crate) fn bare(&self, index: usize) -> SshTarget {
+        SshTarget { host: self.hosts[index].address(), ..SshTarget::default() }
+    }
+
+    pub(crate) fn with_key(&self, index: usize) -> SshTarget {
+        SshTarget { key_file: Some(self.hosts.key()), ..self.bare(index) }
+    }
+
+    pub(crate) fn with_password(&self, user: &str, password: &str) -> SshTarget {
+        SshTarget { user: Some(user.into()), password: Some(password.into()), ..self.bare(0) }
+    }
+
+    pub(crate) fn client(&self) -> SshClient {
+        SshClient::new(self.options.clone()).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn connect(&self, target: &SshTarget) -> Host {
+        self.client().connect(target).unwrap().0
+    }
+
+    /// What a login that must succeed has to say.
+    #[track_caller]
+    pub(crate) fn notes(&self, target: &SshTarget) -> String {
+        let (mut host, notes) = self.client().connect(target).unwrap();
+        assert_eq!(exec(&mut host, "id -u"), "0\n");
+        notes.iter().map(|note| format!("{note}\n")).collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn gets_root(&self, target: &SshTarget) {
+        self.notes(target);
+    }
+
+    #[track_caller]
+    pub(crate) fn is_refused(&self, target: &SshTarget, causes: &[&str]) {
+        let error = self.client().connect(target).err().expect("a refusal").to_string();
+        for cause in causes {
+            assert!(error.contains(cause), "`{cause}` is not in: {error}");
+        }
+    }
+
+    /// Makes a key in `~/.ssh` that no host accepts yet.
+    pub(crate) fn new_key(&self, name: &str, arguments: &[&str]) -> PathBuf {
+        let key = self.caulk.write(".ssh/.made", "").with_file_name(name);
+        Outcome::of(Command::new("ssh-keygen").args(arguments).arg("-f").arg(&key)).succeeds();
+        key
+    }
+
+    pub(crate) fn authorize(&self, key: &Path) {
+        let public = std::fs::read_to_string(key.with_extension("pub")).unwrap();
+        self.hosts[0].sh(&format!("echo '{public}' >>/etc/ssh/authorized_keys"));
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Seen {
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+    pub(crate) notices: Vec<String>,
+}
+
+impl Seen {
+    pub(crate) fn note(&mut self, event: JobEvent<'_>) {
+        match event {
+            JobEvent::Stdout(bytes) => self.stdout += &String::from_utf8_lossy(bytes),
+            JobEvent::Stderr(bytes) => self.stderr += &String::from_utf8_lossy(bytes),
+            notice => self.notices.push(format!("{notice:?}")),
+        }
+    }
+
+    pub(crate) fn run(&mut self, host: &mut Host, job: &Job) -> Result<Exit, HostError> {
+        host.run_job(job, &mut |event| self.note(event))
+    }
+}
+
+/// The stdout of a line that must succeed.
+#[track_caller]
+pub(crate) fn exec(host: &mut Host, line: &str) -> String {
+    let mut seen = Seen::default();
+    let exit = host.exec(&[], &Program::Shell(line.into()), &mut |event| seen.note(event));
+    assert_eq!((exit.unwrap(), &*seen.stderr), (Exit::Code(0), ""), "{line}");
+    seen.stdout
+}
+
+/// A data root that any slip in quoting would break.
+pub(crate) const ROOT: &str = "/srv/a 'b\" $(c) *\\n é\nd";
+
+pub(crate) fn job(name: &str, line: &str) -> Job {
+    Job {
+        folder: format!("{ROOT}/jobs/{name}"),
+        workdir: "/srv".into(),
+        env: Vec::new(),
+        program: Program::Shell(line.into()),
+        timeout: None,
+    }
+}

@@ -1,0 +1,61 @@
+use caulk_e2e::{HostSpec, PASSWORD, user};
+use caulk_host::SshTarget;
+
+use crate::operator::{Operator, exec};
+
+fn as_user(operator: &Operator, user: &str, password: Option<&str>) -> SshTarget {
+    SshTarget {
+        user: Some(user.into()),
+        password: password.map(String::from),
+        ..operator.with_key(0)
+    }
+}
+
+#[test]
+fn commands_and_copies_run_as_root_and_no_password_is_left() {
+    // With one channel allowed, each shell must be gone before the next is opened.
+    let operator = Operator::of(&[HostSpec::debian().sshd("MaxSessions 1")]);
+    let file = operator.caulk.write("file", "text");
+    for (user, password) in [
+        (user::PASSWORD_SUDOER, Some(PASSWORD)),
+        (user::NOPASSWD_SUDOER, None),
+        (user::NOPASSWD_SUDOER, Some("touch /srv/ran")),
+    ] {
+        let mut host = operator.connect(&as_user(&operator, user, password));
+        host.upload(&file, "/root").unwrap();
+        assert_eq!(exec(&mut host, "stat -c %U file; rm file; echo $HOME"), "root\n/root\n");
+        assert!(!exec(&mut host, "ps axeww").contains(PASSWORD));
+    }
+    assert!(!operator.hosts[0].exists("/srv/ran"));
+    assert_eq!(operator.hosts[0].read("/var/log/sshd.log").matches("Accepted").count(), 3);
+}
+
+#[test]
+fn a_user_who_cannot_become_root_is_told_why() {
+    let operator = Operator::debian();
+    let ops = |password| as_user(&operator, user::PASSWORD_SUDOER, password);
+    operator.is_refused(&ops(None), &["ops cannot become root", "give the user's password"]);
+    operator.is_refused(&ops(Some("ab")), &["sudo refused the password", "single quotes"]);
+    operator.is_refused(&ops(Some("ab$cd\nid")), &["holds a line end"]);
+    operator.is_refused(&as_user(&operator, user::NO_SUDO, Some(PASSWORD)), &["sudoers"]);
+
+    operator.hosts[0].sh("echo 'Defaults requiretty' >/etc/sudoers.d/tty");
+    operator.is_refused(&ops(Some(PASSWORD)), &["requiretty"]);
+    operator.hosts[0].sh("rm /usr/bin/sudo");
+    operator.is_refused(&ops(Some(PASSWORD)), &["install sudo"]);
+    operator.hosts[0].sh("usermod --shell /usr/sbin/nologin ops");
+    operator.is_refused(&ops(Some(PASSWORD)), &["ops gets no shell", "not available"]);
+}
+
+#[test]
+fn what_a_login_script_prints_or_sets_reaches_no_command() {
+    let operator = Operator::debian();
+    let noise =
+        "yes welcome | head -n 9999; printf caulk-; printf 'no end' >&2; export STRAY=1; umask 077";
+    for (user, home) in [(user::ROOT, "/root"), (user::PASSWORD_SUDOER, "/home/ops")] {
+        operator.hosts[0].write(&format!("{home}/.bashrc"), noise);
+        let mut host = operator.connect(&as_user(&operator, user, Some(PASSWORD)));
+        assert_eq!(host.observe("/srv").unwrap().hostname, "host1");
+        assert_eq!(exec(&mut host, "echo $STRAY$SUDO_USER$SSH_CLIENT; umask"), "\n0022\n");
+    }
+}
