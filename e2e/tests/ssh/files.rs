@@ -1,10 +1,12 @@
 use std::io::{self, Read};
+use std::sync::mpsc;
+use std::thread;
 
 use caulk_base::RelPath;
 use caulk_host::{ErrorKind, Host, HostError, Identity, Job, RenderedFile, Synced};
 use caulk_image::{Digest, FileEntry, FileKind};
 
-use crate::jobs::every_shell;
+use crate::jobs::{every_shell, signal_sessions};
 use crate::operator::{Operator, ROOT, Seen, exec, job};
 
 fn entry(path: &str, mode: u32, kind: FileKind) -> FileEntry {
@@ -92,6 +94,33 @@ fn a_transfer_resumes_after_its_link_is_cut() {
         machine.sh("cat /srv/image/pristine/* | tr -cd x | wc -c"),
         format!("{}\n", 40 << 20)
     );
+}
+
+#[test]
+fn a_link_that_dies_with_half_a_packet_sent_is_noticed() {
+    let operator = Operator::debian();
+    operator.caulk.write(".ssh/config", "ServerAliveInterval 1\nServerAliveCountMax 7");
+    let (mut host, machine) = (operator.connect(&operator.with_key(0)), &operator.hosts[0]);
+    // A stopped sshd lets the socket fill up. It then dies, or stays silent.
+    for dies in [true, false] {
+        let (stopped, on_stop) = mpsc::channel();
+        let mut stopped = Some(stopped);
+        let error = thread::scope(|scope| {
+            scope.spawn(move || {
+                on_stop.recv().map(|()| dies.then(|| signal_sessions(machine, "KILL")))
+            });
+            let mut stop_once = move |_, _| {
+                if let Some(stopped) = stopped.take() {
+                    signal_sessions(machine, "STOP");
+                    stopped.send(()).unwrap();
+                }
+            };
+            sync(&mut host, "/srv/image", &[file("big", 0o644, 64 << 20)], &mut stop_once)
+                .unwrap_err()
+        });
+        assert_eq!(error.kind(), ErrorKind::LinkLost);
+        assert_eq!(error.to_string().contains("has not answered"), !dies, "{error}");
+    }
 }
 
 #[test]

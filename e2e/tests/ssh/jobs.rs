@@ -15,8 +15,8 @@ pub(crate) fn every_shell() -> Operator {
     operator
 }
 
-fn signal_sessions(host: &Host, signal: &str) {
-    host.sh(&format!("busybox pkill -{signal} -f '^sshd: root'"));
+pub(crate) fn signal_sessions(host: &Host, signal: &str) {
+    host.sh(&format!("kill -{signal} $(busybox ps | busybox awk '/[s]shd: root/ {{ print $1 }}')"));
 }
 
 /// Runs [`HELD`] until its first line has arrived, and then lets `fault` break the link.

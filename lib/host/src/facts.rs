@@ -10,9 +10,9 @@ const FUNCTIONS: &str = include_str!("scripts/facts.sh");
 const IDENTITY_VERSION: u32 = 1;
 
 /// Every program that the scripts need.
-const TOOLS: [&str; 15] = [
-    "cat", "chmod", "cp", "dd", "env", "ln", "mkdir", "mv", "nohup", "readlink", "rm", "sleep",
-    "tar", "tee", "uname",
+const TOOLS: [&str; 14] = [
+    "cat", "chmod", "cp", "dd", "env", "ln", "mkdir", "mv", "readlink", "rm", "sleep", "tar",
+    "tee", "uname",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -19,3 +19,10 @@ pub use files::{Opener, RenderedFile, Synced};
 pub use host::Host;
 pub use job::{Exit, Job, JobEvent, Program};
 pub use ssh::{SshClient, SshOptions, SshTarget};
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -53,3 +53,16 @@ fn removable(path: &str) -> Result<String> {
     }
     Ok(format!("/{}", names.join("/")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_spelling_of_the_root_is_removable() {
+        for path in ["", ".", "/", "//", "/./", "/..", "/srv/..", "~"] {
+            assert!(removable(path).is_err(), "{path}");
+        }
+        assert_eq!(removable("//srv/./a/").unwrap(), "/srv/a");
+    }
+}

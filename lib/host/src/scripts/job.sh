@@ -1,8 +1,13 @@
 # shellcheck shell=sh
 
-is_running() {
+is_alive() {
     # shellcheck disable=SC2154 # Set by find_birth.
-    find_birth "${owner%% *}" && [ "$birth" = "$owner" ]
+    find_birth "${1%% *}" && [ "$birth" = "$1" ]
+}
+
+# A program whose runner was killed must end before it is started again.
+is_running() {
+    is_alive "$owner" || { [ -L program ] && is_alive "$(readlink program)"; }
 }
 
 # enter_job FOLDER VERSION
@@ -30,12 +35,12 @@ start_job() {
     echo "$state"
     case $state in running | finished) return ;; esac
 
-    rm -f pid timed-out drained stdout stderr owner
+    rm -f program timed-out drained stdout stderr owner
     printf '%s\n' "$1" >runner
     printf '%s\n' "$2" >script
     : >>stdout
     : >>stderr
-    complaint=$(printf '%s\n' "$3" | detach sh ./runner "$4" 2>&1 3>&-) || :
+    complaint=$(printf '%s\n' "$3" | detach sh ./runner supervise "$4" 2>&1 3>&-) || :
     owner=$(readlink owner) || fail "${complaint:-the job did not start}"
 }
 
@@ -44,7 +49,8 @@ detach() {
         # The second one forks. Unlike `&`, that leaves SIGINT and SIGQUIT working in the job.
         setsid setsid "$@"
     else
-        { nohup "$@" <&4 4<&- & } 4<&0
+        trap '' HUP
+        { "$@" <&4 4<&- & } 4<&0
     fi
 }
 

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
-# Runs one job, detached, in the job's folder. Stdin has the launch text, and $1 is the time limit
-# in seconds, if any. `owner` and `status` are links: they appear whole, and need no disk block.
+# Runs one job, detached, in the job's folder. The arguments name a function, and stdin has the
+# launch text. The job's state is kept in links: they appear whole, and need no disk block.
 
 stop_job() {
     kill "-$1" "-$pid" 2>/dev/null || kill "-$1" "$pid" 2>/dev/null
@@ -13,7 +13,8 @@ watch_clock() {
         [ ! -L status ] || return
         left=$((left - 1))
     done
-    pid=$(readlink pid) || return
+    pid=$(readlink program) || return
+    pid=${pid%% *}
     ln -s "$1" timed-out
     stop_job TERM
     for _ in 1 2 3 4 5; do
@@ -26,9 +27,8 @@ watch_clock() {
 run() {
     if [ -n "$1" ]; then watch_clock "$1" >/dev/null 2>&1 4>&- & fi
     # In a session of its own, the job can be stopped whole, and its `kill 0` spares this shell.
-    # shellcheck disable=SC2016 # The inner shell expands these.
     printf '%s\n' "$launch" | $(command -v setsid) env -i PATH="$PATH" \
-        sh -c 'ln -s $$ pid; eval "$(cat)"' sh 4>&-
+        sh -c '. ./runner' sh become_program 4>&-
     status=$?
     if [ -L timed-out ]; then
         wait
@@ -43,11 +43,26 @@ keep() {
     cat >/dev/null
 }
 
-launch=$(cat)
-find_birth $$
-# shellcheck disable=SC2154 # Set by find_birth.
-ln -s "$birth" owner || exit
-# This lets go of the shell that waits for the job to start.
-exec </dev/null >/dev/null 2>&1
-{ run "$1" 2>&1 >&4 | keep stderr >/dev/null 4>&-; } 4>&1 | keep stdout
-ln -s yes drained
+# supervise SECONDS. With no time limit, they are empty.
+supervise() {
+    launch=$(cat)
+    sign owner
+    # This lets go of the shell that waits for the job to start.
+    exec </dev/null >/dev/null 2>&1
+    { run "$1" 2>&1 >&4 | keep stderr >/dev/null 4>&-; } 4>&1 | keep stdout
+    ln -s yes drained
+}
+
+become_program() {
+    sign program
+    eval "$(cat)"
+}
+
+# Fails if another process has signed, so two that race cannot both run the job.
+sign() {
+    find_birth $$
+    # shellcheck disable=SC2154 # Set by find_birth.
+    ln -s "$birth" "$1" || exit
+}
+
+"$@"

@@ -41,3 +41,22 @@ impl Marked {
         Some(String::from_utf8_lossy(&self.held[..end]).into_owned())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(500))]
+
+        #[test]
+        fn where_the_stream_is_cut_changes_nothing(output in "(<|<m|<mar|k|\n){0,9}", piece in 1..9usize) {
+            let (mut marked, stream) = (Marked::new("<mark>"), format!("{output}<mark>0 a\nlate"));
+            let seen: Vec<_> = stream.as_bytes().chunks(piece).flat_map(|it| marked.push(it)).collect();
+            prop_assert_eq!(seen, output.as_bytes());
+            prop_assert_eq!(marked.trailer(), Some("0 a".to_owned()));
+        }
+    }
+}

@@ -200,7 +200,12 @@ impl Write for Exchange<'_, '_> {
         if self.refused_input {
             return Err(io::ErrorKind::BrokenPipe.into());
         }
-        self.send(bytes).inspect_err(|_| self.refused_input = true)
+        self.send(bytes).inspect_err(|error| {
+            self.refused_input = true;
+            if error.kind() == io::ErrorKind::TimedOut {
+                self.broken = Some(error.to_string());
+            }
+        })
     }
 
     /// Nothing is buffered here, and to flush an SSH channel is to discard its unread output.

@@ -75,3 +75,42 @@ pub(super) fn one_line(text: &str) -> String {
     }
     line + "\n"
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::shell::REQUEST_LOOP;
+
+    const SHELLS: [&[&str]; 4] = [&["dash"], &["bash"], &["bash", "--posix"], &["busybox", "sh"]];
+    const AWKWARD: &str =
+        r#"(\$\(exit\)|\\[0-9c]|['"\\\n$`%!*~ ]|[\x01-\x7f]|[\x80-\x9f]|[^\x00]){0,30}"#;
+
+    fn serve(shell: &[&str], requests: &str) -> String {
+        let run = duct::cmd(shell[0], [&shell[1..], &["-c", REQUEST_LOOP]].concat());
+        let output = run.stdin_bytes(requests).stdout_capture().run();
+        let output = output.unwrap_or_else(|error| panic!("{shell:?} is needed: {error}"));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[test]
+    fn a_request_that_was_cut_short_is_not_run() {
+        for shell in SHELLS {
+            assert_eq!(serve(shell, "echo whole\necho half"), "whole\n");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(32))]
+
+        #[test]
+        fn arguments_reach_every_shell_byte_for_byte(words in prop::collection::vec(AWKWARD, 1..20)) {
+            let mut script = Script::new("", "show() { printf '%s\\0' \"$@\"; }\n");
+            let request = one_line(script.call("show", &words).text());
+            for shell in SHELLS {
+                prop_assert_eq!(serve(shell, &request), words.join("\0") + "\0", "{:?}", shell);
+            }
+        }
+    }
+}

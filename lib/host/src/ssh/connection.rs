@@ -29,11 +29,6 @@ impl Keepalive {
     fn patience(self) -> Duration {
         self.interval.saturating_mul(self.misses.saturating_add(1))
     }
-
-    fn silence(self) -> io::Error {
-        let message = format!("the host has not answered for {} s", self.patience().as_secs());
-        io::Error::new(io::ErrorKind::TimedOut, message)
-    }
 }
 
 pub(super) struct Connection {
@@ -51,7 +46,12 @@ impl Connection {
     }
 
     pub(super) fn exec(self: &Arc<Self>, command: &str) -> io::Result<Channel> {
-        let mut channel = self.complete(|| self.session.channel_session())?;
+        let open = || self.complete(|| self.session.channel_session());
+        // sshd may still count a channel that was closed a moment ago.
+        let mut channel = match open() {
+            Err(error) if error.kind() != io::ErrorKind::TimedOut => open()?,
+            opened => opened?,
+        };
         self.complete(|| channel.exec(command))?;
         Ok(Channel { channel, connection: Arc::clone(self) })
     }
@@ -84,13 +84,23 @@ impl Connection {
                 return result;
             }
             if !self.can_send(self.keepalive.patience())? {
-                return Err(self.keepalive.silence());
+                return Err(self.give_up());
             }
         }
     }
 
     fn can_send(&self, patience: Duration) -> io::Result<bool> {
-        wait_for(&mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLOUT)], patience)
+        watch(&mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLOUT)], patience)
+    }
+
+    /// The socket is shut, since a session with half a packet sent is of no more use.
+    fn give_up(&self) -> io::Error {
+        _ = shutdown(self.socket.as_raw_fd(), Shutdown::Both);
+        let seconds = self.keepalive.patience().as_secs();
+        io::Error::new(
+            io::ErrorKind::TimedOut,
+            format!("the host has not answered for {seconds} s"),
+        )
     }
 
     /// Waits for the host, for `other` or for the deadline, and fails if the host falls silent.
@@ -104,7 +114,7 @@ impl Connection {
         for _ in 0..=self.keepalive.misses {
             let left =
                 deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
-            if wait_for(&mut events, left.min(self.keepalive.interval))? || left.is_zero() {
+            if watch(&mut events, left.min(self.keepalive.interval))? || left.is_zero() {
                 return Ok(());
             }
             // libssh2 never finishes a keepalive that it could send only half of.
@@ -112,7 +122,18 @@ impl Connection {
                 self.session.keepalive_send()?;
             }
         }
-        Err(self.keepalive.silence())
+        Err(self.give_up())
+    }
+}
+
+/// Fails once the socket, which comes first, has closed. libssh2 can go on saying "try again" then.
+fn watch(events: &mut [PollFd<'_>], patience: Duration) -> io::Result<bool> {
+    let happened = wait_for(events, patience)?;
+    match events.first().and_then(PollFd::revents) {
+        Some(flags) if flags.intersects(PollFlags::POLLHUP | PollFlags::POLLERR) => {
+            Err(io::ErrorKind::ConnectionReset.into())
+        }
+        _ => Ok(happened),
     }
 }
 
@@ -149,9 +170,15 @@ impl Channel {
 
 impl Process for Channel {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self.connection.attempt(|| self.channel.write(bytes))? {
-            0 => Err(io::ErrorKind::WouldBlock.into()),
-            count => Ok(count),
+        loop {
+            match ready(self.connection.attempt(|| self.channel.write(bytes)))? {
+                Some(count) if count > 0 => return Ok(count),
+                // With room in the window, only an exchange of new keys holds a write back.
+                None if self.channel.write_window().remaining > 0 => {
+                    self.connection.wait(None, None)?
+                }
+                _ => return Err(io::ErrorKind::WouldBlock.into()),
+            }
         }
     }
 

@@ -24,7 +24,9 @@ impl HostKey {
         let name = self.0.split_first_chunk().and_then(|(length, rest)| {
             str::from_utf8(rest.get(..u32::from_be_bytes(*length) as usize)?).ok()
         });
-        name.filter(|name| name.bytes().all(|byte| byte.is_ascii_graphic())).unwrap_or("unknown")
+        let is_word =
+            |name: &&str| !name.is_empty() && name.bytes().all(|it| it.is_ascii_graphic());
+        name.filter(is_word).unwrap_or("unknown")
     }
 
     pub(super) fn line(&self, name: &str) -> String {
@@ -129,5 +131,29 @@ pub(super) fn read_text(path: &Path) -> Result<String, Diagnostic> {
         }),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
         Err(error) => Err(Diagnostic::error(format!("cannot read {}: {error}", path.display()))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(500))]
+
+        #[test]
+        fn whatever_key_a_server_shows_is_recorded_as_one_line(name in "[ -~\n]{0,3}", rest: Vec<u8>) {
+            let key = HostKey([&(name.len() as u32).to_be_bytes(), name.as_bytes(), &rest].concat());
+            let line = key.line("[host]:2");
+            let entry = Entry::parse(&line, &Arc::default(), 1).unwrap();
+            prop_assert!(line.lines().count() == 1 && entry.key == key && entry.is_for("[host]:2"));
+        }
+
+        #[test]
+        fn a_damaged_line_is_for_no_host(line in r"(@revoked |\|1\||\||AAAA|=|,|!| |é){0,12}") {
+            prop_assert!(Entry::parse(&line, &Arc::default(), 1).is_none_or(|it| !it.is_for("host")));
+        }
     }
 }

@@ -3,6 +3,8 @@
 mod client;
 mod config;
 mod config_file;
+#[cfg(test)]
+mod config_tests;
 mod connection;
 mod credentials;
 mod dial;

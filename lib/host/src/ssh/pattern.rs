@@ -36,3 +36,36 @@ pub(super) fn matches(pattern: &str, name: &str) -> bool {
     }
     pattern[in_pattern..].iter().all(|&byte| byte == b'*')
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn by_definition(pattern: &[u8], name: &[u8]) -> bool {
+        match (pattern, name) {
+            ([b'*', rest @ ..], _) => (0..=name.len()).any(|at| by_definition(rest, &name[at..])),
+            ([wanted, rest @ ..], [byte, tail @ ..]) => {
+                (wanted == byte || *wanted == b'?') && by_definition(rest, tail)
+            }
+            _ => pattern.is_empty() && name.is_empty(),
+        }
+    }
+
+    #[test]
+    fn an_exclusion_beats_a_match_and_is_none_itself() {
+        assert!(list_matches(["!a", "[B]:*"], "[b]:22"));
+        assert!(!list_matches(["*", "!a"], "A"));
+        assert!(!list_matches(["!a"], "b"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn matching_agrees_with_its_definition(pattern in "[ab*?]{0,6}", name in "[ab]{0,6}") {
+            prop_assert_eq!(matches(&pattern, &name), by_definition(pattern.as_bytes(), name.as_bytes()));
+        }
+    }
+}

@@ -143,3 +143,18 @@ impl Greeting {
         HostError::new(ErrorKind::Sudo, message).help(help)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_command_holds_no_mark_and_nothing_that_a_login_shell_would_change() {
+        for command in [command(true), command(false)] {
+            for unsafe_text in ["!", "\\", "\n", READY, PROMPT, USING_SUDO] {
+                assert!(!command.contains(unsafe_text), "{unsafe_text}");
+            }
+            assert_eq!(command.matches('\'').count(), 4);
+        }
+    }
+}

@@ -125,8 +125,12 @@ impl Router<'_> {
             None if port == 22 => host.to_lowercase(),
             None => format!("[{}]:{port}", host.to_lowercase()),
         };
-        if host.is_empty() || known_as.contains(|c: char| c <= ' ' || ",*?!#|@".contains(c)) {
-            return Err(Diagnostic::error(format!("`{host}` is not a host name or an address")));
+        // These would make a line of known_hosts speak of other hosts.
+        let is_special = |c: char| c.is_whitespace() || c.is_control() || ",*?!#|@".contains(c);
+        if let Some(name) =
+            [&host, &known_as].iter().find(|it| it.is_empty() || it.contains(is_special))
+        {
+            return Err(Diagnostic::error(format!("`{name}` is not a host name or an address")));
         }
         let seconds = |keyword| config.seconds(keyword).map(|it| it.map(u64::from));
         let usual = Keepalive::default();

@@ -109,9 +109,10 @@ fn a_time_limit_stops_all_of_the_job() {
 #[test]
 fn a_job_that_died_with_no_status_is_reported_and_run_again() {
     let mut machine = Machine::new();
-    let line = "[ -e died ] && exit; : >died; set -- $(readlink jobs/1/owner); kill -KILL -- -$1";
+    let line = "[ -e died ] && exit; : >died; set -- $(readlink jobs/1/owner); kill -KILL -- -$1; sleep 1; : >ended";
     let job = job(&machine, line);
     assert_fails(run(&mut machine, &job), "outcome is unknown");
+    assert_eq!(machine.read("ended"), "", "the program must not run twice at once");
     let (exit, seen) = run(&mut machine, &job).unwrap();
     assert_eq!((exit, seen.notices), (Exit::Code(0), vec!["OutcomeUnknown".to_owned()]));
 }
