@@ -84,6 +84,13 @@ impl<'a> Reader<'a> {
         }
         let least = if fill == ' ' || unit == Unit::Hour { 1 } else { width };
         let number = self.digits(least, width.max(2))?;
+        let is_valid = match unit {
+            Unit::Month => (1..=12).contains(&number),
+            Unit::HourOfHalfDay => number <= 12,
+            Unit::Hour => number < 24,
+            Unit::Minute | Unit::Second => number < 60,
+            _ => true,
+        };
         let small = number as i8;
         match unit {
             Unit::Year => self.year = number,
@@ -91,12 +98,11 @@ impl<'a> Reader<'a> {
             Unit::Month => self.month = Some(small),
             Unit::Day => self.day = Some(small),
             Unit::DayOfYear => self.day_of_year = Some(number),
-            Unit::HourOfHalfDay if number > 12 => return None,
             Unit::Hour | Unit::HourOfHalfDay => self.clock[0] = small,
             Unit::Minute => self.clock[1] = small,
             Unit::Second => self.clock[2] = small,
         }
-        Some(())
+        is_valid.then_some(())
     }
 
     fn name(&mut self, names: &[&str], short: bool) -> Option<usize> {
