@@ -17,6 +17,6 @@ pub use error::YamlError;
 pub use mapping::Mapping;
 pub use merge::merge;
 pub use node::{Node, Style};
-pub use parse::parse;
+pub use parse::{parse, parse_allowing_repeats};
 pub use scalar::{Scalar, Version};
 pub use typed::{Decoded, Spanned, UnknownField, from_node, to_node};

@@ -4,6 +4,7 @@
 //! that holds the message.
 
 use caulk_base::{Diagnostic, Limits, Source};
+use caulk_yaml::{emit_as_kubernetes, parse_allowing_repeats};
 
 use super::parameter::mismatch;
 use crate::error::Result;
@@ -25,7 +26,7 @@ pub(super) fn register(functions: &mut Functions) {
         functions.add_all(&names, move |Tree(value): Tree| json::write(&value, style));
     }
     functions.add("toYaml", |Tree(value): Tree| {
-        let mut yaml = caulk_yaml::emit_as_kubernetes(&value.to_node());
+        let mut yaml = emit_as_kubernetes(&value.to_node());
         yaml.pop();
         yaml
     });
@@ -58,8 +59,9 @@ fn read_json(context: &mut Context<'_>, text: &Text) -> Reading {
 /// Reads the first document.
 fn read_yaml(context: &mut Context<'_>, text: &Text) -> Reading {
     let limits = &context.options().limits;
-    let parsed = Source::decode("text", text)
-        .and_then(|source| caulk_yaml::parse(&source, limits).map_err(Into::into));
+    let parsed = Source::decode("text", text).and_then(|source| {
+        parse_allowing_repeats(&source, limits, &mut Vec::new()).map_err(Into::into)
+    });
     let value = match parsed {
         Ok(documents) => documents.first().map(Value::from_node_as_json).unwrap_or_default(),
         Err(error) if is_over_a_limit(&error, limits) => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use caulk_base::{Limits, Source, Span};
 use granit_parser::{Event, ScalarKind, ScalarStyle, StructureStyle, Tag};
 
-use super::collection::Collection;
+use super::collection::{Collection, Repeats};
 use super::{advice, check_depth};
 use crate::node::Content;
 use crate::{Node, Style, YamlError};
@@ -36,6 +36,7 @@ struct Open {
 pub(super) struct Builder<'a> {
     source: &'a Arc<Source>,
     limits: &'a Limits,
+    repeats: Repeats<'a>,
     open: Vec<Open>,
     anchors: HashMap<usize, (Node, Weight)>,
     nodes: usize,
@@ -43,9 +44,9 @@ pub(super) struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn new(source: &'a Arc<Source>, limits: &'a Limits) -> Self {
+    pub(super) fn new(source: &'a Arc<Source>, limits: &'a Limits, repeats: Repeats<'a>) -> Self {
         let (open, anchors, documents) = Default::default();
-        Self { source, limits, open, anchors, nodes: 0, documents }
+        Self { source, limits, repeats, open, anchors, nodes: 0, documents }
     }
 
     pub(super) fn finish(self) -> Vec<Node> {
@@ -164,7 +165,7 @@ impl<'a> Builder<'a> {
         parent.end = parent.end.max(end);
         parent.children.nodes = parent.children.nodes.saturating_add(weight.nodes);
         parent.children.levels = parent.children.levels.max(weight.levels);
-        parent.collection.push(node)
+        parent.collection.push(node, &mut self.repeats)
     }
 }
 

@@ -8,6 +8,12 @@ use super::advice;
 use crate::node::Content;
 use crate::{Mapping, Node, Style, YamlError};
 
+/// What becomes of a key that a mapping has twice.
+pub(super) enum Repeats<'a> {
+    Refused,
+    Noted(&'a mut Vec<Diagnostic>),
+}
+
 pub(super) enum Collection {
     Sequence(Vec<Node>),
     Mapping {
@@ -28,13 +34,16 @@ impl Collection {
         Self::Mapping { own: Mapping::default(), key: None, merges: Vec::new() }
     }
 
-    pub(super) fn push(&mut self, node: Node) -> Result<(), YamlError> {
+    pub(super) fn push(&mut self, node: Node, repeats: &mut Repeats<'_>) -> Result<(), YamlError> {
         match self {
             Self::Sequence(items) => items.push(node),
             Self::Mapping { own, key, merges } => match key.take() {
-                None => *key = Some(checked_key(node, own)?),
+                None => *key = Some(checked_key(node, own, repeats)?),
                 Some(key) if is_merge_key(&key) => merges.push((own.len(), node)),
-                Some(key) => own.push(key, node),
+                Some(key) => match own.entry_mut(key.text().unwrap_or_default()) {
+                    Some(entry) => *entry = (key, node),
+                    None => own.push(key, node),
+                },
             },
         }
         Ok(())
@@ -59,24 +68,32 @@ fn is_merge_key(key: &Node) -> bool {
     key.text() == Some("<<") && key.tag().map_or(key.style == Style::Plain, |tag| tag == "!!merge")
 }
 
-fn checked_key(key: Node, mapping: &Mapping) -> Result<Node, YamlError> {
+fn checked_key(key: Node, mapping: &Mapping, repeats: &mut Repeats<'_>) -> Result<Node, YamlError> {
     let Some(text) = key.text() else {
         let help = key.span().and_then(advice::for_line);
         return Err(YamlError::new(format!("a key must be a scalar, found {}", key.describe()))
             .at(key.span())
             .help(help.unwrap_or("put the key in quotes")));
     };
-    match mapping.entry(text) {
-        Some((first, _)) if !is_merge_key(&key) => {
-            let line = first.span().map(|span| format!(" (first on line {})", span.line()));
-            let message = format!("the key `{text}` is given twice{}", line.unwrap_or_default());
-            Err(Diagnostic::error(message)
-                .label(key.span(), "given again here")
-                .label(first.span(), "first given here")
-                .help("keep one of them; if a new document starts here, put `---` before it")
-                .into())
+    let Some((first, _)) = mapping.entry(text).filter(|_| !is_merge_key(&key)) else {
+        return Ok(key);
+    };
+    let located = |diagnostic: Diagnostic| {
+        diagnostic
+            .label(key.span(), "given again here")
+            .label(first.span(), "first given here")
+            .help("keep one of them; if a new document starts here, put `---` before it")
+    };
+    let message = format!("the key `{text}` is given twice");
+    match repeats {
+        Repeats::Noted(warnings) => {
+            warnings.push(located(Diagnostic::warning(message + ", and the last is used")));
+            Ok(key)
         }
-        _ => Ok(key),
+        Repeats::Refused => {
+            let line = first.span().map(|span| format!(" (first on line {})", span.line()));
+            Err(located(Diagnostic::error(message + &line.unwrap_or_default())).into())
+        }
     }
 }
 

@@ -6,10 +6,11 @@ mod collection;
 
 use std::sync::Arc;
 
-use caulk_base::{Limit, Limits, Source, Span};
+use caulk_base::{Diagnostic, Limit, Limits, Source, Span};
 use granit_parser::{ErrorKind, Parser};
 
 use self::builder::Builder;
+use self::collection::Repeats;
 use crate::{Node, YamlError};
 
 /// Trees are walked by recursion, so no setting may allow more levels than a stack holds.
@@ -19,6 +20,25 @@ const DEEPEST: usize = 1000;
 ///
 /// An empty document is a null node. A text with nothing but comments has no documents.
 pub fn parse(source: &Arc<Source>, limits: &Limits) -> Result<Vec<Node>, YamlError> {
+    read(source, limits, Repeats::Refused)
+}
+
+/// Like [`parse`], but the last of a repeated key wins, as in sealos, sealer and helm.
+///
+/// Each repeat adds a warning.
+pub fn parse_allowing_repeats(
+    source: &Arc<Source>,
+    limits: &Limits,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Node>, YamlError> {
+    read(source, limits, Repeats::Noted(warnings))
+}
+
+fn read(
+    source: &Arc<Source>,
+    limits: &Limits,
+    repeats: Repeats<'_>,
+) -> Result<Vec<Node>, YamlError> {
     limits.file_bytes.check(source.text().len()).map_err(|error| error.context(source.name()))?;
     let options = granit_parser::options! {
         flow_nesting_limit: limits.nesting.value.min(DEEPEST) + 1,
@@ -27,7 +47,7 @@ pub fn parse(source: &Arc<Source>, limits: &Limits) -> Result<Vec<Node>, YamlErr
         block_scalar_eof_without_line_feed: true,
         block_scalar_indent_at_least_one: true,
     };
-    let mut builder = Builder::new(source, limits);
+    let mut builder = Builder::new(source, limits, repeats);
     for event in Parser::new_from_str_with_options(source.text(), options) {
         let (event, place) = event.map_err(|error| {
             let offset = error.marker().byte_offset().unwrap_or_default();
