@@ -111,10 +111,7 @@ fn refuse_pinned(
 }
 
 fn pinned(settings: &Settings) -> Result<BTreeSet<Digest>, Diagnostic> {
-    if settings.clusters()?.exists() {
-        return Err(Diagnostic::error("cannot tell which images the recorded clusters use"));
-    }
-    Ok(BTreeSet::new())
+    caulk_engine::pinned_images(&settings.clusters()?)
 }
 
 fn say_waiting() {

@@ -71,6 +71,16 @@ fn skopeo_and_caulk_read_each_others_archives() {
 }
 
 #[test]
+fn an_archive_that_skopeo_made_runs() {
+    let (caulk, site) = (Caulk::new(), Caulk::new());
+    caulk.build("app:1", "FROM scratch\nCOPY go .\nCMD ./go", &[("go", "#!/bin/sh\necho it ran")]);
+    caulk.run("save -o ours.tar app:1").succeeds();
+    run(&caulk, "skopeo", "copy oci-archive:ours.tar oci-archive:theirs.tar:app:1");
+    site.write("theirs.tar", caulk.read("theirs.tar"));
+    site.run("run theirs.tar").succeeds().says("it ran");
+}
+
+#[test]
 fn skopeo_copies_every_platform_straight_from_the_store() {
     let caulk = with_image("app:1");
     caulk.try_build(KUBEFILE, "--platform linux/amd64,linux/arm64").succeeds();

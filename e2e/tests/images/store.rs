@@ -86,6 +86,20 @@ fn prune_deletes_what_a_moved_name_left_behind() {
 }
 
 #[test]
+fn what_a_cluster_uses_outlasts_its_name() {
+    let caulk = Caulk::new();
+    caulk.build("app:1", "FROM scratch\nCOPY a .\nCMD cat a", &[("a", "in use")]);
+    let digest = text(&caulk.inspect("app:1")["digest"]);
+    caulk.run("run app:1").succeeds().says("in use");
+    caulk.run("rmi app:1").fails().says("a cluster uses app:1");
+    caulk.run("rmi --force app:1").succeeds();
+    caulk.run("prune").succeeds();
+    assert!(caulk.names().is_empty());
+    caulk.run(&format!("tag {digest} back:1")).succeeds();
+    assert_eq!(caulk.paths("back:1"), ["a"]);
+}
+
+#[test]
 fn a_killed_load_changes_nothing_and_is_cleared_away() {
     let caulk = Caulk::new();
     caulk.build("app:1", "FROM scratch", &[]);
