@@ -8,19 +8,17 @@ use crate::operator::Operator;
 
 #[test]
 fn a_new_key_is_shown_once_and_a_changed_one_is_refused_until_it_is_forgotten() {
-    let mut operator = Operator::of(&[HostSpec::debian().port(2222)]);
+    let operator = Operator::of(&[HostSpec::debian().port(2222)]);
     let target = SshTarget { port: Some(2222), ..operator.with_password(user::ROOT, PASSWORD) };
-    operator.options.record_new_keys = false;
-    assert!(operator.notes(&target).contains("not recorded"));
+    operator.run("plan", &target).succeeds().says("not recorded");
     assert!(!operator.options.known_hosts.exists());
 
-    operator.options.record_new_keys = true;
     let host = &operator.hosts[0];
     let fingerprint = host.sh("ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub | cut -d' ' -f2");
-    assert!(operator.notes(&target).contains(&fingerprint));
+    assert!(operator.notes(&target).contains(fingerprint.trim()));
     let recorded = fs::read_to_string(&operator.options.known_hosts).unwrap();
     assert_eq!(recorded, format!("[{host}]:2222 {}\n", host.host_key("ed25519")));
-    assert_eq!(operator.notes(&target), "");
+    assert!(!operator.notes(&target).contains("host key"));
 
     host.replace_host_keys();
     host.sh(": >/var/log/sshd.log");
@@ -38,7 +36,7 @@ fn the_users_hashed_entry_of_another_key_type_is_honoured() {
         operator.caulk.write(".ssh/known_hosts", format!("{host} {}\n", host.host_key("ecdsa")));
     Outcome::of(Command::new("ssh-keygen").arg("-Hf").arg(&file)).succeeds();
     assert!(fs::read_to_string(&file).unwrap().starts_with("|1|"));
-    assert_eq!(operator.notes(&operator.with_key(0)), "");
+    assert!(!operator.notes(&operator.with_key(0)).contains("host key"));
 
     host.replace_host_keys();
     operator.is_refused(&operator.with_key(0), &["has changed", ".ssh/known_hosts:1"]);

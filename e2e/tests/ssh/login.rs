@@ -122,6 +122,6 @@ fn ssh_config_fills_in_what_the_target_leaves_open() {
     operator.caulk.write(".ssh/conf.d/edge", edge);
 
     let target = SshTarget { host: "edge".into(), ..SshTarget::default() };
-    assert!(operator.notes(&target).contains("config:4:3: caulk does not support BindInterface"));
+    operator.run("apply", &target).succeeds().says("not support BindInterface").says("config:4:3");
     operator.is_refused(&SshTarget { port: Some(22), ..target }, &[":22:", "BindInterface"]);
 }

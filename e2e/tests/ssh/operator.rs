@@ -1,29 +1,33 @@
-//! An operator who reaches hosts through the library, for what the command line cannot show.
+//! An operator who logs in with the real binary, and uses the library for what that cannot show.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use caulk_e2e::{Caulk, HostSpec, Hosts, Outcome};
 use caulk_host::{Exit, Host, HostError, Job, JobEvent, Program, SshClient, SshOptions, SshTarget};
+use serde_json::json;
 
 pub(crate) struct Operator {
     pub(crate) caulk: Caulk,
     pub(crate) hosts: Hosts,
     pub(crate) options: SshOptions,
+    runs: Cell<u32>,
 }
 
 impl Operator {
     pub(crate) fn of(specs: &[HostSpec]) -> Self {
         let caulk = Caulk::new();
+        caulk.build("who:1", "FROM scratch\nCMD [\"id\"]\n", &[]);
         let options = SshOptions {
             home: Some(caulk.home()),
             agent: None,
-            known_hosts: caulk.state().join("known_hosts"),
+            known_hosts: caulk.state().join("clusters/default/known_hosts"),
             record_new_keys: true,
             connect_timeout: Duration::from_secs(120),
         };
-        Self { caulk, hosts: Hosts::of(specs), options }
+        Self { caulk, hosts: Hosts::of(specs), options, runs: Cell::new(0) }
     }
 
     pub(crate) fn debian() -> Self {
@@ -52,12 +56,36 @@ impl Operator {
         self.client().connect(target).unwrap().0
     }
 
+    /// Runs `plan` or `apply` on a Clusterfile that logs in as `target`, and has work to do there.
+    pub(crate) fn run(&self, verb: &str, target: &SshTarget) -> Outcome {
+        let mut ssh = json!({
+            "user": target.user,
+            "port": target.port,
+            "passwd": target.password,
+            "pk": target.key_file,
+            "pkData": target.key_data,
+            "pkPasswd": target.key_passphrase,
+            "proxyJump": target.proxy_jump,
+        });
+        ssh.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        let run = self.runs.replace(self.runs.get() + 1);
+        let spec = json!({
+            "ssh": ssh,
+            "hosts": [{"ips": [target.host], "roles": ["master"]}],
+            "env": [format!("RUN={run}")],
+            "image": ["who:1"],
+        });
+        let head = "apiVersion: caulk/v1\nkind: Cluster\nmetadata: {name: default}";
+        let spec = spec.to_string().replace('\u{feff}', r"\uFEFF");
+        self.caulk.write("Clusterfile", format!("{head}\nspec: {spec}\n"));
+        let mut command = self.caulk.command(&format!("{verb} -f Clusterfile"));
+        Outcome::of(command.envs(self.options.agent.iter().map(|it| ("SSH_AUTH_SOCK", it))))
+    }
+
     /// What a login that must succeed has to say.
     #[track_caller]
     pub(crate) fn notes(&self, target: &SshTarget) -> String {
-        let (mut host, notes) = self.client().connect(target).unwrap();
-        assert_eq!(exec(&mut host, "id -u"), "0\n");
-        notes.iter().map(|note| format!("{note}\n")).collect()
+        self.run("apply", target).succeeds().prints("uid=0").stderr
     }
 
     #[track_caller]
@@ -67,10 +95,8 @@ impl Operator {
 
     #[track_caller]
     pub(crate) fn is_refused(&self, target: &SshTarget, causes: &[&str]) {
-        let error = self.client().connect(target).err().expect("a refusal").to_string();
-        for cause in causes {
-            assert!(error.contains(cause), "`{cause}` is not in: {error}");
-        }
+        let refused = self.run("apply", target).exits(1);
+        causes.iter().fold(refused, |refused, cause| refused.says(cause));
     }
 
     /// Makes a key in `~/.ssh` that no host accepts yet.
