@@ -1,10 +1,10 @@
 //! From the names of images to their digests.
 
-use caulk_base::{Diagnostic, Diagnostics, closest};
+use caulk_base::{Diagnostic, Diagnostics};
 use caulk_image::{Digest, ImageKind, Reference};
 use caulk_spec::Entry;
 
-use super::{Means, joined};
+use super::Means;
 use crate::Cluster;
 
 /// What an entry stands for today.
@@ -84,21 +84,8 @@ impl Cluster<'_> {
             .images
             .get(entry.id())
             .filter(|image| image.name == *name && store.contains(&image.digest));
-        if let Some(digest) =
-            store.resolve(name)?.or_else(|| recorded.map(|image| image.digest.clone()))
-        {
-            return Ok(digest);
-        }
-        let names = store.names()?;
-        let texts: Vec<String> = names.iter().map(ToString::to_string).collect();
-        let versions: Vec<&Reference> =
-            names.iter().filter(|other| other.repository() == name.repository()).collect();
-        let help = match closest(&name.to_string(), texts.iter().map(String::as_str)) {
-            _ if !versions.is_empty() => format!("the store has {}", joined(versions)),
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => "bring it with `caulk load`, `caulk pull` or `caulk build`".to_owned(),
-        };
-        Err(Diagnostic::error(format!("the image {name} is not in the store")).help(help))
+        let digest = store.resolve(name)?.or_else(|| recorded.map(|image| image.digest.clone()));
+        digest.ok_or_else(|| store.not_found(name))
     }
 
     /// The names of the apps that an entry's recorded image holds.

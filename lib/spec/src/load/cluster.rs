@@ -1,6 +1,7 @@
 //! The Cluster document of any dialect.
 
 use caulk_base::{Diagnostic, Limits};
+use caulk_image::Reference;
 use caulk_yaml::Node;
 
 use super::dialect::Dialect;
@@ -55,6 +56,9 @@ fn prepare(spec: &mut Node, reader: &mut Reader<'_>, limits: &Limits) {
         if entry.text().is_some() {
             *entry = Node::mapping([("name", entry.clone())]).with_span(entry.span().cloned());
         }
+        if reader.dialect != Dialect::Caulk {
+            entry.get_mut("name").into_iter().for_each(|name| lower_repository(name, reader));
+        }
         reader.review_env(entry);
     }
     for app in items(spec, "apps") {
@@ -72,6 +76,19 @@ fn prepare(spec: &mut Node, reader: &mut Reader<'_>, limits: &Limits) {
     items(spec, "configs").for_each(tidy_config);
     reader.review_env(spec);
     hosts::prepare(spec, reader, limits.hosts);
+}
+
+/// Their files may have capitals in a repository, which no registry or store can hold.
+fn lower_repository(name: &mut Node, reader: &mut Reader<'_>) {
+    let Some(text) = name.as_str().filter(|text| text.parse::<Reference>().is_err()) else { return };
+    let last_part = text.rfind('/').unwrap_or(0);
+    let (repository, version) = text.split_at(text[last_part..].find([':', '@']).map_or(text.len(), |end| last_part + end));
+    let lowered = repository.to_ascii_lowercase() + version;
+    if lowered.parse::<Reference>().is_ok() {
+        let warning = Diagnostic::warning(format!("a repository has no capitals, so this is read as {lowered}"));
+        reader.problems.push(warning.at(name.span()));
+        *name = Node::string(lowered).with_span(name.span().cloned());
+    }
 }
 
 fn from_their_form(document: &mut Node) {

@@ -1,7 +1,9 @@
 //! Sorts documents by kind, and joins them into one Spec.
 
-use caulk_base::{Diagnostic, Diagnostics, Limits, Span, closest, did_you_mean};
-use caulk_yaml::Node;
+use std::sync::Arc;
+
+use caulk_base::{Diagnostic, Diagnostics, Limits, Source, Span, closest, did_you_mean};
+use caulk_yaml::{Node, parse, parse_allowing_repeats};
 
 use super::application::Application;
 use super::dialect::Dialect;
@@ -33,13 +35,21 @@ pub(super) struct Documents {
 }
 
 impl Documents {
-    pub(super) fn read(nodes: Vec<Node>, limits: &Limits) -> Self {
-        let mut documents = Self::default();
-        for node in nodes.into_iter().filter(|node| !node.is_null()) {
-            let added = documents.add(node, limits);
-            documents.problems.keep(added);
+    pub(super) fn read(&mut self, source: &Arc<Source>, limits: &Limits) -> Result<(), Diagnostic> {
+        let mut repeats = Vec::new();
+        let nodes = parse_allowing_repeats(source, limits, &mut repeats)?;
+        // sealos and sealer take the last of a repeated key, but a second `kind` is a lost `---`.
+        let is_kind = |repeat: &Diagnostic| repeat.labels.iter().any(|label| label.span.text() == "kind" && label.span.column() == 1);
+        let is_ours = |node: &Node| Dialect::of(node).is_ok_and(|dialect| dialect == Dialect::Caulk);
+        if !repeats.is_empty() && (repeats.iter().any(is_kind) || nodes.iter().any(is_ours)) {
+            parse(source, limits)?;
         }
-        documents
+        self.problems.extend(repeats);
+        for node in nodes.into_iter().filter(|node| !node.is_null()) {
+            let added = self.add(node, limits);
+            self.problems.keep(added);
+        }
+        Ok(())
     }
 
     fn add(&mut self, node: Node, limits: &Limits) -> Result<(), Diagnostic> {
@@ -49,9 +59,15 @@ impl Documents {
         match kind.as_str() {
             "Cluster" => {
                 if let Some((_, first)) = self.kinds.iter().find(|(kind, _)| kind == "Cluster") {
-                    return Err(Diagnostic::error("a Clusterfile describes one cluster")
+                    let second = Diagnostic::error("a Clusterfile describes one cluster")
                         .label(span.as_ref(), "this is a second")
-                        .label(first.as_ref(), "this is the first"));
+                        .label(first.as_ref(), "this is the first")
+                        .help("give each a file of its own");
+                    if dialect == Dialect::Caulk {
+                        return Err(second);
+                    }
+                    self.not_applicable = Some(second);
+                    return Ok(());
                 }
                 if let Some((cluster, not_applicable)) = cluster::read(node, &mut reader, limits) {
                     self.cluster = Some((cluster, dialect));
@@ -81,7 +97,7 @@ impl Documents {
     pub(super) fn into_clusterfile(mut self, file: &str) -> Result<Clusterfile, Diagnostics> {
         let no_cluster = || {
             Diagnostic::error(format!("{file} holds no document of kind Cluster"))
-                .help("add one; a file of Configs alone goes to --config-file")
+                .help("`caulk gen IMAGE` prints one; a file of Configs goes to --config-file")
         };
         if self.kinds.is_empty() && !self.problems.has_errors() {
             self.problems.push(no_cluster());

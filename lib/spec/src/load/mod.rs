@@ -16,7 +16,6 @@ mod template;
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Diagnostics, Limits, Source};
-use caulk_yaml::parse;
 
 use self::documents::Documents;
 use crate::{Cluster, Config};
@@ -46,15 +45,10 @@ pub struct Loader {
 
 impl Loader {
     pub fn load(&self, source: &Arc<Source>) -> Result<Clusterfile, Diagnostics> {
-        let mut nodes = parse(&template::render(source, self)?, &self.limits)?;
-        if nodes.iter().all(|node| node.is_null()) {
-            let empty = Diagnostic::error(format!("{} holds no document", source.name()));
-            return Err(empty.help("`caulk gen IMAGE` prints a Clusterfile to start from").into());
-        }
-        for file in &self.config_files {
-            nodes.extend(parse(file, &self.limits)?);
-        }
-        Documents::read(nodes, &self.limits).into_clusterfile(source.name())
+        let mut documents = Documents::default();
+        documents.read(&template::render(source, self)?, &self.limits)?;
+        self.config_files.iter().try_for_each(|file| documents.read(file, &self.limits))?;
+        documents.into_clusterfile(source.name())
     }
 }
 
@@ -63,9 +57,7 @@ pub fn load_configs(
     files: &[Arc<Source>],
     limits: &Limits,
 ) -> Result<(Vec<Config>, Diagnostics), Diagnostics> {
-    let mut nodes = Vec::new();
-    for file in files {
-        nodes.extend(parse(file, limits)?);
-    }
-    Documents::read(nodes, limits).into_configs()
+    let mut documents = Documents::default();
+    files.iter().try_for_each(|file| documents.read(file, limits))?;
+    documents.into_configs()
 }
