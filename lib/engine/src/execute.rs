@@ -29,6 +29,7 @@ impl Proposal<'_> {
         if cluster.lock.is_none() {
             return Err(Diagnostic::error("the cluster was opened only to be looked at").into());
         }
+        cluster.record.abandon(&self.plan.abandoned);
         if self.plan.is_empty() && !self.intent.goal.reruns && !self.intent.ends_cluster {
             if cluster.record != self.before {
                 cluster.record.settle();

@@ -16,6 +16,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// What the user must say yes to.
     pub removals: Vec<Removal>,
+    /// Unfinished steps that are no longer wanted, such as a copy to a master that is not used now.
+    pub abandoned: Vec<StepKey>,
     pub warnings: Diagnostics,
 }
 

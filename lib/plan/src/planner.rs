@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Diagnostics, Limits};
-use caulk_spec::record::{HostId, StepKind};
+use caulk_spec::record::{HostId, StepKey, StepKind};
 use caulk_spec::{Entry, MASTER, Record};
 
 use crate::launch::Holdings;
@@ -40,6 +40,7 @@ pub fn plan(inputs: &Inputs<'_>) -> Result<Plan, Diagnostics> {
             planner.install(entry).map_err(|error| error.context(&entry.name))?;
         }
         planner.join_hosts(first_installation);
+        planner.abandon_the_rest();
     }
     planner.release_hosts();
     Ok(planner.plan)
@@ -79,6 +80,22 @@ impl<'a> Planner<'a> {
         files::check_configs(spec, &images, &mut problems);
         problems.into_result()?.into_iter().for_each(|warning| self.warn(warning));
         Ok(())
+    }
+
+    fn abandon_the_rest(&mut self) {
+        let goal = self.inputs.goal;
+        let planned: HashSet<&StepKey> = self.plan.tasks().map(|task| &task.key).collect();
+        let is_in_goal = |key: &StepKey| match (&key.image, &key.app) {
+            (Some(image), Some(app)) => goal.covers_app(image, app),
+            (Some(image), None) => {
+                goal.images.contains(image) && !goal.skipped_images.contains(image)
+            }
+            (None, _) => false,
+        };
+        let unfinished = self.record().steps.iter().filter(|(_, state)| state.attempt.is_some());
+        let keys =
+            unfinished.map(|(key, _)| key).filter(|key| is_in_goal(key) && !planned.contains(key));
+        self.plan.abandoned = keys.cloned().collect();
     }
 
     /// Says a thing once, however many hosts it holds for.

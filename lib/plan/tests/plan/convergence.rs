@@ -8,7 +8,14 @@ use proptest::test_runner::RngSeed;
 use crate::world::World;
 
 fn any_spec() -> impl Strategy<Value = String> {
-    let hosts = subsequence(vec!["{ips: [a], roles: [master]}", "{ips: [b], roles: [master], env: [H=1]}", "{ips: [c]}"], 1..=3);
+    let hosts = subsequence(
+        vec![
+            "{ips: [a], roles: [master]}",
+            "{ips: [b], roles: [master], env: [H=1]}",
+            "{ips: [c]}",
+        ],
+        1..=3,
+    );
     ("(base:[12],)?(tool:[12],)?", hosts, "(V=[12])?", 0..4_usize).prop_map(|(images, hosts, env, shop)| {
         let deletes = "apps: [{appName: db, delete: {cmds: [stop db, drop db]}}, {appName: web, delete: {cmds: [stop web]}}]";
         let shop = ["]".to_owned(), "shop:1]".to_owned(), format!("shop:1], {deletes}"), format!("shop:1], {deletes}, skipApps: [db]")][shop].clone();
@@ -44,10 +51,10 @@ proptest! {
 
         for world in &worlds {
             let record = &world.record;
-            prop_assert!(world.plan().is_empty(), "{:#?}", world.plan());
+            prop_assert!(world.plan().is_empty(), "{:?}", world.plan());
             prop_assert_eq!(record.hosts.len(), record.spec.hosts.len());
             prop_assert_eq!(record.images.len(), record.spec.image.len());
-            prop_assert!(record.steps.values().all(|state| state.attempt.is_none()), "{:#?}", record.steps);
+            prop_assert_eq!(record.steps.iter().find(|(_, state)| state.attempt.is_some()), None);
         }
     }
 }

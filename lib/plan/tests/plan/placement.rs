@@ -8,8 +8,16 @@ const NOTHING: [&str; 0] = [];
 
 #[test]
 fn a_patch_runs_on_every_host_and_an_application_on_one_master() {
-    let ran = World::new().apply("{hosts: [{ips: [n]}, {ips: [m], roles: [master]}], image: ['base:1', 'tool:1']}");
-    let expected = ["n: base:1 first", "n: base:1 second", "m: base:1 first", "m: base:1 second", "m: tool:1 first", "m: tool:1 second"];
+    let ran = World::new()
+        .apply("{hosts: [{ips: [n]}, {ips: [m], roles: [master]}], image: ['base:1', 'tool:1']}");
+    let expected = [
+        "n: base:1 first",
+        "n: base:1 second",
+        "m: base:1 first",
+        "m: base:1 second",
+        "m: tool:1 first",
+        "m: tool:1 second",
+    ];
     assert_eq!(ran, expected);
 }
 
@@ -28,8 +36,14 @@ fn losing_the_master_that_ran_an_image_reruns_nothing() {
     world.apply(&format!("{{hosts: [{{ips: [a], roles: [master], env: [A=1]}}, {second}], image: ['tool:1', 'shop:1']}}"));
     world.unreachable.insert(HostId(1));
     assert!(world.plan().is_empty());
-    assert_eq!(world.apply(&format!("{{hosts: [{second}], image: ['tool:1', 'shop:1']}}")), NOTHING);
-    assert_eq!(world.apply(&format!("{{hosts: [{second}], image: ['tool:2', 'shop:1']}}")), ["b: tool:2 first", "b: tool:2 second"]);
+    assert_eq!(
+        world.apply(&format!("{{hosts: [{second}], image: ['tool:1', 'shop:1']}}")),
+        NOTHING
+    );
+    assert_eq!(
+        world.apply(&format!("{{hosts: [{second}], image: ['tool:2', 'shop:1']}}")),
+        ["b: tool:2 first", "b: tool:2 second"]
+    );
 }
 
 #[test]
@@ -42,7 +56,11 @@ fn the_order_of_keys_is_no_change() {
 #[test]
 fn apps_launch_in_the_files_order_and_are_deleted_in_reverse() {
     let mut world = World::new();
-    let apps = "[{appName: web, delete: {cmds: [stop web]}}, {appName: db, delete: {cmds: [stop db]}}]";
-    assert_eq!(world.apply(&format!("{{image: ['shop:1'], apps: {apps}}}")), ["local: start web", "local: start db"]);
+    let apps =
+        "[{appName: web, delete: {cmds: [stop web]}}, {appName: db, delete: {cmds: [stop db]}}]";
+    assert_eq!(
+        world.apply(&format!("{{image: ['shop:1'], apps: {apps}}}")),
+        ["local: start web", "local: start db"]
+    );
     assert_eq!(world.apply("{}"), ["local: stop db", "local: stop web"]);
 }

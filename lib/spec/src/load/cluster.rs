@@ -80,12 +80,17 @@ fn prepare(spec: &mut Node, reader: &mut Reader<'_>, limits: &Limits) {
 
 /// Their files may have capitals in a repository, which no registry or store can hold.
 fn lower_repository(name: &mut Node, reader: &mut Reader<'_>) {
-    let Some(text) = name.as_str().filter(|text| text.parse::<Reference>().is_err()) else { return };
+    let Some(text) = name.as_str().filter(|text| text.parse::<Reference>().is_err()) else {
+        return;
+    };
     let last_part = text.rfind('/').unwrap_or(0);
-    let (repository, version) = text.split_at(text[last_part..].find([':', '@']).map_or(text.len(), |end| last_part + end));
+    let (repository, version) =
+        text.split_at(text[last_part..].find([':', '@']).map_or(text.len(), |end| last_part + end));
     let lowered = repository.to_ascii_lowercase() + version;
     if lowered.parse::<Reference>().is_ok() {
-        let warning = Diagnostic::warning(format!("a repository has no capitals, so this is read as {lowered}"));
+        let warning = Diagnostic::warning(format!(
+            "a repository has no capitals, so this is read as {lowered}"
+        ));
         reader.problems.push(warning.at(name.span()));
         *name = Node::string(lowered).with_span(name.span().cloned());
     }

@@ -39,8 +39,14 @@ impl Documents {
         let mut repeats = Vec::new();
         let nodes = parse_allowing_repeats(source, limits, &mut repeats)?;
         // sealos and sealer take the last of a repeated key, but a second `kind` is a lost `---`.
-        let is_kind = |repeat: &Diagnostic| repeat.labels.iter().any(|label| label.span.text() == "kind" && label.span.column() == 1);
-        let is_ours = |node: &Node| Dialect::of(node).is_ok_and(|dialect| dialect == Dialect::Caulk);
+        let is_kind = |repeat: &Diagnostic| {
+            repeat
+                .labels
+                .iter()
+                .any(|label| label.span.text() == "kind" && label.span.column() == 1)
+        };
+        let is_ours =
+            |node: &Node| Dialect::of(node).is_ok_and(|dialect| dialect == Dialect::Caulk);
         if !repeats.is_empty() && (repeats.iter().any(is_kind) || nodes.iter().any(is_ours)) {
             parse(source, limits)?;
         }

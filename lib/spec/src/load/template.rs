@@ -26,7 +26,8 @@ pub(super) fn render(source: &Arc<Source>, loader: &Loader) -> Result<Arc<Source
     if !source.text().contains("{{") {
         return Ok(source.clone());
     }
-    let options = Options { env: loader.process_env.clone(), limits: loader.limits, ..Options::default() };
+    let options =
+        Options { env: loader.process_env.clone(), limits: loader.limits, ..Options::default() };
     let text = caulk_template::render(source, &Value::from_node(&data), &options)?;
     let rendered = Source::new(format!("{} (rendered)", source.name()), text);
     match rendered.text().find(NO_VALUE) {

@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, Created, HostId, InstalledApp, Record, StepKey, StepKind, Success};
+use super::{
+    Attempt, Created, HostId, InstalledApp, Record, StepKey, StepKind, StepState, Success,
+};
 use crate::{Command, is_default};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -126,6 +128,7 @@ impl Record {
             StepKind::Launch => Some(StepKey { kind: StepKind::Delete, ..key.clone() }),
             StepKind::Delete => Some(StepKey { kind: StepKind::Launch, ..key.clone() }),
             StepKind::Copy => Some(StepKey { kind: StepKind::Remove, ..key.clone() }),
+            StepKind::Join => Some(StepKey { kind: StepKind::Release, ..key.clone() }),
             _ => None,
         };
         undone.iter().for_each(|key| _ = self.steps.remove(key));
@@ -134,6 +137,12 @@ impl Record {
             self.steps.remove(&StepKey { kind: StepKind::Run, host: None, ..key.clone() });
             let copy = self.steps.get_mut(&StepKey { kind: StepKind::Copy, ..key.clone() });
             copy.into_iter().for_each(|state| state.success = None);
+        }
+        if key.kind == StepKind::Release {
+            let of_host = self.steps.range_mut(StepKey::all_of(attempt.host));
+            of_host
+                .filter(|(other, _)| **other != key)
+                .for_each(|(_, state)| *state = StepState::default());
         }
         self.steps.entry(key).or_default().attempt = Some(attempt);
     }
@@ -164,7 +173,7 @@ impl Record {
                 if let (Some(created), Some(app)) = (gains.created, self.app_of(&key)) {
                     app.created = created;
                 }
-                self.steps.insert(key, super::StepState { success: Some(success), attempt: None });
+                self.steps.insert(key, StepState { success: Some(success), attempt: None });
             }
         }
     }

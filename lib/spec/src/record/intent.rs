@@ -4,7 +4,7 @@ use caulk_base::Diagnostic;
 use caulk_image::{Digest, Reference};
 use indexmap::IndexMap;
 
-use super::{Fingerprint, HostId, HostState, ImageState, Record, Rerun};
+use super::{Fingerprint, HostId, HostState, ImageState, Record, Rerun, StepKey, StepState};
 use crate::edit::HostIndex;
 use crate::{Address, Host, Spec, Ssh};
 
@@ -141,11 +141,14 @@ impl Record {
     /// Gives up an image's unfinished run, so that the next starts from its first line.
     pub fn abandon_run(&mut self, id: &str) {
         self.images.get_mut(id).into_iter().for_each(|image| image.rerun = None);
-        for (_, state) in self.steps.iter_mut().filter(|(key, _)| key.image.as_deref() == Some(id))
-        {
-            if state.attempt.take().is_some() {
-                state.success = None;
-            }
+        let keys: Vec<StepKey> = self.unfinished(id).map(|(key, _)| key.clone()).collect();
+        self.abandon(&keys);
+    }
+
+    /// Nothing is known to be done of these steps. They stay on record, as they may have left files.
+    pub fn abandon(&mut self, keys: &[StepKey]) {
+        for key in keys {
+            self.steps.insert(key.clone(), StepState::default());
         }
     }
 }

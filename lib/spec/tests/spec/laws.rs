@@ -11,26 +11,43 @@ use crate::{CAULK, SEALER, file, load};
 const ANY_TEXT: &str = "[^\\x00]{0,6}|[ $'\"#:,\\\\\n\r\t0-9a{-]{0,8}|007|no|null|~|1\\.10";
 
 fn env() -> impl Strategy<Value = Env> {
-    vec(("[AB]|etcd-dir", ANY_TEXT), 0..4).prop_map(|pairs| pairs.into_iter().map(|(key, value)| Assignment { key, value }).collect())
+    vec(("[AB]|etcd-dir", ANY_TEXT), 0..4)
+        .prop_map(|pairs| pairs.into_iter().map(|(key, value)| Assignment { key, value }).collect())
 }
 
 fn any_spec() -> impl Strategy<Value = Spec> {
     let images = btree_map("[a-c]", ("[12]", env(), vec(ANY_TEXT, 0..2)), 0..3);
     let apps = btree_map("[xy]", vec(any::<u8>(), 0..5), 0..2);
-    (btree_set("[h-k]", 1..4), images, apps, env(), "[^\\x00]{1,6}|007|no|null").prop_map(|(hosts, images, apps, env, password)| {
-        let mut spec = Spec { env, ..Spec::default() };
-        spec.ssh.passwd = Some(Secret::Typed(password));
-        spec.hosts = hosts.iter().map(|name| Host::new(name.parse().unwrap(), "node")).collect();
-        for (name, (tag, env, command)) in images {
-            spec.image.push(Entry { env, command, ..Entry::new(format!("{name}:{tag}").parse().unwrap()) });
-        }
-        for (name, bytes) in apps {
-            let path: caulk_spec::InnerPath = "a".to_owned().try_into().unwrap();
-            let file = AppFile { file_path: path.into(), values: Content(bytes), value_type: Default::default(), pre_processor: None };
-            spec.apps.push(AppSpec { app_name: name.into(), app_files: vec![file], ..AppSpec::default() });
-        }
-        spec
-    })
+    (btree_set("[h-k]", 1..4), images, apps, env(), "[^\\x00]{1,6}|007|no|null").prop_map(
+        |(hosts, images, apps, env, password)| {
+            let mut spec = Spec { env, ..Spec::default() };
+            spec.ssh.passwd = Some(Secret::Typed(password));
+            spec.hosts =
+                hosts.iter().map(|name| Host::new(name.parse().unwrap(), "node")).collect();
+            for (name, (tag, env, command)) in images {
+                spec.image.push(Entry {
+                    env,
+                    command,
+                    ..Entry::new(format!("{name}:{tag}").parse().unwrap())
+                });
+            }
+            for (name, bytes) in apps {
+                let path: caulk_spec::InnerPath = "a".to_owned().try_into().unwrap();
+                let file = AppFile {
+                    file_path: path.into(),
+                    values: Content(bytes),
+                    value_type: Default::default(),
+                    pre_processor: None,
+                };
+                spec.apps.push(AppSpec {
+                    app_name: name.into(),
+                    app_files: vec![file],
+                    ..AppSpec::default()
+                });
+            }
+            spec
+        },
+    )
 }
 
 proptest! {

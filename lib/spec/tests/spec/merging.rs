@@ -4,7 +4,8 @@ use caulk_spec::edit::{check_same_cluster, merge};
 
 use crate::spec;
 
-const LAST: &str = "{hosts: [{ips: [a, b]}], env: [OLD=1], image: [{name: 'app:1', env: [A=1, B=1]}, 'gone:1']}";
+const LAST: &str =
+    "{hosts: [{ips: [a, b]}], env: [OLD=1], image: [{name: 'app:1', env: [A=1, B=1]}, 'gone:1']}";
 const RECORDED: &str = "{hosts: [{ips: [a, b, added]}], env: [OLD=1], \
     image: [{name: 'app:1', env: [A=2, B=1, C=3], cmds: [go]}, 'gone:1', 'extra:1']}";
 const FILE: &str = "{hosts: [{ips: ['a:22']}], image: [{name: 'app:2', env: [A=9]}]}";
@@ -34,7 +35,9 @@ fn an_app_that_leaves_the_file_stays_away_until_it_is_named_again() {
 
 #[test]
 fn clusters_are_the_same_only_if_they_share_a_host() {
-    let same = |recorded, given| check_same_cluster(&Default::default(), &spec(recorded), &spec(given)).is_ok();
+    let same = |recorded, given| {
+        check_same_cluster(&Default::default(), &spec(recorded), &spec(given)).is_ok()
+    };
     assert!(same("{hosts: [{ips: [a, b]}]}", "{hosts: [{ips: ['b:22', c]}]}"));
     assert!(same("{}", "{}"));
     assert!(!same("{hosts: [{ips: ['a:22']}]}", "{hosts: [{ips: ['a:23']}]}"));

@@ -26,7 +26,10 @@ fn each_slip_gets_its_line_and_its_cause() {
         ("{apps: [{appName: a, launch: {helm: {timeout: 5min}}}]}", "length of time"),
         ("{apps: [{appName: a, appFiles: [{filePath: ../x}]}]}", "../x"),
         ("{apps: [{appName: a, appFiles: [{values: x}]}]}", "filePath"),
-        ("{apps: [{appName: a, appFiles: [{filePath: x, valueType: args, preProcessor: toSecret}]}]}", "only with"),
+        (
+            "{apps: [{appName: a, appFiles: [{filePath: x, valueType: args, preProcessor: toSecret}]}]}",
+            "only with",
+        ),
     ];
     for (text, words) in cases {
         let error = load(&file(CAULK, text)).unwrap_err().to_string();
@@ -36,7 +39,13 @@ fn each_slip_gets_its_line_and_its_cause() {
 
 #[test]
 fn a_file_that_may_have_lost_its_hosts_is_never_applied() {
-    let texts = ["{ssh: {user: ops}}", "{host: [{ips: [a]}]}", "{hosts: [{roles: [master]}]}", "{hosts: }", "{masters: {count: 1}}"];
+    let texts = [
+        "{ssh: {user: ops}}",
+        "{host: [{ips: [a]}]}",
+        "{hosts: [{roles: [master]}]}",
+        "{hosts: }",
+        "{masters: {count: 1}}",
+    ];
     for text in texts {
         assert!(load(&file(SEALER, text)).unwrap().not_applicable.is_some(), "{text}");
     }
@@ -67,7 +76,10 @@ fn a_wrong_frame_is_refused() {
 
 #[test]
 fn what_is_valid_but_unlikely_is_warned_of() {
-    for (text, words) in [("{hosts: [{ips: [a], roles: [Masters]}]}", "`master`"), ("\n  env:\n  - A=1\n    B=2", "runs on")] {
+    for (text, words) in [
+        ("{hosts: [{ips: [a], roles: [Masters]}]}", "`master`"),
+        ("\n  env:\n  - A=1\n    B=2", "runs on"),
+    ] {
         assert!(load(&file(CAULK, text)).unwrap().warnings.to_string().contains(words), "{text}");
     }
 }

@@ -1,0 +1,6 @@
+//! The real binary, on clusters that are this machine. Whatever needs SSH is in `e2e`.
+
+mod docs;
+mod operator;
+mod stored;
+mod usage;
