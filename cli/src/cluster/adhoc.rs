@@ -85,6 +85,6 @@ impl Scp {
 impl Logs {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let choice = self.hosts.choice(&settings.limits)?;
-        self.which.open(&super::context(settings)?)?.logs(self.run, &choice, &Console::new())
+        self.which.look_at(&super::context(settings)?)?.logs(self.run, &choice, &Console::new())
     }
 }

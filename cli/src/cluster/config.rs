@@ -52,7 +52,9 @@ impl Config {
                 )
             }
             None => {
-                (self.which.name(), self.which.open(&super::context(settings)?)?.spec().clone())
+                let context = super::context(settings)?;
+                let cluster = self.which.look_at(&context)?;
+                (cluster.name().clone(), cluster.spec().clone())
             }
         };
         spec.secrets_mut().for_each(Secret::hide);

@@ -26,7 +26,7 @@ pub(crate) struct History {
 impl History {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let context = super::context(settings)?;
-        let cluster = self.which.open(&context)?;
+        let cluster = self.which.look_at(&context)?;
         Ok(match (self.run, self.output) {
             (None, Format::Json) => terminal::print_json(&cluster.history()?),
             (None, Format::Text) => print_runs(cluster.history()?),

@@ -80,6 +80,9 @@ impl Run {
         };
         let context = super::context(settings)?;
         let cluster = Cluster::lock(&context, &self.which.name())?;
+        if self.which.cluster.is_none() && request.hosts.is_empty() {
+            cluster.check_not_mistaken()?;
+        }
         for word in &self.images {
             let images = bring(cluster.classify(word)?, settings)?;
             // `--image-env` may name an image by the very word that `run` was given.

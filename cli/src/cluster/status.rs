@@ -22,7 +22,7 @@ pub(crate) struct Status {
 
 impl Status {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
-        let (status, warning) = self.which.open(&super::context(settings)?)?.status();
+        let (status, warning) = self.which.look_at(&super::context(settings)?)?.status();
         warning.iter().for_each(terminal::report);
         Ok(match self.output {
             Format::Json => terminal::print_json(&status),

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use caulk_base::{Diagnostic, Label, Severity};
 
 use super::printable;
@@ -25,8 +25,16 @@ pub(crate) fn report(diagnostic: &Diagnostic) {
     });
     let help = diagnostic.help.iter().map(|help| Level::HELP.message(printable(help)));
     let title = level.secondary_title(printable(&diagnostic.message));
-    let text = Renderer::styled().render(&[title.elements(snippets).elements(help)]);
-    _ = writeln!(anstream::stderr(), "{text}");
+    // With no source lines, the margin that is drawn for them would stand alone.
+    let groups = if diagnostic.labels.is_empty() {
+        let help = diagnostic.help.iter().map(|help| Level::HELP.secondary_title(printable(help)));
+        [title].into_iter().chain(help).map(Group::with_title).collect()
+    } else {
+        vec![title.elements(snippets).elements(help)]
+    };
+    for group in groups.chunks(1) {
+        _ = writeln!(anstream::stderr(), "{}", Renderer::styled().render(group));
+    }
 }
 
 /// The first line of a label, with any credential hidden, and the part of it to mark.

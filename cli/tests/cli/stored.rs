@@ -78,3 +78,11 @@ fn a_later_or_damaged_record_is_refused_and_left_as_it_is() {
         assert_eq!(operator.read(RECORD), text);
     }
 }
+
+#[test]
+fn forgetting_to_name_the_cluster_does_not_install_on_this_machine() {
+    let operator = restored();
+    let outcome = operator.try_run(&["run", "tool:1"]);
+    assert!(outcome.code == Some(1) && outcome.stderr.contains("--cluster edge"), "{outcome:#?}");
+    assert!(operator.run(&["status"]).starts_with("Cluster edge"));
+}

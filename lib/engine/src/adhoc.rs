@@ -56,11 +56,7 @@ impl Cluster<'_> {
             .map_err(|error| Diagnostic::error(format!("cannot copy: {error}")))?;
         self.on_hosts(&self.choose(choice)?, observer, |_, _, host, name| {
             let sent = host.upload(source, destination)?;
-            observer.progress(Progress::Sent {
-                host: name,
-                files: sent.files as u64,
-                bytes: sent.bytes,
-            });
+            observer.progress(Progress::Sent { host: name, files: sent.files, bytes: sent.bytes });
             Ok(())
         })
     }

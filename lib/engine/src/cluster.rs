@@ -40,6 +40,26 @@ impl<'a> Cluster<'a> {
         Ok(Self { lock: Some(lock), ..Self::open(context, name)? })
     }
 
+    /// The clusters that have a record.
+    pub fn names(context: &Context) -> Result<Vec<ClusterName>, Diagnostic> {
+        Folder::names(&context.clusters)
+    }
+
+    /// Refuses to start a cluster on this machine where its user may have meant one on other hosts.
+    pub fn check_not_mistaken(&self) -> Result<(), Diagnostic> {
+        if !self.record.is_new() {
+            return Ok(());
+        }
+        for other in Self::names(self.context)? {
+            if !Self::open(self.context, &other).is_ok_and(|other| other.record.is_local()) {
+                let name = &self.record.name;
+                return Err(Diagnostic::error(format!("there is no cluster named {name}, so this would run on this machine"))
+                    .help(format!("give --cluster {other} for that cluster, or --cluster {name} to mean this machine")));
+            }
+        }
+        Ok(())
+    }
+
     /// Fails unless the cluster has a record.
     pub fn recorded(self) -> Result<Self, Diagnostic> {
         self.require_record().map(|()| self)
@@ -49,7 +69,7 @@ impl<'a> Cluster<'a> {
         if !self.record.is_new() {
             return Ok(());
         }
-        let (name, others) = (&self.record.name, Folder::names(&self.context.clusters)?);
+        let (name, others) = (&self.record.name, Self::names(self.context)?);
         let help = if others.is_empty() {
             "`caulk run` or `caulk apply -f` makes one".to_owned()
         } else {
@@ -59,6 +79,10 @@ impl<'a> Cluster<'a> {
             )
         };
         Err(Diagnostic::error(format!("there is no cluster named {name}")).help(help))
+    }
+
+    pub fn name(&self) -> &ClusterName {
+        &self.record.name
     }
 
     pub fn spec(&self) -> &Spec {

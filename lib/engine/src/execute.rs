@@ -223,7 +223,7 @@ impl Executor<'_> {
         )?;
         self.observer.progress(Progress::Sent {
             host: name,
-            files: synced.files as u64,
+            files: synced.files,
             bytes: synced.bytes,
         });
         let mut files = Vec::new();

@@ -27,7 +27,15 @@ impl Which {
         self.cluster.clone().unwrap_or_default()
     }
 
-    /// The cluster, which must have a record, to look at.
+    /// Like [`Self::open`], but where there is only one cluster, it need not be named.
+    pub(super) fn look_at<'a>(&self, context: &'a Context) -> Result<Cluster<'a>, Diagnostic> {
+        match (&self.cluster, Cluster::names(context)?.as_slice()) {
+            (None, [only]) => Cluster::open(context, only),
+            _ => self.open(context),
+        }
+    }
+
+    /// The cluster, which must have a record.
     pub(super) fn open<'a>(&self, context: &'a Context) -> Result<Cluster<'a>, Diagnostic> {
         Cluster::open(context, &self.name())?.recorded()
     }

@@ -22,17 +22,19 @@ fn any_spec() -> impl Strategy<Value = Spec> {
         |(hosts, images, apps, env, password)| {
             let mut spec = Spec { env, ..Spec::default() };
             spec.ssh.passwd = Some(Secret::Typed(password));
-            spec.hosts =
-                hosts.iter().map(|name| Host::new(name.parse().unwrap(), "node")).collect();
+            spec.hosts = hosts
+                .iter()
+                .map(|name| Host::new(name.parse().expect("a valid name"), "node"))
+                .collect();
             for (name, (tag, env, command)) in images {
                 spec.image.push(Entry {
                     env,
                     command,
-                    ..Entry::new(format!("{name}:{tag}").parse().unwrap())
+                    ..Entry::new(format!("{name}:{tag}").parse().expect("a valid name"))
                 });
             }
             for (name, bytes) in apps {
-                let path: caulk_spec::InnerPath = "a".to_owned().try_into().unwrap();
+                let path: caulk_spec::InnerPath = "a".to_owned().try_into().expect("a valid name");
                 let file = AppFile {
                     file_path: path.into(),
                     values: Content(bytes),
