@@ -18,6 +18,7 @@ use std::env;
 use caulk_base::Diagnostic;
 use caulk_engine::Context;
 use clap::Subcommand;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use crate::settings::{self, Settings};
 use crate::{Outcome, images};
@@ -63,6 +64,10 @@ impl Command {
 }
 
 fn context(settings: &Settings) -> Result<Context, Diagnostic> {
+    // Each host holds a socket, and the usual soft limit is 1,024.
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        _ = setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(1 << 16)), hard);
+    }
     Ok(Context {
         clusters: settings.clusters()?,
         store: images::open_store(settings)?,

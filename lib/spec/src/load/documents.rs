@@ -31,6 +31,7 @@ pub(super) struct Documents {
     kubeadm: Vec<Node>,
     /// Each document that was taken, by its kind.
     kinds: Vec<(String, Option<Span>)>,
+    has_unknown_kind: bool,
     problems: Diagnostics,
 }
 
@@ -89,6 +90,7 @@ impl Documents {
             "Plugin" => self.plugins.extend(reader.decode::<Plugin>(&named_spec(&node))),
             known if KUBEADM_KINDS.contains(&known) => self.kubeadm.push(node),
             unknown => {
+                self.has_unknown_kind = true;
                 let kinds = || OWN_KINDS.into_iter().chain(KUBEADM_KINDS);
                 let is_misspelt = closest(unknown, OWN_KINDS).is_some();
                 let strictness = if is_misspelt { Dialect::Caulk } else { dialect };
@@ -105,7 +107,10 @@ impl Documents {
             Diagnostic::error(format!("{file} holds no document of kind Cluster"))
                 .help("`caulk gen IMAGE` prints one; a file of Configs goes to --config-file")
         };
-        if self.kinds.is_empty() && !self.problems.has_errors() {
+        // Beside a document of an unknown kind, the likely cause is that the Cluster was that one.
+        let lacks_cluster =
+            self.cluster.is_none() && (self.kinds.is_empty() || self.has_unknown_kind);
+        if lacks_cluster && !self.problems.has_errors() {
             self.problems.push(no_cluster());
         }
         let (mut cluster, dialect) = self.cluster.unwrap_or_else(|| {

@@ -61,6 +61,12 @@ fn a_file_that_may_have_lost_its_hosts_is_never_applied() {
 fn a_wrong_frame_is_refused() {
     let cases = [
         ("# nothing\n".to_owned(), "no document"),
+        (
+            file(SEALOS, "{}").replace("Cluster", "Ｃｌｕｓｔｅｒ") + "---\nkind: Plugin",
+            "no document of kind",
+        ),
+        (file(CAULK, "{}").replacen(' ', "\u{a0}", 1), "no-break"),
+        (format!("```yaml\n{}```\n", file(CAULK, "{}")), "copied"),
         (file("caulk/v2", "{}"), "apiVersion"),
         (file("calk/v1", "{}"), "apiVersion"),
         (file(SEALOS, "{}").replace("Cluster", "Clustr"), "did you mean `Cluster`"),

@@ -8,6 +8,7 @@ use crate::YamlError;
 const TABS: &str = "indent with spaces: YAML allows no tabs there";
 const ODD_SPACE: &str =
     "this line has a no-break or other unusual space, perhaps from pasting; retype its spaces";
+const FENCE: &str = "remove the lines of ``` that came with the text when it was copied";
 const RESERVED: &str =
     "put a value that starts with `*`, `&`, `!`, `@`, `%` or a backtick in quotes";
 
@@ -18,7 +19,7 @@ pub(super) fn syntax_error(kind: &ErrorKind, span: &Span) -> YamlError {
     let reason = reason.map_or(text.as_str(), |(_, reason)| reason);
     YamlError::new(format!("invalid YAML: {reason}"))
         .at(Some(span))
-        .help(for_line(span).unwrap_or_else(|| for_kind(kind)))
+        .help(for_line(span).or_else(|| for_line_above(span)).unwrap_or_else(|| for_kind(kind)))
 }
 
 /// Unusual spaces are text to YAML, so a line indented with them parses, into the wrong tree.
@@ -51,10 +52,23 @@ pub(super) fn for_line(span: &Span) -> Option<&'static str> {
         Some("curly quotes are ordinary text in YAML; use straight ones, \" or '")
     } else if ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark)) {
         Some("resolve the merge conflict that is marked here")
+    } else if line.starts_with("```") {
+        Some(FENCE)
     } else if value.starts_with(['@', '%', '`']) {
         Some(RESERVED)
     } else {
         None
+    }
+}
+
+/// A key whose colon has an unusual space after it is text, and it is the next line that fails.
+fn for_line_above(span: &Span) -> Option<&'static str> {
+    let mut lines = span.source().text()[..span.range().start].rsplit('\n');
+    let above = lines.nth(1)?;
+    if above.starts_with("```") {
+        Some(FENCE)
+    } else {
+        above.contains(is_odd_space).then_some(ODD_SPACE)
     }
 }
 
