@@ -1,0 +1,9 @@
+//! Each image has its own env and command, and they reach a host as they were typed.
+
+mod commands;
+mod expansion;
+mod layers;
+mod placement;
+mod property;
+mod remembered;
+mod secrets;
