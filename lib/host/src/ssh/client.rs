@@ -156,7 +156,8 @@ impl Remote {
 
     fn root_shell(&mut self, connection: Arc<Connection>) -> Result<Shell> {
         let password = self.target.password.as_deref();
-        let shell = root_shell::open(&connection, &self.route.host.user, password)?;
+        let shell = root_shell::open(&connection, &self.route.host.user, password)
+            .map_err(|error| error.context(&self.route.host))?;
         self.connection = Some(connection);
         Ok(shell)
     }
