@@ -9,7 +9,7 @@ def package_files():
     below = native.subpackages(include = ["**"], exclude = ["bazel-*/**"], allow_empty = True)
     native.filegroup(
         name = "files",
-        srcs = native.glob(["**"]) + ["//%s%s:files" % (here, package) for package in below],
+        srcs = native.glob(["**"], exclude = [".git"]) + ["//%s%s:files" % (here, package) for package in below],
         visibility = ["//visibility:public"],
     )
 

@@ -36,6 +36,11 @@ def _cargo(ctx, *arguments):
         fail("cargo %s failed. If Cargo.lock is behind, run `cargo update --workspace`.\n%s" % (arguments[0], result.stderr))
     return json.decode(result.stdout)
 
+def _verify_crates(ctx, lock):
+    result = ctx.execute([ctx.attr._verify, lock, build_cache(ctx) + "/cargo"])
+    if result.return_code:
+        fail(result.stderr)
+
 def _place_member(ctx, package, folder):
     """Gives a workspace member to the nearest BUILD.bazel above it."""
     ctx.watch(package["manifest_path"])
@@ -61,11 +66,13 @@ def _place_third_party(ctx, package, folder):
 
 def _cargo_workspace(ctx):
     ctx.watch(ctx.attr.toolchain)
-    ctx.watch(ctx.workspace_root.get_child("Cargo.lock"))
+    lock = ctx.workspace_root.get_child("Cargo.lock")
+    ctx.watch(lock)
     lints = lint_flags(ctx.read(ctx.attr.manifest, watch = "yes"))
 
     filters = ["--filter-platform=" + platform.triple for platform in PLATFORMS.values()]
     packages = {package["id"]: package for package in _cargo(ctx, "metadata", "--format-version=1", *filters)["packages"]}
+    _verify_crates(ctx, lock)
     for package in packages.values():
         place = _place_third_party if package["source"] else _place_member
         place(ctx, package, ctx.path(package["manifest_path"]).dirname)
@@ -105,5 +112,6 @@ cargo_workspace = repository_rule(
         "manifest": attr.label(mandatory = True),
         "product": attr.string(mandatory = True, doc = "The package whose binary is released."),
         "toolchain": attr.label(mandatory = True),
+        "_verify": attr.label(default = ":verify_crates.sh"),
     },
 )
