@@ -17,3 +17,7 @@ image=$(tar --create --directory "$files" caulk | docker import --message "$TEST
 trap 'docker rmi "$image" >/dev/null' EXIT
 version=$(docker run --rm --network none "$image" /caulk --version)
 [[ $version == "caulk ${VERSION:?}" ]] || die "--version gave '$version', and Cargo.toml says $VERSION"
+
+echo "It resolves names, whatever nsswitch.conf says"
+cp -RL examples bazel/checks/resolve.sh "$files"
+in_container "$files" ./resolve.sh
