@@ -9,7 +9,7 @@ perl -MIO::Socket::INET -e '
     exit if fork;
     while ($socket->recv($query, 512)) {
         ($id, $question) = unpack "n x10 a*", $query;
-        $answer = $question =~ /\0\1\0\1\z/ ? pack("n3 N n C4", 0xc00c, 1, 1, 60, 4, 127, 0, 0, 1) : "";
+        $answer = $question =~ /\x00\x01\x00\x01\z/ ? pack("n3 N n C4", 0xc00c, 1, 1, 60, 4, 127, 0, 0, 1) : "";
         $socket->send(pack("n6", $id, 0x8180, 1, $answer ? 1 : 0, 0, 0) . $question . $answer);
     }'
 echo "nameserver 127.0.0.1" >/etc/resolv.conf
