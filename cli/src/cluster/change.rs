@@ -15,7 +15,7 @@ pub(super) fn change(
     execution: &Execution,
     force: bool,
 ) -> Result<(), Diagnostics> {
-    let (start, console) = (Instant::now(), Console::new());
+    let console = Console::new();
     let proposal = cluster.propose(request, Mode::Online, &console)?;
     report_kept(&proposal);
     let removals: Vec<String> = proposal.plan().removals.iter().map(ToString::to_string).collect();
@@ -25,7 +25,7 @@ pub(super) fn change(
             ask()?;
         }
     }
-    let has_work = !proposal.plan().is_empty();
+    let (start, has_work) = (Instant::now(), !proposal.plan().is_empty());
     proposal.execute(execution.timeout, &console)?;
     drop(console);
     terminal::say(&if has_work {

@@ -106,8 +106,26 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn add(&mut self, kind: StepKind, title: String, tasks: Vec<Task>) {
+        tasks.iter().for_each(|task| self.warn_of_unseen_line(task, &title));
         if !tasks.is_empty() {
             self.plan.steps.push(Step { kind, title, tasks });
+        }
+    }
+
+    /// A task that resumes finds such a line again. One that starts over, or elsewhere, cannot.
+    fn warn_of_unseen_line(&mut self, task: &Task, title: &str) {
+        let record = self.record();
+        let unseen = record
+            .attempt(&task.key)
+            .filter(|earlier| earlier.job.is_some() && task.attempt.job.is_none());
+        if let Some(host) = unseen.and_then(|earlier| record.hosts.get(&earlier.host)) {
+            let message = format!(
+                "{title} starts over, and the outcome of its last line on {host} is unknown"
+            );
+            self.warn(
+                Diagnostic::warning(message)
+                    .help("that line may still be running; `caulk logs` shows its output"),
+            );
         }
     }
 

@@ -32,16 +32,35 @@ pub fn settings(text: &str) -> String {
             rest = &rest[value_length(rest)..];
         }
     }
-    urls(&(shown + rest))
+    urls(&flags(&(shown + rest)))
+}
+
+fn is_secret_flag(word: &str) -> bool {
+    word.starts_with("--") && !word.contains('=') && is_sensitive(word)
+}
+
+/// Hides the word after `--password` and the like.
+fn flags(line: &str) -> String {
+    let mut shown = String::new();
+    let mut rest = line;
+    while let Some((word, after)) = rest.split_once(' ') {
+        shown.extend([word, " "]);
+        rest = after;
+        if is_secret_flag(word)
+            && !rest.trim_start_matches('"').starts_with(['-', '$', '|', '&', '<', '>', ' '])
+        {
+            shown.push_str(HIDDEN);
+            rest = &rest[value_length(rest)..];
+        }
+    }
+    shown + rest
 }
 
 /// A program and its arguments as one line.
 pub fn argv(words: &[String]) -> String {
-    let is_secret_flag =
-        |word: &String| word.starts_with("--") && !word.contains('=') && is_sensitive(word);
     let shown = words.iter().enumerate().map(|(index, own)| {
         let is_value = !own.starts_with("--") && !own.starts_with("$(");
-        if is_value && words[..index].last().is_some_and(is_secret_flag) {
+        if is_value && words[..index].last().is_some_and(|flag| is_secret_flag(flag)) {
             HIDDEN.to_owned()
         } else {
             quote(&word(own)).into_owned()
@@ -102,6 +121,10 @@ mod tests {
         assert_eq!(
             super::argv(&["x", "--token", "t", "-v"].map(String::from)),
             "x --token ******** -v"
+        );
+        assert_eq!(
+            super::settings("x --token 'a b' --key $K -v"),
+            "x --token ******** --key $K -v"
         );
         assert_eq!(super::word("a=1,token=x y"), "a=1,token=********");
         assert_eq!(super::settings("get https://me:x@host/a"), "get https://me:********@host/a");

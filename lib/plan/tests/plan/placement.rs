@@ -64,3 +64,14 @@ fn apps_launch_in_the_files_order_and_are_deleted_in_reverse() {
     );
     assert_eq!(world.apply("{}"), ["local: stop db", "local: stop web"]);
 }
+
+#[test]
+fn starting_over_beside_a_line_that_may_still_run_is_warned_of() {
+    const UP_TO_THE_FIRST_LINE: usize = 9;
+    let mut world = World::new();
+    world.want("{image: ['tool:1']}");
+    world.execute(UP_TO_THE_FIRST_LINE);
+    assert_eq!(world.plan().warnings.to_string(), "");
+    world.want("{image: ['tool:2']}");
+    assert!(world.plan().warnings.to_string().contains("on local is unknown"));
+}
