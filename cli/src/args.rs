@@ -5,7 +5,7 @@ use std::fmt::Display;
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
-use crate::{cluster, images, tools};
+use crate::{cluster, images, registry, tools};
 
 /// Install Kubernetes clusters and their applications over SSH, with no internet
 #[derive(Parser)]
@@ -21,6 +21,8 @@ pub(crate) enum Command {
     Cluster(cluster::Command),
     #[command(flatten)]
     Images(images::Command),
+    #[command(flatten)]
+    Registry(Box<registry::Command>),
     #[command(flatten)]
     Tools(tools::Command),
 }

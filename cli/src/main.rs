@@ -3,6 +3,7 @@
 mod args;
 mod cluster;
 mod images;
+mod registry;
 mod settings;
 mod terminal;
 mod tools;
@@ -28,6 +29,7 @@ fn dispatch(command: args::Command) -> Outcome {
     match command {
         args::Command::Cluster(command) => command.run(&settings),
         args::Command::Images(command) => command.run(&settings),
+        args::Command::Registry(command) => command.run(&settings),
         args::Command::Tools(command) => command.run(&settings),
     }
 }

@@ -27,6 +27,11 @@ impl Settings {
         Ok(self.root("XDG_STATE_HOME", ".local/state")?.join("clusters"))
     }
 
+    /// The folder of the logins at registries.
+    pub(crate) fn logins(&self) -> Result<PathBuf, Diagnostic> {
+        Ok(self.root("XDG_STATE_HOME", ".local/state")?.join("logins"))
+    }
+
     fn root(&self, xdg_variable: &str, xdg_default: &str) -> Result<PathBuf, Diagnostic> {
         let xdg = || folder(xdg_variable).or_else(|| Some(self.home.as_ref()?.join(xdg_default)));
         folder("CAULK_HOME").or_else(|| Some(xdg()?.join("caulk"))).ok_or_else(|| {

@@ -9,14 +9,14 @@ use caulk_oci::Store;
 /// Fewer digits would be too easy to hit with a mistyped name.
 const SHORTEST_DIGEST: usize = 6;
 
-pub(super) struct Found {
-    pub(super) digest: Digest,
+pub(crate) struct Found {
+    pub(crate) digest: Digest,
     /// The name that was typed, or for a digest every name that points to it.
-    pub(super) names: Vec<Reference>,
+    pub(crate) names: Vec<Reference>,
 }
 
 /// `text` is a name, or the start of a digest.
-pub(super) fn find(store: &Store, text: &str) -> Result<Found, Diagnostic> {
+pub(crate) fn find(store: &Store, text: &str) -> Result<Found, Diagnostic> {
     let named = store.named()?;
     let name = text.parse::<Reference>();
     if let Some((name, image)) = named.iter().find(|(stored, _)| Ok(stored) == name.as_ref()) {

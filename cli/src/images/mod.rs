@@ -18,6 +18,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub(crate) use {build::build_folder, load::load_archive};
 
+pub(crate) use self::find::find;
 use crate::Outcome;
 use crate::settings::Settings;
 
@@ -71,7 +72,7 @@ fn platform_name(image: &Image) -> String {
 }
 
 /// A count of bytes that shows only on a terminal, and leaves nothing behind.
-fn progress(verb: &'static str, total: Option<u64>, quiet: bool) -> ProgressBar {
+pub(crate) fn progress(verb: &'static str, total: Option<u64>, quiet: bool) -> ProgressBar {
     let (bar, template) = match total {
         _ if quiet => return ProgressBar::hidden(),
         Some(total) => {

@@ -1,5 +1,6 @@
 //! An image's files, ready to be listed and read.
 
+use std::borrow::Borrow;
 use std::io::{self, ErrorKind, Read};
 
 use caulk_base::{Diagnostic, RelPath};
@@ -59,28 +60,41 @@ impl Tree {
 
     /// Reads a regular file, following links that stay in the image, and checks its digest.
     pub fn open(&self, path: &RelPath) -> io::Result<Box<dyn Read + Send + '_>> {
-        let resolved = self.files.resolve(path).map_err(|error| io::Error::other(error.message))?;
-        let Some(NodeKind::File((layer, extent))) =
-            self.files.get(&resolved).map(|node| &node.kind)
-        else {
-            return Err(io::Error::new(
-                ErrorKind::NotFound,
-                format!("the image has no file `{path}`"),
-            ));
-        };
-        let content = ReadAt { file: &self.layers[*layer], offset: extent.offset };
+        let (file, extent) = self.locate(path)?;
+        let content = ReadAt { file, offset: extent.offset };
         Ok(Box::new(Verified::new(content, extent.digest.clone(), extent.size)))
+    }
+
+    /// Reads a regular file from `offset` on, which the caller must check in another way.
+    pub fn open_unverified(&self, path: &RelPath, offset: u64) -> io::Result<impl Read + use<>> {
+        let (file, extent) = self.locate(path)?;
+        let offset = offset.min(extent.size);
+        let content = ReadAt { file: file.try_clone()?, offset: extent.offset + offset };
+        Ok(content.take(extent.size - offset))
+    }
+
+    fn locate(&self, path: &RelPath) -> io::Result<(&fs_err::File, &Extent)> {
+        let resolved = self.files.resolve(path).map_err(|error| io::Error::other(error.message))?;
+        match self.files.get(&resolved).map(|node| &node.kind) {
+            Some(NodeKind::File((layer, extent))) => Ok((&self.layers[*layer], extent)),
+            _ => {
+                Err(io::Error::new(ErrorKind::NotFound, format!("the image has no file `{path}`")))
+            }
+        }
     }
 }
 
 /// Leaves the file's own position alone, so that threads can share the file.
-struct ReadAt<'a> {
-    file: &'a fs_err::File,
+struct ReadAt<F> {
+    file: F,
     offset: u64,
 }
 
-impl Read for ReadAt<'_> {
+impl<F: Borrow<fs_err::File>> Read for ReadAt<F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read_at(buffer, self.offset).inspect(|&count| self.offset += count as u64)
+        self.file
+            .borrow()
+            .read_at(buffer, self.offset)
+            .inspect(|&count| self.offset += count as u64)
     }
 }

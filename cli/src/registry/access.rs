@@ -1,0 +1,100 @@
+//! The flags and settings that say how registries and URLs are reached.
+
+use std::env;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use caulk_base::Diagnostic;
+use caulk_fetch::{Options, Proxies, Retries};
+use caulk_registry::client::{AuthFile, Registries};
+use clap::{ArgAction, Args};
+
+use crate::settings::{Settings, folder};
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Network")]
+pub(crate) struct Access {
+    /// The only file of logins to use, in the form of docker's config.json
+    #[arg(long, value_name = "FILE")]
+    authfile: Option<PathBuf>,
+
+    /// A folder of CAs to trust (*.crt), and of a client certificate (*.cert with *.key)
+    #[arg(long, value_name = "FOLDER")]
+    cert_dir: Option<PathBuf>,
+
+    /// With false, take any certificate, and plain HTTP [default: true]
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    tls_verify: Option<bool>,
+
+    /// How often to try again after a failure that may pass [default: 3]
+    #[arg(long, value_name = "COUNT")]
+    retry: Option<u32>,
+
+    /// The wait before the first retry, which doubles with each [default: 1s]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    retry_delay: Option<Duration>,
+}
+
+impl Access {
+    pub(crate) fn registries(&self, settings: &Settings) -> Result<Registries, Diagnostic> {
+        let in_home = settings.home.iter().map(|home| home.join(".config/containers/certs.d"));
+        let system = ["/etc/containers/certs.d", "/etc/docker/certs.d"].map(PathBuf::from);
+        Ok(Registries {
+            http: self.http()?,
+            limits: settings.limits,
+            default_registry: setting("CAULK_DEFAULT_REGISTRY"),
+            credential: None,
+            auth_files: auth_files(self.authfile.clone(), settings)?,
+            cert_folder: self.cert_dir.clone(),
+            cert_roots: in_home.chain(system).collect(),
+        })
+    }
+
+    fn http(&self) -> Result<Options, Diagnostic> {
+        let usual = Options::default();
+        let timeout = setting("CAULK_HTTP_TIMEOUT").map(|text| parse_duration(&text)).transpose();
+        let timeout =
+            timeout.map_err(|why| Diagnostic::error(why).context("CAULK_HTTP_TIMEOUT"))?;
+        let mut options = Options {
+            proxies: Proxies::from_settings(setting),
+            retries: Retries {
+                count: self.retry.unwrap_or(usual.retries.count),
+                delay: self.retry_delay.unwrap_or(usual.retries.delay),
+            },
+            timeout: timeout.filter(|timeout| !timeout.is_zero()).unwrap_or(usual.timeout),
+            offline: setting("CAULK_OFFLINE").is_some_and(|value| value != "0" && value != "false"),
+            ..usual
+        };
+        options.trust.skips_verification = self.tls_verify == Some(false);
+        Ok(options)
+    }
+}
+
+/// The first is the one that `login` and `logout` change.
+pub(super) fn auth_files(
+    given: Option<PathBuf>,
+    settings: &Settings,
+) -> Result<Vec<AuthFile>, Diagnostic> {
+    if let Some(only) = given.or_else(|| folder("REGISTRY_AUTH_FILE")) {
+        return Ok(vec![AuthFile(only)]);
+    }
+    let in_home = |name: &str| Some(settings.home.as_ref()?.join(name));
+    let containers =
+        [folder("XDG_RUNTIME_DIR"), folder("XDG_CONFIG_HOME").or_else(|| in_home(".config"))];
+    let containers = containers.into_iter().flatten().map(|it| it.join("containers/auth.json"));
+    let docker =
+        folder("DOCKER_CONFIG").or_else(|| in_home(".docker")).map(|it| it.join("config.json"));
+    let own = settings.logins()?.join("auth.json");
+    Ok([own].into_iter().chain(containers).chain(docker).map(AuthFile).collect())
+}
+
+fn setting(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn parse_duration(text: &str) -> Result<Duration, String> {
+    const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
+    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|it| it.try_into().ok());
+    let within_reason = parsed.filter(|&duration: &Duration| duration <= LONGEST);
+    within_reason.ok_or_else(|| format!("`{text}` is no time of up to a day, such as 500ms or 2m"))
+}

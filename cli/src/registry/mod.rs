@@ -1,0 +1,47 @@
+//! Commands that speak to registries, and the one that is a registry.
+
+mod access;
+mod login;
+mod pull;
+mod push;
+mod secret;
+mod serve;
+mod transfer;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+pub(crate) use self::access::Access;
+pub(crate) use self::transfer::Transfer;
+use crate::Outcome;
+use crate::settings::Settings;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Pull(pull::Pull),
+    Push(push::Push),
+    Login(login::Login),
+    Logout(login::Logout),
+    /// Be a registry
+    #[command(subcommand, after_help = "Example:\n  caulk registry serve --port 5000")]
+    Registry(Registry),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Registry {
+    Serve(serve::Serve),
+}
+
+impl Command {
+    pub(crate) fn run(self, settings: &Settings) -> Outcome {
+        match self {
+            Self::Pull(command) => command.run(settings),
+            Self::Push(command) => command.run(settings),
+            Self::Login(command) => command.run(settings),
+            Self::Logout(command) => command.run(settings),
+            Self::Registry(Registry::Serve(command)) => command.run(settings),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,84 @@
+//! Whom a client believes, and how it proves who it is.
+
+use std::path::{Path, PathBuf};
+
+use caulk_base::{Diagnostic, Limits, Source};
+use openssl::error::ErrorStack;
+use openssl::pkey::PKey;
+use openssl::x509::X509;
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsProvider};
+
+/// By default, the system's authorities and no others.
+#[derive(Clone, Default)]
+pub struct Trust {
+    pub skips_verification: bool,
+    authorities: Vec<Certificate<'static>>,
+    identity: Option<ClientCert>,
+}
+
+impl Trust {
+    /// Adds a folder in the form of docker's `certs.d`: each `*.crt` holds authorities, and
+    /// `NAME.cert` with `NAME.key` is a client certificate.
+    pub fn add_folder(&mut self, folder: &Path) -> Result<(), Diagnostic> {
+        let paths = fs_err::read_dir(folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut paths: Vec<PathBuf> =
+            paths.map_err(|error| Diagnostic::error(error.to_string()))?;
+        paths.sort();
+        for path in paths {
+            match path.extension().and_then(|extension| extension.to_str()) {
+                Some("crt") => self.authorities.extend(certificates(&path)?),
+                Some("cert") if self.identity.is_none() => {
+                    let key = private_key(&path.with_extension("key"))?;
+                    self.identity = Some(ClientCert::new_with_certs(&certificates(&path)?, key));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn config(&self) -> TlsConfig {
+        let roots = if self.authorities.is_empty() {
+            RootCerts::PlatformVerifier
+        } else {
+            // Redirects lead to public hosts, so the system's authorities still count.
+            let system = openssl_probe::probe().cert_file.and_then(|file| certificates(&file).ok());
+            RootCerts::from(self.authorities.iter().cloned().chain(system.unwrap_or_default()))
+        };
+        TlsConfig::builder()
+            .provider(TlsProvider::NativeTls)
+            .root_certs(roots)
+            .client_cert(self.identity.clone())
+            .disable_verification(self.skips_verification)
+            .build()
+    }
+}
+
+fn certificates(file: &Path) -> Result<Vec<Certificate<'static>>, Diagnostic> {
+    let convert = |certificate: &X509| Ok(Certificate::from_der(&certificate.to_der()?).to_owned());
+    let parsed: Result<Vec<_>, ErrorStack> = X509::stack_from_pem(pem(file)?.as_bytes())
+        .and_then(|certificates| certificates.iter().map(convert).collect());
+    parsed.ok().filter(|list| !list.is_empty()).ok_or_else(|| not_pem(file, "certificate"))
+}
+
+fn private_key(file: &Path) -> Result<PrivateKey<'static>, Diagnostic> {
+    // The empty passphrase keeps OpenSSL from prompting for one.
+    let pkcs8 = PKey::private_key_from_pem_passphrase(pem(file)?.as_bytes(), b"")
+        .and_then(|key| key.private_key_to_pem_pkcs8());
+    let key = pkcs8.ok().and_then(|pkcs8| PrivateKey::from_pem(&pkcs8).ok());
+    key.ok_or_else(|| not_pem(file, "unencrypted private key"))
+}
+
+fn pem(file: &Path) -> Result<String, Diagnostic> {
+    let source = Source::read(file, Limits::default().file_bytes);
+    // Its labels would quote a line of a key.
+    let source = source.map_err(|error| Diagnostic::error(error.message).help(AS_PEM))?;
+    Ok(source.text().to_owned())
+}
+
+const AS_PEM: &str = "give it in PEM form, which starts with -----BEGIN";
+
+fn not_pem(file: &Path, what: &str) -> Diagnostic {
+    Diagnostic::error(format!("{} holds no {what}", file.display())).help(AS_PEM)
+}

@@ -1,0 +1,94 @@
+//! Pulls images from registries and pushes them there.
+//!
+//! [`Registries`] holds what the user has set up. It opens a [`Repository`], which finds out how
+//! its registry wants to be spoken to and logged in to.
+
+mod challenge;
+mod credentials;
+mod location;
+mod obtain;
+mod parallel;
+mod pull;
+mod push;
+mod refusal;
+mod repository;
+mod session;
+mod token;
+
+use std::path::PathBuf;
+
+use caulk_base::{Diagnostic, Limits};
+use caulk_fetch::Client;
+
+pub use credentials::{AuthFile, Credential};
+pub use location::{Host, RemoteName};
+pub use pull::Selection;
+pub use repository::Repository;
+use session::{Login, Session};
+
+/// How far a pull or a push has come, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress {
+    Planned(u64),
+    Moved(u64),
+}
+
+pub type OnProgress<'a> = &'a (dyn Fn(Progress) + Sync);
+
+#[derive(Clone, Default)]
+pub struct Registries {
+    pub http: caulk_fetch::Options,
+    pub limits: Limits,
+    /// `HOST[:PORT][/PREFIX]`: where names without a registry are looked for.
+    pub default_registry: Option<String>,
+    /// Used instead of any stored one.
+    pub credential: Option<Credential>,
+    /// The first that knows a registry decides.
+    pub auth_files: Vec<AuthFile>,
+    /// Certificates for every host.
+    pub cert_folder: Option<PathBuf>,
+    /// Folders like docker's `certs.d`, with a folder of certificates for each registry.
+    pub cert_roots: Vec<PathBuf>,
+}
+
+impl Registries {
+    pub fn to_pull(&self, name: &RemoteName) -> Result<Repository, Diagnostic> {
+        self.open(name, "pull")
+    }
+
+    pub fn to_push(&self, name: &RemoteName) -> Result<Repository, Diagnostic> {
+        self.open(name, "pull,push")
+    }
+
+    /// Whether there is a registry to ask for `name`.
+    pub fn can_locate(&self, name: &RemoteName) -> bool {
+        name.names_registry() || self.default_registry.is_some()
+    }
+
+    /// Fails unless the registry takes `credential`.
+    pub fn check_login(&self, host: &Host, credential: &Credential) -> Result<(), Diagnostic> {
+        let login = Login::Given(credential.clone());
+        Session::open(self.client(Some(host))?, host, None, login)?.check()
+    }
+
+    /// A client for the registry `host`, or for URLs outside any registry.
+    pub fn client(&self, host: Option<&Host>) -> Result<Client, Diagnostic> {
+        let own = self.cert_roots.iter().filter_map(|root| Some(root.join(host?.as_str())));
+        let mut options = self.http.clone();
+        for folder in self.cert_folder.iter().cloned().chain(own.filter(|folder| folder.is_dir())) {
+            options.trust.add_folder(&folder)?;
+        }
+        Ok(Client::new(options))
+    }
+
+    fn open(&self, name: &RemoteName, actions: &str) -> Result<Repository, Diagnostic> {
+        let (host, path) = name.locate(self.default_registry.as_deref())?;
+        let login = match &self.credential {
+            Some(credential) => Login::Given(credential.clone()),
+            None => Login::Stored { files: self.auth_files.clone(), path: path.clone() },
+        };
+        let scope = format!("repository:{path}:{actions}");
+        let session = Session::open(self.client(Some(&host))?, &host, Some(scope), login)?;
+        Ok(Repository::new(session, path, self.limits.file_bytes))
+    }
+}

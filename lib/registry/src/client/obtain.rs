@@ -1,0 +1,80 @@
+//! Brings images into the store under their names.
+
+use caulk_base::Diagnostic;
+use caulk_image::{Digest, Platform, Reference};
+use caulk_oci::archive::check_layers;
+use caulk_oci::{Document, Store};
+
+use super::{OnProgress, Registries, RemoteName, Repository, Selection};
+
+impl Registries {
+    /// The stored image `name`, for all of `platforms`. Only what the store lacks is pulled.
+    pub fn obtain(
+        &self,
+        store: &Store,
+        name: &RemoteName,
+        platforms: &[Platform],
+        progress: OnProgress<'_>,
+    ) -> Result<Digest, Diagnostic> {
+        let (reference, stored) = (&name.reference, store.resolve(&name.reference)?);
+        let suits = |digest| platforms.iter().try_for_each(|it| store.image(digest, it).map(drop));
+        match stored.as_ref().map(|digest| (digest, suits(digest))) {
+            Some((digest, Ok(()))) => return Ok(digest.clone()),
+            Some((digest, Err(error))) if !self.can_locate(name) || is_whole(store, digest)? => {
+                return Err(error.context(name));
+            }
+            None if !self.can_locate(name) => return Err(store.not_found(reference)),
+            _ => {}
+        }
+        // More platforms of a stored image come by its digest, since its tag may have moved on.
+        let (pinned, selection) =
+            (stored.as_ref().or(reference.digest()), Selection::Platforms(platforms));
+        self.to_pull(name)
+            .and_then(|repository| {
+                repository.pull_pinned(store, reference, pinned, selection, progress)
+            })
+            .map_err(|error| error.context(format!("cannot pull {name}")))
+    }
+}
+
+impl Repository {
+    /// Pulls an image, checks it, and gives it `name`. If that fails, the store is as it was.
+    pub fn pull(
+        &self,
+        store: &Store,
+        name: &Reference,
+        selection: Selection<'_>,
+        progress: OnProgress<'_>,
+    ) -> Result<Digest, Diagnostic> {
+        self.pull_pinned(store, name, name.digest(), selection, progress)
+    }
+
+    fn pull_pinned(
+        &self,
+        store: &Store,
+        name: &Reference,
+        pinned: Option<&Digest>,
+        selection: Selection<'_>,
+        progress: OnProgress<'_>,
+    ) -> Result<Digest, Diagnostic> {
+        let mut transaction = store.begin()?;
+        let digest =
+            self.stage(name.tag().unwrap_or_default(), pinned, selection, &transaction, progress)?;
+        if let Selection::Platforms(platforms) = selection {
+            platforms.iter().try_for_each(|it| transaction.blobs().image(&digest, it).map(drop))?;
+        }
+        check_layers(transaction.blobs(), &digest)?;
+        transaction.set_name(name, &digest);
+        transaction.commit().map(|()| digest)
+    }
+}
+
+/// Whether the store has every platform that the image was made for.
+fn is_whole(store: &Store, image: &Digest) -> Result<bool, Diagnostic> {
+    Ok(match store.blobs().document(image)?.1 {
+        Document::Manifest(_) => true,
+        Document::Index(index) => {
+            index.manifests.iter().all(|it| store.blobs().size(&it.digest).is_some())
+        }
+    })
+}

@@ -1,0 +1,63 @@
+//! Lets a request in, and hands it to its endpoint.
+
+use super::failure::Failure;
+use super::http::{Request, Response};
+use super::library::Library;
+use super::route::{Endpoint, Route};
+use super::uploads::Uploads;
+use super::{OnEvent, Options, Passwords, pulls, pushes};
+
+pub(super) struct Api {
+    library: Library,
+    pub(super) uploads: Uploads,
+    passwords: Option<Passwords>,
+    read_only: bool,
+}
+
+impl Api {
+    pub(super) fn new(Options { store, folder, passwords, read_only, .. }: Options) -> Self {
+        let uploads = Uploads::new(store.clone());
+        Self { library: Library::new(store, folder.as_deref()), uploads, passwords, read_only }
+    }
+
+    pub(super) fn answer(&self, request: &mut Request<'_>, events: OnEvent<'_>) -> Response {
+        let authorization = request.head.header("authorization");
+        if self.passwords.as_ref().is_some_and(|passwords| !passwords.admit(authorization)) {
+            let refusal = Failure::new(401, "UNAUTHORIZED", "authentication required");
+            return refusal
+                .into_response(events)
+                .header("WWW-Authenticate", r#"Basic realm="caulk""#);
+        }
+        self.dispatch(request).unwrap_or_else(|failure| failure.into_response(events))
+    }
+
+    fn dispatch(&self, request: &mut Request<'_>) -> Result<Response, Failure> {
+        let (head, library, uploads) = (request.head, &self.library, &self.uploads);
+        let method = if head.method == "HEAD" { "GET" } else { &head.method };
+        let unsupported = |message: &str| Err(Failure::new(405, "UNSUPPORTED", message));
+        if self.read_only && method != "GET" {
+            return unsupported("this registry is read-only");
+        }
+        let (name, endpoint) = match (method, Route::parse(head.path())?) {
+            ("GET", Route::Base) => return Ok(Response::new(200).json(&serde_json::json!({}))),
+            ("GET", Route::Catalog) => return pulls::repositories(library, head),
+            (_, Route::In(name, endpoint)) => (name, endpoint),
+            _ => return unsupported("this endpoint takes only GET"),
+        };
+        match (method, endpoint) {
+            ("GET", Endpoint::Tags) => pulls::tags(library, &name, head),
+            ("GET", Endpoint::Manifest(version)) => pulls::manifest(library, &name, version, head),
+            ("GET", Endpoint::Blob(digest)) => pulls::blob(library, &digest, head),
+            ("PUT", Endpoint::Manifest(version)) => {
+                pushes::manifest(library, &name, &version, request)
+            }
+            ("POST", Endpoint::NewUpload) => uploads.start(&name, request),
+            ("GET", Endpoint::Upload(id)) => uploads.status(&name, &id),
+            ("PATCH", Endpoint::Upload(id)) => uploads.append(&name, &id, request),
+            ("PUT", Endpoint::Upload(id)) => uploads.finish(&name, &id, request),
+            ("DELETE", Endpoint::Upload(id)) => uploads.cancel(&id),
+            ("DELETE", _) => unsupported("remove images with `caulk rmi`"),
+            _ => unsupported("this endpoint does not take this method"),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The folder in which docker's registry keeps images, as sealos puts it into its own.
+
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use caulk_base::RelPath;
+use caulk_image::{Digest, FileKind, Reference};
+use caulk_oci::{Tree, Verified};
+
+use super::http::Content;
+
+const TOP: &str = "docker/registry/v2";
+const TOP_IN_IMAGE: &str = "registry/docker/registry/v2";
+const LONGEST_LINK: u64 = 128;
+
+#[derive(Clone)]
+pub(super) enum Distribution {
+    /// The path ends in `v2`.
+    Disk(PathBuf),
+    Image(Arc<Tree>),
+}
+
+impl Distribution {
+    pub(super) fn in_folder(folder: &Path) -> Option<Self> {
+        [TOP, TOP_IN_IMAGE]
+            .iter()
+            .map(|top| folder.join(top))
+            .find(|top| top.is_dir())
+            .map(Self::Disk)
+    }
+
+    pub(super) fn in_image(tree: Tree) -> Option<Self> {
+        let has_top = tree.entries().iter().any(|entry| entry.path.as_str() == TOP_IN_IMAGE);
+        has_top.then(|| Self::Image(Arc::new(tree)))
+    }
+
+    /// Every tag. As docker's registry does, it passes over what it cannot make sense of.
+    pub(super) fn names(&self) -> Vec<(Reference, Digest)> {
+        let name = |path: &String| {
+            let tagged = path.strip_prefix("repositories/")?.strip_suffix("/current/link")?;
+            let (repository, tag) = tagged.split_once("/_manifests/tags/")?;
+            let link = io::read_to_string(self.read(path, 0).ok()?.take(LONGEST_LINK)).ok()?;
+            Some((format!("{repository}:{tag}").parse().ok()?, link.trim().parse().ok()?))
+        };
+        self.paths().iter().filter_map(name).collect()
+    }
+
+    pub(super) fn size(&self, blob: &Digest) -> Option<u64> {
+        match self {
+            Self::Disk(top) => Some(inside(top, &blob_path(blob)).ok()?.metadata().ok()?.len()),
+            Self::Image(tree) => {
+                let (path, entries) = (in_image(&blob_path(blob)).ok()?, tree.entries());
+                match entries[entries.binary_search_by(|entry| entry.path.cmp(&path)).ok()?].kind {
+                    FileKind::File { size, .. } => Some(size),
+                    _ => None,
+                }
+            }
+        }
+    }
+
+    /// From its start, the blob is checked against its digest.
+    pub(super) fn open(&self, blob: &Digest, size: u64, offset: u64) -> io::Result<Content> {
+        let content = self.read(&blob_path(blob), offset)?;
+        Ok(if offset == 0 { Box::new(Verified::new(content, blob.clone(), size)) } else { content })
+    }
+
+    fn read(&self, path: &str, offset: u64) -> io::Result<Content> {
+        match self {
+            Self::Disk(top) => {
+                let mut file = fs_err::File::open(inside(top, path)?)?;
+                file.seek(SeekFrom::Start(offset))?;
+                Ok(Box::new(file))
+            }
+            Self::Image(tree) => Ok(Box::new(tree.open_unverified(&in_image(path)?, offset)?)),
+        }
+    }
+
+    /// The files that may name tags, relative to the top.
+    fn paths(&self) -> Vec<String> {
+        match self {
+            Self::Disk(top) => files_under(top, "repositories"),
+            Self::Image(tree) => {
+                let paths = tree.entries().iter().map(|entry| entry.path.as_str());
+                let below =
+                    paths.filter_map(|path| path.strip_prefix(TOP_IN_IMAGE)?.strip_prefix('/'));
+                below.map(str::to_owned).collect()
+            }
+        }
+    }
+}
+
+fn blob_path(blob: &Digest) -> String {
+    format!("blobs/sha256/{}/{}/data", &blob.hex()[..2], blob.hex())
+}
+
+fn in_image(path: &str) -> io::Result<RelPath> {
+    format!("{TOP_IN_IMAGE}/{path}").parse().map_err(io::Error::other)
+}
+
+/// The real path of a regular file, unless a link leads out of `top`.
+fn inside(top: &Path, path: &str) -> io::Result<PathBuf> {
+    let real = top.join(path).canonicalize()?;
+    let is_inside = real.starts_with(top.canonicalize()?) && real.is_file();
+    if is_inside { Ok(real) } else { Err(io::ErrorKind::NotFound.into()) }
+}
+
+fn files_under(top: &Path, folder: &str) -> Vec<String> {
+    let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for entry in std::fs::read_dir(top.join(&folder)).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            match entry.file_type() {
+                _ if name == "_layers" || name == "_uploads" => {}
+                Ok(kind) if kind.is_dir() => folders.push(format!("{folder}/{name}")),
+                _ => files.push(format!("{folder}/{name}")),
+            }
+        }
+    }
+    files
+}

@@ -1,0 +1,138 @@
+//! All that the server has to offer, kept in step with the store.
+
+use std::collections::BTreeMap;
+use std::io::{Seek, SeekFrom};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use caulk_base::Diagnostic;
+use caulk_image::{Digest, Reference};
+use caulk_oci::{Descriptor, Store};
+
+use super::catalog::Catalog;
+use super::distribution::Distribution;
+use super::http::Content;
+use crate::{io_failure, lock};
+
+pub(super) struct Library {
+    pub(super) store: Store,
+    folder: Option<Distribution>,
+    latest: Mutex<Option<Arc<View>>>,
+    /// Held while images are looked into, so that it is done once.
+    surveying: Mutex<()>,
+}
+
+/// Looking inside images means unpacking them, so it waits until nothing else has an answer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Depth {
+    Known,
+    InsideImages,
+}
+
+/// What was there when the store had the names `named`.
+pub(super) struct View {
+    named: Vec<(Reference, Descriptor)>,
+    pub(super) catalog: Catalog,
+    /// The `registry/` folders of each image that was looked into.
+    folders: BTreeMap<Digest, Vec<Distribution>>,
+}
+
+pub(super) struct Blob<'a> {
+    digest: &'a Digest,
+    pub(super) size: u64,
+    /// `None` is the store.
+    folder: Option<Distribution>,
+    store: &'a Store,
+}
+
+impl Library {
+    pub(super) fn new(store: Store, folder: Option<&Path>) -> Self {
+        let folder = folder.and_then(Distribution::in_folder);
+        Self { store, folder, latest: Mutex::default(), surveying: Mutex::default() }
+    }
+
+    pub(super) fn view(&self, depth: Depth) -> Result<Arc<View>, Diagnostic> {
+        let _alone = (depth == Depth::InsideImages).then(|| lock(&self.surveying));
+        let (latest, named) = (lock(&self.latest).clone(), self.store.named()?);
+        let is_deep_enough = |view: &View| {
+            depth == Depth::Known
+                || named.iter().all(|(_, it)| view.folders.contains_key(&it.digest))
+        };
+        if let Some(view) =
+            latest.as_ref().filter(|view| view.named == named && is_deep_enough(view))
+        {
+            return Ok(Arc::clone(view));
+        }
+        let view = Arc::new(self.survey(named, depth, latest.as_deref()));
+        *lock(&self.latest) = Some(Arc::clone(&view));
+        Ok(view)
+    }
+
+    pub(super) fn blob<'a>(
+        &'a self,
+        digest: &'a Digest,
+        depth: Depth,
+    ) -> Result<Option<Blob<'a>>, Diagnostic> {
+        let store = &self.store;
+        if let Some(size) = store.blobs().size(digest) {
+            return Ok(Some(Blob { digest, size, folder: None, store }));
+        }
+        let in_folder = |folder: &Distribution| {
+            Some(Blob { digest, size: folder.size(digest)?, folder: Some(folder.clone()), store })
+        };
+        match self.folder.as_ref().and_then(in_folder) {
+            None => Ok(self.view(depth)?.folders.values().flatten().find_map(in_folder)),
+            found => Ok(found),
+        }
+    }
+
+    /// One damaged image must not take the others down, so it is passed over here, and fails when
+    /// it is asked for.
+    fn survey(
+        &self,
+        named: Vec<(Reference, Descriptor)>,
+        depth: Depth,
+        stale: Option<&View>,
+    ) -> View {
+        let (mut catalog, mut folders) = (Catalog::default(), BTreeMap::new());
+        named.iter().for_each(|(name, image)| catalog.add(name, &image.digest));
+        for (_, Descriptor { digest, .. }) in &named {
+            for container in self.store.blobs().container_images(digest).unwrap_or_default() {
+                container.name.parse().iter().for_each(|name| catalog.add(name, &container.digest));
+            }
+            let known = stale.and_then(|view| view.folders.get(digest)).cloned();
+            let found =
+                known.or_else(|| (depth == Depth::InsideImages).then(|| self.folders_in(digest)));
+            folders.extend(found.map(|found| (digest.clone(), found)));
+        }
+        for (name, digest) in
+            self.folder.iter().chain(folders.values().flatten()).flat_map(Distribution::names)
+        {
+            catalog.add_of_unknown_origin(&name, &digest);
+        }
+        View { named, catalog, folders }
+    }
+
+    fn folders_in(&self, image: &Digest) -> Vec<Distribution> {
+        let platforms = self.store.blobs().images(image).unwrap_or_default();
+        platforms
+            .iter()
+            .filter_map(|it| Distribution::in_image(self.store.tree(it).ok()?))
+            .collect()
+    }
+}
+
+impl Blob<'_> {
+    /// From its start, it is checked against its digest.
+    pub(super) fn open(&self, offset: u64) -> Result<Content, Diagnostic> {
+        match &self.folder {
+            Some(folder) => folder.open(self.digest, self.size, offset).map_err(io_failure),
+            None if offset == 0 => Ok(Box::new(self.store.blobs().open(self.digest)?)),
+            None => {
+                let mut file = self.store.blobs().open_unverified(self.digest)?;
+                file.seek(SeekFrom::Start(offset)).map_err(io_failure)?;
+                Ok(Box::new(file))
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! A registry that serves an image store, and takes pushes into it.
+//!
+//! Besides the store's own names it serves the container images that ride along with them, and
+//! the `registry/` folders of sealos images, all under the names that Pods use.
+
+mod api;
+mod catalog;
+mod distribution;
+mod failure;
+mod http;
+mod library;
+mod passwords;
+mod pulls;
+mod pushes;
+mod range;
+mod route;
+mod tls;
+mod uploads;
+
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use caulk_base::Diagnostic;
+use caulk_oci::Store;
+
+use self::api::Api;
+pub use self::passwords::Passwords;
+pub use self::tls::Tls;
+
+/// Each needs a thread and up to two of the 1024 files that a process can usually open.
+const MOST_CONNECTIONS: usize = 300;
+const SILENCE: Duration = Duration::from_secs(120);
+const PAUSE: Duration = Duration::from_millis(20);
+
+pub struct Options {
+    pub store: Store,
+    /// Where to look for `docker/registry/v2` or `registry/docker/registry/v2`, to serve that too.
+    pub folder: Option<PathBuf>,
+    pub tls: Option<Tls>,
+    /// With none, everybody is let in.
+    pub passwords: Option<Passwords>,
+    pub read_only: bool,
+}
+
+pub enum Event<'a> {
+    /// `path` has no query.
+    Answered { method: &'a str, path: &'a str, status: u16 },
+    /// The fault is on this side, such as a damaged blob or a full disk.
+    Failed(&'a Diagnostic),
+}
+
+type OnEvent<'a> = &'a (dyn Fn(Event<'_>) + Sync);
+
+pub struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    tls: Option<Tls>,
+    api: Api,
+    connections: AtomicUsize,
+}
+
+impl Server {
+    pub fn bind(address: SocketAddr, mut options: Options) -> Result<Self, Diagnostic> {
+        let bound = TcpListener::bind(address).and_then(|it| Ok((it.local_addr()?, it)));
+        let (address, listener) = bound.map_err(|error| {
+            Diagnostic::error(format!("cannot listen on {address}: {error}"))
+                .help("choose another address or port")
+        })?;
+        let (tls, connections) = (options.tls.take(), AtomicUsize::new(0));
+        Ok(Self { listener, address, tls, api: Api::new(options), connections })
+    }
+
+    /// With the port that the system chose, if it was 0.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Serves until the process ends. Whatever was acknowledged is on the disk by then.
+    pub fn run(&self, events: OnEvent<'_>) -> ! {
+        thread::scope(|scope| {
+            scope.spawn(|| self.api.uploads.expire_forever());
+            loop {
+                // Further clients wait in the kernel's queue.
+                let has_room = self.connections.load(Ordering::Relaxed) < MOST_CONNECTIONS;
+                let Some(Ok((socket, _))) = has_room.then(|| self.listener.accept()) else {
+                    thread::sleep(PAUSE);
+                    continue;
+                };
+                let counted = Counted::new(&self.connections);
+                let serve = move || {
+                    // A connection that breaks is its client's business.
+                    _ = self.serve(&socket, events);
+                    http::linger(&socket);
+                    drop(counted);
+                };
+                _ = thread::Builder::new().spawn_scoped(scope, serve);
+            }
+        })
+    }
+
+    fn serve(&self, socket: &TcpStream, events: OnEvent<'_>) -> std::io::Result<()> {
+        socket.set_nodelay(true)?;
+        socket.set_read_timeout(Some(SILENCE))?;
+        socket.set_write_timeout(Some(SILENCE))?;
+        // Idle connections must not keep others out.
+        let may_stay = || self.connections.load(Ordering::Relaxed) < MOST_CONNECTIONS / 2;
+        let answer = |request: &mut http::Request<'_>| self.api.answer(request, events);
+        match &self.tls {
+            Some(tls) => http::converse(tls.accept(socket)?, answer, may_stay, events),
+            None => http::converse(socket, answer, may_stay, events),
+        }
+    }
+}
+
+/// Counts one connection for as long as it lives.
+struct Counted<'a>(&'a AtomicUsize);
+
+impl<'a> Counted<'a> {
+    fn new(count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, Ordering::Relaxed);
+        Self(count)
+    }
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,86 @@
+//! Takes a manifest into the store, once all that it needs is there.
+
+use std::io::Read;
+
+use caulk_image::{Digest, Reference};
+use caulk_oci::{Descriptor, Document, Transaction};
+
+use super::failure::Failure;
+use super::http::{Request, Response};
+use super::library::{Depth, Library};
+use super::route::Version;
+
+/// The size that the distribution specification asks every registry to take.
+pub(super) const MOST_MANIFEST_BYTES: u64 = 4 << 20;
+
+pub(super) fn manifest(
+    library: &Library,
+    name: &str,
+    version: &Version,
+    request: &mut Request<'_>,
+) -> Result<Response, Failure> {
+    let bytes = read(request)?;
+    let document = Document::parse(&bytes).map_err(|error| invalid(error.message))?;
+    let mut transaction = library.store.begin()?;
+    let digest = transaction.put("", &bytes[..])?.digest;
+    match version {
+        Version::Digest(expected) if *expected == digest => transaction.keep(&digest),
+        Version::Digest(_) => {
+            return Err(Failure::new(400, "DIGEST_INVALID", format!("the manifest is {digest}")));
+        }
+        Version::Tag(tag) => {
+            let named = format!("{name}:{tag}").parse::<Reference>();
+            transaction.set_name(&named.map_err(|error| invalid(error.to_string()))?, &digest);
+        }
+    }
+    match document {
+        Document::Manifest(manifest) => {
+            manifest.blobs().try_for_each(|blob| gather(library, blob, &mut transaction))?;
+        }
+        Document::Index(index) => {
+            let lacks = |entry: &&Descriptor| !library.store.contains(&entry.digest);
+            index
+                .manifests
+                .iter()
+                .find(lacks)
+                .map_or(Ok(()), |entry| Err(unknown(&entry.digest)))?;
+        }
+    }
+    transaction.blobs().closure(&digest).map_err(|error| invalid(error.message))?;
+    transaction.commit()?;
+    Ok(Response::new(201)
+        .header("Location", format!("/v2/{name}/manifests/{digest}"))
+        .header("Docker-Content-Digest", digest))
+}
+
+fn read(request: &mut Request<'_>) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    let size = (&mut *request.body).take(MOST_MANIFEST_BYTES + 1).read_to_end(&mut bytes);
+    if size.map_err(|error| invalid(error.to_string()))? as u64 > MOST_MANIFEST_BYTES {
+        return Err(Failure::new(413, "SIZE_INVALID", "a manifest may have 4 MiB"));
+    }
+    Ok(bytes)
+}
+
+/// A client does not upload a blob that we said we have, though it may be in a sealos folder.
+fn gather(
+    library: &Library,
+    needed: &Descriptor,
+    transaction: &mut Transaction,
+) -> Result<(), Failure> {
+    if transaction.blobs().size(&needed.digest).is_none() {
+        let blob =
+            library.blob(&needed.digest, Depth::Known)?.ok_or_else(|| unknown(&needed.digest))?;
+        transaction.put("", blob.open(0)?)?;
+        transaction.keep(&needed.digest);
+    }
+    Ok(())
+}
+
+fn invalid(message: String) -> Failure {
+    Failure::new(400, "MANIFEST_INVALID", message)
+}
+
+fn unknown(digest: &Digest) -> Failure {
+    Failure::new(400, "MANIFEST_BLOB_UNKNOWN", format!("{digest} was not pushed"))
+}
