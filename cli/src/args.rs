@@ -5,7 +5,7 @@ use std::fmt::Display;
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
-use crate::{cluster, images, registry, tools};
+use crate::{bundle, cluster, images, registry, tools};
 
 /// Install Kubernetes clusters and their applications over SSH, with no internet
 #[derive(Parser)]
@@ -23,6 +23,9 @@ pub(crate) enum Command {
     Images(images::Command),
     #[command(flatten)]
     Registry(Box<registry::Command>),
+    /// Carry a cluster's Clusterfile, images and caulk to a site as one file
+    #[command(subcommand, after_help = "Example:\n  caulk bundle create -f Clusterfile -o site.tar")]
+    Bundle(bundle::Command),
     #[command(flatten)]
     Tools(tools::Command),
 }

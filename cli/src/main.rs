@@ -1,6 +1,7 @@
 //! The `caulk` binary: arguments, terminal output and exit codes.
 
 mod args;
+mod bundle;
 mod cluster;
 mod images;
 mod registry;
@@ -30,6 +31,7 @@ fn dispatch(command: args::Command) -> Outcome {
         args::Command::Cluster(command) => command.run(&settings),
         args::Command::Images(command) => command.run(&settings),
         args::Command::Registry(command) => command.run(&settings),
+        args::Command::Bundle(command) => command.run(&settings),
         args::Command::Tools(command) => command.run(&settings),
     }
 }

@@ -100,6 +100,8 @@ impl Caulk {
         let mut command = Command::new(program);
         command.current_dir(self.home()).env_clear();
         command.env("PATH", PATH).env("HOME", self.home()).env("CAULK_HOME", self.state());
+        // Whatever a test names, caulk must not dial it.
+        command.env("CAULK_OFFLINE", "1");
         command
     }
 }

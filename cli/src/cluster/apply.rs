@@ -1,15 +1,17 @@
 //! `caulk apply`, and the options that `plan` shares with it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use caulk_base::Diagnostics;
+use caulk_base::{Diagnostics, Source};
 use caulk_engine::{ApplyRequest, Cluster, Request};
-use caulk_spec::ClusterName;
+use caulk_oci::Transaction;
+use caulk_spec::{ClusterName, Clusterfile};
 use clap::Args;
 
 use super::change::change;
 use super::options::{EnvOptions, Execution, FileOptions, Login, Which};
 use crate::settings::Settings;
+use crate::{bundle, images, terminal};
 
 /// Do what a Clusterfile asks and the hosts lack
 ///
@@ -18,7 +20,8 @@ use crate::settings::Settings;
 #[derive(Args)]
 #[command(after_help = "Examples:
   caulk apply -f Clusterfile
-  caulk apply -f site.yaml.gotmpl --values north.yaml --only shop")]
+  caulk apply -f site.yaml.gotmpl --values north.yaml --only shop
+  caulk apply --bundle site.tar --key release.pub -u ops -i ~/.ssh/site")]
 pub(crate) struct Apply {
     #[command(flatten)]
     execution: Execution,
@@ -31,6 +34,13 @@ pub(crate) struct Apply {
 pub(super) struct Wanted {
     #[command(flatten)]
     file: FileOptions,
+
+    /// Take the images from this bundle, and the Clusterfile too unless -f is given
+    #[arg(long, value_name = "FILE")]
+    bundle: Option<PathBuf>,
+
+    #[command(flatten)]
+    key: bundle::Key,
 
     #[command(flatten)]
     which: Which,
@@ -62,10 +72,18 @@ pub(super) struct Wanted {
     login: Login,
 }
 
+pub(super) struct Requested {
+    pub(super) name: ClusterName,
+    pub(super) request: Request,
+    /// The images of a bundle, which are not in the store yet.
+    pub(super) bundled: Option<Transaction>,
+}
+
 impl Apply {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let force = self.wanted.force;
-        let (name, request) = self.wanted.request(settings)?;
+        let Requested { name, request, bundled } = self.wanted.request(settings)?;
+        bundled.map(Transaction::commit).transpose()?;
         let context = super::context(settings)?;
         change(Cluster::lock(&context, &name)?, request, &self.execution, force)
     }
@@ -75,14 +93,18 @@ impl Wanted {
     pub(super) fn request(
         mut self,
         settings: &Settings,
-    ) -> Result<(ClusterName, Request), Diagnostics> {
+    ) -> Result<Requested, Diagnostics> {
         let default = Path::new("Clusterfile");
-        if self.file.file.is_none() && default.is_file() {
+        if self.file.file.is_none() && self.bundle.is_none() && default.is_file() {
             self.file.file = Some(default.to_owned());
         }
         let mut name = self.which.name();
         let mut file = None;
-        if let Some((loaded, path)) = self.file.load(&settings.limits)?.zip(self.file.file) {
+        let (loaded, bundled) = match &self.bundle {
+            Some(path) => self.load_bundle(path, settings).map(|(file, images)| (Some(file), Some(images)))?,
+            None => (self.file.load(&settings.limits)?, None),
+        };
+        if let Some((loaded, path)) = loaded.zip(self.file.file.or(self.bundle)) {
             loaded.not_applicable.map_or(Ok(()), Err)?;
             name = self.which.cluster.unwrap_or_else(|| loaded.cluster.name().clone());
             file = Some((path.display().to_string(), loaded.cluster.spec));
@@ -99,6 +121,22 @@ impl Wanted {
             force: self.force,
             from_start: self.from_start,
         };
-        Ok((name, Request::Apply(Box::new(request))))
+        Ok(Requested { name, request: Request::Apply(Box::new(request)), bundled })
+    }
+
+    fn load_bundle(&self, path: &Path, settings: &Settings) -> Result<(Clusterfile, Transaction), Diagnostics> {
+        // A slip in a corrected file is found before the long read.
+        let corrected = self.file.file.as_ref().map(|_| self.file.load(&settings.limits)).transpose()?;
+        let mut images = images::open_store(settings)?.begin()?;
+        let unpacked = bundle::unpack(path, &self.key, &mut images, settings)?;
+        let mut loaded = match corrected.flatten() {
+            Some(corrected) => corrected,
+            None => {
+                let name = format!("{}/Clusterfile", path.display());
+                self.file.load_source(&Source::decode(name, &unpacked.clusterfile)?, &settings.limits)?
+            }
+        };
+        unpacked.inputs.substitute(&mut loaded.cluster.spec)?.iter().for_each(terminal::report);
+        Ok((loaded, images))
     }
 }

@@ -20,6 +20,7 @@ use caulk_engine::Context;
 use clap::Subcommand;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
+pub(crate) use self::options::FileOptions;
 use crate::settings::{self, Settings};
 use crate::{Outcome, images};
 

@@ -6,7 +6,7 @@ use caulk_engine::report::{PlanReport, StepReport, TaskReport};
 use caulk_engine::{Cluster, Mode};
 use clap::Args;
 
-use super::apply::Wanted;
+use super::apply::{Requested, Wanted};
 use super::change::report_kept;
 use crate::Outcome;
 use crate::settings::Settings;
@@ -38,8 +38,11 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(super) fn run(self, settings: &Settings) -> Outcome {
-        let (name, request) = self.wanted.request(settings)?;
-        let context = super::context(settings)?;
+        let Requested { name, request, bundled } = self.wanted.request(settings)?;
+        let mut context = super::context(settings)?;
+        if let Some(images) = &bundled {
+            context.store = images.preview()?;
+        }
         let mode = if self.offline { Mode::Offline } else { Mode::Online };
         let proposal = Cluster::open(&context, &name)?.propose(request, mode, &Console::new())?;
         report_kept(&proposal);

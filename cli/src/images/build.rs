@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use caulk_base::Diagnostics;
 use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::SealerExtension;
-use caulk_pack::BuildOptions;
-use clap::Args;
+use caulk_pack::{BuildOptions, FoundImage, Remote};
+use clap::{ArgAction, Args};
 
 use super::{open_store, parse_new_name};
+use crate::registry::{Access, Transfer};
 use crate::settings::Settings;
 use crate::terminal;
 
@@ -58,9 +59,20 @@ pub(crate) struct Build {
     #[arg(long = "type", value_name = "TYPE", value_parser = [SealerExtension::KUBE_INSTALLER, SealerExtension::APP_INSTALLER])]
     installer: Option<String>,
 
+    /// With false, take in no container images
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value_t = true, default_missing_value = "true")]
+    save_image: bool,
+
+    /// The version of Kubernetes to render charts for, to find their container images [default: 1.34.0]
+    #[arg(long, value_name = "VERSION")]
+    kube_version: Option<String>,
+
     /// No build is cached, so this changes nothing
     #[arg(long, hide = true)]
     no_cache: bool,
+
+    #[command(flatten)]
+    access: Access,
 }
 
 impl Build {
@@ -75,9 +87,12 @@ impl Build {
             env: self.env,
             target: self.target,
             installer: self.installer,
+            names: self.tags,
+            skips_containers: !self.save_image,
+            kube_version: self.kube_version,
             ..BuildOptions::default()
         };
-        let digest = build(settings, options, &self.tags)?;
+        let digest = build(settings, options, &self.access)?;
         Ok(terminal::print(format!("{digest}\n"))?)
     }
 }
@@ -87,22 +102,29 @@ pub(crate) fn build_folder(
     folder: &Path,
     name: &Reference,
 ) -> Result<Digest, Diagnostics> {
-    let options = BuildOptions { folder: folder.to_owned(), ..BuildOptions::default() };
-    build(settings, options, std::slice::from_ref(name))
+    let (folder, names) = (folder.to_owned(), vec![name.clone()]);
+    build(settings, BuildOptions { folder, names, ..BuildOptions::default() }, &Access::default())
 }
 
 fn build(
     settings: &Settings,
     options: BuildOptions,
-    names: &[Reference],
+    access: &Access,
 ) -> Result<Digest, Diagnostics> {
-    // `COPY . .` must not take the store, or the clusters' credentials, into an image.
-    let private_folders = vec![settings.images()?, settings.clusters()?];
+    // `COPY . .` must not take the store, or any credentials, into an image.
+    let private_folders = vec![settings.images()?, settings.clusters()?, settings.logins()?];
+    let options = BuildOptions { private_folders, ..options };
     let store = open_store(settings)?;
     let mut transaction = store.begin()?;
-    let built =
-        caulk_pack::build(&store, &transaction, &BuildOptions { private_folders, ..options })?;
+    let (registries, transfer) = (access.registries(settings)?, Transfer::start("Pulling", false));
+    let remote = Remote { registries: &registries, events: &|event| transfer.narrate(event) };
+    let built = caulk_pack::build(&store, &transaction, remote, &options)?;
+    drop(transfer);
     built.warnings.iter().for_each(terminal::report);
+    for FoundImage { image, place } in &built.containers {
+        terminal::say(&format!("Found {} ({}) in {place}", image.name, image.digest.short()));
+    }
+    let names = &options.names;
     names.iter().for_each(|name| transaction.set_name(name, &built.digest));
     transaction.commit()?;
     names

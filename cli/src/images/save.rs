@@ -122,13 +122,10 @@ impl Save {
     }
 
     fn compression(&self) -> Compression {
-        let ending = self.output.as_ref().and_then(|file| file.extension()?.to_str());
-        match (self.compress, ending.filter(|_| !self.uncompressed)) {
-            (Some(Compressor::Gzip), _) | (None, Some("gz" | "tgz")) => Compression::Gzip,
-            (Some(Compressor::Zstd), _) | (None, Some("zst" | "zstd" | "tzst")) => {
-                Compression::Zstd
-            }
-            (None, _) => Compression::None,
+        match (self.compress, self.output.as_ref().filter(|_| !self.uncompressed)) {
+            (Some(Compressor::Gzip), _) => Compression::Gzip,
+            (Some(Compressor::Zstd), _) => Compression::Zstd,
+            (None, file) => file.map_or(Compression::None, |file| Compression::of_file_name(file)),
         }
     }
 }

@@ -13,6 +13,7 @@ use std::process::ExitCode;
 use clap::Subcommand;
 
 pub(crate) use self::access::Access;
+pub(crate) use self::secret::{ask_secretly, without_excerpt};
 pub(crate) use self::transfer::Transfer;
 use crate::Outcome;
 use crate::settings::Settings;

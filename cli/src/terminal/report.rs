@@ -42,7 +42,7 @@ fn excerpt(label: &Label) -> (String, Range<usize>) {
     let (text, range) = (label.span.source().text(), label.span.range());
     let start = text[..range.start].rfind('\n').map_or(0, |newline| newline + 1);
     let end = text[range.start..].find('\n').map_or(text.len(), |newline| range.start + newline);
-    let line = hide_credentials(&text[start..end]);
+    let line = hide_credentials(&caulk_spec::mask::urls(&text[start..end]));
     let marked =
         line.floor_char_boundary(range.start - start)..line.floor_char_boundary(range.end - start);
     (line, marked)

@@ -1,6 +1,7 @@
 //! gzip and zstd, told apart by their first bytes, since names and media types often lie.
 
 use std::io::{self, BufReader, Cursor, Read, Write};
+use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 use flate2::write::GzEncoder;
@@ -20,6 +21,15 @@ pub enum Compression {
 }
 
 impl Compression {
+    /// The format that a user who chose this name expects.
+    pub fn of_file_name(file: &Path) -> Self {
+        match file.extension().and_then(|ending| ending.to_str()) {
+            Some("gz" | "tgz") => Self::Gzip,
+            Some("zst" | "zstd" | "tzst") => Self::Zstd,
+            _ => Self::None,
+        }
+    }
+
     /// The format that starts with `start`, or the name of one that caulk cannot read.
     pub fn detect(start: &[u8]) -> Result<Self, &'static str> {
         match start {

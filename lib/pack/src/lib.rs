@@ -1,6 +1,10 @@
-//! Builds images from Kubefiles, with no daemon and no root. Internal to caulk.
+//! Builds images from Kubefiles, with no daemon and no root, and packs them into bundles.
+//! Internal to caulk.
 
 mod build;
+pub mod bundle;
 mod kubefile;
+mod remote;
 
-pub use build::{BuildOptions, Built, build};
+pub use build::{BuildOptions, Built, FoundImage, build};
+pub use remote::{Event, Remote};

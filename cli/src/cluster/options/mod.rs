@@ -12,7 +12,8 @@ use caulk_spec::{ClusterName, Command};
 use clap::Args;
 
 pub(super) use env::{EnvOptions, SetEnv};
-pub(super) use file::{ConfigFiles, FileOptions};
+pub(super) use file::ConfigFiles;
+pub(crate) use file::FileOptions;
 pub(super) use hosts::{ChosenHosts, HostOptions, Login};
 
 #[derive(Args)]

@@ -56,6 +56,12 @@ impl<'a> Contents<'a> {
         Ok(())
     }
 
+    /// The files beside `blobs/` that make an OCI layout.
+    pub fn layout_files(&self) -> Result<[(&'static str, Vec<u8>); 2], Diagnostic> {
+        let index = to_json(&Index::new(self.index.clone()))?;
+        Ok([("oci-layout", LAYOUT_MARKER.to_vec()), ("index.json", index)])
+    }
+
     /// `progress` is told of each run of bytes, before compression.
     pub fn write(
         &self,
@@ -63,14 +69,12 @@ impl<'a> Contents<'a> {
         compression: Compression,
         progress: impl FnMut(u64),
     ) -> Result<(), Diagnostic> {
-        let index = to_json(&Index::new(self.index.clone()))?;
         let docker = to_json(&self.docker.values().collect::<Vec<_>>())?;
-        let tables =
-            [("oci-layout", LAYOUT_MARKER), ("index.json", &index), (docker::FILE, &docker)];
+        let tables = self.layout_files()?.into_iter().chain([(docker::FILE, docker)]);
         let written = compression.encode(output, |output| {
             let mut tar = tar_stream::Writer::new(Counted { output, progress });
             for (path, content) in tables {
-                tar.file(path, 0o644, content.len() as u64, content)?;
+                tar.file(path, 0o644, content.len() as u64, &content[..])?;
             }
             tar.folder("blobs", 0o755)?;
             tar.folder("blobs/sha256", 0o755)?;

@@ -31,6 +31,8 @@ use crate::{Descriptor, Image, Tree};
 pub struct Store {
     root: PathBuf,
     blobs: Blobs,
+    /// In a [`Transaction::preview`], the names as they would be.
+    staged_names: Option<names::Names>,
 }
 
 impl Store {
@@ -41,7 +43,8 @@ impl Store {
 
     pub fn open_with_limits(root: &Path, limits: Limits) -> Result<Self, Diagnostic> {
         names::read(root)?;
-        Ok(Self { root: root.to_owned(), blobs: Blobs::new(blob_folder(root), limits) })
+        let blobs = Blobs::new(blob_folder(root), limits);
+        Ok(Self { root: root.to_owned(), blobs, staged_names: None })
     }
 
     pub fn blobs(&self) -> &Blobs {
@@ -52,7 +55,7 @@ impl Store {
     pub fn resolve(&self, name: &Reference) -> Result<Option<Digest>, Diagnostic> {
         match name.digest() {
             Some(digest) => Ok(self.contains(digest).then(|| digest.clone())),
-            None => Ok(names::read(&self.root)?.remove(name).map(|descriptor| descriptor.digest)),
+            None => Ok(self.read_names()?.remove(name).map(|descriptor| descriptor.digest)),
         }
     }
 
@@ -76,12 +79,12 @@ impl Store {
     }
 
     pub fn names(&self) -> Result<Vec<Reference>, Diagnostic> {
-        Ok(names::read(&self.root)?.into_keys().collect())
+        Ok(self.read_names()?.into_keys().collect())
     }
 
     /// Every name with what it points to, as of one moment.
     pub fn named(&self) -> Result<Vec<(Reference, Descriptor)>, Diagnostic> {
-        Ok(names::read(&self.root)?.into_iter().collect())
+        Ok(self.read_names()?.into_iter().collect())
     }
 
     pub fn platforms(&self, digest: &Digest) -> Result<Vec<Platform>, Diagnostic> {
@@ -100,6 +103,10 @@ impl Store {
     /// The folder for what is known of layers. Its name changes with its format.
     pub(crate) fn layer_cache(&self) -> PathBuf {
         self.root.join("layers/v1")
+    }
+
+    fn read_names(&self) -> Result<names::Names, Diagnostic> {
+        self.staged_names.clone().map_or_else(|| names::read(&self.root), Ok)
     }
 }
 

@@ -74,7 +74,19 @@ impl Transaction {
 
     /// The files of an image that may still be staged.
     pub fn tree(&self, image: &Image) -> Result<Tree, Diagnostic> {
-        Store { root: self.root.clone(), blobs: self.blobs.clone() }.tree(image)
+        Store { root: self.root.clone(), blobs: self.blobs.clone(), staged_names: None }.tree(image)
+    }
+
+    /// The store as a commit would leave it, to be read while this transaction is open.
+    pub fn preview(&self) -> Result<Store, Diagnostic> {
+        let mut names = names::read(&self.root)?;
+        for (name, digest) in &self.names {
+            match digest {
+                Some(digest) => names.insert(name.clone(), self.blobs.document(digest)?.0),
+                None => names.remove(name),
+            };
+        }
+        Ok(Store { root: self.root.clone(), blobs: self.blobs.clone(), staged_names: Some(names) })
     }
 
     pub fn writer(&self) -> Result<BlobWriter, Diagnostic> {

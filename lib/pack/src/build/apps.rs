@@ -6,7 +6,7 @@ use caulk_base::{Diagnostic, RelPath, did_you_mean};
 use caulk_image::{App, AppKind};
 use caulk_oci::SealerApp;
 
-use super::context::Context;
+use super::builder::Inputs;
 use super::copy::Copying;
 use super::stage::Stage;
 use crate::kubefile::{Instruction, Keyword};
@@ -17,7 +17,7 @@ pub(super) const KUBE_VERSION_LABEL: &str = "app.alpha.sealer.io/supported-kube-
 pub(super) fn add(
     instruction: &Instruction,
     words: &[String],
-    context: &Context,
+    inputs: Inputs<'_>,
     stage: &mut Stage,
 ) -> Result<(), Diagnostic> {
     let usage = format!("write {} NAME local://PATH…", instruction.name);
@@ -36,7 +36,7 @@ pub(super) fn add(
     let folder = App { name: name.clone(), ..App::default() }.folder();
     let destination = &format!("/{folder}/");
     let copying =
-        Copying { origin: context, sources: &sources, destination, mode: None, unpack_in: None };
+        Copying { origin: inputs.context, sources: &sources, destination, mode: None, unpack_in: None, downloads: Some(inputs.downloads), checksum: None };
     let copied = copying.apply(stage)?;
 
     let files = rendered_names(&copied, &stage.files.resolve(&folder)?);

@@ -5,16 +5,20 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use caulk_base::{Diagnostic, RelPath, did_you_mean};
-use caulk_image::{Platform, Reference};
+use caulk_image::Platform;
 use caulk_oci::{ContainerImage, Descriptor, Store, Transaction};
+use caulk_registry::client::RemoteName;
 use serde_json::json;
 
+use super::containers::{Searched, copied_files};
 use super::context::Context;
 use super::copy::Copying;
+use super::downloads::Downloads;
 use super::sources::{Origin, StageFiles};
 use super::stage::Stage;
 use super::variables::{Scope, Usage, Values, automatic_arguments};
 use super::{BuildOptions, apps, commands};
+use crate::Remote;
 use crate::kubefile::{Instruction, Keyword, Kubefile, StageText};
 
 #[derive(Clone, Copy)]
@@ -25,6 +29,17 @@ pub(super) struct Inputs<'a> {
     pub(super) kubefile: &'a Kubefile,
     pub(super) context: &'a Context,
     pub(super) usage: &'a Usage,
+    pub(super) remote: Remote<'a>,
+    pub(super) downloads: &'a Downloads<'a>,
+}
+
+/// One platform's image.
+pub(super) struct Product {
+    pub(super) manifest: Descriptor,
+    /// The container images of its base.
+    pub(super) inherited: Vec<ContainerImage>,
+    /// Its own files that may name more.
+    pub(super) copied: Searched,
 }
 
 pub(super) struct Builder<'a> {
@@ -62,8 +77,8 @@ impl<'a> Builder<'a> {
         Ok(builder)
     }
 
-    /// Stages the manifest, and gives it with the container images of its base.
-    pub(super) fn build(self) -> Result<(Descriptor, Vec<ContainerImage>), Diagnostic> {
+    /// Stages the manifest.
+    pub(super) fn build(self) -> Result<Product, Diagnostic> {
         let Inputs { transaction, options, kubefile, usage, .. } = self.inputs;
         let target = match &options.target {
             None => kubefile.stages.len() - 1,
@@ -84,11 +99,10 @@ impl<'a> Builder<'a> {
             stage.platform.take()
         };
         let may_run_anywhere = tied_to.is_none() && !usage.asked_for_platform();
-        let containers = std::mem::take(&mut stage.containers);
-        Ok((
-            stage.store(transaction, &tied_to.unwrap_or(self.platform), may_run_anywhere, usage)?,
-            containers,
-        ))
+        let (inherited, copied) = (std::mem::take(&mut stage.containers), copied_files(&stage)?);
+        let platform = tied_to.unwrap_or(self.platform);
+        let manifest = stage.store(transaction, &platform, may_run_anywhere, usage)?;
+        Ok(Product { manifest, inherited, copied })
     }
 
     fn build_stage(&self, number: usize) -> Result<Stage, Diagnostic> {
@@ -125,9 +139,9 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn image(&self, name: &Reference, platform: &Platform) -> Result<Stage, Diagnostic> {
+    fn image(&self, name: &RemoteName, platform: &Platform) -> Result<Stage, Diagnostic> {
         let store = self.inputs.store;
-        let digest = store.resolve(name)?.ok_or_else(|| store.not_found(name))?;
+        let digest = self.inputs.remote.obtain(store, name, std::slice::from_ref(platform))?;
         let image = store.image(&digest, platform).map_err(|error| error.context(name))?;
         let tree = store.tree(&image)?;
         let mut stage = Stage::from_image(image, tree)?;
@@ -174,7 +188,7 @@ impl<'a> Builder<'a> {
             }
             Keyword::Add | Keyword::Copy => self.copy(instruction, stage, number)?,
             Keyword::App | Keyword::Cni | Keyword::Csi => {
-                apps::add(instruction, &words.all()?, self.inputs.context, stage)?;
+                apps::add(instruction, &words.all()?, self.inputs, stage)?;
             }
             Keyword::AppCmds => apps::set_commands(instruction, stage)?,
             Keyword::AppEnv => {
@@ -248,7 +262,9 @@ impl<'a> Builder<'a> {
             .map(|(other, name)| StageFiles { name: format!("`{name}`"), files: &other.files });
         let origin = other.as_ref().map_or(self.inputs.context as &dyn Origin, |other| other);
         let unpack_in = (instruction.keyword == Keyword::Add).then_some(self.inputs.transaction);
-        Copying { origin, sources, destination, mode, unpack_in }.apply(stage).map(drop)
+        let downloads = unpack_in.map(|_| self.inputs.downloads);
+        let checksum = instruction.flag("checksum", &scope)?.map(|text| text.parse()).transpose()?;
+        Copying { origin, sources, destination, mode, unpack_in, downloads, checksum }.apply(stage).map(drop)
     }
 
     /// Most sealos Kubefiles say `COPY registry registry`, and their folders have no such thing.

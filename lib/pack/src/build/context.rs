@@ -46,6 +46,12 @@ impl Context {
         })
     }
 
+    /// The same folder, whatever its ignore file says.
+    pub(super) fn ignoring_nothing(&self) -> Self {
+        let (root, private_folders) = (self.root.clone(), self.private_folders.clone());
+        Self { root, private_folders, ignore_file: String::new(), rules: IgnoreRules::default() }
+    }
+
     fn node(&self, path: &RelPath) -> Result<Node, Diagnostic> {
         let file = path.under(&self.root);
         let metadata = fs_err::symlink_metadata(&file).map_err(io_failure)?;

@@ -4,10 +4,13 @@ use std::io::{self, Read};
 use std::rc::Rc;
 
 use caulk_base::{Diagnostic, RelPath};
+use caulk_fetch::Url;
+use caulk_image::Digest;
 use caulk_oci::files::{Change, NodeKind, WHITEOUT_PREFIX, read_layer};
 use caulk_oci::{Compression, Transaction};
 
 use super::content::{Content, Files, Node, Place};
+use super::downloads::{self, Downloads};
 use super::io_failure;
 use super::layer::{Layer, NewFiles};
 use super::sources::{self, Found, Origin};
@@ -20,6 +23,9 @@ pub(super) struct Copying<'a> {
     pub(super) mode: Option<u32>,
     /// `ADD` unpacks tar archives, and needs room for it.
     pub(super) unpack_in: Option<&'a Transaction>,
+    /// `COPY` takes no URLs.
+    pub(super) downloads: Option<&'a Downloads<'a>>,
+    pub(super) checksum: Option<Digest>,
 }
 
 impl Copying<'_> {
@@ -27,8 +33,8 @@ impl Copying<'_> {
     pub(super) fn apply(&self, stage: &mut Stage) -> Result<Vec<RelPath>, Diagnostic> {
         let mut found = Vec::new();
         for source in self.sources {
-            refuse_url(source)?;
-            found.extend(sources::find(self.origin, source)?);
+            let is_remote = downloads::is_remote(source);
+            found.extend(self.find(source)?.into_iter().map(|source| (source, is_remote)));
         }
         let destination = stage.files.resolve(&stage.absolute(self.destination)?)?;
         let into_folder = found.len() > 1
@@ -37,8 +43,14 @@ impl Copying<'_> {
 
         let mut placed =
             Placed { files: &mut stage.files, new: NewFiles::new(), order: Vec::new() };
-        for source in found {
-            let Some(contents) = self.contents(&source)? else {
+        for (source, is_remote) in found {
+            // As in docker, an archive that was downloaded stays packed.
+            let contents = if is_remote { None } else { self.contents(&source)? };
+            let Some(contents) = contents else {
+                if into_folder && source.name.is_root() {
+                    return Err(Diagnostic::error("the URL ends in no file's name")
+                        .help("use ADD, with the file's name in the destination"));
+                }
                 let path =
                     if into_folder { destination.join(&source.name) } else { destination.clone() };
                 placed.put(&path, self.with_mode(source.node))?;
@@ -53,6 +65,15 @@ impl Copying<'_> {
         let Placed { new, order, .. } = placed;
         stage.layers.push(Layer::New(Rc::new(new)));
         Ok(order)
+    }
+
+    fn find(&self, source: &str) -> Result<Vec<Found>, Diagnostic> {
+        match self.downloads.filter(|_| Url::is_meant(source)) {
+            Some(downloads) => Ok(vec![downloads.fetch(source, self.checksum.as_ref())?]),
+            None if downloads::is_remote(source) => Err(downloads::unsupported()),
+            None if self.checksum.is_some() => Err(Diagnostic::error("--checksum is only for a URL")),
+            None => sources::find(self.origin, source),
+        }
     }
 
     /// What a folder or an archive holds, relative to it. `None` for a single file.
@@ -76,14 +97,6 @@ impl Copying<'_> {
     fn with_mode(&self, node: Node) -> Node {
         Node { mode: self.mode.unwrap_or(node.mode), ..node }
     }
-}
-
-fn refuse_url(source: &str) -> Result<(), Diagnostic> {
-    if source.contains("://") || source.starts_with("git@") {
-        return Err(Diagnostic::error("a URL as a source is not supported")
-            .help("download it into the build folder, and name the file"));
-    }
-    Ok(())
 }
 
 struct Placed<'a> {

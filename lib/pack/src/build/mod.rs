@@ -4,9 +4,11 @@ mod apps;
 mod binaries;
 mod builder;
 mod commands;
+mod containers;
 mod content;
 mod context;
 mod copy;
+mod downloads;
 mod layer;
 mod patterns;
 mod sources;
@@ -17,12 +19,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use caulk_base::{Diagnostic, Diagnostics, Source};
-use caulk_image::{Digest, Platform};
+use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::{Index, Store, Transaction, media_type};
 
-use self::builder::Builder;
+use self::builder::{Builder, Product};
+use self::containers::Containers;
+pub use self::containers::FoundImage;
 use self::context::Context;
+use self::downloads::Downloads;
 use self::variables::Usage;
+use crate::Remote;
 use crate::kubefile::Kubefile;
 
 /// In the order in which sealos looks for them.
@@ -45,11 +51,19 @@ pub struct BuildOptions {
     pub target: Option<String>,
     /// sealer's image type.
     pub installer: Option<String>,
+    /// The names that the image is to get.
+    pub names: Vec<Reference>,
+    /// Whether not to look for container images.
+    pub skips_containers: bool,
+    /// The version of Kubernetes that charts are rendered for, to find their container images.
+    pub kube_version: Option<String>,
 }
 
 #[derive(Debug)]
 pub struct Built {
     pub digest: Digest,
+    /// Without those of its base.
+    pub containers: Vec<FoundImage>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -57,6 +71,7 @@ pub struct Built {
 pub fn build(
     store: &Store,
     transaction: &Transaction,
+    remote: Remote<'_>,
     options: &BuildOptions,
 ) -> Result<Built, Diagnostics> {
     let limits = store.blobs().limits();
@@ -64,6 +79,8 @@ pub fn build(
     let kubefile = Kubefile::parse(&Source::read(&path, limits.file_bytes)?)?;
     let context = Context::open(options, &path, limits)?;
     let usage = Usage::new(limits.file_bytes);
+    let downloads = Downloads::new(remote, transaction);
+    let mut needed = Containers::new(store, transaction, remote, options, context.ignoring_nothing())?;
 
     let mut platforms: Vec<Option<&Platform>> = options.platforms.iter().map(Some).collect();
     platforms.sort();
@@ -78,8 +95,13 @@ pub fn build(
             kubefile: &kubefile,
             context: &context,
             usage: &usage,
+            remote,
+            downloads: &downloads,
         };
-        let (manifest, inherited) = Builder::new(inputs, platform)?.build()?;
+        let Product { manifest, inherited, copied } = Builder::new(inputs, platform)?.build()?;
+        if let Some(fields) = manifest.platform.as_ref().filter(|_| !options.skips_containers) {
+            needed.search(copied, &fields.platform())?;
+        }
         manifests.push(manifest);
         containers.extend(inherited);
     }
@@ -89,8 +111,12 @@ pub fn build(
     };
     // Reading it back finds a wrong label now, not when the image is run.
     transaction.blobs().images(&image).map_err(|error| error.context(path.display()))?;
+    let (found, remarks) = needed.gather()?;
+    containers.retain(|inherited| found.iter().all(|own| own.image.name != inherited.name));
+    containers.extend(found.iter().map(|own| own.image.clone()));
     let digest = transaction.attach(&image, &containers)?;
-    Ok(Built { digest, warnings: usage.into_warnings(&options.build_args) })
+    let warnings = usage.into_warnings(&options.build_args).into_iter().chain(remarks).collect();
+    Ok(Built { digest, containers: found, warnings })
 }
 
 fn find_kubefile(options: &BuildOptions) -> Result<PathBuf, Diagnostic> {

@@ -33,7 +33,7 @@ pub(crate) enum Keyword {
 
 /// Each keyword with its spelling and the flags that it takes.
 const KEYWORDS: [(&str, Keyword, &[&str]); 22] = [
-    ("ADD", Keyword::Add, &["chmod", "chown", "link"]),
+    ("ADD", Keyword::Add, &["checksum", "chmod", "chown", "link"]),
     ("APP", Keyword::App, &[]),
     ("APPCMDS", Keyword::AppCmds, &[]),
     ("APPENV", Keyword::AppEnv, &[]),

@@ -1,0 +1,131 @@
+//! `caulk bundle create`.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use caulk_base::{Diagnostic, Diagnostics, Source};
+use caulk_image::Platform;
+use caulk_oci::Compression;
+use caulk_oci::archive::write_file;
+use caulk_pack::Remote;
+use caulk_pack::bundle::{Binary, CreateOptions, SecretKey, assemble};
+use clap::Args;
+
+use super::list;
+use super::open::with_bundle;
+use crate::cluster::FileOptions;
+use crate::images::{open_store, progress};
+use crate::registry::{Access, Transfer, ask_secretly, without_excerpt};
+use crate::settings::Settings;
+use crate::terminal;
+
+const PASSPHRASE: &str = "CAULK_KEY_PASSPHRASE";
+
+/// Pack a Clusterfile, its images and caulk into one file, and list them
+#[derive(Args)]
+#[command(after_help = "Examples:
+  caulk bundle create -f Clusterfile -o site.tar --sign release.key
+  caulk bundle create -o update.tar.zst --since site.tar --platform linux/amd64,linux/arm64")]
+pub(crate) struct Create {
+    #[command(flatten)]
+    file: FileOptions,
+
+    /// The bundle; with the ending .gz, .tgz or .zst it is compressed
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// The site's platforms; other platforms are left out [default: this machine's, with none left out]
+    #[arg(long = "platform", value_name = "OS/ARCH", value_delimiter = ',')]
+    platforms: Vec<Platform>,
+
+    /// caulk for a platform [default: this one, or caulk-OS-ARCH beside it]
+    #[arg(long = "binary", value_name = "OS/ARCH=FILE", value_parser = parse_binary)]
+    binaries: Vec<Binary>,
+
+    /// Sign it with this private key
+    #[arg(long, value_name = "KEY")]
+    sign: Option<PathBuf>,
+
+    /// Leave out the blobs that a site has from this earlier bundle
+    #[arg(long, value_name = "BUNDLE")]
+    since: Option<PathBuf>,
+
+    #[command(flatten)]
+    access: Access,
+}
+
+impl Create {
+    pub(super) fn run(mut self, settings: &Settings) -> Result<(), Diagnostics> {
+        self.file.file.get_or_insert_with(|| "Clusterfile".into());
+        let key = self.sign.as_deref().map(|file| secret_key(file, settings)).transpose()?;
+        let options = self.options(settings)?;
+        let (store, registries) = (open_store(settings)?, self.access.registries(settings)?);
+        // While it is open, no blob is pruned.
+        let _in_use = store.begin()?;
+        let transfer = Transfer::start("Pulling", false);
+        let remote = Remote { registries: &registries, events: &|event| transfer.narrate(event) };
+        let (draft, notes) = assemble(&store, remote, options)?;
+        drop(transfer);
+        notes.iter().for_each(terminal::report);
+
+        let (bar, name) = (progress("Writing", None, false), self.output.display());
+        let compression = Compression::of_file_name(&self.output);
+        write_file(&self.output, |file| draft.write(key.as_ref(), bar.wrap_write(file), compression))
+            .map_err(|error| error.context(format!("cannot write {name}")))?;
+        bar.finish_and_clear();
+        list::print(draft.table())?;
+        terminal::say(&format!("Wrote {name} {}", list::summary(draft.table())));
+        Ok(())
+    }
+
+    fn options(&self, settings: &Settings) -> Result<CreateOptions, Diagnostics> {
+        let loaded = self.file.load(&settings.limits)?.ok_or_else(|| Diagnostic::error("no Clusterfile was given"))?;
+        loaded.not_applicable.map_or(Ok(()), Err)?;
+        let mut platforms = self.platforms.clone();
+        platforms.extend(platforms.is_empty().then(Platform::native));
+        platforms.sort();
+        platforms.dedup();
+        let since = self.since.as_ref().map(|file| with_bundle(file, settings, |it, _| Ok((it.id, it.table))));
+        Ok(CreateOptions {
+            cluster: loaded.cluster,
+            keeps_other_platforms: self.platforms.is_empty(),
+            binaries: self.binaries(&platforms)?,
+            since: since.transpose()?,
+            platforms,
+        })
+    }
+
+    /// One for each platform, and any further ones that were given, as for the operator's machine.
+    fn binaries(&self, platforms: &[Platform]) -> Result<Vec<Binary>, Diagnostics> {
+        let (mut binaries, mut errors) = (self.binaries.clone(), Diagnostics::default());
+        binaries.reverse();
+        binaries.sort_by(|a, b| a.platform.cmp(&b.platform));
+        binaries.dedup_by(|a, b| a.platform == b.platform);
+        for platform in platforms.iter().filter(|&it| self.binaries.iter().all(|given| given.platform != *it)) {
+            binaries.extend(errors.keep(find_binary(platform)));
+        }
+        errors.into_result().map(|_| binaries)
+    }
+}
+
+fn find_binary(platform: &Platform) -> Result<Binary, Diagnostic> {
+    let own = env::current_exe().map_err(|error| Diagnostic::error(format!("cannot find caulk itself: {error}")))?;
+    let beside = own.with_file_name(format!("caulk-{}", platform.to_string().replace('/', "-")));
+    let file = if *platform == Platform::native() { own } else { beside };
+    if !file.is_file() {
+        return Err(Diagnostic::error(format!("there is no caulk binary for {platform}"))
+            .help(format!("give --binary {platform}=FILE, or put it at {}", file.display())));
+    }
+    Ok(Binary { platform: platform.clone(), file })
+}
+
+fn secret_key(file: &Path, settings: &Settings) -> Result<SecretKey, Diagnostic> {
+    let pem = Source::read(file, settings.limits.file_bytes).map_err(without_excerpt)?;
+    let ask = |_| ask_secretly("Passphrase", &format!("the key is encrypted: set {PASSPHRASE}"));
+    SecretKey::from_pem(&pem, || env::var(PASSPHRASE).or_else(ask))
+}
+
+fn parse_binary(text: &str) -> Result<Binary, Diagnostic> {
+    let (platform, file) = text.split_once('=').ok_or_else(|| Diagnostic::error("it has no `=`"))?;
+    Ok(Binary { platform: platform.parse()?, file: file.into() })
+}

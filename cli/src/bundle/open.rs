@@ -1,0 +1,73 @@
+//! Opens a bundle's file, and decides whether to trust it.
+
+use std::fs::File;
+use std::path::Path;
+
+use caulk_base::{Diagnostic, Source};
+use caulk_oci::Transaction;
+use caulk_pack::bundle::{Bundle, Signer, Unpacked};
+use clap::Args;
+use indicatif::ProgressBar;
+
+use crate::images::progress;
+use crate::registry::without_excerpt;
+use crate::settings::Settings;
+use crate::terminal;
+
+#[derive(Args)]
+pub(crate) struct Key {
+    /// Refuse a bundle that this key did not sign: a .pub file, or its sha256: fingerprint
+    #[arg(long, env = "CAULK_BUNDLE_KEY", hide_env_values = true, value_name = "KEY")]
+    key: Option<String>,
+}
+
+impl Key {
+    pub(super) fn is_given(&self) -> bool {
+        self.key.is_some()
+    }
+
+    pub(super) fn check(&self, bundle: &Bundle<'_>, settings: &Settings) -> Result<(), Diagnostic> {
+        let trusted = match (&self.key, &bundle.signer) {
+            (Some(text), _) if text.starts_with("sha256:") => Signer(text.parse()?),
+            (Some(file), _) => {
+                let pem = Source::read(file.as_ref(), settings.limits.file_bytes);
+                Signer::from_pem(&*pem.map_err(without_excerpt)?)?
+            }
+            (None, Some(signer)) => {
+                let unknown = format!("the bundle is signed by {signer}, and anybody can make a key");
+                terminal::report(&Diagnostic::warning(unknown).help("give the one you trust with --key"));
+                return Ok(());
+            }
+            (None, None) => return Ok(()),
+        };
+        bundle.require_signer(&trusted)
+    }
+}
+
+/// Lets `read` have the bundle, and names its file in any error.
+pub(super) fn with_bundle<T>(
+    file: &Path,
+    settings: &Settings,
+    read: impl FnOnce(Bundle<'_>, &ProgressBar) -> Result<T, Diagnostic>,
+) -> Result<T, Diagnostic> {
+    let open = || {
+        let reader = File::open(file).map_err(|error| Diagnostic::error(error.to_string()))?;
+        let size = reader.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+        let bar = progress("Checking", size, false);
+        read(Bundle::open(bar.wrap_read(reader), settings.limits)?, &bar)
+    };
+    open().map_err(|error| error.context(format!("cannot use the bundle {}", file.display())))
+}
+
+/// Checks all of the bundle, and stages its images.
+pub(crate) fn unpack(
+    file: &Path,
+    key: &Key,
+    transaction: &mut Transaction,
+    settings: &Settings,
+) -> Result<Unpacked, Diagnostic> {
+    with_bundle(file, settings, |bundle, bar| {
+        bar.suspend(|| key.check(&bundle, settings))?;
+        bundle.unpack(transaction)
+    })
+}

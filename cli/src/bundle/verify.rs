@@ -1,0 +1,43 @@
+//! `caulk bundle verify`.
+
+use std::path::PathBuf;
+
+use caulk_base::{Diagnostic, Severity};
+use clap::Args;
+
+use super::open::{Key, with_bundle};
+use crate::images::open_store;
+use crate::settings::Settings;
+use crate::terminal;
+
+/// Check every byte of a bundle, and who signed it
+#[derive(Args)]
+#[command(after_help = "Example:\n  caulk bundle verify --key release.pub site.tar")]
+pub(crate) struct Verify {
+    /// The bundle
+    file: PathBuf,
+
+    #[command(flatten)]
+    key: Key,
+}
+
+impl Verify {
+    pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostic> {
+        let (id, signer, lack) = with_bundle(&self.file, settings, |bundle, bar| {
+            bar.suspend(|| self.key.check(&bundle, settings))?;
+            let store = bundle.table.since.as_ref().map(|_| open_store(settings)).transpose()?;
+            let lack = store.and_then(|store| bundle.require_omitted(store.blobs()).err());
+            let (id, signer) = (bundle.id.short(), bundle.signer.clone());
+            bundle.verify().map(|()| (id, signer, lack))
+        })?;
+        // It may be meant for another machine's store.
+        lack.into_iter().for_each(|it| terminal::report(&Diagnostic { severity: Severity::Warning, ..it }));
+        let signature = match signer {
+            Some(signer) if self.key.is_given() => format!("signed by {signer}"),
+            Some(_) => "its signer was not checked".to_owned(),
+            None => "not signed".to_owned(),
+        };
+        terminal::say(&format!("{} ({id}) is intact, and {signature}", self.file.display()));
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! Renders charts with the real helm, since only that tells which images they use.
+
+use std::collections::BTreeSet;
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use caulk_base::Diagnostic;
+use caulk_oci::{Compression, Transaction};
+
+use super::files::{APPS, CHARTS, Searched, under};
+use crate::build::content::Content;
+use crate::build::io_failure;
+
+/// helm's own default can be older than a chart's `kubeVersion` allows.
+const KUBE_VERSION: &str = "1.34.0";
+
+pub(super) struct Chart<'a> {
+    /// A folder, or a `.tgz` file.
+    root: &'a str,
+    files: &'a Searched,
+}
+
+/// Each chart in `charts/` or in an app's folder, but none that is part of another.
+pub(super) fn find(files: &Searched) -> Vec<Chart<'_>> {
+    let depth_below = |path: &str, top: &str| path.strip_prefix(top).map(|it| it.matches('/').count());
+    let paths = under(files, CHARTS).chain(under(files, APPS)).map(|(path, _)| path.as_str());
+    let roots = paths.filter_map(|path| path.strip_suffix("/Chart.yaml").or(is_packed(path).then_some(path)));
+    let roots: BTreeSet<&str> = roots
+        .filter(|root| depth_below(root, CHARTS) == Some(0) || matches!(depth_below(root, APPS), Some(0 | 1)))
+        .collect();
+    let is_outermost = |root: &&str| root.rsplit_once('/').is_none_or(|(parent, _)| !roots.contains(parent));
+    roots.iter().copied().filter(is_outermost).map(|root| Chart { root, files }).collect()
+}
+
+fn is_packed(path: &str) -> bool {
+    path.ends_with(".tgz")
+}
+
+impl<'a> Chart<'a> {
+    pub(super) fn root(&self) -> &'a str {
+        self.root
+    }
+
+    /// The manifests, or else helm's complaint about the chart. The outer error is any other.
+    pub(super) fn render(
+        &self,
+        transaction: &Transaction,
+        kube_version: Option<&str>,
+    ) -> Result<Result<String, Diagnostic>, Diagnostic> {
+        let most = transaction.blobs().limits().file_bytes.value;
+        if self.contents().all(|(_, content)| says_image(content, most).is_ok_and(|says| !says)) {
+            return Ok(Ok(String::new()));
+        }
+        let scratch = transaction.scratch_path();
+        self.contents().try_for_each(|(path, content)| copy(content, &scratch.join(path))).map_err(io_failure)?;
+        let description = match self.helm(&scratch, &["show", "chart", self.root])? {
+            Ok(description) => description,
+            complaint => return Ok(complaint.map_err(|it| it.help("mend the chart, or move it"))),
+        };
+        let field = |name: &str| description.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
+        if field("type:") == Some("library") {
+            return Ok(Ok(String::new()));
+        }
+        let version = format!("--kube-version={}", kube_version.unwrap_or(KUBE_VERSION));
+        let mut arguments = vec!["template", "release", self.root, "--include-crds", &version];
+        let values = format!("{CHARTS}{}.values.yaml", field("name:").unwrap_or_default());
+        if let Some(content) = self.files.get(&values) {
+            copy(content, &scratch.join("values.yaml")).map_err(io_failure)?;
+            arguments.push("--values=values.yaml");
+        }
+        Ok(self.helm(&scratch, &arguments)?.map_err(|it| it.help(format!("give it values in {values}"))))
+    }
+
+    fn contents(&self) -> impl Iterator<Item = (&'a String, &'a Content)> {
+        let root = self.root;
+        let is_own = move |path: &str| path.len() == root.len() || path[root.len()..].starts_with('/');
+        under(self.files, root).filter(move |(path, _)| is_own(path))
+    }
+
+    fn helm(&self, folder: &Path, arguments: &[&str]) -> Result<Result<String, Diagnostic>, Diagnostic> {
+        let command = duct::cmd("helm", arguments).dir(folder).stdin_null().unchecked();
+        let output = command.stdout_capture().stderr_capture().run().map_err(|error| {
+            let cause = match error.kind() {
+                ErrorKind::NotFound => "helm is not in PATH".to_owned(),
+                _ => format!("helm does not start: {error}"),
+            };
+            Diagnostic::error(format!("cannot look for container images in {}: {cause}", self.root))
+                .help("install helm, or build with --save-image=false")
+        })?;
+        if output.status.success() {
+            return Ok(Ok(String::from_utf8_lossy(&output.stdout).into_owned()));
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        let lines = said.lines().filter(|line| !line.is_empty() && !line.contains("--debug"));
+        let reason = lines.collect::<Vec<_>>().join("\n");
+        Ok(Err(Diagnostic::error(format!(
+            "helm cannot render {}, so its container images are unknown: {}",
+            self.root,
+            reason.trim_start_matches("Error: ")
+        ))))
+    }
+}
+
+fn copy(content: &Content, file: &Path) -> io::Result<()> {
+    file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
+    io::copy(&mut content.open()?, &mut fs_err::File::create(file)?).map(drop)
+}
+
+/// Whether the word is in the file, or may be. A chart without it needs no helm.
+fn says_image(content: &Content, most: usize) -> io::Result<bool> {
+    let mut text = Vec::new();
+    Compression::decode(content.open()?)?.1.take(most as u64).read_to_end(&mut text)?;
+    let is_sign = |word: &[u8]| word.eq_ignore_ascii_case(b"image") || word.ends_with(b".tgz");
+    Ok(text.len() == most || text.windows(5).any(is_sign))
+}

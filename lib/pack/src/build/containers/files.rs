@@ -1,0 +1,101 @@
+//! The files in which container images are looked for.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use caulk_base::{Diagnostic, Limits, RelPath, Source};
+use caulk_image::Reference;
+use caulk_oci::files::NodeKind;
+
+use crate::build::content::Content;
+use crate::build::io_failure;
+use crate::build::layer::Layer;
+use crate::build::sources::{Origin, StageFiles};
+use crate::build::stage::Stage;
+
+pub(super) const MANIFESTS: &str = "manifests/";
+pub(super) const CHARTS: &str = "charts/";
+pub(super) const LISTS: &str = "images/shim/";
+pub(super) const ARCHIVES: &str = "images/skopeo/";
+pub(super) const APPS: &str = "application/apps/";
+/// sealer's list.
+pub(super) const IMAGE_LIST: &str = "imageList";
+const REGISTRY: &str = "registry/docker/registry/v2/repositories/";
+/// A chart may be a link to a folder that links to a shared subchart. A loop must end.
+const MOST_FOLDER_LINKS: usize = 2;
+
+/// By path, with links followed.
+pub(in crate::build) type Searched = BTreeMap<String, Content>;
+
+pub(super) fn in_build_folder(folder: &dyn Origin) -> Result<Searched, Diagnostic> {
+    let mut files = Searched::new();
+    for top in [MANIFESTS, CHARTS, LISTS, ARCHIVES, IMAGE_LIST] {
+        let top = top.parse()?;
+        add(folder, &top, &top, 0, &mut files)?;
+    }
+    Ok(files)
+}
+
+/// Those that this build put into the image. A base has brought its own container images.
+pub(in crate::build) fn copied_files(stage: &Stage) -> Result<Searched, Diagnostic> {
+    let origin = StageFiles { name: String::new(), files: &stage.files };
+    let new = stage.layers.iter().filter_map(|layer| match layer {
+        Layer::New(files) => Some(files.iter()),
+        Layer::Inherited(_) => None,
+    });
+    let is_searched = |path: &RelPath| {
+        [MANIFESTS, CHARTS, LISTS, APPS, REGISTRY].iter().any(|top| path.as_str().starts_with(top))
+    };
+    let mut files = Searched::new();
+    for (path, node) in new.flatten().filter(|(path, node)| is_searched(path) && !node.is_folder()) {
+        let added = add(&origin, path, path, 0, &mut files);
+        // A link may be meant to lead somewhere only on a host.
+        if !matches!(node.kind, NodeKind::Link(_)) {
+            added?;
+        }
+    }
+    Ok(files)
+}
+
+/// Adds what `path` holds, as if it lay at `shown`.
+fn add(origin: &dyn Origin, path: &RelPath, shown: &RelPath, links: usize, files: &mut Searched) -> Result<(), Diagnostic> {
+    let Some((real, node)) = origin.follow(path)? else { return Ok(()) };
+    if let NodeKind::File(content) = node.kind {
+        files.insert(shown.to_string(), content);
+    } else if node.is_folder() && links <= MOST_FOLDER_LINKS {
+        for (below, node) in origin.below(&real)? {
+            let shown = shown.join(&below.strip_prefix(&real).unwrap_or_default());
+            match node.kind {
+                NodeKind::File(content) => _ = files.insert(shown.to_string(), content),
+                NodeKind::Link(_) => _ = add(origin, &below, &shown, links + 1, files),
+                NodeKind::Folder | NodeKind::Special(_) => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn under<'a>(files: &'a Searched, folder: &'a str) -> impl Iterator<Item = (&'a String, &'a Content)> {
+    files.range(folder.to_owned()..).take_while(move |(path, _)| path.starts_with(folder))
+}
+
+/// Whether the image carries it already, in a `registry/` folder that sealos filled.
+pub(super) fn is_in_registry_folder(files: &Searched, name: &Reference) -> bool {
+    let link = match (name.digest(), name.tag()) {
+        (Some(digest), _) => format!("revisions/sha256/{}/link", digest.hex()),
+        (None, tag) => format!("tags/{}/current/link", tag.unwrap_or_default()),
+    };
+    let has = |prefix| files.contains_key(&format!("{REGISTRY}{prefix}{}/_manifests/{link}", name.repository()));
+    has("") || has("library/")
+}
+
+pub(super) fn read(path: &str, content: &Content, limits: &Limits) -> Result<Arc<Source>, Diagnostic> {
+    Source::from_reader(path.to_owned(), content.open().map_err(io_failure)?, limits.file_bytes)
+}
+
+/// The lines of a list with their numbers, without blank lines, comments and quotes.
+pub(super) fn listed(source: &Source) -> impl Iterator<Item = (usize, &str)> {
+    let lines = source.text().lines().map(|line| line.split('#').next().unwrap_or_default());
+    let lines = lines.map(|line| line.trim().trim_matches(['"', '\'']));
+    (1..).zip(lines).filter(|(_, line)| !line.is_empty())
+}

@@ -1,0 +1,97 @@
+//! What is done to a Spec on its way into a bundle, and on its way out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use caulk_base::{Diagnostic, Diagnostics, RelPath, Source};
+use caulk_fetch::Url;
+use caulk_image::Digest;
+use caulk_spec::{AppFile, Content, InnerPath, Spec, ValueType, mask};
+use caulk_yaml::Spanned;
+
+use crate::Remote;
+
+/// What each URL held, by the URL without its login.
+#[derive(Clone, Default)]
+pub struct Inputs(pub(super) BTreeMap<String, Vec<u8>>);
+
+impl Inputs {
+    /// Downloads every URL in `spec`, and takes their logins out of it.
+    pub(super) fn download(spec: &mut Spec, remote: Remote<'_>, problems: &mut Diagnostics) -> Self {
+        let mut inputs = Self::default();
+        let launches = spec.apps.iter_mut().filter_map(|app| app.launch.helm.as_mut());
+        for file in launches.flat_map(|helm| &mut helm.value_files).filter(|it| Url::is_meant(it)) {
+            let added = inputs.add(file, remote);
+            problems.keep(added.map_err(|error| error.at(file.span.as_ref())));
+        }
+        inputs
+    }
+
+    fn add(&mut self, file: &mut Spanned<String>, remote: Remote<'_>) -> Result<(), Diagnostic> {
+        let url: Url = file.parse()?;
+        file.value = url.without_login();
+        if !self.0.contains_key(&file.value) {
+            let (limits, mut bytes) = (&remote.registries.limits, Vec::new());
+            remote.download(&url, limits.file_bytes.value as u64, &mut bytes)?;
+            // A login page in place of the values would otherwise be found only on site.
+            let documents = caulk_yaml::parse_allowing_repeats(&Source::decode(url.to_string(), &bytes)?, limits, &mut Vec::new())?;
+            if documents.iter().any(|document| !document.is_null() && document.as_mapping().is_none()) {
+                return Err(Diagnostic::error(format!("{url} holds no mapping of values")));
+            }
+            self.0.insert(file.value.clone(), bytes);
+        }
+        Ok(())
+    }
+
+    /// Turns each URL in `spec` into a file of its app. Returns a warning for each that is not here.
+    pub fn substitute(&self, spec: &mut Spec) -> Result<Vec<Diagnostic>, Diagnostic> {
+        let mut warnings = Vec::new();
+        for app in &mut spec.apps {
+            let files = app.launch.helm.iter_mut().flat_map(|helm| &mut helm.value_files);
+            for file in files.filter(|file| Url::is_meant(file)) {
+                let url: Url = file.parse().map_err(|error: Diagnostic| error.at(file.span.as_ref()))?;
+                let Some(values) = self.0.get(&url.without_login()) else {
+                    let absent = format!("the bundle does not hold {url}, so the host must reach it");
+                    warnings.push(Diagnostic::warning(absent).at(file.span.as_ref()));
+                    continue;
+                };
+                // With no .yaml, so that nothing takes it for a manifest.
+                file.value = format!("bundled-values-{}", Digest::of(url.without_login().as_bytes()).short());
+                app.app_files.push(AppFile {
+                    file_path: InnerPath::from(file.parse::<RelPath>()?).into(),
+                    values: Content(values.clone()),
+                    value_type: ValueType::Raw,
+                    pre_processor: None,
+                });
+            }
+        }
+        Ok(warnings)
+    }
+}
+
+/// Returns notes on what was taken out, and on what looks secret and has to stay.
+pub(super) fn remove_credentials(spec: &mut Spec) -> Vec<Diagnostic> {
+    let mut had_some = spec.secrets_mut().next().is_some();
+    for ssh in spec.hosts.iter_mut().map(|host| &mut host.ssh).chain([&mut spec.ssh]) {
+        (ssh.passwd, ssh.pk_data, ssh.pk_passwd, ssh.encrypted) = (None, None, None, false);
+    }
+    let registries = spec.registry.iter_mut().filter_map(|registry| registry.as_mapping_mut());
+    for (_, registry) in registries.flat_map(|registries| registries.iter_mut()) {
+        had_some |= registry.remove("password").is_some();
+    }
+    let removed = had_some.then(|| {
+        Diagnostic::note("the Clusterfile goes in without its passwords and keys")
+            .help("on site, give them to `apply` with -u, -p or -i, or in a file with -f")
+    });
+    removed.into_iter().chain(secret_looking_env(spec)).collect()
+}
+
+fn secret_looking_env(spec: &Spec) -> Option<Diagnostic> {
+    let of_apps = spec.apps.iter().flat_map(|app| app.launch.shell.iter().map(|it| &it.envs).chain([&app.env]));
+    let of_others = spec.image.iter().map(|it| &it.env).chain(spec.hosts.iter().map(|it| &it.env));
+    let keys = of_apps.chain(of_others).chain([&spec.env]).flat_map(|env| env.keys());
+    let keys = Vec::from_iter(keys.filter(|key| mask::is_sensitive(key)).collect::<BTreeSet<_>>());
+    (!keys.is_empty()).then(|| {
+        Diagnostic::warning(format!("whoever has the bundle can read {}", keys.join(", ")))
+            .help("to keep a value out, remove it from the file and give it on site with -e")
+    })
+}

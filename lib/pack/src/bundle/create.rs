@@ -1,0 +1,116 @@
+//! Decides what a bundle holds. Whatever is missing fails here, and not on site.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use caulk_base::{Diagnostic, Diagnostics};
+use caulk_image::{Digest, Platform, Reference};
+use caulk_oci::{Blobs, Document, Store};
+use caulk_spec::Cluster;
+
+use super::clusterfile::{self, Inputs};
+use super::table::{self, CLUSTERFILE, Container, INPUT_FOLDER, Image, Input, Table};
+use super::write::Draft;
+use super::Binary;
+use crate::Remote;
+
+pub struct CreateOptions {
+    pub cluster: Cluster,
+    /// Every image must suit each.
+    pub platforms: Vec<Platform>,
+    /// Whether images keep the further platforms that they have.
+    pub keeps_other_platforms: bool,
+    pub binaries: Vec<Binary>,
+    /// The digest and the table of a bundle that the site has applied.
+    pub since: Option<(Digest, Table)>,
+}
+
+/// Pulls and downloads what is not here. Gives the bundle with any notes, or every problem.
+pub fn assemble<'a>(
+    store: &'a Store,
+    remote: Remote<'_>,
+    mut options: CreateOptions,
+) -> Result<(Draft<'a>, Diagnostics), Diagnostics> {
+    let mut problems = Diagnostics::default();
+    let inputs = Inputs::download(&mut options.cluster.spec, remote, &mut problems);
+    problems.extend(clusterfile::remove_credentials(&mut options.cluster.spec));
+
+    let (mut images, mut blobs) = (BTreeMap::new(), BTreeMap::new());
+    for name in options.cluster.spec.image.iter().map(|entry| &entry.name) {
+        let digest = remote.obtain(store, &name.value.clone().into(), &options.platforms);
+        let image = digest.and_then(|digest| {
+            describe(store.blobs(), name, digest, &options, &mut blobs).map_err(|error| error.context(name))
+        });
+        let image = problems.keep(image.map_err(|error| error.at(name.span.as_ref())));
+        images.extend(image.map(|image| (image.name.clone(), image)));
+    }
+    let on_site: BTreeSet<&Digest> = options.since.iter().flat_map(|(_, table)| table.blobs()).collect();
+    let omitted = blobs.extract_if(.., |digest, _| on_site.contains(digest)).map(|(digest, _)| digest);
+    let table = Table {
+        version: table::VERSION,
+        made_by: env!("CARGO_PKG_VERSION").to_owned(),
+        cluster: options.cluster.name().to_string(),
+        platforms: options.platforms.clone(),
+        signer: None,
+        since: options.since.as_ref().map(|(digest, _)| digest.clone()),
+        images: images.into_values().collect(),
+        inputs: inputs.0.iter().map(input).collect(),
+        files: Vec::new(),
+        omitted: omitted.collect(),
+    };
+
+    let mut draft = Draft::new(table, store.blobs());
+    draft.add_bytes(CLUSTERFILE, options.cluster.to_yaml()?.into_bytes());
+    for bytes in inputs.0.into_values().collect::<BTreeSet<_>>() {
+        draft.add_bytes(&format!("{INPUT_FOLDER}{}", Digest::of(&bytes).hex()), bytes);
+    }
+    options.binaries.into_iter().for_each(|binary| _ = problems.keep(draft.add_binary(binary)));
+    draft.add_layout(blobs)?;
+    Ok((draft, problems.into_result()?))
+}
+
+fn input((url, bytes): (&String, &Vec<u8>)) -> Input {
+    Input { url: url.clone(), digest: Digest::of(bytes), size: bytes.len() as u64 }
+}
+
+/// Checks the image's container images, and adds the sizes of its blobs to `needed`.
+fn describe(
+    blobs: &Blobs,
+    name: &Reference,
+    digest: Digest,
+    options: &CreateOptions,
+    needed: &mut BTreeMap<Digest, u64>,
+) -> Result<Image, Diagnostic> {
+    let (mut own, mut containers) = (platform_blobs(blobs, &digest, options)?, Vec::new());
+    for container in blobs.container_images(&digest)? {
+        for platform in &options.platforms {
+            blobs.image(&container.digest, platform).map_err(|error| {
+                let help = format!("build {name} with {platform} among its --platform");
+                error.context(format!("its container image {}", container.name)).help(help)
+            })?;
+        }
+        let sizes = sizes(blobs, &container.digest)?;
+        containers.push(Container { name: container.name, digest: container.digest, size: sizes.values().sum() });
+        own.extend(sizes);
+    }
+    let size = own.values().sum();
+    needed.extend(own);
+    Ok(Image { name: name.clone(), digest, size, containers })
+}
+
+/// An index keeps its bytes, and so its digest, when the blobs of other platforms are left out.
+fn platform_blobs(blobs: &Blobs, digest: &Digest, options: &CreateOptions) -> Result<BTreeMap<Digest, u64>, Diagnostic> {
+    let (top, Document::Index(index)) = blobs.document(digest)? else { return sizes(blobs, digest) };
+    let mut chosen = BTreeMap::from([(top.digest, top.size)]);
+    for platform in &options.platforms {
+        let manifest = blobs.image(digest, platform)?.manifest;
+        if options.keeps_other_platforms || index.manifests.iter().all(|entry| entry.digest != manifest) {
+            return sizes(blobs, digest);
+        }
+        chosen.extend(sizes(blobs, &manifest)?);
+    }
+    Ok(chosen)
+}
+
+fn sizes(blobs: &Blobs, digest: &Digest) -> Result<BTreeMap<Digest, u64>, Diagnostic> {
+    Ok(blobs.closure(digest)?.into_iter().map(|blob| (blob.digest, blob.size)).collect())
+}

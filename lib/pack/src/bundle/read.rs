@@ -1,0 +1,126 @@
+//! Reads a bundle in one pass. No path in it is ever a path on the disk.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+
+use caulk_base::{Diagnostic, Limits};
+use caulk_image::Digest;
+use caulk_oci::archive::check_layers;
+use caulk_oci::{Blobs, Compression, Transaction, Verified};
+
+use super::table::{CHECKSUMS, CLUSTERFILE, File, INPUT_FOLDER, SIGNATURE, TABLE, checksum_line};
+use super::{Inputs, Signer, Table, damaged, tar};
+
+/// A bundle whose table and signature have been read and found sound.
+pub struct Bundle<'a> {
+    /// The digest of its table, which stands for all of it.
+    pub id: Digest,
+    pub table: Table,
+    /// Anybody can sign, so this means something only once it is compared with a known key.
+    pub signer: Option<Signer>,
+    rest: tar::Reader<Box<dyn Read + 'a>>,
+    limits: Limits,
+}
+
+pub struct Unpacked {
+    pub clusterfile: Vec<u8>,
+    pub inputs: Inputs,
+}
+
+impl<'a> Bundle<'a> {
+    pub fn open(reader: impl Read + 'a, limits: Limits) -> Result<Self, Diagnostic> {
+        let (_, mut plain) = Compression::decode(reader).map_err(tar::unreadable)?;
+        let mut start = Vec::new();
+        (&mut plain).take(TABLE.len() as u64).read_to_end(&mut start).map_err(tar::unreadable)?;
+        if start != TABLE.as_bytes() {
+            return Err(Diagnostic::error("it is no bundle, or its start is damaged")
+                .help("make one with `caulk bundle create`; an archive of images is for `caulk load`"));
+        }
+        let mut rest = tar::Reader(Box::new(io::Cursor::new(start).chain(plain)) as Box<dyn Read>);
+        let json = rest.small_member(TABLE, limits.file_bytes)?;
+        let (id, checksums) = (Digest::of(&json), rest.small_member(CHECKSUMS, limits.file_bytes)?);
+        let mismatch = || damaged(format!("{TABLE} does not match {CHECKSUMS}"));
+        // Checked before the table is read, so that damage is never taken for a newer format.
+        if !checksums.starts_with(checksum_line(&id, TABLE).as_bytes()) {
+            return Err(mismatch());
+        }
+        let table = Table::parse(&json)?;
+        if checksums != table.checksums(&id).as_bytes() {
+            return Err(mismatch());
+        }
+        let signer = table.signer.as_ref().map(|key| {
+            Signer::of_signature(key, &checksums, &rest.small_member(SIGNATURE, limits.file_bytes)?)
+        });
+        Ok(Self { id, signer: signer.transpose()?, table, rest, limits })
+    }
+
+    pub fn require_signer(&self, trusted: &Signer) -> Result<(), Diagnostic> {
+        let problem = match &self.signer {
+            Some(signer) if signer == trusted => return Ok(()),
+            Some(signer) => format!("it is signed by {signer}, not by {trusted}"),
+            None => "it is not signed".to_owned(),
+        };
+        Err(Diagnostic::error(problem).help("check the key, and where the bundle came from"))
+    }
+
+    /// Fails unless `blobs` has all that this bundle leaves to earlier ones.
+    pub fn require_omitted(&self, blobs: &Blobs) -> Result<(), Diagnostic> {
+        let earlier = self.table.since.as_ref().map(Digest::short).unwrap_or_default();
+        match self.table.omitted.iter().filter(|digest| blobs.size(digest).is_none()).count() {
+            0 => Ok(()),
+            lacking => Err(Diagnostic::error(format!(
+                "it was made with --since, and the store lacks {lacking} blobs of the earlier bundle, {earlier}"
+            ))
+            .help("first `caulk load` that bundle, or make this one without --since")),
+        }
+    }
+
+    /// Reads it to its end, and checks every byte.
+    pub fn verify(self) -> Result<(), Diagnostic> {
+        self.read_files(discard)
+    }
+
+    /// As [`Self::verify`], staging its images under their names. The caller commits.
+    pub fn unpack(self, transaction: &mut Transaction) -> Result<Unpacked, Diagnostic> {
+        self.require_omitted(transaction.blobs())?;
+        let (table, limit, mut texts) = (self.table.clone(), self.limits.file_bytes, BTreeMap::new());
+        self.read_files(|file, content| {
+            if file.is_blob() {
+                let mut writer = transaction.writer()?;
+                tar::copy(content, file.size, &mut writer).map_err(tar::unreadable)?;
+                let is_intact = writer.finish("")?.digest == file.digest;
+                if is_intact { Ok(()) } else { Err(damaged(format!("{} has other bytes", file.path))) }
+            } else if file.path == CLUSTERFILE || file.path.starts_with(INPUT_FOLDER) {
+                limit.check(usize::try_from(file.size).unwrap_or(usize::MAX)).map_err(|it| it.context(&file.path))?;
+                copy_checked(file, content, texts.entry(file.path.clone()).or_insert_with(Vec::new))
+            } else {
+                discard(file, content)
+            }
+        })?;
+        for image in &table.images {
+            let blobs = transaction.blobs();
+            let checked = blobs.closure(&image.digest).and_then(|_| check_layers(blobs, &image.digest));
+            checked.map_err(|error| error.context(&image.name))?;
+            transaction.set_name(&image.name, &image.digest);
+        }
+        let text = |path: &str| texts.get(path).cloned().ok_or_else(|| damaged(format!("it lacks {path}")));
+        let inputs = table.inputs.iter().map(|it| Ok((it.url.clone(), text(&format!("{INPUT_FOLDER}{}", it.digest.hex()))?)));
+        Ok(Unpacked { clusterfile: text(CLUSTERFILE)?, inputs: Inputs(inputs.collect::<Result<_, Diagnostic>>()?) })
+    }
+
+    fn read_files(mut self, mut read: impl FnMut(&File, &mut dyn Read) -> Result<(), Diagnostic>) -> Result<(), Diagnostic> {
+        for file in &self.table.files {
+            self.rest.member(&file.path, file.size, |content| read(file, content))?;
+        }
+        self.rest.finish()
+    }
+}
+
+fn discard(file: &File, content: &mut dyn Read) -> Result<(), Diagnostic> {
+    copy_checked(file, content, &mut io::sink())
+}
+
+fn copy_checked(file: &File, content: &mut dyn Read, output: &mut impl io::Write) -> Result<(), Diagnostic> {
+    let content = Verified::new(content, file.digest.clone(), file.size);
+    tar::copy(content, file.size, output).map_err(|error| tar::unreadable(error).context(&file.path))
+}

@@ -1,0 +1,102 @@
+//! `bundle.json`, the table of contents. Fields may be added; none may change its meaning.
+
+use caulk_base::Diagnostic;
+use caulk_image::{Digest, Platform, Reference};
+use serde::{Deserialize, Serialize};
+
+pub(super) const VERSION: u32 = 1;
+
+pub(super) const TABLE: &str = "bundle.json";
+pub(super) const CHECKSUMS: &str = "SHA256SUMS";
+pub(super) const SIGNATURE: &str = "SHA256SUMS.sig";
+pub const CLUSTERFILE: &str = "Clusterfile";
+pub const BINARY_FOLDER: &str = "bin/";
+pub(super) const BLOB_FOLDER: &str = "blobs/sha256/";
+pub(super) const INPUT_FOLDER: &str = "inputs/";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Table {
+    pub version: u32,
+    /// The version of caulk that made it.
+    pub made_by: String,
+    pub cluster: String,
+    pub platforms: Vec<Platform>,
+    /// The Ed25519 public key, in hexadecimal.
+    pub signer: Option<String>,
+    /// The digest of the table of the bundle that this one builds on.
+    pub since: Option<Digest>,
+    pub images: Vec<Image>,
+    pub inputs: Vec<Input>,
+    /// The members after the signature, in their order.
+    pub files: Vec<File>,
+    /// Blobs that its images need, and that earlier bundles have brought.
+    pub omitted: Vec<Digest>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Image {
+    pub name: Reference,
+    pub digest: Digest,
+    /// With its container images, and whatever is omitted.
+    pub size: u64,
+    pub containers: Vec<Container>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Container {
+    pub name: String,
+    pub digest: Digest,
+    pub size: u64,
+}
+
+/// What a URL in the Clusterfile held.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Input {
+    pub url: String,
+    pub digest: Digest,
+    pub size: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct File {
+    pub path: String,
+    pub digest: Digest,
+    pub size: u64,
+}
+
+impl Table {
+    pub(super) fn parse(bytes: &[u8]) -> Result<Self, Diagnostic> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let malformed = |error| Diagnostic::error(format!("its {TABLE} is malformed: {error}"));
+        match serde_json::from_slice(bytes).map_err(malformed)? {
+            Versioned { version: VERSION } => serde_json::from_slice(bytes).map_err(malformed),
+            Versioned { version } => Err(Diagnostic::error(format!("its format has version {version}"))
+                .help(format!("this caulk reads version {VERSION}; use the one in the bundle's bin/"))),
+        }
+    }
+
+    /// The blobs that a site has once it has applied this bundle.
+    pub(super) fn blobs(&self) -> impl Iterator<Item = &Digest> {
+        self.files.iter().filter(|file| file.is_blob()).map(|file| &file.digest).chain(&self.omitted)
+    }
+
+    /// `SHA256SUMS`, in the form of `sha256sum`, for a table whose bytes have the digest `own`.
+    pub(super) fn checksums(&self, own: &Digest) -> String {
+        let lines = self.files.iter().map(|file| checksum_line(&file.digest, &file.path));
+        checksum_line(own, TABLE) + &lines.collect::<String>()
+    }
+}
+
+impl File {
+    pub(super) fn is_blob(&self) -> bool {
+        self.path.starts_with(BLOB_FOLDER)
+    }
+}
+
+pub(super) fn checksum_line(digest: &Digest, path: &str) -> String {
+    format!("{}  {path}\n", digest.hex())
+}

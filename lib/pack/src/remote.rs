@@ -1,0 +1,52 @@
+//! What builds and bundles take from the network.
+
+use std::io::Write;
+
+use caulk_base::Diagnostic;
+use caulk_fetch::Url;
+use caulk_image::{Digest, Platform};
+use caulk_oci::{Store, Transaction};
+use caulk_registry::client::{Progress, Registries, RemoteName, Selection};
+
+pub enum Event<'a> {
+    Pulling(&'a RemoteName),
+    Downloading(&'a Url),
+    Progress(Progress),
+}
+
+#[derive(Clone, Copy)]
+pub struct Remote<'a> {
+    pub registries: &'a Registries,
+    pub events: &'a (dyn Fn(Event<'_>) + Sync),
+}
+
+impl Remote<'_> {
+    /// The stored image `name`, pulled first if need be. It stays in the store whatever follows.
+    pub(crate) fn obtain(&self, store: &Store, name: &RemoteName, platforms: &[Platform]) -> Result<Digest, Diagnostic> {
+        self.registries.obtain(store, name, platforms, &|progress| self.report(name, progress))
+    }
+
+    /// Stages `name` from its registry, without giving it a name in the store.
+    pub(crate) fn stage(
+        &self,
+        name: &RemoteName,
+        selection: Selection<'_>,
+        transaction: &Transaction,
+    ) -> Result<Digest, Diagnostic> {
+        let (tag, pinned) = (name.reference.tag().unwrap_or_default(), name.reference.digest());
+        let repository = self.registries.to_pull(name)?;
+        repository.stage(tag, pinned, selection, transaction, &|progress| self.report(name, progress))
+    }
+
+    pub(crate) fn download(&self, url: &Url, most: u64, output: impl Write) -> Result<u64, Diagnostic> {
+        (self.events)(Event::Downloading(url));
+        self.registries.client(None)?.download(url, most, output)
+    }
+
+    fn report(&self, name: &RemoteName, progress: Progress) {
+        if matches!(progress, Progress::Planned(_)) {
+            (self.events)(Event::Pulling(name));
+        }
+        (self.events)(Event::Progress(progress));
+    }
+}
