@@ -24,7 +24,10 @@ pub(crate) enum Command {
     #[command(flatten)]
     Registry(Box<registry::Command>),
     /// Carry a cluster's Clusterfile, images and caulk to a site as one file
-    #[command(subcommand, after_help = "Example:\n  caulk bundle create -f Clusterfile -o site.tar")]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  caulk bundle create -f Clusterfile -o site.tar"
+    )]
     Bundle(bundle::Command),
     #[command(flatten)]
     Tools(tools::Command),

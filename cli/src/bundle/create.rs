@@ -70,8 +70,10 @@ impl Create {
 
         let (bar, name) = (progress("Writing", None, false), self.output.display());
         let compression = Compression::of_file_name(&self.output);
-        write_file(&self.output, |file| draft.write(key.as_ref(), bar.wrap_write(file), compression))
-            .map_err(|error| error.context(format!("cannot write {name}")))?;
+        write_file(&self.output, |file| {
+            draft.write(key.as_ref(), bar.wrap_write(file), compression)
+        })
+        .map_err(|error| error.context(format!("cannot write {name}")))?;
         bar.finish_and_clear();
         list::print(draft.table())?;
         terminal::say(&format!("Wrote {name} {}", list::summary(draft.table())));
@@ -79,13 +81,19 @@ impl Create {
     }
 
     fn options(&self, settings: &Settings) -> Result<CreateOptions, Diagnostics> {
-        let loaded = self.file.load(&settings.limits)?.ok_or_else(|| Diagnostic::error("no Clusterfile was given"))?;
+        let loaded = self
+            .file
+            .load(&settings.limits)?
+            .ok_or_else(|| Diagnostic::error("no Clusterfile was given"))?;
         loaded.not_applicable.map_or(Ok(()), Err)?;
         let mut platforms = self.platforms.clone();
         platforms.extend(platforms.is_empty().then(Platform::native));
         platforms.sort();
         platforms.dedup();
-        let since = self.since.as_ref().map(|file| with_bundle(file, settings, |it, _| Ok((it.id, it.table))));
+        let since = self
+            .since
+            .as_ref()
+            .map(|file| with_bundle(file, settings, |it, _| Ok((it.id, it.table))));
         Ok(CreateOptions {
             cluster: loaded.cluster,
             keeps_other_platforms: self.platforms.is_empty(),
@@ -101,7 +109,9 @@ impl Create {
         binaries.reverse();
         binaries.sort_by(|a, b| a.platform.cmp(&b.platform));
         binaries.dedup_by(|a, b| a.platform == b.platform);
-        for platform in platforms.iter().filter(|&it| self.binaries.iter().all(|given| given.platform != *it)) {
+        for platform in
+            platforms.iter().filter(|&it| self.binaries.iter().all(|given| given.platform != *it))
+        {
             binaries.extend(errors.keep(find_binary(platform)));
         }
         errors.into_result().map(|_| binaries)
@@ -109,7 +119,8 @@ impl Create {
 }
 
 fn find_binary(platform: &Platform) -> Result<Binary, Diagnostic> {
-    let own = env::current_exe().map_err(|error| Diagnostic::error(format!("cannot find caulk itself: {error}")))?;
+    let own = env::current_exe()
+        .map_err(|error| Diagnostic::error(format!("cannot find caulk itself: {error}")))?;
     let beside = own.with_file_name(format!("caulk-{}", platform.to_string().replace('/', "-")));
     let file = if *platform == Platform::native() { own } else { beside };
     if !file.is_file() {
@@ -126,6 +137,7 @@ fn secret_key(file: &Path, settings: &Settings) -> Result<SecretKey, Diagnostic>
 }
 
 fn parse_binary(text: &str) -> Result<Binary, Diagnostic> {
-    let (platform, file) = text.split_once('=').ok_or_else(|| Diagnostic::error("it has no `=`"))?;
+    let (platform, file) =
+        text.split_once('=').ok_or_else(|| Diagnostic::error("it has no `=`"))?;
     Ok(Binary { platform: platform.parse()?, file: file.into() })
 }

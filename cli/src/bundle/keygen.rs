@@ -10,7 +10,9 @@ use crate::terminal;
 
 /// Make a pair of keys for signing bundles, and print its fingerprint
 #[derive(Args)]
-#[command(after_help = "Example:\n  caulk bundle keygen release    # writes release.key and release.pub")]
+#[command(
+    after_help = "Example:\n  caulk bundle keygen release    # writes release.key and release.pub"
+)]
 pub(crate) struct Keygen {
     /// The start of both files' names
     name: PathBuf,
@@ -20,13 +22,23 @@ impl Keygen {
     pub(super) fn run(self) -> Result<(), Diagnostic> {
         let key = SecretKey::generate()?;
         let [private, public] = ["key", "pub"].map(|ending| self.name.with_added_extension(ending));
-        if let Some(taken) = [&private, &public].into_iter().find(|it| it.symlink_metadata().is_ok()) {
-            return Err(Diagnostic::error(format!("{} exists", taken.display())).help("choose another name"));
+        if let Some(taken) =
+            [&private, &public].into_iter().find(|it| it.symlink_metadata().is_ok())
+        {
+            return Err(Diagnostic::error(format!("{} exists", taken.display()))
+                .help("choose another name"));
         }
-        for (file, pem, mode) in [(&private, key.private_pem()?, 0o600), (&public, key.public_pem()?, 0o644)] {
-            atomic::write(file, &pem, mode).map_err(|error| Diagnostic::error(error.to_string()))?;
+        for (file, pem, mode) in
+            [(&private, key.private_pem()?, 0o600), (&public, key.public_pem()?, 0o644)]
+        {
+            atomic::write(file, &pem, mode)
+                .map_err(|error| Diagnostic::error(error.to_string()))?;
         }
-        terminal::say(&format!("Keep {} secret, and give sites {}", private.display(), public.display()));
+        terminal::say(&format!(
+            "Keep {} secret, and give sites {}",
+            private.display(),
+            public.display()
+        ));
         terminal::print(format!("{}\n", key.signer()?))
     }
 }

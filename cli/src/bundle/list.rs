@@ -15,7 +15,9 @@ use crate::terminal::{self, Format};
 
 /// List what a bundle holds, from its table of contents alone
 #[derive(Args)]
-#[command(after_help = "Examples:\n  caulk bundle list site.tar\n  caulk bundle list -o json site.tar")]
+#[command(
+    after_help = "Examples:\n  caulk bundle list site.tar\n  caulk bundle list -o json site.tar"
+)]
 pub(crate) struct List {
     /// The bundle
     file: PathBuf,
@@ -41,7 +43,8 @@ struct Listed<'a> {
 
 impl List {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostic> {
-        let (id, table, signer) = with_bundle(&self.file, settings, |it, _| Ok((it.id, it.table, it.signer)))?;
+        let (id, table, signer) =
+            with_bundle(&self.file, settings, |it, _| Ok((it.id, it.table, it.signer)))?;
         if self.output == Format::Json {
             return terminal::print_json(&items(&table));
         }
@@ -54,9 +57,18 @@ impl List {
 pub(super) fn summary(table: &Table) -> String {
     let platforms: Vec<String> = table.platforms.iter().map(ToString::to_string).collect();
     let since = table.since.as_ref().map(|earlier| {
-        format!(", without the {} blobs that bundle {} brought", table.omitted.len(), earlier.short())
+        format!(
+            ", without the {} blobs that bundle {} brought",
+            table.omitted.len(),
+            earlier.short()
+        )
     });
-    format!("for the cluster {} on {}{}", table.cluster, platforms.join(", "), since.unwrap_or_default())
+    format!(
+        "for the cluster {} on {}{}",
+        table.cluster,
+        platforms.join(", "),
+        since.unwrap_or_default()
+    )
 }
 
 pub(super) fn print(table: &Table) -> Result<(), Diagnostic> {
@@ -67,12 +79,20 @@ pub(super) fn print(table: &Table) -> Result<(), Diagnostic> {
 }
 
 fn items(table: &Table) -> Vec<Listed<'_>> {
-    let item = |kind, name: &str, digest, size| {
-        Listed { version: 1, kind, name: name.to_owned(), digest, size, image: None }
+    let item = |kind, name: &str, digest, size| Listed {
+        version: 1,
+        kind,
+        name: name.to_owned(),
+        digest,
+        size,
+        image: None,
     };
     let mut items = Vec::new();
     for file in &table.files {
-        let kinds = [("clusterfile", file.path == CLUSTERFILE), ("binary", file.path.starts_with(BINARY_FOLDER))];
+        let kinds = [
+            ("clusterfile", file.path == CLUSTERFILE),
+            ("binary", file.path.starts_with(BINARY_FOLDER)),
+        ];
         let kind = kinds.into_iter().find(|(_, fits)| *fits);
         items.extend(kind.map(|(kind, _)| item(kind, &file.path, &file.digest, file.size)));
     }
@@ -83,7 +103,8 @@ fn items(table: &Table) -> Vec<Listed<'_>> {
     }
     for image in &table.images {
         items.push(item("image", &image.name.to_string(), &image.digest, image.size));
-        let containers = image.containers.iter().map(|it| item("container", &it.name, &it.digest, it.size));
+        let containers =
+            image.containers.iter().map(|it| item("container", &it.name, &it.digest, it.size));
         items.extend(containers.map(|listed| Listed { image: Some(&image.name), ..listed }));
     }
     items

@@ -34,8 +34,11 @@ impl Key {
                 Signer::from_pem(&*pem.map_err(without_excerpt)?)?
             }
             (None, Some(signer)) => {
-                let unknown = format!("the bundle is signed by {signer}, and anybody can make a key");
-                terminal::report(&Diagnostic::warning(unknown).help("give the one you trust with --key"));
+                let unknown =
+                    format!("the bundle is signed by {signer}, and anybody can make a key");
+                terminal::report(
+                    &Diagnostic::warning(unknown).help("give the one you trust with --key"),
+                );
                 return Ok(());
             }
             (None, None) => return Ok(()),

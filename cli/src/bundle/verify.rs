@@ -31,7 +31,8 @@ impl Verify {
             bundle.verify().map(|()| (id, signer, lack))
         })?;
         // It may be meant for another machine's store.
-        lack.into_iter().for_each(|it| terminal::report(&Diagnostic { severity: Severity::Warning, ..it }));
+        lack.into_iter()
+            .for_each(|it| terminal::report(&Diagnostic { severity: Severity::Warning, ..it }));
         let signature = match signer {
             Some(signer) if self.key.is_given() => format!("signed by {signer}"),
             Some(_) => "its signer was not checked".to_owned(),

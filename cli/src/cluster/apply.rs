@@ -90,10 +90,7 @@ impl Apply {
 }
 
 impl Wanted {
-    pub(super) fn request(
-        mut self,
-        settings: &Settings,
-    ) -> Result<Requested, Diagnostics> {
+    pub(super) fn request(mut self, settings: &Settings) -> Result<Requested, Diagnostics> {
         let default = Path::new("Clusterfile");
         if self.file.file.is_none() && self.bundle.is_none() && default.is_file() {
             self.file.file = Some(default.to_owned());
@@ -101,7 +98,9 @@ impl Wanted {
         let mut name = self.which.name();
         let mut file = None;
         let (loaded, bundled) = match &self.bundle {
-            Some(path) => self.load_bundle(path, settings).map(|(file, images)| (Some(file), Some(images)))?,
+            Some(path) => {
+                self.load_bundle(path, settings).map(|(file, images)| (Some(file), Some(images)))?
+            }
             None => (self.file.load(&settings.limits)?, None),
         };
         if let Some((loaded, path)) = loaded.zip(self.file.file.or(self.bundle)) {
@@ -124,16 +123,22 @@ impl Wanted {
         Ok(Requested { name, request: Request::Apply(Box::new(request)), bundled })
     }
 
-    fn load_bundle(&self, path: &Path, settings: &Settings) -> Result<(Clusterfile, Transaction), Diagnostics> {
+    fn load_bundle(
+        &self,
+        path: &Path,
+        settings: &Settings,
+    ) -> Result<(Clusterfile, Transaction), Diagnostics> {
         // A slip in a corrected file is found before the long read.
-        let corrected = self.file.file.as_ref().map(|_| self.file.load(&settings.limits)).transpose()?;
+        let corrected =
+            self.file.file.as_ref().map(|_| self.file.load(&settings.limits)).transpose()?;
         let mut images = images::open_store(settings)?.begin()?;
         let unpacked = bundle::unpack(path, &self.key, &mut images, settings)?;
         let mut loaded = match corrected.flatten() {
             Some(corrected) => corrected,
             None => {
                 let name = format!("{}/Clusterfile", path.display());
-                self.file.load_source(&Source::decode(name, &unpacked.clusterfile)?, &settings.limits)?
+                self.file
+                    .load_source(&Source::decode(name, &unpacked.clusterfile)?, &settings.limits)?
             }
         };
         unpacked.inputs.substitute(&mut loaded.cluster.spec)?.iter().for_each(terminal::report);

@@ -22,7 +22,12 @@ pub struct Remote<'a> {
 
 impl Remote<'_> {
     /// The stored image `name`, pulled first if need be. It stays in the store whatever follows.
-    pub(crate) fn obtain(&self, store: &Store, name: &RemoteName, platforms: &[Platform]) -> Result<Digest, Diagnostic> {
+    pub(crate) fn obtain(
+        &self,
+        store: &Store,
+        name: &RemoteName,
+        platforms: &[Platform],
+    ) -> Result<Digest, Diagnostic> {
         self.registries.obtain(store, name, platforms, &|progress| self.report(name, progress))
     }
 
@@ -35,10 +40,16 @@ impl Remote<'_> {
     ) -> Result<Digest, Diagnostic> {
         let (tag, pinned) = (name.reference.tag().unwrap_or_default(), name.reference.digest());
         let repository = self.registries.to_pull(name)?;
-        repository.stage(tag, pinned, selection, transaction, &|progress| self.report(name, progress))
+        repository
+            .stage(tag, pinned, selection, transaction, &|progress| self.report(name, progress))
     }
 
-    pub(crate) fn download(&self, url: &Url, most: u64, output: impl Write) -> Result<u64, Diagnostic> {
+    pub(crate) fn download(
+        &self,
+        url: &Url,
+        most: u64,
+        output: impl Write,
+    ) -> Result<u64, Diagnostic> {
         (self.events)(Event::Downloading(url));
         self.registries.client(None)?.download(url, most, output)
     }

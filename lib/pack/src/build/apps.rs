@@ -35,8 +35,15 @@ pub(super) fn add(
     let sources: Vec<String> = sources.iter().map(local).collect();
     let folder = App { name: name.clone(), ..App::default() }.folder();
     let destination = &format!("/{folder}/");
-    let copying =
-        Copying { origin: inputs.context, sources: &sources, destination, mode: None, unpack_in: None, downloads: Some(inputs.downloads), checksum: None };
+    let copying = Copying {
+        origin: inputs.context,
+        sources: &sources,
+        destination,
+        mode: None,
+        unpack_in: None,
+        downloads: Some(inputs.downloads),
+        checksum: None,
+    };
     let copied = copying.apply(stage)?;
 
     let files = rendered_names(&copied, &stage.files.resolve(&folder)?);

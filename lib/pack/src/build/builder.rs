@@ -263,8 +263,11 @@ impl<'a> Builder<'a> {
         let origin = other.as_ref().map_or(self.inputs.context as &dyn Origin, |other| other);
         let unpack_in = (instruction.keyword == Keyword::Add).then_some(self.inputs.transaction);
         let downloads = unpack_in.map(|_| self.inputs.downloads);
-        let checksum = instruction.flag("checksum", &scope)?.map(|text| text.parse()).transpose()?;
-        Copying { origin, sources, destination, mode, unpack_in, downloads, checksum }.apply(stage).map(drop)
+        let checksum =
+            instruction.flag("checksum", &scope)?.map(|text| text.parse()).transpose()?;
+        Copying { origin, sources, destination, mode, unpack_in, downloads, checksum }
+            .apply(stage)
+            .map(drop)
     }
 
     /// Most sealos Kubefiles say `COPY registry registry`, and their folders have no such thing.

@@ -71,7 +71,9 @@ impl Copying<'_> {
         match self.downloads.filter(|_| Url::is_meant(source)) {
             Some(downloads) => Ok(vec![downloads.fetch(source, self.checksum.as_ref())?]),
             None if downloads::is_remote(source) => Err(downloads::unsupported()),
-            None if self.checksum.is_some() => Err(Diagnostic::error("--checksum is only for a URL")),
+            None if self.checksum.is_some() => {
+                Err(Diagnostic::error("--checksum is only for a URL"))
+            }
             None => sources::find(self.origin, source),
         }
     }

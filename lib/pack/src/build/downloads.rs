@@ -28,7 +28,11 @@ impl<'a> Downloads<'a> {
     }
 
     /// Its name is empty if the URL's path ends in no file's name.
-    pub(super) fn fetch(&self, source: &str, checksum: Option<&Digest>) -> Result<Found, Diagnostic> {
+    pub(super) fn fetch(
+        &self,
+        source: &str,
+        checksum: Option<&Digest>,
+    ) -> Result<Found, Diagnostic> {
         let url: Url = source.parse()?;
         if url.file_name().ends_with(".git") {
             return Err(unsupported());
@@ -40,7 +44,12 @@ impl<'a> Downloads<'a> {
         }
         let file = self.transaction.blobs().open_unverified(&digest)?.path().to_owned();
         let kind = NodeKind::File(Content { size, place: Place::Disk(file) });
-        let name = url.file_name().parse::<RelPath>().unwrap_or_default().file_name().parse::<RelPath>()?;
+        let name = url
+            .file_name()
+            .parse::<RelPath>()
+            .unwrap_or_default()
+            .file_name()
+            .parse::<RelPath>()?;
         Ok(Found { path: name.clone(), name, node: Node { mode: MODE, kind } })
     }
 

@@ -80,7 +80,8 @@ pub fn build(
     let context = Context::open(options, &path, limits)?;
     let usage = Usage::new(limits.file_bytes);
     let downloads = Downloads::new(remote, transaction);
-    let mut needed = Containers::new(store, transaction, remote, options, context.ignoring_nothing())?;
+    let mut needed =
+        Containers::new(store, transaction, remote, options, context.ignoring_nothing())?;
 
     let mut platforms: Vec<Option<&Platform>> = options.platforms.iter().map(Some).collect();
     platforms.sort();

@@ -9,7 +9,16 @@ use caulk_image::{Digest, Hasher, Platform};
 use super::table::{BINARY_FOLDER, File};
 
 /// ELF's number for each architecture.
-const MACHINES: [(&str, u16); 8] = [("386", 3), ("ppc64le", 21), ("s390x", 22), ("arm", 40), ("amd64", 62), ("arm64", 183), ("riscv64", 243), ("loong64", 258)];
+const MACHINES: [(&str, u16); 8] = [
+    ("386", 3),
+    ("ppc64le", 21),
+    ("s390x", 22),
+    ("arm", 40),
+    ("amd64", 62),
+    ("arm64", 183),
+    ("riscv64", 243),
+    ("loong64", 258),
+];
 const ELF_HEADER_BYTES: u64 = 20;
 
 #[derive(Clone, Debug)]
@@ -21,10 +30,12 @@ pub struct Binary {
 impl Binary {
     /// Its entry in the table. Fails unless it is a program for its platform.
     pub(super) fn describe(&self) -> Result<File, Diagnostic> {
-        let (start, digest, size) = self.read().map_err(|error| Diagnostic::error(error.to_string()))?;
+        let (start, digest, size) =
+            self.read().map_err(|error| Diagnostic::error(error.to_string()))?;
         let architecture = architecture(&start);
         if self.platform.os() != "linux" || architecture != Some(self.platform.architecture()) {
-            let found = architecture.map_or("no Linux program".to_owned(), |it| format!("for linux/{it}"));
+            let found =
+                architecture.map_or("no Linux program".to_owned(), |it| format!("for linux/{it}"));
             return Err(Diagnostic::error(format!("{} is {found}", self.file.display()))
                 .help(format!("give the caulk binary of the {} release", self.platform)));
         }
@@ -47,9 +58,8 @@ impl Binary {
 
 fn architecture(start: &[u8]) -> Option<&'static str> {
     let machine = match *start {
-        [0x7f, b'E', b'L', b'F', _, 1, .., low, high] | [0x7f, b'E', b'L', b'F', _, 2, .., high, low] => {
-            u16::from_le_bytes([low, high])
-        }
+        [0x7f, b'E', b'L', b'F', _, 1, .., low, high]
+        | [0x7f, b'E', b'L', b'F', _, 2, .., high, low] => u16::from_le_bytes([low, high]),
         _ => return None,
     };
     MACHINES.iter().find(|(_, number)| *number == machine).map(|(name, _)| *name)

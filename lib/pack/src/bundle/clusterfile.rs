@@ -16,7 +16,11 @@ pub struct Inputs(pub(super) BTreeMap<String, Vec<u8>>);
 
 impl Inputs {
     /// Downloads every URL in `spec`, and takes their logins out of it.
-    pub(super) fn download(spec: &mut Spec, remote: Remote<'_>, problems: &mut Diagnostics) -> Self {
+    pub(super) fn download(
+        spec: &mut Spec,
+        remote: Remote<'_>,
+        problems: &mut Diagnostics,
+    ) -> Self {
         let mut inputs = Self::default();
         let launches = spec.apps.iter_mut().filter_map(|app| app.launch.helm.as_mut());
         for file in launches.flat_map(|helm| &mut helm.value_files).filter(|it| Url::is_meant(it)) {
@@ -33,8 +37,15 @@ impl Inputs {
             let (limits, mut bytes) = (&remote.registries.limits, Vec::new());
             remote.download(&url, limits.file_bytes.value as u64, &mut bytes)?;
             // A login page in place of the values would otherwise be found only on site.
-            let documents = caulk_yaml::parse_allowing_repeats(&Source::decode(url.to_string(), &bytes)?, limits, &mut Vec::new())?;
-            if documents.iter().any(|document| !document.is_null() && document.as_mapping().is_none()) {
+            let documents = caulk_yaml::parse_allowing_repeats(
+                &Source::decode(url.to_string(), &bytes)?,
+                limits,
+                &mut Vec::new(),
+            )?;
+            if documents
+                .iter()
+                .any(|document| !document.is_null() && document.as_mapping().is_none())
+            {
                 return Err(Diagnostic::error(format!("{url} holds no mapping of values")));
             }
             self.0.insert(file.value.clone(), bytes);
@@ -48,14 +59,19 @@ impl Inputs {
         for app in &mut spec.apps {
             let files = app.launch.helm.iter_mut().flat_map(|helm| &mut helm.value_files);
             for file in files.filter(|file| Url::is_meant(file)) {
-                let url: Url = file.parse().map_err(|error: Diagnostic| error.at(file.span.as_ref()))?;
+                let url: Url =
+                    file.parse().map_err(|error: Diagnostic| error.at(file.span.as_ref()))?;
                 let Some(values) = self.0.get(&url.without_login()) else {
-                    let absent = format!("the bundle does not hold {url}, so the host must reach it");
+                    let absent =
+                        format!("the bundle does not hold {url}, so the host must reach it");
                     warnings.push(Diagnostic::warning(absent).at(file.span.as_ref()));
                     continue;
                 };
                 // With no .yaml, so that nothing takes it for a manifest.
-                file.value = format!("bundled-values-{}", Digest::of(url.without_login().as_bytes()).short());
+                file.value = format!(
+                    "bundled-values-{}",
+                    Digest::of(url.without_login().as_bytes()).short()
+                );
                 app.app_files.push(AppFile {
                     file_path: InnerPath::from(file.parse::<RelPath>()?).into(),
                     values: Content(values.clone()),
@@ -86,7 +102,10 @@ pub(super) fn remove_credentials(spec: &mut Spec) -> Vec<Diagnostic> {
 }
 
 fn secret_looking_env(spec: &Spec) -> Option<Diagnostic> {
-    let of_apps = spec.apps.iter().flat_map(|app| app.launch.shell.iter().map(|it| &it.envs).chain([&app.env]));
+    let of_apps = spec
+        .apps
+        .iter()
+        .flat_map(|app| app.launch.shell.iter().map(|it| &it.envs).chain([&app.env]));
     let of_others = spec.image.iter().map(|it| &it.env).chain(spec.hosts.iter().map(|it| &it.env));
     let keys = of_apps.chain(of_others).chain([&spec.env]).flat_map(|env| env.keys());
     let keys = Vec::from_iter(keys.filter(|key| mask::is_sensitive(key)).collect::<BTreeSet<_>>());

@@ -7,10 +7,10 @@ use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::{Blobs, Document, Store};
 use caulk_spec::Cluster;
 
+use super::Binary;
 use super::clusterfile::{self, Inputs};
 use super::table::{self, CLUSTERFILE, Container, INPUT_FOLDER, Image, Input, Table};
 use super::write::Draft;
-use super::Binary;
 use crate::Remote;
 
 pub struct CreateOptions {
@@ -38,13 +38,16 @@ pub fn assemble<'a>(
     for name in options.cluster.spec.image.iter().map(|entry| &entry.name) {
         let digest = remote.obtain(store, &name.value.clone().into(), &options.platforms);
         let image = digest.and_then(|digest| {
-            describe(store.blobs(), name, digest, &options, &mut blobs).map_err(|error| error.context(name))
+            describe(store.blobs(), name, digest, &options, &mut blobs)
+                .map_err(|error| error.context(name))
         });
         let image = problems.keep(image.map_err(|error| error.at(name.span.as_ref())));
         images.extend(image.map(|image| (image.name.clone(), image)));
     }
-    let on_site: BTreeSet<&Digest> = options.since.iter().flat_map(|(_, table)| table.blobs()).collect();
-    let omitted = blobs.extract_if(.., |digest, _| on_site.contains(digest)).map(|(digest, _)| digest);
+    let on_site: BTreeSet<&Digest> =
+        options.since.iter().flat_map(|(_, table)| table.blobs()).collect();
+    let omitted =
+        blobs.extract_if(.., |digest, _| on_site.contains(digest)).map(|(digest, _)| digest);
     let table = Table {
         version: table::VERSION,
         made_by: env!("CARGO_PKG_VERSION").to_owned(),
@@ -89,7 +92,11 @@ fn describe(
             })?;
         }
         let sizes = sizes(blobs, &container.digest)?;
-        containers.push(Container { name: container.name, digest: container.digest, size: sizes.values().sum() });
+        containers.push(Container {
+            name: container.name,
+            digest: container.digest,
+            size: sizes.values().sum(),
+        });
         own.extend(sizes);
     }
     let size = own.values().sum();
@@ -98,12 +105,20 @@ fn describe(
 }
 
 /// An index keeps its bytes, and so its digest, when the blobs of other platforms are left out.
-fn platform_blobs(blobs: &Blobs, digest: &Digest, options: &CreateOptions) -> Result<BTreeMap<Digest, u64>, Diagnostic> {
-    let (top, Document::Index(index)) = blobs.document(digest)? else { return sizes(blobs, digest) };
+fn platform_blobs(
+    blobs: &Blobs,
+    digest: &Digest,
+    options: &CreateOptions,
+) -> Result<BTreeMap<Digest, u64>, Diagnostic> {
+    let (top, Document::Index(index)) = blobs.document(digest)? else {
+        return sizes(blobs, digest);
+    };
     let mut chosen = BTreeMap::from([(top.digest, top.size)]);
     for platform in &options.platforms {
         let manifest = blobs.image(digest, platform)?.manifest;
-        if options.keeps_other_platforms || index.manifests.iter().all(|entry| entry.digest != manifest) {
+        if options.keeps_other_platforms
+            || index.manifests.iter().all(|entry| entry.digest != manifest)
+        {
             return sizes(blobs, digest);
         }
         chosen.extend(sizes(blobs, &manifest)?);

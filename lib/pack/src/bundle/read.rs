@@ -33,8 +33,9 @@ impl<'a> Bundle<'a> {
         let mut start = Vec::new();
         (&mut plain).take(TABLE.len() as u64).read_to_end(&mut start).map_err(tar::unreadable)?;
         if start != TABLE.as_bytes() {
-            return Err(Diagnostic::error("it is no bundle, or its start is damaged")
-                .help("make one with `caulk bundle create`; an archive of images is for `caulk load`"));
+            return Err(Diagnostic::error("it is no bundle, or its start is damaged").help(
+                "make one with `caulk bundle create`; an archive of images is for `caulk load`",
+            ));
         }
         let mut rest = tar::Reader(Box::new(io::Cursor::new(start).chain(plain)) as Box<dyn Read>);
         let json = rest.small_member(TABLE, limits.file_bytes)?;
@@ -83,15 +84,22 @@ impl<'a> Bundle<'a> {
     /// As [`Self::verify`], staging its images under their names. The caller commits.
     pub fn unpack(self, transaction: &mut Transaction) -> Result<Unpacked, Diagnostic> {
         self.require_omitted(transaction.blobs())?;
-        let (table, limit, mut texts) = (self.table.clone(), self.limits.file_bytes, BTreeMap::new());
+        let (table, limit, mut texts) =
+            (self.table.clone(), self.limits.file_bytes, BTreeMap::new());
         self.read_files(|file, content| {
             if file.is_blob() {
                 let mut writer = transaction.writer()?;
                 tar::copy(content, file.size, &mut writer).map_err(tar::unreadable)?;
                 let is_intact = writer.finish("")?.digest == file.digest;
-                if is_intact { Ok(()) } else { Err(damaged(format!("{} has other bytes", file.path))) }
+                if is_intact {
+                    Ok(())
+                } else {
+                    Err(damaged(format!("{} has other bytes", file.path)))
+                }
             } else if file.path == CLUSTERFILE || file.path.starts_with(INPUT_FOLDER) {
-                limit.check(usize::try_from(file.size).unwrap_or(usize::MAX)).map_err(|it| it.context(&file.path))?;
+                limit
+                    .check(usize::try_from(file.size).unwrap_or(usize::MAX))
+                    .map_err(|it| it.context(&file.path))?;
                 copy_checked(file, content, texts.entry(file.path.clone()).or_insert_with(Vec::new))
             } else {
                 discard(file, content)
@@ -99,16 +107,28 @@ impl<'a> Bundle<'a> {
         })?;
         for image in &table.images {
             let blobs = transaction.blobs();
-            let checked = blobs.closure(&image.digest).and_then(|_| check_layers(blobs, &image.digest));
+            let checked =
+                blobs.closure(&image.digest).and_then(|_| check_layers(blobs, &image.digest));
             checked.map_err(|error| error.context(&image.name))?;
             transaction.set_name(&image.name, &image.digest);
         }
-        let text = |path: &str| texts.get(path).cloned().ok_or_else(|| damaged(format!("it lacks {path}")));
-        let inputs = table.inputs.iter().map(|it| Ok((it.url.clone(), text(&format!("{INPUT_FOLDER}{}", it.digest.hex()))?)));
-        Ok(Unpacked { clusterfile: text(CLUSTERFILE)?, inputs: Inputs(inputs.collect::<Result<_, Diagnostic>>()?) })
+        let text = |path: &str| {
+            texts.get(path).cloned().ok_or_else(|| damaged(format!("it lacks {path}")))
+        };
+        let inputs = table
+            .inputs
+            .iter()
+            .map(|it| Ok((it.url.clone(), text(&format!("{INPUT_FOLDER}{}", it.digest.hex()))?)));
+        Ok(Unpacked {
+            clusterfile: text(CLUSTERFILE)?,
+            inputs: Inputs(inputs.collect::<Result<_, Diagnostic>>()?),
+        })
     }
 
-    fn read_files(mut self, mut read: impl FnMut(&File, &mut dyn Read) -> Result<(), Diagnostic>) -> Result<(), Diagnostic> {
+    fn read_files(
+        mut self,
+        mut read: impl FnMut(&File, &mut dyn Read) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
         for file in &self.table.files {
             self.rest.member(&file.path, file.size, |content| read(file, content))?;
         }
@@ -120,7 +140,12 @@ fn discard(file: &File, content: &mut dyn Read) -> Result<(), Diagnostic> {
     copy_checked(file, content, &mut io::sink())
 }
 
-fn copy_checked(file: &File, content: &mut dyn Read, output: &mut impl io::Write) -> Result<(), Diagnostic> {
+fn copy_checked(
+    file: &File,
+    content: &mut dyn Read,
+    output: &mut impl io::Write,
+) -> Result<(), Diagnostic> {
     let content = Verified::new(content, file.digest.clone(), file.size);
-    tar::copy(content, file.size, output).map_err(|error| tar::unreadable(error).context(&file.path))
+    tar::copy(content, file.size, output)
+        .map_err(|error| tar::unreadable(error).context(&file.path))
 }

@@ -32,8 +32,14 @@ impl SecretKey {
         let passphrase = if is_encrypted { passphrase()?.replace('\0', "") } else { String::new() };
         match PKey::private_key_from_pem_passphrase(pem.text().as_bytes(), passphrase.as_bytes()) {
             Ok(key) if key.id() == Id::ED25519 => Ok(Self(key)),
-            Err(_) if is_encrypted => Err(Diagnostic::error(format!("the passphrase of {} is wrong", pem.name()))),
-            _ => Err(Diagnostic::error(format!("{} holds no Ed25519 private key in PEM", pem.name())).help(MAKE_ONE)),
+            Err(_) if is_encrypted => {
+                Err(Diagnostic::error(format!("the passphrase of {} is wrong", pem.name())))
+            }
+            _ => Err(Diagnostic::error(format!(
+                "{} holds no Ed25519 private key in PEM",
+                pem.name()
+            ))
+            .help(MAKE_ONE)),
         }
     }
 
@@ -65,13 +71,19 @@ impl Signer {
         let is_public = !pem.text().contains("PRIVATE KEY");
         match is_public.then(|| PKey::public_key_from_pem(pem.text().as_bytes())) {
             Some(Ok(key)) if key.id() == Id::ED25519 => Self::of(&key),
-            _ => Err(Diagnostic::error(format!("{} holds no Ed25519 public key in PEM", pem.name()))
-                .help("give the .pub file of the key that signed the bundle")),
+            _ => {
+                Err(Diagnostic::error(format!("{} holds no Ed25519 public key in PEM", pem.name()))
+                    .help("give the .pub file of the key that signed the bundle"))
+            }
         }
     }
 
     /// Who made `signature`, which fails unless it is the key `public_hex`.
-    pub(super) fn of_signature(public_hex: &str, message: &[u8], signature: &[u8]) -> Result<Self, Diagnostic> {
+    pub(super) fn of_signature(
+        public_hex: &str,
+        message: &[u8],
+        signature: &[u8],
+    ) -> Result<Self, Diagnostic> {
         let raw = hex::decode(public_hex).unwrap_or_default();
         let signed = |key: &PKey<Public>| {
             let verifier = sign::Verifier::new_without_digest(key);

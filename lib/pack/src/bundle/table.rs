@@ -74,14 +74,20 @@ impl Table {
         let malformed = |error| Diagnostic::error(format!("its {TABLE} is malformed: {error}"));
         match serde_json::from_slice(bytes).map_err(malformed)? {
             Versioned { version: VERSION } => serde_json::from_slice(bytes).map_err(malformed),
-            Versioned { version } => Err(Diagnostic::error(format!("its format has version {version}"))
-                .help(format!("this caulk reads version {VERSION}; use the one in the bundle's bin/"))),
+            Versioned { version } => Err(Diagnostic::error(format!(
+                "its format has version {version}"
+            ))
+            .help(format!("this caulk reads version {VERSION}; use the one in the bundle's bin/"))),
         }
     }
 
     /// The blobs that a site has once it has applied this bundle.
     pub(super) fn blobs(&self) -> impl Iterator<Item = &Digest> {
-        self.files.iter().filter(|file| file.is_blob()).map(|file| &file.digest).chain(&self.omitted)
+        self.files
+            .iter()
+            .filter(|file| file.is_blob())
+            .map(|file| &file.digest)
+            .chain(&self.omitted)
     }
 
     /// `SHA256SUMS`, in the form of `sha256sum`, for a table whose bytes have the digest `own`.

@@ -23,14 +23,27 @@ fn header(path: &str, size: u64) -> io::Result<[u8; BLOCK]> {
     }
     let mode = if path.starts_with(BINARY_FOLDER) { "0000755" } else { "0000644" };
     let mut block = [0; BLOCK];
-    let fields = [(0, path), (100, mode), (108, "0000000"), (116, "0000000"), (136, "00000000000"), (148, "        "), (156, "0"), (257, "ustar  ")];
+    let fields = [
+        (0, path),
+        (100, mode),
+        (108, "0000000"),
+        (116, "0000000"),
+        (136, "00000000000"),
+        (148, "        "),
+        (156, "0"),
+        (257, "ustar  "),
+    ];
     for (offset, text) in fields {
         block[offset..][..text.len()].copy_from_slice(text.as_bytes());
     }
     match format!("{size:011o}\0") {
-        octal if octal.len() == SIZE_FIELD.len() => block[SIZE_FIELD].copy_from_slice(octal.as_bytes()),
+        octal if octal.len() == SIZE_FIELD.len() => {
+            block[SIZE_FIELD].copy_from_slice(octal.as_bytes())
+        }
         // GNU's form for 8 GiB and more.
-        _ => block[SIZE_FIELD].copy_from_slice(&[&[0x80, 0, 0, 0][..], &size.to_be_bytes()].concat()),
+        _ => {
+            block[SIZE_FIELD].copy_from_slice(&[&[0x80, 0, 0, 0][..], &size.to_be_bytes()].concat())
+        }
     }
     let sum: u32 = block.iter().copied().map(u32::from).sum();
     block[CHECKSUM_FIELD].copy_from_slice(format!("{sum:06o}\0 ").as_bytes());
@@ -43,8 +56,15 @@ fn padding(size: u64) -> &'static [u8] {
 
 /// Copies exactly `size` bytes.
 pub(super) fn copy(content: impl Read, size: u64, output: &mut impl Write) -> io::Result<()> {
-    let mut content = io::BufReader::with_capacity(size.min(BUFFER_BYTES as u64) as usize + 1, content.take(size));
-    if io::copy(&mut content, output)? < size { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
+    let mut content = io::BufReader::with_capacity(
+        size.min(BUFFER_BYTES as u64) as usize + 1,
+        content.take(size),
+    );
+    if io::copy(&mut content, output)? < size {
+        Err(io::ErrorKind::UnexpectedEof.into())
+    } else {
+        Ok(())
+    }
 }
 
 pub(super) struct Writer<W>(pub(super) W);
@@ -97,7 +117,11 @@ impl<R: Read> Reader<R> {
     }
 
     fn skip_zeros(&mut self, zeros: &[u8]) -> Result<(), Diagnostic> {
-        if self.take(zeros.len())? == zeros { Ok(()) } else { Err(damaged("its padding is not empty")) }
+        if self.take(zeros.len())? == zeros {
+            Ok(())
+        } else {
+            Err(damaged("its padding is not empty"))
+        }
     }
 
     fn take(&mut self, count: usize) -> Result<Vec<u8>, Diagnostic> {

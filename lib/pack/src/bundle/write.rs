@@ -34,7 +34,8 @@ impl<'a> Draft<'a> {
     }
 
     pub(super) fn add_bytes(&mut self, path: &str, bytes: Vec<u8>) {
-        let file = File { path: path.to_owned(), digest: Digest::of(&bytes), size: bytes.len() as u64 };
+        let file =
+            File { path: path.to_owned(), digest: Digest::of(&bytes), size: bytes.len() as u64 };
         self.add(file, Source::Bytes(bytes));
     }
 
@@ -44,29 +45,43 @@ impl<'a> Draft<'a> {
 
     /// Adds the images as an OCI layout, which `caulk load` and skopeo can read too.
     pub(super) fn add_layout(&mut self, blobs: BTreeMap<Digest, u64>) -> Result<(), Diagnostic> {
-        let images = self.table.images.iter().map(|it| (it.name.clone(), it.digest.clone())).collect();
+        let images =
+            self.table.images.iter().map(|it| (it.name.clone(), it.digest.clone())).collect();
         for (path, bytes) in archive::Contents::of(self.blobs, &images)?.layout_files()? {
             self.add_bytes(path, bytes);
         }
         for (digest, size) in blobs {
-            self.add(File { path: format!("{BLOB_FOLDER}{}", digest.hex()), digest, size }, Source::Store);
+            self.add(
+                File { path: format!("{BLOB_FOLDER}{}", digest.hex()), digest, size },
+                Source::Store,
+            );
         }
         Ok(())
     }
 
     /// Each file is checked against its digest as it is written.
-    pub fn write(&self, key: Option<&SecretKey>, output: impl Write, compression: Compression) -> Result<(), Diagnostic> {
-        let table = Table { signer: key.map(SecretKey::public_hex).transpose()?, ..self.table.clone() };
-        let json = serde_json::to_vec_pretty(&table).map_err(|error| Diagnostic::error(error.to_string()))?;
+    pub fn write(
+        &self,
+        key: Option<&SecretKey>,
+        output: impl Write,
+        compression: Compression,
+    ) -> Result<(), Diagnostic> {
+        let table =
+            Table { signer: key.map(SecretKey::public_hex).transpose()?, ..self.table.clone() };
+        let json = serde_json::to_vec_pretty(&table)
+            .map_err(|error| Diagnostic::error(error.to_string()))?;
         let checksums = table.checksums(&Digest::of(&json)).into_bytes();
         let signature = key.map(|key| key.sign(&checksums)).transpose()?.map(|it| (SIGNATURE, it));
         let written = compression.encode(output, |output| {
             let mut tar = tar::Writer(output);
-            for (path, bytes) in [(TABLE, json), (CHECKSUMS, checksums)].into_iter().chain(signature) {
+            for (path, bytes) in
+                [(TABLE, json), (CHECKSUMS, checksums)].into_iter().chain(signature)
+            {
                 tar.member(path, bytes.len() as u64, &bytes[..])?;
             }
             for (file, source) in table.files.iter().zip(&self.sources) {
-                let content = Verified::new(self.open(file, source)?, file.digest.clone(), file.size);
+                let content =
+                    Verified::new(self.open(file, source)?, file.digest.clone(), file.size);
                 tar.member(&file.path, file.size, content)?;
             }
             tar.finish()
@@ -83,7 +98,9 @@ impl<'a> Draft<'a> {
         Ok(match source {
             Source::Bytes(bytes) => Box::new(&bytes[..]),
             Source::Disk(path) => Box::new(fs_err::File::open(path)?),
-            Source::Store => Box::new(self.blobs.open_unverified(&file.digest).map_err(io::Error::other)?),
+            Source::Store => {
+                Box::new(self.blobs.open_unverified(&file.digest).map_err(io::Error::other)?)
+            }
         })
     }
 }

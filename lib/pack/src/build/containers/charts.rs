@@ -22,13 +22,18 @@ pub(super) struct Chart<'a> {
 
 /// Each chart in `charts/` or in an app's folder, but none that is part of another.
 pub(super) fn find(files: &Searched) -> Vec<Chart<'_>> {
-    let depth_below = |path: &str, top: &str| path.strip_prefix(top).map(|it| it.matches('/').count());
+    let depth_below =
+        |path: &str, top: &str| path.strip_prefix(top).map(|it| it.matches('/').count());
     let paths = under(files, CHARTS).chain(under(files, APPS)).map(|(path, _)| path.as_str());
-    let roots = paths.filter_map(|path| path.strip_suffix("/Chart.yaml").or(is_packed(path).then_some(path)));
+    let roots = paths
+        .filter_map(|path| path.strip_suffix("/Chart.yaml").or(is_packed(path).then_some(path)));
     let roots: BTreeSet<&str> = roots
-        .filter(|root| depth_below(root, CHARTS) == Some(0) || matches!(depth_below(root, APPS), Some(0 | 1)))
+        .filter(|root| {
+            depth_below(root, CHARTS) == Some(0) || matches!(depth_below(root, APPS), Some(0 | 1))
+        })
         .collect();
-    let is_outermost = |root: &&str| root.rsplit_once('/').is_none_or(|(parent, _)| !roots.contains(parent));
+    let is_outermost =
+        |root: &&str| root.rsplit_once('/').is_none_or(|(parent, _)| !roots.contains(parent));
     roots.iter().copied().filter(is_outermost).map(|root| Chart { root, files }).collect()
 }
 
@@ -52,12 +57,16 @@ impl<'a> Chart<'a> {
             return Ok(Ok(String::new()));
         }
         let scratch = transaction.scratch_path();
-        self.contents().try_for_each(|(path, content)| copy(content, &scratch.join(path))).map_err(io_failure)?;
+        self.contents()
+            .try_for_each(|(path, content)| copy(content, &scratch.join(path)))
+            .map_err(io_failure)?;
         let description = match self.helm(&scratch, &["show", "chart", self.root])? {
             Ok(description) => description,
             complaint => return Ok(complaint.map_err(|it| it.help("mend the chart, or move it"))),
         };
-        let field = |name: &str| description.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
+        let field = |name: &str| {
+            description.lines().find_map(|line| line.strip_prefix(name)).map(str::trim)
+        };
         if field("type:") == Some("library") {
             return Ok(Ok(String::new()));
         }
@@ -68,16 +77,23 @@ impl<'a> Chart<'a> {
             copy(content, &scratch.join("values.yaml")).map_err(io_failure)?;
             arguments.push("--values=values.yaml");
         }
-        Ok(self.helm(&scratch, &arguments)?.map_err(|it| it.help(format!("give it values in {values}"))))
+        Ok(self
+            .helm(&scratch, &arguments)?
+            .map_err(|it| it.help(format!("give it values in {values}"))))
     }
 
     fn contents(&self) -> impl Iterator<Item = (&'a String, &'a Content)> {
         let root = self.root;
-        let is_own = move |path: &str| path.len() == root.len() || path[root.len()..].starts_with('/');
+        let is_own =
+            move |path: &str| path.len() == root.len() || path[root.len()..].starts_with('/');
         under(self.files, root).filter(move |(path, _)| is_own(path))
     }
 
-    fn helm(&self, folder: &Path, arguments: &[&str]) -> Result<Result<String, Diagnostic>, Diagnostic> {
+    fn helm(
+        &self,
+        folder: &Path,
+        arguments: &[&str],
+    ) -> Result<Result<String, Diagnostic>, Diagnostic> {
         let command = duct::cmd("helm", arguments).dir(folder).stdin_null().unchecked();
         let output = command.stdout_capture().stderr_capture().run().map_err(|error| {
             let cause = match error.kind() {

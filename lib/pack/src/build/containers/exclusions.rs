@@ -22,7 +22,9 @@ pub(super) struct Exclusions {
 impl Exclusions {
     /// A line is a name, or a pattern in which `*` stands for any text.
     pub(super) fn read(folder: &dyn Origin, limits: &Limits) -> Result<Self, Diagnostic> {
-        let Some(NodeKind::File(content)) = folder.follow(&FILE.parse()?)?.map(|(_, node)| node.kind) else {
+        let Some(NodeKind::File(content)) =
+            folder.follow(&FILE.parse()?)?.map(|(_, node)| node.kind)
+        else {
             return Ok(Self::default());
         };
         let (mut exclusions, mut patterns) = (Self::default(), Vec::new());

@@ -47,7 +47,8 @@ pub(in crate::build) fn copied_files(stage: &Stage) -> Result<Searched, Diagnost
         [MANIFESTS, CHARTS, LISTS, APPS, REGISTRY].iter().any(|top| path.as_str().starts_with(top))
     };
     let mut files = Searched::new();
-    for (path, node) in new.flatten().filter(|(path, node)| is_searched(path) && !node.is_folder()) {
+    for (path, node) in new.flatten().filter(|(path, node)| is_searched(path) && !node.is_folder())
+    {
         let added = add(&origin, path, path, 0, &mut files);
         // A link may be meant to lead somewhere only on a host.
         if !matches!(node.kind, NodeKind::Link(_)) {
@@ -58,7 +59,13 @@ pub(in crate::build) fn copied_files(stage: &Stage) -> Result<Searched, Diagnost
 }
 
 /// Adds what `path` holds, as if it lay at `shown`.
-fn add(origin: &dyn Origin, path: &RelPath, shown: &RelPath, links: usize, files: &mut Searched) -> Result<(), Diagnostic> {
+fn add(
+    origin: &dyn Origin,
+    path: &RelPath,
+    shown: &RelPath,
+    links: usize,
+    files: &mut Searched,
+) -> Result<(), Diagnostic> {
     let Some((real, node)) = origin.follow(path)? else { return Ok(()) };
     if let NodeKind::File(content) = node.kind {
         files.insert(shown.to_string(), content);
@@ -75,7 +82,10 @@ fn add(origin: &dyn Origin, path: &RelPath, shown: &RelPath, links: usize, files
     Ok(())
 }
 
-pub(super) fn under<'a>(files: &'a Searched, folder: &'a str) -> impl Iterator<Item = (&'a String, &'a Content)> {
+pub(super) fn under<'a>(
+    files: &'a Searched,
+    folder: &'a str,
+) -> impl Iterator<Item = (&'a String, &'a Content)> {
     files.range(folder.to_owned()..).take_while(move |(path, _)| path.starts_with(folder))
 }
 
@@ -85,11 +95,17 @@ pub(super) fn is_in_registry_folder(files: &Searched, name: &Reference) -> bool 
         (Some(digest), _) => format!("revisions/sha256/{}/link", digest.hex()),
         (None, tag) => format!("tags/{}/current/link", tag.unwrap_or_default()),
     };
-    let has = |prefix| files.contains_key(&format!("{REGISTRY}{prefix}{}/_manifests/{link}", name.repository()));
+    let has = |prefix| {
+        files.contains_key(&format!("{REGISTRY}{prefix}{}/_manifests/{link}", name.repository()))
+    };
     has("") || has("library/")
 }
 
-pub(super) fn read(path: &str, content: &Content, limits: &Limits) -> Result<Arc<Source>, Diagnostic> {
+pub(super) fn read(
+    path: &str,
+    content: &Content,
+    limits: &Limits,
+) -> Result<Arc<Source>, Diagnostic> {
     Source::from_reader(path.to_owned(), content.open().map_err(io_failure)?, limits.file_bytes)
 }
 

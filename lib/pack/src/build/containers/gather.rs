@@ -11,7 +11,11 @@ use crate::build::io_failure;
 
 impl Containers<'_> {
     /// A name with a digest keeps exactly that. Any other is narrowed to `platforms`.
-    pub(super) fn stage(&self, mention: &Mention, platforms: &[Platform]) -> Result<Digest, Diagnostic> {
+    pub(super) fn stage(
+        &self,
+        mention: &Mention,
+        platforms: &[Platform],
+    ) -> Result<Digest, Diagnostic> {
         let name = &mention.name.reference;
         let whole = match &mention.archive {
             Some(archive) => self.unpack(archive, name)?,
@@ -28,22 +32,34 @@ impl Containers<'_> {
             (Some(pinned), _) if *pinned == whole => Ok(whole),
             (Some(_), _) => Err(Diagnostic::error(format!("its archive holds {whole}"))),
             (None, [only]) => Ok(only.digest.clone()),
-            (None, _) => Ok(self.transaction.put_json(media_type::INDEX, &Index::new(entries))?.digest),
+            (None, _) => {
+                Ok(self.transaction.put_json(media_type::INDEX, &Index::new(entries))?.digest)
+            }
         }
     }
 
-    fn find(&self, Mention { name, .. }: &Mention, platforms: &[Platform]) -> Result<Digest, Diagnostic> {
+    fn find(
+        &self,
+        Mention { name, .. }: &Mention,
+        platforms: &[Platform],
+    ) -> Result<Digest, Diagnostic> {
         let (reference, can_pull) = (&name.reference, self.remote.registries.can_locate(name));
         if self.options.names.contains(reference) {
-            return Err(Diagnostic::error("that is the name of the image being built").help("give -t another"));
+            return Err(Diagnostic::error("that is the name of the image being built")
+                .help("give -t another"));
         }
-        let suits = |digest: &Digest| platforms.iter().all(|it| self.store.image(digest, it).is_ok());
+        let suits =
+            |digest: &Digest| platforms.iter().all(|it| self.store.image(digest, it).is_ok());
         match self.store.resolve(reference)? {
             Some(stored) if suits(&stored) || !can_pull => Ok(stored),
-            None if !can_pull => Err(Diagnostic::error("it is not in the store, and its name has no registry")
-                .help("load it, or set CAULK_DEFAULT_REGISTRY, to docker.io for Docker Hub")),
+            None if !can_pull => {
+                Err(Diagnostic::error("it is not in the store, and its name has no registry")
+                    .help("load it, or set CAULK_DEFAULT_REGISTRY, to docker.io for Docker Hub"))
+            }
             // No registry would take an index of that digest without all of its platforms.
-            _ if reference.digest().is_some() => self.remote.stage(name, Selection::Everything, self.transaction),
+            _ if reference.digest().is_some() => {
+                self.remote.stage(name, Selection::Everything, self.transaction)
+            }
             _ => self.remote.stage(name, Selection::Platforms(platforms), self.transaction),
         }
     }
@@ -52,7 +68,8 @@ impl Containers<'_> {
         let images = archive::stage(self.transaction, archive.open().map_err(io_failure)?)?;
         let only = images.first().filter(|first| images.iter().all(|it| it.digest == first.digest));
         let image = only.or_else(|| images.iter().find(|image| image.name.as_ref() == Some(name)));
-        let several = || Diagnostic::error("its archive holds several images, and none of that name");
+        let several =
+            || Diagnostic::error("its archive holds several images, and none of that name");
         Ok(image.ok_or_else(several)?.digest.clone())
     }
 }

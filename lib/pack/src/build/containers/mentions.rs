@@ -23,7 +23,8 @@ pub(super) fn image_values(text: &str) -> Vec<Value<'_>> {
             };
             read_up_to = start + length;
             // Keys such as `sandbox_image` name images, and keys such as `use_image` do not.
-            let is_likely = key.is_exact || text.contains([':', '/']) && text.parse::<caulk_image::Reference>().is_ok();
+            let is_likely = key.is_exact
+                || text.contains([':', '/']) && text.parse::<caulk_image::Reference>().is_ok();
             if is_likely && !matches!(text, "" | "null" | "~" | "true" | "false") {
                 values.push(Value { line: index + 1, text });
             }
@@ -45,10 +46,13 @@ impl<'a> Key<'a> {
         let unquoted = after.strip_prefix(['"', '\'']);
         let rest = unquoted.unwrap_or(after).trim_start().strip_prefix(':')?;
         let is_separated = unquoted.is_some() || rest.is_empty() || rest.starts_with([' ', '\t']);
-        let before_key = line[..start].trim_end_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c));
+        let before_key =
+            line[..start].trim_end_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c));
         let lead = before_key.trim_end_matches(['"', '\'']).trim_end();
-        let starts_entry = lead.ends_with(['{', '[', ',']) || lead.bytes().rev().all(|it| b"- \t".contains(&it));
-        (is_separated && starts_entry).then(|| Self { is_exact: before_key.len() == start, rest: rest.trim_start() })
+        let starts_entry =
+            lead.ends_with(['{', '[', ',']) || lead.bytes().rev().all(|it| b"- \t".contains(&it));
+        (is_separated && starts_entry)
+            .then(|| Self { is_exact: before_key.len() == start, rest: rest.trim_start() })
     }
 }
 
@@ -80,7 +84,8 @@ fn scalar(text: &str) -> (&str, usize) {
 
 /// A lone word below the key. Anything else there is a collection, or the next key.
 fn on_next_line<'a>(following: &[&'a str]) -> &'a str {
-    let next = following.iter().map(|line| line.trim()).find(|line| !line.is_empty()).unwrap_or_default();
+    let next =
+        following.iter().map(|line| line.trim()).find(|line| !line.is_empty()).unwrap_or_default();
     let is_word = !next.contains(' ') && !next.ends_with(':') && !next.starts_with(['-', '.']);
     if is_word { scalar(next).0 } else { "" }
 }

@@ -66,7 +66,11 @@ impl<'a> Containers<'a> {
     }
 
     /// Notes what the image for `platform` needs, given the files that it has `copied`.
-    pub(super) fn search(&mut self, copied: Searched, platform: &Platform) -> Result<(), Diagnostic> {
+    pub(super) fn search(
+        &mut self,
+        copied: Searched,
+        platform: &Platform,
+    ) -> Result<(), Diagnostic> {
         if self.exclusions.exclude_everything() {
             return Ok(());
         }
@@ -86,7 +90,8 @@ impl<'a> Containers<'a> {
         }
         // Each platform has much the same files, and so the same problems.
         let known: BTreeSet<String> = self.problems.iter().map(Diagnostic::to_string).collect();
-        self.problems.extend(search.problems.into_iter().filter(|it| !known.contains(&it.to_string())));
+        self.problems
+            .extend(search.problems.into_iter().filter(|it| !known.contains(&it.to_string())));
         Ok(())
     }
 
@@ -97,8 +102,11 @@ impl<'a> Containers<'a> {
             let platforms: Vec<Platform> = platforms.iter().cloned().collect();
             let staged = self.stage(mention, &platforms).map_err(|error| {
                 let other_way = format!("to leave it out, add `{name}` to .sealignore");
-                let help = error.help.iter().chain([&other_way]).cloned().collect::<Vec<_>>().join("; ");
-                error.context(format!("{}: cannot get the container image {name}", mention.place)).help(help)
+                let help =
+                    error.help.iter().chain([&other_way]).cloned().collect::<Vec<_>>().join("; ");
+                error
+                    .context(format!("{}: cannot get the container image {name}", mention.place))
+                    .help(help)
             });
             found.extend(self.problems.keep(staged).map(|digest| FoundImage {
                 image: ContainerImage { name: name.in_full(), digest },

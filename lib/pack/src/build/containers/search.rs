@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use caulk_base::{Diagnostic, Diagnostics, RelPath, Severity};
 use caulk_oci::Transaction;
 
+use super::Mention;
 use super::charts::{self, Chart};
 use super::files::{self, APPS, ARCHIVES, IMAGE_LIST, LISTS, MANIFESTS, Searched, under};
 use super::mentions::{Value, image_values};
-use super::Mention;
 use crate::build::BuildOptions;
 use crate::build::content::Content;
 
@@ -23,14 +23,19 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(files: &'a Searched, transaction: &'a Transaction, options: &'a BuildOptions) -> Self {
+    pub(super) fn new(
+        files: &'a Searched,
+        transaction: &'a Transaction,
+        options: &'a BuildOptions,
+    ) -> Self {
         Self { files, transaction, options, mentions: Vec::new(), problems: Diagnostics::default() }
     }
 
     pub(super) fn run(&mut self) {
         let (files, charts) = (self.files, charts::find(self.files));
         let roots: BTreeSet<&str> = charts.iter().map(Chart::root).collect();
-        let is_in_chart = |path: &str| path.match_indices('/').any(|(end, _)| roots.contains(&path[..end]));
+        let is_in_chart =
+            |path: &str| path.match_indices('/').any(|(end, _)| roots.contains(&path[..end]));
         for (path, content) in under(files, MANIFESTS).chain(under(files, APPS)) {
             if is_manifest(path) && !is_in_chart(path) {
                 let searched = self.manifest(path, content);
@@ -43,7 +48,9 @@ impl<'a> Search<'a> {
         }
         let sealer_lists = [IMAGE_LIST.to_owned(), format!("{MANIFESTS}{IMAGE_LIST}")];
         let others = sealer_lists.iter().map(String::as_str).chain([ARCHIVE_LIST]);
-        for (path, content) in under(files, LISTS).chain(others.filter_map(|it| files.get_key_value(it))) {
+        for (path, content) in
+            under(files, LISTS).chain(others.filter_map(|it| files.get_key_value(it)))
+        {
             let searched = self.list(path, content);
             self.problems.keep(searched);
         }
@@ -60,11 +67,15 @@ impl<'a> Search<'a> {
     fn chart(&mut self, chart: &Chart<'_>) -> Result<(), Diagnostic> {
         match chart.render(self.transaction, self.options.kube_version.as_deref())? {
             Ok(rendered) => {
-                image_values(&rendered).iter().for_each(|it| self.value(it.text, chart.root().to_owned()));
+                image_values(&rendered)
+                    .iter()
+                    .for_each(|it| self.value(it.text, chart.root().to_owned()));
                 Ok(())
             }
             // An app's values may come from a Clusterfile, which a build does not have.
-            Err(error) if chart.root().starts_with(APPS) => Err(Diagnostic { severity: Severity::Warning, ..error }),
+            Err(error) if chart.root().starts_with(APPS) => {
+                Err(Diagnostic { severity: Severity::Warning, ..error })
+            }
             Err(error) => Err(error),
         }
     }
@@ -73,20 +84,26 @@ impl<'a> Search<'a> {
         match text.parse() {
             Ok(name) => self.mentions.push(Mention { name, place, archive: None }),
             Err(_) => self.problems.push(
-                Diagnostic::warning(format!("{place}: `{text}` is no image name, so it does not ride along"))
-                    .help(format!("list what it stands for in a file under {LISTS}")),
+                Diagnostic::warning(format!(
+                    "{place}: `{text}` is no image name, so it does not ride along"
+                ))
+                .help(format!("list what it stands for in a file under {LISTS}")),
             ),
         }
     }
 
     fn list(&mut self, path: &str, content: &Content) -> Result<(), Diagnostic> {
-        for (number, line) in files::listed(&*files::read(path, content, self.transaction.blobs().limits())?) {
+        for (number, line) in
+            files::listed(&*files::read(path, content, self.transaction.blobs().limits())?)
+        {
             let place = format!("{path}:{number}");
             let entry = match path {
                 ARCHIVE_LIST => self.archived(line).map(|(name, archive)| (name, Some(archive))),
                 _ => Ok((line, None)),
             };
-            let mention = entry.and_then(|(name, archive)| Ok(Mention { name: name.parse()?, place: place.clone(), archive }));
+            let mention = entry.and_then(|(name, archive)| {
+                Ok(Mention { name: name.parse()?, place: place.clone(), archive })
+            });
             self.mentions.extend(self.problems.keep(mention.map_err(|error| error.context(place))));
         }
         Ok(())
@@ -94,12 +111,16 @@ impl<'a> Search<'a> {
 
     /// The name and the archive in a line of `tar.txt`.
     fn archived<'l>(&self, line: &'l str) -> Result<(&'l str, Content), Diagnostic> {
-        let rest = ["docker-archive:", "oci-archive:"].iter().find_map(|kind| line.strip_prefix(kind));
+        let rest =
+            ["docker-archive:", "oci-archive:"].iter().find_map(|kind| line.strip_prefix(kind));
         let (file, name) = rest.and_then(|rest| rest.split_once('@')).ok_or_else(|| {
             Diagnostic::error("expected docker-archive:FILE@NAME or oci-archive:FILE@NAME")
         })?;
         let path = format!("{ARCHIVES}{}", file.trim_start_matches('/').parse::<RelPath>()?);
-        let archive = self.files.get(&path).ok_or_else(|| Diagnostic::error(format!("there is no {path}")))?;
+        let archive = self
+            .files
+            .get(&path)
+            .ok_or_else(|| Diagnostic::error(format!("there is no {path}")))?;
         Ok((name, archive.clone()))
     }
 }

@@ -1,0 +1,6 @@
+//! Bundles, from `bundle create` to `apply --bundle` on the far side of an air gap.
+
+mod air_gap;
+mod contents;
+mod desk;
+mod trust;

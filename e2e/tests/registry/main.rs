@@ -1,0 +1,9 @@
+//! Pulls, pushes, logins, `registry serve` and builds that use the network, all on loopback.
+
+mod builds;
+mod containers;
+mod faults;
+mod logins;
+mod operator;
+mod serving;
+mod transfers;
