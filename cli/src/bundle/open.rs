@@ -1,5 +1,6 @@
 //! Opens a bundle's file, and decides whether to trust it.
 
+use std::env;
 use std::fs::File;
 use std::path::Path;
 
@@ -17,17 +18,23 @@ use crate::terminal;
 #[derive(Args)]
 pub(crate) struct Key {
     /// Refuse a bundle that this key did not sign: a .pub file, or its sha256: fingerprint
-    #[arg(long, env = "CAULK_BUNDLE_KEY", hide_env_values = true, value_name = "KEY")]
+    /// [default: $CAULK_BUNDLE_KEY]
+    #[arg(long, value_name = "KEY")]
     key: Option<String>,
 }
 
 impl Key {
-    pub(super) fn is_given(&self) -> bool {
+    pub(crate) fn is_typed(&self) -> bool {
         self.key.is_some()
     }
 
+    pub(super) fn trusted(&self) -> Option<String> {
+        let setting = || Some(env::var_os("CAULK_BUNDLE_KEY")?.to_string_lossy().into_owned());
+        self.key.clone().or_else(|| setting().filter(|key| !key.is_empty()))
+    }
+
     pub(super) fn check(&self, bundle: &Bundle<'_>, settings: &Settings) -> Result<(), Diagnostic> {
-        let trusted = match (&self.key, &bundle.signer) {
+        let trusted = match (&self.trusted(), &bundle.signer) {
             (Some(text), _) if text.starts_with("sha256:") => Signer(text.parse()?),
             (Some(file), _) => {
                 let pem = Source::read(file.as_ref(), settings.limits.file_bytes);

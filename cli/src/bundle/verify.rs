@@ -34,7 +34,7 @@ impl Verify {
         lack.into_iter()
             .for_each(|it| terminal::report(&Diagnostic { severity: Severity::Warning, ..it }));
         let signature = match signer {
-            Some(signer) if self.key.is_given() => format!("signed by {signer}"),
+            Some(signer) if self.key.trusted().is_some() => format!("signed by {signer}"),
             Some(_) => "its signer was not checked".to_owned(),
             None => "not signed".to_owned(),
         };

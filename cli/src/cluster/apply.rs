@@ -101,6 +101,9 @@ impl Wanted {
             Some(path) => {
                 self.load_bundle(path, settings).map(|(file, images)| (Some(file), Some(images)))?
             }
+            None if self.key.is_typed() => {
+                crate::args::misuse("--key is the key of a --bundle; an SSH key is given with -i")
+            }
             None => (self.file.load(&settings.limits)?, None),
         };
         if let Some((loaded, path)) = loaded.zip(self.file.file.or(self.bundle)) {

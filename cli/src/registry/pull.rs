@@ -47,7 +47,7 @@ pub(crate) struct Pull {
     all_tags: bool,
 
     /// When to ask the registry
-    #[arg(long, value_enum, default_value_t, conflicts_with = "all_tags")]
+    #[arg(long, value_enum, default_value_t, conflicts_with_all = ["all_tags", "all_platforms"])]
     policy: Policy,
 
     #[command(flatten)]

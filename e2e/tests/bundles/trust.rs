@@ -21,6 +21,7 @@ fn only_the_given_key_is_trusted() {
     }
     desk.run("bundle verify signed.tar").succeeds().says("its signer was not checked");
     desk.run("bundle verify signed.tar --key release.key").fails().says("no Ed25519 public key");
+    desk.run("apply --key release.pub").exits(2).says("--bundle");
     for command in ["bundle verify", "apply --bundle", "plan --bundle"] {
         desk.run(&format!("{command} signed.tar --key other.pub")).fails().says(", not by sha256:");
         Outcome::of(
