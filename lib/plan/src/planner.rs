@@ -25,7 +25,14 @@ pub struct Inputs<'a> {
 }
 
 pub fn plan(inputs: &Inputs<'_>) -> Result<Plan, Diagnostics> {
-    let holdings = Holdings::of(inputs.record);
+    let draft = plan_from(inputs, Holdings::of(inputs.record))?;
+    match draft.holdings.with_hindsight(inputs.record) {
+        Some(holdings) => Ok(plan_from(inputs, holdings)?.plan),
+        None => Ok(draft.plan),
+    }
+}
+
+fn plan_from<'a>(inputs: &'a Inputs<'a>, holdings: Holdings) -> Result<Planner<'a>, Diagnostics> {
     let mut planner = Planner { inputs, plan: Plan::default(), said: HashSet::new(), holdings };
     if inputs.goal.installs {
         planner.check()?;
@@ -43,7 +50,7 @@ pub fn plan(inputs: &Inputs<'_>) -> Result<Plan, Diagnostics> {
         planner.abandon_the_rest();
     }
     planner.release_hosts();
-    Ok(planner.plan)
+    Ok(planner)
 }
 
 /// The rootfs comes first, since the other images stand on it.

@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use caulk_base::{Diagnostic, Limit, RelPath};
 use caulk_image::{Digest, FileKind};
+use caulk_spec::mask::HIDDEN;
 use caulk_spec::record::{PlacedFile, StepKind};
-use similar::{ChangeTag, TextDiff};
+use similar::{ChangeTag, DiffTag, TextDiff};
 
 use self::redact::Redactor;
+use crate::files::arguments_of;
 use crate::{Image, Inputs, Task};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,7 +54,11 @@ pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Dia
         paths.extend(files.filter(|path| old_image.entry(path) != image.entry(path)));
     }
 
-    let redactor = Redactor::new([&task.env].into_iter().chain(installed.map(|app| &app.env)));
+    let spec = task.app.as_ref().and_then(|app| record.spec.app(&app.name));
+    let arguments = spec.iter().flat_map(|app| &app.app_files).map(arguments_of);
+    let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+    let envs = [&task.env].into_iter().chain(installed.map(|app| &app.env)).chain(&arguments);
+    let redactor = Redactor::new(envs);
     let limit = inputs.limits.file_bytes;
     let mut diffs = Vec::new();
     for path in paths {
@@ -69,7 +75,7 @@ pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Dia
         let diff = match (old, new) {
             (Some(old), Some(new)) if old == new => continue,
             (Some(old), Some(new)) => {
-                hunks(&old, &new, |text| redactor.lines(path, text, is_secret))
+                hunks(&old, &new, &redactor, |text| redactor.lines(path, text, is_secret))
             }
             _ => "the file changes, and is too large to compare\n".to_owned(),
         };
@@ -87,14 +93,25 @@ fn original(image: &Image, path: &RelPath, limit: Limit) -> Option<Vec<u8>> {
 }
 
 /// The real lines are compared and the masked ones shown, so a changed secret is seen to change.
-fn hunks(old: &[u8], new: &[u8], mask: impl Fn(&[&str]) -> Vec<String>) -> String {
+fn hunks(
+    old: &[u8],
+    new: &[u8],
+    redactor: &Redactor,
+    mask: impl Fn(&[&str]) -> Vec<String>,
+) -> String {
     let (Ok(old_text), Ok(new_text)) = (str::from_utf8(old), str::from_utf8(new)) else {
         return format!("binary data, from {} to {} bytes\n", old.len(), new.len());
     };
     let [old, new] =
         [old_text, new_text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let (shown_old, shown_new) = (mask(&old), mask(&new));
+    let (mut shown_old, shown_new) = (mask(&old), mask(&new));
     let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_slices(&old, &new);
+    // A line that gives way to a secret may hold the one before it, whose value is no longer known.
+    for change in diff.ops().iter().filter(|change| change.tag() == DiffTag::Replace) {
+        if new[change.new_range()].iter().any(|line| redactor.finds_value(line)) {
+            shown_old[change.old_range()].fill(HIDDEN.to_owned());
+        }
+    }
     let mut text = String::new();
     for hunk in diff.unified_diff().iter_hunks() {
         text += &format!("{}\n", hunk.header());

@@ -27,6 +27,10 @@ impl Redactor {
         Self { values }
     }
 
+    pub(super) fn finds_value(&self, line: &str) -> bool {
+        self.values.iter().any(|value| line.contains(value))
+    }
+
     /// One line for each of `lines`, without its line end.
     pub(super) fn lines(&self, path: &RelPath, lines: &[&str], is_secret: bool) -> Vec<String> {
         let is_manifest = lines.iter().any(|line| line.starts_with("kind:"));

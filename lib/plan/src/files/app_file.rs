@@ -5,17 +5,27 @@ use caulk_spec::{AppFile, Assignment, Env, PreProcessor, ValueType};
 use caulk_yaml::Node;
 
 use super::folder::{Folder, new_file_mode};
-use super::template::{output_of, template_of};
+use super::template::output_of;
 use crate::launch::names;
 
 impl Folder<'_> {
+    /// Notes the file's arguments, since an earlier change to it may be what has it rendered.
+    pub(super) fn take_arguments(&mut self, file: &AppFile) -> Result<(), Diagnostic> {
+        let output = self.output_for(&self.root.join(&file.file_path));
+        self.arguments.entry(output).or_default().overlay(&arguments_of(file)?);
+        Ok(())
+    }
+
     pub(super) fn apply_app_file(&mut self, file: &AppFile) -> Result<(), Diagnostic> {
         let path = self.root.join(&file.file_path);
         let values = &file.values.0;
         if file.value_type == ValueType::Args {
-            return self.render_with(&path, values);
+            return self.render_once(&self.output_for(&path));
         }
         self.settle(&path)?;
+        if file.value_type == ValueType::Raw {
+            self.rendered.remove(&path);
+        }
         match (file.value_type, file.pre_processor) {
             (ValueType::Section, _) => self.merge_into(&path, values),
             (_, Some(PreProcessor::ToSecret)) => self.write_secret(&path, values),
@@ -26,17 +36,23 @@ impl Folder<'_> {
         }
     }
 
-    /// A file that is a template anyway is rendered once, so that no value is read as a template.
-    fn render_with(&mut self, path: &RelPath, arguments: &[u8]) -> Result<(), Diagnostic> {
-        let env = Env::layered([self.rendering.env, &parse_arguments(arguments)?]);
-        let template = template_of(path).filter(|template| self.pending.contains(template));
-        let output = output_of(path).filter(|_| self.pending.contains(path));
-        self.render(template.as_ref().unwrap_or(path), output.as_ref().unwrap_or(path), &env)
+    fn output_for(&self, path: &RelPath) -> RelPath {
+        output_of(path).filter(|_| self.is_template(path)).unwrap_or_else(|| path.clone())
+    }
+
+    /// Never twice, so that no value is read as a template.
+    fn render_once(&mut self, output: &RelPath) -> Result<(), Diagnostic> {
+        self.settle(output)?;
+        if self.rendered.contains(output) { Ok(()) } else { self.render(output, output) }
     }
 }
 
-fn parse_arguments(values: &[u8]) -> Result<Env, Diagnostic> {
-    let source = Source::decode("the values", values)?;
+/// What a file is rendered with besides the env. Only `args` gives any.
+pub(crate) fn arguments_of(file: &AppFile) -> Result<Env, Diagnostic> {
+    if file.value_type != ValueType::Args {
+        return Ok(Env::default());
+    }
+    let source = Source::decode("the values", &file.values.0)?;
     let lines = source.text().lines().map(str::trim_start).enumerate();
     let assignments = lines.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).map(
         |(index, line)| {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use caulk_base::{Diagnostic, RelPath, Source, did_you_mean};
 use caulk_image::{App, FileKind};
+use caulk_spec::Env;
 use caulk_yaml::{Node, parse};
 
 use super::Rendering;
@@ -19,6 +20,10 @@ pub(crate) struct Folder<'a> {
     changed: BTreeMap<RelPath, RenderedFile>,
     /// The templates that are still to be rendered.
     pub(super) pending: BTreeSet<RelPath>,
+    /// The files that are a template's output.
+    pub(super) rendered: BTreeSet<RelPath>,
+    /// What `args` gives each output.
+    pub(super) arguments: BTreeMap<RelPath, Env>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 
@@ -31,6 +36,8 @@ impl<'a> Folder<'a> {
             others: others.map(App::folder).collect(),
             changed: BTreeMap::new(),
             pending: BTreeSet::new(),
+            rendered: BTreeSet::new(),
+            arguments: BTreeMap::new(),
             warnings: Vec::new(),
         };
         folder.pending =

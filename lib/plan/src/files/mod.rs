@@ -12,6 +12,7 @@ use caulk_base::{Diagnostic, Limits};
 use caulk_image::App;
 use caulk_spec::{AppFile, Config, Env};
 
+pub(crate) use app_file::arguments_of;
 pub(crate) use config::{check_configs, configs_for};
 pub(crate) use folder::Folder;
 
@@ -42,6 +43,9 @@ impl<'a> Rendering<'a> {
         files: &[AppFile],
     ) -> Result<Folder<'a>, Diagnostic> {
         let mut folder = Folder::new(self, app);
+        for file in files {
+            folder.take_arguments(file).map_err(|error| error.at(file.file_path.span.as_ref()))?;
+        }
         for config in configs {
             if folder.covers(&config.path) {
                 folder.apply_config(config).map_err(|error| error.at(config.path.span.as_ref()))?;

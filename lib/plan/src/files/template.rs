@@ -55,7 +55,7 @@ impl Folder<'_> {
     /// Renders the template that gives `output`, if there is one still to render.
     pub(super) fn settle(&mut self, output: &RelPath) -> Result<(), Diagnostic> {
         match template_of(output).filter(|template| self.pending.contains(template)) {
-            Some(template) => self.render(&template, output, self.rendering.env),
+            Some(template) => self.render(&template, output),
             None => Ok(()),
         }
     }
@@ -64,14 +64,18 @@ impl Folder<'_> {
         &mut self,
         template: &RelPath,
         output: &RelPath,
-        env: &Env,
     ) -> Result<(), Diagnostic> {
+        let env = &Env::layered([self.rendering.env].into_iter().chain(self.arguments.get(output)));
         let seed = Sha256::new()
             .chain_update(self.rendering.seed)
             .chain_update(output.as_str())
             .finalize();
-        let options =
-            Options { env: env.exported(), seed: Some(seed.into()), ..Options::default() };
+        let options = Options {
+            env: env.exported(),
+            seed: Some(seed.into()),
+            limits: *self.rendering.limits,
+            ..Options::default()
+        };
         let text = caulk_template::render(&self.source(template)?, &data(env), &options)?;
         if let Some(line) = text.lines().position(|line| line.contains("<no value>")) {
             let message = format!("line {} of {output} holds `<no value>`", line + 1);
@@ -82,6 +86,7 @@ impl Folder<'_> {
         self.write(output, text.into_bytes(), mode)?;
         self.pending.remove(template);
         self.pending.remove(output);
+        self.rendered.insert(output.clone());
         Ok(())
     }
 }

@@ -6,7 +6,8 @@ use caulk_spec::HelmLaunch;
 use caulk_spec::record::Created;
 use caulk_yaml::Node;
 
-use super::{argument, argv_line, as_csv, names, words};
+use super::names;
+use super::words::{argument, argv_line, as_csv, words};
 use crate::Line;
 use crate::files::Folder;
 
@@ -22,7 +23,7 @@ pub(super) fn line(
             .at(given_name.and_then(|name| name.span.as_ref()))
             .help("name the release in launch.helm.chartName")
     })?;
-    let namespace = super::kube::namespace(launch.namespace.as_ref())?;
+    let namespace = names::namespace(launch.namespace.as_ref())?;
 
     // Without --reset-values, helm would keep values that the Clusterfile no longer gives.
     let chart = argument(folder, &chart(name, folder)?);
@@ -48,10 +49,8 @@ pub(super) fn line(
             .map_err(|error| error.context("launch.helm.values"))?;
         words.extend(["--set".to_owned(), values.to_owned()]);
     }
-    Ok(argv_line(
-        words,
-        vec![Created::Release { name: name.clone(), namespace: namespace.cloned() }],
-    ))
+    let release = Created::Release { name: name.clone(), namespace: namespace.cloned() };
+    Ok(Line { creates: vec![release], ..argv_line(words) })
 }
 
 /// The app's folder itself, or else the one chart or packed chart directly in it.

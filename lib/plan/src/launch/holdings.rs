@@ -1,74 +1,64 @@
 //! Which app holds which object or release, so that none is deleted while another needs it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use caulk_spec::Record;
-use caulk_spec::record::{Created, Object};
-
-use super::undo;
-use crate::Line;
+use caulk_spec::record::Created;
 
 /// By image and app.
-pub(crate) struct Holdings(BTreeMap<(String, String), Vec<Created>>);
+type ByApp = BTreeMap<(String, String), Vec<Created>>;
 
-/// The lines that take away what a launch no longer holds.
-pub(super) struct Pruning {
-    /// A release goes first, since its successor may need its objects' names.
-    pub(super) before: Vec<Line>,
-    pub(super) after: Vec<Line>,
+pub(crate) struct Holdings {
+    /// Once the steps so far have run.
+    now: ByApp,
+    /// What some app has let go of in those steps.
+    released: HashSet<Created>,
+    /// How a draft of the same plan ended.
+    foreseen: Option<Box<Self>>,
 }
 
 impl Holdings {
     pub(crate) fn of(record: &Record) -> Self {
-        Self(
-            record
-                .apps
-                .iter()
-                .map(|app| ((app.image.clone(), app.name.clone()), app.created.clone()))
-                .collect(),
-        )
+        let apps = record.apps.iter();
+        let now = apps.map(|app| ((app.image.clone(), app.name.clone()), app.created.clone()));
+        Self { now: now.collect(), released: HashSet::new(), foreseen: None }
+    }
+
+    /// What one app lets go of, a later step may give to another. If the draft that led to `self`
+    /// let go of anything, this is what the plan must be made again from.
+    pub(crate) fn with_hindsight(self, record: &Record) -> Option<Self> {
+        let is_needed = !self.released.is_empty();
+        is_needed.then(|| Self { foreseen: Some(Box::new(self)), ..Self::of(record) })
     }
 
     pub(super) fn of_app(&self, image: &str, app: &str) -> &[Created] {
-        self.0.get(&(image.to_owned(), app.to_owned())).map_or(&[], Vec::as_slice)
+        self.now.get(&(image.to_owned(), app.to_owned())).map_or(&[], Vec::as_slice)
     }
 
-    /// The lines that delete all that the app holds alone.
-    pub(crate) fn give_up(&mut self, image: &str, app: &str) -> Vec<Line> {
-        let Pruning { before, after } = self.replace(image, app, &[]);
-        after.into_iter().chain(before).collect()
+    /// What the app may treat as its own: that which it holds, and that which the plan sets free.
+    pub(super) fn open_to(&self, image: &str, app: &str) -> HashSet<&Created> {
+        let freed = self.foreseen.iter().flat_map(|end| &end.released);
+        self.of_app(image, app).iter().chain(freed).collect()
     }
 
-    pub(super) fn replace(&mut self, image: &str, app: &str, holds: &[Created]) -> Pruning {
-        let old =
-            self.0.insert((image.to_owned(), app.to_owned()), holds.to_vec()).unwrap_or_default();
-        let mut live: HashSet<&Created> = self.0.values().flatten().collect();
-        let mut namesakes: HashMap<(&str, &str), Vec<&Object>> = HashMap::new();
-        for created in self.0.values().flatten() {
-            if let Created::Object(object) = created {
-                namesakes.entry((&object.kind, &object.name)).or_default().push(object);
-            }
-        }
+    /// Makes `holds` the app's, and returns what it has thereby let go of, newest first.
+    pub(crate) fn replace(&mut self, image: &str, app: &str, holds: &[Created]) -> Vec<Created> {
+        let old = self.now.insert((image.to_owned(), app.to_owned()), holds.to_vec());
+        let mut seen: HashSet<Created> = holds.iter().cloned().collect();
+        let released = old.into_iter().flatten().rev().filter(|old| seen.insert(old.clone()));
+        let released: Vec<Created> = released.collect();
+        self.released.extend(released.iter().cloned());
+        released
+    }
 
-        let mut before = Vec::new();
-        let mut stale = Vec::new();
-        for created in old.iter().rev().filter(|created| live.insert(created)) {
-            match created {
-                Created::Release { name, namespace } => {
-                    let is_default = |namespace: &Option<String>| {
-                        namespace.as_ref().is_none_or(|name| name == "default")
-                    };
-                    let is_same = |other: &Created| matches!(other, Created::Release { name: other, namespace: there } if other == name && is_default(there));
-                    if !(is_default(namespace) && self.0.values().flatten().any(is_same)) {
-                        before.push(undo::release(name, namespace.as_ref()));
-                    }
-                }
-                Created::Object(object) => {
-                    let twins = namesakes.get(&(&object.kind, &object.name));
-                    stale.push((object, twins.map_or(&[][..], Vec::as_slice)));
-                }
-            }
-        }
-        Pruning { before, after: undo::objects(&stale) }
+    /// All that is held once the whole plan has run, with the name of its app.
+    pub(super) fn at_end(&self) -> impl Iterator<Item = (&str, &Created)> {
+        let apps = self.foreseen.iter().flat_map(|end| &end.now);
+        apps.flat_map(|((_, app), holds)| holds.iter().map(|created| (app.as_str(), created)))
+    }
+
+    /// All that is held now, or will be.
+    pub(super) fn live(&self) -> impl Iterator<Item = &Created> {
+        self.now.values().flatten().chain(self.at_end().map(|(_, created)| created))
     }
 }

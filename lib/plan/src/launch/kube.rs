@@ -2,134 +2,109 @@
 
 use std::collections::HashSet;
 
-use caulk_base::{Diagnostic, RelPath};
+use caulk_base::Diagnostic;
 use caulk_image::App;
 use caulk_spec::record::{Created, Object};
 use caulk_spec::{KubeAction, KubeLaunch, Program, quote};
-use caulk_yaml::Spanned;
 
-use super::{argument, argv_line, as_csv, as_shell, in_written_order, names, objects, words};
+use super::objects::{self, DEFINITION};
+use super::words::{argument, argv_line, as_csv, as_shell, script_line, words};
+use super::{manifests, names};
 use crate::Line;
 use crate::files::Folder;
 
-/// `held` is what the app has made before.
+/// `own` is what the app may change, even under `create`.
 pub(super) fn lines(
     launch: &KubeLaunch,
     app: &App,
     folder: &Folder<'_>,
-    held: &[Created],
+    own: &HashSet<&Created>,
 ) -> Result<Vec<Line>, Diagnostic> {
-    let namespace = namespace(launch.namespace.as_ref())?;
-    let read = |path: RelPath| Ok((objects::of(&folder.documents(&path)?, namespace)?, path));
-    let mut manifests = Vec::new();
-    for name in &launch.file_names {
-        let path = folder.root.join(name);
-        folder.require(&path).map_err(|error| error.at(name.span.as_ref()))?;
-        manifests.push(read(path)?);
-    }
-    let mut found = found_manifests(launch, app, folder)?
-        .into_iter()
-        .map(read)
-        .collect::<Result<Vec<_>, Diagnostic>>()?;
-    // Nobody chose the order of these, and the other objects cannot be made without those two kinds.
-    let holds = |objects: &[Object], kind: &str| objects.iter().any(|object| object.kind == kind);
-    found.sort_by_key(|(objects, _)| {
-        (!holds(objects, "Namespace"), !holds(objects, "CustomResourceDefinition"))
-    });
-    found.retain(|(_, path)| !manifests.iter().any(|(_, named)| named == path));
-
-    let held: HashSet<&Created> = held.iter().collect();
+    let namespace = names::namespace(launch.namespace.as_ref())?;
     let mut lines = Vec::new();
-    for (objects, path) in
-        manifests.into_iter().chain(found).filter(|(objects, _)| !objects.is_empty())
-    {
-        let file = as_csv(argument(folder, &path));
-        let kubectl = |action: &str| words(["kubectl", action, "--filename", &file], namespace);
-        let creates: Vec<Created> = objects.iter().cloned().map(Created::Object).collect();
+    for manifest in manifests::of(launch, namespace, app, folder)? {
+        let file = as_csv(argument(folder, &manifest.path));
+        let kubectl = Kubectl { file: &file, namespace, objects: &manifest.objects };
         match launch.action {
-            KubeAction::Apply => lines.push(argv_line(kubectl("apply"), creates)),
-            KubeAction::Create => {
-                let new =
-                    objects.iter().zip(&creates).filter(|(_, created)| !held.contains(created));
-                let new: Vec<&Object> = new.map(|(object, _)| object).collect();
-                let mut create = argv_line(kubectl("create"), creates);
-                if new.len() < objects.len() {
-                    let [create_new, replace_all] =
-                        ["create", "replace"].map(|action| as_shell(&kubectl(action)));
-                    create.program =
-                        Program::Shell(format!("{create_new} 2>/dev/null || {replace_all}"));
-                }
-                lines.extend([absence_check(&new, &file), create]);
-            }
+            KubeAction::Apply => lines.push(kubectl.apply()),
+            KubeAction::Create => lines.extend(kubectl.create(own)),
         }
     }
     Ok(lines)
 }
 
-pub(super) fn namespace(given: Option<&Spanned<String>>) -> Result<Option<&String>, Diagnostic> {
-    let Some(name) = given.filter(|name| !name.is_empty()) else { return Ok(None) };
-    names::label(name, "a namespace").map_err(|error| error.at(name.span.as_ref()))?;
-    Ok(Some(name))
+/// For one manifest.
+struct Kubectl<'a> {
+    file: &'a str,
+    namespace: Option<&'a String>,
+    objects: &'a [Object],
 }
 
-/// The manifests that the launch does not name one by one.
-fn found_manifests(
-    launch: &KubeLaunch,
-    app: &App,
-    folder: &Folder<'_>,
-) -> Result<Vec<RelPath>, Diagnostic> {
-    let is_manifest =
-        |name: &str| [".yaml", ".yml", ".json"].iter().any(|suffix| name.ends_with(suffix));
-    let (paths, span): (Vec<RelPath>, _) = match &launch.directory {
-        None if !launch.file_names.is_empty() => return Ok(Vec::new()),
-        None => (
-            in_written_order(app, folder, |name| is_manifest(name) || name == "Kustomization"),
-            None,
-        ),
-        Some(directory) => {
-            let parent = Some(folder.root.join(directory));
-            let is_wanted = |path: &RelPath| {
-                path.parent() == parent
-                    && (is_manifest(path.file_name()) || path.file_name() == "Kustomization")
-            };
-            (folder.paths().into_iter().filter(is_wanted).collect(), directory.span.as_ref())
+impl Kubectl<'_> {
+    fn apply(&self) -> Line {
+        let apply = self.command("apply");
+        self.making(argv_line(apply.clone()), &as_shell(&apply))
+    }
+
+    fn create(&self, own: &HashSet<&Created>) -> [Line; 2] {
+        let is_new = |object: &&Object| !own.contains(&Created::Object((*object).clone()));
+        let new: Vec<&Object> = self.objects.iter().filter(is_new).collect();
+        // Only `replace` drops old fields. It fails for a new object, and for one such as a Job,
+        // to which the server has added what cannot change.
+        let [replace, apply] = ["replace", "apply"].map(|action| as_shell(&self.command(action)));
+        let update = format!("{replace} 2>/dev/null || {apply} --server-side --force-conflicts");
+        let mut line = argv_line(self.command("create"));
+        if new.len() < self.objects.len() {
+            line = script_line(line.text, update.clone());
         }
-    };
-    let is_kustomization = |path: &&RelPath| {
-        ["kustomization.yaml", "kustomization.yml", "Kustomization"].contains(&path.file_name())
-    };
-    if let Some(path) = paths.iter().find(is_kustomization) {
-        return Err(Diagnostic::error(format!(
-            "caulk cannot yet build the kustomization {}",
-            folder.relative(path)
-        ))
-        .at(span)
-        .help("launch it with `cmds: [kubectl apply -k DIR]`, and give delete.cmds"));
+        [self.absence_check(&new), self.making(line, &update)]
     }
-    if paths.is_empty() {
-        let place = launch
-            .directory
-            .as_ref()
-            .map_or("its folder".to_owned(), |directory| format!("the directory {}", ***directory));
-        return Err(
-            Diagnostic::error(format!("{place} holds no .yaml, .yml or .json file")).at(span)
-        );
-    }
-    Ok(paths)
-}
 
-/// Objects are recorded before they are made, so one that is somebody else's must be found first.
-fn absence_check(objects: &[&Object], file: &str) -> Line {
-    let mut script = String::from(":\n");
-    for object in objects {
-        let resource = objects::resource(object);
-        let get = as_shell(&words(["kubectl", "get", &resource], object.namespace.as_ref()));
-        let complaint = format!("{resource} already exists, and this app did not create it");
-        script += &format!(
-            "if {get} >/dev/null 2>&1; then printf '%s\\n' {} >&2; exit 1; fi\n",
-            quote(&complaint)
-        );
+    fn command(&self, action: &str) -> Vec<String> {
+        words(["kubectl", action, "--filename", self.file], self.namespace)
     }
-    let text = format!("check that the new objects of {file} do not exist");
-    Line { text, program: Program::Shell(script), creates: Vec::new() }
+
+    /// Completes the line that makes the objects. `again` does its work once some of them exist.
+    fn making(&self, mut line: Line, again: &str) -> Line {
+        // kubectl cannot make an object whose kind is defined in the same breath.
+        if let Some(wait) = self.wait_for_definitions() {
+            let first = match &line.program {
+                Program::Argv(words) => as_shell(words),
+                Program::Shell(script) => script.clone(),
+            };
+            let script = format!(
+                "if {first}; then {wait}; else\n\
+                 echo 'trying again, once the new kinds are known' >&2\n\
+                 {{ {wait}; }} && {{ {again}; }}; fi"
+            );
+            line = script_line(line.text, script);
+        }
+        Line { creates: self.objects.iter().cloned().map(Created::Object).collect(), ..line }
+    }
+
+    fn wait_for_definitions(&self) -> Option<String> {
+        let definitions = self.objects.iter().filter(|object| DEFINITION.is_kind_of(object));
+        let resources: Vec<String> = definitions.map(objects::resource).collect();
+        let wait = format!("kubectl wait --for=condition=Established {}", as_shell(&resources));
+        // It fails at once on a definition that has no conditions yet.
+        (!resources.is_empty()).then(|| format!("{wait} 2>/dev/null || {{ sleep 2; {wait}; }}"))
+    }
+
+    /// Objects are recorded before they are made, so one that is another's must be found first.
+    fn absence_check(&self, new: &[&Object]) -> Line {
+        let mut script = String::from(":\n");
+        for object in new {
+            let resource = objects::resource(object);
+            let complaint = format!(
+                "{resource} already exists, and this app did not create it; \
+                 delete it, or take it over with `action: apply`"
+            );
+            script += &format!(
+                "uid=$({}) || exit\n[ -z \"$uid\" ] || {{ printf '%s\\n' {} >&2; exit 1; }}\n",
+                objects::print_uid(object),
+                quote(&complaint)
+            );
+        }
+        script_line(format!("check that the new objects of {} do not exist", self.file), script)
+    }
 }

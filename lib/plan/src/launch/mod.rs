@@ -3,14 +3,18 @@
 mod helm;
 mod holdings;
 mod kube;
+mod manifests;
 pub(crate) mod names;
 mod objects;
+mod pruning;
+mod shell;
 mod undo;
+mod words;
 
 use caulk_base::{Diagnostic, RelPath};
 use caulk_image::{App, AppKind};
 use caulk_spec::record::Created;
-use caulk_spec::{Command, Env, Launch, Program, ShellLaunch, mask, quote};
+use caulk_spec::{Command, Env, Launch};
 
 pub(crate) use holdings::Holdings;
 
@@ -35,40 +39,44 @@ impl Planner<'_> {
         env: &Env,
     ) -> Result<Launching, Diagnostic> {
         let launch = if *given == Launch::default() { &default_launch(app)? } else { given };
-        let held = self.holdings.of_app(image, &app.name).to_vec();
         let mut lines =
             self.lines(&Command::Lines(launch.cmds.clone()), env, &format!("app {}", app.name))?;
         if let Some(helm) = &launch.helm {
             lines.push(helm::line(helm, app, folder)?);
         }
         if let Some(shell) = &launch.shell {
-            lines.extend(script_lines(shell, app, folder)?);
+            lines.extend(shell::lines(shell, app, folder)?);
         }
+        let own = self.holdings.open_to(image, &app.name);
         for kube in &launch.kube {
-            lines.extend(kube::lines(kube, app, folder, &held)?);
+            lines.extend(kube::lines(kube, app, folder, &own)?);
         }
 
-        let used = [
-            ("cmds", !launch.cmds.is_empty()),
-            ("helm", launch.helm.is_some()),
-            ("shell", launch.shell.is_some()),
-            ("kube", !launch.kube.is_empty()),
-        ];
-        let kinds = used
-            .iter()
-            .filter(|(_, is_used)| *is_used)
-            .map(|(kind, _)| (*kind).to_owned())
-            .collect();
         // Commands may well go on using what a typed launch made, so under them nothing is pruned.
         let holds = if launch.helm.is_none() && launch.kube.is_empty() {
-            held
+            self.holdings.of_app(image, &app.name).to_vec()
         } else {
             lines.iter().flat_map(|line| line.creates.iter().cloned()).collect()
         };
-        let pruning = self.holdings.replace(image, &app.name, &holds);
-        let lines = pruning.before.into_iter().chain(lines).chain(pruning.after).collect();
-        Ok(Launching { lines, kinds, holds })
+        let pruning = self.prune(image, &app.name, &holds);
+        // helm refuses objects that it did not make, and a release takes its own away with it.
+        let lines = if launch.kube.is_empty() {
+            [pruning.objects, pruning.releases, lines]
+        } else {
+            [pruning.releases, lines, pruning.objects]
+        };
+        Ok(Launching { lines: lines.concat(), kinds: kinds(launch), holds })
     }
+}
+
+fn kinds(launch: &Launch) -> Vec<String> {
+    let used = [
+        ("cmds", !launch.cmds.is_empty()),
+        ("helm", launch.helm.is_some()),
+        ("shell", launch.shell.is_some()),
+        ("kube", !launch.kube.is_empty()),
+    ];
+    used.iter().filter(|(_, is_used)| *is_used).map(|(kind, _)| (*kind).to_owned()).collect()
 }
 
 fn default_launch(app: &App) -> Result<Launch, Diagnostic> {
@@ -84,32 +92,6 @@ fn default_launch(app: &App) -> Result<Launch, Diagnostic> {
         }
     }
     Ok(launch)
-}
-
-fn script_lines(
-    launch: &ShellLaunch,
-    app: &App,
-    folder: &Folder<'_>,
-) -> Result<Vec<Line>, Diagnostic> {
-    let mut scripts = Vec::new();
-    for path in &launch.file_paths {
-        let script = folder.root.join(path);
-        folder.require(&script).map_err(|error| error.at(path.span.as_ref()))?;
-        scripts.push(script);
-    }
-    if scripts.is_empty() {
-        scripts = in_written_order(app, folder, |name| name.ends_with(".sh"));
-    }
-    if scripts.is_empty() {
-        return Err(Diagnostic::error("it has no .sh file to run")
-            .help("name the scripts in launch.shell.filePaths"));
-    }
-    let line = |script: &RelPath| {
-        let script = quote(&argument(folder, script)).into_owned();
-        let program = Program::Shell(format!("exec \"${{BASH:-sh}}\" {script}"));
-        Line { text: script, program, creates: Vec::new() }
-    };
-    Ok(scripts.iter().map(line).collect())
 }
 
 /// The app's files whose name is wanted: in the order of its `APP` line, and then by path.
@@ -131,29 +113,7 @@ fn in_written_order(
     paths
 }
 
-/// A path from the app's folder that no program takes for an option.
-fn argument(folder: &Folder<'_>, path: &RelPath) -> String {
-    format!("./{}", folder.relative(path).as_str())
-}
-
-/// kubectl and helm read `-f` as a line of CSV.
-fn as_csv(field: String) -> String {
-    if field.contains([',', '"', '\n']) {
-        format!("\"{}\"", field.replace('"', "\"\""))
-    } else {
-        field
-    }
-}
-
-fn as_shell(words: &[String]) -> String {
-    words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
-}
-
-fn argv_line(words: Vec<String>, creates: Vec<Created>) -> Line {
-    Line { text: mask::argv(&words), program: Program::Argv(words), creates }
-}
-
-fn words<const N: usize>(fixed: [&str; N], namespace: Option<&String>) -> Vec<String> {
-    let namespace = namespace.into_iter().flat_map(|namespace| ["--namespace", namespace]);
-    fixed.into_iter().chain(namespace).map(str::to_owned).collect()
+fn has_extension(name: &str, extensions: &[&str]) -> bool {
+    let is_among = |own: &str| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted));
+    name.rsplit_once('.').is_some_and(|(_, own)| is_among(own))
 }

@@ -1,6 +1,14 @@
 //! Names as Kubernetes and helm accept them, checked before any host is touched.
 
 use caulk_base::Diagnostic;
+use caulk_yaml::Spanned;
+
+/// A launch's `namespace`, which Go programs write as `""` when it is not set.
+pub(super) fn namespace(given: Option<&Spanned<String>>) -> Result<Option<&String>, Diagnostic> {
+    let Some(name) = given.filter(|name| !name.is_empty()) else { return Ok(None) };
+    label(name, "a namespace").map_err(|error| error.at(name.span.as_ref()))?;
+    Ok(Some(name))
+}
 
 pub(crate) fn label(name: &str, what: &str) -> Result<(), Diagnostic> {
     check(

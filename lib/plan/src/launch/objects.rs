@@ -4,6 +4,40 @@ use caulk_base::Diagnostic;
 use caulk_spec::record::Object;
 use caulk_yaml::Node;
 
+use super::words::{as_shell, tolerating, words};
+
+/// What kubectl says of a kind that the server does not know.
+pub(super) const NO_SUCH_KIND: &str = "doesn't have a resource type";
+
+pub(super) const NAMESPACE: Kind = Kind { group: "", name: "Namespace" };
+pub(super) const DEFINITION: Kind =
+    Kind { group: "apiextensions.k8s.io", name: "CustomResourceDefinition" };
+
+#[derive(Clone, Copy)]
+pub(super) struct Kind {
+    group: &'static str,
+    name: &'static str,
+}
+
+impl Kind {
+    pub(super) fn is_kind_of(self, object: &Object) -> bool {
+        object.group == self.group && object.kind == self.name
+    }
+}
+
+/// Whether deleting the object deletes others with it.
+pub(super) fn is_foundation(object: &Object) -> bool {
+    NAMESPACE.is_kind_of(object) || DEFINITION.is_kind_of(object)
+}
+
+/// A definition is named `PLURAL.GROUP`, and a plural may change its kind's last letter.
+pub(super) fn may_define(definition: &Object, object: &Object) -> bool {
+    let mut stem = object.kind.to_lowercase();
+    stem.pop();
+    let named = definition.name.split_once('.');
+    named.is_some_and(|(plural, group)| group == object.group && plural.starts_with(&stem))
+}
+
 /// `namespace` is what kubectl is given for those that name none.
 pub(super) fn of(
     documents: &[Node],
@@ -55,7 +89,9 @@ fn object(document: &Node, given: Option<&String>) -> Result<Object, Diagnostic>
         .help("remove one, or change the file's with a `section` in appFiles"));
     }
     let namespace = own.map(str::to_owned).or(given.cloned());
-    Ok(Object { group: group.to_owned(), kind: kind.to_owned(), namespace, name: name.to_owned() })
+    let object =
+        Object { group: group.to_owned(), kind: kind.to_owned(), namespace, name: name.to_owned() };
+    Ok(if is_foundation(&object) { Object { namespace: None, ..object } } else { object })
 }
 
 fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
@@ -66,4 +102,13 @@ fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
 pub(super) fn resource(object: &Object) -> String {
     let Object { group, kind, name, .. } = object;
     if group.is_empty() { format!("{kind}/{name}") } else { format!("{kind}.{group}/{name}") }
+}
+
+/// A script that prints the object's uid, or nothing if there is no such object or kind.
+pub(super) fn print_uid(object: &Object) -> String {
+    let get =
+        ["kubectl", "get", &resource(object), "--ignore-not-found", "-o=jsonpath={.metadata.uid}"];
+    let get = as_shell(&words(get, object.namespace.as_ref()));
+    // Tried twice, so that no warning gets into the result.
+    format!("{get} 2>/dev/null || {{ {} }}", tolerating(&get, NO_SUCH_KIND))
 }

@@ -3,7 +3,7 @@
 use caulk_base::Diagnostic;
 use caulk_image::{App, FileEntry, FileKind};
 use caulk_spec::AppSpec;
-use caulk_spec::record::{InstalledApp, StepKey, StepKind};
+use caulk_spec::record::{Fingerprint, InstalledApp, StepKey, StepKind};
 use serde_json::{Value, json};
 
 use super::progress::Prints;
@@ -83,6 +83,9 @@ impl<'a> Planner<'a> {
         let image_folder = self.inputs.layout.image(id);
         let mut task = self.task(key, target.host, reason, self.app_prints(target, app));
         task.workdir = workdir(&image_folder, &app.folder());
+        // What is pruned depends on other apps, and a launch resumes by counting its lines.
+        let texts: Vec<&str> = launch.lines.iter().map(|line| line.text.as_str()).collect();
+        task.attempt.fingerprint = Fingerprint::of(&json!([task.attempt.fingerprint, texts]));
         task.lines = launch.lines;
         task.gains.created = Some(launch.holds);
         task.app = Some(InstalledApp {

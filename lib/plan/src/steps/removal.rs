@@ -49,11 +49,10 @@ impl Planner<'_> {
             )
         };
 
-        let by_record = self.holdings.give_up(&app.image, &app.name);
         let lines = if app.delete_cmds.is_empty() {
-            self.warn_of_leftovers(app);
-            by_record
+            self.prune_all(&app.image, &app.name)
         } else {
+            self.holdings.replace(&app.image, &app.name, &[]);
             self.lines(
                 &Command::Lines(app.delete_cmds.clone()),
                 &app.env,
@@ -64,21 +63,22 @@ impl Planner<'_> {
         let key = StepKey::of_app(StepKind::Delete, &app.image, &app.name);
         let mut task =
             self.task(key, host, Reason::Removed, Prints::of(&json!([texts, app.delete_cmds])));
-        task.reaches_host = !lines.is_empty();
         task.lines = lines;
         task.env = app.env.clone();
         if !app.delete_cmds.is_empty() {
             self.give_folder(&mut task, app)?;
         }
+        match lasting_launch(app) {
+            // What it started may still use its folder.
+            Some(kind) => self.warn_of_leftovers(app, kind),
+            None => task.removes.extend(self.own_folder(app, host)),
+        }
+        task.reaches_host = !(task.lines.is_empty() && task.removes.is_empty());
         self.resume(&mut task);
         Ok(task)
     }
 
-    fn warn_of_leftovers(&mut self, app: &InstalledApp) {
-        let Some(kind) = app.launch.iter().find(|kind| ["cmds", "shell"].contains(&kind.as_str()))
-        else {
-            return;
-        };
+    fn warn_of_leftovers(&mut self, app: &InstalledApp, kind: &str) {
         let message = format!(
             "the app {} has no way to be removed: what its {kind} launch did stays, and caulk only forgets it",
             app.name
@@ -91,12 +91,11 @@ impl Planner<'_> {
 
     /// Delete commands run in the folder that the app was launched from, or else in a copy of it.
     fn give_folder(&self, task: &mut Task, app: &InstalledApp) -> Result<(), Diagnostic> {
-        let part: RelPath = App { name: app.name.clone(), ..App::default() }.folder();
-        if task.host() == app.host && self.has_copy(&app.image, app.host) {
-            task.workdir = workdir(&self.inputs.layout.image(&app.image), &part);
+        if let Some(own) = self.own_folder(app, task.host()) {
+            task.workdir = own;
             return Ok(());
         }
-        let folder = self.inputs.layout.job("deleting");
+        let (folder, part) = (self.inputs.layout.job("deleting"), part_of(app));
         let mut files = Vec::new();
         for file in &app.files {
             let bytes = self.inputs.catalog.placed(&file.digest)?;
@@ -112,6 +111,14 @@ impl Planner<'_> {
         task.placement =
             Some(Placement { image: app.digest.clone(), folder, part, keep: Vec::new(), files });
         Ok(())
+    }
+
+    /// The folder that the app was launched from, if `host` has it.
+    fn own_folder(&self, app: &InstalledApp, host: HostId) -> Option<String> {
+        let is_there = host == app.host
+            && self.has_copy(&app.image, host)
+            && !self.inputs.unreachable.contains(&host);
+        is_there.then(|| workdir(&self.inputs.layout.image(&app.image), &part_of(app)))
     }
 
     pub(super) fn has_copy(&self, image: &str, host: HostId) -> bool {
@@ -154,4 +161,14 @@ impl Planner<'_> {
             self.add(StepKind::Remove, format!("remove {}", image.name), tasks);
         }
     }
+}
+
+/// The kind of launch, if any, whose work the app's deletion does not undo.
+fn lasting_launch(app: &InstalledApp) -> Option<&str> {
+    let mut kinds = app.launch.iter().map(String::as_str);
+    kinds.find(|kind| ["cmds", "shell"].contains(kind)).filter(|_| app.delete_cmds.is_empty())
+}
+
+fn part_of(app: &InstalledApp) -> RelPath {
+    App { name: app.name.clone(), ..App::default() }.folder()
 }

@@ -1,0 +1,35 @@
+//! `launch.shell`: one line for each script.
+
+use caulk_base::{Diagnostic, RelPath};
+use caulk_image::App;
+use caulk_spec::{ShellLaunch, quote};
+
+use super::words::{argument, script_line};
+use super::{has_extension, in_written_order};
+use crate::Line;
+use crate::files::Folder;
+
+pub(super) fn lines(
+    launch: &ShellLaunch,
+    app: &App,
+    folder: &Folder<'_>,
+) -> Result<Vec<Line>, Diagnostic> {
+    let mut scripts = Vec::new();
+    for path in &launch.file_paths {
+        let script = folder.root.join(path);
+        folder.require(&script).map_err(|error| error.at(path.span.as_ref()))?;
+        scripts.push(script);
+    }
+    if scripts.is_empty() {
+        scripts = in_written_order(app, folder, |name| has_extension(name, &["sh"]));
+    }
+    if scripts.is_empty() {
+        return Err(Diagnostic::error("it has no .sh file to run")
+            .help("name the scripts in launch.shell.filePaths"));
+    }
+    let line = |script: &RelPath| {
+        let script = quote(&argument(folder, script)).into_owned();
+        script_line(script.clone(), format!("exec \"${{BASH:-sh}}\" {script}"))
+    };
+    Ok(scripts.iter().map(line).collect())
+}
