@@ -32,6 +32,6 @@ pub use locate::{caulk_binary, repo_file, tool};
 pub use outcome::Outcome;
 pub use probe::Call;
 pub use registry::Registry;
-pub use site::Site;
+pub use site::{Site, indented};
 pub use wait::wait_until;
 pub use web_server::{WebRequest, WebServer, reply};

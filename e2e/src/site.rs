@@ -126,7 +126,7 @@ impl Deref for Site {
 }
 
 /// The lines of `text`, with `margin` in place of the indentation of the first.
-fn indented(text: &str, margin: &str) -> String {
+pub fn indented(text: &str, margin: &str) -> String {
     let text = text.trim_start_matches('\n').trim_end();
     let old_margin = &text[..text.len() - text.trim_start().len()];
     let lines = text.lines().map(|line| line.strip_prefix(old_margin).unwrap_or(line));

@@ -1,0 +1,19 @@
+//! Applications, from their files to their deletion, through the real binary.
+
+mod app_files;
+mod cluster;
+mod configs;
+mod example;
+mod failures;
+mod helm;
+mod kube;
+mod life_cycle;
+mod local;
+mod plan;
+mod pruning;
+mod removal;
+mod schema;
+mod sealer;
+mod sealos;
+mod selection;
+mod shell;
