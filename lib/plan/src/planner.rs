@@ -84,7 +84,7 @@ impl<'a> Planner<'a> {
             images.push((entry, self.image(entry, self.master(None))?));
         }
         selection::check_names(spec, &images, &mut problems);
-        files::check_configs(spec, &images, &mut problems);
+        files::check_configs(spec, &images, self.inputs.limits, &mut problems);
         problems.into_result()?.into_iter().for_each(|warning| self.warn(warning));
         Ok(())
     }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use caulk_base::{Diagnostic, Limit, RelPath};
 use caulk_image::{Digest, FileKind};
+use caulk_spec::Env;
 use caulk_spec::mask::HIDDEN;
 use caulk_spec::record::{PlacedFile, StepKind};
 use similar::{ChangeTag, DiffTag, TextDiff};
@@ -54,11 +55,9 @@ pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Dia
         paths.extend(files.filter(|path| old_image.entry(path) != image.entry(path)));
     }
 
-    let spec = task.app.as_ref().and_then(|app| record.spec.app(&app.name));
-    let arguments = spec.iter().flat_map(|app| &app.app_files).map(arguments_of);
-    let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
-    let envs = [&task.env].into_iter().chain(installed.map(|app| &app.env)).chain(&arguments);
-    let redactor = Redactor::new(envs);
+    let mut envs = envs_in_play(inputs, task, &image);
+    envs.extend(installed.map(|app| app.env.clone()));
+    let redactor = Redactor::new(envs.iter());
     let limit = inputs.limits.file_bytes;
     let mut diffs = Vec::new();
     for path in paths {
@@ -69,13 +68,14 @@ pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Dia
         let new = new_files
             .get(path)
             .map_or_else(|| original(&image, path, limit), |file| Some(file.bytes.clone()));
-        // What a file was rendered from last time is not known, so it is hidden if it may be secret.
-        let is_secret =
-            new_files.get(path).map_or(old_files.contains_key(path), |file| file.is_secret);
+        let is_secret = new_files.get(path).is_some_and(|file| file.is_secret);
+        // What a file was rendered from last time is not known once nothing renders it.
+        let was_secret =
+            is_secret || (old_files.contains_key(path) && !new_files.contains_key(path));
         let diff = match (old, new) {
             (Some(old), Some(new)) if old == new => continue,
             (Some(old), Some(new)) => {
-                hunks(&old, &new, &redactor, |text| redactor.lines(path, text, is_secret))
+                hunks(path, [(&old, was_secret), (&new, is_secret)], &redactor)
             }
             _ => "the file changes, and is too large to compare\n".to_owned(),
         };
@@ -87,24 +87,38 @@ pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Dia
     Ok(diffs)
 }
 
+/// All the variables that the task's files may have been rendered with.
+fn envs_in_play(inputs: &Inputs<'_>, task: &Task, image: &Image) -> Vec<Env> {
+    let (spec, description) = (&inputs.record.spec, &image.description);
+    let mut envs = vec![spec.env.clone(), inputs.goal.once.clone()];
+    envs.push(Env::from(description.env.as_slice()));
+    envs.extend(description.apps.iter().map(|app| Env::from(app.env.as_slice())));
+    envs.extend(spec.image.iter().map(|entry| entry.env.clone()));
+    envs.extend(inputs.record.host_spec(task.host()).map(|host| host.env.clone()));
+    for app in &spec.apps {
+        envs.push(app.env.clone());
+        envs.extend(app.launch.shell.iter().map(|shell| shell.envs.clone()));
+        envs.extend(app.app_files.iter().filter_map(|file| arguments_of(file).ok()));
+    }
+    envs
+}
+
 /// A file that is not there is empty.
 fn original(image: &Image, path: &RelPath, limit: Limit) -> Option<Vec<u8>> {
     image.read(path, limit).ok().map(Option::unwrap_or_default)
 }
 
 /// The real lines are compared and the masked ones shown, so a changed secret is seen to change.
-fn hunks(
-    old: &[u8],
-    new: &[u8],
-    redactor: &Redactor,
-    mask: impl Fn(&[&str]) -> Vec<String>,
-) -> String {
+/// The old and the new bytes each come with whether they are wholly secret.
+fn hunks(path: &RelPath, sides: [(&[u8], bool); 2], redactor: &Redactor) -> String {
+    let [(old, was_secret), (new, is_secret)] = sides;
     let (Ok(old_text), Ok(new_text)) = (str::from_utf8(old), str::from_utf8(new)) else {
         return format!("binary data, from {} to {} bytes\n", old.len(), new.len());
     };
     let [old, new] =
         [old_text, new_text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let (mut shown_old, shown_new) = (mask(&old), mask(&new));
+    let mut shown_old = redactor.lines(path, &old, was_secret);
+    let shown_new = redactor.lines(path, &new, is_secret);
     let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_slices(&old, &new);
     // A line that gives way to a secret may hold the one before it, whose value is no longer known.
     for change in diff.ops().iter().filter(|change| change.tag() == DiffTag::Replace) {

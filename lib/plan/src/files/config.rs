@@ -17,43 +17,47 @@ pub(crate) fn configs_for(
     image: &Image,
     limits: &Limits,
 ) -> Result<Vec<Config>, Diagnostic> {
-    let mut own = own_configs(image, limits)?;
-    let given = spec.configs.iter().filter_map(|config| aim(config, entry, image));
-    let given: Vec<(&String, Config)> = given.collect();
-    own.retain(|config| {
-        config.name.is_empty() || !given.iter().any(|(name, _)| **name == config.name)
-    });
-    let own = own.iter().filter_map(|config| aim(config, entry, image));
-    Ok(own.chain(given).map(|(_, config)| config).collect())
+    let own = own_configs(image, limits)?;
+    let resolved = |(config, path): (&Config, RelPath)| {
+        let path = config.path.clone().map(|_| path.into());
+        Config { name: String::new(), path, image: None, app_name: None, ..config.clone() }
+    };
+    Ok(touching(&own, spec, entry, image).into_iter().map(resolved).collect())
 }
 
-fn aim<'a>(config: &'a Config, entry: &Entry, image: &Image) -> Option<(&'a String, Config)> {
+/// The Configs that touch an image, in order, each with its path from the image's root.
+fn touching<'a>(
+    own: &'a [Config],
+    spec: &'a Spec,
+    entry: &Entry,
+    image: &Image,
+) -> Vec<(&'a Config, RelPath)> {
+    let mut touching: Vec<(&Config, RelPath)> = Vec::new();
+    for config in own.iter().chain(&spec.configs) {
+        let Some(path) = path_in(config, entry, image) else { continue };
+        let is_there = |path: &RelPath| {
+            image.entry(path).is_some() || touching.iter().any(|(_, made)| made == path)
+        };
+        let holds_file = is_there(&path) || template_of(&path).is_some_and(|it| is_there(&it));
+        let is_aimed = config.image.is_some() || config.app_name.is_some();
+        if config.strategy == Strategy::Override || is_aimed || holds_file {
+            touching.retain(|(earlier, _)| config.name.is_empty() || earlier.name != config.name);
+            touching.push((config, path));
+        }
+    }
+    touching
+}
+
+/// `None` if the Config names another image, or an app that this one lacks.
+fn path_in(config: &Config, entry: &Entry, image: &Image) -> Option<RelPath> {
     if config.image.as_ref().is_some_and(|name| !entry.answers_to(name)) {
         return None;
     }
-    let path: RelPath = match &config.app_name {
-        Some(name) => image
-            .description
-            .apps
-            .iter()
-            .find(|app| app.name == **name)?
-            .folder()
-            .join(&config.path),
-        None => (**config.path).clone(),
+    let folder = match &config.app_name {
+        Some(name) => image.description.apps.iter().find(|app| app.name == **name)?.folder(),
+        None => RelPath::root(),
     };
-    let holds_file = [Some(path.clone()), template_of(&path)]
-        .iter()
-        .flatten()
-        .any(|path| image.entry(path).is_some());
-    let is_aimed = config.image.is_some() || config.app_name.is_some();
-    if config.strategy != Strategy::Override && !is_aimed && !holds_file {
-        return None;
-    }
-    let path = config.path.clone().map(|_| path.into());
-    Some((
-        &config.name,
-        Config { name: String::new(), path, image: None, app_name: None, ..config.clone() },
-    ))
+    Some(folder.join(&config.path))
 }
 
 /// A sealos image may bring Configs in `config.yml`. Any other file of that name is just a file.
@@ -76,11 +80,17 @@ fn own_configs(image: &Image, limits: &Limits) -> Result<Vec<Config>, Diagnostic
 pub(crate) fn check_configs(
     spec: &Spec,
     images: &[(&Entry, Arc<Image>)],
+    limits: &Limits,
     problems: &mut Diagnostics,
 ) {
-    let is_idle =
-        |config: &&Config| images.iter().all(|(entry, image)| aim(config, entry, image).is_none());
-    for config in spec.configs.iter().filter(is_idle) {
+    let mut idle: Vec<&Config> = spec.configs.iter().collect();
+    for (entry, image) in images {
+        // An image's own Configs are complained of when it is installed.
+        let own = own_configs(image, limits).unwrap_or_default();
+        let used = touching(&own, spec, entry, image);
+        idle.retain(|config| !used.iter().any(|(used, _)| used == config));
+    }
+    for config in idle {
         let Some(name) = config
             .image
             .as_ref()
