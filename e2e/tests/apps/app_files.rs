@@ -101,6 +101,6 @@ fn to_namespace_gives_the_namespace_that_is_named() {
 fn a_template_keeps_to_the_users_limits() {
     let local = Local::with_app(&[("web/a.tmpl", "{{ repeat 100000 \"a\" }}")]);
     local.clusterfile("");
-    let limited = Outcome::of(local.command("apply").env("CAULK_MAX_FILE_BYTES", "50000"));
-    limited.fails().says("a.tmpl").says("CAULK_MAX_FILE_BYTES");
+    let limited = Outcome::of(local.command("apply").env("CAULK_MAX_TEMPLATE_BYTES", "50000"));
+    limited.fails().says("a.tmpl").says("CAULK_MAX_TEMPLATE_BYTES");
 }

@@ -23,7 +23,7 @@ fn a_diff_is_from_the_original_and_later_from_what_was_placed() {
     local.clusterfile(&spec(3));
     local.run("plan --check").exits(3).prints("-replicas: 2").prints("+replicas: 3");
     local.clusterfile("apps: [{appName: web}]");
-    local.run("plan").succeeds().prints("-replicas: 2").prints("+replicas: 1");
+    local.run("plan").succeeds().prints("-********").prints("+replicas: 1");
 }
 
 #[test]

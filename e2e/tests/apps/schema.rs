@@ -18,7 +18,7 @@ fn validate(clusterfile: &str) -> Outcome {
 }
 
 fn shop() -> String {
-    fs::read_to_string(repo_file("examples/shop/Clusterfile")).unwrap()
+    fs::read_to_string(repo_file("examples/shop/Clusterfile")).expect("the example")
 }
 
 #[test]

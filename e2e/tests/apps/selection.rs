@@ -43,7 +43,7 @@ fn the_clusterfile_adds_to_that_or_replaces_it() {
 #[test]
 fn the_apps_flag_launches_only_those_named() {
     let local = shop("");
-    local.run("run shop:1 --apps wbe").fails().says("no app named wbe").says("web");
+    local.run("run shop:1 --apps wbe").fails().says("wbe, which is not an app").says("`web`");
     local.run("run shop:1 --apps web,db").succeeds();
     assert_eq!(local.take_log(), "web db");
     local.run("run shop:1 --apps api").succeeds().never_says("removes");
