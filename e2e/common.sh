@@ -36,5 +36,5 @@ install_debian_packages() {
     say "installing ${missing[*]}"
     as_root apt-get update -qq || say "some package lists are out of date"
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
-        -o DPkg::Lock::Timeout=600 "${missing[@]}" </dev/null >&2
+        --no-remove -o DPkg::Lock::Timeout=600 "${missing[@]}" </dev/null >&2
 }

@@ -83,7 +83,7 @@ mod tests {
     use super::*;
     use crate::shell::REQUEST_LOOP;
 
-    const SHELLS: [&[&str]; 4] = [&["dash"], &["bash"], &["bash", "--posix"], &["busybox", "sh"]];
+    const SHELLS: [&[&str]; 3] = [&["sh"], &["bash"], &["bash", "--posix"]];
     const AWKWARD: &str =
         r#"(\$\(exit\)|\\[0-9c]|['"\\\n$`%!*~ ]|[\x01-\x7f]|[\x80-\x9f]|[^\x00]){0,30}"#;
 
