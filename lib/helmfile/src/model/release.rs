@@ -1,0 +1,137 @@
+//! A release, and the records inside it.
+
+use std::collections::BTreeMap;
+
+use caulk_yaml::Node;
+
+use super::MissingFileConfig;
+use super::record::record;
+
+record! {
+    /// An item of `releases`, or one of the `templates` that releases inherit from.
+    Release {
+        chart: String = "chart",
+        chart_path: String = "chartPath",
+        directory: String = "directory",
+        version: String = "version",
+        verify: Option<bool> = "verify",
+        keyring: String = "keyring",
+        enable_dns: Option<bool> = "enableDNS",
+        devel: Option<bool> = "devel",
+        wait: Option<bool> = "wait",
+        wait_retries: Option<i64> = "waitRetries",
+        wait_for_jobs: Option<bool> = "waitForJobs",
+        timeout: Option<i64> = "timeout",
+        recreate_pods: Option<bool> = "recreatePods",
+        force: Option<bool> = "force",
+        installed: Option<bool> = "installed",
+        update_strategy: String = "updateStrategy",
+        atomic: Option<bool> = "atomic",
+        cleanup_on_fail: Option<bool> = "cleanupOnFail",
+        force_conflicts: Option<bool> = "forceConflicts",
+        history_max: Option<i64> = "historyMax",
+        condition: String = "condition",
+        create_namespace: Option<bool> = "createNamespace",
+        reuse_values: Option<bool> = "reuseValues",
+        disable_openapi_validation: Option<bool> = "disableOpenAPIValidation",
+        disable_validation: Option<bool> = "disableValidation",
+        disable_validation_on_install: Option<bool> = "disableValidationOnInstall",
+        missing_file_handler: Option<String> = "missingFileHandler",
+        missing_file_handler_config: Option<MissingFileConfig> = "missingFileHandlerConfig",
+        needs: Vec<String> = "needs",
+        hooks: Vec<Hook> = "hooks",
+        unit_tests: Vec<String> = "unitTests",
+        name: String = "name",
+        description: String = "description",
+        namespace: String = "namespace",
+        labels: BTreeMap<String, String> = "labels",
+        set: Vec<SetValue> = "set",
+        set_string: Vec<SetValue> = "setString",
+        set_template: Vec<SetValue> = "setTemplate",
+        api_versions: Vec<String> = "apiVersions",
+        kube_version: String = "kubeVersion",
+        env: Vec<SetValue> = "env",
+        values_path_prefix: String = "valuesPathPrefix",
+        kube_context: String = "kubeContext",
+        insecure_skip_tls_verify: bool = "insecureSkipTLSVerify",
+        plain_http: bool = "plainHttp",
+        verify_template: Option<String> = "verifyTemplate",
+        wait_template: Option<String> = "waitTemplate",
+        installed_template: Option<String> = "installedTemplate",
+        dependencies: Vec<Dependency> = "dependencies",
+        adopt: Vec<String> = "adopt",
+        force_go_getter: bool = "forceGoGetter",
+        force_namespace: String = "forceNamespace",
+        skip_deps: Option<bool> = "skipDeps",
+        skip_refresh: Option<bool> = "skipRefresh",
+        post_renderer: Option<String> = "postRenderer",
+        skip_schema_validation: Option<bool> = "skipSchemaValidation",
+        post_renderer_args: Vec<String> = "postRendererArgs",
+        cascade: Option<String> = "cascade",
+        suppress_output_line_regex: Vec<String> = "suppressOutputLineRegex",
+        disable_auto_detected_kube_version_for_diff: Option<bool> = "disableAutoDetectedKubeVersionForDiff",
+        inherit: Vec<Inherit> = "inherit",
+        suppress_diff: Option<bool> = "suppressDiff",
+        delete_wait: Option<bool> = "deleteWait",
+        delete_timeout: Option<i64> = "deleteTimeout",
+        sync_release_labels: Option<bool> = "syncReleaseLabels",
+        take_ownership: Option<bool> = "takeOwnership",
+        track_mode: String = "trackMode",
+        track_timeout: Option<i64> = "trackTimeout",
+        track_logs: Option<bool> = "trackLogs",
+        track_kinds: Vec<String> = "trackKinds",
+        skip_kinds: Vec<String> = "skipKinds",
+        track_resources: Vec<TrackedResource> = "trackResources",
+        kubedog_qps: Option<Node> = "kubedogQPS",
+        kubedog_burst: Option<i64> = "kubedogBurst",
+        track_fail_on_error: Option<bool> = "trackFailOnError",
+    }
+}
+
+record! {
+    /// A command that runs at some events in the life of a release or a state.
+    Hook {
+        name: String = "name" always,
+        events: Vec<String> = "events" always,
+        command: String = "command" always,
+        kubectl_apply: BTreeMap<String, String> = "kubectlApply",
+        args: Vec<String> = "args" always,
+        show_logs: bool = "showlogs" always,
+    }
+}
+
+record! {
+    /// An item of `set`, `setString`, `setTemplate` or `env`.
+    SetValue {
+        name: String = "name",
+        value: String = "value",
+        file: String = "file",
+        values: Vec<String> = "values",
+    }
+}
+
+record! {
+    /// A template whose fields a release takes, apart from some.
+    Inherit {
+        template: String = "template",
+        except: Vec<String> = "except",
+    }
+}
+
+record! {
+    /// A chart that is added to a release's own.
+    Dependency {
+        chart: String = "chart" always,
+        version: String = "version" always,
+        alias: String = "alias" always,
+    }
+}
+
+record! {
+    /// An item of `trackResources`.
+    TrackedResource {
+        kind: String = "kind",
+        name: String = "name",
+        namespace: String = "namespace",
+    }
+}
