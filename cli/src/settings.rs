@@ -32,6 +32,11 @@ impl Settings {
         Ok(self.root("XDG_STATE_HOME", ".local/state")?.join("logins"))
     }
 
+    /// The folder of remote files and git checkouts.
+    pub(crate) fn cache(&self) -> Option<PathBuf> {
+        Some(self.root("XDG_CACHE_HOME", ".cache").ok()?.join("remote"))
+    }
+
     fn root(&self, xdg_variable: &str, xdg_default: &str) -> Result<PathBuf, Diagnostic> {
         let xdg = || folder(xdg_variable).or_else(|| Some(self.home.as_ref()?.join(xdg_default)));
         folder("CAULK_HOME").or_else(|| Some(xdg()?.join("caulk"))).ok_or_else(|| {

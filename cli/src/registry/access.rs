@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use caulk_base::Diagnostic;
-use caulk_fetch::{Options, Proxies, Retries};
+use caulk_fetch::{Cache, Options, Proxies, Retries};
 use caulk_registry::client::{AuthFile, Registries};
 use clap::{ArgAction, Args};
 
@@ -48,6 +48,13 @@ impl Access {
             cert_folder: self.cert_dir.clone(),
             cert_roots: in_home.chain(system).collect(),
         })
+    }
+
+    /// It costs nothing until something is fetched.
+    pub(crate) fn cache(&self, settings: &Settings) -> Result<Cache, Diagnostic> {
+        let mut options = self.http()?;
+        self.cert_dir.iter().try_for_each(|folder| options.trust.add_folder(folder))?;
+        Ok(Cache::new(settings.cache(), options))
     }
 
     fn http(&self) -> Result<Options, Diagnostic> {

@@ -1,8 +1,10 @@
-//! HTTP requests and downloads. Internal to caulk.
+//! HTTP requests, downloads, and a cache of remote files. Internal to caulk.
 //!
 //! A [`Client`] verifies TLS, goes through proxies, follows redirects without taking credentials
-//! to another host, retries what may pass, and resumes a download that broke.
+//! to another host, retries what may pass, and resumes a download that broke. A [`Cache`] keeps
+//! files and git checkouts for use offline.
 
+mod cache;
 mod client;
 mod download;
 mod error;
@@ -12,6 +14,7 @@ mod retry;
 mod trust;
 mod url;
 
+pub use cache::{Cache, Fetched, Freshness, Repository};
 pub use client::{Client, Options};
 pub use error::{ErrorKind, FetchError};
 pub use proxy::Proxies;

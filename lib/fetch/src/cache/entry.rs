@@ -1,0 +1,80 @@
+//! One thing's place in the cache.
+//!
+//! ```text
+//! KIND/KEY/current      the revision to use, and on a second line where it came from
+//! KIND/KEY/REVISION/    its files
+//! ```
+//!
+//! A revision is made aside, renamed in and never changed, so readers need no lock. Nothing in an
+//! entry names a path of this machine, or a credential.
+
+use std::path::Path;
+
+use caulk_base::{Diagnostic, atomic};
+use sha2::{Digest, Sha256};
+
+use super::{Fetched, local};
+use crate::FetchError;
+
+const CURRENT: &str = "current";
+
+pub(super) struct Entry {
+    pub(super) path: String,
+    pub(super) origin: String,
+}
+
+impl Entry {
+    pub(super) fn new(kind: &str, identity: &str, origin: String) -> Self {
+        Self { path: format!("{kind}/{}", hex::encode(&Sha256::digest(identity)[..16])), origin }
+    }
+
+    /// An entry that is damaged counts as missing.
+    pub(super) fn current(&self, root: &Path) -> Option<Fetched> {
+        let folder = root.join(&self.path);
+        let text = std::fs::read_to_string(folder.join(CURRENT)).ok()?;
+        let revision = text.lines().next().filter(|line| is_revision(line))?.to_owned();
+        let path = folder.join(&revision);
+        path.is_dir().then_some(Fetched { path, revision, warnings: Vec::new() })
+    }
+
+    /// `fill` gets a folder for its own use and an empty one to fill, and names the revision.
+    pub(super) fn renew(
+        &self,
+        root: &Path,
+        fill: impl FnOnce(&Path, &Path) -> Result<(String, Vec<Diagnostic>), FetchError>,
+    ) -> Result<Fetched, FetchError> {
+        let aside = tempfile::Builder::new().prefix(".aside-").tempdir_in(root).map_err(local)?;
+        let content = aside.path().join("content");
+        fs_err::create_dir(&content).map_err(local)?;
+        let (revision, warnings) = fill(aside.path(), &content)?;
+
+        let folder = root.join(&self.path);
+        let path = folder.join(&revision);
+        fs_err::create_dir_all(&folder).map_err(local)?;
+        // If the revision is there already, it has the same files.
+        fs_err::rename(&content, &path)
+            .or_else(|error| if path.is_dir() { Ok(()) } else { Err(local(error)) })?;
+        let previous = self.current(root).map(|previous| previous.revision);
+        if previous.as_ref() != Some(&revision) {
+            let text = format!("{revision}\n{}\n", self.origin);
+            atomic::write(&folder.join(CURRENT), text.as_bytes(), 0o644).map_err(local)?;
+            // Another process may still be reading the previous one.
+            previous.inspect(|previous| remove_all_but(&folder, [&revision, previous]));
+        }
+        Ok(Fetched { path, revision, warnings })
+    }
+}
+
+pub(super) fn is_revision(text: &str) -> bool {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn remove_all_but(folder: &Path, kept: [&str; 2]) {
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_str().is_some_and(|name| is_revision(name) && !kept.contains(&name))
+        {
+            // What cannot be removed only takes up room.
+            _ = std::fs::remove_dir_all(entry.path());
+        }
+    }
+}
