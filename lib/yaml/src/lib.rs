@@ -19,4 +19,4 @@ pub use merge::merge;
 pub use node::{Node, Style};
 pub use parse::{parse, parse_allowing_repeats};
 pub use scalar::{Scalar, Version};
-pub use typed::{Decoded, Spanned, UnknownField, from_node, to_node};
+pub use typed::{Decoded, Spanned, UnknownField, from_node, from_node_ignoring_case, to_node};

@@ -1,6 +1,7 @@
 //! Hands the children of a node to serde, one by one.
 
 use serde::Deserializer;
+use serde::de::value::StrDeserializer;
 use serde::de::{DeserializeSeed, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor};
 
 use super::decode::{Decoder, UnknownField};
@@ -70,6 +71,11 @@ impl<'de, 'a, I: Iterator<Item = (&'a Node, &'a Node)>> MapAccess<'de> for Entri
         for (key, value) in &mut self.rest {
             let name = key.text().unwrap_or_default();
             if let Some(known) = self.fields.filter(|fields| !fields.contains(&name)) {
+                let respelt = known.iter().find(|field| field.eq_ignore_ascii_case(name));
+                if let Some(field) = respelt.filter(|_| self.value.any_case) {
+                    self.value = self.value.child(value);
+                    return seed.deserialize(StrDeserializer::new(field)).map(Some);
+                }
                 let field = UnknownField { name: name.to_owned(), span: key.span.clone(), known };
                 self.value.unknown.borrow_mut().push(field);
                 continue;

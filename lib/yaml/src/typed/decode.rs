@@ -30,8 +30,17 @@ pub struct UnknownField {
 /// A string gets any scalar's text as typed, a number or boolean may be quoted, and null is an
 /// empty list, mapping or struct. Errors point at the innermost node.
 pub fn from_node<T: DeserializeOwned>(node: &Node) -> Result<Decoded<T>, YamlError> {
+    decode(node, false)
+}
+
+/// Like [`from_node`], but a field's name may be written in any case, as Go's JSON library allows.
+pub fn from_node_ignoring_case<T: DeserializeOwned>(node: &Node) -> Result<Decoded<T>, YamlError> {
+    decode(node, true)
+}
+
+fn decode<T: DeserializeOwned>(node: &Node, any_case: bool) -> Result<Decoded<T>, YamlError> {
     let unknown = RefCell::default();
-    let value = Decoder { node, unknown: &unknown }.read(std::marker::PhantomData)?;
+    let value = Decoder { node, unknown: &unknown, any_case }.read(std::marker::PhantomData)?;
     Ok(Decoded { value, unknown: unknown.into_inner() })
 }
 
@@ -39,6 +48,7 @@ pub fn from_node<T: DeserializeOwned>(node: &Node) -> Result<Decoded<T>, YamlErr
 pub(super) struct Decoder<'a> {
     pub(super) node: &'a Node,
     pub(super) unknown: &'a RefCell<Vec<UnknownField>>,
+    pub(super) any_case: bool,
 }
 
 impl<'a> Decoder<'a> {

@@ -8,6 +8,6 @@ mod mismatch;
 mod node_serde;
 mod spanned;
 
-pub use decode::{Decoded, UnknownField, from_node};
+pub use decode::{Decoded, UnknownField, from_node, from_node_ignoring_case};
 pub use encode::to_node;
 pub use spanned::Spanned;

@@ -1,0 +1,28 @@
+//! Builds kustomizations in process, to the bytes that kustomize 5.8.1 writes.
+//!
+//! A [`Kustomizer`] is made from [`Options`] and run on a [`FileSystem`], any number of times and
+//! from any number of threads. It keeps nothing between runs.
+
+mod files;
+mod helm;
+mod kustomizer;
+pub mod model;
+mod options;
+mod output;
+mod plugin;
+mod remote;
+
+pub use caulk_base::{Diagnostic, Limits, Source};
+pub use caulk_yaml::{Node, Spanned};
+pub use files::{Disk, Entry, EntryKind, FileSystem, Memory, clean_path};
+pub use kustomizer::Kustomizer;
+pub use options::{LoadRestrictions, Options, Order};
+pub use output::{Object, Output};
+
+/// The release of kustomize whose output this crate matches.
+pub const KUSTOMIZE_VERSION: &str = "5.8.1";
+
+/// The names that a kustomization file may have. A folder holds at most one of them.
+pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+type Result<T, E = Diagnostic> = std::result::Result<T, E>;
