@@ -1,10 +1,11 @@
 //! Renders charts with the real helm, since only that tells which images they use.
 
 use std::collections::BTreeSet;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
 use caulk_base::Diagnostic;
+use caulk_helm::{Call, Helm, HelmError};
 use caulk_oci::{Compression, Transaction};
 
 use super::files::{APPS, CHARTS, Searched, under};
@@ -94,26 +95,18 @@ impl<'a> Chart<'a> {
         folder: &Path,
         arguments: &[&str],
     ) -> Result<Result<String, Diagnostic>, Diagnostic> {
-        let command = duct::cmd("helm", arguments).dir(folder).stdin_null().unchecked();
-        let output = command.stdout_capture().stderr_capture().run().map_err(|error| {
-            let cause = match error.kind() {
-                ErrorKind::NotFound => "helm is not in PATH".to_owned(),
-                _ => format!("helm does not start: {error}"),
-            };
-            Diagnostic::error(format!("cannot look for container images in {}: {cause}", self.root))
-                .help("install helm, or build with --save-image=false")
-        })?;
-        if output.status.success() {
-            return Ok(Ok(String::from_utf8_lossy(&output.stdout).into_owned()));
+        match Helm::default().run(&Call::new(arguments).folder(folder)) {
+            Ok(output) => Ok(Ok(output.stdout)),
+            Err(HelmError::Unusable { cause }) => Err(Diagnostic::error(format!(
+                "cannot look for container images in {}: {cause}",
+                self.root
+            ))
+            .help("install helm, or build with --save-image=false")),
+            Err(reason) => Ok(Err(Diagnostic::error(format!(
+                "helm cannot render {}, so its container images are unknown: {reason}",
+                self.root
+            )))),
         }
-        let said = String::from_utf8_lossy(&output.stderr);
-        let lines = said.lines().filter(|line| !line.is_empty() && !line.contains("--debug"));
-        let reason = lines.collect::<Vec<_>>().join("\n");
-        Ok(Err(Diagnostic::error(format!(
-            "helm cannot render {}, so its container images are unknown: {}",
-            self.root,
-            reason.trim_start_matches("Error: ")
-        ))))
     }
 }
 
