@@ -27,14 +27,23 @@ impl Trust {
         paths.sort();
         for path in paths {
             match path.extension().and_then(|extension| extension.to_str()) {
-                Some("crt") => self.authorities.extend(certificates(&path)?),
+                Some("crt") => self.add_authorities(&path)?,
                 Some("cert") if self.identity.is_none() => {
-                    let key = private_key(&path.with_extension("key"))?;
-                    self.identity = Some(ClientCert::new_with_certs(&certificates(&path)?, key));
+                    self.set_identity(&path, &path.with_extension("key"))?;
                 }
                 _ => {}
             }
         }
+        Ok(())
+    }
+
+    pub fn add_authorities(&mut self, file: &Path) -> Result<(), Diagnostic> {
+        certificates(file).map(|found| self.authorities.extend(found))
+    }
+
+    pub fn set_identity(&mut self, certificate: &Path, key: &Path) -> Result<(), Diagnostic> {
+        let key = private_key(key)?;
+        self.identity = Some(ClientCert::new_with_certs(&certificates(certificate)?, key));
         Ok(())
     }
 

@@ -1,0 +1,96 @@
+//! SOPS files, `ref+` values, and keeping both out of logs. Internal to caulk.
+//!
+//! One [`Secrets`] serves a whole run. It reads each key and each reference once, and its [`Mask`]
+//! learns every value that it hands out.
+
+mod age;
+mod mask;
+mod program;
+mod refs;
+mod sops;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use caulk_base::{Diagnostic, Limits, Source};
+use caulk_yaml::Node;
+
+pub use self::mask::{HIDDEN, Mask};
+pub use self::refs::has_reference;
+use self::sops::Format;
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    /// The environment that caulk was started with.
+    pub env: BTreeMap<String, String>,
+    pub limits: Limits,
+    pub http: caulk_fetch::Options,
+    /// Refuses `ref+exec`.
+    pub refuses_exec: bool,
+}
+
+impl Settings {
+    /// An empty variable counts as unset.
+    fn var(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    fn home(&self) -> Option<PathBuf> {
+        self.var("HOME").map(PathBuf::from)
+    }
+
+    /// A file that holds a key, a token or a password. No error quotes it.
+    fn read_private(&self, path: &Path) -> Result<String, Diagnostic> {
+        let source = Source::read(path, self.limits.file_bytes).map_err(without_quotes)?;
+        Ok(source.text().to_owned())
+    }
+}
+
+/// Names the place in the message, since a label would show the line.
+fn without_quotes(mut diagnostic: Diagnostic) -> Diagnostic {
+    match std::mem::take(&mut diagnostic.labels).first() {
+        Some(label) => diagnostic.context(&label.span),
+        None => diagnostic,
+    }
+}
+
+/// Threads can share it.
+#[derive(Default)]
+pub struct Secrets {
+    settings: Settings,
+    keyring: age::Keyring,
+    cache: refs::Cache,
+    mask: Mask,
+}
+
+impl Secrets {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, ..Self::default() }
+    }
+
+    pub fn mask(&self) -> &Mask {
+        &self.mask
+    }
+
+    /// The documents of a SOPS file, in the format that its name implies.
+    ///
+    /// Nodes point into the encrypted file, so an error about one never shows its value.
+    pub fn decrypt(&self, source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
+        sops::decrypt(self, source, Format::of_name(source.name()))?.into_documents(self)
+    }
+
+    /// A SOPS file as the text that was encrypted, without its comments.
+    pub fn decrypt_text(&self, source: &Arc<Source>) -> Result<String, Diagnostic> {
+        Ok(sops::decrypt(self, source, Format::of_name(source.name()))?.into_text())
+    }
+
+    /// Replaces each reference in the tree's strings. Relative paths start at `folder`.
+    pub fn resolve(&self, node: &mut Node, folder: &Path) -> Result<(), Diagnostic> {
+        refs::Resolver { secrets: self, folder }.tree(node)
+    }
+
+    pub fn resolve_text(&self, text: &str, folder: &Path) -> Result<String, Diagnostic> {
+        refs::Resolver { secrets: self, folder }.text(text)
+    }
+}
