@@ -27,6 +27,11 @@ impl Layout {
         format!("{}/images/{}", self.root, id.replace('/', "+"))
     }
 
+    /// Holds all that caulk keeps for Kubernetes.
+    pub fn kubernetes(&self) -> String {
+        format!("{}/kubernetes", self.root)
+    }
+
     pub(crate) fn jobs(&self) -> String {
         format!("{}/jobs/{}", self.root, self.cluster_id)
     }

@@ -7,6 +7,7 @@ mod catalog;
 mod diff;
 mod files;
 mod goal;
+pub mod kubernetes;
 mod launch;
 mod layout;
 mod model;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Arc;
 
 use caulk_base::{Diagnostics, RelPath};
 use caulk_image::Digest;
@@ -9,6 +10,8 @@ use caulk_spec::record::{
     Attempt, Created, Gains, HostId, InstalledApp, PlacedFile, StepKey, StepKind, Success,
 };
 use caulk_spec::{Env, Program};
+
+use crate::kubernetes::{Grant, Kubernetes, NodeWork};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -19,6 +22,10 @@ pub struct Plan {
     /// Unfinished steps that are no longer wanted, such as a copy to a master that is not used now.
     pub abandoned: Vec<StepKey>,
     pub warnings: Diagnostics,
+    /// What the rootfs and the Spec make of Kubernetes, where the rootfs brings it.
+    pub kubernetes: Option<Arc<Kubernetes>>,
+    /// The hosts that become nodes.
+    pub newcomers: BTreeSet<HostId>,
 }
 
 #[derive(Clone, Debug)]
@@ -27,6 +34,7 @@ pub struct Step {
     pub title: String,
     /// One a host. They run side by side.
     pub tasks: Vec<Task>,
+    pub grant: Option<Grant>,
 }
 
 /// One step on one host: place files, run lines, remove paths, in that order.
@@ -39,6 +47,7 @@ pub struct Task {
     /// False if the host is given up, and only the record changes.
     pub reaches_host: bool,
     pub placement: Option<Placement>,
+    pub node: NodeWork,
     pub workdir: String,
     pub env: Env,
     /// All of them, also those that an earlier run has done.
@@ -60,6 +69,8 @@ pub struct Placement {
     /// Folders of the old working copy that stay as they are.
     pub keep: Vec<RelPath>,
     pub files: Vec<RenderedFile>,
+    /// A folder of the image that is not sent.
+    pub omit: Option<RelPath>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,7 +122,8 @@ impl Plan {
 
     /// The hosts that must answer.
     pub fn hosts(&self) -> BTreeSet<HostId> {
-        self.tasks().filter(|task| task.reaches_host).map(Task::host).collect()
+        let granting = self.steps.iter().filter_map(|step| Some(step.grant.as_ref()?.host));
+        self.tasks().filter(|task| task.reaches_host).map(Task::host).chain(granting).collect()
     }
 }
 

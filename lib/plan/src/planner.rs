@@ -115,7 +115,7 @@ impl<'a> Planner<'a> {
     pub(crate) fn add(&mut self, kind: StepKind, title: String, tasks: Vec<Task>) {
         tasks.iter().for_each(|task| self.warn_of_unseen_line(task, &title));
         if !tasks.is_empty() {
-            self.plan.steps.push(Step { kind, title, tasks });
+            self.plan.steps.push(Step { kind, title, tasks, grant: None });
         }
     }
 

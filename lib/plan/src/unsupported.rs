@@ -2,7 +2,7 @@
 
 use caulk_base::{Diagnostic, Diagnostics, Span};
 use caulk_image::ImageKind;
-use caulk_spec::Spec;
+use caulk_spec::{Registry, Spec};
 
 use crate::Image;
 
@@ -25,10 +25,11 @@ pub(crate) fn in_spec(spec: &Spec, problems: &mut Diagnostics) {
         let name = kind.and_then(|kind| kind.as_str()).unwrap_or("document");
         refuse(format!("the kubeadm {name}"), kind.and_then(|kind| kind.span()));
     }
-    for (field, value) in
-        [("registry", &spec.registry), ("containerRuntime", &spec.container_runtime)]
-    {
-        value.iter().for_each(|node| refuse(format!("spec.{field}"), node.span()));
+    if spec.registry != Registry::default() {
+        refuse("spec.registry".to_owned(), None);
+    }
+    if spec.container_runtime.is_some() {
+        refuse("spec.containerRuntime".to_owned(), None);
     }
     if let Some(host) = spec.hosts.iter().find(|host| !host.labels.is_empty()) {
         refuse(format!("`labels` on {}", host.address), None);

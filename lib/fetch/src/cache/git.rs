@@ -63,7 +63,8 @@ struct Git<'a> {
 impl Git<'_> {
     fn fetch(&self) -> Result<String, FetchError> {
         let reference = self.repository.reference.as_deref().unwrap_or("HEAD");
-        let may_be_commit = reference.len() >= 4 && reference.bytes().all(|b| b.is_ascii_hexdigit());
+        let may_be_commit =
+            reference.len() >= 4 && reference.bytes().all(|b| b.is_ascii_hexdigit());
         let name = match self.run(&["fetch", "--quiet", "--depth=1", "--", "origin", reference]) {
             Ok(_) => "FETCH_HEAD",
             // Not every server gives a part of its history, and none knows a shortened commit.
@@ -101,7 +102,11 @@ impl Git<'_> {
         let Some(outcome) = process.wait_timeout(timeout).map_err(local)? else {
             _ = process.kill().and_then(|()| process.wait().map(drop));
             let slow = format!("git {} took more than {timeout:?}", arguments[0]);
-            return Err(self.failure(ErrorKind::Transient, &slow, "try again, or raise the timeout"));
+            return Err(self.failure(
+                ErrorKind::Transient,
+                &slow,
+                "try again, or raise the timeout",
+            ));
         };
         let said = fs_err::read(if outcome.status.success() { &output } else { &errors });
         let said = self.repository.masked(String::from_utf8_lossy(&said.map_err(local)?).trim());

@@ -33,9 +33,9 @@ impl Repository {
         let (scheme, rest) = address.split_once("://").unwrap_or(("", address));
         let start = rest.find(|c| c == '/' || (c == ':' && scheme.is_empty()));
         let (authority, path) = rest.split_at(start.unwrap_or(rest.len()));
-        let (login, host) = authority.rsplit_once('@').map_or((None, authority), |(login, host)| {
-            (Some(login.to_owned()), host)
-        });
+        let (login, host) = authority
+            .rsplit_once('@')
+            .map_or((None, authority), |(login, host)| (Some(login.to_owned()), host));
         let repository = Self {
             scheme: scheme.to_ascii_lowercase(),
             login,
@@ -180,7 +180,9 @@ mod tests {
     #[test]
     fn only_paths_and_loopback_are_on_this_machine() {
         let is_near = |address| Repository::new(address, None).unwrap().is_on_this_machine();
-        assert!(["/a", "file:///a", "http://127.0.0.1:8/a", "ssh://[::1]/a"].map(is_near) == [true; 4]);
+        assert!(
+            ["/a", "file:///a", "http://127.0.0.1:8/a", "ssh://[::1]/a"].map(is_near) == [true; 4]
+        );
         assert!(["git@host:a", "https://localhost@host/a"].map(is_near) == [false; 2]);
     }
 }

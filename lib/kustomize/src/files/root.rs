@@ -79,7 +79,8 @@ impl<'a> Root<'a> {
 
     /// Reads the kustomization file, under whichever of its names it has.
     pub(crate) fn kustomization(&self) -> Result<Arc<Source>> {
-        let mut found = FILE_NAMES.into_iter().filter(|name| self.kind(name) == Some(EntryKind::File));
+        let mut found =
+            FILE_NAMES.into_iter().filter(|name| self.kind(name) == Some(EntryKind::File));
         let folder = self.shown.display();
         match (found.next(), found.next()) {
             (Some(name), None) => self.source(name),

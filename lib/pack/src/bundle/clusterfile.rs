@@ -86,14 +86,12 @@ impl Inputs {
 
 /// Returns notes on what was taken out, and on what looks secret and has to stay.
 pub(super) fn remove_credentials(spec: &mut Spec) -> Vec<Diagnostic> {
-    let mut had_some = spec.secrets_mut().next().is_some();
+    let had_some = spec.secrets_mut().next().is_some();
     for ssh in spec.hosts.iter_mut().map(|host| &mut host.ssh).chain([&mut spec.ssh]) {
         (ssh.passwd, ssh.pk_data, ssh.pk_passwd, ssh.encrypted) = (None, None, None, false);
     }
-    let registries = spec.registry.iter_mut().filter_map(|registry| registry.as_mapping_mut());
-    for (_, registry) in registries.flat_map(|registries| registries.iter_mut()) {
-        had_some |= registry.remove("password").is_some();
-    }
+    spec.registry.local_registry.iter_mut().for_each(|registry| registry.password = None);
+    spec.registry.external_registry.iter_mut().for_each(|registry| registry.password = None);
     let removed = had_some.then(|| {
         Diagnostic::note("the Clusterfile goes in without its passwords and keys")
             .help("on site, give them to `apply` with -u, -p or -i, or in a file with -f")

@@ -28,7 +28,9 @@ impl Planner<'_> {
         let tasks: Vec<_> = self.staying().filter(is_due).map(task).collect();
         if !tasks.is_empty() {
             let title = format!("join cluster {}", self.record().name);
-            self.plan.steps.insert(position, Step { kind: StepKind::Join, title, tasks });
+            self.plan
+                .steps
+                .insert(position, Step { kind: StepKind::Join, title, tasks, grant: None });
         }
     }
 

@@ -150,6 +150,7 @@ impl<'a> Planner<'a> {
             part: RelPath::root(),
             keep: installed().map(App::folder).collect(),
             files,
+            omit: None,
         });
         Ok(Some(task))
     }

@@ -4,6 +4,7 @@ use caulk_base::Diagnostic;
 use caulk_spec::record::{Attempt, Fingerprint, Gains, HostId, StepKey, Success};
 use caulk_spec::{Command, Env, Program};
 
+use crate::kubernetes::NodeWork;
 use crate::planner::Planner;
 use crate::{Line, Reason, Task};
 
@@ -66,6 +67,7 @@ impl Planner<'_> {
             },
             reaches_host: true,
             placement: None,
+            node: NodeWork::default(),
             workdir: "/".to_owned(),
             env: Env::default(),
             lines: Vec::new(),

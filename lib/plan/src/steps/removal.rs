@@ -108,8 +108,14 @@ impl Planner<'_> {
         }
         task.workdir = workdir(&folder, &part);
         task.removes = vec![folder.clone()];
-        task.placement =
-            Some(Placement { image: app.digest.clone(), folder, part, keep: Vec::new(), files });
+        task.placement = Some(Placement {
+            image: app.digest.clone(),
+            folder,
+            part,
+            keep: Vec::new(),
+            files,
+            omit: None,
+        });
         Ok(())
     }
 

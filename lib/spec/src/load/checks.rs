@@ -1,12 +1,13 @@
 //! The rules that a Spec must keep, as far as they need no image.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 
 use caulk_base::{Diagnostic, Diagnostics, RelPath};
 use caulk_yaml::Spanned;
 
 use crate::address::is_host_name;
-use crate::{AppSpec, Entry, InnerPath, Spec, ValueType};
+use crate::{AppSpec, Entry, Host, InnerPath, Registry, Spec, ValueType};
 
 impl Spec {
     /// Checks a Spec that no file gave.
@@ -26,7 +27,12 @@ pub(super) fn check(spec: &Spec, problems: &mut Diagnostics) {
     spec.apps.iter().for_each(|app| check_app(app, problems));
     spec.configs.iter().for_each(|config| _ = problems.keep(names_a_file(&config.path)));
     spec.data_root.iter().for_each(|root| _ = problems.keep(check_data_root(root)));
-    for name in spec.host_aliases.iter().flat_map(|alias| &alias.hostnames) {
+    problems.keep(check_registry(&spec.registry));
+    spec.hosts.iter().for_each(|host| _ = problems.keep(check_marks(host)));
+    let local = spec.registry.local_registry.iter();
+    let of_registry =
+        local.flat_map(|it| it.domain.iter().chain(&it.cert.subject_alt_name.dns_names));
+    for name in spec.host_aliases.iter().flat_map(|alias| &alias.hostnames).chain(of_registry) {
         if !is_host_name(name) {
             let error = Diagnostic::error(format!("{:?} is not a host name", name.value));
             problems
@@ -75,6 +81,56 @@ fn check_app(app: &AppSpec, problems: &mut Diagnostics) {
             let conflict = Diagnostic::error("preProcessor works only with `valueType: raw`");
             problems.push(conflict.at(file.file_path.span.as_ref()).help("remove one of them"));
         }
+    }
+}
+
+fn check_registry(registry: &Registry) -> Result<(), Diagnostic> {
+    let Some(external) = &registry.external_registry else { return Ok(()) };
+    let refusal = |message: &str, help: &str| {
+        Err(Diagnostic::error(message).at(external.domain.span.as_ref()).help(help))
+    };
+    if registry.local_registry.is_some() {
+        return refusal("a cluster has a localRegistry or an externalRegistry", "remove one");
+    }
+    if !is_host_name(&external.domain) && external.domain.parse::<IpAddr>().is_err() {
+        return refusal("the domain is no name or address", "give the port in `port`, and no URL");
+    }
+    Ok(())
+}
+
+/// Kubernetes would refuse these too, but only once every node has joined.
+fn check_marks(host: &Host) -> Result<(), Diagnostic> {
+    let is_word = |text: &str| {
+        let is_edge = |c: char| c.is_ascii_alphanumeric();
+        text.starts_with(is_edge)
+            && text.ends_with(is_edge)
+            && text.len() <= 63
+            && text.chars().all(|c| is_edge(c) || "._-".contains(c))
+    };
+    let is_pair = |key: &str, value: &str| {
+        let (prefix, name) = key.split_once('/').unwrap_or(("a", key));
+        is_host_name(prefix) && is_word(name) && (value.is_empty() || is_word(value))
+    };
+    let refusal =
+        |what: String| Diagnostic::error(format!("{what} on {} is malformed", host.address));
+    if let Some((key, value)) = host.labels.iter().find(|(key, value)| !is_pair(key, value)) {
+        return Err(refusal(format!("the label {key:?}: {value:?}"))
+            .help("use up to 63 letters, digits, `.`, `_` and `-`, with DOMAIN/ before a key"));
+    }
+    let is_taint = |taint: &&String| {
+        let removed = taint.strip_suffix('-');
+        let (pair, effect) = match removed.unwrap_or(taint).split_once(':') {
+            Some((pair, effect)) => (pair, effect),
+            None if removed.is_some() => (removed.unwrap_or_default(), "NoSchedule"),
+            None => return false,
+        };
+        let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+        is_pair(key, value) && ["NoSchedule", "PreferNoSchedule", "NoExecute"].contains(&effect)
+    };
+    match host.taints.iter().find(|taint| !is_taint(taint)) {
+        Some(taint) => Err(refusal(format!("the taint {taint:?}"))
+            .help("write KEY=value:NoSchedule, :PreferNoSchedule or :NoExecute")),
+        None => Ok(()),
     }
 }
 

@@ -48,6 +48,13 @@ fn sign_of_hosts(spec: &Node) -> Option<(String, Option<caulk_base::Span>)> {
 
 /// Expands the short forms that all dialects share.
 fn prepare(spec: &mut Node, reader: &mut Reader<'_>, limits: &Limits) {
+    if let Some(registry) = spec.get_mut("registry") {
+        for kind in ["localRegistry", "externalRegistry"] {
+            let settings = registry.get_mut(kind).into_iter();
+            settings.for_each(|it| drop_unset(it, &["domain", "username", "password", "cert"]));
+        }
+        drop_unset(registry, &["localRegistry", "externalRegistry"]);
+    }
     drop_unset(spec, &["image", "dataRoot", "registry", "containerRuntime"]);
     if let Some(image) = spec.get_mut("image").filter(|image| image.text().is_some()) {
         *image = Node::sequence([image.clone()]);

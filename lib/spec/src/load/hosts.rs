@@ -64,7 +64,7 @@ pub(super) fn join_repeats(spec: &mut Spec, problems: &mut Diagnostics) {
     let mut joined: Vec<Host> = Vec::new();
     let mut places = HashMap::new();
     for host in std::mem::take(&mut spec.hosts) {
-        let port = host.login(&spec.ssh).port.map_or(22, u16::from);
+        let port = host.login(&spec.ssh).port_or_default();
         match places.entry((host.address.name().to_owned(), port)) {
             Entry::Vacant(place) => {
                 place.insert(joined.len());

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AppSpec, Config, Entry, Host, Plugin, Ssh, entry, host};
+use super::{AppSpec, Config, ContainerRuntime, Entry, Host, Plugin, Registry, Ssh, entry, host};
 use crate::{Env, Secret, is_default};
 
 pub const API_VERSION: &str = "caulk/v1";
@@ -85,18 +85,18 @@ pub struct Spec {
     /// Changes to images' files. A Config document adds to this list.
     #[serde(skip_serializing_if = "is_default")]
     pub configs: Vec<Config>,
-    /// sealer's Plugin documents. They load, and cannot be applied yet.
+    /// Scripts for the phases of a Kubernetes cluster's life. A Plugin document adds to this list.
     #[serde(skip_serializing_if = "is_default")]
     pub plugins: Vec<Plugin>,
-    /// kubeadm's documents. They load, and cannot be applied yet.
+    /// kubeadm's documents, whole or in part. One that stands alone in the file adds to this list.
     #[serde(skip_serializing_if = "is_default")]
     pub kubeadm: Vec<Node>,
-    /// The cluster's registry. It loads, and cannot be applied yet.
+    /// Where Pods get their images.
     #[serde(skip_serializing_if = "is_default")]
-    pub registry: Option<Node>,
-    /// sealer's choice of runtime. It loads, and cannot be applied yet.
+    pub registry: Registry,
+    /// Which of a sealer image's runtimes to install.
     #[serde(skip_serializing_if = "is_default")]
-    pub container_runtime: Option<Node>,
+    pub container_runtime: Option<ContainerRuntime>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -140,7 +140,7 @@ impl Spec {
 
     pub fn secrets_mut(&mut self) -> impl Iterator<Item = &mut Secret> {
         let of_hosts = self.hosts.iter_mut().flat_map(|host| host.ssh.secrets_mut());
-        self.ssh.secrets_mut().chain(of_hosts)
+        self.ssh.secrets_mut().chain(of_hosts).chain(self.registry.secrets_mut())
     }
 }
 

@@ -11,6 +11,7 @@ use crate::{Address, Env, is_default};
 
 pub const MASTER: &str = "master";
 pub const NODE: &str = "node";
+pub const REGISTRY: &str = "registry";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Host {
@@ -46,7 +47,7 @@ pub(super) struct Group {
     /// Addresses or names, each perhaps with a port; ranges `FIRST-LAST`; networks `BASE/BITS`.
     #[schemars(with = "Vec<String>")]
     ips: Vec<Address>,
-    /// `master`, `node`, or any word to select hosts by.
+    /// `master`, `node`, `registry`, or any word to select hosts by.
     roles: Vec<String>,
     /// Variables for every image on these hosts.
     #[serde(skip_serializing_if = "is_default")]
@@ -54,10 +55,10 @@ pub(super) struct Group {
     /// Overrides `spec.ssh`, field by field.
     #[serde(skip_serializing_if = "is_default")]
     ssh: Ssh,
-    /// Labels for the Kubernetes nodes. They load, and cannot be applied yet.
+    /// Labels for the Kubernetes nodes.
     #[serde(skip_serializing_if = "is_default")]
     labels: BTreeMap<String, String>,
-    /// Taints for the Kubernetes nodes. They load, and cannot be applied yet.
+    /// Taints for the Kubernetes nodes, as `key=value:Effect`. A `-` at the end removes one.
     #[serde(skip_serializing_if = "is_default")]
     taints: Vec<String>,
 }

@@ -8,6 +8,7 @@ mod content;
 mod duration;
 mod entry;
 mod host;
+mod registry;
 mod ssh;
 
 pub use app::{
@@ -19,5 +20,8 @@ pub use config::{Config, Plugin, Processor, Strategy};
 pub use content::{Content, InnerPath};
 pub use duration::Duration;
 pub use entry::Entry;
-pub use host::{Host, MASTER, NODE};
+pub use host::{Host, MASTER, NODE, REGISTRY};
+pub use registry::{
+    AltNames, ContainerRuntime, ExternalRegistry, LocalRegistry, Registry, RegistryCert, Runtime,
+};
 pub use ssh::Ssh;

@@ -62,6 +62,10 @@ impl Ssh {
         }
     }
 
+    pub(crate) fn port_or_default(&self) -> u16 {
+        self.port.map_or(22, u16::from)
+    }
+
     pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
         [&self.passwd, &self.pk_data, &self.pk_passwd].into_iter().flatten()
     }

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attempt, Created, HostId, InstalledApp, Record, StepKey, StepKind, StepState, Success,
+    Attempt, Created, HostId, InstalledApp, KubernetesState, Node, Record, StepKey, StepKind,
+    StepState, Success,
 };
 use crate::{Command, is_default};
 
@@ -70,6 +71,11 @@ pub struct Gains {
     /// Apps whose files are the same in the image now copied, so they no longer need the old one.
     #[serde(skip_serializing_if = "is_default")]
     pub carried_over: Vec<String>,
+    /// What the step's host now is to Kubernetes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub node: Option<Box<Node>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub kubernetes: Option<Box<KubernetesState>>,
 }
 
 impl Record {
@@ -144,6 +150,7 @@ impl Record {
                 .filter(|(other, _)| **other != key)
                 .for_each(|(_, state)| *state = StepState::default());
         }
+        self.start_node_step(&key);
         self.steps.entry(key).or_default().attempt = Some(attempt);
     }
 
@@ -160,6 +167,12 @@ impl Record {
                 self.steps.remove(&key);
             }
             _ => {
+                if let Some((node, host)) = gains.node.zip(self.hosts.get_mut(&success.host)) {
+                    host.node = Some(*node);
+                }
+                if let Some(kubernetes) = gains.kubernetes {
+                    self.kubernetes = Some(*kubernetes);
+                }
                 if let Some(state) = self.images.get_mut(image) {
                     state.command = gains.command.or(state.command.take());
                     let is_carried = |app: &&mut InstalledApp| {

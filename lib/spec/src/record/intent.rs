@@ -57,18 +57,21 @@ impl Record {
         for (address, login) in wanted {
             let position = index.find(address.unwrap_or(&local), &login);
             let found = position.and_then(|position| known.get_index(position));
-            let port = |login: &Ssh| login.port.map_or(22, u16::from);
-            let (id, platform, moved) = match found.filter(|(id, _)| !hosts.contains_key(*id)) {
-                Some((id, host)) => (*id, host.platform.clone(), port(&host.login) != port(&login)),
-                None => {
-                    self.hosts_issued += 1;
-                    (HostId(self.hosts_issued), None, false)
-                }
+            let (id, before) = found.filter(|(id, _)| !hosts.contains_key(*id)).unzip();
+            let id = id.copied().unwrap_or_else(|| {
+                self.hosts_issued += 1;
+                HostId(self.hosts_issued)
+            });
+            let state = HostState {
+                address: address.cloned(),
+                platform: before.and_then(|host| host.platform.clone()),
+                node: before.and_then(|host| host.node.clone()),
+                leaving: false,
+                moved: before
+                    .is_some_and(|host| host.login.port_or_default() != login.port_or_default()),
+                login,
             };
-            hosts.insert(
-                id,
-                HostState { address: address.cloned(), login, platform, leaving: false, moved },
-            );
+            hosts.insert(id, state);
         }
         for (id, host) in &known {
             hosts.entry(*id).or_insert_with(|| HostState { leaving: true, ..host.clone() });

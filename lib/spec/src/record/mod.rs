@@ -7,6 +7,7 @@
 mod app;
 mod event;
 mod intent;
+mod kubernetes;
 mod step;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 pub use app::{Created, InstalledApp, Object};
 pub use event::{Event, Gains};
+pub use kubernetes::{KubernetesState, Marks, Node};
 pub use step::{Attempt, Fingerprint, PlacedFile, StepKey, StepKind, StepState, Success};
 
 use crate::{Address, ClusterName, Command, Secret, Spec, Ssh, is_default};
@@ -45,6 +47,8 @@ pub struct Record {
     pub apps: Vec<InstalledApp>,
     #[serde(with = "step::as_list")]
     pub steps: BTreeMap<StepKey, StepState>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub kubernetes: Option<KubernetesState>,
 }
 
 /// Stays with a host when its address is spelt another way, and is never given to another.
@@ -59,6 +63,8 @@ pub struct HostState {
     /// Kept here too, since a host that has left the Spec must still be reached.
     pub login: Ssh,
     pub platform: Option<Platform>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub node: Option<Node>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub leaving: bool,
     /// It is now to be reached on another port, where it must prove to be the same host.
@@ -102,6 +108,7 @@ impl Record {
             images: IndexMap::new(),
             apps: Vec::new(),
             steps: BTreeMap::new(),
+            kubernetes: None,
         }
     }
 
@@ -154,7 +161,8 @@ impl Record {
 
     pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
         let of_spec = self.spec.hosts.iter().map(|host| &host.ssh).chain([&self.spec.ssh]);
-        of_spec.chain(self.hosts.values().map(|host| &host.login)).flat_map(Ssh::secrets)
+        let logins = of_spec.chain(self.hosts.values().map(|host| &host.login));
+        logins.flat_map(Ssh::secrets).chain(self.spec.registry.secrets())
     }
 }
 

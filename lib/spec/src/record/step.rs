@@ -40,11 +40,62 @@ pub enum StepKind {
     Remove,
     /// Takes all that is the cluster's off a host.
     Release,
+    /// Runs the Plugins that come before an installation or before hosts are added.
+    Plugin,
+    /// Lets the rootfs look at a new host.
+    Check,
+    /// Puts an image's container images in the registry.
+    Stock,
+    /// Sets up the balancer, the registry and the way to both.
+    Services,
+    /// Starts the registry that the rootfs brings.
+    Registry,
+    /// Lets the rootfs install the runtime and the kubelet.
+    Prepare,
+    /// Makes a host a node, with `kubeadm init` or `kubeadm join`.
+    Enrol,
+    /// Saves etcd before an upgrade.
+    Snapshot,
+    /// Gives the cluster changed kubeadm settings.
+    Configure,
+    /// Moves Pods off the nodes that are upgraded next.
+    Drain,
+    /// Brings a node to the rootfs and the settings.
+    Upgrade,
+    /// Issues an API server's certificate with other names.
+    Certify,
+    /// Ends a change of nodes: labels, taints, cordons, tokens and Plugins.
+    Settle,
+    /// Takes a node out of Kubernetes and etcd.
+    Evict,
+    /// Takes Kubernetes off a host.
+    Clean,
+}
+
+impl StepKind {
+    /// Whether it leaves something on a host that [`Self::Clean`] must take off.
+    pub fn sets_up_node(self) -> bool {
+        matches!(
+            self,
+            Self::Check
+                | Self::Stock
+                | Self::Services
+                | Self::Registry
+                | Self::Prepare
+                | Self::Enrol
+                | Self::Upgrade
+                | Self::Certify
+        )
+    }
 }
 
 impl StepKey {
     pub fn of_host(kind: StepKind, host: HostId) -> Self {
         Self { host: Some(host), image: None, app: None, kind }
+    }
+
+    pub fn of_cluster(kind: StepKind) -> Self {
+        Self { host: None, image: None, app: None, kind }
     }
 
     pub fn of_image(kind: StepKind, image: &str, host: Option<HostId>) -> Self {

@@ -1,0 +1,70 @@
+//! The Kubernetes that is wanted.
+
+use std::collections::BTreeSet;
+
+use caulk_spec::Runtime;
+use caulk_spec::record::HostId;
+
+use super::{Login, Version};
+
+/// The name that every host knows the API by.
+pub const API_NAME: &str = "apiserver.cluster.local";
+/// Not the API server's own port, since masters have a balancer too.
+pub const BALANCER_PORT: u16 = 6444;
+pub const CAULK_ON_HOSTS: &str = "/usr/local/libexec/caulk/caulk";
+
+#[derive(Clone, Debug)]
+pub struct Kubernetes {
+    /// The id of the entry that brings it.
+    pub rootfs: String,
+    pub version: Version,
+    pub convention: Convention,
+    pub runtime: Runtime,
+    /// The names in the rootfs' `bin/`.
+    pub programs: BTreeSet<String>,
+    /// Where API servers listen.
+    pub api_port: u16,
+    /// As kubeadm takes them: one network, or two with a comma.
+    pub pod_subnet: String,
+    pub service_subnet: String,
+    pub allows_swap: bool,
+    pub has_external_etcd: bool,
+    pub registry: Registry,
+    /// The hosts that stay, in the Spec's order. A host that only runs the registry is in neither.
+    pub masters: Vec<HostId>,
+    pub workers: Vec<HostId>,
+}
+
+/// Whose rules the rootfs follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Convention {
+    /// Hooks that are named by labels. caulk's own image follows it.
+    Sealos,
+    /// Scripts of fixed names.
+    Sealer,
+}
+
+#[derive(Clone, Debug)]
+pub struct Registry {
+    pub keeper: Keeper,
+    pub domain: String,
+    pub port: u16,
+    pub login: Option<Login>,
+    /// Plain HTTP, or for an external one, also a certificate that is not checked.
+    pub insecure: bool,
+    /// The hosts that run it.
+    pub hosts: Vec<HostId>,
+}
+
+/// Who runs the registry.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Keeper {
+    Caulk {
+        alt_names: Vec<String>,
+    },
+    /// The rootfs' `init-registry` hook starts one, which serves the folder `data`.
+    Rootfs {
+        data: String,
+    },
+    External,
+}

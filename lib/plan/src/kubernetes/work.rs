@@ -1,0 +1,69 @@
+//! What a Kubernetes step asks of the executor, beyond its lines.
+
+use caulk_image::Digest;
+use caulk_spec::record::HostId;
+use caulk_spec::{Program, Secret};
+
+/// The delivery and the files come before the task's lines, also when it resumes.
+#[derive(Clone, Debug, Default)]
+pub struct NodeWork {
+    pub delivery: Option<Delivery>,
+    pub files: Vec<HostFile>,
+    pub registry: Option<RegistryAccess>,
+    /// Prints the host's relevant logs, if a line fails.
+    pub diagnosis: Option<Program>,
+}
+
+/// Brings the cargo to `<folder>/pristine`.
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    pub folder: String,
+    pub cargo: Cargo,
+}
+
+#[derive(Clone, Debug)]
+pub enum Cargo {
+    /// The caulk binary for the host's platform, as `caulk`.
+    Caulk,
+    /// An image's container images, added to `docker/registry/v2`.
+    Containers {
+        image: Digest,
+        /// Whether a repository's name starts with the registry that it came from.
+        keeps_origin: bool,
+    },
+}
+
+/// It holds no credential, and only root can read it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostFile {
+    pub path: String,
+    pub text: String,
+}
+
+/// The registry's secrets, which the lines get as `CAULK_REGISTRY_*`.
+#[derive(Clone, Debug, Default)]
+pub struct RegistryAccess {
+    /// Gives `USERNAME`, `PASSWORD` and `AUTH`.
+    pub login: Option<Login>,
+    /// Gives `HTPASSWD`, where there is a login.
+    pub htpasswd: bool,
+    /// Gives `CA`.
+    pub authority: bool,
+    /// Unless it is empty, gives `CERT` and `KEY` for these names and addresses.
+    pub serves_as: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Login {
+    pub username: String,
+    /// `None` is the cluster's generated password.
+    pub password: Option<Secret>,
+}
+
+/// Runs on a master as a step begins. The step's lines get its output as `CAULK_GRANT`, and
+/// nothing else sees it.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    pub host: HostId,
+    pub program: Program,
+}
