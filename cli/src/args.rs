@@ -5,7 +5,7 @@ use std::fmt::Display;
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
-use crate::{bundle, cluster, images, registry, tools};
+use crate::{bundle, cluster, images, kustomize, registry, tools};
 
 /// Install Kubernetes clusters and their applications over SSH, with no internet
 #[derive(Parser)]
@@ -29,6 +29,7 @@ pub(crate) enum Command {
         after_help = "Example:\n  caulk bundle create -f Clusterfile -o site.tar"
     )]
     Bundle(bundle::Command),
+    Kustomize(kustomize::Command),
     #[command(flatten)]
     Tools(tools::Command),
 }

@@ -4,8 +4,10 @@ mod args;
 mod bundle;
 mod cluster;
 mod images;
+mod kustomize;
 mod registry;
 mod settings;
+mod stand_in;
 mod terminal;
 mod tools;
 
@@ -18,8 +20,8 @@ use clap::Parser;
 type Outcome = Result<ExitCode, Diagnostics>;
 
 fn main() -> ExitCode {
-    let arguments = args::Arguments::parse();
-    dispatch(arguments.command).unwrap_or_else(|errors| {
+    let outcome = stand_in::run().unwrap_or_else(|| dispatch(args::Arguments::parse().command));
+    outcome.unwrap_or_else(|errors| {
         errors.iter().for_each(terminal::report);
         ExitCode::FAILURE
     })
@@ -32,6 +34,7 @@ fn dispatch(command: args::Command) -> Outcome {
         args::Command::Images(command) => command.run(&settings),
         args::Command::Registry(command) => command.run(&settings),
         args::Command::Bundle(command) => command.run(&settings),
+        args::Command::Kustomize(command) => command.run(&settings),
         args::Command::Tools(command) => command.run(&settings),
     }
 }

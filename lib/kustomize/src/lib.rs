@@ -3,6 +3,7 @@
 //! A [`Kustomizer`] is made from [`Options`] and run on a [`FileSystem`], any number of times and
 //! from any number of threads. It keeps nothing between runs.
 
+mod file_names;
 mod files;
 mod helm;
 mod kustomizer;
@@ -16,7 +17,7 @@ pub use caulk_base::{Diagnostic, Limits, Source};
 pub use caulk_yaml::{Node, Spanned};
 pub use files::{Disk, Entry, EntryKind, FileSystem, Memory, clean_path};
 pub use kustomizer::Kustomizer;
-pub use options::{LoadRestrictions, Options, Order};
+pub use options::{HelmOptions, LoadRestrictions, Options, Order, PluginOptions, Remotes};
 pub use output::{Object, Output};
 
 /// The release of kustomize whose output this crate matches.

@@ -1,0 +1,56 @@
+//! `kustomize build`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use caulk_base::Diagnostic;
+use caulk_kustomize::{Disk, Kustomizer, Output};
+use clap::Args;
+
+use super::options::BuildFlags;
+use crate::settings::Settings;
+use crate::{Outcome, terminal};
+
+#[derive(Args)]
+#[command(
+    about = "Print the objects of a kustomization",
+    after_help = "Examples:\n  caulk kustomize build overlays/site\n  \
+                  caulk kustomize build 'https://git.example/team/app//deploy?ref=v2' -o app.yaml"
+)]
+pub(super) struct Build {
+    /// The folder that holds the kustomization, here or in a git repository
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+
+    /// Write to this file or, if it is a folder, to a file in it for each object
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<String>,
+
+    #[command(flatten)]
+    flags: BuildFlags,
+}
+
+impl Build {
+    pub(super) fn run(self, settings: &Settings) -> Outcome {
+        let built = Kustomizer::new(self.flags.options(settings)?).build(&Disk, &self.folder)?;
+        built.warnings.iter().for_each(terminal::report);
+        match self.output.as_deref().filter(|path| !path.is_empty()).map(Path::new) {
+            Some(folder) if folder.is_dir() => write_each(&built, folder)?,
+            Some(file) => write(file, &built.to_yaml())?,
+            None => terminal::print(built.to_yaml())?,
+        }
+        // The process is about to end, which frees the objects faster.
+        std::mem::forget(built);
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn write_each(built: &Output, folder: &Path) -> Result<(), Diagnostic> {
+    let files = built.file_names()?.into_iter().zip(&built.objects);
+    files.into_iter().try_for_each(|(name, object)| write(&folder.join(name), &object.to_yaml()))
+}
+
+/// In place, since the path may name a pipe or a device.
+fn write(path: &Path, text: &str) -> Result<(), Diagnostic> {
+    fs_err::write(path, text).map_err(|error| Diagnostic::error(error.to_string()))
+}
