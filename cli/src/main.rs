@@ -5,6 +5,7 @@ mod bundle;
 mod cluster;
 mod images;
 mod kustomize;
+mod node;
 mod registry;
 mod settings;
 mod stand_in;
@@ -35,6 +36,7 @@ fn dispatch(command: args::Command) -> Outcome {
         args::Command::Registry(command) => command.run(&settings),
         args::Command::Bundle(command) => command.run(&settings),
         args::Command::Kustomize(command) => command.run(&settings),
+        args::Command::Node(command) => command.run(&settings),
         args::Command::Tools(command) => command.run(&settings),
     }
 }

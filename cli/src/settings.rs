@@ -4,6 +4,7 @@ use std::env;
 use std::path::{self, PathBuf};
 
 use caulk_base::{Diagnostic, Limits};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 pub(crate) struct Settings {
     pub(crate) limits: Limits,
@@ -49,4 +50,16 @@ impl Settings {
 /// The folder that a variable names, unless it is unset or empty.
 pub(crate) fn folder(variable: &str) -> Option<PathBuf> {
     path::absolute(env::var_os(variable)?).ok()
+}
+
+/// Raises the limit on open files, which is usually 1,024, as far as is useful, and returns it.
+pub(crate) fn allow_many_files() -> u64 {
+    let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) else { return 1024 };
+    let raised = soft.max(hard.min(1 << 16));
+    setrlimit(Resource::RLIMIT_NOFILE, raised, hard).map_or(soft, |()| raised)
+}
+
+/// How many clients a server takes at once. Each needs a thread and two files; a third is spare.
+pub(crate) fn most_connections() -> usize {
+    (allow_many_files() / 3).min(2048) as usize
 }

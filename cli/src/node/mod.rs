@@ -1,0 +1,24 @@
+//! Commands that caulk runs on a cluster's nodes.
+
+mod balance;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+use crate::Outcome;
+use crate::settings::Settings;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Balance(balance::Balance),
+}
+
+impl Command {
+    pub(crate) fn run(self, settings: &Settings) -> Outcome {
+        match self {
+            Self::Balance(command) => command.run(settings),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

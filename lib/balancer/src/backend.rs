@@ -1,0 +1,168 @@
+//! A server that connections go to, and what is known of its health.
+
+use std::io::{self, ErrorKind};
+use std::net::{SocketAddr, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+use crate::probe::Probe;
+use crate::settings::Check;
+use crate::{Event, OnEvent};
+
+pub(crate) const QUICK_CONNECT: Duration = Duration::from_secs(1);
+/// For a second round, in which a lost SYN can be sent again.
+const PATIENT_CONNECT: Duration = Duration::from_secs(4);
+const CHECK_INTERVAL: Duration = Duration::from_secs(3);
+/// How soon a backend is checked once those ahead of it have failed.
+const NAP: Duration = Duration::from_millis(250);
+
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Health {
+    Up,
+    /// It is not checked while those ahead of it are up.
+    #[default]
+    Unknown,
+    /// It takes connections, and fails its check or is slow to answer it.
+    NotReady,
+    Refusing,
+    /// Not even its kernel answers.
+    Silent,
+}
+
+pub(crate) struct Backend {
+    address: SocketAddr,
+    check: Check,
+    state: Mutex<State>,
+    events: OnEvent,
+}
+
+#[derive(Default)]
+struct State {
+    health: Health,
+    /// For each listener that has this backend, those that it prefers.
+    ahead: Vec<Vec<Weak<Backend>>>,
+    links: usize,
+    is_checked: bool,
+    is_retired: bool,
+}
+
+/// An open connection to a backend.
+pub(crate) struct Link {
+    pub(crate) socket: TcpStream,
+    pub(crate) backend: Arc<Backend>,
+}
+
+/// Tries all of them if need be, since what is known of them may be out of date.
+pub(crate) fn connect_to_best(mut backends: Vec<Arc<Backend>>) -> Option<Link> {
+    backends.sort_by_cached_key(|backend| backend.health());
+    let quickly = backends.iter().find_map(|backend| backend.connect(QUICK_CONNECT));
+    quickly.or_else(|| {
+        let mut silent = backends.iter().filter(|backend| backend.health() == Health::Silent);
+        silent.find_map(|backend| backend.connect(PATIENT_CONNECT))
+    })
+}
+
+impl Backend {
+    pub(crate) fn new(address: SocketAddr, check: Check, events: OnEvent) -> Arc<Self> {
+        Arc::new(Self { address, check, state: Mutex::default(), events })
+    }
+
+    pub(crate) fn health(&self) -> Health {
+        self.state().health
+    }
+
+    pub(crate) fn stand_behind(&self, ahead: Vec<Vec<Weak<Self>>>) {
+        self.state().ahead = ahead;
+    }
+
+    /// Ends its checks and its connections.
+    pub(crate) fn retire(&self) {
+        self.state().is_retired = true;
+    }
+
+    pub(crate) fn is_retired(&self) -> bool {
+        self.state().is_retired
+    }
+
+    pub(crate) fn start_checking(self: &Arc<Self>) {
+        if !self.state().is_checked {
+            let backend = Arc::clone(self);
+            let started = thread::Builder::new().spawn(move || backend.check_until_retired());
+            self.state().is_checked = started.is_ok();
+        }
+    }
+
+    fn check_until_retired(&self) {
+        let (mut probe, mut due) = (Probe::new(self.address, self.check), Instant::now());
+        while !self.is_retired() {
+            if !self.matters() {
+                probe.hang_up();
+                self.note(Health::Unknown);
+            } else if Instant::now() >= due {
+                self.note(probe.check());
+                due = Instant::now() + CHECK_INTERVAL;
+            }
+            thread::sleep(NAP);
+        }
+    }
+
+    /// Thousands of nodes check the same few servers, so only one that is or may be in use is asked.
+    fn matters(&self) -> bool {
+        let (links, ahead) = {
+            let state = self.state();
+            (state.links, state.ahead.clone())
+        };
+        let has_failed =
+            |it: &Weak<Self>| it.upgrade().is_none_or(|it| it.health() > Health::Unknown);
+        links > 0 || ahead.iter().any(|preferred| preferred.iter().all(has_failed))
+    }
+
+    fn connect(self: &Arc<Self>, patience: Duration) -> Option<Link> {
+        let connected = TcpStream::connect_timeout(&self.address, patience);
+        let socket = connected.inspect_err(|error| self.note(Health::after(error))).ok()?;
+        self.state().links += 1;
+        Some(Link { socket, backend: Arc::clone(self) })
+    }
+
+    fn note(&self, health: Health) {
+        let before = std::mem::replace(&mut self.state().health, health);
+        if before != health && health != Health::Unknown {
+            (self.events)(Event::Backend(self.address, health));
+        }
+    }
+
+    /// No state is left half changed by a thread that panics, so poison means nothing.
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.backend.state().links -= 1;
+    }
+}
+
+impl Health {
+    /// What a failure to connect says.
+    pub(crate) fn after(error: &io::Error) -> Self {
+        match error.kind() {
+            ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset => Self::Refusing,
+            _ => Self::Silent,
+        }
+    }
+}
+
+impl fmt::Display for Health {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Up => "is up",
+            Self::Unknown => "is not checked",
+            Self::NotReady => "is not ready",
+            Self::Refusing => "refuses connections",
+            Self::Silent => "does not answer",
+        })
+    }
+}
