@@ -121,7 +121,7 @@ impl Create {
 fn find_binary(platform: &Platform) -> Result<Binary, Diagnostic> {
     let own = env::current_exe()
         .map_err(|error| Diagnostic::error(format!("cannot find caulk itself: {error}")))?;
-    let beside = own.with_file_name(format!("caulk-{}", platform.to_string().replace('/', "-")));
+    let beside = own.with_file_name(platform.release_name());
     let file = if *platform == Platform::native() { own } else { beside };
     if !file.is_file() {
         return Err(Diagnostic::error(format!("there is no caulk binary for {platform}"))

@@ -18,7 +18,6 @@ use std::env;
 use caulk_base::Diagnostic;
 use caulk_engine::Context;
 use clap::Subcommand;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 pub(crate) use self::options::FileOptions;
 use crate::settings::{self, Settings};
@@ -65,14 +64,13 @@ impl Command {
 }
 
 fn context(settings: &Settings) -> Result<Context, Diagnostic> {
-    // Each host holds a socket, and the usual soft limit is 1,024.
-    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
-        _ = setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(1 << 16)), hard);
-    }
+    // Each host holds a socket.
+    settings::allow_many_files();
     Ok(Context {
         clusters: settings.clusters()?,
         store: images::open_store(settings)?,
         limits: settings.limits,
+        caulk: env::current_exe().ok(),
         home: settings.home.clone(),
         agent: settings::folder("SSH_AUTH_SOCK"),
         local_env: local_env(settings),

@@ -10,7 +10,7 @@ use clap::Args;
 
 use super::secret::{password_in, without_excerpt};
 use crate::images::open_store;
-use crate::settings::Settings;
+use crate::settings::{Settings, most_connections};
 use crate::terminal;
 
 /// Serve images and the container images in them, take pushes, and print the URL
@@ -108,7 +108,14 @@ impl Serve {
             Some(folder) => Store::open_with_limits(folder, settings.limits)?,
             None => open_store(settings)?,
         };
-        Ok(Options { store, folder: folder.cloned(), tls, passwords, read_only: self.read_only })
+        Ok(Options {
+            store,
+            folder: folder.cloned(),
+            tls,
+            passwords,
+            read_only: self.read_only,
+            most_connections: most_connections(),
+        })
     }
 
     /// sealos puts the word `filesystem` before it.
@@ -124,8 +131,11 @@ impl Serve {
             _ => return Err(Diagnostic::error("only one folder can be served")),
         };
         if !folder.is_dir() {
-            return Err(Diagnostic::error(format!("there is no folder {}", folder.display()))
-                .help("check its name, or make it first"));
+            let absence = format!("there is no folder {}", folder.display());
+            if !self.read_only || folder.exists() {
+                return Err(Diagnostic::error(absence).help("check its name, or make it first"));
+            }
+            terminal::report(&Diagnostic::warning(absence).help("it is served once it is there"));
         }
         Ok(Some(folder))
     }

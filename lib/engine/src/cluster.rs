@@ -105,7 +105,7 @@ pub fn pinned_images(clusters: &Path) -> Result<BTreeSet<Digest>, Diagnostic> {
     Ok(digests)
 }
 
-fn random_hex(length: usize) -> Result<String, Diagnostic> {
+pub(crate) fn random_hex(length: usize) -> Result<String, Diagnostic> {
     let mut bytes = vec![0; length];
     let read =
         fs_err::File::open("/dev/urandom").and_then(|mut source| source.read_exact(&mut bytes));

@@ -10,6 +10,8 @@ pub struct Context {
     pub clusters: PathBuf,
     pub store: Store,
     pub limits: Limits,
+    /// The running binary, which nodes get a copy of.
+    pub caulk: Option<PathBuf>,
     /// The folder that holds `.ssh`.
     pub home: Option<PathBuf>,
     /// The SSH agent's socket.

@@ -2,6 +2,7 @@
 
 mod cluster_image;
 mod digest;
+pub mod elf;
 mod file_entry;
 mod platform;
 mod reference;

@@ -59,6 +59,11 @@ impl Platform {
     pub fn variant(&self) -> Option<&str> {
         self.variant.as_deref()
     }
+
+    /// The file name of caulk for this platform, such as `caulk-linux-arm64`.
+    pub fn release_name(&self) -> String {
+        format!("caulk-{}", self.to_string().replace('/', "-"))
+    }
 }
 
 impl FromStr for Platform {

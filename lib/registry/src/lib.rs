@@ -1,6 +1,7 @@
 //! A client and a server for the OCI distribution protocol. Internal to caulk.
 
 pub mod client;
+pub mod layout;
 pub mod server;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

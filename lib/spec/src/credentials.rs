@@ -30,6 +30,19 @@ pub struct Credentials {
     secrets: BTreeMap<String, String>,
     /// How many names were ever given out, so that none comes to mean another value.
     issued: u64,
+    /// For a registry whose Clusterfile gives none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registry_password: Option<String>,
+    /// Signs the registry's certificates. Its key never leaves this machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registry_authority: Option<KeyPair>,
+}
+
+/// A certificate and its private key, both as PEM.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeyPair {
+    pub certificate: String,
+    pub key: String,
 }
 
 impl Secret {

@@ -13,7 +13,7 @@ pub mod record;
 
 pub use address::Address;
 pub use command::{Command, Program, Remark, quote};
-pub use credentials::{Credentials, Secret};
+pub use credentials::{Credentials, KeyPair, Secret};
 pub use env::{Assignment, Env};
 pub use load::{Clusterfile, Loader, load_configs};
 pub use model::*;

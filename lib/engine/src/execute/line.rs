@@ -22,7 +22,7 @@ impl Executor<'_> {
         line: &Line,
         job: String,
     ) -> Result<(Exit, bool), Diagnostic> {
-        let folder = self.layout.job(&job);
+        let (folder, env) = (self.layout.job(&job), self.supplies.env(task)?);
         self.write(Event::LineStarted {
             key: task.key.clone(),
             text: line.text.clone(),
@@ -30,13 +30,8 @@ impl Executor<'_> {
             creates: line.creates.clone(),
         })?;
         let program = for_host(&line.program);
-        let job = Job {
-            folder,
-            workdir: task.workdir.clone(),
-            env: task.env.exported(),
-            program,
-            timeout: self.timeout,
-        };
+        let job =
+            Job { folder, workdir: task.workdir.clone(), env, program, timeout: self.timeout };
         let mut was_watched = true;
         let mut events = |event: JobEvent<'_>| {
             was_watched &= event != JobEvent::AlreadyFinished;

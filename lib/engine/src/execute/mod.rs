@@ -1,6 +1,7 @@
 //! Carries out a plan, writing each thing to the journal before it is done.
 
 mod line;
+mod node;
 mod task;
 
 use std::collections::BTreeMap;
@@ -15,6 +16,7 @@ use jiff::Timestamp;
 
 pub(crate) use line::{for_host, progress_of};
 
+use self::node::Supplies;
 use crate::catalog::StoreCatalog;
 use crate::storage::{Entry, Folder, Journal};
 use crate::{Observer, Progress, Proposal};
@@ -39,6 +41,7 @@ impl Proposal<'_> {
             return Ok(());
         }
 
+        let supplies = Supplies::prepare(cluster.context, &self.plan, &mut cluster.credentials)?;
         cluster.record.serial += 1;
         cluster.record.running = true;
         // The journal is emptied first: a record must never be replayed with an older one.
@@ -51,6 +54,7 @@ impl Proposal<'_> {
             layout: cluster.layout(),
             folder: &cluster.folder,
             catalog: &self.catalog,
+            supplies,
             timeout,
             observer,
             books: Mutex::new((&mut cluster.record, journal)),
@@ -101,6 +105,7 @@ struct Executor<'a> {
     layout: Layout,
     folder: &'a Folder,
     catalog: &'a StoreCatalog,
+    supplies: Supplies<'a>,
     timeout: Option<Duration>,
     observer: &'a dyn Observer,
     books: Mutex<(&'a mut Record, Journal)>,

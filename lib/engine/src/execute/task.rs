@@ -70,6 +70,7 @@ impl Executor<'_> {
         if let Some(placement) = &task.placement {
             self.place(host, name, task.host(), placement)?;
         }
+        self.supply(host, name, task)?;
         self.write(Event::Placed { key: task.key.clone(), app: task.app.clone().map(Box::new) })?;
         let mut unseen = task.attempt.job.clone();
         for (index, line) in task.lines.iter().enumerate().skip(task.attempt.lines_done) {
@@ -91,6 +92,7 @@ impl Executor<'_> {
                 }
             };
             if !exit.success() {
+                self.diagnose(host, name, task);
                 return Err(Failure { error: line_failure(line, exit), job_ended: true });
             }
             self.write(Event::LineSucceeded { key: task.key.clone() })?;

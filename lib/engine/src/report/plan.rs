@@ -1,6 +1,7 @@
 //! A plan, to be shown.
 
 use caulk_base::Diagnostic;
+use caulk_plan::kubernetes::HostFile;
 use caulk_plan::{Step, Task, file_diffs};
 use caulk_spec::mask;
 use caulk_spec::record::StepKind;
@@ -51,6 +52,15 @@ pub struct RemovalReport {
     pub name: String,
 }
 
+impl FileReport {
+    /// What the host has in its place is not known, so all of it is shown as added.
+    fn of_whole(file: &HostFile) -> Self {
+        let lines: Vec<_> = file.text.lines().map(|line| format!("+{line}\n")).collect();
+        let diff = format!("@@ -0,0 +1,{} @@\n{}", lines.len(), lines.concat());
+        Self { path: file.path.clone(), diff }
+    }
+}
+
 impl Proposal<'_> {
     pub fn report(&self) -> Result<PlanReport, Diagnostic> {
         let removal = |(kind, name): (_, &str)| RemovalReport { kind, name: name.to_owned() };
@@ -92,6 +102,7 @@ impl Proposal<'_> {
             files: diffs
                 .into_iter()
                 .map(|file| FileReport { path: file.path.to_string(), diff: file.diff })
+                .chain(task.node.files.iter().map(FileReport::of_whole))
                 .collect(),
             lines_done: task.attempt.lines_done,
             lines: task.remaining_lines().iter().map(|line| line.text.clone()).collect(),

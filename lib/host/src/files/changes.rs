@@ -37,6 +37,12 @@ impl<'a> Changes<'a> {
         let missing = entries.iter().filter(|entry| is_missing(&entry.path)).collect();
         Self { stale, removals, missing }
     }
+
+    /// A file that differs is left for tar to replace, so that it is gone only for an instant.
+    pub(super) fn adding(manifest: &Manifest, entries: &'a [FileEntry]) -> Self {
+        let missing = entries.iter().filter(|it| manifest.get(&it.path) != Some(&held(it)));
+        Self { stale: Vec::new(), removals: Vec::new(), missing: missing.collect() }
+    }
 }
 
 pub(super) fn held(entry: &FileEntry) -> Held {

@@ -6,6 +6,7 @@ mod checkout;
 mod manifest;
 mod sync;
 mod upload;
+mod write;
 
 use std::io::{self, Read};
 

@@ -6,7 +6,7 @@ use caulk_image::{FileEntry, FileKind};
 
 use super::archive::{Archive, naming};
 use super::changes::{Changes, check_tree, held};
-use super::manifest::{self, Held};
+use super::manifest::{self, Held, Manifest};
 use super::{Opener, Synced};
 use crate::error::Result;
 use crate::host::{Host, absolute};
@@ -17,6 +17,13 @@ const FUNCTIONS: &str = include_str!("../scripts/sync.sh");
 /// The files that have arrived are noted this often, so that a broken transfer resumes near its end.
 const CHECKPOINT_BYTES: u64 = 4 << 20;
 
+/// What becomes of the files that the host has and the list lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Others {
+    Go,
+    Stay,
+}
+
 impl Host {
     /// Makes `<folder>/pristine` equal `entries`, in which every parent precedes its children.
     ///
@@ -25,6 +32,28 @@ impl Host {
         &mut self,
         folder: &str,
         entries: &[FileEntry],
+        open: &Opener<'_>,
+        progress: &mut dyn FnMut(u64, u64),
+    ) -> Result<Synced> {
+        self.sync(folder, entries, Others::Go, open, progress)
+    }
+
+    /// As [`Self::sync_tree`], but nothing is removed. Files arrive in the order of `entries`.
+    pub fn add_to_tree(
+        &mut self,
+        folder: &str,
+        entries: &[FileEntry],
+        open: &Opener<'_>,
+        progress: &mut dyn FnMut(u64, u64),
+    ) -> Result<Synced> {
+        self.sync(folder, entries, Others::Stay, open, progress)
+    }
+
+    fn sync(
+        &mut self,
+        folder: &str,
+        entries: &[FileEntry],
+        others: Others,
         open: &Opener<'_>,
         progress: &mut dyn FnMut(u64, u64),
     ) -> Result<Synced> {
@@ -39,10 +68,14 @@ impl Host {
         script.call("begin_transfer", [folder]);
         let is_fresh = manifest.is_none();
         if is_fresh {
-            script.call("start_afresh", [manifest::header()]);
+            let start = if others == Others::Go { "start_afresh" } else { "forget_files" };
+            script.call(start, [manifest::header()]);
         }
         let manifest = manifest.unwrap_or_default();
-        let Changes { stale, removals, missing } = Changes::between(&manifest, &entries);
+        let Changes { stale, removals, missing } = match others {
+            Others::Go => Changes::between(&manifest, &entries),
+            Others::Stay => Changes::adding(&manifest, &entries),
+        };
         if !is_fresh && stale.is_empty() && missing.is_empty() {
             return Ok(Synced::default());
         }
@@ -60,7 +93,9 @@ impl Host {
                 sent += bytes;
                 progress(sent, total.bytes);
             })?;
-            let lines = entries.iter().map(|entry| manifest::line(&entry.path, &held(entry)));
+            let mut next = if others == Others::Stay { manifest.clone() } else { Manifest::new() };
+            next.extend(entries.iter().map(|entry| (entry.path.clone(), held(entry))));
+            let lines = next.iter().map(|(path, held)| manifest::line(path, held));
             let text = manifest::header() + &lines.collect::<String>();
             archive.bytes("manifest.next", 0o644, text.as_bytes())
         })?;

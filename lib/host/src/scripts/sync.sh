@@ -47,6 +47,13 @@ start_afresh() {
     printf %s "$1" >manifest
 }
 
+# forget_files HEADER. What is there stays, and is sent again when it is next wanted.
+forget_files() {
+    discard manifest
+    mkdir -p pristine
+    printf %s "$1" >manifest
+}
+
 # disown_paths LINES
 disown_paths() {
     printf %s "$1" >journal/0

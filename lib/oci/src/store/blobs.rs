@@ -99,6 +99,17 @@ impl Blobs {
         Ok(closure)
     }
 
+    /// Those of the closure that are manifests or indexes.
+    pub fn documents(&self, digest: &Digest) -> Result<BTreeSet<Digest>, Diagnostic> {
+        let mut documents = BTreeSet::new();
+        let note = |descriptor: &Descriptor, _: &Document| {
+            documents.insert(descriptor.digest.clone());
+            Ok(())
+        };
+        self.walk(digest, |_| true, note)?;
+        Ok(documents)
+    }
+
     /// Visits the document, and those under it that are here and that `follow` accepts, once each.
     pub(crate) fn walk(
         &self,

@@ -6,7 +6,9 @@
 //! | `blobs/sha256/` | content, renamed in once it is checked and on the disk |
 //! | `staging/` | a folder for each open transaction, which also shares `blobs.lock` |
 //! | `layers/` | what was learnt from unpacking layers; it can be deleted |
+//! | `binaries/` | caulk for other platforms, from bundles |
 
+mod binaries;
 mod blobs;
 mod containers;
 mod lock;
@@ -14,6 +16,7 @@ mod names;
 mod prune;
 mod transaction;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use caulk_base::{Diagnostic, Limits, closest};
@@ -33,6 +36,7 @@ pub struct Store {
     blobs: Blobs,
     /// In a [`Transaction::preview`], the names as they would be.
     staged_names: Option<names::Names>,
+    staged_binaries: BTreeMap<Platform, PathBuf>,
 }
 
 impl Store {
@@ -44,7 +48,12 @@ impl Store {
     pub fn open_with_limits(root: &Path, limits: Limits) -> Result<Self, Diagnostic> {
         names::read(root)?;
         let blobs = Blobs::new(blob_folder(root), limits);
-        Ok(Self { root: root.to_owned(), blobs, staged_names: None })
+        Ok(Self {
+            root: root.to_owned(),
+            blobs,
+            staged_names: None,
+            staged_binaries: BTreeMap::new(),
+        })
     }
 
     pub fn blobs(&self) -> &Blobs {

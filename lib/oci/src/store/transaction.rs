@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use caulk_base::{Diagnostic, atomic};
-use caulk_image::{Digest, Hasher, Reference};
+use caulk_image::{Digest, Hasher, Platform, Reference};
 use serde::Serialize;
 use tempfile::TempDir;
 
 use super::lock::Lock;
-use super::{Blobs, LAYOUT_MARKER, Store, blob_folder, names};
+use super::{Blobs, LAYOUT_MARKER, Store, binaries, blob_folder, names};
 use crate::compression::BUFFER_BYTES;
 use crate::format::to_json;
 use crate::{Descriptor, Image, Tree, io_failure};
@@ -28,6 +28,7 @@ pub struct Transaction {
     /// `None` removes the name.
     names: BTreeMap<Reference, Option<Digest>>,
     kept: Vec<Digest>,
+    binaries: BTreeMap<Platform, PathBuf>,
     _against_pruning: Lock,
 }
 
@@ -47,6 +48,7 @@ impl Store {
             files_made: AtomicU64::new(0),
             names: BTreeMap::new(),
             kept: Vec::new(),
+            binaries: BTreeMap::new(),
             _against_pruning: lock,
         })
     }
@@ -74,7 +76,7 @@ impl Transaction {
 
     /// The files of an image that may still be staged.
     pub fn tree(&self, image: &Image) -> Result<Tree, Diagnostic> {
-        Store { root: self.root.clone(), blobs: self.blobs.clone(), staged_names: None }.tree(image)
+        self.as_store(None).tree(image)
     }
 
     /// The store as a commit would leave it, to be read while this transaction is open.
@@ -86,7 +88,12 @@ impl Transaction {
                 None => names.remove(name),
             };
         }
-        Ok(Store { root: self.root.clone(), blobs: self.blobs.clone(), staged_names: Some(names) })
+        Ok(self.as_store(Some(names)))
+    }
+
+    fn as_store(&self, staged_names: Option<names::Names>) -> Store {
+        let (root, blobs) = (self.root.clone(), self.blobs.clone());
+        Store { root, blobs, staged_names, staged_binaries: self.binaries.clone() }
     }
 
     pub fn writer(&self) -> Result<BlobWriter, Diagnostic> {
@@ -136,6 +143,13 @@ impl Transaction {
         self.kept.push(blob.clone());
     }
 
+    /// The file to write caulk for `platform` into.
+    pub fn binary(&mut self, platform: Platform) -> Result<fs_err::File, Diagnostic> {
+        let path = self.scratch_path();
+        self.binaries.insert(platform, path.clone());
+        fs_err::File::create(path).map_err(io_failure)
+    }
+
     /// Moves in the blobs that the new names need, and then the names. Other blobs are dropped.
     ///
     /// All that needs room is written before anything moves. A kill can leave whole blobs that no
@@ -183,6 +197,9 @@ impl Transaction {
             fs_err::rename(self.staged(digest), folder.join(digest.hex()))?;
         }
         sync(&folder)?;
+        for (platform, staged) in &self.binaries {
+            binaries::publish(&self.root, platform, staged)?;
+        }
         fs_err::rename(new_index, names::file(&self.root))?;
         sync(&self.root)
     }

@@ -4,22 +4,9 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 use caulk_base::Diagnostic;
-use caulk_image::{Digest, Hasher, Platform};
+use caulk_image::{Digest, Hasher, Platform, elf};
 
 use super::table::{BINARY_FOLDER, File};
-
-/// ELF's number for each architecture.
-const MACHINES: [(&str, u16); 8] = [
-    ("386", 3),
-    ("ppc64le", 21),
-    ("s390x", 22),
-    ("arm", 40),
-    ("amd64", 62),
-    ("arm64", 183),
-    ("riscv64", 243),
-    ("loong64", 258),
-];
-const ELF_HEADER_BYTES: u64 = 20;
 
 #[derive(Clone, Debug)]
 pub struct Binary {
@@ -32,7 +19,7 @@ impl Binary {
     pub(super) fn describe(&self) -> Result<File, Diagnostic> {
         let (start, digest, size) =
             self.read().map_err(|error| Diagnostic::error(error.to_string()))?;
-        let architecture = architecture(&start);
+        let architecture = elf::architecture(&start);
         if self.platform.os() != "linux" || architecture != Some(self.platform.architecture()) {
             let found =
                 architecture.map_or("no Linux program".to_owned(), |it| format!("for linux/{it}"));
@@ -46,7 +33,7 @@ impl Binary {
     fn read(&self) -> io::Result<(Vec<u8>, Digest, u64)> {
         let mut file = fs_err::File::open(&self.file)?;
         let (size, mut start) = (file.metadata()?.len(), Vec::new());
-        (&mut file).take(ELF_HEADER_BYTES).read_to_end(&mut start)?;
+        (&mut file).take(elf::HEADER_BYTES as u64).read_to_end(&mut start)?;
         let (mut hasher, mut buffer) = (Hasher::default(), vec![0; 256 << 10]);
         let mut content = start.as_slice().chain(file).take(size);
         while let count @ 1.. = content.read(&mut buffer)? {
@@ -54,13 +41,4 @@ impl Binary {
         }
         Ok((start, hasher.finish(), size))
     }
-}
-
-fn architecture(start: &[u8]) -> Option<&'static str> {
-    let machine = match *start {
-        [0x7f, b'E', b'L', b'F', _, 1, .., low, high]
-        | [0x7f, b'E', b'L', b'F', _, 2, .., high, low] => u16::from_le_bytes([low, high]),
-        _ => return None,
-    };
-    MACHINES.iter().find(|(_, number)| *number == machine).map(|(name, _)| *name)
 }

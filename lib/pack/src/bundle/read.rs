@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 
 use caulk_base::{Diagnostic, Limits};
-use caulk_image::Digest;
+use caulk_image::{Digest, Platform};
 use caulk_oci::archive::check_layers;
 use caulk_oci::{Blobs, Compression, Transaction, Verified};
 
@@ -81,7 +81,7 @@ impl<'a> Bundle<'a> {
         self.read_files(discard)
     }
 
-    /// As [`Self::verify`], staging its images under their names. The caller commits.
+    /// As [`Self::verify`], staging its images and caulk for other platforms. The caller commits.
     pub fn unpack(self, transaction: &mut Transaction) -> Result<Unpacked, Diagnostic> {
         self.require_omitted(transaction.blobs())?;
         let (table, limit, mut texts) =
@@ -101,6 +101,10 @@ impl<'a> Bundle<'a> {
                     .check(usize::try_from(file.size).unwrap_or(usize::MAX))
                     .map_err(|it| it.context(&file.path))?;
                 copy_checked(file, content, texts.entry(file.path.clone()).or_insert_with(Vec::new))
+            } else if let Some(other) =
+                file.binary_platform().filter(|it| *it != Platform::native())
+            {
+                copy_checked(file, content, &mut transaction.binary(other)?)
             } else {
                 discard(file, content)
             }

@@ -101,6 +101,12 @@ impl File {
     pub(super) fn is_blob(&self) -> bool {
         self.path.starts_with(BLOB_FOLDER)
     }
+
+    /// The platform that it is caulk for.
+    pub(super) fn binary_platform(&self) -> Option<Platform> {
+        let folder = self.path.strip_prefix(BINARY_FOLDER)?.strip_suffix("/caulk")?;
+        folder.replace('-', "/").parse().ok()
+    }
 }
 
 pub(super) fn checksum_line(digest: &Digest, path: &str) -> String {

@@ -17,7 +17,7 @@ pub(super) struct Api {
 impl Api {
     pub(super) fn new(Options { store, folder, passwords, read_only, .. }: Options) -> Self {
         let uploads = Uploads::new(store.clone());
-        Self { library: Library::new(store, folder.as_deref()), uploads, passwords, read_only }
+        Self { library: Library::new(store, folder), uploads, passwords, read_only }
     }
 
     pub(super) fn answer(&self, request: &mut Request<'_>, events: OnEvent<'_>) -> Response {

@@ -33,10 +33,13 @@ impl Catalog {
         self.insert(name, Origin::Registry(name.registry().map(str::to_owned)), digest);
     }
 
-    pub(super) fn add_of_unknown_origin(&mut self, name: &Reference, digest: &Digest) {
-        match name.registry() {
-            Some(_) => self.add(name, digest),
-            None => self.insert(name, Origin::Unknown, digest),
+    /// A name in a registry's folder, which may or may not start with its origin.
+    pub(super) fn add_from_folder(&mut self, text: &str, digest: &Digest) {
+        let Ok(name) = text.parse::<Reference>() else { return };
+        if name.registry().is_some() || text.starts_with("docker.io/") {
+            self.add(&name, digest);
+        } else {
+            self.insert(&name, Origin::Unknown, digest);
         }
     }
 
@@ -92,10 +95,19 @@ mod tests {
     #[test]
     fn an_image_is_never_served_as_another_registrys() {
         let mut catalog = Catalog::default();
-        let names = ["a.example/web:1", "b.example/web:1", "a.example/db:1", "cache:1", "old:1"];
+        let names = [
+            "a.example/web:1",
+            "b.example/web:1",
+            "a.example/db:1",
+            "cache:1",
+            "old:1",
+            "docker.io/library/new:1",
+        ];
         for name in names {
-            let add = if name == "old:1" { Catalog::add_of_unknown_origin } else { Catalog::add };
-            add(&mut catalog, &name.parse().unwrap(), &Digest::of(name.as_bytes()));
+            match name {
+                "cache:1" => catalog.add(&name.parse().unwrap(), &Digest::of(name.as_bytes())),
+                _ => catalog.add_from_folder(name, &Digest::of(name.as_bytes())),
+            }
         }
         for (name, namespace, expected) in [
             ("web", Some("b.example"), "b.example/web:1"),
@@ -106,6 +118,8 @@ mod tests {
             ("library/cache", Some("docker.io"), "cache:1"),
             ("cache", Some("a.example"), "missing"),
             ("library/old", Some("a.example"), "old:1"),
+            ("library/new", Some("docker.io"), "docker.io/library/new:1"),
+            ("library/new", Some("a.example"), "missing"),
         ] {
             let found = match catalog.find(name, namespace, "1") {
                 Lookup::Found(digest) => {

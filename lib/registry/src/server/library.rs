@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{Seek, SeekFrom};
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use caulk_base::Diagnostic;
@@ -10,13 +10,14 @@ use caulk_image::{Digest, Reference};
 use caulk_oci::{Descriptor, Store};
 
 use super::catalog::Catalog;
-use super::distribution::Distribution;
+use super::folder::{Folder, Names};
 use super::http::Content;
+use crate::layout::Distribution;
 use crate::{io_failure, lock};
 
 pub(super) struct Library {
     pub(super) store: Store,
-    folder: Option<Distribution>,
+    folder: Folder,
     latest: Mutex<Option<Arc<View>>>,
     /// Held while images are looked into, so that it is done once.
     surveying: Mutex<()>,
@@ -29,9 +30,10 @@ pub(super) enum Depth {
     InsideImages,
 }
 
-/// What was there when the store had the names `named`.
+/// What was there when the store had the names `named`, and the folder `in_folder`.
 pub(super) struct View {
     named: Vec<(Reference, Descriptor)>,
+    in_folder: Names,
     pub(super) catalog: Catalog,
     /// The `registry/` folders of each image that was looked into.
     folders: BTreeMap<Digest, Vec<Distribution>>,
@@ -46,24 +48,25 @@ pub(super) struct Blob<'a> {
 }
 
 impl Library {
-    pub(super) fn new(store: Store, folder: Option<&Path>) -> Self {
-        let folder = folder.and_then(Distribution::in_folder);
+    pub(super) fn new(store: Store, folder: Option<PathBuf>) -> Self {
+        let folder = Folder::new(folder);
         Self { store, folder, latest: Mutex::default(), surveying: Mutex::default() }
     }
 
     pub(super) fn view(&self, depth: Depth) -> Result<Arc<View>, Diagnostic> {
+        let in_folder = self.folder.names();
         let _alone = (depth == Depth::InsideImages).then(|| lock(&self.surveying));
         let (latest, named) = (lock(&self.latest).clone(), self.store.named()?);
         let is_deep_enough = |view: &View| {
             depth == Depth::Known
                 || named.iter().all(|(_, it)| view.folders.contains_key(&it.digest))
         };
-        if let Some(view) =
-            latest.as_ref().filter(|view| view.named == named && is_deep_enough(view))
-        {
+        if let Some(view) = latest.as_ref().filter(|view| {
+            view.named == named && view.in_folder == in_folder && is_deep_enough(view)
+        }) {
             return Ok(Arc::clone(view));
         }
-        let view = Arc::new(self.survey(named, depth, latest.as_deref()));
+        let view = Arc::new(self.survey(named, in_folder, depth, latest.as_deref()));
         *lock(&self.latest) = Some(Arc::clone(&view));
         Ok(view)
     }
@@ -80,7 +83,7 @@ impl Library {
         let in_folder = |folder: &Distribution| {
             Some(Blob { digest, size: folder.size(digest)?, folder: Some(folder.clone()), store })
         };
-        match self.folder.as_ref().and_then(in_folder) {
+        match self.folder.layout().as_ref().and_then(in_folder) {
             None => Ok(self.view(depth)?.folders.values().flatten().find_map(in_folder)),
             found => Ok(found),
         }
@@ -91,6 +94,7 @@ impl Library {
     fn survey(
         &self,
         named: Vec<(Reference, Descriptor)>,
+        in_folder: Names,
         depth: Depth,
         stale: Option<&View>,
     ) -> View {
@@ -105,12 +109,11 @@ impl Library {
                 known.or_else(|| (depth == Depth::InsideImages).then(|| self.folders_in(digest)));
             folders.extend(found.map(|found| (digest.clone(), found)));
         }
-        for (name, digest) in
-            self.folder.iter().chain(folders.values().flatten()).flat_map(Distribution::names)
-        {
-            catalog.add_of_unknown_origin(&name, &digest);
+        let in_images = folders.values().flatten().flat_map(Distribution::names);
+        for (name, digest) in in_folder.iter().cloned().chain(in_images) {
+            catalog.add_from_folder(&name, &digest);
         }
-        View { named, catalog, folders }
+        View { named, in_folder, catalog, folders }
     }
 
     fn folders_in(&self, image: &Digest) -> Vec<Distribution> {

@@ -5,10 +5,11 @@
 
 mod api;
 mod catalog;
-mod distribution;
 mod failure;
+mod folder;
 mod http;
 mod library;
+mod listen;
 mod passwords;
 mod pulls;
 mod pushes;
@@ -30,8 +31,6 @@ use self::api::Api;
 pub use self::passwords::Passwords;
 pub use self::tls::Tls;
 
-/// Each needs a thread and up to two of the 1024 files that a process can usually open.
-const MOST_CONNECTIONS: usize = 300;
 const SILENCE: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(20);
 
@@ -43,6 +42,8 @@ pub struct Options {
     /// With none, everybody is let in.
     pub passwords: Option<Passwords>,
     pub read_only: bool,
+    /// Each takes a thread and up to two open files.
+    pub most_connections: usize,
 }
 
 pub enum Event<'a> {
@@ -60,17 +61,19 @@ pub struct Server {
     tls: Option<Tls>,
     api: Api,
     connections: AtomicUsize,
+    most_connections: usize,
 }
 
 impl Server {
     pub fn bind(address: SocketAddr, mut options: Options) -> Result<Self, Diagnostic> {
-        let bound = TcpListener::bind(address).and_then(|it| Ok((it.local_addr()?, it)));
+        let bound = listen::listen(address).and_then(|it| Ok((it.local_addr()?, it)));
         let (address, listener) = bound.map_err(|error| {
             Diagnostic::error(format!("cannot listen on {address}: {error}"))
                 .help("choose another address or port")
         })?;
         let (tls, connections) = (options.tls.take(), AtomicUsize::new(0));
-        Ok(Self { listener, address, tls, api: Api::new(options), connections })
+        let most_connections = options.most_connections;
+        Ok(Self { listener, address, tls, api: Api::new(options), connections, most_connections })
     }
 
     /// With the port that the system chose, if it was 0.
@@ -84,7 +87,7 @@ impl Server {
             scope.spawn(|| self.api.uploads.expire_forever());
             loop {
                 // Further clients wait in the kernel's queue.
-                let has_room = self.connections.load(Ordering::Relaxed) < MOST_CONNECTIONS;
+                let has_room = self.connections.load(Ordering::Relaxed) < self.most_connections;
                 let Some(Ok((socket, _))) = has_room.then(|| self.listener.accept()) else {
                     thread::sleep(PAUSE);
                     continue;
@@ -106,7 +109,7 @@ impl Server {
         socket.set_read_timeout(Some(SILENCE))?;
         socket.set_write_timeout(Some(SILENCE))?;
         // Idle connections must not keep others out.
-        let may_stay = || self.connections.load(Ordering::Relaxed) < MOST_CONNECTIONS / 2;
+        let may_stay = || self.connections.load(Ordering::Relaxed) < self.most_connections / 2;
         let answer = |request: &mut http::Request<'_>| self.api.answer(request, events);
         match &self.tls {
             Some(tls) => http::converse(tls.accept(socket)?, answer, may_stay, events),

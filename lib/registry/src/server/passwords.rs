@@ -16,12 +16,14 @@ pub struct Passwords {
     hashes: BTreeMap<Vec<u8>, String>,
     /// The digests of `USER:PASSWORD` that are right. bcrypt is too slow to run on each request.
     admitted: Mutex<BTreeSet<Digest>>,
+    /// Held while bcrypt runs, so that a crowd with one login pays for it once.
+    verifying: Mutex<()>,
 }
 
 impl Passwords {
     pub fn single(user: &str, password: &str) -> Self {
         let admitted = BTreeSet::from([Digest::of(format!("{user}:{password}").as_bytes())]);
-        Self { hashes: BTreeMap::new(), admitted: Mutex::new(admitted) }
+        Self { admitted: Mutex::new(admitted), ..Self::default() }
     }
 
     /// Reads what `htpasswd -B` writes. No error quotes a line, which may hold a plain password.
@@ -56,10 +58,12 @@ impl Passwords {
             return false;
         };
         let digest = Digest::of(&login);
-        if lock(&self.admitted).contains(&digest) {
+        let is_known = || lock(&self.admitted).contains(&digest);
+        if is_known() {
             return true;
         }
-        let is_right = self.verify(&login);
+        let _alone = lock(&self.verifying);
+        let is_right = is_known() || self.verify(&login);
         lock(&self.admitted).extend(is_right.then_some(digest));
         is_right
     }

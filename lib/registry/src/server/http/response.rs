@@ -58,7 +58,7 @@ impl Response {
         );
         stream.write_all(head.as_bytes())?;
         let mut content = content.take(if with_content { size } else { 0 });
-        let mut buffer = vec![0; content.limit().min(4 * BUFFER_BYTES as u64) as usize];
+        let mut buffer = vec![0; content.limit().min(BUFFER_BYTES as u64) as usize];
         while content.limit() > 0 {
             match content.read(&mut buffer) {
                 Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),

@@ -1,28 +1,28 @@
-//! The folder in which docker's registry keeps images, as sealos puts it into its own.
+//! Reads such a folder, on the disk or inside an image.
 
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use caulk_base::RelPath;
-use caulk_image::{Digest, FileKind, Reference};
+use caulk_image::{Digest, FileKind};
 use caulk_oci::{Tree, Verified};
 
-use super::http::Content;
+use super::{TAGS, TOP, TOP_IN_IMAGE, blob_path};
 
-const TOP: &str = "docker/registry/v2";
-const TOP_IN_IMAGE: &str = "registry/docker/registry/v2";
+type Content = Box<dyn Read>;
+
 const LONGEST_LINK: u64 = 128;
 
 #[derive(Clone)]
-pub(super) enum Distribution {
+pub(crate) enum Distribution {
     /// The path ends in `v2`.
     Disk(PathBuf),
     Image(Arc<Tree>),
 }
 
 impl Distribution {
-    pub(super) fn in_folder(folder: &Path) -> Option<Self> {
+    pub(crate) fn in_folder(folder: &Path) -> Option<Self> {
         [TOP, TOP_IN_IMAGE]
             .iter()
             .map(|top| folder.join(top))
@@ -30,23 +30,23 @@ impl Distribution {
             .map(Self::Disk)
     }
 
-    pub(super) fn in_image(tree: Tree) -> Option<Self> {
+    pub(crate) fn in_image(tree: Tree) -> Option<Self> {
         let has_top = tree.entries().iter().any(|entry| entry.path.as_str() == TOP_IN_IMAGE);
         has_top.then(|| Self::Image(Arc::new(tree)))
     }
 
-    /// Every tag. As docker's registry does, it passes over what it cannot make sense of.
-    pub(super) fn names(&self) -> Vec<(Reference, Digest)> {
+    /// Each `REPOSITORY:TAG`. As docker's registry does, it passes over what makes no sense.
+    pub(crate) fn names(&self) -> Vec<(String, Digest)> {
         let name = |path: &String| {
             let tagged = path.strip_prefix("repositories/")?.strip_suffix("/current/link")?;
-            let (repository, tag) = tagged.split_once("/_manifests/tags/")?;
+            let (repository, tag) = tagged.split_once(TAGS)?;
             let link = io::read_to_string(self.read(path, 0).ok()?.take(LONGEST_LINK)).ok()?;
-            Some((format!("{repository}:{tag}").parse().ok()?, link.trim().parse().ok()?))
+            Some((format!("{repository}:{tag}"), link.trim().parse().ok()?))
         };
         self.paths().iter().filter_map(name).collect()
     }
 
-    pub(super) fn size(&self, blob: &Digest) -> Option<u64> {
+    pub(crate) fn size(&self, blob: &Digest) -> Option<u64> {
         match self {
             Self::Disk(top) => Some(inside(top, &blob_path(blob)).ok()?.metadata().ok()?.len()),
             Self::Image(tree) => {
@@ -60,7 +60,7 @@ impl Distribution {
     }
 
     /// From its start, the blob is checked against its digest.
-    pub(super) fn open(&self, blob: &Digest, size: u64, offset: u64) -> io::Result<Content> {
+    pub(crate) fn open(&self, blob: &Digest, size: u64, offset: u64) -> io::Result<Content> {
         let content = self.read(&blob_path(blob), offset)?;
         Ok(if offset == 0 { Box::new(Verified::new(content, blob.clone(), size)) } else { content })
     }
@@ -79,7 +79,7 @@ impl Distribution {
     /// The files that may name tags, relative to the top.
     fn paths(&self) -> Vec<String> {
         match self {
-            Self::Disk(top) => files_under(top, "repositories"),
+            Self::Disk(top) => files_under(top, names_no_tag),
             Self::Image(tree) => {
                 let paths = tree.entries().iter().map(|entry| entry.path.as_str());
                 let below =
@@ -90,8 +90,10 @@ impl Distribution {
     }
 }
 
-fn blob_path(blob: &Digest) -> String {
-    format!("blobs/sha256/{}/{}/data", &blob.hex()[..2], blob.hex())
+/// The revisions, or the history of a tag.
+fn names_no_tag(folder: &str) -> bool {
+    let below_tags = folder.split_once(TAGS).map(|(_, below)| below);
+    folder.ends_with("/_manifests/revisions") || below_tags.is_some_and(|it| it.ends_with("/index"))
 }
 
 fn in_image(path: &str) -> io::Result<RelPath> {
@@ -105,14 +107,17 @@ fn inside(top: &Path, path: &str) -> io::Result<PathBuf> {
     if is_inside { Ok(real) } else { Err(io::ErrorKind::NotFound.into()) }
 }
 
-fn files_under(top: &Path, folder: &str) -> Vec<String> {
-    let (mut files, mut folders) = (Vec::new(), vec![folder.to_owned()]);
+/// The files of all repositories, but for those in folders that are passed over.
+fn files_under(top: &Path, passes_over: impl Fn(&str) -> bool) -> Vec<String> {
+    let (mut files, mut folders) = (Vec::new(), vec!["repositories".to_owned()]);
     while let Some(folder) = folders.pop() {
         for entry in std::fs::read_dir(top.join(&folder)).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             match entry.file_type() {
                 _ if name == "_layers" || name == "_uploads" => {}
-                Ok(kind) if kind.is_dir() => folders.push(format!("{folder}/{name}")),
+                Ok(kind) if kind.is_dir() => {
+                    folders.extend(Some(format!("{folder}/{name}")).filter(|it| !passes_over(it)));
+                }
                 _ => files.push(format!("{folder}/{name}")),
             }
         }

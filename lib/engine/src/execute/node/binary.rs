@@ -1,0 +1,60 @@
+//! The caulk binary that a node runs its balancer and its registry with.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use caulk_base::Diagnostic;
+use caulk_image::{Digest, FileEntry, FileKind, Platform, elf};
+use caulk_oci::Verified;
+
+use crate::Context;
+
+impl Context {
+    /// This binary if it suits `platform`, else a bundle's, else the one beside this.
+    pub fn caulk_for(&self, platform: &Platform) -> Result<PathBuf, Diagnostic> {
+        let name = platform.release_name();
+        let beside = self.caulk.as_ref().map(|own| own.with_file_name(&name));
+        let candidates = [self.caulk.clone(), self.store.binary(platform), beside.clone()];
+        candidates.into_iter().flatten().find(|file| suits(file, platform)).ok_or_else(|| {
+            let place = beside.unwrap_or_else(|| name.into());
+            let problem = match place.exists() {
+                true => format!("{} is not a program for {platform}", place.display()),
+                false => format!("there is no caulk binary for {platform}"),
+            };
+            Diagnostic::error(format!("{problem}, and each node runs caulk")).help(format!(
+                "put the {platform} release of caulk at {}, or apply a bundle that was made with --platform {platform}",
+                place.display()
+            ))
+        })
+    }
+}
+
+fn suits(file: &Path, platform: &Platform) -> bool {
+    let mut start = [0; elf::HEADER_BYTES];
+    let read = std::fs::File::open(file).and_then(|mut file| file.read_exact(&mut start));
+    read.is_ok() && elf::architecture(&start) == Some(platform.architecture())
+}
+
+pub(super) struct Binary {
+    file: PathBuf,
+    size: u64,
+    digest: Digest,
+}
+
+impl Binary {
+    pub(super) fn read(file: PathBuf) -> Result<Self, Diagnostic> {
+        let bytes = fs_err::read(&file).map_err(|error| Diagnostic::error(error.to_string()))?;
+        Ok(Self { file, size: bytes.len() as u64, digest: Digest::of(&bytes) })
+    }
+
+    pub(super) fn entry(&self) -> Result<FileEntry, Diagnostic> {
+        let kind = FileKind::File { size: self.size, digest: self.digest.clone() };
+        Ok(FileEntry { path: "caulk".parse()?, mode: 0o755, kind })
+    }
+
+    /// It fails if the file has been replaced since it was read.
+    pub(super) fn open<'a>(&self) -> io::Result<Box<dyn Read + Send + 'a>> {
+        let file = fs_err::File::open(&self.file)?;
+        Ok(Box::new(Verified::new(file, self.digest.clone(), self.size)))
+    }
+}

@@ -1,0 +1,132 @@
+//! What a task on a Kubernetes node needs beyond its lines.
+
+mod binary;
+mod certificates;
+mod secrets;
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use caulk_base::Diagnostic;
+use caulk_host::{Host, Synced};
+use caulk_image::{Digest, Platform};
+use caulk_plan::kubernetes::{Cargo, Delivery};
+use caulk_plan::{Plan, Task};
+use caulk_registry::layout::Stock;
+use caulk_spec::Credentials;
+
+use self::binary::Binary;
+use self::secrets::RegistrySecrets;
+use super::{Executor, for_host, progress_of};
+use crate::{Context, Progress};
+
+/// What all the nodes of one run are served from.
+pub(super) struct Supplies<'a> {
+    context: &'a Context,
+    registry: RegistrySecrets,
+    binaries: Made<Platform, Binary>,
+    stocks: Made<(Digest, Option<Platform>, bool), Stock>,
+}
+
+impl<'a> Supplies<'a> {
+    /// Adds to `credentials` what the plan is the first to need. The caller saves them.
+    pub(super) fn prepare(
+        context: &'a Context,
+        plan: &Plan,
+        credentials: &mut Credentials,
+    ) -> Result<Self, Diagnostic> {
+        let accesses = plan.tasks().filter_map(|task| task.node.registry.as_ref());
+        let registry = RegistrySecrets::prepare(accesses, credentials)?;
+        Ok(Self { context, registry, binaries: Made::new(), stocks: Made::new() })
+    }
+
+    /// The task's env with its secrets, which only the lines themselves may see.
+    pub(super) fn env(&self, task: &Task) -> Result<Vec<(String, String)>, Diagnostic> {
+        let mut env = task.env.exported();
+        if let Some(access) = &task.node.registry {
+            env.extend(self.registry.env(access)?);
+        }
+        Ok(env)
+    }
+}
+
+impl Executor<'_> {
+    /// Brings the delivery, and then the files.
+    pub(super) fn supply(
+        &self,
+        host: &mut Host,
+        name: &str,
+        task: &Task,
+    ) -> Result<(), Diagnostic> {
+        if let Some(delivery) = &task.node.delivery {
+            let platform = self.hosts[&task.host()].platform.as_ref();
+            let Synced { files, bytes } = self.deliver(host, name, platform, delivery)?;
+            self.observer.progress(Progress::Sent { host: name, files, bytes });
+        }
+        if !task.node.files.is_empty() {
+            host.write_private(task.node.files.iter().map(|file| (&*file.path, &*file.text)))?;
+        }
+        Ok(())
+    }
+
+    /// It never fails, since it must not hide the failure that it explains.
+    pub(super) fn diagnose(&self, host: &mut Host, name: &str, task: &Task) {
+        let Some(program) = &task.node.diagnosis else { return };
+        let remark = |text: &str| self.observer.progress(Progress::Remark { host: name, text });
+        remark("the line failed; this is what the host knows of it");
+        let mut show =
+            |event: caulk_host::JobEvent<'_>| self.observer.progress(progress_of(name, event));
+        if let Err(error) = host.exec(&task.env.exported(), &for_host(program), &mut show) {
+            remark(&format!("its logs could not be read: {}", Diagnostic::from(error).message));
+        }
+    }
+
+    fn deliver(
+        &self,
+        host: &mut Host,
+        name: &str,
+        platform: Option<&Platform>,
+        Delivery { folder, cargo }: &Delivery,
+    ) -> Result<Synced, Diagnostic> {
+        let Supplies { context, binaries, stocks, .. } = &self.supplies;
+        let mut sending =
+            |sent, total| self.observer.progress(Progress::Sending { host: name, sent, total });
+        match cargo {
+            Cargo::Caulk => {
+                let platform = platform.cloned().unwrap_or_else(Platform::native);
+                let read = || Binary::read(context.caulk_for(&platform)?);
+                let binary = binaries.once(platform.clone(), read)?;
+                Ok(host.sync_tree(folder, &[binary.entry()?], &|_| binary.open(), &mut sending)?)
+            }
+            Cargo::Containers { image, keeps_origin } => {
+                let stock =
+                    stocks.once((image.clone(), platform.cloned(), *keeps_origin), || {
+                        let tree = self.catalog.open(image, platform)?.tree;
+                        Stock::of(context.store.blobs(), image, tree, *keeps_origin)
+                    })?;
+                let entries = stock.entries();
+                Ok(host.add_to_tree(folder, &entries, &|path| stock.open(path), &mut sending)?)
+            }
+        }
+    }
+}
+
+/// Things that the first host to need them makes for all.
+struct Made<K, V>(Mutex<HashMap<K, Arc<V>>>);
+
+impl<K: Eq + Hash, V> Made<K, V> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn once(
+        &self,
+        key: K,
+        make: impl FnOnce() -> Result<V, Diagnostic>,
+    ) -> Result<Arc<V>, Diagnostic> {
+        let mut made = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let value = made.get(&key).cloned().map_or_else(|| make().map(Arc::new), Ok)?;
+        Ok(Arc::clone(made.entry(key).or_insert(value)))
+    }
+}

@@ -1,0 +1,31 @@
+//! The caulk binaries for other platforms that bundles have brought.
+
+use std::fs::Permissions;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use caulk_image::Platform;
+
+use super::Store;
+
+const FOLDER: &str = "binaries";
+
+impl Store {
+    /// The one from the latest bundle that had one for `platform`.
+    pub fn binary(&self, platform: &Platform) -> Option<PathBuf> {
+        let staged = self.staged_binaries.get(platform).cloned();
+        staged.into_iter().chain([path(&self.root, platform)]).find(|file| file.is_file())
+    }
+}
+
+pub(super) fn publish(root: &Path, platform: &Platform, staged: &Path) -> io::Result<()> {
+    fs_err::set_permissions(staged, Permissions::from_mode(0o755))?;
+    fs_err::File::open(staged)?.sync_all()?;
+    fs_err::create_dir_all(root.join(FOLDER))?;
+    fs_err::rename(staged, path(root, platform))
+}
+
+fn path(root: &Path, platform: &Platform) -> PathBuf {
+    root.join(FOLDER).join(platform.release_name())
+}
