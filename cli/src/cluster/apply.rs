@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use caulk_base::{Diagnostics, Source};
-use caulk_engine::{ApplyRequest, Cluster, Request};
+use caulk_engine::{ApplyRequest, Cluster, Request, RunRequest};
 use caulk_oci::Transaction;
 use caulk_spec::{ClusterName, Clusterfile};
 use clap::Args;
 
 use super::change::change;
-use super::options::{EnvOptions, Execution, FileOptions, Login, Which};
+use super::options::{
+    EnvOptions, Execution, FileOptions, HostOptions, IgnoredChecks, Login, Which,
+};
 use crate::settings::Settings;
 use crate::{bundle, images, terminal};
 
@@ -25,6 +27,9 @@ use crate::{bundle, images, terminal};
 pub(crate) struct Apply {
     #[command(flatten)]
     execution: Execution,
+
+    #[command(flatten)]
+    ignored: IgnoredChecks,
 
     #[command(flatten)]
     wanted: Wanted,
@@ -85,7 +90,8 @@ impl Apply {
         let Requested { name, request, bundled } = self.wanted.request(settings)?;
         bundled.map(Transaction::commit).transpose()?;
         let context = super::context(settings)?;
-        change(Cluster::lock(&context, &name)?, request, &self.execution, force)
+        let cluster = Cluster::lock(&context, &name)?.ignoring(self.ignored.checks());
+        change(cluster, request, &self.execution, force)
     }
 }
 
@@ -124,6 +130,24 @@ impl Wanted {
             from_start: self.from_start,
         };
         Ok(Requested { name, request: Request::Apply(Box::new(request)), bundled })
+    }
+
+    /// The same options, as `run` takes them. The request names no image yet.
+    pub(super) fn for_run(
+        self,
+        hosts: &HostOptions,
+        settings: &Settings,
+    ) -> Result<(Which, RunRequest), Diagnostics> {
+        let request = RunRequest {
+            hosts: hosts.hosts(&settings.limits)?,
+            login: self.login.ssh(),
+            env: self.env.request(),
+            configs: self.file.configs.load(&settings.limits)?,
+            force: self.force,
+            from_start: self.from_start,
+            ..RunRequest::default()
+        };
+        Ok((self.which, request))
     }
 
     fn load_bundle(

@@ -5,7 +5,7 @@ use caulk_engine::{Cluster, Request};
 use clap::Args;
 
 use super::change::change;
-use super::options::{Execution, HostOptions, Login, Which};
+use super::options::{Execution, HostOptions, IgnoredChecks, Login, Which};
 use crate::args::misuse;
 use crate::settings::Settings;
 
@@ -20,6 +20,9 @@ pub(crate) struct Add {
 
     #[command(flatten)]
     execution: Execution,
+
+    #[command(flatten)]
+    ignored: IgnoredChecks,
 
     #[command(flatten)]
     hosts: HostOptions,
@@ -81,7 +84,8 @@ impl Add {
         let request =
             Request::Add { hosts: self.hosts.hosts(&settings.limits)?, login: self.login.ssh() };
         let context = super::context(settings)?;
-        change(Cluster::lock(&context, &self.which.name())?, request, &self.execution, false)
+        let cluster = Cluster::lock(&context, &self.which.name())?;
+        change(cluster.ignoring(self.ignored.checks()), request, &self.execution, false)
     }
 }
 

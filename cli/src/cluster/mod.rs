@@ -3,6 +3,7 @@
 mod adhoc;
 mod apply;
 mod change;
+mod check;
 mod config;
 mod generate;
 mod history;
@@ -28,6 +29,7 @@ pub(crate) enum Command {
     Run(Box<run::Run>),
     Apply(Box<apply::Apply>),
     Plan(Box<plan::Plan>),
+    Check(Box<check::Check>),
     Add(Box<hosts::Add>),
     Delete(Box<hosts::Delete>),
     Uninstall(Box<uninstall::Uninstall>),
@@ -47,6 +49,7 @@ impl Command {
             Self::Run(command) => command.run(settings),
             Self::Apply(command) => command.run(settings),
             Self::Plan(command) => return command.run(settings),
+            Self::Check(command) => return command.run(settings),
             Self::Add(command) => command.run(settings),
             Self::Delete(command) => command.run(settings),
             Self::Uninstall(command) => command.run(settings),

@@ -8,6 +8,7 @@ use clap::Args;
 
 use super::apply::{Requested, Wanted};
 use super::change::report_kept;
+use super::options::IgnoredChecks;
 use crate::Outcome;
 use crate::settings::Settings;
 use crate::terminal::{self, Console, Format};
@@ -33,6 +34,9 @@ pub(crate) struct Plan {
     output: Format,
 
     #[command(flatten)]
+    ignored: IgnoredChecks,
+
+    #[command(flatten)]
     wanted: Wanted,
 }
 
@@ -44,7 +48,8 @@ impl Plan {
             context.store = images.preview()?;
         }
         let mode = if self.offline { Mode::Offline } else { Mode::Online };
-        let proposal = Cluster::open(&context, &name)?.propose(request, mode, &Console::new())?;
+        let cluster = Cluster::open(&context, &name)?.ignoring(self.ignored.checks());
+        let proposal = cluster.propose(request, mode, &Console::new())?;
         report_kept(&proposal);
         let report = proposal.report()?;
         match self.output {

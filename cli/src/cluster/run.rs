@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::change::change;
 use super::options::{
-    CommandOptions, ConfigFiles, EnvOptions, Execution, HostOptions, Login, Which,
+    CommandOptions, ConfigFiles, EnvOptions, Execution, HostOptions, IgnoredChecks, Login, Which,
 };
 use crate::images::{build_folder, load_archive};
 use crate::settings::Settings;
@@ -54,6 +54,9 @@ pub(crate) struct Run {
     execution: Execution,
 
     #[command(flatten)]
+    ignored: IgnoredChecks,
+
+    #[command(flatten)]
     env: EnvOptions,
 
     #[command(flatten)]
@@ -79,21 +82,11 @@ impl Run {
             from_start: self.from_start,
         };
         let context = super::context(settings)?;
-        let cluster = Cluster::lock(&context, &self.which.name())?;
+        let cluster = Cluster::lock(&context, &self.which.name())?.ignoring(self.ignored.checks());
         if self.which.cluster.is_none() && request.hosts.is_empty() {
             cluster.check_not_mistaken()?;
         }
-        for word in &self.images {
-            let images = bring(cluster.classify(word)?, settings)?;
-            // `--image-env` may name an image by the very word that `run` was given.
-            if let [only] = images.as_slice() {
-                let named = request.env.of_images.iter_mut().filter(|(name, _)| name == word);
-                named.for_each(|(name, _)| {
-                    *name = only.id.clone().unwrap_or_else(|| only.name.to_string())
-                });
-            }
-            request.images.extend(images);
-        }
+        add_images(&mut request, &self.images, &cluster, settings)?;
         match (self.id, request.images.as_mut_slice()) {
             (None, _) => {}
             (id, [only]) => only.id = id,
@@ -101,6 +94,26 @@ impl Run {
         }
         change(cluster, Request::Run(Box::new(request)), &self.execution, self.force)
     }
+}
+
+pub(super) fn add_images(
+    request: &mut RunRequest,
+    words: &[String],
+    cluster: &Cluster<'_>,
+    settings: &Settings,
+) -> Result<(), Diagnostics> {
+    for word in words {
+        let images = bring(cluster.classify(word)?, settings)?;
+        // `--image-env` may name an image by the very word that `run` was given.
+        if let [only] = images.as_slice() {
+            let named = request.env.of_images.iter_mut().filter(|(name, _)| name == word);
+            named.for_each(|(name, _)| {
+                *name = only.id.clone().unwrap_or_else(|| only.name.to_string())
+            });
+        }
+        request.images.extend(images);
+    }
+    Ok(())
 }
 
 /// Puts a folder or an archive into the store.

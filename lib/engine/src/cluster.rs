@@ -10,6 +10,7 @@ use caulk_plan::Layout;
 use caulk_spec::{ClusterName, Credentials, Record, Spec};
 
 use crate::Context;
+use crate::kubernetes::Check;
 use crate::storage::{Folder, Lock};
 
 pub struct Cluster<'a> {
@@ -18,6 +19,7 @@ pub struct Cluster<'a> {
     pub(crate) record: Record,
     pub(crate) credentials: Credentials,
     pub(crate) lock: Option<Lock>,
+    pub(crate) ignored_checks: Vec<Check>,
 }
 
 impl<'a> Cluster<'a> {
@@ -31,7 +33,7 @@ impl<'a> Cluster<'a> {
         if credentials.template_seed.is_empty() {
             credentials.template_seed = random_hex(32)?;
         }
-        Ok(Self { context, folder, record, credentials, lock: None })
+        Ok(Self { context, folder, record, credentials, lock: None, ignored_checks: Vec::new() })
     }
 
     /// Opens a cluster to change, and keeps every other caulk on this machine from doing so.

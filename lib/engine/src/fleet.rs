@@ -110,6 +110,16 @@ impl Fleet {
         failures.into_result().map(drop)
     }
 
+    /// Asks those of the hosts that answered, side by side.
+    pub(crate) fn ask<T: Send>(
+        &mut self,
+        hosts: &BTreeSet<HostId>,
+        question: impl Fn(HostId, &mut Host) -> T + Sync,
+    ) -> Vec<(HostId, T)> {
+        let live = self.live.iter_mut().filter(|(id, _)| hosts.contains(id)).collect();
+        in_parallel(live, |(id, host)| (*id, question(*id, host)))
+    }
+
     pub(crate) fn forget_key(
         &mut self,
         cluster: &Cluster<'_>,

@@ -9,6 +9,7 @@ mod cluster;
 mod context;
 mod execute;
 mod fleet;
+pub mod kubernetes;
 mod progress;
 mod proposal;
 pub mod report;

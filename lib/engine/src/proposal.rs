@@ -10,6 +10,7 @@ use caulk_spec::record::HostId;
 
 use crate::catalog::StoreCatalog;
 use crate::fleet::Fleet;
+use crate::kubernetes::Check;
 use crate::request::Intent;
 use crate::{Cluster, Observer, Request};
 
@@ -99,14 +100,15 @@ impl Proposal<'_> {
         )
     }
 
-    fn replan(&mut self) -> Result<(), Diagnostics> {
+    pub(crate) fn replan(&mut self) -> Result<(), Diagnostics> {
         self.plan = self.with_inputs(caulk_plan::plan)?;
         Ok(())
     }
 
-    /// What is learnt of some hosts may change the plan, and so which hosts it needs.
-    fn observe(&mut self, observer: &dyn Observer) -> Result<(), Diagnostics> {
-        let needed = loop {
+    /// Logs in to the hosts that the plan needs, and gives them back. What is learnt of some may
+    /// change the plan, and so which it needs.
+    fn reach(&mut self, observer: &dyn Observer) -> Result<BTreeSet<HostId>, Diagnostics> {
+        loop {
             let mut needed = self.plan.hosts();
             needed.extend(
                 self.cluster.record.hosts.iter().filter(|(_, host)| host.moved).map(|(id, _)| *id),
@@ -114,13 +116,37 @@ impl Proposal<'_> {
             let unseen: BTreeSet<HostId> =
                 needed.iter().copied().filter(|id| !self.fleet.has_tried(*id)).collect();
             if unseen.is_empty() {
-                break needed;
+                return Ok(needed);
             }
             self.fleet.observe(&mut self.cluster, &unseen, observer)?;
             self.replan()?;
-        };
+        }
+    }
+
+    fn observe(&mut self, observer: &dyn Observer) -> Result<(), Diagnostics> {
+        let mut reached = self.reach(observer);
+        let findings = self.check_newcomers()?;
         let mut failures = Diagnostics::default();
-        let is_hopeless = needed.iter().any(|id| self.fleet.lost.contains_key(id));
+        for finding in &findings {
+            if finding.is_error() {
+                failures.push(finding);
+            } else {
+                observer.notice(&finding.into());
+            }
+        }
+        if reached.is_ok() && !failures.has_errors() && !self.plan.newcomers.is_empty() {
+            // Only now do they have the names and addresses that their steps are made of.
+            reached = self.replan().and_then(|()| self.reach(observer));
+        }
+        let needed = reached.unwrap_or_else(|errors| {
+            // The planner would say again that the rootfs does not fit, without naming each host.
+            if !findings.iter().any(|finding| finding.check == Check::Architecture) {
+                failures.extend(errors);
+            }
+            self.plan.hosts()
+        });
+        let is_hopeless =
+            failures.has_errors() || needed.iter().any(|id| self.fleet.lost.contains_key(id));
         for (id, loss) in &self.fleet.lost {
             if needed.contains(id) {
                 failures.push(loss.error.clone());

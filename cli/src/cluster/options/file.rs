@@ -24,7 +24,7 @@ pub(crate) struct FileOptions {
     set: Vec<String>,
 
     #[command(flatten)]
-    configs: ConfigFiles,
+    pub(crate) configs: ConfigFiles,
 }
 
 #[derive(Args)]

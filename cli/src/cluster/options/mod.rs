@@ -1,5 +1,6 @@
 //! Groups of options that several commands share.
 
+mod checks;
 mod env;
 mod file;
 mod hosts;
@@ -11,6 +12,7 @@ use caulk_engine::{Cluster, Context};
 use caulk_spec::{ClusterName, Command};
 use clap::Args;
 
+pub(super) use checks::IgnoredChecks;
 pub(super) use env::{EnvOptions, SetEnv};
 pub(super) use file::ConfigFiles;
 pub(crate) use file::FileOptions;

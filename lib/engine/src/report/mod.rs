@@ -9,4 +9,4 @@ pub use history::{RunReport, TaskRun};
 pub use plan::{FileReport, PlanReport, RemovalReport, StepReport, TaskReport};
 pub use status::{AppStatus, HostStatus, ImageStatus, Problem, State, Status};
 
-const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;

@@ -1,0 +1,105 @@
+//! A host's address, ports, firewall and networks.
+
+use caulk_plan::kubernetes::{BALANCER_PORT, Keeper};
+
+use super::{Case, Stage};
+use crate::kubernetes::check::{Check, Finding};
+use crate::kubernetes::naming::how_to_choose;
+use crate::kubernetes::survey::Subnet;
+
+/// How the interfaces that network plugins make are named. Their networks are the Pods' own.
+const POD_INTERFACES: [&str; 9] =
+    ["cni", "flannel", "cali", "tunl", "vxlan.calico", "cilium", "lxc", "kube-", "weave"];
+
+pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
+    let mut findings: Vec<Finding> =
+        [address, family, firewall].iter().filter_map(|rule| rule(case)).collect();
+    if case.subject.stage == Stage::Untouched {
+        let taken = ports(case).into_iter().filter(|it| case.survey.network.ports.contains(&it.0));
+        findings.extend(taken.map(|(port, user)| {
+            Finding::error(Check::Ports, format!("port {port}, which {user} needs, is taken"))
+                .mend(format!("stop the program that `ss -ltnp sport :{port}` shows"))
+        }));
+    }
+    let kubernetes = case.needs.kubernetes;
+    for (field, list) in
+        [("podSubnet", &kubernetes.pod_subnet), ("serviceSubnet", &kubernetes.service_subnet)]
+    {
+        findings.extend(subnets(list).filter_map(|subnet| overlap(case, field, subnet)));
+    }
+    findings
+}
+
+fn subnets(list: &str) -> impl Iterator<Item = Subnet> {
+    list.split(',').filter_map(Subnet::parse)
+}
+
+fn address(case: &Case<'_>) -> Option<Finding> {
+    let (address, network) = (case.subject.node?.address, &case.survey.network);
+    (!network.addresses.contains(&address)).then(|| {
+        let mend = match case.subject.stage {
+            Stage::Member => {
+                "give it that address again, or delete the host and add it anew".into()
+            }
+            _ => how_to_choose(network),
+        };
+        Finding::error(Check::Address, format!("none of its interfaces has {address}")).mend(mend)
+    })
+}
+
+fn family(case: &Case<'_>) -> Option<Finding> {
+    let address = case.subject.node?.address;
+    let services = subnets(&case.needs.kubernetes.service_subnet).next()?;
+    (case.subject.is_master && address.is_ipv4() != services.base.is_ipv4()).then(|| {
+        let problem =
+            format!("its address {address} is not of the serviceSubnet {services}'s family");
+        Finding::error(Check::Address, problem)
+            .mend("set HostIP in the host's env, or the subnets in a ClusterConfiguration")
+    })
+}
+
+/// Each with what listens there.
+fn ports(case: &Case<'_>) -> Vec<(u16, &'static str)> {
+    let (kubernetes, is_master) = (case.needs.kubernetes, case.subject.is_master);
+    let mut ports =
+        vec![(BALANCER_PORT, "the balancer"), (10248, "the kubelet"), (10250, "the kubelet")];
+    if is_master {
+        ports.push((kubernetes.api_port, "the API server"));
+        ports.extend([(10257, "the controller manager"), (10259, "the scheduler")]);
+    } else {
+        ports.push((6443, "the balancer"));
+    }
+    if is_master && !kubernetes.has_external_etcd {
+        ports.extend([2379, 2380, 2381].map(|port| (port, "etcd")));
+    }
+    if kubernetes.registry.keeper != Keeper::External {
+        ports.push((kubernetes.registry.port, "the registry"));
+    }
+    ports
+}
+
+/// Its rules may well let Kubernetes through, so it is never an error.
+fn firewall(case: &Case<'_>) -> Option<Finding> {
+    let name = case.survey.firewall?;
+    let mend = if case.needs.rootfs.turns_off_firewall && name != "the packet filter" {
+        "the rootfs turns it off"
+    } else {
+        "let in all that comes from the other hosts and from the podSubnet"
+    };
+    Some(Finding::warning(Check::Firewall, format!("{name} may drop what nodes send")).mend(mend))
+}
+
+fn overlap(case: &Case<'_>, field: &str, subnet: Subnet) -> Option<Finding> {
+    let mend = format!("set another networking.{field} in a ClusterConfiguration");
+    let own = case.subject.node.map(|node| node.address);
+    if let Some(address) = own.filter(|address| subnet.contains(*address)) {
+        let problem = format!("its address {address} lies in the {field} {subnet}");
+        return Some(Finding::error(Check::Subnets, problem).mend(mend));
+    }
+    let (link, interface) = case.survey.network.links.iter().find(|(link, interface)| {
+        link.overlaps(&subnet) && !POD_INTERFACES.iter().any(|start| interface.starts_with(start))
+    })?;
+    let problem = format!("its network {link} on {interface} overlaps the {field} {subnet}");
+    (case.subject.stage == Stage::Untouched)
+        .then(|| Finding::warning(Check::Subnets, problem).mend(mend))
+}

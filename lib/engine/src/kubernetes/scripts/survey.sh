@@ -1,0 +1,99 @@
+# shellcheck shell=sh
+# Describes a host and changes nothing on it. Each section starts with a line `#NAME`.
+
+section() { printf '\n#%s\n' "$1"; }
+
+# show SECTION FILE...
+show() {
+    section "$1"
+    shift
+    cat "$@" 2>/dev/null || :
+}
+
+has() { command -v "$1" >/dev/null; }
+
+# The kernel lists listening sockets first, and a busy host has very many others.
+listeners() {
+    [ -r "$1" ] || return 0
+    while read -r _ near _ state _; do
+        case $state in
+        0A) echo "$near" ;;
+        st) ;;
+        *) break ;;
+        esac
+    done <"$1"
+}
+
+# Asking for the rules would load the modules that hold them, so those are looked for first.
+packet_filter() {
+    if [ -d /sys/module/nf_tables ] && has nft; then
+        nft list chains
+    elif [ -d /sys/module/nf_tables ] || [ -d /sys/module/iptable_filter ]; then
+        iptables -S INPUT
+    fi
+}
+
+# folder PATH. Prints it, where its nearest existing parent really lies, and `df`'s view of that.
+folder() {
+    near=$1
+    while [ ! -d "$near/" ]; do near=${near%/*}; done
+    near=$(cd -P "$near/" && pwd)
+    printf '%s\t%s\t%s\n' "$1" "$near" "$(df -Pk "$near" 2>/dev/null | { read -r _ && cat; })"
+}
+
+survey_system() {
+    show hostname /proc/sys/kernel/hostname
+    show machine-id /etc/machine-id
+    show product-uuid /sys/class/dmi/id/product_uuid
+    show meminfo /proc/meminfo
+    show swaps /proc/swaps
+    show selinux /sys/fs/selinux/enforce
+    show cgroups /proc/cgroups
+    show controllers /sys/fs/cgroup/cgroup.controllers
+    show filesystems /proc/filesystems
+    show mounts /proc/self/mounts
+    show programs /proc/[0-9]*/comm
+    section cpus
+    nproc 2>/dev/null || :
+}
+
+survey_network() {
+    show fib /proc/net/fib_trie
+    show routes /proc/net/route
+    show inet6 /proc/net/if_inet6
+    show ufw /etc/ufw/ufw.conf
+    section listeners
+    listeners /proc/net/tcp
+    listeners /proc/net/tcp6
+    section filter
+    packet_filter 2>/dev/null || :
+    # These only look in the routing table, for addresses that no network has.
+    section source
+    ip route get 203.0.113.1 2>/dev/null || ip route get 2001:db8::1 2>/dev/null || :
+}
+
+# survey FOLDERS TOOLS MODULES PATTERNS. Each is a list of lines.
+survey() {
+    set +e
+    export LC_ALL=C
+    section clock
+    date +%s.%N
+    IFS='
+'
+    set -f
+    section folders
+    for path in $1; do folder "$path"; done
+    section tools
+    for tool in $2; do has "$tool" && echo "$tool"; done
+    section modules
+    for module in $3; do
+        { [ -d "/sys/module/$module" ] || modprobe -n -q "$module"; } >/dev/null 2>&1 &&
+            echo "$module"
+    done
+    set +f
+    section paths
+    for path in $4; do [ -e "$path" ] && echo "$path"; done
+    unset IFS
+    survey_system
+    survey_network
+}
