@@ -48,6 +48,7 @@ fn start(spec: &HostSpec, number: usize, network: &Network) -> Container<Generic
     let image = match spec.system {
         System::Debian => &*DEBIAN,
         System::Busybox => &*BUSYBOX,
+        System::Systemd => panic!("a test's hosts must all boot systemd, or none of them"),
     };
     let tools = Mount::bind_mount(tools().to_string_lossy(), TOOLS);
     image
@@ -65,11 +66,14 @@ fn start(spec: &HostSpec, number: usize, network: &Network) -> Container<Generic
 }
 
 /// Checks that the image is here, as testcontainers would otherwise ask a registry for it.
-fn find_image(system: &str) -> Result<GenericImage, String> {
+pub(crate) fn find_image(system: &str) -> Result<GenericImage, String> {
     let image = stdout_of(Command::new("sh").arg(repo_file("e2e/hosts/image")).arg(system));
     let found = Outcome::of(Command::new("docker").args(["image", "inspect", &image]));
     match image.split_once(':') {
         Some((name, tag)) if found.code == Some(0) => Ok(GenericImage::new(name, tag)),
-        _ => Err(format!("the image {image} is missing: run e2e/setup\n{}", found.stderr)),
+        _ => {
+            let option = if system == "systemd" { " --systemd" } else { "" };
+            Err(format!("the image {image} is missing: run e2e/setup{option}\n{}", found.stderr))
+        }
     }
 }

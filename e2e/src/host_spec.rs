@@ -4,6 +4,7 @@
 pub(crate) enum System {
     Debian,
     Busybox,
+    Systemd,
 }
 
 /// The best shell that a Debian host has.
@@ -38,6 +39,11 @@ impl HostSpec {
     /// busybox and sshd alone, with root as the only user.
     pub fn busybox() -> Self {
         Self { system: System::Busybox, ..Self::debian() }
+    }
+
+    /// Debian that boots systemd and can be a Kubernetes node. It has no iptables and no iproute2.
+    pub fn systemd() -> Self {
+        Self { system: System::Systemd, ..Self::debian() }
     }
 
     /// sshd listens on this port and no other.

@@ -10,8 +10,9 @@ use tempfile::TempDir;
 
 use crate::containers::Containers;
 use crate::host::{Console, Host};
-use crate::host_spec::HostSpec;
+use crate::host_spec::{HostSpec, System};
 use crate::outcome::Outcome;
+use crate::systemd::SystemdContainers;
 use crate::vagrant::{Lease, Provider};
 
 /// Machines with no sshd running and no trace of another test, held until this is dropped.
@@ -20,6 +21,18 @@ pub(crate) trait Machines: Sync {
 
     /// The address at which the machines reach this one.
     fn gateway(&self) -> IpAddr;
+
+    fn switch(&self, _index: usize, _power: Power) {
+        panic!("only containers that boot systemd can be switched off and on");
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Power {
+    Off,
+    On,
+    /// On, with a new disk.
+    Reinstalled,
 }
 
 /// Hosts on a network with no route out, named `host1`, `host2`…. Derefs to a slice of [`Host`].
@@ -73,6 +86,26 @@ impl Hosts {
         flags
     }
 
+    /// Pulls the plug of a systemd host: unlike after [`Host::stop`], nothing at all runs on it.
+    pub fn power_off(&self, index: usize) {
+        self.machines.switch(index, Power::Off);
+    }
+
+    /// Boots the one host that is off, with its disk, address and host keys.
+    pub fn power_on(&self, index: usize) {
+        self.machines.switch(index, Power::On);
+        self[index].start();
+    }
+
+    /// Puts a new machine, with new host keys, at the address of the one host that is off.
+    pub fn reinstall(&self, index: usize) {
+        self.machines.switch(index, Power::Reinstalled);
+        let key = fs::read_to_string(self.key().with_extension("pub")).expect("the public key");
+        let console = self.machines.consoles().swap_remove(index);
+        let host = Host::boot(console, &HostSpec::systemd(), &key);
+        assert_eq!(host.address(), self[index].address(), "the new machine's address");
+    }
+
     /// The address at which the hosts reach a server on this machine.
     pub fn gateway(&self) -> IpAddr {
         self.machines.gateway()
@@ -89,6 +122,9 @@ impl Deref for Hosts {
 
 fn machines(specs: &[HostSpec]) -> Box<dyn Machines> {
     match env::var("CAULK_E2E_HOSTS").unwrap_or_default().as_str() {
+        "" | "containers" if specs.iter().all(|spec| spec.system == System::Systemd) => {
+            Box::new(SystemdContainers::start(specs.len()))
+        }
         "" | "containers" => Box::new(Containers::start(specs)),
         "vagrant-docker" => Box::new(Lease::take(Provider::Docker, specs)),
         "vagrant-libvirt" => Box::new(Lease::take(Provider::Libvirt, specs)),

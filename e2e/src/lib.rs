@@ -18,6 +18,7 @@ mod reaper;
 mod registry;
 mod relay;
 mod site;
+mod systemd;
 mod vagrant;
 mod wait;
 mod web_server;

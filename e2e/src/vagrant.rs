@@ -31,9 +31,15 @@ impl Lease {
     /// Waits for the test before to end, and wipes what it left.
     pub(crate) fn take(provider: Provider, specs: &[HostSpec]) -> Self {
         static POOL: OnceLock<Mutex<Pool>> = OnceLock::new();
+        let suits = |spec: &HostSpec| match spec.system {
+            System::Debian => true,
+            System::Systemd => matches!(provider, Provider::Libvirt),
+            System::Busybox => false,
+        };
         assert!(
-            specs.iter().all(|spec| spec.system == System::Debian && !spec.ipv6),
-            "Vagrant machines run Debian on IPv4: this test needs CAULK_E2E_HOSTS=containers"
+            specs.iter().all(|spec| suits(spec) && !spec.ipv6),
+            "Vagrant machines run Debian on IPv4, with systemd only under libvirt: this test needs \
+             CAULK_E2E_HOSTS=containers"
         );
         let pool = POOL.get_or_init(|| Mutex::new(Pool::open(provider)));
         // A failed test poisons the lock, and leaves nothing that a wipe does not mend.

@@ -1,0 +1,77 @@
+//! Hosts that are containers which boot systemd, made for one test and removed after it.
+
+use std::net::IpAddr;
+use std::process::Command;
+
+use crate::containers::find_image;
+use crate::host::{Console, TOOLS};
+use crate::hosts::{Machines, Power};
+use crate::locate::{repo_file, tools};
+use crate::network::{Network, SUITE, SUITE_LABEL, gateway};
+use crate::outcome::Outcome;
+
+pub(crate) struct SystemdContainers {
+    count: usize,
+    network: Network,
+}
+
+impl SystemdContainers {
+    pub(crate) fn start(count: usize) -> Self {
+        if let Err(problem) = find_image("systemd") {
+            panic!("{problem}");
+        }
+        let containers = Self { count, network: Network::create(false) };
+        (0..count).for_each(|index| containers.boot(index));
+        containers
+    }
+
+    /// A console knows its container by name, and so outlives a reinstallation.
+    fn name(&self, index: usize) -> String {
+        format!("{}-host{}", self.network.name, index + 1)
+    }
+
+    fn boot(&self, index: usize) {
+        let mut boot = Command::new(repo_file("e2e/hosts/boot"));
+        boot.args([&self.network.name, &format!("host{}", index + 1)]);
+        boot.arg(format!("--name={}", self.name(index)));
+        boot.arg(format!("--label={SUITE_LABEL}={}", *SUITE));
+        boot.arg(format!("--volume={}:{TOOLS}:ro", tools().display()));
+        Outcome::of(&mut boot).succeeds();
+    }
+}
+
+impl Machines for SystemdContainers {
+    fn consoles(&self) -> Vec<Console> {
+        (0..self.count).map(|index| Console::Container { id: self.name(index) }).collect()
+    }
+
+    fn gateway(&self) -> IpAddr {
+        gateway(&self.network.name)
+    }
+
+    /// Docker gives a container the lowest address that is free, which is the one that it had.
+    fn switch(&self, index: usize, power: Power) {
+        let name = self.name(index);
+        let docker = |words: &[&str]| Outcome::of(Command::new("docker").args(words)).succeeds();
+        match power {
+            Power::Off => _ = docker(&["kill", &name]),
+            Power::On => {
+                docker(&["start", &name]);
+                let booted = "until [ -S /run/dbus/system_bus_socket ]; do sleep 0.1; done";
+                docker(&["exec", &name, "sh", "-c", booted]);
+            }
+            Power::Reinstalled => {
+                docker(&["rm", "--force", "--volumes", &name]);
+                self.boot(index);
+            }
+        }
+    }
+}
+
+impl Drop for SystemdContainers {
+    fn drop(&mut self) {
+        // If this fails, the suite's reaper tries again.
+        let names = (0..self.count).map(|index| self.name(index));
+        Command::new("docker").args(["rm", "--force", "--volumes"]).args(names).output().ok();
+    }
+}
