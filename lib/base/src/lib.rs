@@ -10,5 +10,5 @@ mod suggest;
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
 pub use limits::{Limit, Limits};
 pub use rel_path::{RelPath, RelPathError};
-pub use source::{Source, Span};
+pub use source::{Piece, Source, Span};
 pub use suggest::{closest, did_you_mean};

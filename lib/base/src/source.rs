@@ -16,11 +16,31 @@ use crate::{Diagnostic, Limit};
 pub struct Source {
     name: String,
     text: String,
+    /// Empty for a text that a user wrote.
+    pieces: Vec<Piece>,
+}
+
+/// Where a stretch of a derived text came from. It runs up to the start of the next piece.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Piece {
+    pub start: usize,
+    pub origin: Span,
+    /// Whether it is the origin's own text, and not something that the origin made.
+    pub is_copy: bool,
 }
 
 impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), text: text.into() })
+        Self::derived(name, text, Vec::new())
+    }
+
+    /// A text that was cut or rendered from others. Its places are reported as theirs.
+    pub fn derived(
+        name: impl Into<String>,
+        text: impl Into<String>,
+        pieces: Vec<Piece>,
+    ) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), text: text.into(), pieces })
     }
 
     /// Reads and decodes a file of at most `limit` bytes.
@@ -108,14 +128,27 @@ impl Span {
         &self.source.text[self.range()]
     }
 
-    /// Counted from 1.
+    /// The place in the user's own file that it comes from.
+    #[must_use]
+    pub fn origin(&self) -> Self {
+        let pieces = &self.source.pieces;
+        let after = pieces.partition_point(|piece| piece.start <= self.range.start);
+        let Some(Piece { start, origin, is_copy }) = pieces[..after].last() else {
+            return self.clone();
+        };
+        let moved = |offset: usize| (origin.range.start + offset - start).min(origin.range.end);
+        let range = moved(self.range.start)..moved(self.range.end);
+        if *is_copy { Self::new(&origin.source, range).origin() } else { origin.origin() }
+    }
+
+    /// In the user's own file, counted from 1.
     pub fn line(&self) -> usize {
-        self.before().bytes().filter(|&byte| byte == b'\n').count() + 1
+        self.origin().before().bytes().filter(|&byte| byte == b'\n').count() + 1
     }
 
     /// Counted from 1, in characters.
     pub fn column(&self) -> usize {
-        self.before().chars().rev().take_while(|&c| c != '\n').count() + 1
+        self.origin().before().chars().rev().take_while(|&c| c != '\n').count() + 1
     }
 
     fn before(&self) -> &str {
@@ -125,7 +158,7 @@ impl Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.source.name, self.line(), self.column())
+        write!(f, "{}:{}:{}", self.origin().source.name, self.line(), self.column())
     }
 }
 

@@ -10,9 +10,10 @@ mod merge;
 mod node;
 mod parse;
 mod scalar;
+mod timestamp;
 mod typed;
 
-pub use emit::{emit, emit_all, emit_as_kubernetes};
+pub use emit::{emit, emit_all, emit_as_helmfile, emit_as_kubernetes};
 pub use error::YamlError;
 pub use mapping::Mapping;
 pub use merge::merge;

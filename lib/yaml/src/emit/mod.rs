@@ -1,8 +1,10 @@
 //! From trees to text, in block style.
 
+mod helmfile;
 mod kubernetes;
 mod quoting;
 
+pub use self::helmfile::emit_as_helmfile;
 pub use self::kubernetes::emit_as_kubernetes;
 use crate::node::Content;
 use crate::{Mapping, Node, Style};

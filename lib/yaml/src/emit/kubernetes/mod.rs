@@ -1,7 +1,7 @@
 //! From trees to the very bytes that kubectl, helm and kustomize write.
 
-mod order;
-mod scalars;
+pub(super) mod order;
+pub(super) mod scalars;
 
 use self::scalars::Place;
 use super::{INDENT, Lead, pad};

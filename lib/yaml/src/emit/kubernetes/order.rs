@@ -1,21 +1,25 @@
 //! The order of keys in Go's YAML library: signs, then numbers by their value, then letters.
 
+pub(super) fn by_key<T>(entries: Vec<(&str, T)>) -> Vec<(&str, T)> {
+    by(entries, |a, b| precedes(a.0, b.0))
+}
+
 /// A merge sort of our own, since the order has cycles and the standard sort may panic at one.
-pub(super) fn by_key<T>(mut entries: Vec<(&str, T)>) -> Vec<(&str, T)> {
+pub(in crate::emit) fn by<T>(mut entries: Vec<T>, precedes: fn(&T, &T) -> bool) -> Vec<T> {
     if entries.len() < 2 {
         return entries;
     }
-    let mut later = by_key(entries.split_off(entries.len() / 2)).into_iter().peekable();
+    let mut later = by(entries.split_off(entries.len() / 2), precedes).into_iter().peekable();
     let mut sorted = Vec::new();
-    for entry in by_key(entries) {
-        sorted.extend(std::iter::from_fn(|| later.next_if(|other| precedes(other.0, entry.0))));
+    for entry in by(entries, precedes) {
+        sorted.extend(std::iter::from_fn(|| later.next_if(|other| precedes(other, &entry))));
         sorted.push(entry);
     }
     sorted.extend(later);
     sorted
 }
 
-fn precedes(a: &str, b: &str) -> bool {
+pub(in crate::emit) fn precedes(a: &str, b: &str) -> bool {
     let difference = a.char_indices().zip(b.chars()).find(|((_, ours), theirs)| ours != theirs);
     let Some(((at, ours), theirs)) = difference else { return a.len() < b.len() };
     match (ours.is_alphabetic(), theirs.is_alphabetic()) {

@@ -1,14 +1,14 @@
 //! How Go's YAML library quotes, escapes and folds a scalar.
 
 use crate::emit::{INDENT, pad};
-use crate::scalar::{is_base_60, starts_like_date};
-use crate::{Node, Scalar, Version};
+use crate::scalar::is_base_60;
+use crate::{Node, Scalar, Version, timestamp};
 
 /// A line is folded at the first space past this column.
 const WIDTH: usize = 80;
 
 #[derive(Clone, Copy)]
-pub(super) enum Place {
+pub(in crate::emit) enum Place {
     /// Stays on one line.
     Key,
     /// Further lines start at this column.
@@ -33,6 +33,11 @@ fn float(number: f64) -> String {
     if let Scalar::Int(whole) = Scalar::resolve(&number.to_string(), Version::V1_1) {
         return whole.to_string();
     }
+    shortest(number)
+}
+
+/// Go's `%g`, with YAML's words for what is not finite.
+pub(in crate::emit) fn shortest(number: f64) -> String {
     let scientific = format!("{number:e}");
     match scientific.split_once('e').map(|(mantissa, power)| (mantissa, power.parse::<i32>())) {
         Some((_, Ok(-4..6))) => number.to_string(),
@@ -48,7 +53,7 @@ fn suits_block(text: &str) -> bool {
         && text.chars().all(|c| c == '\n' || is_printable(c))
 }
 
-fn block(out: &mut String, text: &str, column: usize) {
+pub(in crate::emit) fn block(out: &mut String, text: &str, column: usize) {
     out.push('|');
     if text.starts_with([' ', '\n']) {
         out.push_str(&INDENT.to_string());
@@ -64,7 +69,7 @@ fn block(out: &mut String, text: &str, column: usize) {
     }
 }
 
-pub(super) fn string(out: &mut String, text: &str, place: Place) {
+pub(in crate::emit) fn string(out: &mut String, text: &str, place: Place) {
     if !reads_as_string(text) || !text.chars().all(is_printable) {
         fold(out, "\"", &escaped(text), place);
     } else if can_be_plain(text) {
@@ -76,6 +81,9 @@ pub(super) fn string(out: &mut String, text: &str, place: Place) {
 
 fn fold(out: &mut String, quote: &str, text: &str, place: Place) {
     out.push_str(quote);
+    if matches!(place, Place::Key) {
+        return out.extend([text, quote]);
+    }
     let mut column = out.chars().rev().take_while(|&c| c != '\n').count();
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
@@ -121,7 +129,7 @@ fn escaped(text: &str) -> String {
 }
 
 /// Go's library escapes whatever takes four bytes, such as an emoji.
-fn is_printable(c: char) -> bool {
+pub(in crate::emit) fn is_printable(c: char) -> bool {
     c.len_utf8() < 4 && crate::emit::quoting::is_printable(c)
 }
 
@@ -138,29 +146,5 @@ fn can_be_plain(text: &str) -> bool {
 fn reads_as_string(text: &str) -> bool {
     matches!(Scalar::resolve(text, Version::V1_1), Scalar::Str(_))
         && !is_base_60(text)
-        && !is_timestamp(text)
-}
-
-/// A date, alone or with a time. After `T` the time has a zone, and after a space it has none.
-fn is_timestamp(text: &str) -> bool {
-    let within = |text: &str, mark: char, ranges: [std::ops::RangeInclusive<u32>; 3]| {
-        let mut parts = text.split(mark);
-        ranges.iter().all(|range| {
-            parts.next().and_then(|part| part.parse().ok()).is_some_and(|n| range.contains(&n))
-        }) && parts.next().is_none()
-    };
-    let is_clock = |text: &str| {
-        let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
-        within(whole, ':', [0..=23, 0..=59, 0..=59]) && fraction.bytes().all(|b| b.is_ascii_digit())
-    };
-    let (date, time) = text.split_at(text.find(['T', 't', ' ']).unwrap_or(text.len()));
-    let has_time = match time.split_at_checked(1) {
-        None => true,
-        Some((" ", clock)) => is_clock(clock.trim_start()),
-        Some((_, zoned)) => zoned.find(['Z', '+', '-']).is_some_and(|at| {
-            let (clock, zone) = zoned.split_at(at);
-            is_clock(clock) && matches!(zone.as_bytes(), b"Z" | [b'+' | b'-', _, _, b':', _, _])
-        }),
-    };
-    starts_like_date(date) && within(date, '-', [0..=9999, 1..=12, 1..=31]) && has_time
+        && timestamp::read(text).is_none()
 }
