@@ -6,16 +6,16 @@ use std::sync::Arc;
 use caulk_base::{Source, did_you_mean};
 
 use crate::error::Result;
-use crate::functions::{self, Patterns, Random};
+use crate::eval::{self, Output};
+use crate::functions::{Patterns, Random};
 use crate::syntax::{self, Body};
-use crate::{Functions, Options, TemplateError, Value, eval};
+use crate::{Options, TemplateError, Value};
 
 /// Reading or making this much data counts as a step, so that steps also bound memory.
 const BYTES_PER_STEP: usize = 128;
 
 pub struct Context<'a> {
     options: &'a Options,
-    functions: Functions,
     templates: HashMap<String, Arc<Body>>,
     steps: usize,
     depth: usize,
@@ -32,11 +32,9 @@ struct Weight {
 
 impl<'a> Context<'a> {
     pub(crate) fn new(options: &'a Options) -> Self {
-        let mut functions = functions::standard();
-        functions.extend(&options.functions);
         let (templates, patterns) = Default::default();
         let random = Random::new(options.seed);
-        Self { options, functions, templates, steps: 0, depth: 0, patterns, random }
+        Self { options, templates, steps: 0, depth: 0, patterns, random }
     }
 
     pub fn options(&self) -> &'a Options {
@@ -45,19 +43,39 @@ impl<'a> Context<'a> {
 
     /// Renders another text within the same limits. Its definitions join the known ones.
     pub fn render(&mut self, source: &Arc<Source>, data: &Value) -> Result<Vec<u8>> {
+        let body = self.parse(source)?;
+        Ok(eval::fill(Output::default(), self, &body, data)?.bytes)
+    }
+
+    /// Renders the text that everything starts from, with the helpers' definitions.
+    pub(crate) fn start(
+        mut self,
+        source: &Arc<Source>,
+        data: &Value,
+        output: Output,
+    ) -> Result<Output> {
+        for helper in &self.options.helpers {
+            self.parse(helper)?;
+        }
+        let body = self.parse(source)?;
+        eval::fill(output, &mut self, &body, data)
+    }
+
+    fn parse(&mut self, source: &Arc<Source>) -> Result<Body> {
         let limits = &self.options.limits;
         limits.file_bytes.check(source.text().len()).map_err(|over| over.context(source.name()))?;
         self.spend_bytes(source.text().len())?;
-        let parsed = syntax::parse(source, &self.functions, limits.template_depth, self.depth)?;
+        let functions = &self.options.functions;
+        let parsed = syntax::parse(source, functions, limits.template_depth, self.depth)?;
         let definitions = parsed.definitions.into_iter();
         self.templates.extend(definitions.map(|(name, body)| (name, Arc::new(body))));
-        eval::to_bytes(self, &parsed.body, data)
+        Ok(parsed.body)
     }
 
     /// Renders a template that `define` or `block` has named.
     pub fn include(&mut self, name: &str, data: &Value) -> Result<Vec<u8>> {
         let body = self.template(name)?;
-        eval::to_bytes(self, &body, data)
+        Ok(eval::fill(Output::default(), self, &body, data)?.bytes)
     }
 
     pub(crate) fn template(&self, name: &str) -> Result<Arc<Body>> {
@@ -126,6 +144,10 @@ impl<'a> Context<'a> {
                     weight.bytes += key.len();
                     self.weigh(&item, level + 1, weight)?;
                 }
+            }
+            Value::Object(object) => {
+                let mut members = object.members().iter();
+                members.try_for_each(|(_, item)| self.weigh(item, level + 1, weight))?;
             }
             _ => {}
         }

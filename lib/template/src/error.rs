@@ -45,7 +45,7 @@ impl TemplateError {
 
     pub(crate) fn called_from(self, span: &Span) -> Self {
         let labels = &self.0.labels;
-        if labels.len() > SHOWN_CALLERS || labels.iter().any(|label| label.span == *span) {
+        if labels.len() > SHOWN_CALLERS || labels.iter().any(|label| label.span == span.origin()) {
             return self;
         }
         self.0.label(span, "called from here").into()

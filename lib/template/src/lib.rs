@@ -17,8 +17,8 @@ mod value;
 
 pub use context::Context;
 pub use error::TemplateError;
-pub use functions::{Function, Functions, Int, Rest, Tree};
+pub use functions::{Function, Functions, Int, Rest, Tree, satisfies};
 pub use options::{MissingKey, Options};
-pub use render::{render, render_bytes};
+pub use render::{on_deep_stack, render, render_bytes, render_source};
 pub use set_value::set_value;
 pub use value::{Element, IntType, List, Map, Object, Text, Value};

@@ -1,6 +1,8 @@
 //! Everything that a rendering depends on, besides its text and its data.
 
-use caulk_base::Limits;
+use std::sync::Arc;
+
+use caulk_base::{Limits, Source};
 
 use crate::Functions;
 
@@ -18,6 +20,8 @@ pub struct Options {
     pub limits: Limits,
     /// Added to the standard functions, replacing any of the same name.
     pub functions: Functions,
+    /// Texts whose definitions the template can use.
+    pub helpers: Vec<Arc<Source>>,
 }
 
 /// What `.key` gives when a map lacks the key: Go's `missingkey` option.

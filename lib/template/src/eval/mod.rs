@@ -4,6 +4,8 @@ mod expressions;
 mod fields;
 mod statements;
 
+use caulk_base::Piece;
+
 use crate::error::Result;
 use crate::scope::Scope;
 use crate::syntax::Body;
@@ -17,16 +19,27 @@ type Maybe = Option<Value>;
 struct Frame<'a, 'options> {
     context: &'a mut Context<'options>,
     variables: Scope<'a, Maybe>,
-    output: &'a mut Vec<u8>,
+    output: &'a mut Output,
 }
 
-pub(crate) fn to_bytes(context: &mut Context<'_>, body: &Body, data: &Value) -> Result<Vec<u8>> {
-    let mut output = Vec::new();
+#[derive(Default)]
+pub(crate) struct Output {
+    pub(crate) bytes: Vec<u8>,
+    /// Where each stretch came from, if that is wanted.
+    pub(crate) pieces: Option<Vec<Piece>>,
+}
+
+pub(crate) fn fill(
+    mut output: Output,
+    context: &mut Context<'_>,
+    body: &Body,
+    data: &Value,
+) -> Result<Output> {
     run(context, body, Some(data.clone()).filter(|data| !data.is_nil()), &mut output)?;
     Ok(output)
 }
 
-fn run(context: &mut Context<'_>, body: &Body, dot: Maybe, output: &mut Vec<u8>) -> Result<()> {
+fn run(context: &mut Context<'_>, body: &Body, dot: Maybe, output: &mut Output) -> Result<()> {
     let mut frame = Frame { context, variables: Scope::new(dot.clone()), output };
     frame.body(body, &dot).map(drop)
 }

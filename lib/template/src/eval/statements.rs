@@ -1,6 +1,6 @@
 //! Output and control flow.
 
-use caulk_base::Span;
+use caulk_base::{Piece, Span};
 
 use super::{Frame, Maybe, run};
 use crate::error::Result;
@@ -34,7 +34,7 @@ impl<'a> Frame<'a, '_> {
         let (flow, span) = match statement {
             Statement::Break => return Ok(Flow::Break),
             Statement::Continue => return Ok(Flow::Continue),
-            Statement::Text(text) => (self.write(text.text().as_bytes()), text),
+            Statement::Text(text) => (self.write(text.text().as_bytes(), text, true), text),
             Statement::Action(pipeline) => (self.action(pipeline, dot), &pipeline.span),
             Statement::Choice { branches, sets_dot, otherwise } => {
                 let flow = self.scoped(|frame| frame.choice(branches, *sets_dot, otherwise, dot));
@@ -57,21 +57,25 @@ impl<'a> Frame<'a, '_> {
         flow
     }
 
-    fn write(&mut self, bytes: &[u8]) -> Result<Flow> {
-        self.context.allow_bytes(self.output.len() + bytes.len())?;
+    fn write(&mut self, bytes: &[u8], origin: &Span, is_copy: bool) -> Result<Flow> {
+        let start = self.output.bytes.len();
+        self.context.allow_bytes(start + bytes.len())?;
         self.context.spend(1)?;
         self.context.spend_bytes(bytes.len())?;
-        self.output.extend_from_slice(bytes);
+        self.output.bytes.extend_from_slice(bytes);
+        if let Some(pieces) = self.output.pieces.as_mut().filter(|_| !bytes.is_empty()) {
+            pieces.push(Piece { start, origin: origin.clone(), is_copy });
+        }
         Ok(Flow::Next)
     }
 
     fn action(&mut self, pipeline: &'a Pipeline, dot: &Maybe) -> Result<Flow> {
         match self.pipeline(pipeline, dot)? {
             _ if !pipeline.variables.is_empty() => Ok(Flow::Next),
-            None => self.write(b"<no value>"),
+            None => self.write(b"<no value>", &pipeline.span, false),
             Some(value) => {
                 self.context.allow_walk(&value)?;
-                self.write(&value.to_text())
+                self.write(&value.to_text(), &pipeline.span, false)
             }
         }
     }

@@ -23,11 +23,13 @@ mod registry;
 mod semver;
 mod strings;
 
+pub(crate) use self::dates::Time;
 pub(crate) use self::parameter::Argument;
 pub use self::parameter::{Int, Rest, Tree};
 pub(crate) use self::random::Random;
 pub(crate) use self::regexp::Patterns;
 pub use self::registry::{Function, Functions};
+pub use self::semver::satisfies;
 use crate::Value;
 
 /// Go's own functions, Sprig's and sealos'.

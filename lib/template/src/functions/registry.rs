@@ -1,7 +1,7 @@
 //! Makes template functions of Rust closures, checking their arguments by their types.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::parameter::{Argument, Arguments, Parameters};
 use crate::error::Result;
@@ -40,12 +40,10 @@ impl Functions {
         self.0.keys().copied()
     }
 
-    pub(crate) fn extend(&mut self, other: &Self) {
-        self.0.extend(other.0.clone());
-    }
-
+    /// One of these, or else a standard one.
     pub(crate) fn get(&self, name: &str) -> Option<&Function> {
-        self.0.get(name)
+        static STANDARD: LazyLock<Functions> = LazyLock::new(super::standard);
+        self.0.get(name).or_else(|| STANDARD.0.get(name))
     }
 }
 

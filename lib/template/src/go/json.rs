@@ -1,8 +1,8 @@
 //! JSON as Go's `encoding/json` writes it, and reads it into `interface{}`.
 
 use super::quote::runes;
-use crate::Value;
 use crate::error::Result;
+use crate::{Text, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Style {
@@ -64,15 +64,24 @@ impl Writer {
             Value::Float(number) => self.out += &float(*number)?,
             Value::Complex(..) => return Err("JSON has no way to write a complex number".into()),
             Value::Text(text) => self.string(text),
-            Value::Object(object) => self.value(&object.data())?,
+            Value::Object(object) if object.members().is_empty() => self.value(&object.data())?,
+            Value::Object(object) => {
+                self.collection(['{', '}'], object.members(), |writer, (name, item)| {
+                    writer.entry(&(*name).into(), item)
+                })?;
+            }
             Value::List(list) => self.collection(['[', ']'], list, Self::value)?,
             Value::Map(map) => self.collection(['{', '}'], &map.entries(), |writer, entry| {
-                writer.string(&entry.0);
-                writer.out += if writer.style == Style::Indented { ": " } else { ":" };
-                writer.value(&entry.1)
+                writer.entry(&entry.0, &entry.1)
             })?,
         }
         Ok(())
+    }
+
+    fn entry(&mut self, key: &Text, value: &Value) -> Result<()> {
+        self.string(key);
+        self.out += if self.style == Style::Indented { ": " } else { ":" };
+        self.value(value)
     }
 
     fn collection<T>(

@@ -6,7 +6,7 @@ use super::lexer::Kind;
 use super::parser::Parser;
 use super::{Command, Operand, Pipeline, Term, literal};
 use crate::error::Result;
-use crate::{TemplateError, Text, Value};
+use crate::{Functions, TemplateError, Text, Value};
 
 impl Parser<'_> {
     /// A pipeline and the `}}` after it.
@@ -140,7 +140,8 @@ impl Parser<'_> {
         if let Some(function) = self.functions.get(name) {
             return Ok(Term::Function(function.clone(), self.span()));
         }
-        let help = match closest(name, self.functions.names()) {
+        let standard = Functions::standard();
+        let help = match closest(name, self.functions.names().chain(standard.names())) {
             Some(nearest) => format!("did you mean `{nearest}`, or the value `.{name}`?"),
             None => format!("for a value, write `.{name}`"),
         };

@@ -53,8 +53,13 @@ pub trait Object: Any + Send + Sync {
         self.text().into()
     }
 
-    fn field(&self, _name: &str) -> Option<Value> {
-        None
+    /// The fields of a plain struct, in their order.
+    fn members(&self) -> &[(&'static str, Value)] {
+        &[]
+    }
+
+    fn field(&self, name: &str) -> Option<Value> {
+        self.members().iter().find(|(key, _)| *key == name).map(|(_, value)| value.clone())
     }
 
     /// A function that takes the object as its first argument.
@@ -74,6 +79,11 @@ impl Value {
 
     pub fn object(object: impl Object) -> Self {
         Self::Object(Arc::new(object))
+    }
+
+    /// Reads JSON as Go does, with every number a `float64`.
+    pub fn from_json(text: &str) -> Option<Self> {
+        go::json::read(text).ok()
     }
 
     /// Whether `if` takes it as true.
@@ -111,7 +121,7 @@ impl Value {
     }
 
     /// As Go's `%v` prints it.
-    pub(crate) fn to_text(&self) -> Text {
+    pub fn to_text(&self) -> Text {
         match self {
             Self::Text(text) => text.clone(),
             other => go::printf::plain(other).into(),
@@ -159,7 +169,7 @@ impl Value {
     }
 
     /// What it is, as that reads after "found". Never its content, which may be a password.
-    pub(crate) fn describe(&self) -> String {
+    pub fn describe(&self) -> String {
         match self {
             Self::Nil => "no value".to_owned(),
             Self::List(_) => "a list".to_owned(),

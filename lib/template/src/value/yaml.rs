@@ -2,17 +2,23 @@
 
 use caulk_yaml::{Node, Scalar, Version};
 
+use crate::functions::Time;
 use crate::{IntType, Text, Value};
 
 impl Value {
     /// Reads a tree as YAML 1.2, in which whole numbers are `int` and `yes` is a string.
     pub fn from_node(node: &Node) -> Self {
-        read(node, Version::V1_2)
+        read(node, Version::V1_2, false)
+    }
+
+    /// Like [`Self::from_node`], but an unquoted date is a time, as in helmfile.
+    pub fn from_node_with_times(node: &Node) -> Self {
+        read(node, Version::V1_2, true)
     }
 
     /// Reads a tree as helm does, through JSON: all numbers are `float64`, and `yes` is true.
     pub fn from_node_as_json(node: &Node) -> Self {
-        read(node, Version::V1_1)
+        read(node, Version::V1_1, false)
     }
 
     /// The same data as a tree. Take a value that a template made as a [`Tree`](crate::Tree).
@@ -28,18 +34,30 @@ impl Value {
             Self::Map(map) => {
                 Node::mapping(map.entries().iter().map(|(key, item)| (key.lossy(), item.to_node())))
             }
-            Self::Object(object) => object.data().to_node(),
+            Self::Object(object) if self.downcast::<Time>().is_some() => {
+                Node::plain(object.data().to_text().lossy())
+            }
+            Self::Object(object) if object.members().is_empty() => object.data().to_node(),
+            Self::Object(object) => {
+                let members = object.members().iter();
+                Node::mapping(members.map(|(name, item)| (name.to_lowercase(), item.to_node())))
+                    .in_order()
+            }
         }
     }
 }
 
-fn read(node: &Node, version: Version) -> Value {
+fn read(node: &Node, version: Version, has_times: bool) -> Value {
+    let inner = |item| read(item, version, has_times);
     if let Some(items) = node.as_sequence() {
-        return Value::list(items.iter().map(|item| read(item, version)));
+        return Value::list(items.iter().map(inner));
     }
     if let Some(mapping) = node.as_mapping() {
         let entries = mapping.entries();
-        return Value::Map(entries.map(|(k, v)| (key(k, version), read(v, version))).collect());
+        return Value::Map(entries.map(|(k, v)| (key(k, version), inner(v))).collect());
+    }
+    if let Some(time) = has_times.then(|| Time::parse(&node.as_timestamp()?)).flatten() {
+        return Value::object(time);
     }
     match node.scalar(version) {
         None | Some(Scalar::Null) => Value::Nil,
@@ -58,7 +76,7 @@ fn key(node: &Node, version: Version) -> Text {
     match node.scalar(version) {
         Some(Scalar::Int(whole)) if version == Version::V1_1 => whole.to_string().into(),
         Some(Scalar::Bool(_) | Scalar::Float(_)) if version == Version::V1_1 => {
-            read(node, version).to_text()
+            read(node, version, false).to_text()
         }
         _ => node.text().unwrap_or_default().into(),
     }

@@ -14,11 +14,17 @@ use crate::{Context, Function, Int, IntType, Object, Text, Value};
 const ZERO: i64 = -62_135_596_800;
 
 #[derive(Clone)]
-pub(super) struct Time(pub(super) Zoned);
+pub(crate) struct Time(pub(super) Zoned);
 
 struct Duration(i64);
 
 impl Time {
+    /// Reads RFC 3339, keeping the offset.
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        let offset = jiff::fmt::temporal::Pieces::parse(text).ok()?.to_numeric_offset()?;
+        Some(Self(text.parse::<Timestamp>().ok()?.to_zoned(offset.to_time_zone())))
+    }
+
     pub(super) fn zero() -> Result<Self> {
         Ok(Self(Timestamp::from_second(ZERO).map_err(out_of_range)?.to_zoned(TimeZone::UTC)))
     }

@@ -5,7 +5,7 @@ mod methods;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use self::methods::Time;
+pub(crate) use self::methods::Time;
 pub(super) use self::methods::integer_method;
 use crate::error::Result;
 use crate::go::time::duration::{self, HOUR, MINUTE, SECOND};

@@ -9,7 +9,12 @@ use crate::{Functions, Value};
 
 pub(super) fn register(functions: &mut Functions) {
     functions.add("semver", |text: String| Version::parse(&text).map(Value::object));
-    functions.add("semverCompare", |constraints: String, version: String| -> Result<bool> {
-        constraint::allows(&constraints, &Version::parse(&version)?)
+    functions.add("semverCompare", |constraints: String, version: String| {
+        satisfies(&version, &constraints)
     });
+}
+
+/// Whether a version meets constraints such as `~1.2, !=1.2.5`.
+pub fn satisfies(version: &str, constraints: &str) -> Result<bool> {
+    constraint::allows(constraints, &Version::parse(version)?)
 }
