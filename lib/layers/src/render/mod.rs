@@ -1,0 +1,78 @@
+//! Templates as helmfile renders them: its functions, its helpers, and no missing keys.
+
+mod commands;
+mod data;
+mod files;
+mod record;
+
+use std::path::Path;
+use std::sync::{Arc, PoisonError};
+
+use caulk_base::{Diagnostic, Source};
+use caulk_template::{Functions, MissingKey, Options, Value};
+
+pub use self::record::Record;
+use crate::{Layers, Outside, join};
+
+/// Whether its name makes a file a template.
+pub fn is_template(path: impl AsRef<Path>) -> bool {
+    path.as_ref().extension().is_some_and(|extension| extension == "gotmpl")
+}
+
+/// What the functions that reach outside work with.
+struct Place {
+    outside: Arc<dyn Outside>,
+    folder: Box<Path>,
+    refuses_insecure: bool,
+}
+
+impl Place {
+    fn allow_insecure(&self) -> Result<(), Diagnostic> {
+        if self.refuses_insecure { Err(crate::layers::refused("this function")) } else { Ok(()) }
+    }
+}
+
+impl Layers {
+    /// `folder` holds the `_*.tpl` helpers, and is where functions find files and run commands.
+    pub fn render(
+        &self,
+        source: &Arc<Source>,
+        data: &Value,
+        folder: &Path,
+    ) -> Result<Arc<Source>, Diagnostic> {
+        if !source.text().contains("{{") {
+            return Ok(Arc::clone(source));
+        }
+        Ok(caulk_template::render_source(source, data, &*self.renderer(folder)?)?)
+    }
+
+    fn renderer(&self, folder: &Path) -> Result<Arc<Options>, Diagnostic> {
+        let mut renderers = self.renderers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(options) = renderers.get(folder) {
+            return Ok(Arc::clone(options));
+        }
+        let place = Arc::new(Place {
+            outside: Arc::clone(&self.outside),
+            folder: folder.into(),
+            refuses_insecure: self.settings.refuses_insecure,
+        });
+        let mut functions = Functions::default();
+        commands::register(&mut functions, &place);
+        data::register(&mut functions);
+        files::register(&mut functions, &place);
+        let mut names = self.outside.list(folder).unwrap_or_default();
+        names.retain(|name| name.starts_with('_') && name.ends_with(".tpl"));
+        names.sort();
+        let helpers = names.iter().map(|name| self.read(&join(folder, name)));
+        let options = Arc::new(Options {
+            env: self.settings.env.clone(),
+            missing_key: MissingKey::Error,
+            limits: self.settings.limits,
+            functions,
+            helpers: helpers.collect::<Result<_, _>>()?,
+            ..Options::default()
+        });
+        renderers.insert(folder.to_owned(), Arc::clone(&options));
+        Ok(options)
+    }
+}
