@@ -1,6 +1,7 @@
 //! Commands that caulk runs on a cluster's nodes.
 
 mod balance;
+mod publish;
 
 use std::process::ExitCode;
 
@@ -12,12 +13,14 @@ use crate::settings::Settings;
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Balance(balance::Balance),
+    Publish(publish::Publish),
 }
 
 impl Command {
     pub(crate) fn run(self, settings: &Settings) -> Outcome {
         match self {
             Self::Balance(command) => command.run(settings),
+            Self::Publish(command) => command.run(settings),
         }?;
         Ok(ExitCode::SUCCESS)
     }

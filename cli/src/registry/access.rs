@@ -37,6 +37,14 @@ pub(crate) struct Access {
 
 impl Access {
     pub(crate) fn registries(&self, settings: &Settings) -> Result<Registries, Diagnostic> {
+        let auth_files = auth_files(self.authfile.clone(), settings)?;
+        Ok(Registries { auth_files, ..self.registries_with_no_logins(settings)? })
+    }
+
+    pub(crate) fn registries_with_no_logins(
+        &self,
+        settings: &Settings,
+    ) -> Result<Registries, Diagnostic> {
         let in_home = settings.home.iter().map(|home| home.join(".config/containers/certs.d"));
         let system = ["/etc/containers/certs.d", "/etc/docker/certs.d"].map(PathBuf::from);
         Ok(Registries {
@@ -44,7 +52,7 @@ impl Access {
             limits: settings.limits,
             default_registry: setting("CAULK_DEFAULT_REGISTRY"),
             credential: None,
-            auth_files: auth_files(self.authfile.clone(), settings)?,
+            auth_files: Vec::new(),
             cert_folder: self.cert_dir.clone(),
             cert_roots: in_home.chain(system).collect(),
         })

@@ -126,7 +126,8 @@ impl Push {
         let repository =
             Registries { credential, ..self.access.registries(settings)? }.to_push(name)?;
         let transfer = Transfer::start("Pushing", self.quiet);
-        repository.push(image, &name.reference, &store.begin()?, &|it| transfer.show(it))
+        let against_pruning = store.begin()?;
+        repository.push(image, &name.reference, against_pruning.blobs(), &|it| transfer.show(it))
     }
 }
 

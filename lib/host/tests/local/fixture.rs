@@ -5,10 +5,18 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use caulk_base::RelPath;
-use caulk_host::{Host, HostError, Synced};
+use caulk_host::{Host, HostError, Opener, Synced};
 use caulk_image::{Digest, FileEntry, FileKind};
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
+
+type Transfer = fn(
+    &mut Host,
+    &str,
+    &[FileEntry],
+    &Opener<'_>,
+    &mut dyn FnMut(u64, u64),
+) -> Result<Synced, HostError>;
 
 /// This machine, and a folder whose name any slip in quoting would break.
 pub(crate) struct Machine {
@@ -49,12 +57,26 @@ impl Machine {
         tree: &Tree,
         content: &Tree,
     ) -> Result<Synced, HostError> {
+        self.send(Host::sync_tree, tree, content)
+    }
+
+    pub(crate) fn add(&mut self, tree: &Tree) -> Result<Synced, HostError> {
+        self.send(Host::add_to_tree, tree, tree)
+    }
+
+    fn send(
+        &mut self,
+        transfer: Transfer,
+        tree: &Tree,
+        content: &Tree,
+    ) -> Result<Synced, HostError> {
         let entries: Vec<_> = tree.iter().map(|(path, node)| node.entry(path)).collect();
         let open = |path: &RelPath| match content.get(path.as_str()) {
             Some(Node::File(_, text)) => Ok(Box::new(Cursor::new(text)) as Box<dyn Read + Send>),
             _ => Err(std::io::ErrorKind::NotFound.into()),
         };
-        self.host.sync_tree(&self.path("image"), &entries, &open, &mut |_, _| ())
+        let folder = self.path("image");
+        transfer(&mut self.host, &folder, &entries, &open, &mut |_, _| ())
     }
 
     pub(crate) fn tree(&self, name: &str) -> Tree {

@@ -63,6 +63,39 @@ fn files_that_a_power_cut_may_have_lost_are_sent_again() {
 }
 
 #[test]
+fn adding_sends_what_is_lacking_and_removes_nothing_even_after_a_power_cut() {
+    let mut machine = Machine::new();
+    let first =
+        tree([("a", FOLDER), ("a/one", file("1")), ("shared", file("s")), ("tag", file("1"))]);
+    let second =
+        tree([("a", FOLDER), ("a/two", file("2")), ("shared", file("s")), ("tag", file("2"))]);
+    let both: Tree = first.clone().into_iter().chain(second.clone()).collect();
+    assert_eq!(machine.add(&first).unwrap().files, 3);
+    assert_eq!(machine.add(&second).unwrap().files, 2);
+    assert_eq!(machine.tree("image/pristine"), both);
+    assert_eq!(machine.add(&both).unwrap(), Synced::default());
+
+    symlink("an earlier boot", machine.path("image/unflushed.0")).unwrap();
+    machine.write("image/pristine/shared", "");
+    assert_eq!(machine.add(&second).unwrap().files, 3);
+    assert_eq!(machine.tree("image/pristine"), both);
+}
+
+#[test]
+fn a_private_file_replaces_what_was_there_and_gets_its_folders() {
+    let mut machine = Machine::new();
+    machine.write("etc/old", "readable by all");
+    let (old, new, text) =
+        (machine.path("etc/old"), machine.path("etc/a/new"), "-n '$(x)' %s \\0\n\n");
+    machine.host.write_private([(&*old, ""), (&*new, text)]).unwrap();
+    let private = |text: &str| Node::File(0o600, text.to_owned());
+    let expected = tree([("a", FOLDER), ("a/new", private(text)), ("old", private(""))]);
+    assert_eq!(machine.tree("etc"), expected);
+    let folder = machine.path("etc/a");
+    assert_fails(machine.host.write_private([(&*folder, "")]), "is a folder");
+}
+
+#[test]
 fn nothing_is_written_through_a_link() {
     let mut machine = Machine::new();
     machine.write("outside/file", "mine");

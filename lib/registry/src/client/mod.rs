@@ -8,6 +8,8 @@ mod credentials;
 mod location;
 mod obtain;
 mod parallel;
+mod parts;
+mod publish;
 mod pull;
 mod push;
 mod refusal;
@@ -22,6 +24,7 @@ use caulk_fetch::Client;
 
 pub use credentials::{AuthFile, Credential};
 pub use location::{Host, RemoteName};
+pub use publish::{Destination, Published};
 pub use pull::Selection;
 pub use repository::Repository;
 use session::{Login, Session};
@@ -83,12 +86,16 @@ impl Registries {
 
     fn open(&self, name: &RemoteName, actions: &str) -> Result<Repository, Diagnostic> {
         let (host, path) = name.locate(self.default_registry.as_deref())?;
+        self.open_at(&host, path, actions)
+    }
+
+    fn open_at(&self, host: &Host, path: String, actions: &str) -> Result<Repository, Diagnostic> {
         let login = match &self.credential {
             Some(credential) => Login::Given(credential.clone()),
             None => Login::Stored { files: self.auth_files.clone(), path: path.clone() },
         };
         let scope = format!("repository:{path}:{actions}");
-        let session = Session::open(self.client(Some(&host))?, &host, Some(scope), login)?;
+        let session = Session::open(self.client(Some(host))?, host, Some(scope), login)?;
         Ok(Repository::new(session, path, self.limits.file_bytes))
     }
 }

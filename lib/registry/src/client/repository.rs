@@ -76,6 +76,16 @@ impl Repository {
         }
     }
 
+    /// What a tag or a digest means there, if anything.
+    pub(super) fn digest_of(&self, name: &str) -> Result<Option<Digest>, Diagnostic> {
+        let request = Request::new(Method::HEAD, self.url(&format!("manifests/{name}"))?)
+            .header("accept", DOCUMENT_TYPES.join(", "));
+        Ok(self.session.client.retrying(|| match self.session.send(request.clone())? {
+            response if response.status() == 404 => Ok(None),
+            response => accepted(response).map(|response| announced_digest(&response)),
+        })?)
+    }
+
     pub(super) fn put_document(
         &self,
         name: &str,

@@ -12,7 +12,7 @@ mod stock;
 
 use caulk_image::Digest;
 
-pub(crate) use self::read::Distribution;
+pub(crate) use self::read::{Contents, Distribution};
 pub use self::stock::Stock;
 
 const TOP: &str = "docker/registry/v2";

@@ -1,5 +1,6 @@
 //! Reads such a folder, on the disk or inside an image.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use caulk_base::RelPath;
 use caulk_image::{Digest, FileKind};
 use caulk_oci::{Tree, Verified};
 
-use super::{TAGS, TOP, TOP_IN_IMAGE, blob_path};
+use super::{REVISIONS, TAGS, TOP, TOP_IN_IMAGE, blob_path};
 
 type Content = Box<dyn Read>;
 
@@ -19,6 +20,14 @@ pub(crate) enum Distribution {
     /// The path ends in `v2`.
     Disk(PathBuf),
     Image(Arc<Tree>),
+}
+
+/// The images of one repository.
+#[derive(Default)]
+pub(crate) struct Contents {
+    pub(crate) tags: BTreeMap<String, Digest>,
+    /// All of them, with a tag or without.
+    pub(crate) revisions: BTreeSet<Digest>,
 }
 
 impl Distribution {
@@ -43,7 +52,29 @@ impl Distribution {
             let link = io::read_to_string(self.read(path, 0).ok()?.take(LONGEST_LINK)).ok()?;
             Some((format!("{repository}:{tag}"), link.trim().parse().ok()?))
         };
-        self.paths().iter().filter_map(name).collect()
+        self.paths(names_no_tag).iter().filter_map(name).collect()
+    }
+
+    pub(crate) fn repositories(&self) -> BTreeMap<String, Contents> {
+        let mut repositories = BTreeMap::<String, Contents>::new();
+        for (name, digest) in self.names() {
+            let (repository, tag) = name.rsplit_once(':').unwrap_or_default();
+            let contents = repositories.entry(repository.to_owned()).or_default();
+            contents.revisions.insert(digest.clone());
+            contents.tags.insert(tag.to_owned(), digest);
+        }
+        let revision = |path: &String| {
+            let linked = path.strip_prefix("repositories/")?.strip_suffix("/link")?;
+            let (repository, hex) = linked.split_once(REVISIONS)?;
+            Some((repository.to_owned(), Digest::from_hex(hex)?))
+        };
+        for (repository, digest) in self.paths(|_| false).iter().filter_map(revision) {
+            // Garbage collection leaves the links of what it takes.
+            if self.size(&digest).is_some() {
+                repositories.entry(repository).or_default().revisions.insert(digest);
+            }
+        }
+        repositories
     }
 
     pub(crate) fn size(&self, blob: &Digest) -> Option<u64> {
@@ -76,10 +107,10 @@ impl Distribution {
         }
     }
 
-    /// The files that may name tags, relative to the top.
-    fn paths(&self) -> Vec<String> {
+    /// The repositories' files, relative to the top. Folders that are `needless` may be left out.
+    fn paths(&self, needless: fn(&str) -> bool) -> Vec<String> {
         match self {
-            Self::Disk(top) => files_under(top, names_no_tag),
+            Self::Disk(top) => files_under(top, needless),
             Self::Image(tree) => {
                 let paths = tree.entries().iter().map(|entry| entry.path.as_str());
                 let below =
@@ -107,8 +138,7 @@ fn inside(top: &Path, path: &str) -> io::Result<PathBuf> {
     if is_inside { Ok(real) } else { Err(io::ErrorKind::NotFound.into()) }
 }
 
-/// The files of all repositories, but for those in folders that are passed over.
-fn files_under(top: &Path, passes_over: impl Fn(&str) -> bool) -> Vec<String> {
+fn files_under(top: &Path, needless: fn(&str) -> bool) -> Vec<String> {
     let (mut files, mut folders) = (Vec::new(), vec!["repositories".to_owned()]);
     while let Some(folder) = folders.pop() {
         for entry in std::fs::read_dir(top.join(&folder)).into_iter().flatten().flatten() {
@@ -116,7 +146,7 @@ fn files_under(top: &Path, passes_over: impl Fn(&str) -> bool) -> Vec<String> {
             match entry.file_type() {
                 _ if name == "_layers" || name == "_uploads" => {}
                 Ok(kind) if kind.is_dir() => {
-                    folders.extend(Some(format!("{folder}/{name}")).filter(|it| !passes_over(it)));
+                    folders.extend(Some(format!("{folder}/{name}")).filter(|it| !needless(it)));
                 }
                 _ => files.push(format!("{folder}/{name}")),
             }
