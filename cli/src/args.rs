@@ -5,7 +5,7 @@ use std::fmt::Display;
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
-use crate::{bundle, cluster, images, kustomize, node, registry, tools};
+use crate::{bundle, cluster, helmfile, images, kustomize, node, registry, tools};
 
 /// Install Kubernetes clusters and their applications over SSH, with no internet
 #[derive(Parser)]
@@ -30,6 +30,7 @@ pub(crate) enum Command {
     )]
     Bundle(bundle::Command),
     Kustomize(kustomize::Command),
+    Helmfile(Box<helmfile::Command>),
     /// What caulk runs on a cluster's nodes
     #[command(subcommand, hide = true)]
     Node(node::Command),

@@ -3,6 +3,7 @@
 mod args;
 mod bundle;
 mod cluster;
+mod helmfile;
 mod images;
 mod kustomize;
 mod node;
@@ -36,6 +37,7 @@ fn dispatch(command: args::Command) -> Outcome {
         args::Command::Registry(command) => command.run(&settings),
         args::Command::Bundle(command) => command.run(&settings),
         args::Command::Kustomize(command) => command.run(&settings),
+        args::Command::Helmfile(command) => command.run(&settings),
         args::Command::Node(command) => command.run(&settings),
         args::Command::Tools(command) => command.run(&settings),
     }

@@ -8,9 +8,9 @@ use std::path::Path;
 
 use clap::{ArgAction, Command, FromArgMatches, value_parser};
 
-use crate::{Outcome, kustomize};
+use crate::{Outcome, helmfile, kustomize};
 
-const TOOLS: &[(&str, fn(Invocation) -> Outcome)] = &[("kustomize", kustomize::main)];
+const TOOLS: &[(&str, fn(Invocation) -> Outcome)] = &[("helmfile", helmfile::main), ("kustomize", kustomize::main)];
 
 /// Runs the tool that the command line names, if it names one.
 pub(crate) fn run() -> Option<Outcome> {
@@ -39,6 +39,25 @@ impl Invocation {
             self.name = format!("{} {subcommand}", self.name);
         }
         is_next
+    }
+
+    /// Moves the subcommand to the front. Otherwise a repeated flag that stands on both sides of it
+    /// would lose the values before it.
+    pub(crate) fn put_subcommand_first(&mut self, command: &Command) {
+        let takes_value = |word: &str| {
+            let mut flags = command.get_arguments().filter(|flag| flag.get_action().takes_values());
+            flags.any(|flag| match word.strip_prefix("--") {
+                Some(long) => flag.get_long() == Some(long),
+                None => word.len() == 2 && flag.get_short() == word.chars().last(),
+            })
+        };
+        let mut position = 0;
+        while let Some(word) = self.words.get(position).map(|word| word.to_string_lossy()) {
+            if !word.starts_with('-') {
+                return self.words[..=position].rotate_right(1);
+            }
+            position += 1 + usize::from(takes_value(&word));
+        }
     }
 
     /// Reads the words as `command`, or ends the program with its help or a usage error.

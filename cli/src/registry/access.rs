@@ -65,7 +65,7 @@ impl Access {
         Ok(Cache::new(settings.cache(), options))
     }
 
-    fn http(&self) -> Result<Options, Diagnostic> {
+    pub(crate) fn http(&self) -> Result<Options, Diagnostic> {
         let usual = Options::default();
         let timeout = setting("CAULK_HTTP_TIMEOUT").map(|text| parse_duration(&text)).transpose();
         let timeout =

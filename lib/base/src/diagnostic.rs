@@ -50,7 +50,8 @@ impl Diagnostic {
     /// Points at a place and says why it matters.
     #[must_use]
     pub fn label<'a>(mut self, span: impl Into<Option<&'a Span>>, text: impl Into<String>) -> Self {
-        self.labels.extend(span.into().map(|span| Label { span: span.origin(), text: text.into() }));
+        self.labels
+            .extend(span.into().map(|span| Label { span: span.origin(), text: text.into() }));
         self
     }
 

@@ -18,10 +18,12 @@ pub enum Typing {
 /// Applies assignments such as `a.b[0]=1,c\.d=x` to a mapping.
 pub fn assign(values: &mut Node, mut text: &str, typing: Typing) -> Result<(), Diagnostic> {
     while !text.is_empty() {
-        let (path, rest) = text.split_once('=').filter(|(path, _)| is_path(path)).ok_or_else(|| {
-            Diagnostic::error("a state value is not of the form KEY=VALUE")
-                .help("for a value with commas, quote it in --state-values-set-string, or use a file")
-        })?;
+        let (path, rest) =
+            text.split_once('=').filter(|(path, _)| is_path(path)).ok_or_else(|| {
+                Diagnostic::error("a state value is not of the form KEY=VALUE").help(
+                    "for a value with commas, quote it in --state-values-set-string, or use a file",
+                )
+            })?;
         let quoted = rest.strip_prefix(['"', '\'']).filter(|_| typing == Typing::Strings);
         let end = match quoted.and_then(|inside| inside.find(['"', '\''])) {
             Some(closing) => closing + 2,
@@ -69,7 +71,8 @@ fn descend<'a>(node: &'a mut Node, step: &str) -> Result<&'a mut Node, Diagnosti
     }
     let child = node.get_mut(key).ok_or_else(wrong)?;
     let Some((_, position)) = indexed else { return Ok(child) };
-    let position = position.parse::<usize>().ok().filter(|at| *at <= LAST_POSITION).ok_or_else(wrong)?;
+    let position =
+        position.parse::<usize>().ok().filter(|at| *at <= LAST_POSITION).ok_or_else(wrong)?;
     if child.as_sequence().is_none() {
         *child = Node::sequence([]);
     }

@@ -43,7 +43,14 @@ pub(crate) fn no_values() -> Node {
 impl Environment {
     pub fn new(name: &str, policy: Policy) -> Self {
         let (defaults, values, assigned) = (no_values(), no_values(), no_values());
-        Self { name: name.to_owned(), kube_context: String::new(), defaults, values, assigned, policy }
+        Self {
+            name: name.to_owned(),
+            kube_context: String::new(),
+            defaults,
+            values,
+            assigned,
+            policy,
+        }
     }
 
     /// What `.Values` is.

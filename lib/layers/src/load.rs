@@ -165,14 +165,16 @@ impl Layers {
             return self.file(Request { folder, ..request }, context, &|_| Ok(()));
         }
         let overrides = &Overrides::default();
-        self.file(Request { overrides, ..request }, context, &|document| {
-            match document.get("bases").and_then(Node::as_sequence).and_then(<[Node]>::first) {
-                None => Ok(()),
-                Some(nested) => Err(Diagnostic::error("in a helmfile, a base cannot have bases")
-                    .at(nested.span())
-                    .label(entry.span(), "list it here, before this one")
-                    .into()),
-            }
+        self.file(Request { overrides, ..request }, context, &|document| match document
+            .get("bases")
+            .and_then(Node::as_sequence)
+            .and_then(<[Node]>::first)
+        {
+            None => Ok(()),
+            Some(nested) => Err(Diagnostic::error("in a helmfile, a base cannot have bases")
+                .at(nested.span())
+                .label(entry.span(), "list it here, before this one")
+                .into()),
         })
     }
 }

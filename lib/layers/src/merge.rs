@@ -22,7 +22,8 @@ pub fn merge_values(lower: &mut Node, upper: &Node, lists: Lists) {
         }
         return;
     }
-    let by_position = |items: &&[Node]| lists == Lists::ByPosition || items.iter().any(Node::is_null);
+    let by_position =
+        |items: &&[Node]| lists == Lists::ByPosition || items.iter().any(Node::is_null);
     match (upper.as_sequence().filter(by_position), lower.as_sequence_mut()) {
         (Some(items), Some(earlier)) => {
             earlier.resize(earlier.len().max(items.len()), Node::null());

@@ -36,7 +36,9 @@ impl From<Diagnostic> for FetchFailure {
 }
 
 impl From<FetchFailure> for Diagnostic {
-    fn from((FetchFailure::NoSuchReference(cause) | FetchFailure::Other(cause)): FetchFailure) -> Self {
+    fn from(
+        (FetchFailure::NoSuchReference(cause) | FetchFailure::Other(cause)): FetchFailure,
+    ) -> Self {
         cause
     }
 }

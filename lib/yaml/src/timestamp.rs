@@ -30,7 +30,9 @@ pub(crate) fn read(text: &str) -> Option<String> {
     };
     let zone = match zone.as_bytes() {
         b"Z" | b"+00:00" | b"-00:00" => "Z",
-        [b'+' | b'-', _, _, b':', _, _] => numbers(&zone[1..], ':', [0..=24, 0..=60]).map(|_| zone)?,
+        [b'+' | b'-', _, _, b':', _, _] => {
+            numbers(&zone[1..], ':', [0..=24, 0..=60]).map(|_| zone)?
+        }
         _ => return None,
     };
     let (whole, fraction) = clock.split_once('.').unwrap_or((clock, "0"));

@@ -17,6 +17,10 @@ macro_rules! record {
         }
 
         impl $crate::model::Field for $name {
+            const LAYOUT: super::Layout = super::Layout::of(super::Shape::Record(&[
+                $(($key, <$type as super::Field>::LAYOUT)),*
+            ]));
+
             fn parse(node: &caulk_yaml::Node) -> Result<Self, caulk_base::Diagnostic> {
                 let mapping = node.as_mapping();
                 let mapping = mapping.ok_or_else(|| super::field::expected("a mapping", node))?;
@@ -35,7 +39,7 @@ macro_rules! record {
                 $(if !stringify!($($always)?).is_empty() || !self.$field.is_zero() {
                     mapping.insert($key, self.$field.to_node());
                 })*
-                mapping.into()
+                caulk_yaml::Node::from(mapping).in_order()
             }
 
             fn is_zero(&self) -> bool {

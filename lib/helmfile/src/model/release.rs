@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use caulk_base::Span;
 use caulk_yaml::Node;
 
 use super::MissingFileConfig;
@@ -45,8 +46,11 @@ record! {
         description: String = "description",
         namespace: String = "namespace",
         labels: BTreeMap<String, String> = "labels",
+        values: Vec<Node> = "values",
+        secrets: Vec<Node> = "secrets",
         set: Vec<SetValue> = "set",
         set_string: Vec<SetValue> = "setString",
+        values_template: Vec<Node> = "valuesTemplate",
         set_template: Vec<SetValue> = "setTemplate",
         api_versions: Vec<String> = "apiVersions",
         kube_version: String = "kubeVersion",
@@ -59,6 +63,9 @@ record! {
         wait_template: Option<String> = "waitTemplate",
         installed_template: Option<String> = "installedTemplate",
         dependencies: Vec<Dependency> = "dependencies",
+        json_patches: Vec<Node> = "jsonPatches",
+        strategic_merge_patches: Vec<Node> = "strategicMergePatches",
+        transformers: Vec<Node> = "transformers",
         adopt: Vec<String> = "adopt",
         force_go_getter: bool = "forceGoGetter",
         force_namespace: String = "forceNamespace",
@@ -85,6 +92,31 @@ record! {
         kubedog_qps: Option<Node> = "kubedogQPS",
         kubedog_burst: Option<i64> = "kubedogBurst",
         track_fail_on_error: Option<bool> = "trackFailOnError",
+    }
+}
+
+impl Release {
+    /// `[context/][namespace/]name`, by which other releases need it.
+    pub fn id(&self) -> String {
+        id(&self.kube_context, &self.namespace, &self.name)
+    }
+
+    pub fn is_installed(&self) -> bool {
+        self.installed != Some(false)
+    }
+
+    /// Where a field was written, or else the release.
+    pub fn place_of(&self, key: &str) -> Option<&Span> {
+        self.written.get(key).and_then(Node::span).or(self.written.span())
+    }
+}
+
+/// An empty namespace stays after a context, so that `a//b` and `a/b` differ.
+pub(crate) fn id(context: &str, namespace: &str, name: &str) -> String {
+    match (context, namespace) {
+        ("", "") => name.to_owned(),
+        ("", _) => format!("{namespace}/{name}"),
+        _ => format!("{context}/{namespace}/{name}"),
     }
 }
 

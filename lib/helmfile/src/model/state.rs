@@ -12,7 +12,8 @@ record! {
     Spec {
         helm_binary: String = "helmBinary",
         kustomize_binary: String = "kustomizeBinary",
-        environments: BTreeMap<String, Node> = "environments",
+        values: Vec<Node> = "values",
+        environments: BTreeMap<String, EnvironmentSpec> = "environments",
         bases: Vec<String> = "bases",
         helm_defaults: HelmDefaults = "helmDefaults",
         helmfiles: Vec<SubHelmfile> = "helmfiles",
@@ -30,6 +31,18 @@ record! {
         missing_file_handler: Option<String> = "missingFileHandler",
         missing_file_handler_config: Option<MissingFileConfig> = "missingFileHandlerConfig",
         lock_file_path: String = "lockFilePath",
+    }
+}
+
+record! {
+    /// An entry of `environments`.
+    EnvironmentSpec {
+        values: Vec<Node> = "values",
+        secrets: Vec<String> = "secrets",
+        kube_context: String = "kubeContext",
+        missing_file_handler: Option<String> = "missingFileHandler",
+        missing_file_handler_config: Option<MissingFileConfig> = "missingFileHandlerConfig",
+        merge_strategy: String = "mergeStrategy",
     }
 }
 
@@ -104,6 +117,7 @@ record! {
         path: String = "path",
         selectors: Vec<String> = "selectors",
         selectors_inherited: bool = "selectorsInherited",
+        values: Vec<Node> = "values",
     }
 }
 

@@ -29,8 +29,10 @@ pub(super) fn fetch(
 ) -> Result<(PathBuf, Vec<Diagnostic>), FetchFailure> {
     let (getter, address) = getter(text).unwrap_or(("this kind of", text));
     let (address, query) = address.split_once('?').unwrap_or((address, ""));
-    let (caching, query): (Vec<&str>, Vec<&str>) =
-        query.split('&').filter(|pair| !pair.is_empty()).partition(|pair| pair.starts_with("cache="));
+    let (caching, query): (Vec<&str>, Vec<&str>) = query
+        .split('&')
+        .filter(|pair| !pair.is_empty())
+        .partition(|pair| pair.starts_with("cache="));
     let wish = if caching == ["cache=false"] { Freshness::Latest } else { Freshness::Cached };
     match getter {
         "http" | "https" => {
@@ -69,7 +71,9 @@ fn reference(query: &[&str]) -> Result<Option<String>, Diagnostic> {
             ("depth", _) => {}
             (name, _) => {
                 return Err(Diagnostic::error(format!("caulk takes no `{name}` in a git address"))
-                    .help("it takes `ref`, `depth` and `cache`; give ssh its key in ~/.ssh/config"));
+                    .help(
+                        "it takes `ref`, `depth` and `cache`; give ssh its key in ~/.ssh/config",
+                    ));
             }
         }
     }

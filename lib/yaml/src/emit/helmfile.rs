@@ -64,7 +64,9 @@ fn value(out: &mut String, node: &Node, indent: usize, lead: Lead) {
                 None if suits_block(text) => return scalars::block(out, text, indent + INDENT),
                 None => inline(out, node),
                 Some(Ok(text)) => return value(out, &Node::string(text), indent, Lead::Nothing),
-                Some(Err(_)) => out.extend(["!!binary "].into_iter().chain(text.split_whitespace())),
+                Some(Err(_)) => {
+                    out.extend(["!!binary "].into_iter().chain(text.split_whitespace()))
+                }
             }
             out.push('\n');
         }

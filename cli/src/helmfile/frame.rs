@@ -1,0 +1,116 @@
+//! What every helmfile command starts from, and how each ends.
+
+use std::env;
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use caulk_base::{Diagnostic, Severity, Source};
+use caulk_fetch::Cache;
+use caulk_helmfile::{Helmfile, Matched, Options};
+use clap::ValueEnum;
+
+use super::globals::{Globals, Level};
+use crate::registry::Access;
+use crate::settings::{Settings, folder};
+use crate::{Outcome, terminal};
+
+/// helmfile's exit code when no release matches.
+const NO_MATCH: u8 = 3;
+
+pub(super) struct Frame {
+    pub(super) helmfile: Helmfile,
+    level: Level,
+    allows_no_match: bool,
+}
+
+impl Frame {
+    pub(super) fn new(globals: Globals, settings: &Settings) -> Result<Self, Diagnostic> {
+        let ambient = ambient(settings)?;
+        let level = level(&globals, &ambient);
+        let allows_no_match = globals.allow_no_matching_release;
+        let is_plain = globals.no_color
+            || ambient.switch("HELMFILE_NO_COLOR") == Some(true)
+            || ambient.variable("NO_COLOR").is_some();
+        let file = globals.file.as_deref().or(ambient.variable("HELMFILE_FILE_PATH"));
+        let input = || {
+            Source::from_reader("standard input".into(), io::stdin(), settings.limits.file_bytes)
+        };
+        let options = Options {
+            input: (file == Some("-")).then(input).transpose()?,
+            file: globals.file.unwrap_or_default(),
+            environment: globals.environment.unwrap_or_default(),
+            namespace: globals.namespace.unwrap_or_default(),
+            chart: globals.chart.unwrap_or_default(),
+            kube_context: globals.kube_context.unwrap_or_default(),
+            kubeconfig: globals.kubeconfig.unwrap_or_default(),
+            helm_binary: globals.helm_binary.unwrap_or_default(),
+            kustomize_binary: globals.kustomize_binary.unwrap_or_default(),
+            selectors: globals.selector,
+            state_values_files: globals.state_values_file,
+            state_values_set: globals.state_values_set,
+            state_values_set_string: globals.state_values_set_string,
+            skip_deps: globals.skip_deps,
+            skip_refresh: globals.skip_refresh,
+            disable_force_update: globals.disable_force_update,
+            oci_plain_http: globals.oci_plain_http,
+            live_output: globals.enable_live_output,
+            strip_args_values: globals.strip_args_values_on_exit_error,
+            interactive: globals.interactive,
+            debug: level == Level::Debug,
+            color: globals.color || (!is_plain && io::stdout().is_terminal()),
+            ..ambient
+        };
+        let report = move |diagnostic: Diagnostic| match diagnostic.severity {
+            Severity::Note if level > Level::Info => {}
+            Severity::Warning if level > Level::Warn => {}
+            _ => terminal::report(&diagnostic),
+        };
+        Ok(Self { helmfile: Helmfile::new(options, Arc::new(report))?, level, allows_no_match })
+    }
+
+    /// Says a line of progress, without secrets, unless the user wants quiet.
+    pub(super) fn say(&self, line: &str) {
+        if self.level <= Level::Info {
+            terminal::say(&self.helmfile.secrets().mask().hide(line));
+        }
+    }
+
+    pub(super) fn finish(&self, matched: Matched) -> Outcome {
+        let Matched::None(why) = matched else { return Ok(ExitCode::SUCCESS) };
+        if self.allows_no_match {
+            self.helmfile.report(Diagnostic { severity: Severity::Warning, ..why });
+            return Ok(ExitCode::SUCCESS);
+        }
+        terminal::report(&why);
+        Ok(NO_MATCH.into())
+    }
+}
+
+/// The options that come from the process, and from no flag.
+fn ambient(settings: &Settings) -> Result<Options, Diagnostic> {
+    let here = env::current_dir();
+    let http = Access::default().http()?;
+    let cache = folder("HELMFILE_CACHE_HOME").or_else(|| settings.cache());
+    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    Ok(Options {
+        folder: here
+            .map_err(|error| Diagnostic::error(format!("cannot find this folder: {error}")))?,
+        env: env::vars_os().map(|(name, value)| (text(name), text(value))).collect(),
+        limits: settings.limits,
+        cache: Some(Arc::new(Cache::new(cache, http.clone()))),
+        http,
+        ..Options::default()
+    })
+}
+
+fn level(globals: &Globals, ambient: &Options) -> Level {
+    let named = || Level::from_str(ambient.variable("HELMFILE_LOG_LEVEL")?, true).ok();
+    if globals.debug || ambient.switch("HELMFILE_DEBUG") == Some(true) {
+        Level::Debug
+    } else if globals.quiet || ambient.switch("HELMFILE_QUIET") == Some(true) {
+        Level::Warn
+    } else {
+        globals.log_level.or_else(named).unwrap_or(Level::Info)
+    }
+}

@@ -1,0 +1,77 @@
+//! `helmfile list`.
+
+use caulk_base::Diagnostic;
+use caulk_helmfile::{Listed, Order};
+use clap::Args;
+
+use super::Frame;
+use crate::{Outcome, terminal};
+
+const HEADER: [&str; 7] =
+    ["NAME", "NAMESPACE", "ENABLED", "INSTALLED", "LABELS", "CHART", "VERSION"];
+
+/// List the releases
+#[derive(Args)]
+#[command(after_help = "Example:\n  caulk helmfile list -l tier=web --output json")]
+pub(super) struct List {
+    /// With json, print an array
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<String>,
+
+    /// Run no `prepare` or `cleanup` hook
+    #[arg(long)]
+    skip_charts: bool,
+
+    /// Accepted, and without effect: listing makes no temporary folder
+    #[arg(long, hide = true)]
+    keep_temp_dir: bool,
+}
+
+impl List {
+    pub(super) fn run(self, frame: &Frame) -> Outcome {
+        let mut releases = Vec::new();
+        let matched = frame.helmfile.visit(Order::Forward, &mut |state| {
+            let listed = state.list()?;
+            let has_releases = !listed.is_empty();
+            releases.extend(listed);
+            Ok(has_releases)
+        })?;
+        releases.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
+        if !releases.is_empty() {
+            let is_json = self.output.as_deref() == Some("json");
+            terminal::print(if is_json { json(&releases)? } else { table(&releases) })?;
+        }
+        frame.finish(matched)
+    }
+}
+
+/// On one line, with the escapes that Go adds for HTML's sake.
+fn json(releases: &[Listed]) -> Result<String, Diagnostic> {
+    let json = serde_json::to_string(releases)
+        .map_err(|error| Diagnostic::error(format!("cannot write JSON: {error}")))?;
+    let escape = |json: String, c: char| json.replace(c, &format!("\\u{:04x}", u32::from(c)));
+    Ok(['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(json, escape) + "\n")
+}
+
+/// Padded columns with a tab between them, which scripts cut at.
+fn table(releases: &[Listed]) -> String {
+    let row = |release: &Listed| {
+        let Listed { name, namespace, enabled, installed, labels, chart, version } = release;
+        let cells =
+            [name, namespace, &enabled.to_string(), &installed.to_string(), labels, chart, version];
+        cells.map(|cell| terminal::printable(cell).into_owned())
+    };
+    let rows: Vec<_> =
+        [HEADER.map(String::from)].into_iter().chain(releases.iter().map(row)).collect();
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; HEADER.len()] = std::array::from_fn(width);
+    let line = |row: &[String; HEADER.len()]| {
+        let pad = |(cell, width): (&String, usize)| {
+            cell.clone() + &" ".repeat(width - cell.chars().count())
+        };
+        let cells: Vec<String> = row.iter().zip(widths).map(pad).collect();
+        cells.join("\t").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,72 @@
+//! One run of helmfile: its settings, and what its states share.
+
+use std::sync::Arc;
+
+use caulk_base::Diagnostic;
+use caulk_layers::{Layers, Machine, Reporter, Settings};
+use caulk_secrets::Secrets;
+
+use crate::Options;
+
+/// The release of helmfile that caulk behaves as.
+pub const HELMFILE_VERSION: &str = "1.5.2";
+
+/// Clones share everything.
+#[derive(Clone)]
+pub struct Helmfile {
+    options: Arc<Options>,
+    layers: Arc<Layers>,
+    secrets: Arc<Secrets>,
+}
+
+impl Helmfile {
+    pub fn new(options: Options, reporter: Reporter) -> Result<Self, Diagnostic> {
+        let options = options.completed();
+        if options.switch("HELMFILE_GO_YAML_V3") == Some(false) {
+            return Err(Diagnostic::error(
+                "caulk does not read YAML as HELMFILE_GO_YAML_V3=false asks",
+            )
+            .help("unset it, and write `true` and `false` for `yes`, `no`, `on` and `off`"));
+        }
+        let is_on = |name| options.switch(name) == Some(true);
+        let refuses_insecure = is_on("HELMFILE_DISABLE_INSECURE_FEATURES");
+        let limits = options.limits;
+        let secrets = Arc::new(Secrets::new(caulk_secrets::Settings {
+            env: options.env.iter().cloned().collect(),
+            limits,
+            http: options.http.clone(),
+            refuses_exec: refuses_insecure,
+        }));
+        let settings = Settings {
+            folder: options.folder.clone(),
+            env: options.env.clone(),
+            limits,
+            renders_every_file: options.variable("HELMFILE_RENDER_YAML") == Some("true"),
+            refuses_insecure,
+            debug: options.debug,
+        };
+        let passing = || Arc::new(caulk_fetch::Cache::new(None, options.http.clone()));
+        let cache = options.cache.clone().unwrap_or_else(passing);
+        let machine = Machine { cache, secrets: Arc::clone(&secrets), limits, reporter };
+        let layers = Arc::new(Layers::new(settings, Arc::new(machine)));
+        Ok(Self { options: Arc::new(options), layers, secrets })
+    }
+
+    /// With the `HELMFILE_*` variables filled in.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub fn layers(&self) -> &Layers {
+        &self.layers
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// Passes on a warning or a note, once, with secrets hidden.
+    pub fn report(&self, diagnostic: Diagnostic) {
+        self.layers.report(diagnostic);
+    }
+}

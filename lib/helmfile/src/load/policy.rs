@@ -1,0 +1,48 @@
+//! helmfile's rules for the top-level keys of a file, which it checks before rendering.
+
+use std::sync::Arc;
+
+use caulk_base::{Diagnostic, Source, Span};
+
+const SEPARATOR: &str = "---";
+
+pub(super) fn check(file: &Arc<Source>) -> Result<(), Diagnostic> {
+    let marks = marks(file);
+    if marks.iter().all(|mark| mark.text() == SEPARATOR) {
+        return Err(Diagnostic::error(format!("{} has no top-level key", file.name()))
+            .help("start a line with a key such as `releases:`; one that a template writes does not count"));
+    }
+    let Some(at) = marks.iter().position(|mark| mark.text() == "releases") else { return Ok(()) };
+    let (before, releases, after) = (&marks[..at], &marks[at], &marks[at..]);
+    if let Some(late) = after.iter().find(|mark| matches!(mark.text(), "bases" | "environments")) {
+        return Err(Diagnostic::error(format!("`{}` must come before `releases`", late.text()))
+            .at(late)
+            .label(releases, "move it above this, with a line of `---` between them"));
+    }
+    let mut since = before.iter().skip_while(|mark| mark.text() != "environments");
+    match since.next() {
+        Some(environments) if !since.any(|mark| mark.text() == SEPARATOR) => {
+            Err(Diagnostic::error("`environments` and `releases` are in one part")
+                .at(releases)
+                .label(environments, "this takes effect only in later parts")
+                .help("put a line of `---` between them"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Each key that starts a line, and each separator.
+fn marks(file: &Arc<Source>) -> Vec<Span> {
+    let mut start = 0;
+    let mark = |line: &str| {
+        let letters = line.bytes().take_while(u8::is_ascii_alphabetic).count();
+        let length = match line.trim_end() {
+            SEPARATOR => Some(SEPARATOR.len()),
+            _ => Some(letters).filter(|_| letters > 0 && line[letters..].starts_with(':')),
+        };
+        let span = length.map(|length| Span::new(file, start..start + length));
+        start += line.len();
+        span
+    };
+    file.text().split_inclusive('\n').filter_map(mark).collect()
+}

@@ -1,0 +1,125 @@
+//! What `build`, `list` and `write-values` give for one state. None of them needs helm.
+
+use std::path::{Path, PathBuf};
+
+use caulk_base::Diagnostic;
+use caulk_layers::{Kind, clean, join};
+use caulk_yaml::{Mapping, Node, emit_as_helmfile};
+use serde::Serialize;
+
+use crate::model::Field;
+use crate::{Release, Spec, State, is_local_chart};
+
+const VALUES_PATH: &str = "{{ .State.BaseName }}-{{ .State.AbsPathSHA1 }}/{{ .Release.Name }}.yaml";
+
+/// A row of `list`.
+#[derive(Serialize)]
+pub struct Listed {
+    pub name: String,
+    pub namespace: String,
+    pub enabled: bool,
+    pub installed: bool,
+    pub labels: String,
+    pub chart: String,
+    pub version: String,
+}
+
+impl State {
+    /// The state as one YAML document, and whether it has any release.
+    pub fn build(&self, embeds_values: bool) -> Result<(String, bool), Diagnostic> {
+        let mut releases = self.shown_and_locked()?;
+        for release in &mut releases {
+            if self.is_enabled(release)? && release.is_installed() {
+                self.fill_chart_path(release);
+            }
+            if embeds_values {
+                (release.values, release.secrets) = (
+                    self.embedded(release, &release.values)?,
+                    self.embedded(release, &release.secrets)?,
+                );
+            }
+        }
+        let has_releases = !releases.is_empty();
+        let spec = Spec { releases, ..self.spec.clone() }.to_node();
+        let fields =
+            spec.as_mapping().into_iter().flatten().map(|(key, value)| (key, value.clone()));
+        let first = [("filepath", Node::string(&self.file))].into_iter();
+        let document =
+            Node::mapping(first.chain(fields).chain([("renderedvalues", named(&self.values))]));
+        // helmfile puts its working folder even before a path that is absolute.
+        let source = join(&self.working_folder, self.file.trim_start_matches('/'));
+        let text = emit_as_helmfile(&document.in_order());
+        Ok((format!("---\n#  Source: {}\n\n{text}", source.display()), has_releases))
+    }
+
+    pub fn list(&self) -> Result<Vec<Listed>, Diagnostic> {
+        let row = |release: Release| {
+            let labels = release.labels.iter().map(|(label, value)| format!("{label}:{value}"));
+            Ok(Listed {
+                enabled: self.is_enabled(&release)?,
+                installed: release.is_installed(),
+                labels: labels.collect::<Vec<_>>().join(",").trim_matches(',').to_owned(),
+                name: release.name,
+                namespace: release.namespace,
+                chart: release.chart,
+                version: release.version,
+            })
+        };
+        self.shown_and_locked()?.into_iter().map(row).collect()
+    }
+
+    /// A release's values and secrets, and then the files in `more`, as one YAML document.
+    pub fn merged_values(&self, release: &Release, more: &[String]) -> Result<String, Diagnostic> {
+        let layers = self.helmfile.layers();
+        let mut merged = Node::from(Mapping::default());
+        for values in self.value_trees(release)? {
+            caulk_yaml::merge(&mut merged, &values);
+        }
+        for path in more {
+            let source = layers.read(&join(&self.working_folder, path))?;
+            caulk_yaml::merge(&mut merged, &layers.parse_values(&source)?);
+        }
+        Ok(emit_as_helmfile(&named(&merged)))
+    }
+
+    /// Where `write-values` puts a release's file. The path is absolute.
+    pub fn values_path(&self, release: &Release, template: &str) -> Result<PathBuf, Diagnostic> {
+        let template = if template.is_empty() { VALUES_PATH } else { template };
+        Ok(join(&self.working_folder, self.render(template, &[], Some(release))?))
+    }
+
+    fn shown_and_locked(&self) -> Result<Vec<Release>, Diagnostic> {
+        let mut releases: Vec<Release> = self.shown()?.into_iter().cloned().collect();
+        self.locked(&mut releases)?;
+        Ok(releases)
+    }
+
+    /// Sets `chartPath` where helm would be given another chart than the one written, unless that
+    /// is a temporary folder.
+    fn fill_chart_path(&self, release: &mut Release) {
+        let outside = self.helmfile.layers().outside();
+        let path = join(&self.folder, &release.chart);
+        let given = if !self.spec.chart.is_empty() {
+            self.spec.chart.clone()
+        } else if is_local_chart(&release.chart)
+            && !release.chart.starts_with('/')
+            && outside.kind(&path.join("Chart.yaml")) == Some(Kind::File)
+        {
+            let shown =
+                if Path::new(&self.file).is_absolute() { path } else { clean(&release.chart) };
+            shown.display().to_string()
+        } else {
+            return;
+        };
+        if given != release.chart {
+            release.chart_path = given;
+        }
+    }
+}
+
+/// The mapping with strings for its keys, as at the top of helmfile's values.
+fn named(values: &Node) -> Node {
+    Node::mapping(
+        values.as_mapping().into_iter().flatten().map(|(key, value)| (key, value.clone())),
+    )
+}
