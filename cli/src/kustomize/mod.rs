@@ -1,6 +1,9 @@
 //! `caulk kustomize`, with the commands and flags of kustomize.
 
 mod build;
+mod create;
+mod edit;
+mod localize;
 mod options;
 mod version;
 
@@ -34,6 +37,11 @@ struct Common {
 #[derive(Subcommand)]
 enum Verb {
     Build(Box<build::Build>),
+    Create(Box<create::Create>),
+    /// Change the kustomization in this folder, and only the lines that need it
+    #[command(subcommand)]
+    Edit(edit::Edit),
+    Localize(localize::Localize),
     Version(version::Version),
     /// Print a completion script for caulk when it is linked as `kustomize`
     #[command(after_help = "Example:\n  caulk kustomize completion bash")]
@@ -66,6 +74,9 @@ impl Command {
     pub(crate) fn run(self, settings: &Settings) -> Outcome {
         match self.verb {
             Verb::Build(build) => build.run(settings),
+            Verb::Create(create) => create.run(settings),
+            Verb::Edit(edit) => edit.run(settings),
+            Verb::Localize(localize) => localize.run(settings),
             Verb::Version(version) => version.run(),
             Verb::Completion { shell } => {
                 let mut script = Vec::new();

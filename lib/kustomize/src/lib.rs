@@ -3,10 +3,12 @@
 //! A [`Kustomizer`] is made from [`Options`] and run on a [`FileSystem`], any number of times and
 //! from any number of threads. It keeps nothing between runs.
 
+pub mod edit;
 mod file_names;
 mod files;
 mod helm;
 mod kustomizer;
+mod localize;
 pub mod model;
 mod options;
 mod output;
@@ -17,6 +19,7 @@ pub use caulk_base::{Diagnostic, Limits, Source};
 pub use caulk_yaml::{Node, Spanned};
 pub use files::{Disk, Entry, EntryKind, FileSystem, Memory, clean_path};
 pub use kustomizer::Kustomizer;
+pub use localize::Localize;
 pub use options::{HelmOptions, LoadRestrictions, Options, Order, PluginOptions, Remotes};
 pub use output::{Object, Output};
 
@@ -27,3 +30,8 @@ pub const KUSTOMIZE_VERSION: &str = "5.8.1";
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// For errors that name their path themselves, as those of `fs_err` and `tempfile` do.
+fn io_error(error: std::io::Error) -> Diagnostic {
+    Diagnostic::error(error.to_string())
+}

@@ -100,6 +100,12 @@ impl Node {
         Self { span, ..self }
     }
 
+    /// A scalar's style also decides its type: in quotes, it is a string.
+    #[must_use]
+    pub fn with_style(self, style: Style) -> Self {
+        Self { style, ..self }
+    }
+
     /// Where it was written. A node that the program made has no place.
     pub fn span(&self) -> Option<&Span> {
         self.span.as_ref()

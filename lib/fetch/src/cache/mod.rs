@@ -59,6 +59,11 @@ impl Cache {
         Self { folder, options, client, root, asked: Mutex::default() }
     }
 
+    /// Whether only this machine may be reached.
+    pub fn is_offline(&self) -> bool {
+        self.options.offline
+    }
+
     /// The repository's files at its reference, without `.git`.
     pub fn checkout(&self, from: &Repository, wish: Freshness) -> Result<Fetched, Diagnostic> {
         let entry = Entry::new("git", &from.identity(), from.to_string());

@@ -1,0 +1,67 @@
+//! Changes the text of a YAML file to hold another tree, touching only the lines that must change.
+//!
+//! The caller changes a clone of [`Document::tree`]. Nodes keep their spans, which tell what stayed
+//! and what moved; a node that moved takes its comments along.
+
+mod block;
+mod flow;
+mod layout;
+mod pairing;
+mod render;
+mod saved;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use caulk_base::{Diagnostic, Limits, Source};
+use caulk_yaml::{Node, parse_allowing_repeats};
+
+use self::layout::Layout;
+use self::render::Blocks;
+use crate::Result;
+
+/// The first document of a file.
+pub(crate) struct Document {
+    bytes: Vec<u8>,
+    pub(crate) source: Arc<Source>,
+    pub(crate) tree: Node,
+    limits: Limits,
+}
+
+impl Document {
+    pub(crate) fn read(name: String, bytes: Vec<u8>, limits: Limits) -> Result<Self> {
+        let source = Source::decode(name, &bytes)?;
+        Ok(Self { tree: first(&source, &limits)?, bytes, source, limits })
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The file with the mapping `wanted` in it, in its own encoding and with its own line ends.
+    pub(crate) fn rewritten(&self, wanted: &Node) -> Result<Vec<u8>> {
+        let (mut source, mut tree) = (Arc::clone(&self.source), self.tree.clone());
+        // A change can reach further than it was meant to: through an alias, or into a block of
+        // text that now has other neighbours. A further round mends what it finds.
+        let mut rounds = [Blocks::Allowed, Blocks::Allowed, Blocks::Quoted, Blocks::Quoted].into_iter();
+        while tree != *wanted {
+            let blocks = rounds.next().ok_or_else(|| self.beyond_us())?;
+            let layout = Layout::of(&source, &tree);
+            let text = render::apply(&layout, block::edits(&layout, &tree, wanted), blocks);
+            source = Source::new(source.name(), text);
+            tree = first(&source, &self.limits).map_err(|_| self.beyond_us())?;
+        }
+        Ok(saved::like(&self.bytes, source.text()))
+    }
+
+    fn beyond_us(&self) -> Diagnostic {
+        Diagnostic::error(format!("cannot make this change to {} safely", self.source.name()))
+            .help("it would undo an anchor or a merge key that the file needs; make it by hand")
+    }
+}
+
+fn first(source: &Arc<Source>, limits: &Limits) -> Result<Node> {
+    let documents = parse_allowing_repeats(source, limits, &mut Vec::new())?;
+    Ok(documents.into_iter().next().unwrap_or_default())
+}
