@@ -139,6 +139,13 @@ fn whatever_lacks_a_platform_fails_at_creation() {
     let names: Vec<_> =
         desk.listed("site.tar", "binary").iter().map(|it| it["name"].clone()).collect();
     assert_eq!(names, ["bin/linux-amd64/caulk", "bin/linux-arm64/caulk"]);
+
+    let other = if cfg!(target_arch = "aarch64") { "amd64" } else { "arm64" };
+    let kept = desk.state().join(format!("images/binaries/caulk-linux-{other}"));
+    desk.run("plan --bundle site.tar").succeeds();
+    assert!(!kept.exists());
+    desk.run("apply --bundle site.tar").succeeds();
+    assert_eq!(std::fs::read(kept).unwrap(), std::fs::read(desk.home().join(other)).unwrap());
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod builds;
 mod containers;
 mod faults;
 mod logins;
+mod nodes;
 mod operator;
 mod serving;
 mod transfers;

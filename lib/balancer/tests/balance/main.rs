@@ -1,4 +1,4 @@
-//! The balancer between clients and servers on loopback. `e2e/tests/node` cuts a server's power.
+//! The balancer between clients and servers on loopback. `e2e/tests/registry` cuts a server's power.
 #![cfg(test)]
 
 mod fixture;

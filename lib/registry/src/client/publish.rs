@@ -102,7 +102,7 @@ impl Repository {
                 events(Published::Image(&format!("{name}:{tag}")));
             }
             match refusal {
-                _ if !own_tags.is_empty() => {}
+                None if !own_tags.is_empty() => {}
                 None => events(Published::Image(&format!("{name}@{image}"))),
                 Some(refusal) => events(Published::Warning(
                     Diagnostic::warning(format!(

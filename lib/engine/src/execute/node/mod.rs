@@ -3,6 +3,8 @@
 mod binary;
 mod certificates;
 mod secrets;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::hash::Hash;
