@@ -4,6 +4,7 @@ mod build;
 mod frame;
 mod globals;
 mod list;
+mod releases;
 mod write_values;
 
 use std::process::ExitCode;
@@ -38,6 +39,8 @@ enum Verb {
     Build(build::Build),
     List(list::List),
     WriteValues(write_values::WriteValues),
+    #[command(flatten)]
+    Releases(Box<releases::Verb>),
     /// Print the release of helmfile that caulk behaves as
     #[command(after_help = "Example:\n  caulk helmfile version -o short")]
     Version {
@@ -70,6 +73,7 @@ impl Command {
             Some(Verb::Build(build)) => build.run(&frame()?),
             Some(Verb::List(list)) => list.run(&frame()?),
             Some(Verb::WriteValues(write)) => write.run(&frame()?),
+            Some(Verb::Releases(verb)) => verb.run(&frame()?),
             Some(Verb::Version { output: Some(_) }) => print(format!("v{HELMFILE_VERSION}\n")),
             None if !self.wants_version => crate::args::misuse("name a command; --help lists them"),
             None | Some(Verb::Version { .. }) => {

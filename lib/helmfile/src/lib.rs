@@ -8,6 +8,7 @@ mod load;
 mod model;
 mod options;
 mod print;
+pub mod run;
 mod selector;
 mod state;
 

@@ -40,6 +40,11 @@ impl State {
             }
         }
         let has_releases = !releases.is_empty();
+        Ok((self.document(releases), has_releases))
+    }
+
+    /// The state with these releases in place of its own.
+    pub(crate) fn document(&self, releases: Vec<Release>) -> String {
         let spec = Spec { releases, ..self.spec.clone() }.to_node();
         let fields =
             spec.as_mapping().into_iter().flatten().map(|(key, value)| (key, value.clone()));
@@ -49,7 +54,7 @@ impl State {
         // helmfile puts its working folder even before a path that is absolute.
         let source = join(&self.working_folder, self.file.trim_start_matches('/'));
         let text = emit_as_helmfile(&document.in_order());
-        Ok((format!("---\n#  Source: {}\n\n{text}", source.display()), has_releases))
+        format!("---\n#  Source: {}\n\n{text}", source.display())
     }
 
     pub fn list(&self) -> Result<Vec<Listed>, Diagnostic> {

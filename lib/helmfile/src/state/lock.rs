@@ -6,7 +6,7 @@ use caulk_base::Diagnostic;
 use caulk_layers::join;
 use serde::Deserialize;
 
-use crate::{Release, Repository, State};
+use crate::{Release, Repository, Spec, State};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -26,6 +26,14 @@ pub fn is_local_chart(chart: &str) -> bool {
     ["./", "../", "/"].iter().any(|start| chart.starts_with(start)) || !chart.contains('/')
 }
 
+impl Spec {
+    /// The repository that `NAME/CHART` names, and the rest.
+    pub fn repository_of<'a>(&self, chart: &'a str) -> Option<(&Repository, &'a str)> {
+        let (name, rest) = chart.split_once('/').filter(|_| !is_local_chart(chart))?;
+        Some((self.repositories.iter().find(|repository| repository.name == name)?, rest))
+    }
+}
+
 impl State {
     pub fn lock_file(&self) -> PathBuf {
         if !self.spec.lock_file_path.is_empty() {
@@ -37,22 +45,17 @@ impl State {
         self.folder.join(format!("{stem}.lock"))
     }
 
-    /// The repository that `NAME/CHART` names, and the rest.
-    pub fn repository_of<'a>(&self, chart: &'a str) -> Option<(&Repository, &'a str)> {
-        let (name, rest) = chart.split_once('/').filter(|_| !is_local_chart(chart))?;
-        Some((self.spec.repositories.iter().find(|repository| repository.name == name)?, rest))
-    }
-
     /// Gives each release from a repository its locked version, if there is a lock file.
     pub fn locked(&self, releases: &mut [Release]) -> Result<(), Diagnostic> {
         let (layers, path) = (self.helmfile.layers(), self.lock_file());
-        let is_needed = releases.iter().any(|release| self.repository_of(&release.chart).is_some());
+        let is_needed =
+            releases.iter().any(|release| self.spec.repository_of(&release.chart).is_some());
         if !is_needed || layers.outside().kind(&path).is_none() {
             return Ok(());
         }
         let lock: Lock = caulk_yaml::from_node(&layers.parse_values(&layers.read(&path)?)?)?.value;
         for release in releases {
-            let Some((_, chart)) = self.repository_of(&release.chart) else { continue };
+            let Some((_, chart)) = self.spec.repository_of(&release.chart) else { continue };
             let place = release.place_of("version");
             let wanted = if release.version.is_empty() { "*" } else { &release.version };
             let version = lock.version(chart, wanted).map_err(|error| error.at(place))?;

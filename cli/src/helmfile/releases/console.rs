@@ -1,0 +1,41 @@
+//! The terminal, for a run of helm.
+
+use std::io;
+
+use caulk_base::Diagnostic;
+use caulk_helmfile::run::Console;
+use caulk_spec::mask;
+
+use crate::helmfile::Frame;
+use crate::terminal;
+
+const RED: u8 = 31;
+const GREEN: u8 = 32;
+
+impl Console for Frame {
+    fn print(&self, data: &str) -> Result<(), Diagnostic> {
+        terminal::print(data)
+    }
+
+    fn print_diff(&self, diff: &str) -> Result<(), Diagnostic> {
+        let paint = |line: &str| match line.chars().next().filter(|_| self.helmfile.options().color)
+        {
+            Some('-') => format!("\x1b[{RED}m{line}\x1b[0m\n"),
+            Some('+') => format!("\x1b[{GREEN}m{line}\x1b[0m\n"),
+            _ => format!("{line}\n"),
+        };
+        terminal::print(
+            terminal::printable(&mask::urls(diff)).lines().map(paint).collect::<String>(),
+        )
+    }
+
+    fn say(&self, progress: &str) {
+        Frame::say(self, &mask::urls(progress));
+    }
+
+    fn confirm(&self, question: &str) -> bool {
+        terminal::say(&format!("{} [y/N]", mask::urls(question)));
+        let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+        ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+    }
+}

@@ -1,0 +1,77 @@
+//! The few things that are done to a chart's folder.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use caulk_base::{Limits, Source};
+use caulk_yaml::Node;
+
+use crate::run::Result;
+
+/// The files in and below a folder, sorted, as paths from it. Links are followed, as helm does.
+pub(super) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    if folder.is_dir() {
+        gather(folder, Path::new(""), &mut Vec::new(), &mut files)?;
+    }
+    files.sort();
+    Ok(files)
+}
+
+fn gather(
+    top: &Path,
+    below: &Path,
+    above: &mut Vec<PathBuf>,
+    files: &mut Vec<PathBuf>,
+) -> io::Result<()> {
+    let folder = fs_err::canonicalize(top.join(below))?;
+    if above.contains(&folder) {
+        return Err(io::Error::other(format!(
+            "{} links to a folder above it",
+            top.join(below).display()
+        )));
+    }
+    above.push(folder.clone());
+    for entry in fs_err::read_dir(folder)? {
+        let entry = entry?;
+        let name = below.join(entry.file_name());
+        if entry.path().is_file() {
+            files.push(name);
+        } else if entry.path().is_dir() && entry.file_name() != ".git" {
+            gather(top, &name, above, files)?;
+        }
+    }
+    above.pop();
+    Ok(())
+}
+
+/// The copies can be written to, whatever the originals' modes.
+pub(in crate::run) fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
+    let files = list(from)?;
+    fs_err::create_dir_all(to)?;
+    files.iter().try_for_each(|file| write(&to.join(file), fs_err::read(from.join(file))?))
+}
+
+pub(super) fn write(file: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
+    file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
+    fs_err::write(file, content)
+}
+
+/// A file or a folder, if it is there.
+pub(super) fn remove(path: &Path) -> io::Result<()> {
+    match path.is_dir() {
+        true => fs_err::remove_dir_all(path),
+        false if path.exists() => fs_err::remove_file(path),
+        false => Ok(()),
+    }
+}
+
+/// The first document of a file, or null if there is no such file.
+pub(in crate::run) fn read_yaml(file: &Path, limits: &Limits) -> Result<Node> {
+    if !file.exists() {
+        return Ok(Node::null());
+    }
+    let source = Source::read(file, limits.file_bytes)?;
+    let documents = caulk_yaml::parse_allowing_repeats(&source, limits, &mut Vec::new())?;
+    Ok(documents.into_iter().next().unwrap_or_default())
+}

@@ -1,0 +1,68 @@
+//! `fetch`: puts each release's chart in a folder of its own.
+
+use std::path::{Path, PathBuf};
+
+use super::installed;
+use crate::Release;
+use crate::run::arguments::first;
+use crate::run::chart::{CHART_FILE, copy_folder};
+use crate::run::job::{Job, about};
+use crate::run::{Output, Result, Waves, io_failure};
+
+const OUTPUT_FOLDER: &str = "{{ .OutputDir }}{{ with .Release.Namespace }}/{{ . }}{{ end }}\
+    {{ with .Release.KubeContext }}/{{ . }}{{ end }}\
+    /{{ .Release.Name }}/{{ .ChartName }}/{{ or .Release.Version \"latest\" }}";
+
+impl Job<'_> {
+    pub(super) fn fetch(&self, waves: &Waves, output: &Output, writes_state: bool) -> Result<()> {
+        let passing = self.new_path("charts").display().to_string();
+        let (top, template) =
+            (first([&output.folder, &passing]), first([&output.template, OUTPUT_FOLDER]));
+        let mut releases = installed(waves);
+        for release in &mut releases {
+            let kept = self.keep(release, top, template).map_err(|error| about(release, error))?;
+            (release.chart, release.chart_path) = (kept.display().to_string(), String::new());
+        }
+        releases.extend(waves.iter().flatten().filter(|it| !it.is_installed()).cloned());
+        if writes_state {
+            self.runner.console.print(&self.state.document(releases))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// As in helmfile, a chart that was pulled lies one folder deeper than one that was copied.
+    fn keep(&self, release: &Release, top: &str, template: &str) -> Result<PathBuf> {
+        let from = self.state.working_folder.join(&release.chart_path);
+        let own_name = from.file_name().unwrap_or_default().to_string_lossy();
+        let is_pulled = self.was_pulled(&from);
+        let is_named =
+            is_pulled && !self.arguments(release).is_oci() && !release.chart.contains("://");
+        let written = Path::new(&release.chart).file_name().unwrap_or_default().to_string_lossy();
+        let name = if is_named {
+            release.chart.as_str()
+        } else if is_pulled {
+            &own_name
+        } else {
+            &written
+        };
+        let data = [("OutputDir", top.into()), ("ChartName", name.into())];
+        let mut kept = PathBuf::from(self.state.render(template, &data, Some(release))?);
+        kept.extend((is_pulled || from.is_file()).then_some(own_name.as_ref()));
+
+        let to = self.state.working_folder.join(&kept);
+        self.say(&format!("Fetching {} to {}", release.chart, kept.display()));
+        let copy = || {
+            if from.is_file() {
+                to.parent().map_or(Ok(()), fs_err::create_dir_all)?;
+                return fs_err::write(&to, fs_err::read(&from)?);
+            }
+            // A template of an earlier version must not linger.
+            if is_pulled && to.join(CHART_FILE).is_file() {
+                fs_err::remove_dir_all(&to)?;
+            }
+            copy_folder(&from, &to)
+        };
+        copy().map(|()| kept).map_err(io_failure)
+    }
+}

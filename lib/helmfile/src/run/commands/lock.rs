@@ -1,0 +1,100 @@
+//! `deps`: updates local charts' dependencies, and writes the lock file.
+
+use std::collections::HashSet;
+
+use caulk_base::{Diagnostic, atomic};
+use caulk_yaml::Node;
+
+use crate::run::arguments::{Words, first};
+use crate::run::chart::{CHART_FILE, read_yaml};
+use crate::run::job::{Job, about};
+use crate::run::{Result, io_failure, repositories};
+use crate::{HELMFILE_VERSION, Release};
+
+impl Job<'_> {
+    pub(super) fn update_dependencies(&self, skips_repositories: bool) -> Result<bool> {
+        if !skips_repositories {
+            self.add_repositories_if_wanted()?;
+        }
+        let (selected, mut seen) = (self.state.selected()?, HashSet::new());
+        for release in selected.iter().filter(|it| it.is_installed() && seen.insert(&it.chart)) {
+            self.fetch_dependencies(release, &self.state.folder.join(&release.chart), "update")
+                .map_err(|it| about(release, it))?;
+        }
+        // All releases and not only the selected, since the file is written whole.
+        let wanted: Vec<Node> =
+            self.state.releases().iter().filter_map(|it| self.requirement(it)).collect();
+        if wanted.is_empty() {
+            let file = &self.state.file;
+            self.report(Diagnostic::note(format!(
+                "{file} has no chart from its `repositories` to lock"
+            )));
+        } else {
+            self.write_lock_file(wanted)?;
+        }
+        Ok(!selected.is_empty())
+    }
+
+    fn requirement(&self, release: &Release) -> Option<Node> {
+        let (repository, name) = self.state.spec.repository_of(&release.chart)?;
+        // helm takes one chart twice only under two names.
+        let alias = format!("{}-{}", release.namespace, release.name).replace('.', "-");
+        let fields = [
+            ("name", name),
+            ("repository", &repositories::address(repository)),
+            ("version", first([&release.version, "*"])),
+            ("alias", &alias),
+        ];
+        Some(Node::mapping(fields.map(|(key, value)| (key, Node::string(value)))))
+    }
+
+    /// helm resolves the versions, as those of a chart that depends on them all.
+    fn write_lock_file(&self, mut wanted: Vec<Node>) -> Result<()> {
+        let mut aliases = HashSet::new();
+        for (requirement, number) in wanted.iter_mut().zip(1..) {
+            let alias = text(requirement, "alias");
+            if !aliases.insert(alias.clone()) {
+                requirement.insert("alias", Node::string(format!("{alias}-{number}")));
+            }
+        }
+        let (chart, file, limits) =
+            (self.new_path("lock"), self.state.lock_file(), &self.options.limits);
+        let fields = [("apiVersion", "v2"), ("name", "helmfile"), ("version", "1.0.0")];
+        let mut description = Node::mapping(fields.map(|(key, value)| (key, Node::string(value))));
+        description.insert("dependencies", Node::sequence(wanted));
+        fs_err::create_dir(&chart)
+            .and_then(|()| fs_err::write(chart.join(CHART_FILE), caulk_yaml::emit(&description)))
+            .map_err(io_failure)?;
+        self.say(&format!("Updating {}", file.display()));
+        self.run_dependency("update", &chart, Words::given([&self.flags.args]))?;
+
+        let mut resolved = read_yaml(&chart.join("Chart.lock"), limits)?;
+        if let Some(charts) = resolved.get_mut("dependencies").and_then(Node::as_sequence_mut) {
+            charts.sort_by_key(|chart| text(chart, "name"));
+        }
+        // A new date alone is not worth a change to a file that is committed.
+        if read_yaml(&file, limits)
+            .is_ok_and(|old| old.get("dependencies") == resolved.get("dependencies"))
+        {
+            return Ok(());
+        }
+        atomic::write(&file, lock_text(&resolved).as_bytes(), 0o644).map_err(io_failure)
+    }
+}
+
+fn lock_text(resolved: &Node) -> String {
+    let line = |node: &Node, key: &str| {
+        format!("{key}: {}", caulk_yaml::emit(&Node::string(text(node, key))))
+    };
+    let mut lock = format!("version: v{HELMFILE_VERSION}\ndependencies:\n");
+    for chart in resolved.get("dependencies").and_then(Node::as_sequence).unwrap_or_default() {
+        let [name, repository, version] =
+            ["name", "repository", "version"].map(|key| line(chart, key));
+        lock += &format!("  - {name}    {repository}    {version}");
+    }
+    format!("{lock}{}generated: \"{}\"\n", line(resolved, "digest"), text(resolved, "generated"))
+}
+
+fn text(node: &Node, key: &str) -> String {
+    node.get(key).and_then(Node::as_str).unwrap_or_default().to_owned()
+}

@@ -1,0 +1,112 @@
+//! What each command does to one state file.
+
+mod change;
+mod fetch;
+mod inspect;
+mod lock;
+mod summary;
+
+use caulk_base::{Diagnostic, Severity};
+
+use super::arguments::Words;
+use super::chart::Charts;
+use super::hooks::Event;
+use super::job::Job;
+use super::{Command, Result, Waves, needs};
+use crate::Release;
+
+/// What a run has met in the state files so far.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub(super) changed: bool,
+    /// The last of the failures that let the run go on. Those before it have been reported.
+    pub(super) failures: Option<Diagnostic>,
+}
+
+impl Job<'_> {
+    /// Tells whether the state had any release to act on.
+    pub(super) fn run(&self, command: &Command, tally: &mut Tally) -> Result<bool> {
+        let mut with = |charts, act: &dyn Fn(&Waves) -> Result<bool>| {
+            self.with_releases(charts, &mut |waves| {
+                act(waves).map(|changed| tally.changed |= changed)
+            })
+        };
+        let unchanged = |()| false;
+        match command {
+            Command::Template(flags) => {
+                with(Charts::Named, &|it| self.template(it, flags).map(unchanged))
+            }
+            Command::Diff => with(Charts::Named, &|waves| self.show_diff(waves)),
+            Command::Apply => with(Charts::Named, &|waves| self.apply(waves)),
+            Command::Sync => with(Charts::Named, &|waves| self.sync(waves)),
+            Command::Destroy { skip_charts: false } => with(Charts::Unused, &|it| self.destroy(it)),
+            Command::Destroy { skip_charts: true } => {
+                let waves = self.select()?;
+                Ok(!waves.is_empty() && self.destroy(&waves).map(|_| true)?)
+            }
+            Command::Status => with(Charts::Unused, &|waves| self.status(waves).map(unchanged)),
+            Command::Test { timeout, logs } => {
+                with(Charts::Unused, &|waves| self.test(waves, *timeout, *logs).map(unchanged))
+            }
+            Command::Fetch { output, write_output } => with(Charts::Original, &|waves| {
+                self.fetch(waves, output, *write_output).map(unchanged)
+            }),
+            Command::Lint => self.with_releases(Charts::Downloaded, &mut |waves| {
+                let earlier =
+                    self.lint(waves).err().and_then(|error| tally.failures.replace(error));
+                earlier.into_iter().for_each(|error| self.report(error));
+                Ok(())
+            }),
+            Command::Deps { skip_repos } => self.update_dependencies(*skip_repos),
+            Command::Repos => {
+                self.add_repositories(&Words::given([&self.flags.args])).map(|()| true)
+            }
+        }
+    }
+
+    /// Acts on the selected releases with their charts ready, between the state's own hooks.
+    pub(super) fn with_releases(
+        &self,
+        charts: Charts,
+        act: &mut dyn FnMut(&Waves) -> Result<()>,
+    ) -> Result<bool> {
+        let mut waves = self.select()?;
+        // Even with no release of its own, a file may add repositories for the files after it.
+        if charts != Charts::Unused {
+            self.add_repositories_if_wanted()?;
+        }
+        self.trigger(Event::new("prepare", self.command), None)?;
+        let ended = self
+            .prepare(&mut waves, charts)
+            .and_then(|()| if waves.is_empty() { Ok(()) } else { act(&waves) });
+        self.trigger_after(Event::new("cleanup", self.command), None, ended)?;
+        Ok(!waves.is_empty())
+    }
+
+    fn select(&self) -> Result<Waves> {
+        let selected = self.state.selected()?;
+        if selected.is_empty() {
+            return Ok(Vec::new());
+        }
+        let all = self.state.releases();
+        let waves = needs::waves(&all, &selected, self.flags.needs)?;
+        let mut faults = needs::on_uninstalled(&all, &waves);
+        if self.flags.enforce_needs {
+            self.fail_with(std::mem::take(&mut faults))?;
+        }
+        faults
+            .into_iter()
+            .for_each(|fault| self.report(Diagnostic { severity: Severity::Warning, ..fault }));
+
+        let sizes: Vec<usize> = waves.iter().map(Vec::len).collect();
+        let mut releases = waves.concat();
+        self.state.locked(&mut releases)?;
+        let mut releases = releases.into_iter();
+        Ok(sizes.into_iter().map(|size| releases.by_ref().take(size).collect()).collect())
+    }
+}
+
+/// Those that are to be installed, in order.
+fn installed(waves: &Waves) -> Vec<Release> {
+    waves.iter().flatten().filter(|release| release.is_installed()).cloned().collect()
+}
