@@ -22,18 +22,22 @@ pub(super) fn change(
     if !removals.is_empty() {
         terminal::say(&format!("This removes: {}", removals.join(", ")));
         if !(execution.yes || force) {
-            ask()?;
+            ask("a removal")?;
         }
     }
     let (start, has_work) = (Instant::now(), !proposal.plan().is_empty());
     proposal.execute(execution.timeout, &console)?;
     drop(console);
-    terminal::say(&if has_work {
-        format!("Done in {:.1} s.", start.elapsed().as_secs_f64())
+    if has_work {
+        say_done(start);
     } else {
-        "Nothing to do.".to_owned()
-    });
+        terminal::say("Nothing to do.");
+    }
     Ok(())
+}
+
+pub(super) fn say_done(start: Instant) {
+    terminal::say(&format!("Done in {:.1} s.", start.elapsed().as_secs_f64()));
 }
 
 pub(super) fn report_kept(proposal: &Proposal<'_>) {
@@ -44,12 +48,11 @@ pub(super) fn report_kept(proposal: &Proposal<'_>) {
     }
 }
 
-fn ask() -> Result<(), Diagnostic> {
+pub(super) fn ask(what: &str) -> Result<(), Diagnostic> {
     let refusal = |why: &str| Diagnostic::error(format!("nothing was changed: {why}"));
     if !io::stdin().is_terminal() {
-        return Err(
-            refusal("a removal needs a yes, and there is no terminal to ask at").help("give --yes")
-        );
+        return Err(refusal(&format!("{what} needs a yes, and there is no terminal to ask at"))
+            .help("give --yes"));
     }
     _ = write!(io::stderr(), "Go ahead? [y/N] ");
     let answer = io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();

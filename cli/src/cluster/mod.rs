@@ -2,12 +2,15 @@
 
 mod adhoc;
 mod apply;
+mod backup;
+mod cert;
 mod change;
 mod check;
 mod config;
 mod generate;
 mod history;
 mod hosts;
+mod kubeconfig;
 mod options;
 mod plan;
 mod run;
@@ -37,6 +40,10 @@ pub(crate) enum Command {
     Gen(Box<generate::Gen>),
     Config(Box<config::Config>),
     Status(status::Status),
+    Kubeconfig(kubeconfig::Kubeconfig),
+    Cert(cert::Cert),
+    Backup(backup::Backup),
+    Restore(backup::Restore),
     History(history::History),
     Logs(adhoc::Logs),
     Exec(adhoc::Exec),
@@ -57,6 +64,10 @@ impl Command {
             Self::Gen(command) => command.run(settings),
             Self::Config(command) => command.run(settings),
             Self::Status(command) => command.run(settings),
+            Self::Kubeconfig(command) => command.run(settings),
+            Self::Cert(command) => command.run(settings),
+            Self::Backup(command) => command.run(settings),
+            Self::Restore(command) => command.run(settings),
             Self::History(command) => command.run(settings),
             Self::Logs(command) => command.run(settings),
             Self::Exec(command) => command.run(settings),

@@ -1,19 +1,25 @@
 //! `caulk status`.
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_engine::report;
+use caulk_engine::kubernetes::{EtcdMember, KubernetesStatus, NodeStatus};
+use caulk_engine::{Mode, report};
 use clap::Args;
 
+use super::cert::expiry;
 use super::options::Which;
 use crate::settings::Settings;
-use crate::terminal::{self, Format, print_table};
+use crate::terminal::{self, Console, Format, print_table};
 
-/// Show a cluster's hosts, images and apps, by its record
+/// Show a cluster's hosts, images and apps by its record, and Kubernetes by what its hosts say
 #[derive(Args)]
 #[command(after_help = "Example:\n  caulk status --cluster edge -o json")]
 pub(crate) struct Status {
     #[command(flatten)]
     which: Which,
+
+    /// Go by the record, and log in to no host
+    #[arg(long)]
+    offline: bool,
 
     /// How to print it
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
@@ -22,8 +28,12 @@ pub(crate) struct Status {
 
 impl Status {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
-        let (status, warning) = self.which.look_at(&super::context(settings)?)?.status();
+        let context = super::context(settings)?;
+        let cluster = self.which.look_at(&context)?;
+        let (mut status, warning) = cluster.status();
         warning.iter().for_each(terminal::report);
+        let mode = if self.offline { Mode::Offline } else { Mode::Online };
+        status.kubernetes = cluster.kubernetes_status(mode, &Console::new())?;
         Ok(match self.output {
             Format::Json => terminal::print_json(&status),
             Format::Text => print_text(status),
@@ -46,6 +56,7 @@ fn print_text(status: report::Status) -> Result<(), Diagnostic> {
         ]
     };
     print_table(["HOST", "ROLES", "PLATFORM", "STATE"], hosts.map(row))?;
+    status.kubernetes.map_or(Ok(()), print_kubernetes)?;
 
     let row = |image: report::ImageStatus| {
         let remembered =
@@ -60,6 +71,41 @@ fn print_text(status: report::Status) -> Result<(), Diagnostic> {
         [problem.host, problem.app.or(problem.image).unwrap_or_default(), problem.error]
     };
     section(["FAILED ON", "WHAT", "ERROR"], status.problems.into_iter().map(row).collect())
+}
+
+fn print_kubernetes(status: KubernetesStatus) -> Result<(), Diagnostic> {
+    let expires = status
+        .certificates_expire
+        .map(|it| format!("; the first certificate expires {}", expiry(it)));
+    let heading = format!("\nKubernetes {}{}\n", status.version, expires.unwrap_or_default());
+    terminal::print(terminal::printable(&heading).as_bytes())?;
+    let word = |fact: Option<bool>, yes: &str, no: &str| {
+        fact.map_or("-", |it| if it { yes } else { no }).to_owned()
+    };
+    let row = |node: &NodeStatus| {
+        let cordon = if node.schedulable == Some(false) { ",cordoned" } else { "" };
+        let silence = if node.answers == Some(false) { " (no answer)" } else { "" };
+        [
+            node.name.clone(),
+            format!("{}{silence}", node.host.as_deref().unwrap_or("(not recorded)")),
+            node.role.unwrap_or("-").to_owned(),
+            word(node.ready, "Ready", "NotReady") + cordon,
+            node.version.clone().unwrap_or_default(),
+            word(node.balancer, "running", "stopped"),
+            word(node.registry, "running", "stopped"),
+        ]
+    };
+    let header = ["NODE", "HOST", "ROLE", "STATE", "VERSION", "BALANCER", "REGISTRY"];
+    section(header, status.nodes.iter().map(row).collect())?;
+    let row = |member: EtcdMember| {
+        let role =
+            [(member.leader, "leader"), (member.learner, "learner")].into_iter().find(|it| it.0);
+        let health = word(member.healthy, "healthy", "unhealthy");
+        [member.name, member.id.unwrap_or_default(), health, role.unwrap_or_default().1.to_owned()]
+    };
+    section(["ETCD MEMBER", "ID", "HEALTH", "ROLE"], status.etcd.into_iter().map(row).collect())?;
+    let troubles = status.nodes.into_iter().filter_map(|node| Some([node.name, node.error?]));
+    section(["NODE", "TROUBLE"], troubles.collect())
 }
 
 fn section<const COLUMNS: usize>(

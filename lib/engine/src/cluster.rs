@@ -7,6 +7,7 @@ use std::path::Path;
 use caulk_base::{Diagnostic, did_you_mean};
 use caulk_image::Digest;
 use caulk_plan::Layout;
+use caulk_spec::record::KubernetesState;
 use caulk_spec::{ClusterName, Credentials, Record, Spec};
 
 use crate::Context;
@@ -81,6 +82,14 @@ impl<'a> Cluster<'a> {
             )
         };
         Err(Diagnostic::error(format!("there is no cluster named {name}")).help(help))
+    }
+
+    pub(crate) fn require_kubernetes(&self) -> Result<&KubernetesState, Diagnostic> {
+        self.require_record()?;
+        self.record.kubernetes.as_ref().ok_or_else(|| {
+            Diagnostic::error(format!("the cluster {} has no Kubernetes", self.name()))
+                .help("run a Kubernetes rootfs, or record a running one with `caulk adopt`")
+        })
     }
 
     pub fn name(&self) -> &ClusterName {

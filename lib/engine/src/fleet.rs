@@ -55,6 +55,10 @@ impl Fleet {
         self.live.contains_key(&host) || self.lost.contains_key(&host)
     }
 
+    pub(crate) fn host(&mut self, id: HostId) -> Option<&mut Host> {
+        self.live.get_mut(&id)
+    }
+
     fn client(&mut self) -> Result<&SshClient, Diagnostic> {
         let client = self.client.take().map_or_else(|| SshClient::new(self.options.clone()), Ok)?;
         Ok(self.client.insert(client))

@@ -121,7 +121,7 @@ impl ChosenHosts {
     }
 }
 
-fn addresses(lists: &[String], limits: &Limits) -> Result<Vec<Address>, Diagnostic> {
+pub(crate) fn addresses(lists: &[String], limits: &Limits) -> Result<Vec<Address>, Diagnostic> {
     let mut addresses = Vec::new();
     for item in lists.iter().flat_map(|list| list.split(',')).filter(|item| !item.trim().is_empty())
     {

@@ -5,6 +5,7 @@ mod env;
 mod file;
 mod hosts;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use caulk_base::Diagnostic;
@@ -16,7 +17,7 @@ pub(super) use checks::IgnoredChecks;
 pub(super) use env::{EnvOptions, SetEnv};
 pub(super) use file::ConfigFiles;
 pub(crate) use file::FileOptions;
-pub(super) use hosts::{ChosenHosts, HostOptions, Login};
+pub(super) use hosts::{ChosenHosts, HostOptions, Login, addresses};
 
 #[derive(Args)]
 pub(super) struct Which {
@@ -62,6 +63,17 @@ fn timeout(text: &str) -> Result<Duration, String> {
     }
     let duration = Duration::from(text.parse::<caulk_spec::Duration>()?);
     if duration.is_zero() { Err("for no limit, leave it out".to_owned()) } else { Ok(duration) }
+}
+
+/// The value of an `-o` that names a file for keys, which is written aside and renamed in.
+pub(super) fn private_file(text: &str) -> Result<PathBuf, String> {
+    if ["", "-", "json", "text", "yaml"].contains(&text) {
+        return Err("here -o takes the path of a file, such as ./edge".to_owned());
+    }
+    match std::fs::symlink_metadata(text) {
+        Ok(metadata) if !metadata.is_file() => Err("it is not a plain file".to_owned()),
+        _ => Ok(text.into()),
+    }
 }
 
 #[derive(Args)]

@@ -5,6 +5,10 @@ use caulk_host::{Host, JobEvent, Program};
 
 use crate::execute::for_host;
 
+/// In scope for every call, besides the planner's own.
+const SHARED: &str =
+    concat!(include_str!("scripts/section.sh"), include_str!("scripts/control_plane.sh"));
+
 /// How much of the end of stderr is kept to explain a failure.
 const COMPLAINT_BYTES: usize = 4096;
 
@@ -23,7 +27,13 @@ impl Call {
     ) -> Self {
         let arguments: Vec<_> = arguments.into_iter().collect();
         let words: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
-        Self { purpose, program: for_host(&caulk_plan::kubernetes::call(functions, name, &words)) }
+        let program = caulk_plan::kubernetes::call(&[SHARED, functions].concat(), name, &words);
+        Self { purpose, program: for_host(&program) }
+    }
+
+    /// With no arguments.
+    pub(crate) fn bare(purpose: &'static str, functions: &str, name: &str) -> Self {
+        Self::new(purpose, functions, name, [""; 0])
     }
 
     pub(crate) fn text(&self, host: &mut Host) -> Result<String, Diagnostic> {

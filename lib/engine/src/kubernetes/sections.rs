@@ -22,6 +22,10 @@ impl<'a> Sections<'a> {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }
 
+    pub(crate) fn text(&self, name: &str) -> String {
+        self.lines(name).join("\n")
+    }
+
     pub(crate) fn first(&self, name: &str) -> Option<&'a str> {
         self.lines(name).first().map(|line| line.trim())
     }

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::Cluster;
 use crate::catalog::StoreCatalog;
+use crate::kubernetes::KubernetesStatus;
 
 #[derive(Serialize)]
 pub struct Status {
@@ -22,6 +23,9 @@ pub struct Status {
     pub images: Vec<ImageStatus>,
     pub apps: Vec<AppStatus>,
     pub problems: Vec<Problem>,
+    /// For the caller to fill in, as it is not by the record alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubernetes: Option<KubernetesStatus>,
 }
 
 #[derive(Serialize)]
@@ -121,6 +125,7 @@ impl Cluster<'_> {
                 .collect(),
             apps: self.app_statuses(&open),
             problems: attempts().filter_map(|(key, attempt)| self.problem(key, attempt)).collect(),
+            kubernetes: None,
         };
         (status, warning)
     }

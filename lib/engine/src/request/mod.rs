@@ -1,5 +1,6 @@
 //! What each command asks: an edit of the recorded Spec, and a goal for the plan.
 
+mod alt_names;
 mod apply;
 mod argument;
 mod env;
@@ -44,6 +45,8 @@ pub enum Request {
         login: Ssh,
         force: bool,
     },
+    /// More names for the API servers' certificates.
+    AltNames(Vec<String>),
 }
 
 #[derive(Default)]
@@ -92,6 +95,7 @@ impl Cluster<'_> {
             Request::Uninstall { images, apps, login } => {
                 self.intend_uninstall(&images, &apps, &login, means)?
             }
+            Request::AltNames(names) => self.intend_alt_names(&names)?,
             Request::Reset { login, force } => Intent { force, ..self.intend_reset(&login)? },
         })
     }

@@ -51,6 +51,10 @@ impl Folder {
         Ok(names)
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
     pub(crate) fn known_hosts(&self) -> PathBuf {
         self.0.join("known_hosts")
     }

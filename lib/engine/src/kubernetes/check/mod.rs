@@ -146,6 +146,8 @@ impl Proposal<'_> {
         let (host, rootfs) = (&record.hosts[&id], &record.images[&kubernetes.rootfs]);
         let opened = self.catalog.open(&rootfs.digest, host.platform.as_ref());
         let lacking = opened.err().map(|error| error.context(&rootfs.name));
+        let caulk = host.platform.as_ref().and_then(|it| self.cluster.context.caulk_for(it).err());
+        let lacking = lacking.into_iter().chain(caulk);
         obstacles.extend(lacking.map(|error| Finding::obstacle(Check::Architecture, error)));
         obstacles.into_iter().map(|finding| finding.on(&host.to_string())).collect()
     }

@@ -1,7 +1,5 @@
 # shellcheck shell=sh
-# Describes a host and changes nothing on it. Each section starts with a line `#NAME`.
-
-section() { printf '\n#%s\n' "$1"; }
+# Describes a host and changes nothing on it.
 
 # show SECTION FILE...
 show() {

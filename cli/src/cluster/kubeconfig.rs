@@ -1,0 +1,41 @@
+//! `caulk kubeconfig`.
+
+use std::path::PathBuf;
+
+use caulk_base::{Diagnostic, Diagnostics, atomic};
+use clap::Args;
+
+use super::options::{Which, private_file};
+use crate::settings::Settings;
+use crate::terminal::{self, Console};
+
+/// Print the administrator's kubeconfig, from any master that answers
+#[derive(Args)]
+#[command(after_help = "Examples:
+  caulk kubeconfig -o ~/.kube/edge
+  caulk kubeconfig --server https://api.example.com:6443")]
+pub(crate) struct Kubeconfig {
+    #[command(flatten)]
+    which: Which,
+
+    /// Where kubectl is to reach the API [default: that master]
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+
+    /// Write it to this file, with mode 0600
+    #[arg(short, long, value_name = "FILE", value_parser = private_file)]
+    output: Option<PathBuf>,
+}
+
+impl Kubeconfig {
+    pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+        let context = super::context(settings)?;
+        let text =
+            self.which.look_at(&context)?.kubeconfig(self.server.as_deref(), &Console::new())?;
+        Ok(match &self.output {
+            Some(path) => atomic::write(path, text.as_bytes(), 0o600)
+                .map_err(|error| Diagnostic::error(error.to_string())),
+            None => terminal::print(text),
+        }?)
+    }
+}

@@ -1,0 +1,59 @@
+//! Saving etcd to a file, and bringing it back.
+
+mod archive;
+mod restore;
+mod saved;
+mod snapshot;
+
+use std::io::BufWriter;
+use std::path::Path;
+
+use caulk_base::{Diagnostic, Diagnostics};
+use jiff::Timestamp;
+use tempfile::NamedTempFile;
+
+pub use self::archive::Origin;
+use self::archive::Writer;
+pub use self::restore::{Restore, RestoreRequest};
+use super::remote::Call;
+use super::visit::Visit;
+use crate::{Cluster, Observer};
+
+const FUNCTIONS: &str = include_str!("../scripts/backup.sh");
+
+impl Cluster<'_> {
+    /// The file has mode 0600, and appears only once it is whole.
+    pub fn back_up(self, path: &Path, observer: &dyn Observer) -> Result<Origin, Diagnostics> {
+        let unwritable =
+            |error| Diagnostic::error(format!("cannot write {}: {error}", path.display()));
+        let mut visit = Visit::new(self, observer)?;
+        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+        let file = NamedTempFile::new_in(folder.unwrap_or(Path::new("."))).map_err(unwritable)?;
+        let (master, flaw) =
+            visit.best_master(&Call::bare("use its etcd", "", "own_etcd_is_healthy"))?;
+        let record = &visit.cluster.record;
+        let origin = Origin {
+            cluster: record.name.to_string(),
+            cluster_id: record.id.clone(),
+            kubernetes: visit.version.clone(),
+            host: visit.name(master),
+            taken: Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default(),
+            nodes: visit.nodes.iter().map(|(_, node)| node.name.clone()).collect(),
+        };
+
+        let (host, mut pki) = (visit.host(master)?, Vec::new());
+        let mut writer = Writer::new(BufWriter::new(file), origin.clone());
+        let on_master = |error: Diagnostic| error.context(&origin.host);
+        let save = Call::bare("take a snapshot", FUNCTIONS, "print_snapshot");
+        writer.add_snapshot(|sink| save.stream(host, sink).map_err(on_master))?;
+        let copy = Call::bare("read its certificates and keys", FUNCTIONS, "print_pki");
+        copy.stream(host, &mut |bytes| pki.extend_from_slice(bytes)).map_err(on_master)?;
+        writer.add_pki(&pki)?;
+        let file = writer.finish()?.into_inner().map_err(|error| unwritable(error.into_error()))?;
+        file.as_file().sync_all().map_err(unwritable)?;
+        file.persist(path).map_err(|error| unwritable(error.error))?;
+        flaw.into_iter()
+            .for_each(|flaw| visit.warn(flaw, "the snapshot may lack the last changes"));
+        Ok(origin)
+    }
+}

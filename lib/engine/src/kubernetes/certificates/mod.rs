@@ -1,0 +1,99 @@
+//! The certificates that kubeadm keeps on masters.
+
+mod renew;
+
+use std::net::IpAddr;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use caulk_base::{Diagnostic, Diagnostics};
+use jiff::{SignedDuration, Timestamp};
+use openssl::asn1::Asn1Time;
+use openssl::x509::{GeneralNameRef, X509};
+use serde::Serialize;
+
+use super::remote::Call;
+use super::sections::Sections;
+use super::visit::{Visit, sort_out};
+use crate::{Cluster, Observer};
+
+pub(super) const FUNCTIONS: &str = include_str!("../scripts/certificates.sh");
+
+/// A kubelet renews it by itself, so it is of interest only once that has failed.
+const KUBELET: &str = "kubelet-client";
+
+/// As JSON this is a public format.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Certificate {
+    pub host: String,
+    /// As kubeadm knows it.
+    pub name: String,
+    pub expires: Timestamp,
+    /// By the host's own clock.
+    pub expired: bool,
+    /// The names and addresses that it is valid for.
+    pub names: Vec<String>,
+    /// It signs others, and is not renewed.
+    pub authority: bool,
+}
+
+impl Cluster<'_> {
+    /// Those of the masters that answer. With them comes why the others did not.
+    pub fn certificates(
+        self,
+        observer: &dyn Observer,
+    ) -> Result<(Vec<Certificate>, Diagnostics), Diagnostic> {
+        let mut visit = Visit::new(self, observer)?;
+        let call = listing();
+        let (outputs, failures) = sort_out(visit.ask(&visit.masters(), |_, host| call.text(host))?);
+        let of_host = |(id, output): (_, String)| read(&visit.name(id), &Sections::new(&output));
+        Ok((outputs.into_iter().flat_map(of_host).collect(), failures))
+    }
+}
+
+fn listing() -> Call {
+    Call::bare("read its certificates", FUNCTIONS, "show_certificates")
+}
+
+/// A file that holds no certificate is not kubeadm's, and is left out.
+pub(super) fn read(host: &str, sections: &Sections<'_>) -> Vec<Certificate> {
+    let now =
+        sections.first("time").and_then(|time| Timestamp::from_second(time.parse().ok()?).ok());
+    let now = now.unwrap_or_else(Timestamp::now);
+    let parse = |row: Vec<&str>| {
+        let &[name, form, encoded] = row.as_slice() else { return None };
+        let bytes = BASE64_STANDARD.decode(encoded).ok()?;
+        let certificate =
+            if form == "der" { X509::from_der(&bytes) } else { X509::from_pem(&bytes) };
+        let certificate = certificate.ok()?;
+        let expires = expiry(&certificate)?;
+        Some(Certificate {
+            host: host.to_owned(),
+            name: name.to_owned(),
+            expires,
+            expired: expires <= now,
+            names: alt_names(&certificate),
+            authority: name == "ca" || name.ends_with("-ca"),
+        })
+    };
+    let all = sections.rows("certificates").filter_map(parse);
+    all.filter(|certificate| certificate.name != KUBELET || certificate.expired).collect()
+}
+
+fn expiry(certificate: &X509) -> Option<Timestamp> {
+    let since = Asn1Time::from_unix(0).ok()?.diff(certificate.not_after()).ok()?;
+    let days = SignedDuration::from_hours(24 * i64::from(since.days));
+    // The last day of 9999 stands for "never", and is beyond a timestamp.
+    let time = Timestamp::from_duration(days + SignedDuration::from_secs(since.secs.into()));
+    Some(time.unwrap_or(Timestamp::MAX))
+}
+
+pub(super) fn alt_names(certificate: &X509) -> Vec<String> {
+    let text = |name: &GeneralNameRef| {
+        let address = name.ipaddress().and_then(|bytes| {
+            let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
+            v4.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()
+        });
+        address.map(|address| address.to_string()).or_else(|| name.dnsname().map(str::to_owned))
+    };
+    certificate.subject_alt_names().iter().flatten().filter_map(text).collect()
+}

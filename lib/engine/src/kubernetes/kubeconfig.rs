@@ -1,0 +1,115 @@
+//! The administrator's kubeconfig, made fit for the operator's machine.
+
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
+
+use caulk_base::{Diagnostic, Diagnostics};
+use caulk_spec::Address;
+use caulk_spec::record::HostState;
+use openssl::x509::X509;
+use serde_yaml::Value;
+
+use super::certificates::alt_names;
+use super::remote::Call;
+use super::sections::Sections;
+use super::visit::Visit;
+use crate::{Cluster, Observer};
+
+const FUNCTIONS: &str = include_str!("scripts/kubeconfig.sh");
+/// Every API server's certificate holds it.
+const COMMON_NAME: &str = "kubernetes";
+
+impl Cluster<'_> {
+    /// `server` is a URL, or an address with or without a port. By default it is a master.
+    pub fn kubeconfig(
+        self,
+        server: Option<&str>,
+        observer: &dyn Observer,
+    ) -> Result<String, Diagnostics> {
+        let given = server.map(parse_server).transpose()?;
+        let mut visit = Visit::new(self, observer)?;
+        let (master, flaw) =
+            visit.best_master(&Call::bare("reach its API server", "", "own_api_is_ready"))?;
+        flaw.into_iter().for_each(|flaw| visit.warn(flaw, "no API server is ready"));
+        let output = visit
+            .text_from(master, &Call::bare("read the kubeconfig", FUNCTIONS, "show_kubeconfig"))?;
+        let sections = Sections::new(&output);
+
+        let own = parse_server(sections.first("api").unwrap_or_default())?;
+        let name = match &given {
+            Some(given) => given.name().to_owned(),
+            None => reachable_name(&visit.cluster.record.hosts[&master])
+                .unwrap_or(own.name())
+                .to_owned(),
+        };
+        let is_url = server.is_some_and(|server| server.starts_with("https://"));
+        let port = given.and_then(|given| given.port()).or(own.port().filter(|_| !is_url));
+        let certificate = X509::from_pem(sections.text("certificate").as_bytes());
+        let names = certificate.map(|certificate| alt_names(&certificate)).unwrap_or_default();
+        let text = point_at(&sections.text("kubeconfig"), &name, port.unwrap_or(443), &names);
+        Ok(text.map_err(|error| error.context(visit.name(master)))?)
+    }
+}
+
+fn parse_server(text: &str) -> Result<Address, Diagnostic> {
+    let bare = text.strip_prefix("https://").unwrap_or(text).trim_end_matches('/');
+    bare.parse().map_err(|_| {
+        Diagnostic::error(format!("{text:?} is not the address of an API server"))
+            .help("write it as https://api.example.com:6443")
+    })
+}
+
+/// What SSH reaches the host by, unless that is a forwarded port or an alias that only SSH knows.
+fn reachable_name(host: &HostState) -> Option<&str> {
+    let name = host.address.as_ref()?.name();
+    let found = (name, 0).to_socket_addrs().ok()?.next()?;
+    (!found.ip().is_loopback()).then_some(name)
+}
+
+/// `names` are those in the server's certificate.
+fn point_at(
+    kubeconfig: &str,
+    name: &str,
+    port: u16,
+    names: &[String],
+) -> Result<String, Diagnostic> {
+    // The parser's own message could quote a key.
+    let unfit = || Diagnostic::error("/etc/kubernetes/admin.conf is not a kubeconfig");
+    let (authority, name) = match name.parse::<IpAddr>() {
+        Ok(ip) => (SocketAddr::new(ip, port).to_string(), ip.to_string()),
+        Err(_) => (format!("{name}:{port}"), name.to_owned()),
+    };
+    let wildcard = name.split_once('.').map(|(_, parent)| format!("*.{parent}"));
+    let is_named =
+        names.iter().any(|own| own.eq_ignore_ascii_case(&name) || Some(own) == wildcard.as_ref());
+
+    let mut config: Value = serde_yaml::from_str(kubeconfig).map_err(|_| unfit())?;
+    for entry in config.get_mut("clusters").and_then(Value::as_sequence_mut).ok_or_else(unfit)? {
+        let cluster = entry.get_mut("cluster").and_then(Value::as_mapping_mut).ok_or_else(unfit)?;
+        cluster.insert("server".into(), format!("https://{authority}").into());
+        if !is_named {
+            cluster.insert("tls-server-name".into(), COMMON_NAME.into());
+        }
+    }
+    serde_yaml::to_string(&config).map_err(|_| unfit())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_that_the_certificate_lacks_is_checked_under_a_name_that_it_has() {
+        let admin = "clusters:\n- cluster:\n    server: https://apiserver.cluster.local:6444\n";
+        let names = ["192.0.2.2", "2001:db8::2", "*.example.com"].map(str::to_owned);
+        for (name, expected) in [
+            ("192.0.2.2", "https://192.0.2.2:6443\n"),
+            ("2001:db8:0::2", "https://[2001:db8::2]:6443\n"),
+            ("api.example.com", "https://api.example.com:6443\n"),
+            ("a.b.example.com", "https://a.b.example.com:6443\n    tls-server-name: kubernetes\n"),
+        ] {
+            let text = point_at(admin, name, 6443, &names).unwrap();
+            assert_eq!(text, format!("clusters:\n- cluster:\n    server: {expected}"));
+        }
+        assert!(point_at("users: []", "a", 1, &names).is_err());
+    }
+}
