@@ -3,8 +3,9 @@
 set -euo pipefail
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
+state=/var/lib/kubernetes-rootfs
 # Every path that the image has put on this host, one on each line. `clean` removes no other.
-installed=/var/lib/kubernetes-rootfs/installed
+installed=$state/installed
 tools=/usr/local/lib/kubernetes-rootfs
 
 fail() {
@@ -21,7 +22,7 @@ is_installed() {
 }
 
 claim() {
-    mkdir -p "${installed%/*}" "${1%/*}"
+    mkdir -p "${1%/*}"
     grep -qsxF "$1" "$installed" || echo "$1" >>"$installed"
 }
 
@@ -104,6 +105,8 @@ remove_pod_network() {
 # Puts everything in place, and starts or restarts all but kubelet.
 install_node() {
     local units=(containerd)
+    mkdir -p "$state"
+    echo "${criData:?}" >"$state/criData"
     install_programs
     configure_kernel
     configure_containerd
@@ -124,10 +127,13 @@ install_node() {
 # Prints what is wrong with the image's env, if anything is.
 env_problems() {
     [[ ${criData:-} == /?* ]] || echo "criData is \`${criData:-}\`: give an absolute path"
+    if [[ -f /var/lib/kubelet/config.yaml ]] && is_installed && [[ $(<"$state/criData") != "$criData" ]]; then
+        echo "criData cannot change on a node: set it back to $(<"$state/criData"), or delete the node and add it"
+    fi
     case ${CNI:-} in
         none) ;;
         vxlan)
-            [[ ${PodCIDR:-} != *:* ]] ||
+            [[ ${PodCIDR:-}${SvcCIDR:-} != *:* ]] ||
                 echo "the image's Pod network is for IPv4 alone: set CNI=none, and run another"
             [[ ${vxlanPort:-} =~ ^[1-9][0-9]{0,4}$ ]] && ((vxlanPort < 65536)) ||
                 echo "vxlanPort is \`${vxlanPort:-}\`: give a UDP port"

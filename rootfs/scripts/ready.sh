@@ -1,18 +1,76 @@
 #!/usr/bin/env bash
-# The image's command: waits until this host's Node is Ready.
+# The image's command: waits until this host's Node is Ready, and on a master sees to CoreDNS.
 cd "$(dirname "$0")" || exit
 # shellcheck source=rootfs/scripts/common.sh
 . ./common.sh
+export KUBECACHEDIR=$PWD/.cache
 
-# No Node is Ready before a later image has brought a Pod network.
-[[ ${CNI:?} != none ]] || exit 0
+as_node() {
+    kubectl --kubeconfig /etc/kubernetes/kubelet.conf "$@"
+}
 
-export KUBECONFIG=/etc/kubernetes/kubelet.conf KUBECACHEDIR=$PWD/.cache
-while ((SECONDS < 300)); do
-    user=$(kubectl auth whoami --request-timeout=20s -o 'jsonpath={.status.userInfo.username}') &&
-        kubectl wait --for=condition=Ready --timeout=60s "node/${user#system:node:}" &&
-        exit
-    sleep 1
-done
-journalctl --no-pager --lines=20 --unit=pod-network --unit=kubelet >&2
-fail "this node is not Ready after five minutes"
+as_admin() {
+    kubectl --kubeconfig /etc/kubernetes/admin.conf --namespace kube-system --request-timeout=60s "$@"
+}
+
+# Sets `self`.
+await_own_node() {
+    local user
+    while ((SECONDS < 300)); do
+        user=$(as_node auth whoami --request-timeout=20s -o 'jsonpath={.status.userInfo.username}') &&
+            self=${user#system:node:} &&
+            as_node wait --for=condition=Ready --timeout=60s "node/$self" &&
+            return
+        sleep 1
+    done
+    journalctl --no-pager --lines=20 --unit=pod-network --unit=kubelet >&2
+    fail "this node is not Ready after five minutes"
+}
+
+# Succeeds once a second node can take Pods. With no second node, it fails at once.
+await_second_node() {
+    local end=$((SECONDS + 60)) taints
+    while taints=$(as_admin get nodes -o 'jsonpath={range .items[*]}node {.spec.taints[*].key}{"\n"}{end}') &&
+        [[ $taints == *$'\n'* ]] && ((SECONDS < end)); do
+        (($(grep -cv node.kubernetes.io/ <<<"$taints") < 2)) || return 0
+        sleep 1
+    done
+    return 1
+}
+
+has_name_server() {
+    local file
+    file=$(sed -n 's/^resolvConf: *//p' /var/lib/kubelet/config.yaml | tr -d '"')
+    grep -s '^nameserver' "${file:-/etc/resolv.conf}" | grep -vE '\s(127\.|::1\b)' >/dev/null
+}
+
+# CoreDNS does not start if it has nowhere to forward to, as in a site with no DNS server.
+# Of several masters, the first to replace the Corefile succeeds.
+stop_forwarding() {
+    local before after
+    before=$(as_admin get configmap/coredns --ignore-not-found -o yaml) || return
+    after=$(sed '\|^ *forward \. /etc/resolv.conf {$|,/}$/d' <<<"$before")
+    [[ $before != "$after" ]] && as_admin replace --validate=false -f - <<<"$after" &&
+        as_admin delete pods --selector k8s-app=kube-dns --wait=false
+}
+
+# kubeadm starts all of CoreDNS on the first master, whose loss would then stop all lookups.
+spread_dns() {
+    local pods
+    pods=$(as_admin get pods --selector k8s-app=kube-dns -o 'jsonpath={range .items[*]}{.metadata.name} {.spec.nodeName}{"\n"}{end}')
+    if [[ $pods == *$'\n'* ]] && ! grep -qv " $self\$" <<<"$pods"; then
+        as_admin delete "pod/${pods%% *}" --wait=false
+    fi
+}
+
+# With CNI=none, no Node is Ready before a later image has brought a Pod network.
+[[ ${CNI:?} == none ]] || await_own_node
+[[ -f /etc/kubernetes/admin.conf ]] && is_installed || exit 0
+
+has_company=
+if [[ $CNI != none ]] && await_second_node; then has_company=yes; fi
+if ! has_name_server && stop_forwarding; then
+    echo "this host has no DNS server, so CoreDNS answers for the cluster's own names alone"
+elif [[ -n $has_company ]]; then
+    spread_dns
+fi
