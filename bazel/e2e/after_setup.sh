@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Usage: after_setup.sh [COMMAND...]
+# Usage: after_setup.sh [COMMAND...]. CAULK_E2E_SETUP holds options for the setup.
 set -euo pipefail
-e2e/setup
+read -ra options <<<"${CAULK_E2E_SETUP:-}"
+e2e/setup "${options[@]}"
 exec "$@"

@@ -16,13 +16,24 @@ _USER_ENV = [
     "no_proxy",
 ]
 
+# By suite, what it needs of e2e/setup beyond what all do.
+_SETUP_OPTIONS = {
+    "kubernetes": "--kubernetes=1.33.4 --kubernetes=1.34.3",
+    "kubernetes_one_node": "--kubernetes=1.34.3",
+    "kubernetes_small": "--kubernetes=1.34.3",
+    "node": "--systemd",
+}
+
+# These take too long for every run.
+_MANUAL = ["kubernetes", "kubernetes_one_node"]
+
 def docker_test(name, command = [], data = [], tags = [], timeout = "long", **kwargs):
     """Runs e2e/setup and then `command`, with this machine's programs."""
     command_test(
         name = name,
         script = Label(":after_setup.sh"),
         arguments = command,
-        data = data + ["//e2e:setup_files", "//:vagrant"],
+        data = data + ["//e2e:setup_files", "//:rootfs", "//:vagrant"],
         env_inherit = _USER_ENV,
         tags = ["no-sandbox", "requires-network"] + tags,
         timeout = timeout,
@@ -32,8 +43,9 @@ def docker_test(name, command = [], data = [], tags = [], timeout = "long", **kw
 
 def e2e_suite(name, folder, binary, data):
     """Declares NAME on containers, and the manual NAME.vagrant-docker and NAME.vagrant-libvirt."""
+    is_manual = name in _MANUAL
     for hosts, suffix, tags, timeout in [
-        ("containers", "", [], "long"),
+        ("containers", "", ["exclusive", "manual"] if is_manual else [], "eternal" if is_manual else "long"),
         # Suites take turns on the Vagrant machines, and waiting must not count against a timeout.
         ("vagrant-docker", ".vagrant-docker", ["exclusive", "manual"], "long"),
         ("vagrant-libvirt", ".vagrant-libvirt", ["exclusive", "manual"], "eternal"),
@@ -42,7 +54,11 @@ def e2e_suite(name, folder, binary, data):
             name = name + suffix,
             command = ["bazel/rust/test.sh", folder, "$(rootpath %s)" % binary],
             data = data + [binary, "//bazel/rust:test.sh", "//cli:caulk"],
-            env = {"CAULK_BIN": "../cli/caulk", "CAULK_E2E_HOSTS": hosts},
+            env = {
+                "CAULK_BIN": "../cli/caulk",
+                "CAULK_E2E_HOSTS": hosts,
+                "CAULK_E2E_SETUP": _SETUP_OPTIONS.get(name, ""),
+            },
             tags = tags,
             timeout = timeout,
         )

@@ -5,6 +5,7 @@
 
 mod api_server;
 mod caulk;
+mod cluster;
 mod containers;
 mod daemon;
 mod host;
@@ -25,6 +26,7 @@ mod web_server;
 
 pub use api_server::{ApiServer, Helm};
 pub use caulk::{Caulk, Running};
+pub use cluster::{Cluster, NEW_KUBERNETES, OLD_KUBERNETES};
 pub use daemon::Daemon;
 pub use host::{Host, PASSWORD, user};
 pub use host_spec::{HostSpec, Shell};

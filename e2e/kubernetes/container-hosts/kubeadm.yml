@@ -9,7 +9,6 @@ dns:
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
-resolvConf: ""
 # The disk and the swap are those of the machine that runs the tests.
 failSwapOn: false
 imageGCHighThresholdPercent: 100

@@ -1,0 +1,2 @@
+#!/usr/bin/env bash
+echo "init-kube ${RegistryURL:?} ${HostIP:?}" >>/srv/phases

@@ -1,0 +1,127 @@
+//! One master and one worker, from bare hosts and back. It is one test, since a cluster is dear.
+
+use std::process::Command;
+
+use caulk_e2e::{Cluster, NEW_KUBERNETES, Outcome, tool, wait_until};
+
+const SPEC: &str = "
+    image: [kubernetes:1.34.3, web:1]
+    env: [CertSANS=api.example.com, CertSANS=192.0.2.7]
+    hosts:
+      - {ips: ['<host1>'], roles: [master, node]}
+      - {ips: ['<host2>'], roles: [node], labels: {rack: b7}, taints: ['slow=disk:PreferNoSchedule']}
+    kubeadm:
+      - apiVersion: kubeadm.k8s.io/v1beta2
+        kind: ClusterConfiguration
+        networking: {podSubnet: 10.244.0.0/16}
+        apiServer: {extraArgs: {service-node-port-range: 20000-20100}}
+      - {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, maxPods: 42}";
+
+/// Stands in front of systemctl once. It notes the join token, lets the kubelet register its node,
+/// and then kills kubeadm.
+const SABOTEUR: &str = r#"#!/bin/sh
+[ "$*" = "restart kubelet" ] || exec /usr/bin/systemctl "$@"
+rm "$0"
+sed -n 's/^ *token: //p' /etc/kubernetes/bootstrap-kubelet.conf >/srv/token
+/usr/bin/systemctl "$@"
+until kubectl --kubeconfig /etc/kubernetes/kubelet.conf get node/host2; do sleep 1; done
+kill -KILL "$PPID"
+"#;
+
+#[test]
+fn a_small_cluster_lives_its_whole_life() {
+    let cluster = Cluster::start(2, &[NEW_KUBERNETES]);
+    a_failed_join_is_finished_and_its_token_stays_secret(&cluster);
+    the_settings_apply(&cluster);
+    assert!(cluster[0].answers_across_nodes("web") > 0);
+    cluster.run("plan --check -f Clusterfile").succeeds();
+    status_and_kubeconfig_describe_it(&cluster);
+    a_restore_brings_back_a_deleted_object(&cluster);
+    delete_and_reset_leave_clean_hosts(&cluster);
+}
+
+fn a_failed_join_is_finished_and_its_token_stays_secret(cluster: &Cluster) {
+    let (master, worker) = (&cluster[0], &cluster[1]);
+    worker.write("/usr/local/sbin/systemctl", SABOTEUR);
+    worker.sh("chmod +x /usr/local/sbin/systemctl");
+
+    let failed = cluster.apply(SPEC).fails().says("kubeadm join").says("journalctl --unit kubelet");
+    let founded = master.read("/etc/kubernetes/pki/ca.crt");
+    let finished = cluster.run("apply -f Clusterfile").succeeds();
+    assert_eq!(master.ready_nodes(), ["host1", "host2"]);
+    assert_eq!(master.read("/etc/kubernetes/pki/ca.crt"), founded);
+
+    let token = worker.read("/srv/token");
+    let (id, secret) = token.trim().split_once('.').expect("a token");
+    failed.never_says(secret);
+    finished.never_says(secret);
+    cluster.run("logs").succeeds().never_says(secret);
+    let mut grep = Command::new("grep");
+    Outcome::of(grep.args(["-rl", secret]).arg(cluster.caulk.state().join("clusters"))).exits(1);
+    for host in cluster.iter() {
+        host.try_sh(&format!("grep -rIl {secret} /var/lib/caulk /etc/kubernetes")).exits(1);
+        host.try_sh(&format!("journalctl | grep {secret}")).exits(1);
+    }
+    master.try_kubectl(&format!("get -n kube-system secret/bootstrap-token-{id}")).says("NotFound");
+}
+
+fn the_settings_apply(cluster: &Cluster) {
+    let master = &cluster[0];
+    assert_eq!(master.fields("nodes -l rack=b7", "{.metadata.name}"), ["host2"]);
+    assert!(master.kubectl("get node/host2 -o jsonpath={.spec.taints[*].key}").contains("slow"));
+    assert_eq!(master.fields("nodes", "{.status.capacity.pods}"), ["42", "42"]);
+    let addresses = master.fields("pods", "{.status.podIP}");
+    assert!(addresses.iter().all(|it| it.starts_with("10.244.")), "{addresses:?}");
+    let port = "create service nodeport outside --tcp 80 --node-port 30000";
+    master.try_kubectl(port).fails().says("20000-20100");
+    for name in ["api.example.com", "192.0.2.7"] {
+        assert_eq!(master.kubectl(&format!("--tls-server-name {name} get --raw /livez")), "ok");
+    }
+    master.try_kubectl("--tls-server-name other.example.com get --raw /livez").fails();
+}
+
+fn status_and_kubeconfig_describe_it(cluster: &Cluster) {
+    let status = cluster.run("status -o json").succeeds().json()["kubernetes"].take();
+    let nodes = status["nodes"].as_array().expect("nodes");
+    assert_eq!(nodes.len(), 2);
+    for node in nodes {
+        assert_eq!(node["version"], "v1.34.3", "{node}");
+        assert!(node["ready"] == true && node["balancer"] == true, "{node}");
+    }
+    assert!(nodes[0]["registry"] == true && status["etcd"][0]["healthy"] == true, "{status}");
+
+    cluster.run("kubeconfig -o admin.conf").succeeds();
+    let mut kubectl = Command::new(tool("kubernetes/bin/kubectl"));
+    kubectl.env_clear().env("HOME", cluster.caulk.home()).current_dir(cluster.caulk.home());
+    Outcome::of(kubectl.args(["--kubeconfig=admin.conf", "get", "nodes"]))
+        .succeeds()
+        .prints("host2");
+}
+
+fn a_restore_brings_back_a_deleted_object(cluster: &Cluster) {
+    let master = &cluster[0];
+    master.kubectl("create configmap precious --from-literal answer=42");
+    cluster.run("backup -o etcd.db").succeeds();
+    master.kubectl("delete configmap precious");
+    master.kubectl("create configmap later");
+
+    cluster.run("restore etcd.db --yes").succeeds();
+    assert_eq!(master.kubectl("get configmap precious -o jsonpath={.data.answer}"), "42");
+    master.try_kubectl("get configmap later").fails().says("NotFound");
+}
+
+fn delete_and_reset_leave_clean_hosts(cluster: &Cluster) {
+    let (master, worker) = (&cluster[0], &cluster[1]);
+    let routes_to_others = || master.sh("ip route show dev pod-vxlan").matches(" via ").count();
+    assert_eq!(routes_to_others(), 1);
+    assert_ne!(worker.leftovers(), "");
+
+    cluster.run("delete --nodes <host2> --yes").succeeds();
+    assert_eq!(master.fields("nodes", "{.metadata.name}"), ["host1"]);
+    assert_eq!(worker.leftovers(), "");
+    wait_until("the route to the worker is gone", || routes_to_others() == 0);
+
+    cluster.run("reset --yes").succeeds();
+    assert_eq!(master.leftovers(), "");
+    cluster.run("check kubernetes:1.34.3 <hosts>").succeeds();
+}
