@@ -1,6 +1,7 @@
 //! Commands that change a cluster, or look at one.
 
 mod adhoc;
+mod adopt;
 mod apply;
 mod backup;
 mod cert;
@@ -37,6 +38,7 @@ pub(crate) enum Command {
     Delete(Box<hosts::Delete>),
     Uninstall(Box<uninstall::Uninstall>),
     Reset(Box<hosts::Reset>),
+    Adopt(Box<adopt::Adopt>),
     Gen(Box<generate::Gen>),
     Config(Box<config::Config>),
     Status(status::Status),
@@ -61,6 +63,7 @@ impl Command {
             Self::Delete(command) => command.run(settings),
             Self::Uninstall(command) => command.run(settings),
             Self::Reset(command) => command.run(settings),
+            Self::Adopt(command) => command.run(settings),
             Self::Gen(command) => command.run(settings),
             Self::Config(command) => command.run(settings),
             Self::Status(command) => command.run(settings),

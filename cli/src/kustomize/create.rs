@@ -63,7 +63,11 @@ impl Create {
         if self.autodetect {
             editor.detect_resources(self.recursive);
         }
-        let names = [(Name::Prefix, self.nameprefix), (Name::Suffix, self.namesuffix), (Name::Namespace, self.namespace)];
+        let names = [
+            (Name::Prefix, self.nameprefix),
+            (Name::Suffix, self.namesuffix),
+            (Name::Namespace, self.namespace),
+        ];
         for (name, value) in names {
             editor.set_name(name, &value.unwrap_or_default());
         }

@@ -65,7 +65,9 @@ pub(crate) fn main(mut invocation: Invocation) -> Outcome {
     // Defining the other commands would take longer than a small build does.
     if invocation.enter("build") {
         let command = Common::augment_args(clap::Command::new("build"));
-        return invocation.parse::<build::Build>(build::Build::augment_args(command)).run(&settings);
+        return invocation
+            .parse::<build::Build>(build::Build::augment_args(command))
+            .run(&settings);
     }
     invocation.parse::<Command>(Command::command()).run(&settings)
 }

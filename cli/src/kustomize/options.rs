@@ -108,7 +108,8 @@ struct PluginFlags {
 impl BuildFlags {
     pub(super) fn options(self, settings: &Settings) -> Result<Options, Diagnostic> {
         let cache = Arc::new(Access::default().cache(settings)?);
-        let label_is_on = env::var_os("KUSTOMIZE_ENABLE_MANAGEDBY_LABEL").is_some_and(|it| it == "on");
+        let label_is_on =
+            env::var_os("KUSTOMIZE_ENABLE_MANAGEDBY_LABEL").is_some_and(|it| it == "on");
         Ok(Options {
             load_restrictions: match self.load_restrictor {
                 Restrictor::RootOnly => LoadRestrictions::RootOnly,

@@ -30,7 +30,9 @@ impl Version {
     pub(super) fn run(self) -> Outcome {
         let (version, own) = (format!("v{KUSTOMIZE_VERSION}"), env!("CARGO_PKG_VERSION"));
         terminal::print(match self.output {
-            Some(Form::Json) => terminal::json(&serde_json::json!({"version": version, "caulk": own}))?,
+            Some(Form::Json) => {
+                terminal::json(&serde_json::json!({"version": version, "caulk": own}))?
+            }
             Some(Form::Yaml) => format!("version: {version}\ncaulk: {own}\n"),
             None if self.short => format!("{{{version}  }}\n"),
             None => format!("{version}\n"),

@@ -57,7 +57,9 @@ impl StoreCatalog {
             files.open(path)?.read_to_end(&mut bytes)?;
             Ok(bytes)
         };
-        let image = Arc::new(Image::new(found.cluster, tree.entries(), Box::new(read)));
+        let has_containers = !self.store.blobs().container_images(digest)?.is_empty();
+        let image = Image::new(found.cluster, tree.entries(), Box::new(read));
+        let image = Arc::new(image.with_attached_containers(has_containers));
         Ok(opened.entry(key).or_insert(Opened { image, tree }).clone())
     }
 }

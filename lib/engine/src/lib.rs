@@ -21,4 +21,6 @@ pub use cluster::{Cluster, pinned_images};
 pub use context::Context;
 pub use progress::{Observer, Progress, Stream};
 pub use proposal::{Mode, Proposal};
-pub use request::{ApplyRequest, EnvRequest, ImageArgument, Request, RunImage, RunRequest};
+pub use request::{
+    AdoptRequest, ApplyRequest, EnvRequest, ImageArgument, Request, RunImage, RunRequest,
+};

@@ -46,6 +46,9 @@ impl<'a> Cluster<'a> {
         let fleet = Fleet::new(&self);
         let mut proposal =
             Proposal { cluster: self, before, intent, catalog, fleet, plan: Plan::default() };
+        if proposal.intent.goal.adopts {
+            proposal.discover(observer)?;
+        }
         proposal.replan()?;
         if mode == Mode::Online {
             proposal.observe(observer)?;

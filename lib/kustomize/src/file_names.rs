@@ -25,7 +25,8 @@ impl Output {
                 Some(object.kind()),
                 Some(object.name()),
             ];
-            let parts: Vec<&str> = parts.into_iter().flatten().filter(|it| !it.is_empty()).collect();
+            let parts: Vec<&str> =
+                parts.into_iter().flatten().filter(|it| !it.is_empty()).collect();
             let name = parts.join("_").to_lowercase() + ".yaml";
             let fault = match (name.contains(['/', '\0']), taken.insert(name.clone())) {
                 (true, _) => "is no file name",

@@ -23,12 +23,32 @@ pub struct Image {
     pub description: ClusterImage,
     entries: BTreeMap<RelPath, FileEntry>,
     reader: Box<Reader>,
+    has_attached_containers: bool,
 }
 
 impl Image {
     pub fn new(description: ClusterImage, entries: &[FileEntry], reader: Box<Reader>) -> Self {
         let entries = entries.iter().map(|entry| (entry.path.clone(), entry.clone())).collect();
-        Self { description, entries, reader }
+        Self { description, entries, reader, has_attached_containers: false }
+    }
+
+    #[must_use]
+    pub fn with_attached_containers(self, has_attached_containers: bool) -> Self {
+        Self { has_attached_containers, ..self }
+    }
+
+    pub(crate) fn has_containers(&self) -> bool {
+        self.has_attached_containers || self.registry_folder().is_some()
+    }
+
+    /// Where sealos and sealer keep container images. Only the registry gets it.
+    pub(crate) fn registry_folder(&self) -> Option<RelPath> {
+        "registry".parse().ok().filter(|_| self.has("registry/docker/registry/v2/repositories"))
+    }
+
+    /// Whether a host gets the file, itself or from a template.
+    pub(crate) fn gives(&self, path: &str) -> bool {
+        self.has(path) || self.has(&format!("{path}.tmpl"))
     }
 
     pub(crate) fn entry(&self, path: &RelPath) -> Option<&FileEntry> {

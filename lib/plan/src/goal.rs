@@ -20,6 +20,8 @@ pub struct Goal {
     /// Entries that even those hosts do not get.
     pub skipped_images: BTreeSet<String>,
     pub skipped_apps: BTreeSet<String>,
+    /// Whether the cluster already runs, and the steps are only recorded as done.
+    pub adopts: bool,
     /// Values for this run only.
     pub once: Env,
 }

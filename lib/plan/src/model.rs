@@ -109,6 +109,8 @@ pub enum Removal {
     App(String),
     Image(String),
     Host(String),
+    /// With its version.
+    Kubernetes(String),
 }
 
 impl Plan {
@@ -127,6 +129,12 @@ impl Plan {
     }
 }
 
+impl Step {
+    pub(crate) fn new(kind: StepKind, title: String, tasks: Vec<Task>) -> Self {
+        Self { kind, title, tasks, grant: None }
+    }
+}
+
 impl Task {
     pub fn host(&self) -> HostId {
         self.attempt.host
@@ -134,6 +142,12 @@ impl Task {
 
     pub fn remaining_lines(&self) -> &[Line] {
         self.lines.get(self.attempt.lines_done..).unwrap_or_default()
+    }
+}
+
+impl Line {
+    pub(crate) fn new(program: Program, text: String) -> Self {
+        Self { text, program, creates: Vec::new() }
     }
 }
 
@@ -163,6 +177,7 @@ impl Removal {
             Self::App(name) => ("app", name),
             Self::Image(name) => ("image", name),
             Self::Host(name) => ("host", name),
+            Self::Kubernetes(version) => ("kubernetes", version),
         }
     }
 }

@@ -8,6 +8,7 @@ use caulk_spec::record::{HostId, StepKey, StepKind};
 use caulk_spec::{Entry, MASTER, Record};
 
 use crate::launch::Holdings;
+use crate::steps::Course;
 use crate::{Catalog, Goal, Image, Layout, Plan, Step, Task, files, selection, unsupported};
 
 pub struct Inputs<'a> {
@@ -33,22 +34,34 @@ pub fn plan(inputs: &Inputs<'_>) -> Result<Plan, Diagnostics> {
 }
 
 fn plan_from<'a>(inputs: &'a Inputs<'a>, holdings: Holdings) -> Result<Planner<'a>, Diagnostics> {
-    let mut planner = Planner { inputs, plan: Plan::default(), said: HashSet::new(), holdings };
+    let course = Course::of(inputs.record);
+    let mut planner =
+        Planner { inputs, plan: Plan::default(), said: HashSet::new(), holdings, course };
+    planner.describe_kubernetes()?;
     if inputs.goal.installs {
         planner.check()?;
     }
 
     planner.delete_apps()?;
+    planner.tear_down_kubernetes();
     planner.remove_images();
     let first_installation = planner.plan.steps.len();
     if inputs.goal.installs {
         planner.write_aliases()?;
         for entry in in_order(inputs.record) {
-            planner.install(entry).map_err(|error| error.context(&entry.name))?;
+            let start = planner.copy_image(entry).map_err(|error| error.context(&entry.name))?;
+            if planner.course.is_rootfs(entry) {
+                planner.bring_up_kubernetes()?;
+            }
+            start.into_iter().for_each(|step| planner.add(step.kind, step.title, step.tasks));
+        }
+        if inputs.goal.adopts {
+            planner.take_as_done();
         }
         planner.join_hosts(first_installation);
         planner.abandon_the_rest();
     }
+    planner.shrink_kubernetes()?;
     planner.release_hosts();
     Ok(planner)
 }
@@ -66,6 +79,7 @@ pub(crate) struct Planner<'a> {
     pub(crate) plan: Plan,
     /// What each app will hold once the steps so far have run.
     pub(crate) holdings: Holdings,
+    pub(crate) course: Course<'a>,
     said: HashSet<String>,
 }
 
@@ -78,7 +92,7 @@ impl<'a> Planner<'a> {
     fn check(&mut self) -> Result<(), Diagnostics> {
         let spec = &self.record().spec;
         let mut problems = Diagnostics::default();
-        unsupported::in_spec(spec, &mut problems);
+        unsupported::in_spec(spec, self.course.is_wanted(), &mut problems);
         let mut images = Vec::new();
         for entry in &spec.image {
             images.push((entry, self.image(entry, self.master(None))?));
@@ -115,7 +129,7 @@ impl<'a> Planner<'a> {
     pub(crate) fn add(&mut self, kind: StepKind, title: String, tasks: Vec<Task>) {
         tasks.iter().for_each(|task| self.warn_of_unseen_line(task, &title));
         if !tasks.is_empty() {
-            self.plan.steps.push(Step { kind, title, tasks, grant: None });
+            self.plan.steps.push(Step::new(kind, title, tasks));
         }
     }
 
@@ -162,7 +176,13 @@ impl<'a> Planner<'a> {
         if hosts.iter().any(is_master) {
             hosts.retain(is_master);
         }
-        let rank = |id: &HostId| (self.inputs.unreachable.contains(id), Some(*id) != preferred);
+        let rank = |id: &HostId| {
+            (
+                self.inputs.unreachable.contains(id),
+                self.course.is_outside(*id),
+                Some(*id) != preferred,
+            )
+        };
         hosts.into_iter().min_by_key(rank).or(preferred).unwrap_or(HostId(0))
     }
 }

@@ -1,22 +1,28 @@
-//! What loads, and is refused by name because caulk cannot do it yet.
+//! What loads, and is refused by name because nothing would act on it.
 
 use caulk_base::{Diagnostic, Diagnostics, Span};
 use caulk_image::ImageKind;
 use caulk_spec::{Registry, Spec};
 
 use crate::Image;
+use crate::kubernetes::hooks;
 
-const HOOKS: [&str; 7] =
-    ["check", "init", "clean", "init-registry", "clean-registry", "init-cri", "clean-cri"];
+const ADD_A_ROOTFS: &str =
+    "add a Kubernetes rootfs to the images, or `caulk adopt` a running cluster";
 
-pub(crate) fn in_spec(spec: &Spec, problems: &mut Diagnostics) {
+pub(crate) fn in_spec(spec: &Spec, has_kubernetes: bool, problems: &mut Diagnostics) {
+    if spec.ssh.encrypted || spec.hosts.iter().any(|host| host.ssh.encrypted) {
+        let refusal = Diagnostic::error("ssh.encrypted is not supported");
+        problems
+            .push(refusal.help("remove it, and give the password itself in ssh.passwd or with -p"));
+    }
+    if has_kubernetes {
+        return;
+    }
     let mut refuse = |what: String, span: Option<&Span>| {
-        let refusal = Diagnostic::error(format!(
-            "{what} cannot be applied: caulk does not set up Kubernetes yet"
-        ));
-        problems.push(
-            refusal.at(span).help("remove it to install on a cluster that is already running"),
-        );
+        let refusal =
+            Diagnostic::error(format!("{what} cannot be applied: no image brings Kubernetes"));
+        problems.push(refusal.at(span).help(format!("remove it, {ADD_A_ROOTFS}")));
     };
     for plugin in &spec.plugins {
         refuse(format!("the Plugin {}", plugin.name), plugin.name.span.as_ref());
@@ -37,45 +43,42 @@ pub(crate) fn in_spec(spec: &Spec, problems: &mut Diagnostics) {
     if let Some(host) = spec.hosts.iter().find(|host| !host.taints.is_empty()) {
         refuse(format!("`taints` on {}", host.address), None);
     }
-    if spec.ssh.encrypted || spec.hosts.iter().any(|host| host.ssh.encrypted) {
-        let refusal = Diagnostic::error("ssh.encrypted is not supported");
-        problems
-            .push(refusal.help("remove it, and give the password itself in ssh.passwd or with -p"));
+}
+
+pub(crate) fn in_rootfs(image: &Image) -> Result<(), Diagnostic> {
+    let names_one =
+        |key: &str| key.ends_with("distribution") || key.ends_with("cluster-runtime-type");
+    let labels = image.description.labels.iter().filter(|(key, _)| names_one(key));
+    let is_there = |name: &&str| {
+        labels.clone().any(|(_, value)| value == name) || image.has(&format!("bin/{name}"))
+    };
+    match ["k3s", "k0s"].into_iter().find(is_there) {
+        Some(name) => Err(Diagnostic::error(format!("the {name} distribution is not supported"))
+            .help("caulk drives kubeadm; take a Kubernetes rootfs")),
+        None => Ok(()),
     }
 }
 
-pub(crate) fn in_image(image: &Image) -> Result<(), Diagnostic> {
-    let description = &image.description;
-    let has_file = |path: &str| image.has(path) || image.has(&format!("{path}.tmpl"));
-    let is_base = matches!(description.kind, ImageKind::Rootfs | ImageKind::KubeInstaller);
-    let mut found = Vec::new();
-    for hook in HOOKS {
-        if description.labels.contains_key(hook) {
-            found.push(format!("the hook label `{hook}`"));
-        } else if is_base && has_file(&format!("scripts/{hook}.sh")) {
-            found.push(format!("the hook scripts/{hook}.sh"));
-        }
-    }
-    let labels = description.labels.iter();
-    let distributions =
-        labels.filter(|(key, _)| key.contains("sealos.io") && key.ends_with("distribution"));
-    found.extend(
-        distributions.filter(|(_, name)| *name == "k3s").map(|_| "the k3s distribution".to_owned()),
-    );
+/// For any image but the rootfs that brings Kubernetes. It may give a warning.
+pub(crate) fn in_image(
+    image: &Image,
+    has_kubernetes: bool,
+) -> Result<Option<Diagnostic>, Diagnostic> {
+    let kind = image.description.kind;
+    let is_base = matches!(kind, ImageKind::Rootfs | ImageKind::KubeInstaller);
+    let mut found: Vec<String> =
+        hooks::stray(image).iter().map(|hook| format!("the hook `{hook}`")).collect();
     let traces = [
-        (is_base && has_file("etc/kubeadm.yml"), "kubeadm settings in etc/kubeadm.yml"),
-        (
-            description.kind == ImageKind::KubeInstaller && image.has("plugins"),
-            "Plugins in plugins/",
-        ),
-        (image.has("registry/docker/registry/v2/repositories"), "container images in registry/"),
+        (is_base && image.gives("etc/kubeadm.yml"), "etc/kubeadm.yml"),
+        (kind == ImageKind::KubeInstaller && image.has("plugins"), "Plugins in plugins/"),
     ];
-    found.extend(
-        traces.into_iter().filter(|(is_there, _)| *is_there).map(|(_, what)| what.to_owned()),
-    );
-    if found.is_empty() {
-        return Ok(());
+    found.extend(traces.into_iter().filter(|(is_there, _)| *is_there).map(|(_, it)| it.to_owned()));
+    if !found.is_empty() {
+        return Err(Diagnostic::error(format!("caulk cannot act on {}", found.join(", ")))
+            .help("these belong in a rootfs that holds bin/kubeadm"));
     }
-    Err(Diagnostic::error(format!("caulk cannot yet act on {}", found.join(", ")))
-        .help("caulk does not set up Kubernetes or its registry yet; use an image without these"))
+    let unserved = "it carries container images, and the cluster has no registry of caulk's";
+    let warning = Diagnostic::warning(unserved)
+        .help(format!("{ADD_A_ROOTFS}; or serve them with `caulk registry serve`"));
+    Ok(Some(warning).filter(|_| image.has_containers() && !has_kubernetes))
 }

@@ -142,7 +142,7 @@ impl FromStr for Address {
 
 /// A name whose last label starts with a digit is a mistyped IP address, which a resolver might
 /// still read as some other address.
-pub(crate) fn is_host_name(name: &str) -> bool {
+pub fn is_host_name(name: &str) -> bool {
     let is_label = |label: &str| {
         !label.is_empty()
             && !label.starts_with('-')

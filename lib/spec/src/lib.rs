@@ -11,11 +11,11 @@ pub mod mask;
 mod model;
 pub mod record;
 
-pub use address::Address;
+pub use address::{Address, is_host_name};
 pub use command::{Command, Program, Remark, quote};
 pub use credentials::{Credentials, KeyPair, Secret};
 pub use env::{Assignment, Env};
-pub use load::{Clusterfile, Loader, load_configs};
+pub use load::{Clusterfile, Loader, load_configs, load_plugins};
 pub use model::*;
 pub use record::Record;
 

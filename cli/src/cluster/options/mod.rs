@@ -45,7 +45,7 @@ impl Which {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(super) struct Execution {
     /// Remove images, apps and hosts without asking
     #[arg(short, long)]

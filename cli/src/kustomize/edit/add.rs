@@ -113,14 +113,18 @@ impl Add {
                 editor.add_paths(PathList::Resources, &patterns.paths);
                 Ok(())
             }
-            Self::Resource { patterns, .. } => editor.add_matching(PathList::Resources, &patterns.paths),
+            Self::Resource { patterns, .. } => {
+                editor.add_matching(PathList::Resources, &patterns.paths)
+            }
             Self::Base { folders } => editor.add_bases(folders),
             Self::Component(it) => editor.add_matching(PathList::Components, &it.paths),
             Self::Generator(it) => editor.add_matching(PathList::Generators, &it.paths),
             Self::Transformer(it) => editor.add_matching(PathList::Transformers, &it.paths),
             Self::Patch(patch) => editor.add_patch(&patch.entry()),
             Self::Annotation(new) => new.add_to(Metadata::Annotations, editor),
-            Self::Label { new, without_selector: false, .. } => new.add_to(Metadata::Labels, editor),
+            Self::Label { new, without_selector: false, .. } => {
+                new.add_to(Metadata::Labels, editor)
+            }
             Self::Label { new, include_templates: templates, .. } => {
                 new.add_to(Metadata::LabelsWithoutSelectors { templates: *templates }, editor)
             }

@@ -68,11 +68,19 @@ impl Remove {
                 editor.remove_patch(&patch.entry());
                 Ok(())
             }
-            Self::Annotation(it) => editor.remove_metadata(Metadata::Annotations, &it.keys, it.ignore_non_existence),
-            Self::Label(it) => editor.remove_metadata(Metadata::Labels, &it.keys, it.ignore_non_existence),
+            Self::Annotation(it) => {
+                editor.remove_metadata(Metadata::Annotations, &it.keys, it.ignore_non_existence)
+            }
+            Self::Label(it) => {
+                editor.remove_metadata(Metadata::Labels, &it.keys, it.ignore_non_existence)
+            }
             Self::Buildmetadata(it) => editor.remove_build_metadata(&it.options),
-            Self::Configmap(it) => editor.remove_generators(GeneratorKind::ConfigMap, &it.names, &text(&it.namespace)),
-            Self::Secret(it) => editor.remove_generators(GeneratorKind::Secret, &it.names, &text(&it.namespace)),
+            Self::Configmap(it) => {
+                editor.remove_generators(GeneratorKind::ConfigMap, &it.names, &text(&it.namespace))
+            }
+            Self::Secret(it) => {
+                editor.remove_generators(GeneratorKind::Secret, &it.names, &text(&it.namespace))
+            }
         }
     }
 }

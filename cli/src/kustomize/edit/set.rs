@@ -75,7 +75,9 @@ impl Set {
     pub(super) fn apply(&self, editor: &mut Editor<'_>) -> Result<(), Diagnostic> {
         match self {
             Self::Image { images } => images.iter().try_for_each(|it| editor.set_image(it))?,
-            Self::Replicas { counts } => counts.iter().try_for_each(|it| editor.set_replicas(it))?,
+            Self::Replicas { counts } => {
+                counts.iter().try_for_each(|it| editor.set_replicas(it))?
+            }
             Self::Namespace(it) => editor.set_name(Name::Namespace, &it.value),
             Self::Nameprefix(it) => editor.set_name(Name::Prefix, &it.value),
             Self::Namesuffix(it) => editor.set_name(Name::Suffix, &it.value),

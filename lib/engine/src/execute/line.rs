@@ -6,7 +6,7 @@ use caulk_plan::{Line, Task};
 use caulk_spec::Program;
 use caulk_spec::record::Event;
 
-use super::Executor;
+use super::{Executor, Turn};
 use crate::{Progress, Stream};
 
 /// How often a line's output is picked up again after the link has dropped.
@@ -18,11 +18,15 @@ impl Executor<'_> {
         &self,
         host: &mut Host,
         name: &str,
+        turn: &Turn<'_>,
         task: &Task,
         line: &Line,
         job: String,
     ) -> Result<(Exit, bool), Diagnostic> {
-        let (folder, env) = (self.layout.job(&job), self.supplies.env(task)?);
+        let (folder, mut env) = (self.layout.job(&job), self.supplies.env(task)?);
+        // Only the first line is caulk's own. Those after it are the user's Plugins.
+        let grant = turn.grant.iter().filter(|_| task.lines.first() == Some(line));
+        env.extend(grant.map(|grant| ("CAULK_GRANT".to_owned(), grant.clone())));
         self.write(Event::LineStarted {
             key: task.key.clone(),
             text: line.text.clone(),

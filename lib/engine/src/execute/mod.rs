@@ -9,7 +9,8 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_plan::Layout;
+use caulk_plan::kubernetes::Grant;
+use caulk_plan::{Layout, Step};
 use caulk_spec::Record;
 use caulk_spec::record::{Event, HostId, HostState};
 use jiff::Timestamp;
@@ -18,6 +19,8 @@ pub(crate) use line::{for_host, progress_of};
 
 use self::node::Supplies;
 use crate::catalog::StoreCatalog;
+use crate::fleet::Fleet;
+use crate::kubernetes::remote::Call;
 use crate::storage::{Entry, Folder, Journal};
 use crate::{Observer, Progress, Proposal};
 
@@ -67,8 +70,14 @@ impl Proposal<'_> {
                 title: &step.title,
                 hosts: step.tasks.len(),
             });
+            let grant = step.grant.as_ref().map(|grant| executor.obtain(&mut self.fleet, grant));
+            let turn = Turn {
+                step,
+                number,
+                grant: grant.transpose().map_err(|it| it.context(&step.title))?,
+            };
             let work = step.tasks.iter().map(|task| (task.host(), task));
-            self.fleet.each(work, |host, task| executor.task(host, step, number, task))
+            self.fleet.each(work, |host, task| executor.task(host, &turn, task))
         });
         let settled = if outcome.is_ok() { self.intent.settles() } else { Vec::new() };
         let ended = executor.write(Event::Ended { succeeded: outcome.is_ok(), settled });
@@ -111,7 +120,27 @@ struct Executor<'a> {
     books: Mutex<(&'a mut Record, Journal)>,
 }
 
+/// A step, as this run carries it out.
+struct Turn<'a> {
+    step: &'a Step,
+    /// Counts from 1.
+    number: usize,
+    grant: Option<String>,
+}
+
 impl Executor<'_> {
+    fn obtain(&self, fleet: &mut Fleet, grant: &Grant) -> Result<String, Diagnostic> {
+        let call = Call::of("get a join token", &grant.program);
+        let answer = fleet.ask(&[grant.host].into(), |_, host| call.text(host)).pop();
+        let answer =
+            answer.map_or_else(|| Err(Diagnostic::error("the host was not reached")), |it| it.1);
+        answer.map_err(|error| {
+            error
+                .context(&self.hosts[&grant.host])
+                .help("`caulk status` shows how the masters stand")
+        })
+    }
+
     fn write(&self, event: Event) -> Result<(), Diagnostic> {
         let (record, journal) = &mut *self.books.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = Entry { time: Timestamp::now(), event };

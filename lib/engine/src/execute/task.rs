@@ -1,12 +1,12 @@
 //! One step on one host.
 
-use caulk_base::Diagnostic;
+use caulk_base::{Diagnostic, RelPath};
 use caulk_host::{Host, Identity, RenderedFile};
-use caulk_plan::{Placement, Step, Task};
+use caulk_plan::{Placement, Task};
 use caulk_spec::record::{Event, HostId, StepKind};
 
-use super::Executor;
 use super::line::line_failure;
+use super::{Executor, Turn};
 use crate::Progress;
 
 struct Failure {
@@ -25,20 +25,19 @@ impl Executor<'_> {
     pub(super) fn task(
         &self,
         host: Option<&mut Host>,
-        step: &Step,
-        number: usize,
+        turn: &Turn<'_>,
         task: &Task,
     ) -> Result<(), Diagnostic> {
         let (key, name) = (task.key.clone(), self.hosts[&task.host()].to_string());
         self.write(Event::Started {
             key: key.clone(),
-            title: step.title.clone(),
+            title: turn.step.title.clone(),
             host_name: name.clone(),
             attempt: task.attempt.clone(),
         })?;
         let outcome = match host {
             _ if !task.reaches_host => Ok(()),
-            Some(host) => self.work(host, &name, number, task),
+            Some(host) => self.work(host, &name, turn, task),
             None => Err(Diagnostic::error("the host was not reached").into()),
         };
         self.observer.progress(Progress::HostDone { host: &name });
@@ -54,12 +53,18 @@ impl Executor<'_> {
                 error.help.get_or_insert_with(|| {
                     "mend the cause and give the same command again; it resumes here".to_owned()
                 });
-                Err(error.context(format_args!("{name}: {}", step.title)))
+                Err(error.context(format_args!("{name}: {}", turn.step.title)))
             }
         }
     }
 
-    fn work(&self, host: &mut Host, name: &str, number: usize, task: &Task) -> Result<(), Failure> {
+    fn work(
+        &self,
+        host: &mut Host,
+        name: &str,
+        turn: &Turn<'_>,
+        task: &Task,
+    ) -> Result<(), Failure> {
         if task.key.kind == StepKind::Join {
             let (cluster_id, cluster_name) = self.identity.clone();
             host.claim(
@@ -75,21 +80,11 @@ impl Executor<'_> {
         let mut unseen = task.attempt.job.clone();
         for (index, line) in task.lines.iter().enumerate().skip(task.attempt.lines_done) {
             self.observer.progress(Progress::Line { host: name, text: &line.text });
-            let earlier =
-                unseen.take().map(|job| self.run(host, name, task, line, job)).transpose()?;
+            let mut run = |job| self.run(host, name, turn, task, line, job);
             // A line that failed while nobody watched is tried again, like any that failed.
-            let exit = match earlier {
+            let exit = match unseen.take().map(&mut run).transpose()? {
                 Some((exit, was_watched)) if exit.success() || was_watched => exit,
-                _ => {
-                    self.run(
-                        host,
-                        name,
-                        task,
-                        line,
-                        format!("{}-{number}-{}", self.serial, index + 1),
-                    )?
-                    .0
-                }
+                _ => run(format!("{}-{}-{}", self.serial, turn.number, index + 1))?.0,
             };
             if !exit.success() {
                 self.diagnose(host, name, task);
@@ -113,12 +108,12 @@ impl Executor<'_> {
         let tree = self.catalog.open(&placement.image, self.hosts[&id].platform.as_ref())?.tree;
         let mut sending =
             |sent, total| self.observer.progress(Progress::Sending { host: name, sent, total });
-        let synced = host.sync_tree(
-            &placement.folder,
-            tree.entries(),
-            &|path| tree.open(path),
-            &mut sending,
-        )?;
+        let is_omitted =
+            |path: &RelPath| placement.omit.iter().any(|it| path.strip_prefix(it).is_some());
+        let entries: Vec<_> =
+            tree.entries().iter().filter(|it| !is_omitted(&it.path)).cloned().collect();
+        let synced =
+            host.sync_tree(&placement.folder, &entries, &|path| tree.open(path), &mut sending)?;
         self.observer.progress(Progress::Sent {
             host: name,
             files: synced.files,

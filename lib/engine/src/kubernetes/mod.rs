@@ -3,6 +3,7 @@
 mod backup;
 mod certificates;
 mod check;
+mod discover;
 mod etcd;
 mod kubeconfig;
 pub(crate) mod naming;

@@ -27,13 +27,19 @@ impl Call {
     ) -> Self {
         let arguments: Vec<_> = arguments.into_iter().collect();
         let words: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
-        let program = caulk_plan::kubernetes::call(&[SHARED, functions].concat(), name, &words);
-        Self { purpose, program: for_host(&program) }
+        Self::of(
+            purpose,
+            &caulk_plan::kubernetes::call(&[SHARED, functions].concat(), name, &words),
+        )
     }
 
     /// With no arguments.
     pub(crate) fn bare(purpose: &'static str, functions: &str, name: &str) -> Self {
         Self::new(purpose, functions, name, [""; 0])
+    }
+
+    pub(crate) fn of(purpose: &'static str, program: &caulk_spec::Program) -> Self {
+        Self { purpose, program: for_host(program) }
     }
 
     pub(crate) fn text(&self, host: &mut Host) -> Result<String, Diagnostic> {

@@ -40,7 +40,6 @@ impl Cluster<'_> {
             };
             let opened =
                 means.catalog.open(&digest, None).map_err(|error| error.context(&entry.name))?;
-            self.warn_of_containers(entry, &digest, means)?;
             let is_rootfs = matches!(
                 opened.image.description.kind,
                 ImageKind::Rootfs | ImageKind::KubeInstaller
@@ -70,25 +69,6 @@ impl Cluster<'_> {
             });
         }
         problems.into_result().map(|_| pins)
-    }
-
-    fn warn_of_containers(
-        &self,
-        entry: &Entry,
-        digest: &Digest,
-        means: Means<'_>,
-    ) -> Result<(), Diagnostic> {
-        let is_new = self.record.images.values().all(|image| image.digest != *digest);
-        if is_new && !self.context.store.blobs().container_images(digest)?.is_empty() {
-            let unserved = format!(
-                "{} carries container images, and nothing serves them on the cluster yet",
-                entry.name
-            );
-            let help =
-                "`caulk registry serve` can: make it a mirror for the hosts' container runtime";
-            means.observer.notice(&Diagnostic::warning(unserved).help(help));
-        }
-        Ok(())
     }
 
     pub(super) fn pin(&mut self, pins: Vec<Pin>) {

@@ -1,5 +1,6 @@
 //! What each command asks: an edit of the recorded Spec, and a goal for the plan.
 
+mod adopt;
 mod alt_names;
 mod apply;
 mod argument;
@@ -14,6 +15,7 @@ use caulk_plan::Goal;
 use caulk_spec::edit::Kept;
 use caulk_spec::{Address, Host, Spec, Ssh};
 
+pub use adopt::AdoptRequest;
 pub use apply::ApplyRequest;
 pub use argument::ImageArgument;
 pub use env::EnvRequest;
@@ -26,6 +28,7 @@ use crate::{Cluster, Observer};
 pub enum Request {
     Run(Box<RunRequest>),
     Apply(Box<ApplyRequest>),
+    Adopt(Box<AdoptRequest>),
     Add {
         hosts: Vec<Host>,
         login: Ssh,
@@ -82,12 +85,13 @@ impl Cluster<'_> {
         observer: &dyn Observer,
     ) -> Result<Intent, Diagnostics> {
         let means = Means { catalog, observer };
-        if !matches!(request, Request::Run(_) | Request::Apply(_)) {
+        if !matches!(request, Request::Run(_) | Request::Apply(_) | Request::Adopt(_)) {
             self.require_record()?;
         }
         Ok(match request {
             Request::Run(request) => self.intend_run(*request, means)?,
             Request::Apply(request) => self.intend_apply(*request, means)?,
+            Request::Adopt(request) => self.intend_adopt(*request, means)?,
             Request::Add { hosts, login } => self.intend_add(hosts, login, means)?,
             Request::Delete { addresses, login, force } => {
                 Intent { force, ..self.intend_delete(&addresses, &login)? }

@@ -56,7 +56,8 @@ impl<'a> Editor<'a> {
     fn holds_objects(&self, path: &str) -> bool {
         let Ok(source) = self.root.source(path) else { return false };
         let parsed = parse_allowing_repeats(&source, &self.root.options.limits, &mut Vec::new());
-        let documents: Vec<Node> = parsed.into_iter().flatten().filter(|it| !it.is_null()).collect();
+        let documents: Vec<Node> =
+            parsed.into_iter().flatten().filter(|it| !it.is_null()).collect();
         let is_object = |document: &Node| {
             let name = document.get("metadata").and_then(|metadata| metadata.get("name")?.as_str());
             let kind = document.get("kind").and_then(Node::as_str);

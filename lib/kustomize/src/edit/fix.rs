@@ -59,8 +59,10 @@ impl Editor<'_> {
                 self.note(format!("`{old}` is now in `{new}`"));
             } else {
                 let would = if before.is_some() { "would" } else { "could" };
-                let left = format!("`{old}` is left as it is: in `{new}` it {would} build differently");
-                let why = "kustomize applies the two at different times; move what can move by hand";
+                let left =
+                    format!("`{old}` is left as it is: in `{new}` it {would} build differently");
+                let why =
+                    "kustomize applies the two at different times; move what can move by hand";
                 self.notes.push(Diagnostic::warning(left).at(written.span()).help(why));
             }
         }
@@ -74,7 +76,8 @@ impl Editor<'_> {
 
     /// With no load restrictions, since its users may well build it so.
     pub(super) fn built(&self, tree: &Node) -> Result<Output> {
-        let options = Options { load_restrictions: LoadRestrictions::None, ..self.root.options.clone() };
+        let options =
+            Options { load_restrictions: LoadRestrictions::None, ..self.root.options.clone() };
         self.build(self.content_with(tree)?, options)
     }
 
@@ -96,7 +99,10 @@ impl Editor<'_> {
                 vec![way(patches.clone(), false, false), way(patches, true, true)]
             }
             "commonLabels" => {
-                let item = Node::mapping([("includeSelectors", Node::plain("true")), ("pairs", written.clone())]);
+                let item = Node::mapping([
+                    ("includeSelectors", Node::plain("true")),
+                    ("pairs", written.clone()),
+                ]);
                 let has_any = written.as_mapping().is_some_and(|pairs| !pairs.is_empty());
                 vec![way(Vec::from_iter(has_any.then_some(item)), false, true)]
             }
@@ -111,7 +117,8 @@ impl Editor<'_> {
 
     fn as_patch(&self, item: &Node) -> Node {
         let text = item.as_str().unwrap_or_default();
-        let is_inline = self.root.kind(text).is_none() && (text.contains('\n') || text.starts_with('{'));
+        let is_inline =
+            self.root.kind(text).is_none() && (text.contains('\n') || text.starts_with('{'));
         Node::mapping([(if is_inline { "patch" } else { "path" }, item.clone())])
     }
 }
@@ -136,10 +143,16 @@ pub(super) fn fold(node: &mut Node, old: &str, new: &str, moved: Vec<Node>, in_f
 /// Puts `apiVersion` and `kind` first, where they are missing.
 pub(super) fn add_type(node: &mut Node) {
     let is_component = tree::text(node, "kind") == "Component";
-    let version = if is_component { "kustomize.config.k8s.io/v1alpha1" } else { "kustomize.config.k8s.io/v1beta1" };
+    let version = if is_component {
+        "kustomize.config.k8s.io/v1alpha1"
+    } else {
+        "kustomize.config.k8s.io/v1beta1"
+    };
     let mut typed = Node::null();
     for (field, usual) in [("apiVersion", version), ("kind", "Kustomization")] {
-        if let Some(value) = tree::get_mut(node, field).filter(|value| value.as_str().is_none_or(str::is_empty)) {
+        if let Some(value) =
+            tree::get_mut(node, field).filter(|value| value.as_str().is_none_or(str::is_empty))
+        {
             *value = Node::string(usual);
         }
         let written = node.get(field).cloned();
@@ -147,7 +160,10 @@ pub(super) fn add_type(node: &mut Node) {
             typed.insert(field, written.unwrap_or_else(|| Node::string(usual)));
         }
     }
-    node.as_mapping().into_iter().flatten().for_each(|(key, value)| _ = typed.insert(key, value.clone()));
+    node.as_mapping()
+        .into_iter()
+        .flatten()
+        .for_each(|(key, value)| _ = typed.insert(key, value.clone()));
     *node = typed;
 }
 
@@ -161,7 +177,12 @@ fn as_chart(legacy: &Node) -> Node {
 
 /// The last of the old items says where all charts are, unless `helmGlobals` does.
 fn move_homes(legacy: &[Node], node: &mut Node) {
-    let Some(last) = legacy.last().filter(|_| tree::get(node, "helmGlobals").is_none()) else { return };
-    let homes = [("chartHome", tree::text(last, "chartHome")), ("configHome", tree::text(last, "helmHome"))];
+    let Some(last) = legacy.last().filter(|_| tree::get(node, "helmGlobals").is_none()) else {
+        return;
+    };
+    let homes = [
+        ("chartHome", tree::text(last, "chartHome")),
+        ("configHome", tree::text(last, "helmHome")),
+    ];
     tree::with_mapping(node, "helmGlobals", |globals| *globals = tree::texts(homes));
 }

@@ -63,7 +63,13 @@ impl Editor<'_> {
         let envs = Vec::from_iter(Some(data.env_file.clone()).filter(|file| !file.is_empty()));
         let index = self.find_generator(kind, &data.name, &data.namespace);
         let mut item = index.map_or_else(
-            || tree::texts([("name", &*data.name), ("namespace", &data.namespace), ("type", &data.secret_type)]),
+            || {
+                tree::texts([
+                    ("name", &*data.name),
+                    ("namespace", &data.namespace),
+                    ("type", &data.secret_type),
+                ])
+            },
             |index| tree::items(&self.tree, kind.field())[index].clone(),
         );
         for (field, added) in [("literals", &data.literals), ("files", &files), ("envs", &envs)] {
@@ -73,7 +79,9 @@ impl Editor<'_> {
             tree::set_text(&mut item, "behavior", &data.behavior);
         }
         if data.disable_name_suffix_hash {
-            let disable = |options: &mut Node| tree::set(options, "disableNameSuffixHash", Node::plain("true"));
+            let disable = |options: &mut Node| {
+                tree::set(options, "disableNameSuffixHash", Node::plain("true"))
+            };
             tree::with_mapping(&mut item, "options", disable);
         }
         self.check_generator(kind, &item)?;
@@ -97,17 +105,24 @@ impl Editor<'_> {
         literals: &[String],
         new_namespace: Option<&str>,
     ) -> Result<()> {
-        let index = self.find_generator(kind, name, namespace).ok_or_else(|| lacking(kind, name, namespace))?;
+        let index = self
+            .find_generator(kind, name, namespace)
+            .ok_or_else(|| lacking(kind, name, namespace))?;
         let mut item = tree::items(&self.tree, kind.field())[index].clone();
         for literal in literals {
-            let (key, _) = literal.split_once('=').ok_or_else(|| {
-                Diagnostic::error("a literal has no `=`").help("write KEY=value")
+            let (key, _) = literal
+                .split_once('=')
+                .ok_or_else(|| Diagnostic::error("a literal has no `=`").help("write KEY=value"))?;
+            let has_key = |old: &&mut Node| {
+                old.as_str().and_then(|it| it.split_once('=')).is_some_and(|it| it.0 == key)
+            };
+            tree::with_list(&mut item, "literals", |items| {
+                items.iter_mut().find(has_key).map(|old| *old = Node::string(literal))
+            })
+            .ok_or_else(|| {
+                Diagnostic::error(format!("{name} has no literal {key}"))
+                    .help("`edit add` adds one")
             })?;
-            let has_key = |old: &&mut Node| old.as_str().and_then(|it| it.split_once('=')).is_some_and(|it| it.0 == key);
-            tree::with_list(&mut item, "literals", |items| items.iter_mut().find(has_key).map(|old| *old = Node::string(literal)))
-                .ok_or_else(|| {
-                    Diagnostic::error(format!("{name} has no literal {key}")).help("`edit add` adds one")
-                })?;
         }
         new_namespace.inspect(|namespace| tree::set_text(&mut item, "namespace", namespace));
         tree::with_list(&mut self.tree, kind.field(), |items| items[index] = item);
@@ -119,8 +134,14 @@ impl Editor<'_> {
     /// # Errors
     ///
     /// If none of them is there.
-    pub fn remove_generators(&mut self, kind: GeneratorKind, names: &[String], namespace: &str) -> Result<()> {
-        let missing = names.iter().filter(|name| self.find_generator(kind, name, namespace).is_none());
+    pub fn remove_generators(
+        &mut self,
+        kind: GeneratorKind,
+        names: &[String],
+        namespace: &str,
+    ) -> Result<()> {
+        let missing =
+            names.iter().filter(|name| self.find_generator(kind, name, namespace).is_none());
         let missing: Vec<Diagnostic> = missing.map(|name| lacking(kind, name, namespace)).collect();
         if missing.len() == names.len() {
             return Err(lacking(kind, &names.join(" or "), namespace));
@@ -137,7 +158,9 @@ impl Editor<'_> {
         for kind in [GeneratorKind::ConfigMap, GeneratorKind::Secret] {
             tree::with_list(&mut self.tree, kind.field(), |items| {
                 for item in items {
-                    if let Some(env) = tree::get(item, "env").filter(|_| !tree::text(item, "env").is_empty()) {
+                    if let Some(env) =
+                        tree::get(item, "env").filter(|_| !tree::text(item, "env").is_empty())
+                    {
                         super::fix::fold(item, "env", "envs", vec![env.clone()], false);
                     }
                 }
@@ -146,7 +169,9 @@ impl Editor<'_> {
     }
 
     fn find_generator(&self, kind: GeneratorKind, name: &str, namespace: &str) -> Option<usize> {
-        tree::items(&self.tree, kind.field()).iter().position(|item| is_named(item, name, namespace))
+        tree::items(&self.tree, kind.field())
+            .iter()
+            .position(|item| is_named(item, name, namespace))
     }
 
     fn file_sources(&self, source: &str) -> Result<Vec<String>> {
@@ -174,7 +199,8 @@ impl Editor<'_> {
 }
 
 fn is_named(item: &Node, name: &str, namespace: &str) -> bool {
-    tree::text(item, "name") == name && or_default(tree::text(item, "namespace")) == or_default(namespace)
+    tree::text(item, "name") == name
+        && or_default(tree::text(item, "namespace")) == or_default(namespace)
 }
 
 fn or_default(namespace: &str) -> &str {

@@ -43,7 +43,8 @@ pub(super) fn expand(root: &Root<'_>, pattern: &str) -> Result<Vec<String>> {
 /// In order. A folder that cannot be read has none.
 pub(super) fn names_in(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> = entries.filter_map(|it| it.file_name().into_string().ok()).collect();
+    let mut names: Vec<String> =
+        entries.filter_map(|it| it.file_name().into_string().ok()).collect();
     names.sort();
     names
 }

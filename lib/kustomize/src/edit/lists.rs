@@ -59,7 +59,8 @@ impl Editor<'_> {
                 let file = remote::is_url(pattern).then(|| self.root.read(pattern));
                 if !matches!(file, Some(Ok(_))) {
                     let repository = self.root.enter(pattern);
-                    repository.map_err(|error| error.help("`add resource --no-verify` adds it unseen"))?;
+                    repository
+                        .map_err(|error| error.help("`add resource --no-verify` adds it unseen"))?;
                 }
                 vec![pattern.clone()]
             } else {
@@ -68,7 +69,9 @@ impl Editor<'_> {
             let nothing = format!("nothing matches {pattern}");
             match list {
                 _ if !found.is_empty() => paths.extend(found),
-                PathList::Resources | PathList::Components => return Err(Diagnostic::error(nothing)),
+                PathList::Resources | PathList::Components => {
+                    return Err(Diagnostic::error(nothing));
+                }
                 _ => self.notes.push(Diagnostic::warning(nothing)),
             }
         }
@@ -168,7 +171,8 @@ impl Editor<'_> {
         self.change_build_metadata(options, |items| {
             for option in options.iter().map(Node::string) {
                 if let Some(there) = items.iter().find(|item| **item == option) {
-                    return Err(Diagnostic::error("`buildMetadata` has this option already").at(there.span()));
+                    return Err(Diagnostic::error("`buildMetadata` has this option already")
+                        .at(there.span()));
                 }
                 items.push(option);
             }
@@ -199,10 +203,16 @@ impl Editor<'_> {
         })
     }
 
-    fn change_build_metadata<T>(&mut self, options: &[String], change: impl FnOnce(&mut Vec<Node>) -> T) -> Result<T> {
+    fn change_build_metadata<T>(
+        &mut self,
+        options: &[String],
+        change: impl FnOnce(&mut Vec<Node>) -> T,
+    ) -> Result<T> {
         match options.iter().find(|option| !BUILD_METADATA.contains(&option.as_str())) {
-            Some(option) => Err(Diagnostic::error(format!("`{option}` is no option of `buildMetadata`"))
-                .help(did_you_mean(option, BUILD_METADATA))),
+            Some(option) => {
+                Err(Diagnostic::error(format!("`{option}` is no option of `buildMetadata`"))
+                    .help(did_you_mean(option, BUILD_METADATA)))
+            }
             None => Ok(tree::with_list(&mut self.tree, "buildMetadata", change)),
         }
     }
@@ -220,7 +230,8 @@ impl PatchEntry {
     fn is(&self, item: &Node) -> bool {
         let (none, own) = (Node::null(), self.node());
         let [ours, theirs] = [&own, item].map(|it| tree::get(it, "target").unwrap_or(&none));
-        let mut fields = [ours, theirs].into_iter().filter_map(Node::as_mapping).flat_map(|it| it.keys());
+        let mut fields =
+            [ours, theirs].into_iter().filter_map(Node::as_mapping).flat_map(|it| it.keys());
         let has_options = ["allowNameChange", "allowKindChange"]
             .map(|option| tree::get(item, "options").is_some_and(|it| tree::is_true(it, option)));
         tree::text(item, "path") == self.path

@@ -48,7 +48,8 @@ impl Editor<'_> {
     ///
     /// If a pair has no key, or if a key is set already and `overwrite` is false.
     pub fn add_metadata(&mut self, to: Metadata, pairs: &[String], overwrite: bool) -> Result<()> {
-        let mut pairs: Vec<(&str, &str)> = pairs.iter().map(|it| pair(it)).collect::<Result<_>>()?;
+        let mut pairs: Vec<(&str, &str)> =
+            pairs.iter().map(|it| pair(it)).collect::<Result<_>>()?;
         pairs.sort_by_key(|(key, _)| *key);
         self.with_pairs(to, |set| {
             let taken = pairs.iter().find_map(|(key, _)| set.as_mapping()?.entry(key));
@@ -71,7 +72,9 @@ impl Editor<'_> {
     pub fn set_metadata(&mut self, to: Metadata, pairs: &[String]) -> Result<()> {
         let is_name = |name: &str| {
             let is_edge = |c: char| c.is_ascii_alphanumeric();
-            name.starts_with(is_edge) && name.ends_with(is_edge) && name.chars().all(|c| is_edge(c) || "-_.".contains(c))
+            name.starts_with(is_edge)
+                && name.ends_with(is_edge)
+                && name.chars().all(|c| is_edge(c) || "-_.".contains(c))
         };
         for text in pairs.iter().filter(|_| to == Metadata::Annotations) {
             let (key, _) = pair(text)?;
@@ -88,8 +91,14 @@ impl Editor<'_> {
     /// # Errors
     ///
     /// If one is not there, unless `may_lack` is true.
-    pub fn remove_metadata(&mut self, from: Metadata, keys: &[String], may_lack: bool) -> Result<()> {
-        let field = if from == Metadata::Annotations { "commonAnnotations" } else { "commonLabels" };
+    pub fn remove_metadata(
+        &mut self,
+        from: Metadata,
+        keys: &[String],
+        may_lack: bool,
+    ) -> Result<()> {
+        let field =
+            if from == Metadata::Annotations { "commonAnnotations" } else { "commonLabels" };
         self.with_pairs(from, |set| {
             if let Some(key) = keys.iter().find(|key| !may_lack && set.get(key).is_none()) {
                 return Err(Diagnostic::error(format!("`{field}` has no {key}"))
@@ -102,18 +111,22 @@ impl Editor<'_> {
 
     fn with_pairs<T>(&mut self, which: Metadata, change: impl FnOnce(&mut Node) -> T) -> T {
         let templates = match which {
-            Metadata::Annotations => return tree::with_mapping(&mut self.tree, "commonAnnotations", change),
+            Metadata::Annotations => {
+                return tree::with_mapping(&mut self.tree, "commonAnnotations", change);
+            }
             Metadata::Labels => return tree::with_mapping(&mut self.tree, "commonLabels", change),
             Metadata::LabelsWithoutSelectors { templates } => templates,
         };
         tree::with_list(&mut self.tree, "labels", |items| {
             let fits = |item: &&mut Node| {
-                !tree::is_true(item, "includeSelectors") && tree::is_true(item, "includeTemplates") == templates
+                !tree::is_true(item, "includeSelectors")
+                    && tree::is_true(item, "includeTemplates") == templates
             };
             if let Some(item) = items.iter_mut().find(fits) {
                 return tree::with_mapping(item, "pairs", change);
             }
-            let mut item = Node::mapping(templates.then(|| ("includeTemplates", Node::plain("true"))));
+            let mut item =
+                Node::mapping(templates.then(|| ("includeTemplates", Node::plain("true"))));
             let outcome = tree::with_mapping(&mut item, "pairs", change);
             items.extend(item.get("pairs").is_some().then_some(item));
             outcome

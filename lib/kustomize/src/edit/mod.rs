@@ -94,7 +94,11 @@ impl<'a> Editor<'a> {
         if !self.root.files.is_disk() {
             return Err(refuse("it is not on the disk"));
         }
-        Kustomization::parse(&Source::decode(name, &content)?, &self.root.options.limits, &mut Vec::new())?;
+        Kustomization::parse(
+            &Source::decode(name, &content)?,
+            &self.root.options.limits,
+            &mut Vec::new(),
+        )?;
         let mode = match fs::OpenOptions::new().write(true).open(&self.file) {
             Ok(file) => file.metadata().map_err(io_error)?.permissions().mode(),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => 0o644,
@@ -113,6 +117,7 @@ impl<'a> Editor<'a> {
 pub(crate) fn read(root: &Root<'_>) -> Result<(&'static str, Document)> {
     let limits = root.options.limits;
     Kustomization::parse(&root.kustomization()?, &limits, &mut Vec::new())?;
-    let name = FILE_NAMES.into_iter().find(|name| root.kind(name).is_some()).unwrap_or(FILE_NAMES[0]);
+    let name =
+        FILE_NAMES.into_iter().find(|name| root.kind(name).is_some()).unwrap_or(FILE_NAMES[0]);
     Ok((name, Document::read(root.name(name), root.read(name)?, limits)?))
 }

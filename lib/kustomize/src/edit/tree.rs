@@ -48,7 +48,11 @@ pub(super) fn set_text(node: &mut Node, field: &str, value: &str) {
 }
 
 /// Changes the list in `field`, which is made if it gets items, and removed if it loses them all.
-pub(super) fn with_list<T>(node: &mut Node, field: &str, change: impl FnOnce(&mut Vec<Node>) -> T) -> T {
+pub(super) fn with_list<T>(
+    node: &mut Node,
+    field: &str,
+    change: impl FnOnce(&mut Vec<Node>) -> T,
+) -> T {
     let (mut list, had_none) = (items(node, field).to_vec(), items(node, field).is_empty());
     let outcome = change(&mut list);
     match get_mut(node, field).and_then(Node::as_sequence_mut) {
@@ -61,7 +65,11 @@ pub(super) fn with_list<T>(node: &mut Node, field: &str, change: impl FnOnce(&mu
 }
 
 /// Like [`with_list`], for a mapping.
-pub(super) fn with_mapping<T>(node: &mut Node, field: &str, change: impl FnOnce(&mut Node) -> T) -> T {
+pub(super) fn with_mapping<T>(
+    node: &mut Node,
+    field: &str,
+    change: impl FnOnce(&mut Node) -> T,
+) -> T {
     let is_filled = |node: &Node| node.as_mapping().is_some_and(|mapping| !mapping.is_empty());
     let written = get(node, field).filter(|it| is_filled(it)).cloned();
     let had_some = written.is_some();

@@ -20,7 +20,8 @@ impl Editor<'_> {
     pub(super) fn convert_vars(&mut self) -> Result<()> {
         let mut converted = self.tree.clone();
         let place = tree::remove(&mut converted, "vars");
-        let context = |error: Diagnostic| error.context("`vars` can be converted only where it builds");
+        let context =
+            |error: Diagnostic| error.context("`vars` can be converted only where it builds");
         let with = self.built(&self.tree).map_err(context)?;
         let without = self.built(&converted).map_err(context)?;
         let mut fields = Vec::new();
@@ -34,11 +35,13 @@ impl Editor<'_> {
             let targets = fields.iter().map(|field| self.targets(field, name, &without.objects));
             let targets = targets.collect::<Result<Vec<_>>>()?.concat();
             if targets.is_empty() {
-                let unused = Diagnostic::warning(format!("the var {name} is dropped: nothing here uses it"));
+                let unused =
+                    Diagnostic::warning(format!("the var {name} is dropped: nothing here uses it"));
                 self.notes.push(unused.at(var.span()));
                 continue;
             }
-            let replacement = Node::mapping([("source", source(&var)), ("targets", Node::sequence(targets))]);
+            let replacement =
+                Node::mapping([("source", source(&var)), ("targets", Node::sequence(targets))]);
             replacements.push(replacement.with_span(var.span().cloned()));
         }
         converted = self.tree.clone();
@@ -50,7 +53,9 @@ impl Editor<'_> {
         }
         self.tree = converted;
         let done = Diagnostic::note("`vars` is now in `replacements`");
-        self.notes.push(done.help("check overlays of this folder: replacements do not see their changes"));
+        self.notes.push(
+            done.help("check overlays of this folder: replacements do not see their changes"),
+        );
         Ok(())
     }
 
@@ -59,7 +64,11 @@ impl Editor<'_> {
         let (text, reference) = (field.written.text().unwrap_or_default(), format!("$({var})"));
         let target = |options: Option<Node>| {
             let paths = Some(Node::sequence([Node::string(&field.path)]));
-            let fields = [("fieldPaths", paths), ("options", options), ("select", Some(self.select(field.object, all)))];
+            let fields = [
+                ("fieldPaths", paths),
+                ("options", options),
+                ("select", Some(self.select(field.object, all))),
+            ];
             Node::mapping(fields.into_iter().filter_map(|(name, value)| Some((name, value?))))
         };
         if text == reference {
@@ -70,9 +79,11 @@ impl Editor<'_> {
             let mut sides = before.chars().next_back().into_iter().chain(after.chars().next());
             let delimiter = sides.next().filter(|&first| sides.all(|other| other == first));
             let delimiter = delimiter.filter(|&it| !reference.contains(it)).ok_or_else(|| {
-                Diagnostic::error(format!("no replacement can set just the {reference} in this text"))
-                    .at(field.written.span())
-                    .help("it must have one and the same character on each side, or end the text")
+                Diagnostic::error(format!(
+                    "no replacement can set just the {reference} in this text"
+                ))
+                .at(field.written.span())
+                .help("it must have one and the same character on each side, or end the text")
             })?;
             let mut options = tree::texts([("delimiter", delimiter.to_string().as_str())]);
             let index = before.matches(delimiter).count();
@@ -86,15 +97,28 @@ impl Editor<'_> {
 
     /// By the name that it came with, which stays right when the prefix or the suffix changes.
     fn select(&self, object: &Object, all: &[Object]) -> Node {
-        let (prefix, suffix) = (tree::text(&self.tree, "namePrefix"), tree::text(&self.tree, "nameSuffix"));
+        let (prefix, suffix) =
+            (tree::text(&self.tree, "namePrefix"), tree::text(&self.tree, "nameSuffix"));
         let name = object.name().strip_prefix(prefix).and_then(|name| name.strip_suffix(suffix));
-        let namesakes = all.iter().filter(|it| (it.kind(), it.name()) == (object.kind(), object.name()));
+        let namesakes =
+            all.iter().filter(|it| (it.kind(), it.name()) == (object.kind(), object.name()));
         let namespace = object.namespace().filter(|_| namesakes.count() > 1);
-        identity(object.api_version(), object.kind(), name.unwrap_or(object.name()), namespace.unwrap_or_default())
+        identity(
+            object.api_version(),
+            object.kind(),
+            name.unwrap_or(object.name()),
+            namespace.unwrap_or_default(),
+        )
     }
 }
 
-fn changed_fields<'a>(object: &'a Object, node: &'a Node, expanded: Option<&Node>, path: &str, found: &mut Vec<Field<'a>>) {
+fn changed_fields<'a>(
+    object: &'a Object,
+    node: &'a Node,
+    expanded: Option<&Node>,
+    path: &str,
+    found: &mut Vec<Field<'a>>,
+) {
     if expanded == Some(node) {
         return;
     }
@@ -103,7 +127,13 @@ fn changed_fields<'a>(object: &'a Object, node: &'a Node, expanded: Option<&Node
     }
     for (key, value) in node.as_mapping().into_iter().flatten() {
         let step = if key.contains('.') { format!("[{key}]") } else { key.to_owned() };
-        changed_fields(object, value, expanded.and_then(|it| it.get(key)), &format!("{path}.{step}"), found);
+        changed_fields(
+            object,
+            value,
+            expanded.and_then(|it| it.get(key)),
+            &format!("{path}.{step}"),
+            found,
+        );
     }
     for (index, item) in node.as_sequence().unwrap_or_default().iter().enumerate() {
         let expanded = expanded.and_then(|it| it.as_sequence()?.get(index));
@@ -113,7 +143,13 @@ fn changed_fields<'a>(object: &'a Object, node: &'a Node, expanded: Option<&Node
 
 fn identity(api_version: &str, kind: &str, name: &str, namespace: &str) -> Node {
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    tree::texts([("group", group), ("kind", kind), ("name", name), ("namespace", namespace), ("version", version)])
+    tree::texts([
+        ("group", group),
+        ("kind", kind),
+        ("name", name),
+        ("namespace", namespace),
+        ("version", version),
+    ])
 }
 
 fn source(var: &Node) -> Node {
@@ -129,9 +165,13 @@ fn source(var: &Node) -> Node {
 
 /// A var writes `ports[0].port` where a replacement writes `ports.0.port`.
 fn dotted(path: &str) -> String {
-    let steps = path.split_inclusive(']').map(|piece| match piece.strip_suffix(']').and_then(|it| it.split_once('[')) {
-        Some((before, index)) if index.parse::<usize>().is_ok() => format!("{}.{index}", before.trim_end_matches('.')),
-        _ => piece.to_owned(),
+    let steps = path.split_inclusive(']').map(|piece| {
+        match piece.strip_suffix(']').and_then(|it| it.split_once('[')) {
+            Some((before, index)) if index.parse::<usize>().is_ok() => {
+                format!("{}.{index}", before.trim_end_matches('.'))
+            }
+            _ => piece.to_owned(),
+        }
     });
     steps.collect()
 }

@@ -108,8 +108,11 @@ impl Inflater<'_> {
             given => given.to_owned(),
         };
         let is_pulled_aside = Path::new(&file).starts_with(self.scratch);
-        let content =
-            if is_pulled_aside { fs_err::read(&file).map_err(io_error) } else { self.root.read(&file) };
+        let content = if is_pulled_aside {
+            fs_err::read(&file).map_err(io_error)
+        } else {
+            self.root.read(&file)
+        };
         Ok((self.root.name(&file), content?))
     }
 
@@ -127,7 +130,9 @@ impl Inflater<'_> {
         match (root.files.resolve(&folder).is_ok(), root.files.is_disk()) {
             (true, true) => return Ok(folder),
             (true, false) => {
-                return Err(Diagnostic::error(format!("helm cannot read {shown}: it is not on disk")));
+                return Err(Diagnostic::error(format!(
+                    "helm cannot read {shown}: it is not on disk"
+                )));
             }
             _ if repo.is_empty() => {
                 return Err(Diagnostic::error(format!("{shown} does not exist"))
@@ -138,7 +143,9 @@ impl Inflater<'_> {
         let place: RelPath = place.parse()?;
         if self.is_out_of_reach() {
             return Err(Diagnostic::error(format!("{shown} does not exist, and caulk is offline"))
-                .help("build once where the chart's repository can be reached, and keep that folder"));
+                .help(
+                    "build once where the chart's repository can be reached, and keep that folder",
+                ));
         }
         // A checkout belongs to the cache, and is never changed.
         let is_ours = root.files.is_disk() && root.checkout.is_none();

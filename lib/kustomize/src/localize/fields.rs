@@ -46,9 +46,13 @@ const KUSTOMIZATION: &Fields = &[
     ("transformers", Named::Plugins),
     ("validators", Named::Plugins),
 ];
-const GENERATOR: &Fields = &[("env", Named::File), ("envs", Named::File), ("files", Named::KeyedFile)];
-const CHART: &Fields =
-    &[("valuesFile", Named::File), ("additionalValuesFiles", Named::File), ("chartHome", Named::ChartHome)];
+const GENERATOR: &Fields =
+    &[("env", Named::File), ("envs", Named::File), ("files", Named::KeyedFile)];
+const CHART: &Fields = &[
+    ("valuesFile", Named::File),
+    ("additionalValuesFiles", Named::File),
+    ("chartHome", Named::ChartHome),
+];
 
 /// Gives the text that a field is to have.
 pub(super) type Visit<'a> = dyn FnMut(Named, &str) -> Result<String> + 'a;
@@ -56,9 +60,11 @@ pub(super) type Visit<'a> = dyn FnMut(Named, &str) -> Result<String> + 'a;
 pub(super) fn of_kustomization(node: &mut Node, visit: &mut Visit<'_>) -> Result<()> {
     each(node, KUSTOMIZATION, visit)?;
     for field in ["configMapGenerator", "secretGenerator"] {
-        tree::get_mut(node, field).map_or(Ok(()), |generators| each(generators, GENERATOR, visit))?;
+        tree::get_mut(node, field)
+            .map_or(Ok(()), |generators| each(generators, GENERATOR, visit))?;
     }
-    let home = tree::get(node, "helmGlobals").map_or("", |globals| tree::text(globals, "chartHome"));
+    let home =
+        tree::get(node, "helmGlobals").map_or("", |globals| tree::text(globals, "chartHome"));
     let older = tree::items(node, "helmChartInflationGenerator");
     let has_charts = !tree::items(node, "helmCharts").is_empty()
         || older.iter().any(|chart| tree::text(chart, "chartHome").is_empty());

@@ -12,7 +12,9 @@ use caulk_yaml::{Node, emit_all, parse_allowing_repeats};
 use self::fields::Named;
 use crate::files::Root;
 use crate::remote::{self, Address};
-use crate::{Disk, EntryKind, Kustomizer, Options, Result, Source, clean_path, edit, helm, io_error};
+use crate::{
+    Disk, EntryKind, Kustomizer, Options, Result, Source, clean_path, edit, helm, io_error,
+};
 
 /// What to copy, and where to.
 #[derive(Clone, Debug)]
@@ -38,19 +40,23 @@ impl Localize {
         let address = pinned(&self.target.to_string_lossy())?;
         let root = Root::open(&Disk, &self.target, options)?;
         let scope = match (&root.checkout, &self.scope) {
-            (Some(_), Some(_)) => return Err(Diagnostic::error("a remote target's scope is its repository")),
+            (Some(_), Some(_)) => {
+                return Err(Diagnostic::error("a remote target's scope is its repository"));
+            }
             (Some(checkout), None) => checkout.folder.clone(),
             (None, Some(scope)) => fs_err::canonicalize(scope).map_err(io_error)?,
             (None, None) => root.folder.clone(),
         };
         let destination = self.destination.clone();
-        let destination = destination.unwrap_or_else(|| places::destination(&root.folder, address.as_ref()));
+        let destination =
+            destination.unwrap_or_else(|| places::destination(&root.folder, address.as_ref()));
         if destination.symlink_metadata().is_ok() {
             return Err(Diagnostic::error(format!("{} already exists", destination.display()))
                 .help("name a new folder for the copy"));
         }
         let parent = clean_path(destination.parent().unwrap_or(&destination));
-        let aside = tempfile::Builder::new().prefix(".localize-").tempdir_in(parent).map_err(io_error)?;
+        let aside =
+            tempfile::Builder::new().prefix(".localize-").tempdir_in(parent).map_err(io_error)?;
         let aside = (fs_err::canonicalize(aside.path()).map_err(io_error)?, aside);
         let tree = Tree { from: scope, to: aside.0.join("copy") };
         let mut copier = Copier { aside: &aside.0, done: HashSet::new() };
@@ -63,10 +69,13 @@ impl Localize {
     }
 
     fn compare(&self, copy: &Path, options: &Options) -> Result<()> {
-        let unverified = |error: Diagnostic| error.context("cannot verify the copy (--no-verify skips that)");
+        let unverified =
+            |error: Diagnostic| error.context("cannot verify the copy (--no-verify skips that)");
         let build = |options, root| Kustomizer::new(options).build(&Disk, root).map_err(unverified);
         let original = build(options.clone(), self.target.as_path())?;
-        if original.to_yaml() != build(Options { remotes: None, ..options.clone() }, copy)?.to_yaml() {
+        if original.to_yaml()
+            != build(Options { remotes: None, ..options.clone() }, copy)?.to_yaml()
+        {
             return Err(Diagnostic::error("the copy would build differently")
                 .help("annotations of origin do that; --no-verify makes the copy all the same"));
         }
@@ -94,8 +103,12 @@ struct Tree {
 impl Tree {
     fn copy_of(&self, path: &Path) -> Result<PathBuf> {
         let inside = path.strip_prefix(&self.from).map_err(|_| {
-            Diagnostic::error(format!("{} is outside the scope {}", path.display(), self.from.display()))
-                .help("give --scope a folder that holds both")
+            Diagnostic::error(format!(
+                "{} is outside the scope {}",
+                path.display(),
+                self.from.display()
+            ))
+            .help("give --scope a folder that holds both")
         })?;
         Ok(clean_path(&self.to.join(inside)))
     }
@@ -115,19 +128,28 @@ impl Copier<'_> {
         let folder = tree.copy_of(&root.folder)?;
         if self.done.insert(folder.join(name)) {
             let mut changed = document.tree.clone();
-            fields::of_kustomization(&mut changed, &mut |named, text| self.reference(root, tree, named, text))?;
+            fields::of_kustomization(&mut changed, &mut |named, text| {
+                self.reference(root, tree, named, text)
+            })?;
             write(&folder.join(name), &document.rewritten(&changed)?)?;
         }
         Ok(folder)
     }
 
     /// Copies what a field names, and gives the field's text in the copy.
-    fn reference(&mut self, root: &Root<'_>, tree: &Tree, named: Named, text: &str) -> Result<String> {
+    fn reference(
+        &mut self,
+        root: &Root<'_>,
+        tree: &Tree,
+        named: Named,
+        text: &str,
+    ) -> Result<String> {
         let is_inline = root.kind(text).is_none() && (text.contains('\n') || text.starts_with('{'));
         let copy = match named {
             Named::Patch if is_inline => return Ok(text.to_owned()),
             Named::Plugins if is_inline => {
-                let changed = self.plugins(root, tree, &Source::new("a plugin's settings", text))?;
+                let changed =
+                    self.plugins(root, tree, &Source::new("a plugin's settings", text))?;
                 return Ok(changed.unwrap_or_else(|| text.to_owned()));
             }
             Named::KeyedFile if text.contains('=') && !remote::is_url(text) => {
@@ -148,7 +170,13 @@ impl Copier<'_> {
         Ok(places::as_reference(text, &tree.copy_of(&root.folder)?, &copy))
     }
 
-    fn file(&mut self, root: &Root<'_>, tree: &Tree, text: &str, has_plugins: bool) -> Result<PathBuf> {
+    fn file(
+        &mut self,
+        root: &Root<'_>,
+        tree: &Tree,
+        text: &str,
+        has_plugins: bool,
+    ) -> Result<PathBuf> {
         let mut content = root.read(text)?;
         if has_plugins && let Some(changed) = self.plugins(root, tree, &root.source(text)?)? {
             content = changed.into_bytes();
@@ -168,13 +196,20 @@ impl Copier<'_> {
     fn base(&mut self, root: &Root<'_>, tree: &Tree, text: &str) -> Result<PathBuf> {
         let address = pinned(text)?;
         let base = root.enter(text)?;
-        let Some((address, checkout)) = address.zip(base.checkout.as_ref()) else { return self.root(&base, tree) };
+        let Some((address, checkout)) = address.zip(base.checkout.as_ref()) else {
+            return self.root(&base, tree);
+        };
         let to = places::of_repository(&address)?.under(&tree.copy_of(&root.folder)?);
         self.root(&base, &Tree { from: checkout.folder.clone(), to })
     }
 
     /// Copies the files that built-in plugins name, and gives their settings if those must change.
-    fn plugins(&mut self, root: &Root<'_>, tree: &Tree, source: &std::sync::Arc<Source>) -> Result<Option<String>> {
+    fn plugins(
+        &mut self,
+        root: &Root<'_>,
+        tree: &Tree,
+        source: &std::sync::Arc<Source>,
+    ) -> Result<Option<String>> {
         let written = parse_allowing_repeats(source, &root.options.limits, &mut Vec::new())?;
         let mut changed: Vec<Node> = written.clone();
         for config in &mut changed {
@@ -184,21 +219,33 @@ impl Copier<'_> {
     }
 
     /// Plugins from a folder read their files in the kustomization that uses them.
-    fn files_of_built_plugins(&mut self, root: &Root<'_>, tree: &Tree, folder: &Path) -> Result<()> {
+    fn files_of_built_plugins(
+        &mut self,
+        root: &Root<'_>,
+        tree: &Tree,
+        folder: &Path,
+    ) -> Result<()> {
         let built = Kustomizer::new(root.options.clone()).build(&Disk, folder)?;
         built.objects.iter().try_for_each(|config| {
-            fields::of_plugin(&mut config.node().clone(), &mut |named, text| self.reference(root, tree, named, text))
+            fields::of_plugin(&mut config.node().clone(), &mut |named, text| {
+                self.reference(root, tree, named, text)
+            })
         })
     }
 
     /// A chart home need not exist: charts with a `repo` are pulled to it.
     fn chart_home(&mut self, root: &Root<'_>, tree: &Tree, text: &str) -> Result<String> {
-        let home = clean_path(&root.folder.join(if text.is_empty() { helm::DEFAULT_HOME } else { text }));
+        let home =
+            clean_path(&root.folder.join(if text.is_empty() { helm::DEFAULT_HOME } else { text }));
         let copy = tree.copy_of(&home)?;
         if home.is_dir() && self.done.insert(copy.clone()) {
             self.folder(tree, &home, &copy, root.options.limits.nesting.value)?;
         }
-        Ok(if text.is_empty() { String::new() } else { places::as_reference(text, &tree.copy_of(&root.folder)?, &copy) })
+        Ok(if text.is_empty() {
+            String::new()
+        } else {
+            places::as_reference(text, &tree.copy_of(&root.folder)?, &copy)
+        })
     }
 
     /// Links are followed as far as the scope goes.
@@ -210,7 +257,9 @@ impl Copier<'_> {
         } else if !real.is_dir() {
             return fs_err::copy(from, to).map(drop).map_err(io_error);
         }
-        let levels = levels.checked_sub(1).ok_or_else(|| Diagnostic::error(format!("{} is nested too deeply", real.display())))?;
+        let levels = levels
+            .checked_sub(1)
+            .ok_or_else(|| Diagnostic::error(format!("{} is nested too deeply", real.display())))?;
         fs_err::create_dir_all(to).map_err(io_error)?;
         for entry in fs_err::read_dir(from).map_err(io_error)? {
             let name = entry.map_err(io_error)?.file_name();
@@ -225,10 +274,14 @@ fn is_file(root: &Root<'_>, text: &str) -> bool {
     if !remote::is_url(text) {
         return !remote::is_remote(text) && root.kind(text) != Some(EntryKind::Folder);
     }
-    let parse = |source| Ok(parse_allowing_repeats(&source, &root.options.limits, &mut Vec::new())?);
+    let parse =
+        |source| Ok(parse_allowing_repeats(&source, &root.options.limits, &mut Vec::new())?);
     let documents: Result<Vec<Node>> = root.source(text).and_then(parse);
-    let has_ref = matches!(Address::parse(text), Ok(Some(address)) if !address.reference.is_empty());
-    documents.map_or(!has_ref, |documents| documents.iter().all(|it| it.is_null() || it.get("kind").is_some()))
+    let has_ref =
+        matches!(Address::parse(text), Ok(Some(address)) if !address.reference.is_empty());
+    documents.map_or(!has_ref, |documents| {
+        documents.iter().all(|it| it.is_null() || it.get("kind").is_some())
+    })
 }
 
 /// A file that is named twice is written once, but two files never share a place.
@@ -240,6 +293,10 @@ fn write(path: &Path, content: &[u8]) -> Result<()> {
             Err(Diagnostic::error(format!("two different files would both be copied to {name}"))
                 .help("download one of them, and name it by its path"))
         }
-        Err(_) => path.parent().map_or(Ok(()), fs_err::create_dir_all).and_then(|()| fs_err::write(path, content)).map_err(io_error),
+        Err(_) => path
+            .parent()
+            .map_or(Ok(()), fs_err::create_dir_all)
+            .and_then(|()| fs_err::write(path, content))
+            .map_err(io_error),
     }
 }

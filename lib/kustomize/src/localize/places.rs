@@ -15,7 +15,9 @@ pub(super) fn destination(folder: &Path, address: Option<&Address>) -> PathBuf {
     let name = match address {
         Some(address) => {
             let repository = address.path.trim_end_matches(".git").rsplit('/').next();
-            let name = repository.filter(|_| address.folder.is_root()).unwrap_or(address.folder.file_name());
+            let name = repository
+                .filter(|_| address.folder.is_root())
+                .unwrap_or(address.folder.file_name());
             format!("-{name}-{}", address.reference.replace('/', "-"))
         }
         None => folder.file_name().map(|name| format!("-{}", name.display())).unwrap_or_default(),
@@ -25,11 +27,15 @@ pub(super) fn destination(folder: &Path, address: Option<&Address>) -> PathBuf {
 
 pub(super) fn of_url(url: &Url) -> Result<RelPath> {
     let text = url.to_string();
-    joined(&[url.host().trim_matches(['[', ']']), &percent_decode(text.splitn(4, '/').nth(3).unwrap_or_default())])
+    joined(&[
+        url.host().trim_matches(['[', ']']),
+        &percent_decode(text.splitn(4, '/').nth(3).unwrap_or_default()),
+    ])
 }
 
 pub(super) fn of_repository(address: &Address) -> Result<RelPath> {
-    let authority = address.host.rsplit(['@', '/']).find(|part| !part.is_empty()).unwrap_or_default();
+    let authority =
+        address.host.rsplit(['@', '/']).find(|part| !part.is_empty()).unwrap_or_default();
     let host = match authority.strip_prefix('[') {
         _ if address.host == "file://" => Some("file-schemed"),
         Some(bracketed) => bracketed.split(']').next(),

@@ -79,7 +79,9 @@ impl Mount {
                 ("rw", value) => mount.rw = value == "true",
                 _ => {
                     return Err(Diagnostic::error(format!("`{setting}` is no setting of a mount"))
-                        .help("write type=bind,src=FOLDER,dst=FOLDER, and rw=true to write there"));
+                        .help(
+                            "write type=bind,src=FOLDER,dst=FOLDER, and rw=true to write there",
+                        ));
                 }
             }
         }
@@ -104,12 +106,16 @@ impl Mount {
 
     fn flag(&self, folder: &Path) -> Result<String> {
         let Self { r#type: kind, src, dst, rw } = self;
-        let source = if kind == "bind" { folder.join(src).display().to_string() } else { src.clone() };
+        let source =
+            if kind == "bind" { folder.join(src).display().to_string() } else { src.clone() };
         if [kind, &source, dst].iter().any(|part| part.contains([',', '"', '\n'])) {
             return Err(Diagnostic::error(format!("cannot mount {src} at {dst}"))
                 .help("docker takes no comma or quote in a mount"));
         }
         let source = if source.is_empty() { source } else { format!(",source={source}") };
-        Ok(format!("--mount=type={kind}{source},target={dst}{}", if *rw { "" } else { ",readonly" }))
+        Ok(format!(
+            "--mount=type={kind}{source},target={dst}{}",
+            if *rw { "" } else { ",readonly" }
+        ))
     }
 }

@@ -58,8 +58,10 @@ impl Function {
         let (program, _variables) = if !self.container.image.is_empty() {
             self.container.command(plugin).map(|(program, file)| (program, Some(file)))?
         } else if self.starlark.is_some() {
-            return Err(Diagnostic::error(format!("{name} is in Starlark, which caulk cannot run"))
-                .help("make it a function with `exec` or `container`"));
+            return Err(Diagnostic::error(format!(
+                "{name} is in Starlark, which caulk cannot run"
+            ))
+            .help("make it a function with `exec` or `container`"));
         } else if self.exec.path.is_empty() {
             return Err(Diagnostic::error(format!("{name} names no function"))
                 .help(format!("give `exec.path` or `container.image` in {}", FUNCTION[0])));
@@ -86,7 +88,8 @@ impl Function {
 impl Exec {
     fn command(&self, plugin: &Plugin<'_>) -> duct::Expression {
         let is_path = self.path.contains('/') && plugin.root.files.is_disk();
-        let program = if is_path { plugin.root.folder.join(&self.path) } else { PathBuf::from(&self.path) };
+        let program =
+            if is_path { plugin.root.folder.join(&self.path) } else { PathBuf::from(&self.path) };
         let variables = self.envs.iter().rev().filter_map(|variable| variable.split_once('='));
         let command = duct::cmd(program.into_os_string(), &self.args);
         variables.fold(command, |command, (name, value)| command.env(name, value))

@@ -35,8 +35,9 @@ fn find(plugin: &Plugin<'_>) -> Result<PathBuf> {
     let (version, kind) = (text_of(config, "apiVersion"), text_of(config, "kind"));
     let place: RelPath = format!("./{version}/{}/{kind}", kind.to_lowercase()).parse()?;
     let home = options.home.as_ref().ok_or_else(|| {
-        Diagnostic::error(format!("{name} is not installed: there is no plugin home"))
-            .help(format!("put it at {place} in ~/.config/kustomize/plugin or KUSTOMIZE_PLUGIN_HOME"))
+        Diagnostic::error(format!("{name} is not installed: there is no plugin home")).help(
+            format!("put it at {place} in ~/.config/kustomize/plugin or KUSTOMIZE_PLUGIN_HOME"),
+        )
     })?;
     let program = place.under(home);
     let shown = program.display();
@@ -47,7 +48,9 @@ fn find(plugin: &Plugin<'_>) -> Result<PathBuf> {
             Err(Diagnostic::error(format!("{name} is a Go plugin, which caulk cannot load"))
                 .help("make it an exec plugin or a KRM function"))
         }
-        Err(_) => Err(Diagnostic::error(format!("{name} is not installed: {shown} does not exist"))),
+        Err(_) => {
+            Err(Diagnostic::error(format!("{name} is not installed: {shown} does not exist")))
+        }
     }
 }
 

@@ -56,7 +56,8 @@ impl Plugin<'_> {
     /// Runs a program in the kustomization's folder, and reads what it prints.
     fn start(&mut self, program: &duct::Expression, input: String) -> Result<Vec<Node>> {
         let Self { root, name, warnings, .. } = self;
-        let program = if root.files.is_disk() { program.dir(&root.folder) } else { program.clone() };
+        let program =
+            if root.files.is_disk() { program.dir(&root.folder) } else { program.clone() };
         let ended = program.stdin_bytes(input).stdout_capture().stderr_capture().unchecked().run();
         let ended =
             ended.map_err(|error| Diagnostic::error(format!("{name} does not start: {error}")))?;
@@ -68,7 +69,8 @@ impl Plugin<'_> {
         if !ended.status.success() {
             let results = read().unwrap_or_default();
             let said = [said.trim().to_owned()].into_iter().chain(function::results(&results));
-            let said: String = said.filter(|it| !it.is_empty()).map(|it| format!("\n{it}")).collect();
+            let said: String =
+                said.filter(|it| !it.is_empty()).map(|it| format!("\n{it}")).collect();
             return Err(Diagnostic::error(format!("{name} failed with {}{said}", ended.status)));
         }
         if !said.trim().is_empty() {

@@ -38,7 +38,8 @@ impl Address {
         };
         let folder = folder.trim_start_matches('/').parse();
         let parameter = |name: &str| {
-            let value = query.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+            let value =
+                query.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
             value.filter(|value| !value.is_empty()).map(percent_decode)
         };
         let is_false = |value: String| ["0", "f", "false"].contains(&&*value.to_lowercase());
@@ -83,12 +84,17 @@ fn split_host(location: &str) -> Option<(String, &str)> {
         name.starts_with(|c: char| c.is_ascii_alphabetic())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
     };
-    let (user, rest) = rest.split_at(rest.find('@').filter(|&at| is_user(&rest[..at])).map_or(0, |at| at + 1));
+    let (user, rest) =
+        rest.split_at(rest.find('@').filter(|&at| is_user(&rest[..at])).map_or(0, |at| at + 1));
     // GitHub alone may be named without a scheme or a user.
     let on_github = ["github.com/", "github.com:"].map(|host| strip_ignoring_case(rest, host));
     if let Some(rest) = on_github.into_iter().flatten().next() {
         let is_ssh = scheme == "ssh://" || (scheme.is_empty() && !user.is_empty());
-        let host = if is_ssh { format!("{user}github.com:") } else { format!("https://{user}github.com/") };
+        let host = if is_ssh {
+            format!("{user}github.com:")
+        } else {
+            format!("https://{user}github.com/")
+        };
         return Some((host, rest));
     }
     if scheme.is_empty() && user.is_empty() {

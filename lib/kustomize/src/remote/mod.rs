@@ -42,7 +42,8 @@ pub(crate) fn shown(reference: &str) -> String {
 
 pub(crate) fn download(url: &str, options: &Options) -> Result<Vec<u8>> {
     let remotes = remotes(url, options)?;
-    let fetched = remotes.cache.file(&url.parse()?, options.limits.file_bytes, Freshness::Latest)?;
+    let fetched =
+        remotes.cache.file(&url.parse()?, options.limits.file_bytes, Freshness::Latest)?;
     fs_err::read(remotes.take(fetched)).map_err(io_error)
 }
 

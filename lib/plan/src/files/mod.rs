@@ -8,7 +8,7 @@ mod process;
 mod secret;
 mod template;
 
-use caulk_base::{Diagnostic, Limits};
+use caulk_base::{Diagnostic, Limits, RelPath};
 use caulk_image::App;
 use caulk_spec::{AppFile, Config, Env};
 
@@ -55,6 +55,23 @@ impl<'a> Rendering<'a> {
             folder.apply_app_file(file).map_err(|error| error.at(file.file_path.span.as_ref()))?;
         }
         folder.render_templates()?;
+        Ok(folder)
+    }
+
+    /// Renders only the file at `path`, which need not exist.
+    pub(crate) fn render_one(
+        self,
+        path: &RelPath,
+        configs: &[Config],
+    ) -> Result<Folder<'a>, Diagnostic> {
+        let mut folder = Folder::new(self, None);
+        let paths = [Some(path.clone()), template::template_of(path)];
+        for config in
+            configs.iter().filter(|it| paths.iter().flatten().any(|path| *path == **it.path))
+        {
+            folder.apply_config(config).map_err(|error| error.at(config.path.span.as_ref()))?;
+        }
+        folder.settle(path)?;
         Ok(folder)
     }
 }

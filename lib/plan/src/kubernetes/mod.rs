@@ -1,7 +1,12 @@
-//! Kubernetes: what the rootfs and the Spec make of it, and the steps that get there.
+//! What the rootfs and the Spec make of Kubernetes. The steps that get there are in `steps`.
 
+pub(crate) mod builtins;
+pub(crate) mod hooks;
+pub(crate) mod kubeadm;
 mod model;
-mod script;
+pub(crate) mod plugins;
+pub(crate) mod registry;
+pub(crate) mod script;
 mod version;
 mod work;
 

@@ -20,7 +20,7 @@ impl Version {
     }
 
     /// Refuses a change that Kubernetes does not survive.
-    pub(super) fn check_reachable_from(&self, old: &Self) -> Result<(), Diagnostic> {
+    pub(crate) fn check_reachable_from(&self, old: &Self) -> Result<(), Diagnostic> {
         let numbers = |version: &Self| (version.major, version.minor, version.patch);
         if numbers(self) < numbers(old) {
             return Err(Diagnostic::error(format!(

@@ -106,7 +106,7 @@ impl<'a> Planner<'a> {
             part: app.folder(),
             keep: Vec::new(),
             files,
-            omit: None,
+            omit: target.image.registry_folder(),
         });
         if self.has_copy(id, target.host) {
             self.resume(&mut task);

@@ -28,9 +28,7 @@ impl Planner<'_> {
         let tasks: Vec<_> = self.staying().filter(is_due).map(task).collect();
         if !tasks.is_empty() {
             let title = format!("join cluster {}", self.record().name);
-            self.plan
-                .steps
-                .insert(position, Step { kind: StepKind::Join, title, tasks, grant: None });
+            self.plan.steps.insert(position, Step::new(StepKind::Join, title, tasks));
         }
     }
 
@@ -97,24 +95,24 @@ impl Planner<'_> {
     }
 }
 
-/// Replaces the cluster's own lines of /etc/hosts. They go first, since the first match wins.
 fn aliases_line(aliases: &[HostAlias], cluster_id: &str) -> Line {
-    let mark = format!("# caulk {cluster_id}");
     let entry = |alias: &HostAlias| {
         let names: Vec<&str> = alias.hostnames.iter().map(|name| name.as_str()).collect();
-        format!("{} {} {mark}\n", alias.ip, names.join(" "))
+        format!("{} {}", alias.ip, names.join(" "))
     };
-    let entries: String =
+    let entries: Vec<String> =
         aliases.iter().filter(|alias| !alias.hostnames.is_empty()).map(entry).collect();
+    let script = hosts_file_script(&entries, &format!("# caulk {cluster_id}"));
+    Line::new(Program::Shell(script), "update /etc/hosts".to_owned())
+}
+
+/// Replaces the lines of /etc/hosts that end in `mark`. They go first, since the first match wins.
+pub(super) fn hosts_file_script(entries: &[String], mark: &str) -> String {
+    let entries: String = entries.iter().map(|entry| format!("{entry} {mark}\n")).collect();
     // Written in place, since the file is often a mount point, which nothing can be renamed over.
-    let script = format!(
+    format!(
         "others=$(sed {} /etc/hosts) && printf '%s%s\\n' {} \"$others\" > /etc/hosts",
         quote(&format!("/ {mark}$/d")),
         quote(&entries),
-    );
-    Line {
-        text: "update /etc/hosts".to_owned(),
-        program: Program::Shell(script),
-        creates: Vec::new(),
-    }
+    )
 }

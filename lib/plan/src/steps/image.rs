@@ -10,13 +10,14 @@ use super::progress::Prints;
 use super::target::Target;
 use crate::layout::workdir;
 use crate::planner::Planner;
-use crate::{Placement, Reason, RenderedFile, Task, selection, unsupported};
+use crate::{Placement, Reason, RenderedFile, Step, Task, selection, unsupported};
 
 impl<'a> Planner<'a> {
-    pub(crate) fn install(&mut self, entry: &'a Entry) -> Result<(), Diagnostic> {
+    /// Plans the image's copy, and gives back the steps that start it.
+    pub(crate) fn copy_image(&mut self, entry: &'a Entry) -> Result<Vec<Step>, Diagnostic> {
         let (id, goal) = (entry.id(), self.inputs.goal);
         if goal.skipped_images.contains(id) {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let leader = self.target(entry, self.master(self.last_host(id)))?;
         let kind = leader.image.description.kind;
@@ -39,15 +40,17 @@ impl<'a> Planner<'a> {
             runs.extend(run);
         }
         if !(copies.is_empty() && runs.is_empty() && launches.is_empty()) {
-            unsupported::in_image(&leader.image)?;
+            if !self.course.is_rootfs(entry) {
+                let warning = unsupported::in_image(&leader.image, self.course.is_wanted())?;
+                warning.into_iter().for_each(|it| self.warn(it.context(&entry.name)));
+            }
             self.check_privilege(kind)?;
         }
         self.add(StepKind::Copy, format!("copy {}", entry.name), copies);
-        self.add(StepKind::Run, format!("run {}", entry.name), runs);
-        for (name, task) in launches {
-            self.add(StepKind::Launch, format!("launch {name}"), vec![task]);
-        }
-        Ok(())
+        let run = Step::new(StepKind::Run, format!("run {}", entry.name), runs);
+        let launch =
+            |(name, task)| Step::new(StepKind::Launch, format!("launch {name}"), vec![task]);
+        Ok([run].into_iter().chain(launches.into_iter().map(launch)).collect())
     }
 
     /// Where the image's latest work was done, which is where its files already are.
@@ -98,8 +101,12 @@ impl<'a> Planner<'a> {
         Ok(Some(task))
     }
 
-    fn copy_prints(&self, target: &Target<'_>) -> Prints {
-        Prints { portable: None, ..self.layers(target, None).prints(&file_inputs(target)) }
+    pub(super) fn copy_prints(&self, target: &Target<'_>) -> Prints {
+        let mut inputs = file_inputs(target);
+        if let Some(more) = self.rootfs_inputs(target) {
+            inputs["kubernetes"] = more;
+        }
+        Prints { portable: None, ..self.layers(target, None).prints(&inputs) }
     }
 
     /// Whether the host's working copy was made from today's inputs.
@@ -135,7 +142,8 @@ impl<'a> Planner<'a> {
         };
         let Some(reason) = reason else { return Ok(None) };
 
-        let files = self.render_image(target, &selected)?;
+        let mut files = self.render_image(target, &selected)?;
+        files.extend(self.undo_files(target)?);
         let installed =
             || description.apps.iter().filter(|app| record.installed(id, &app.name).is_some());
         let mut task = self.task(key, target.host, reason, prints);
@@ -150,7 +158,7 @@ impl<'a> Planner<'a> {
             part: RelPath::root(),
             keep: installed().map(App::folder).collect(),
             files,
-            omit: None,
+            omit: target.image.registry_folder(),
         });
         Ok(Some(task))
     }

@@ -3,6 +3,9 @@
 mod app;
 mod hosts;
 mod image;
+mod kubernetes;
 mod progress;
 mod removal;
 mod target;
+
+pub(crate) use kubernetes::Course;

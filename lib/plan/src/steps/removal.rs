@@ -49,7 +49,10 @@ impl Planner<'_> {
             )
         };
 
-        let lines = if app.delete_cmds.is_empty() {
+        let lines = if app.delete_cmds.is_empty() && self.ends_kubernetes() {
+            // Its objects go with the cluster, whose API may be what has broken.
+            Vec::new()
+        } else if app.delete_cmds.is_empty() {
             self.prune_all(&app.image, &app.name)
         } else {
             self.holdings.replace(&app.image, &app.name, &[]);
@@ -149,11 +152,9 @@ impl Planner<'_> {
                     tasks.push(task);
                 }
             }
-            if record
-                .steps
-                .keys()
-                .any(|key| key.kind == StepKind::Run && key.image.as_ref() == Some(id))
-            {
+            let is_its_run =
+                |key: &StepKey| key.kind == StepKind::Run && key.image.as_ref() == Some(id);
+            if record.steps.keys().any(is_its_run) && !self.ends_kubernetes() {
                 let message = format!(
                     "the files of {} are removed, but what its command did stays",
                     image.name

@@ -71,17 +71,29 @@ impl<'a> Planner<'a> {
         // It is the PATH of the image's builder, which means nothing on a host.
         env.unset("PATH");
         app.iter().for_each(|app| env.overlay(&Env::from(app.env.as_slice())));
-        env.overlay(&spec.env);
-        env.overlay(&target.entry.env);
+        let mut given = Env::layered([&spec.env, &target.entry.env]);
         if let Some(app) = app.and_then(|app| spec.app(&app.name)) {
-            env.overlay(&app.env);
-            app.launch.shell.iter().for_each(|shell| env.overlay(&shell.envs));
+            given.overlay(&app.env);
+            app.launch.shell.iter().for_each(|shell| given.overlay(&shell.envs));
         }
+        env.overlay(&given);
         let of_host = self.record().host_spec(target.host).map(|host| &host.env);
         let lasting = Env::layered([&env].into_iter().chain(of_host));
         let is_for_this_run = self.inputs.goal.images.contains(target.entry.id()) || app.is_some();
         let once = Some(&self.inputs.goal.once).filter(|_| is_for_this_run);
-        Layers { exact: Env::layered([&lasting].into_iter().chain(once)), lasting, portable: env }
+        let mut exact = Env::layered([&lasting].into_iter().chain(once));
+        if let Some(builtins) = self.builtins(target.host) {
+            builtins.lay_over(
+                &mut exact,
+                &Env::layered([&given].into_iter().chain(of_host).chain(once)),
+            );
+        }
+        Layers { exact, lasting, portable: env }
+    }
+
+    /// The image's env without any host's.
+    pub(super) fn portable_env(&self, target: &Target<'_>) -> Env {
+        self.layers(target, None).portable
     }
 
     /// Whether a success of a step that any master can do had today's inputs.

@@ -5,9 +5,9 @@ use caulk_image::Reference;
 use caulk_yaml::Node;
 
 use super::dialect::Dialect;
-use super::hosts;
 use super::reader::Reader;
 use super::shorthand::{drop_unset, items, rename, tidy_config};
+use super::{hosts, saved};
 use crate::{API_VERSION, Cluster, MASTER, NODE};
 
 /// The cluster, and why it must not be applied, if there is a reason.
@@ -105,6 +105,7 @@ fn lower_repository(name: &mut Node, reader: &mut Reader<'_>) {
 
 fn from_their_form(document: &mut Node) {
     document.insert("apiVersion", Node::string(API_VERSION));
+    saved::drop_superseded_images(document);
     // What those tools wrote down about a past run says nothing of what is wanted.
     document.remove("status");
     document.get_mut("metadata").and_then(|metadata| metadata.remove("creationTimestamp"));

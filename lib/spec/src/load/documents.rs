@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Diagnostics, Limits, Source, Span, closest, did_you_mean};
+use caulk_image::Reference;
 use caulk_yaml::{Node, parse, parse_allowing_repeats};
 
 use super::application::Application;
 use super::dialect::Dialect;
 use super::reader::Reader;
 use super::shorthand::{named_spec, tidy_config};
-use super::{Clusterfile, checks, cluster};
-use crate::{Cluster, ClusterName, Config, Plugin, Spec, edit};
+use super::{Clusterfile, checks, cluster, saved};
+use crate::{Cluster, ClusterName, Config, Env, Plugin, Spec, edit};
 
 const OWN_KINDS: [&str; 4] = ["Cluster", "Config", "Application", "Plugin"];
 const KUBEADM_KINDS: [&str; 5] = [
@@ -25,6 +26,7 @@ const KUBEADM_KINDS: [&str; 5] = [
 pub(super) struct Documents {
     cluster: Option<(Cluster, Dialect)>,
     not_applicable: Option<Diagnostic>,
+    remembered: Vec<(Reference, Env)>,
     applications: Vec<Application>,
     configs: Vec<Config>,
     plugins: Vec<Plugin>,
@@ -76,6 +78,7 @@ impl Documents {
                     self.not_applicable = Some(second);
                     return Ok(());
                 }
+                self.remembered = saved::remembered_env(&node);
                 if let Some((cluster, not_applicable)) = cluster::read(node, &mut reader, limits) {
                     self.cluster = Some((cluster, dialect));
                     self.not_applicable = not_applicable;
@@ -132,7 +135,12 @@ impl Documents {
         }
         checks::check(spec, &mut self.problems);
         let warnings = self.problems.into_result()?;
-        Ok(Clusterfile { cluster, warnings, not_applicable: self.not_applicable })
+        Ok(Clusterfile {
+            cluster,
+            warnings,
+            not_applicable: self.not_applicable,
+            remembered: self.remembered,
+        })
     }
 
     pub(super) fn into_configs(mut self) -> Result<(Vec<Config>, Diagnostics), Diagnostics> {

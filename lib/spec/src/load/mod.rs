@@ -10,15 +10,18 @@ mod dialect;
 mod documents;
 mod hosts;
 mod reader;
+mod saved;
 mod shorthand;
 mod template;
 
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Diagnostics, Limits, Source};
+use caulk_image::Reference;
+use caulk_yaml::{Node, from_node};
 
 use self::documents::Documents;
-use crate::{Cluster, Config};
+use crate::{Cluster, Config, Env, Plugin};
 
 /// A file that has loaded.
 #[derive(Clone, Debug)]
@@ -27,6 +30,8 @@ pub struct Clusterfile {
     pub warnings: Diagnostics,
     /// Why the file may be shown but not applied.
     pub not_applicable: Option<Diagnostic>,
+    /// In a file that sealos saved, the env that each image was run with.
+    pub remembered: Vec<(Reference, Env)>,
 }
 
 /// What goes into a Clusterfile besides its own text.
@@ -60,4 +65,11 @@ pub fn load_configs(
     let mut documents = Documents::default();
     files.iter().try_for_each(|file| documents.read(file, limits))?;
     documents.into_configs()
+}
+
+/// The Plugins among an image's documents.
+pub fn load_plugins(documents: &[Node]) -> Result<Vec<Plugin>, Diagnostic> {
+    let is_plugin = |it: &&Node| it.get("kind").and_then(Node::as_str) == Some("Plugin");
+    let decode = |document| Ok(from_node::<Plugin>(&shorthand::named_spec(document))?.value);
+    documents.iter().filter(is_plugin).map(decode).collect()
 }

@@ -154,7 +154,8 @@ impl Record {
         self.steps.entry(key).or_default().attempt = Some(attempt);
     }
 
-    fn succeed(&mut self, key: StepKey, success: Success, gains: Gains) {
+    fn succeed(&mut self, key: StepKey, success: Success, mut gains: Gains) {
+        self.end_node_step(&key, success.host, &mut gains);
         let (image, app) = (key.image.as_deref().unwrap_or_default(), key.app.as_deref());
         match key.kind {
             StepKind::Release => self.forget_steps(success.host),
@@ -167,12 +168,6 @@ impl Record {
                 self.steps.remove(&key);
             }
             _ => {
-                if let Some((node, host)) = gains.node.zip(self.hosts.get_mut(&success.host)) {
-                    host.node = Some(*node);
-                }
-                if let Some(kubernetes) = gains.kubernetes {
-                    self.kubernetes = Some(*kubernetes);
-                }
                 if let Some(state) = self.images.get_mut(image) {
                     state.command = gains.command.or(state.command.take());
                     let is_carried = |app: &&mut InstalledApp| {

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fingerprint, HostId, Record, StepKey, StepKind};
+use super::{Fingerprint, Gains, HostId, Record, StepKey, StepKind, StepState};
 use crate::is_default;
 
 /// It is there from the moment that the first master is up.
@@ -52,6 +52,13 @@ pub struct Node {
     pub names: Option<Fingerprint>,
 }
 
+impl KubernetesState {
+    /// Whether `adopt` stopped before it had recorded every node.
+    pub fn is_half_adopted(&self) -> bool {
+        !self.inherited.is_empty() && self.marks.is_empty()
+    }
+}
+
 impl Node {
     pub fn new(name: String, address: IpAddr, is_master: bool) -> Self {
         Self { name, address, is_master, version: None, setup: None, names: None }
@@ -72,24 +79,42 @@ impl Record {
 
     /// Half of a host's leaving leaves nothing that may be taken as done, and the other way round.
     pub(super) fn start_node_step(&mut self, key: &StepKey) {
-        let of_kind = |kind| StepKey::of_host(kind, key.host.unwrap_or(HostId(0)));
+        let Some(host) = key.host else { return };
+        let undoes = |kind: StepKind| match key.kind {
+            StepKind::Evict => kind == StepKind::Enrol,
+            StepKind::Clean => kind.sets_up_node(),
+            _ => false,
+        };
+        let of_host = self.steps.range_mut(StepKey::all_of(host));
+        of_host.filter(|(key, _)| undoes(key.kind)).for_each(|(_, it)| *it = StepState::default());
+        if key.kind.sets_up_node() {
+            self.steps.remove(&StepKey::of_host(StepKind::Clean, host));
+        }
+        if key.kind == StepKind::Enrol {
+            self.steps.remove(&StepKey::of_host(StepKind::Evict, host));
+        }
+    }
+
+    pub(super) fn end_node_step(&mut self, key: &StepKey, host: HostId, gains: &mut Gains) {
+        if let Some((node, host)) = gains.node.take().zip(self.hosts.get_mut(&host)) {
+            host.node = Some(*node);
+        }
+        if let Some(kubernetes) = gains.kubernetes.take() {
+            self.kubernetes = Some(*kubernetes);
+        }
         match key.kind {
-            StepKind::Evict => {
-                let enrolment = self.steps.get_mut(&of_kind(StepKind::Enrol));
-                enrolment.into_iter().for_each(|state| *state = Default::default());
-            }
-            StepKind::Enrol => _ = self.steps.remove(&of_kind(StepKind::Evict)),
             StepKind::Clean => {
-                let of_host = key.host.map(StepKey::all_of).into_iter();
-                let keys = of_host.flat_map(|range| self.steps.range(range)).map(|(key, _)| key);
-                let undone: Vec<StepKey> =
-                    keys.filter(|key| key.kind.sets_up_node()).cloned().collect();
-                undone.iter().for_each(|key| _ = self.steps.remove(key));
+                let undone =
+                    self.steps.extract_if(StepKey::all_of(host), |key, _| key.kind.sets_up_node());
+                undone.for_each(drop);
+            }
+            // It closes the change that these were part of.
+            StepKind::Settle => {
+                for kind in [StepKind::Plugin, StepKind::Snapshot, StepKind::Drain] {
+                    self.steps.remove(&StepKey::of_cluster(kind));
+                }
             }
             _ => {}
-        }
-        if key.kind.sets_up_node() {
-            self.steps.remove(&of_kind(StepKind::Clean));
         }
     }
 }

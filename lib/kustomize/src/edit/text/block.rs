@@ -18,7 +18,11 @@ pub(super) struct Edit<'a> {
 pub(super) enum Content<'a> {
     Text(String),
     /// Whole entries or items at a column. The range may start or end within a line.
-    Parts { children: Vec<Child<'a>>, column: usize, rewrites: Option<usize> },
+    Parts {
+        children: Vec<Child<'a>>,
+        column: usize,
+        rewrites: Option<usize>,
+    },
 }
 
 pub(super) fn edits<'a>(layout: &Layout<'_>, old: &Node, new: &'a Node) -> Vec<Edit<'a>> {
@@ -56,9 +60,11 @@ impl<'a> Planner<'_, 'a> {
         let mut children = pair(layout, &parts, new);
         if let Some(mapping) = old.as_mapping().filter(|it| it.len() > parts.len()) {
             // What a merge key brings can be overridden, but not taken away.
-            let is_own = |key: &str| parts.iter().any(|part| part.key.and_then(Node::text) == Some(key));
+            let is_own =
+                |key: &str| parts.iter().any(|part| part.key.and_then(Node::text) == Some(key));
             mapping.keys().all(|key| is_own(key) || new.get(key).is_some()).then_some(())?;
-            let as_before = |it: &Child<'_>| it.key.and_then(|key| old.get(key.text()?)) == Some(it.value);
+            let as_before =
+                |it: &Child<'_>| it.key.and_then(|key| old.get(key.text()?)) == Some(it.value);
             children.retain(|child| child.was.is_some() || !as_before(child));
         }
 
@@ -106,25 +112,30 @@ impl<'a> Planner<'_, 'a> {
 
     fn change(&mut self, part: &Part<'_>, new: Child<'a>, column: usize, lines: Range<usize>) {
         if part.value == new.value || self.change_in_place(part, new.value).is_some() {
-            if let Some((old, new)) = part.key.zip(new.key).filter(|(old, new)| old.text() != new.text())
+            if let Some((old, new)) =
+                part.key.zip(new.key).filter(|(old, new)| old.text() != new.text())
                 && let Some(place) = self.layout.range(old)
             {
                 self.put(place, flow::scalar(new, Some(old), false));
             }
             return;
         }
-        let content = Content::Parts { children: vec![new], column, rewrites: Some(part.range.start) };
+        let content =
+            Content::Parts { children: vec![new], column, rewrites: Some(part.range.start) };
         self.edits.push(Edit { range: lines, content });
     }
 
     fn change_in_place(&mut self, part: &Part<'_>, new: &'a Node) -> Option<()> {
         let old = part.value;
         let place = self.layout.range(old).filter(|_| self.layout.is_written_out(part))?;
-        let is_one_line = |node: &Node| node.tag().is_none() && node.text().is_some_and(|it| !it.contains('\n'));
+        let is_one_line =
+            |node: &Node| node.tag().is_none() && node.text().is_some_and(|it| !it.contains('\n'));
         let text = match old.style() {
             Style::Block => return self.collection(old, new, part.body..part.range.end),
             Style::Flow => flow::rewrite(self.layout, old, new)?,
-            Style::Plain | Style::SingleQuoted | Style::DoubleQuoted if old.tag().is_none() && is_one_line(new) => {
+            Style::Plain | Style::SingleQuoted | Style::DoubleQuoted
+                if old.tag().is_none() && is_one_line(new) =>
+            {
                 flow::scalar(new, Some(old), false)
             }
             _ => return None,
@@ -143,6 +154,7 @@ impl<'a> Planner<'_, 'a> {
     }
 
     fn put_parts(&mut self, range: Range<usize>, children: Vec<Child<'a>>, column: usize) {
-        self.edits.push(Edit { range, content: Content::Parts { children, column, rewrites: None } });
+        self.edits
+            .push(Edit { range, content: Content::Parts { children, column, rewrites: None } });
     }
 }

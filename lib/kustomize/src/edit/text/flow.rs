@@ -12,9 +12,13 @@ pub(super) fn scalar(new: &Node, like: Option<&Node>, in_brackets: bool) -> Stri
     let text = new.text().unwrap_or_default();
     let style = match like.map(Node::style) {
         _ if !matches!(new.scalar(Version::V1_2), Some(Scalar::Str(_))) => new.style(),
-        _ if text.contains('\n') || matches!(new.style(), Style::Literal | Style::Folded) => Style::DoubleQuoted,
+        _ if text.contains('\n') || matches!(new.style(), Style::Literal | Style::Folded) => {
+            Style::DoubleQuoted
+        }
         Some(quoted @ (Style::SingleQuoted | Style::DoubleQuoted)) => quoted,
-        _ if in_brackets && text.contains([',', '[', ']', '{', '}', '?', ':']) => Style::DoubleQuoted,
+        _ if in_brackets && text.contains([',', '[', ']', '{', '}', '?', ':']) => {
+            Style::DoubleQuoted
+        }
         _ => new.style(),
     };
     emit(&new.clone().with_style(style)).trim_end_matches('\n').to_owned()
@@ -44,15 +48,22 @@ pub(super) fn rewrite(layout: &Layout<'_>, old: &Node, new: &Node) -> Option<Str
     let gaps: Vec<Gap<'_>> =
         parts.iter().zip(ends).map(|(part, end)| Gap::of(layout, part.range.end..end)).collect();
     let line_break = |at: usize| format!("\n{}", " ".repeat(layout.column(at)));
-    let usual = if layout.starts_line(last.range.start) { line_break(last.range.start) } else { " ".to_owned() };
+    let usual = if layout.starts_line(last.range.start) {
+        line_break(last.range.start)
+    } else {
+        " ".to_owned()
+    };
     // A file in JSON stays one.
     let first_key = |node: &Node| node.as_mapping()?.entries().next().map(|(key, _)| key.clone());
-    let like = first_key(old).or_else(|| first_key(first.value)).unwrap_or_else(|| first.value.clone());
+    let like =
+        first_key(old).or_else(|| first_key(first.value)).unwrap_or_else(|| first.value.clone());
 
     let (children, closing) = (pair(layout, &parts, new), gaps.last()?);
     let mut out = text[place.start..first.range.start].to_owned();
     for (position, child) in children.iter().enumerate() {
-        out += &child.was.map_or_else(|| part(child, Some(&like)), |it| changed(layout, &parts[it], child));
+        out += &child
+            .was
+            .map_or_else(|| part(child, Some(&like)), |it| changed(layout, &parts[it], child));
         let next = children.get(position + 1);
         if next.is_some() || closing.has_comma {
             out.push(',');

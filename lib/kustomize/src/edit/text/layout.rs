@@ -45,8 +45,10 @@ impl<'a> Layout<'a> {
             }
         }
         let lists = tree.as_mapping().into_iter().flat_map(|it| it.entries());
-        let mut lists = lists.filter(|(_, it)| it.style() == Style::Block && it.as_sequence().is_some());
-        let dash = lists.next().and_then(|(key, _)| Some(layout.first_part(layout.after_colon(key)?)));
+        let mut lists =
+            lists.filter(|(_, it)| it.style() == Style::Block && it.as_sequence().is_some());
+        let dash =
+            lists.next().and_then(|(key, _)| Some(layout.first_part(layout.after_colon(key)?)));
         layout.list_indent = dash.map_or(0, |dash| layout.column(dash).min(8));
         layout
     }
@@ -99,9 +101,15 @@ impl<'a> Layout<'a> {
         });
         let starts: Vec<usize> = [first].into_iter().chain(later).collect();
         let limits = starts.iter().skip(1).copied().chain([within.end]);
-        let ranges = starts.iter().zip(limits).map(|(&start, limit)| start..self.content_end(limit));
+        let ranges =
+            starts.iter().zip(limits).map(|(&start, limit)| start..self.content_end(limit));
         if let Some(items) = node.as_sequence() {
-            let part = |(range, value): (Range<usize>, _)| Part { body: range.start + 1, range, key: None, value };
+            let part = |(range, value): (Range<usize>, _)| Part {
+                body: range.start + 1,
+                range,
+                key: None,
+                value,
+            };
             return (items.len() == starts.len()).then(|| ranges.zip(items).map(part).collect());
         }
         let placed = |entry: (&'n Node, &'n Node)| Some((self.range(entry.0)?.start, entry));
@@ -109,7 +117,12 @@ impl<'a> Layout<'a> {
         let parts = ranges.filter_map(|range| {
             let (&at, &(key, value)) = entries.range(range.clone()).next()?;
             let is_own = at == range.start || self.text[range.start..].starts_with(['&', '!']);
-            Some(Part { body: self.after_colon(key).filter(|_| is_own)?, range, key: Some(key), value })
+            Some(Part {
+                body: self.after_colon(key).filter(|_| is_own)?,
+                range,
+                key: Some(key),
+                value,
+            })
         });
         Some(parts.collect())
     }

@@ -44,7 +44,8 @@ impl Document {
         let (mut source, mut tree) = (Arc::clone(&self.source), self.tree.clone());
         // A change can reach further than it was meant to: through an alias, or into a block of
         // text that now has other neighbours. A further round mends what it finds.
-        let mut rounds = [Blocks::Allowed, Blocks::Allowed, Blocks::Quoted, Blocks::Quoted].into_iter();
+        let mut rounds =
+            [Blocks::Allowed, Blocks::Allowed, Blocks::Quoted, Blocks::Quoted].into_iter();
         while tree != *wanted {
             let blocks = rounds.next().ok_or_else(|| self.beyond_us())?;
             let layout = Layout::of(&source, &tree);

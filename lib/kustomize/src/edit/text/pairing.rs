@@ -57,7 +57,8 @@ fn pair_items(layout: &Layout<'_>, parts: &[Part<'_>], children: &mut [Child<'_>
     let mut next = 0;
     for child in children.iter_mut() {
         let Some(place) = layout.range(child.value) else { continue };
-        child.was = (next..parts.len()).find(|&it| layout.range(parts[it].value).as_ref() == Some(&place));
+        child.was =
+            (next..parts.len()).find(|&it| layout.range(parts[it].value).as_ref() == Some(&place));
         if let Some(index) = child.was {
             (is_taken[index], next) = (true, index + 1);
         }

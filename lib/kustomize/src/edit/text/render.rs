@@ -81,7 +81,11 @@ impl Writer<'_> {
                 let text = &self.layout.text[self.layout.line_start(origin)..];
                 if Some(origin) != *rewrites && text.starts_with([' ', '-']) {
                     let above = self.layout.comments_above(origin).filter_map(|it| self.take(it));
-                    lines.extend(above.map(|text| Line { indent: line.indent, text, origin: None }));
+                    lines.extend(above.map(|text| Line {
+                        indent: line.indent,
+                        text,
+                        origin: None,
+                    }));
                 }
                 let beside = self.layout.comment_beside(origin).and_then(|it| self.take(it));
                 line.text.extend(beside.iter().flat_map(|comment| [" ", comment]));
@@ -138,18 +142,22 @@ impl Writer<'_> {
         if inner.is_empty() || value.style() == Style::Flow {
             let text = match value.text() {
                 None => format!("- {}", flow::inline(value, None)),
-                Some(_) if self.blocks == Blocks::Quoted => format!("- {}", flow::scalar(value, None, false)),
+                Some(_) if self.blocks == Blocks::Quoted => {
+                    format!("- {}", flow::scalar(value, None, false))
+                }
                 Some(_) => emit(&Node::sequence([value.clone()])),
             };
             let text = head + &text[1..];
             let mut origin = origin.or_else(|| self.layout.origin(value));
-            let line = |text: &str| Line { indent: 0, text: text.to_owned(), origin: origin.take() };
+            let line =
+                |text: &str| Line { indent: 0, text: text.to_owned(), origin: origin.take() };
             return text.split_terminator('\n').map(line).collect();
         }
         let is_list = key.is_some() && value.as_sequence().is_some();
         let indent = if is_list { self.layout.list_indent } else { INDENT };
         let lines = inner.iter().flat_map(|child| self.part(child));
-        let mut lines: Vec<Line> = lines.map(|it| Line { indent: it.indent + indent, ..it }).collect();
+        let mut lines: Vec<Line> =
+            lines.map(|it| Line { indent: it.indent + indent, ..it }).collect();
         if key.is_some() {
             lines.insert(0, Line { indent: 0, text: head, origin });
         } else if let Some(first) = lines.first_mut() {

@@ -90,7 +90,11 @@ const STRINGS: [&str; 12] =
 impl Author {
     fn comment(&mut self, lead: &str, tail: &str) -> String {
         self.comments += 1;
-        if self.random.u8(..3) == 0 { format!("{lead}#c{}.{tail}", self.comments) } else { String::new() }
+        if self.random.u8(..3) == 0 {
+            format!("{lead}#c{}.{tail}", self.comments)
+        } else {
+            String::new()
+        }
     }
 
     fn block(&mut self, is_list: bool, column: usize, depth: usize) -> String {
@@ -107,7 +111,9 @@ impl Author {
                 3 => format!(" {{\n{pad}  k: v,{beside}\n{pad}  j: [1]\n{pad} }}\n"),
                 4 => format!(" \"q # not\"{beside}\n\n"),
                 5 => format!(" plain{beside}\n"),
-                6 if is_list => format!(" {}", self.block(false, column + 2, depth + 1).trim_start()),
+                6 if is_list => {
+                    format!(" {}", self.block(false, column + 2, depth + 1).trim_start())
+                }
                 6 | 7 => {
                     let indent = self.random.usize(usize::from(is_list)..4);
                     format!("{beside}\n{}", self.block(true, column + indent, depth + 1))
@@ -130,7 +136,8 @@ impl Author {
 
     /// Changes something in or under `node`, and says whether it only added.
     fn change(&mut self, node: &mut Node, may_empty: bool) -> bool {
-        let keys: Vec<String> = node.as_mapping().iter().flat_map(|it| it.keys()).map(Into::into).collect();
+        let keys: Vec<String> =
+            node.as_mapping().iter().flat_map(|it| it.keys()).map(Into::into).collect();
         let length = node.as_sequence().map_or(keys.len(), <[Node]>::len);
         let (at, choice) = (self.random.usize(..length.max(1)), self.random.u8(..5));
         match (node.as_sequence_mut(), choice) {

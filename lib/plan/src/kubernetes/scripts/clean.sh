@@ -1,0 +1,50 @@
+# shellcheck shell=sh
+
+# undo WORK PHASE. The rootfs' copy holds what must run, since the Spec may no longer say.
+undo() {
+    if [ -f "$1/.caulk/$2.sh" ]; then
+        cd "$1" || exit
+        sh ".caulk/$2.sh"
+    elif [ "$2" = clean ] && [ ! -d "$1" ]; then
+        echo "the rootfs is not on this host, so the runtime and the kubelet stay installed" >&2
+    fi
+}
+
+# kubeadm leaves these, and they would misroute a later cluster.
+clean_network() {
+    for tables in iptables ip6tables; do
+        rules=$("$tables-save" 2>/dev/null) || continue
+        case $rules in *KUBE-* | *CNI-*) ;; *) continue ;; esac
+        printf '%s\n' "$rules" | grep -v -e KUBE- -e CNI- | "$tables-restore" ||
+            echo "Kubernetes' $tables rules stay until the host restarts" >&2
+    done
+    for table in ip ip6; do nft delete table "$table" kube-proxy 2>/dev/null || :; done
+    for link in cni0 kube-ipvs0; do ip link delete "$link" 2>/dev/null || :; done
+}
+
+# reset_node FOLDER
+reset_node() {
+    forget_kubernetes "$1"
+    clean_network
+    [ "$(readlink "$HOME/.kube/config" || :)" != /etc/kubernetes/admin.conf ] || rm "$HOME/.kube/config"
+    rm -rf /etc/kubernetes /etc/cni/net.d /var/lib/cni
+}
+
+# remove_services MARK
+remove_services() {
+    for unit in caulk-balancer caulk-registry; do
+        [ -e "/etc/systemd/system/$unit.service" ] || continue
+        systemctl --quiet disable --now "$unit"
+        rm "/etc/systemd/system/$unit.service"
+        systemctl daemon-reload
+    done
+    rm -rf /usr/local/libexec/caulk
+    for root in /etc/containerd/certs.d /etc/docker/certs.d; do
+        rm -f "$root/caulk-ca.crt" "$root"/*/caulk-ca.crt
+        for file in "$root"/*/hosts.toml; do
+            if grep -qsxF '# Written by caulk.' "$file"; then rm "$file"; fi
+        done
+        rmdir -p "$root"/* 2>/dev/null || :
+    done
+    others=$(sed "/ $1\$/d" /etc/hosts) && printf '%s\n' "$others" >/etc/hosts
+}
