@@ -54,7 +54,7 @@ pub enum StepKind {
     Prepare,
     /// Makes a host a node, with `kubeadm init` or `kubeadm join`.
     Enrol,
-    /// Saves etcd before an upgrade.
+    /// Lets kubeadm check an upgrade, and saves etcd.
     Snapshot,
     /// Gives the cluster changed kubeadm settings.
     Configure,

@@ -6,7 +6,7 @@
 mod read;
 mod write;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use caulk_spec::record::Fingerprint;
 use serde_json::{Map, Value, json};
@@ -17,6 +17,7 @@ use super::{API_NAME, BALANCER_PORT, Version};
 
 /// Marks the join tokens that are caulk's to delete.
 const TOKEN_DESCRIPTION: &str = "caulk";
+const IGNORED: &str = "ignorePreflightErrors";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Documents {
@@ -94,16 +95,18 @@ impl Documents {
 
     /// What `kubeadm upgrade` must be told again, since the cluster does not keep it.
     pub(crate) fn upgrade_flags(&self) -> Vec<String> {
-        let both = [&self.init, &self.join];
-        let ignored = both.map(|it| texts(&it["nodeRegistration"]["ignorePreflightErrors"]));
-        let ignored: BTreeSet<&str> = ignored.into_iter().flatten().collect();
-        let is_all = ignored.contains("all");
-        let ignored = ignored
-            .into_iter()
-            .filter(|it| !is_all || *it == "all")
-            .map(|it| format!("--ignore-preflight-errors={it}"));
-        let patches = both.iter().find_map(|it| it["patches"]["directory"].as_str());
-        ignored.chain(patches.map(|folder| format!("--patches={folder}"))).collect()
+        let patches =
+            [&self.init, &self.join].into_iter().find_map(|it| it["patches"]["directory"].as_str());
+        let patches = patches.map(|folder| format!("--patches={folder}"));
+        self.preflight_flags().into_iter().chain(patches).collect()
+    }
+
+    pub(crate) fn preflight_flags(&self) -> Vec<String> {
+        let mut ignored = Value::Null;
+        for document in [&self.init, &self.join] {
+            merge(&mut ignored, &document["nodeRegistration"][IGNORED], IGNORED);
+        }
+        texts(&ignored).map(|check| format!("--ignore-preflight-errors={check}")).collect()
     }
 
     pub(crate) fn alt_names(&self) -> Vec<&str> {
@@ -164,7 +167,7 @@ fn merge(lower: &mut Value, higher: &Value, key: &str) {
             }
             fields.iter().for_each(|(key, value)| merge(&mut lower[key], value, key));
         }
-        (Value::Array(items), "certSANs" | "ignorePreflightErrors" | "extraVolumes") => {
+        (Value::Array(items), "certSANs" | IGNORED | "extraVolumes") => {
             let mut all = lower.as_array().cloned().unwrap_or_default();
             let identity = |item: &Value| item.get("name").unwrap_or(item).clone();
             for item in items {
@@ -174,7 +177,7 @@ fn merge(lower: &mut Value, higher: &Value, key: &str) {
                 }
             }
             // kubeadm refuses any other beside it.
-            if key == "ignorePreflightErrors" && all.contains(&json!("all")) {
+            if key == IGNORED && all.contains(&json!("all")) {
                 all = vec![json!("all")];
             }
             *lower = Value::Array(all);

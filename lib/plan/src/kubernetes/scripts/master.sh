@@ -107,7 +107,7 @@ vacate() {
 # snapshot SELF FOLDER NAME. Keeps the three latest.
 snapshot() {
     file=$(etcd_data)/caulk-snapshot.db
-    etcdctl "$1" snapshot save "$file" >/dev/null
+    said=$(etcdctl "$1" snapshot save "$file" 2>&1) || fail "$said"
     mkdir -p "$2"
     kept=$2/$(date -u +%Y%m%dT%H%M%SZ)-$3.db
     mv "$file" "$kept"

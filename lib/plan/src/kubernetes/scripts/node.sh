@@ -124,6 +124,11 @@ upgrade_with() {
     bin/kubeadm upgrade "$@"
 }
 
+# What it prints when all is well tells people to upgrade by hand.
+check_upgrade() {
+    said=$(bin/kubeadm upgrade plan "$@" 2>&1) || fail "$said"
+}
+
 replace_programs() {
     for name in kubeadm kubelet kubectl; do
         [ ! -f "bin/$name" ] || put 755 "$(command -v "$name" || echo "/usr/bin/$name")" <"bin/$name"

@@ -67,7 +67,7 @@ impl<'a> Planner<'a> {
             return if has_newcomers { self.configure(wanted) } else { Ok(()) };
         }
         if nodes.iter().any(|host| is_old(self, host)) {
-            self.snapshot(wanted)?;
+            self.prepare_upgrade(wanted)?;
         }
         self.configure(wanted)?;
 
@@ -93,23 +93,29 @@ impl<'a> Planner<'a> {
         members.into_iter().try_for_each(|host| self.certify(wanted, host))
     }
 
-    /// A resumed upgrade takes none, so that it cannot push out the one from before its start.
-    fn snapshot(&mut self, wanted: &Wanted<'a>) -> Result<(), Diagnostic> {
-        let version = &wanted.model.version;
+    /// Comes before any node is drained. A resumed upgrade does not do it again, so that the
+    /// snapshot stays the one from before its start.
+    fn prepare_upgrade(&mut self, wanted: &Wanted<'a>) -> Result<(), Diagnostic> {
+        let (version, host) = (wanted.model.version.to_string(), self.sponsor()?);
+        let key = StepKey::of_cluster(StepKind::Snapshot);
+        let mut task = self.node_task(key, host, Reason::Needed, &json!(version));
+        if !self.is_due(&task) {
+            return Ok(());
+        }
+        self.enter_rootfs(wanted, &mut task)?;
+        let flags = wanted.documents.preflight_flags();
+        let arguments: Vec<&str> =
+            [&version].into_iter().chain(&flags).map(String::as_str).collect();
+        task.lines = vec![Script::Node.line("kubeadm upgrade plan", "check_upgrade", &arguments)];
         if wanted.model.has_external_etcd {
             let warning = Diagnostic::warning("caulk takes no snapshot of an external etcd");
             self.warn(warning.help("take one yourself before the upgrade"));
-            return Ok(());
-        }
-        let (key, host) = (StepKey::of_cluster(StepKind::Snapshot), self.sponsor()?);
-        let mut task = self.node_task(key, host, Reason::Needed, &json!(version.to_string()));
-        if self.is_due(&task) {
+        } else {
             let folder = format!("{}/snapshots", self.inputs.layout.kubernetes());
-            let arguments = [self.node(host).name, folder, format!("before-{version}")];
-            let arguments = arguments.each_ref().map(String::as_str);
-            task.lines = vec![Script::Master.line("etcdctl snapshot save", "snapshot", &arguments)];
-            self.add(StepKind::Snapshot, "save etcd".to_owned(), vec![task]);
+            let arguments = [&*self.node(host).name, &folder, &format!("before-{version}")];
+            task.lines.push(Script::Master.line("etcdctl snapshot save", "snapshot", &arguments));
         }
+        self.add(StepKind::Snapshot, format!("prepare the upgrade to {version}"), vec![task]);
         Ok(())
     }
 
