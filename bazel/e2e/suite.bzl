@@ -21,7 +21,6 @@ _SETUP_OPTIONS = {
     "kubernetes": "--kubernetes=1.33.4 --kubernetes=1.34.3",
     "kubernetes_one_node": "--kubernetes=1.34.3",
     "kubernetes_small": "--kubernetes=1.34.3",
-    "node": "--systemd",
 }
 
 # These take too long for every run.
