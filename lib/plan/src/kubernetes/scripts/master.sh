@@ -124,7 +124,7 @@ mark_node() {
     # shellcheck disable=SC2086
     [ -z "$2" ] || kube label --overwrite "node/$1" $2
     for taint in $3; do
-        said=$(kube taint --overwrite "node/$1" "$taint" 2>&1) ||
+        said=$(kube taint --overwrite nodes "$1" "$taint" 2>&1) ||
             case $taint:$said in *-:*taint*"not found"*) ;; *) fail "$said" ;; esac
     done
 }
