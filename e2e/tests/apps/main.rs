@@ -7,6 +7,7 @@ mod example;
 mod failures;
 mod helm;
 mod kube;
+mod kustomize;
 mod life_cycle;
 mod local;
 mod plan;

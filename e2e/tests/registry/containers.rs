@@ -158,3 +158,20 @@ fn archives_are_taken_from_the_list_of_them() {
     let hub = Registry::caulk(&site, "");
     assert_eq!(site.digest_in_registry(&format!("{hub}/web:7")), digest);
 }
+
+#[test]
+fn a_kustomization_names_those_of_its_output() {
+    let caulk = Caulk::new();
+    ["web:2", "tool:1"].iter().for_each(|name| _ = caulk.image(name, "", name));
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{image: placeholder}]}}";
+    let files = [
+        ("Kubefile", "FROM scratch\nAPP web local://web"),
+        ("web/base/kustomization.yaml", "resources: [pod.yaml]"),
+        ("web/base/pod.yaml", pod),
+        ("web/site/kustomization.yaml", "resources: [../base]\nimages: [{name: placeholder, newName: web, newTag: '2'}]"),
+        ("web/broken/kustomization.yaml", "resources: [made-later.yaml]"),
+        ("web/broken/job.yaml", "image: tool:1"),
+    ];
+    let built = caulk.build_app("", &files).succeeds().never_says("placeholder");
+    built.says("web:2").says("site/kustomization.yaml").says("tool:1").says("does not build");
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use caulk_base::{Diagnostic, RelPath, did_you_mean};
 use caulk_image::{App, AppKind};
+use caulk_kustomize::FILE_NAMES;
 use caulk_oci::SealerApp;
 
 use super::builder::Inputs;
@@ -104,9 +105,11 @@ fn detect(files: &[String]) -> Option<AppKind> {
             |file: &String| suffixes.iter().any(|suffix| file.to_lowercase().ends_with(suffix));
         !files.is_empty() && files.iter().all(fits)
     };
+    let is_kustomization =
+        |file: &String| file.rsplit('/').next().is_some_and(|name| FILE_NAMES.contains(&name));
     if files.iter().any(|file| file == "Chart.yaml") {
         Some(AppKind::Helm)
-    } else if all_end_with(&[".yaml", ".yml"]) {
+    } else if all_end_with(&[".yaml", ".yml"]) || files.iter().any(is_kustomization) {
         Some(AppKind::Kube)
     } else {
         all_end_with(&[".sh"]).then_some(AppKind::Shell)

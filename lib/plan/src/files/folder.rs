@@ -64,6 +64,16 @@ impl<'a> Folder<'a> {
             || original.is_some_and(|entry| entry.kind != FileKind::Folder)
     }
 
+    pub(super) fn is_changed(&self, path: &RelPath) -> bool {
+        self.changed.contains_key(path)
+    }
+
+    /// Whether anything lies below `path`.
+    pub(super) fn is_folder(&self, path: &RelPath) -> bool {
+        self.rendering.image.below(path).next().is_some()
+            || self.changed.keys().any(|other| other != path && other.strip_prefix(path).is_some())
+    }
+
     /// `path` as users write it: from the root of this part.
     pub(crate) fn relative(&self, path: &RelPath) -> RelPath {
         path.strip_prefix(&self.root).unwrap_or_else(|| path.clone())

@@ -4,6 +4,7 @@ mod app_file;
 mod config;
 mod documents;
 mod folder;
+mod kustomization;
 mod process;
 mod secret;
 mod template;

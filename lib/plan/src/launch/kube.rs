@@ -1,4 +1,4 @@
-//! `launch.kube`: one kubectl for each manifest.
+//! `launch.kube`: one kubectl for each manifest or kustomization.
 
 use std::collections::HashSet;
 
@@ -17,7 +17,7 @@ use crate::files::Folder;
 pub(super) fn lines(
     launch: &KubeLaunch,
     app: &App,
-    folder: &Folder<'_>,
+    folder: &mut Folder<'_>,
     own: &HashSet<&Created>,
 ) -> Result<Vec<Line>, Diagnostic> {
     let namespace = names::namespace(launch.namespace.as_ref())?;

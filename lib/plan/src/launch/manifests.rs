@@ -1,15 +1,14 @@
 //! The manifests that one `launch.kube` item takes, in order.
 
-use caulk_base::{Diagnostic, RelPath};
+use caulk_base::{Diagnostic, RelPath, did_you_mean};
 use caulk_image::App;
+use caulk_kustomize::FILE_NAMES as KUSTOMIZATIONS;
 use caulk_spec::KubeLaunch;
 use caulk_spec::record::Object;
 
 use super::objects::{self, DEFINITION, Kind, NAMESPACE};
 use super::{has_extension, in_written_order};
 use crate::files::Folder;
-
-const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 pub(super) struct Manifest {
     pub(super) path: RelPath,
@@ -21,7 +20,7 @@ pub(super) fn of(
     launch: &KubeLaunch,
     namespace: Option<&String>,
     app: &App,
-    folder: &Folder<'_>,
+    folder: &mut Folder<'_>,
 ) -> Result<Vec<Manifest>, Diagnostic> {
     let read = |path: RelPath| -> Result<Manifest, Diagnostic> {
         Ok(Manifest { objects: objects::of(&folder.documents(&path)?, namespace)?, path })
@@ -34,7 +33,13 @@ pub(super) fn of(
     }
     let mut paths = unnamed(launch, app, folder)?;
     paths.retain(|path| !named.iter().any(|manifest| manifest.path == *path));
-    let mut found = paths.into_iter().map(read).collect::<Result<Vec<_>, _>>()?;
+    let mut found = match kustomization(launch, &paths, folder)? {
+        Some(directory) => {
+            let (path, documents) = folder.kustomize(&directory)?;
+            vec![Manifest { path, objects: objects::of(&documents, namespace)? }]
+        }
+        None => paths.into_iter().map(read).collect::<Result<Vec<_>, _>>()?,
+    };
     // Nobody chose the order of these, and other objects cannot be made without those two kinds.
     found.sort_by_key(|manifest| {
         let lacks = |kind: Kind| !manifest.objects.iter().any(|object| kind.is_kind_of(object));
@@ -62,15 +67,28 @@ fn unnamed(
             (paths, format!("the directory {}", ***directory), directory.span.as_ref())
         }
     };
-    if let Some(path) = paths.iter().find(|path| KUSTOMIZATIONS.contains(&path.file_name())) {
-        let message = format!("caulk cannot yet build the kustomization {}", folder.relative(path));
-        return Err(Diagnostic::error(message)
-            .at(span)
-            .help("launch it with `cmds: [kubectl apply -k DIR]`, and give delete.cmds"));
-    }
     if paths.is_empty() {
         let message = format!("{place} holds no .yaml, .yml or .json file");
         return Err(Diagnostic::error(message).at(span));
     }
     Ok(paths)
+}
+
+/// The folder to build, if there is a kustomization among `paths`.
+fn kustomization(
+    launch: &KubeLaunch,
+    paths: &[RelPath],
+    folder: &Folder<'_>,
+) -> Result<Option<RelPath>, Diagnostic> {
+    let files = paths.iter().filter(|path| KUSTOMIZATIONS.contains(&path.file_name()));
+    let found: Vec<RelPath> = files.filter_map(RelPath::parent).collect();
+    if launch.directory.is_some() || found.is_empty() {
+        return Ok(found.into_iter().next());
+    } else if found.contains(&folder.root) {
+        return Ok(Some(folder.root.clone()));
+    }
+    let choices: Vec<RelPath> = found.iter().map(|it| folder.relative(it)).collect();
+    let choices = did_you_mean("", choices.iter().map(RelPath::as_str));
+    Err(Diagnostic::error("it has kustomizations below its folder, and none at the top")
+        .help(format!("name one as launch.kube's `directory`; {choices}")))
 }

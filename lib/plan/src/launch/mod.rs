@@ -35,7 +35,7 @@ impl Planner<'_> {
         image: &str,
         app: &App,
         given: &Launch,
-        folder: &Folder<'_>,
+        folder: &mut Folder<'_>,
         env: &Env,
     ) -> Result<Launching, Diagnostic> {
         let launch = if *given == Launch::default() { &default_launch(app)? } else { given };

@@ -73,11 +73,11 @@ impl<'a> Planner<'a> {
             &target.configs,
             &spec.app_files,
         )?;
+        let launch = self.launch_lines(id, app, &spec.launch, &mut folder, &layers.exact)?;
         folder
             .warnings
             .drain(..)
             .for_each(|warning| self.warn(warning.context(&target.entry.name)));
-        let launch = self.launch_lines(id, app, &spec.launch, &folder, &layers.exact)?;
         let files = folder.into_files();
 
         let image_folder = self.inputs.layout.image(id);

@@ -7,6 +7,7 @@ mod charts;
 mod exclusions;
 mod files;
 mod gather;
+mod kustomizations;
 mod mentions;
 mod search;
 

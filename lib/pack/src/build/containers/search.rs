@@ -1,4 +1,4 @@
-//! Goes through manifests, charts and lists, and collects the names in them.
+//! Goes through manifests, kustomizations, charts and lists, and collects the names in them.
 
 use std::collections::BTreeSet;
 
@@ -8,6 +8,7 @@ use caulk_oci::Transaction;
 use super::Mention;
 use super::charts::{self, Chart};
 use super::files::{self, APPS, ARCHIVES, IMAGE_LIST, LISTS, MANIFESTS, Searched, under};
+use super::kustomizations;
 use super::mentions::{Value, image_values};
 use crate::build::BuildOptions;
 use crate::build::content::Content;
@@ -36,8 +37,9 @@ impl<'a> Search<'a> {
         let roots: BTreeSet<&str> = charts.iter().map(Chart::root).collect();
         let is_in_chart =
             |path: &str| path.match_indices('/').any(|(end, _)| roots.contains(&path[..end]));
+        let built_from = self.kustomizations(is_in_chart);
         for (path, content) in under(files, MANIFESTS).chain(under(files, APPS)) {
-            if is_manifest(path) && !is_in_chart(path) {
+            if is_manifest(path) && !is_in_chart(path) && !built_from.contains(path.as_str()) {
                 let searched = self.manifest(path, content);
                 self.problems.keep(searched);
             }
@@ -62,6 +64,27 @@ impl<'a> Search<'a> {
             self.value(text, format!("{path}:{line}"));
         }
         Ok(())
+    }
+
+    /// Searches their output, and gives the files that it was built from.
+    fn kustomizations(&mut self, is_in_chart: impl Fn(&str) -> bool) -> BTreeSet<&'a str> {
+        let mut inputs = BTreeSet::new();
+        for built in kustomizations::outermost(self.files, self.transaction.blobs().limits()) {
+            match built.output {
+                _ if is_in_chart(built.path) => {}
+                Ok(output) => {
+                    image_values(&output).iter().for_each(|it| self.value(it.text, built.path.to_owned()));
+                    inputs.extend(built.inputs);
+                }
+                // A Clusterfile may bring what it lacks.
+                Err(error) => self.problems.push(
+                    Diagnostic { severity: Severity::Warning, ..error }
+                        .context(format!("{} does not build, so its files are searched as they are", built.path))
+                        .help(format!("list the images that it changes in a file under {LISTS}")),
+                ),
+            }
+        }
+        inputs
     }
 
     fn chart(&mut self, chart: &Chart<'_>) -> Result<(), Diagnostic> {
