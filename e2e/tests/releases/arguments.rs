@@ -1,0 +1,133 @@
+//! helm is told what the real helmfile tells it. A stand-in for helm notes each call.
+
+use std::collections::BTreeSet;
+
+use caulk_e2e::{Helm, Outcome};
+
+use crate::project::Project;
+
+/// It notes a values file by its content, since each tool names its own.
+const RECORDER: &str = r#"#!/bin/sh
+case " $* " in
+*" version "*) echo "$VERSION"; exit ;;
+*" list "*) printf 'NAME\nthere\n'; exit ;;
+*" show "*) exit ;;
+esac
+line=
+for word; do
+    case $word in /*) word=$(tr -d ' \n' <"$word") ;; esac
+    line="$line $word"
+done
+echo "$line" >>"$HOME/calls"
+"#;
+
+const HELMFILE: &str = "
+kubeVersion: 1.30.0
+apiVersions: [a/v1]
+helmDefaults:
+  kubeContext: usual
+  args: [--qps=3]
+  syncArgs: ['--no-hooks']
+  timeout: 70
+  wait: true
+  atomic: true
+  historyMax: 4
+  cascade: orphan
+  deleteWait: true
+  deleteTimeout: 9
+  postRenderer: ./tidy.sh
+  postRendererArgs: [-a]
+repositories:
+- {name: shop, url: 'http://127.0.0.1:9', username: me, password: hush, caFile: ca.crt, passCredentials: true, verify: true, keyring: ring}
+- {name: store, url: '127.0.0.1:9/charts', oci: true, username: me, password: hush, skipTLSVerify: true}
+releases:
+- {name: usual, chart: shop/app, needs: [own/all/all], labels: {a: b}}
+- name: all
+  namespace: all
+  kubeContext: own
+  chart: ./app
+  version: 1.2.3
+  devel: true
+  wait: false
+  waitForJobs: true
+  timeout: 5
+  force: true
+  atomic: false
+  cleanupOnFail: true
+  createNamespace: false
+  historyMax: 0
+  reuseValues: true
+  enableDNS: true
+  description: every setting
+  disableOpenAPIValidation: true
+  skipSchemaValidation: true
+  takeOwnership: true
+  syncReleaseLabels: true
+  labels: {tier: back}
+  kubeVersion: 1.31.0
+  apiVersions: [b/v1, c/v1]
+  postRenderer: other
+  postRendererArgs: [b]
+  cascade: foreground
+  deleteWait: false
+  values: [{a: 1}, values.yaml]
+  set: [{name: b, value: 'x,y'}, {name: c, values: [1, 2]}]
+  setString: [{name: d, value: 1}]
+- {name: gone, chart: ./app, installed: false}
+";
+
+const COMMANDS: [&str; 8] = [
+    "template",
+    "template --skip-deps --include-crds --skip-tests --no-hooks --kube-version 1.29.0 --show-only a --set e=1 --values values.yaml --args --devel",
+    "lint -l name=all --skip-deps",
+    "sync --skip-deps",
+    "sync --skip-deps --wait --timeout 8 --reset-values --skip-crds --hide-notes --description d --sync-args --dependency-update --track-mode helm-legacy",
+    "destroy --skip-deps",
+    "status",
+    "test --skip-deps --logs",
+];
+
+/// Each call as its words and its set of flags, since the order of different flags means nothing.
+fn take_calls(project: &Project) -> Vec<(String, BTreeSet<String>)> {
+    let call = |line: &str| {
+        // helmfile repeats the default context before the command, where a later one overrules it.
+        let line = line.trim_start().trim_start_matches("--kube-context usual ");
+        let line = line.replacen("delete ", "uninstall ", 1).replacen(" --install", "", 1);
+        let mut parts = line.split(" --").map(str::to_owned);
+        (parts.next().unwrap_or_default(), parts.collect::<BTreeSet<_>>())
+    };
+    let mut calls: Vec<_> = project.take("calls").lines().map(call).collect();
+    // caulk asks for no dependencies that a chart lacks, and gives global flags to every command.
+    calls.retain(|(words, _)| !words.starts_with("dependency"));
+    calls.iter_mut().filter(|(words, _)| words.starts_with("re")).for_each(|(_, flags)| _ = flags.remove("qps=3"));
+    calls
+}
+
+fn compare(version: &str, commands: &[&str]) {
+    let project = Project::new(Helm::V4, HELMFILE);
+    project.write("bin/helm", RECORDER);
+    project.write("values.yaml", "z: 26\n");
+    for command in commands {
+        let words = format!("{command} --concurrency 1");
+        let both = [project.helmfile_command(&words), project.other_command("helmfile/bin/helmfile", &words)];
+        let [ours, theirs] = both.map(|mut program| {
+            Outcome::of(program.env("VERSION", version)).succeeds();
+            let mut calls = take_calls(&project);
+            // helmfile tests in the order of the file.
+            calls.sort_by_key(|(words, _)| words.starts_with("test").then(|| words.clone()));
+            calls
+        });
+        assert!(!ours.is_empty());
+        assert_eq!(ours, theirs, "{command}");
+    }
+}
+
+#[test]
+fn helm_4_gets_helmfiles_arguments() {
+    compare("v4.2.0", &COMMANDS);
+}
+
+#[test]
+fn helm_3_gets_helmfiles_arguments() {
+    compare("v3.19.0", &COMMANDS[3..5]);
+}
