@@ -28,7 +28,7 @@ struct Known {
 impl Mask {
     /// From now on hides each line of `value`, and the value in base64 or between quotes.
     pub fn add(&self, value: &str) {
-        if value.len() < SHORTEST_HIDDEN {
+        if value.len() < SHORTEST_HIDDEN || ["true", "false"].contains(&value) {
             return;
         }
         let escaped = serde_json::Value::from(value).to_string();
@@ -36,8 +36,11 @@ impl Mask {
         let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_HIDDEN);
         let lines = lines.flat_map(|line| [line.to_owned(), line.replace('\'', "''")]);
         let mut known = self.known();
-        known.forms.extend(whole.into_iter().chain(lines));
-        known.finder = None;
+        for form in whole.into_iter().chain(lines) {
+            if known.forms.insert(form) {
+                known.finder = None;
+            }
+        }
     }
 
     /// Adds each string and number of a tree.
