@@ -22,6 +22,8 @@ echo "$line" >>"$HOME/calls"
 "#;
 
 const HELMFILE: &str = "
+environments: {default: {}, far: {kubeContext: far}}
+---
 kubeVersion: 1.30.0
 apiVersions: [a/v1]
 helmDefaults:
@@ -76,7 +78,7 @@ releases:
 - {name: gone, chart: ./app, installed: false}
 ";
 
-const COMMANDS: [&str; 8] = [
+const COMMANDS: [&str; 9] = [
     "template",
     "template --skip-deps --include-crds --skip-tests --no-hooks --kube-version 1.29.0 --show-only a --set e=1 --values values.yaml --args --devel",
     "lint -l name=all --skip-deps",
@@ -84,6 +86,7 @@ const COMMANDS: [&str; 8] = [
     "sync --skip-deps --wait --timeout 8 --reset-values --skip-crds --hide-notes --description d --sync-args --dependency-update --track-mode helm-legacy",
     "destroy --skip-deps",
     "status",
+    "template --skip-deps --environment far --chart shop/other",
     "test --skip-deps --logs",
 ];
 
@@ -91,7 +94,11 @@ const COMMANDS: [&str; 8] = [
 fn take_calls(project: &Project) -> Vec<(String, BTreeSet<String>)> {
     let call = |line: &str| {
         // helmfile repeats the default context before the command, where a later one overrules it.
-        let line = line.trim_start().trim_start_matches("--kube-context usual ");
+        let line = line.trim_start();
+        let line = line
+            .strip_prefix("--kube-context ")
+            .and_then(|it| it.split_once(' '))
+            .map_or(line, |(_, rest)| rest);
         let line = line.replacen("delete ", "uninstall ", 1).replacen(" --install", "", 1);
         let mut parts = line.split(" --").map(str::to_owned);
         (parts.next().unwrap_or_default(), parts.collect::<BTreeSet<_>>())
@@ -99,7 +106,10 @@ fn take_calls(project: &Project) -> Vec<(String, BTreeSet<String>)> {
     let mut calls: Vec<_> = project.take("calls").lines().map(call).collect();
     // caulk asks for no dependencies that a chart lacks, and gives global flags to every command.
     calls.retain(|(words, _)| !words.starts_with("dependency"));
-    calls.iter_mut().filter(|(words, _)| words.starts_with("re")).for_each(|(_, flags)| _ = flags.remove("qps=3"));
+    calls
+        .iter_mut()
+        .filter(|(words, _)| words.starts_with("re"))
+        .for_each(|(_, flags)| _ = flags.remove("qps=3"));
     calls
 }
 
@@ -109,7 +119,10 @@ fn compare(version: &str, commands: &[&str]) {
     project.write("values.yaml", "z: 26\n");
     for command in commands {
         let words = format!("{command} --concurrency 1");
-        let both = [project.helmfile_command(&words), project.other_command("helmfile/bin/helmfile", &words)];
+        let both = [
+            project.helmfile_command(&words),
+            project.other_command("helmfile/bin/helmfile", &words),
+        ];
         let [ours, theirs] = both.map(|mut program| {
             Outcome::of(program.env("VERSION", version)).succeeds();
             let mut calls = take_calls(&project);

@@ -20,13 +20,17 @@ fn repository(project: &Project) -> WebServer {
 }
 
 fn publish(project: &Project, version: &str) {
-    project.other("helm", &format!("package app --version {version} --destination repo")).succeeds();
+    project
+        .other("helm", &format!("package app --version {version} --destination repo"))
+        .succeeds();
     project.other("helm", "repo index repo").succeeds();
 }
 
 fn from_repository(project: &Project, releases: &str) {
     let server = repository(project);
-    let repositories = format!("[{{name: shop, url: 'http://{server}', username: keeper, password: open-sesame}}]");
+    let repositories = format!(
+        "[{{name: shop, url: 'http://{server}', username: keeper, password: open-sesame}}]"
+    );
     project.write("helmfile.yaml", format!("repositories: {repositories}\nreleases: {releases}\n"));
 }
 
@@ -52,14 +56,18 @@ fn a_repositorys_chart_stays_at_its_locked_version() {
 fn fetched_charts_serve_without_their_repository() {
     let project = Project::new(Helm::V3, "");
     publish(&project, "1.2.3");
-    from_repository(&project, "[{name: web, namespace: a, chart: shop/app}, {name: own, chart: ./app}]");
+    from_repository(
+        &project,
+        "[{name: web, namespace: a, chart: shop/app}, {name: own, chart: ./app}]",
+    );
     project.helmfile("lint").succeeds().prints("1 chart(s) linted");
 
     let words = "fetch --write-output --output-dir";
     let ours = project.helmfile(&format!("{words} out")).succeeds().stdout;
     assert!(project.read("out/a/web/shop/app/latest/app/Chart.yaml").contains("1.2.3"));
     assert!(project.read("out/own/app/latest/Chart.yaml").contains("1.0.0"));
-    let theirs = project.other("helmfile/bin/helmfile", &format!("{words} theirs")).succeeds().stdout;
+    let theirs =
+        project.other("helmfile/bin/helmfile", &format!("{words} theirs")).succeeds().stdout;
     assert_eq!(ours, theirs.replace("theirs/", "out/"));
 }
 
@@ -69,12 +77,16 @@ fn a_charts_dependencies_are_built_and_a_release_can_add_more() {
     publish(&project, "1.2.3");
     project.chart("part", "0.1.0");
     let dependencies = "dependencies: [{name: part, version: 0.1.0, repository: 'file://../part'}]";
-    project.write("whole/Chart.yaml", format!("apiVersion: v2\nname: whole\nversion: 1.0.0\n{dependencies}\n"));
+    project.write(
+        "whole/Chart.yaml",
+        format!("apiVersion: v2\nname: whole\nversion: 1.0.0\n{dependencies}\n"),
+    );
     let more = "{name: more, chart: ./whole, dependencies: [{chart: shop/app, alias: extra}]}";
     from_repository(&project, &format!("[{{name: plain, chart: ./whole}}, {more}]"));
 
     let output = project.helmfile("template").succeeds().stdout;
-    let sources: Vec<&str> = output.lines().filter_map(|line| line.strip_prefix("# Source: whole/charts/")).collect();
+    let sources: Vec<&str> =
+        output.lines().filter_map(|line| line.strip_prefix("# Source: whole/charts/")).collect();
     let expected = ["part", "extra", "part"].map(|name| format!("{name}/templates/config.yaml"));
     assert_eq!(sources, expected);
 }
@@ -84,7 +96,9 @@ fn an_oci_chart_is_pulled_once_for_all_its_releases() {
     let project = Project::in_cluster(Helm::V4, "oci", "");
     let registry = Registry::debian(&project.home().join("registry"));
     publish(&project, "2.0.0");
-    project.other("helm", &format!("push repo/app-2.0.0.tgz oci://{registry}/charts --plain-http")).succeeds();
+    project
+        .other("helm", &format!("push repo/app-2.0.0.tgz oci://{registry}/charts --plain-http"))
+        .succeeds();
     project.write(
         "helmfile.yaml",
         format!(
@@ -106,20 +120,35 @@ releases:
 fn a_chart_may_be_in_git_or_in_a_package() {
     let project = Project::new(Helm::V4, "");
     publish(&project, "3.0.0");
-    for words in ["init -b main", "add app", "-c user.name=test -c user.email=test@example.com commit -m chart"] {
+    for words in [
+        "init -b main",
+        "add app",
+        "-c user.name=test -c user.email=test@example.com commit -m chart",
+    ] {
         project.other("git", words).succeeds();
     }
     let git = format!("git::file://{}@app?ref=main", project.home().display());
     let package = "{name: packed, chart: repo/app-3.0.0.tgz, forceNamespace: forced}";
-    project.write("helmfile.yaml", format!("releases: [{{name: cloned, chart: '{git}'}}, {package}]"));
+    project
+        .write("helmfile.yaml", format!("releases: [{{name: cloned, chart: '{git}'}}, {package}]"));
 
-    project.helmfile("template").succeeds().prints("name: cloned").prints("name: packed\n  namespace: forced\n");
+    project
+        .helmfile("template")
+        .succeeds()
+        .prints("name: cloned")
+        .prints("name: packed\n  namespace: forced\n");
 }
 
 #[test]
 fn every_release_is_linted_though_one_fails() {
-    let project = Project::new(Helm::V4, "releases: [{name: bad, chart: ./bad}, {name: good, chart: ./app}]");
+    let project =
+        Project::new(Helm::V4, "releases: [{name: bad, chart: ./bad}, {name: good, chart: ./app}]");
     project.chart("bad", "1.0.0");
     project.write("bad/templates/broken.yaml", "{{ end }}");
-    project.helmfile("lint").fails().says("release bad").prints("broken.yaml").prints("0 chart(s) failed");
+    project
+        .helmfile("lint")
+        .fails()
+        .says("release bad")
+        .prints("broken.yaml")
+        .prints("0 chart(s) failed");
 }

@@ -51,7 +51,8 @@ spec:
 ";
 
 fn fill(project: &Project) {
-    let config = |name: &str| format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n");
+    let config =
+        |name: &str| format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n");
     project.write("manifests/all.yaml", MANIFESTS);
     project.write("manifests/more/own.yaml.gotmpl", config("{{ .Release.Name }}"));
     project.write("merge.yaml.gotmpl", config("{{ .Release.Name }}") + "data: {merged: 'yes'}\n");
@@ -67,7 +68,8 @@ fn the_manifests_are_helmfiles_own() {
     fill(&project);
     project.write("app/crds/kind.yaml", "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: a}\n");
     let words = "template --skip-deps --include-crds";
-    let ours = project.helmfile(words).succeeds().prints("image: nginx:2").prints("json: added").stdout;
+    let ours =
+        project.helmfile(words).succeeds().prints("image: nginx:2").prints("json: added").stdout;
 
     symlink(tool("kustomize/bin/kustomize"), project.home().join("bin/kustomize")).unwrap();
     let theirs = project.other("helmfile/bin/helmfile", words).succeeds().stdout;
@@ -80,7 +82,8 @@ fn another_kustomize_is_run_if_it_is_named() {
     let project = Project::new(Helm::V4, RELEASES);
     fill(&project);
     let real = tool("kustomize/bin/kustomize");
-    project.write("mine", format!("#!/bin/sh\n'{}' \"$@\" | sed s/x-web/marked/\n", real.display()));
+    project
+        .write("mine", format!("#!/bin/sh\n'{}' \"$@\" | sed s/x-web/marked/\n", real.display()));
     project.helmfile("template -l name=kustomized -k ./mine").succeeds().prints("name: marked");
 }
 

@@ -19,7 +19,8 @@ releases:
     showlogs: true
 "#;
 
-const NOTE: &str = "#!/bin/sh\nprintf '%s:%s:%s ' \"$@\" >>events\necho \"at $2\"\ntest ! -e \"refuse-$2\"\n";
+const NOTE: &str =
+    "#!/bin/sh\nprintf '%s:%s:%s ' \"$@\" >>events\necho \"at $2\"\ntest ! -e \"refuse-$2\"\n";
 
 fn project(namespace: &str) -> Project {
     let project = Project::in_cluster(Helm::V4, namespace, HELMFILE);
@@ -54,5 +55,8 @@ fn a_hook_that_fails_stops_its_release_and_later_hooks_are_told() {
     project.helmfile("sync").fails().says("presync hook `./note`").says("helmfile.yaml:10");
     assert!(project.take_changes().is_empty());
     let events = project.take("events");
-    assert!(events.contains("web:postsync:sync! ") && events.ends_with("state:cleanup:sync "), "{events}");
+    assert!(
+        events.contains("web:postsync:sync! ") && events.ends_with("state:cleanup:sync "),
+        "{events}"
+    );
 }

@@ -14,7 +14,10 @@ releases:
 fn life(helm: Helm, namespace: &str) {
     let project = Project::in_cluster(helm, namespace, SHOP);
 
-    project.helmfile("apply --detailed-exitcode").exits(2).prints("web, ConfigMap (v1) has been added");
+    project
+        .helmfile("apply --detailed-exitcode")
+        .exits(2)
+        .prints("web, ConfigMap (v1) has been added");
     assert_eq!(project.take_changes(), ["+db", "+api", "+web"]);
     assert_eq!(project.field("configmap/web", ".data.colour"), "red");
 
@@ -75,8 +78,11 @@ fn nothing_is_begun_that_needs_a_failed_release_and_the_failure_is_retried() {
 fn releases_that_need_nothing_of_each_other_run_at_once() {
     // Each waits until the other has begun.
     let release = |own: &str, other: &str| {
-        let wait = format!("touch {own}; timeout 60 sh -c 'until test -e {other}; do sleep 0.1; done'");
-        format!("- {{name: {own}, chart: ./app, hooks: [{{events: [presync], command: sh, args: [-c, \"{wait}\"]}}]}}\n")
+        let wait =
+            format!("touch {own}; timeout 60 sh -c 'until test -e {other}; do sleep 0.1; done'");
+        format!(
+            "- {{name: {own}, chart: ./app, hooks: [{{events: [presync], command: sh, args: [-c, \"{wait}\"]}}]}}\n"
+        )
     };
     let helmfile = format!("releases:\n{}{}", release("left", "right"), release("right", "left"));
     Project::in_cluster(Helm::V4, "together", &helmfile).helmfile("sync").succeeds();
@@ -85,7 +91,9 @@ fn releases_that_need_nothing_of_each_other_run_at_once() {
 #[test]
 fn an_interactive_run_changes_nothing_without_a_yes() {
     let project = Project::in_cluster(Helm::V4, "asking", SHOP);
-    let answer = |text: &[u8]| Outcome::with_input(&mut project.helmfile_command("apply -i -l name=db"), text);
+    let answer = |text: &[u8]| {
+        Outcome::with_input(&mut project.helmfile_command("apply -i -l name=db"), text)
+    };
 
     answer(b"n\n").succeeds().says("db (./app) UPDATED");
     assert!(project.take_changes().is_empty());
@@ -103,4 +111,39 @@ fn what_cannot_be_done_is_refused_before_any_release_changes() {
     project.edit("name: db,", "name: db, needs: [web],");
     project.helmfile("sync").fails().says("web -> api -> db -> web").says("helmfile.yaml:3");
     assert!(project.take_changes().is_empty());
+}
+
+#[test]
+fn a_release_whose_update_is_forbidden_is_reinstalled_if_it_says_so() {
+    let project =
+        Project::in_cluster(Helm::V4, "reinstall", "releases: [{name: db, chart: ./app}]");
+    project.write(
+        "app/templates/set.yaml",
+        "apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db}
+spec:
+  serviceName: {{ .Values.service }}
+  selector: {matchLabels: {app: db}}
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}
+",
+    );
+    project.helmfile("sync --set service=one").succeeds();
+    project.edit("name: db", "name: db, updateStrategy: reinstallIfForbidden");
+
+    project.helmfile("apply --set service=two").succeeds();
+    assert_eq!(project.take_changes(), ["+db", "+db", "-db", "+db"]);
+    assert_eq!(project.field("statefulset/db", ".spec.serviceName"), "two");
+}
+
+#[test]
+fn an_interrupted_run_begins_nothing_more_and_leaves_no_values_behind() {
+    let hook = "hooks: [{events: [postsync], command: sh, args: [-c, 'kill $PPID']}]";
+    let project = Project::in_cluster(Helm::V4, "interrupted", SHOP);
+    project.edit("name: db,", &format!("name: db, values: [{{a: 1}}], {hook},"));
+
+    let mut sync = project.helmfile_command("sync");
+    Outcome::of(sync.env("HELMFILE_TEMPDIR", "passing")).exits(130).says("interrupted");
+    assert_eq!(project.take_changes(), ["+db"]);
+    assert_eq!(project.home().join("passing").read_dir().unwrap().count(), 0);
 }

@@ -29,7 +29,11 @@ impl Project {
     pub(crate) fn new(helm: Helm, helmfile: &str) -> Self {
         let project = Self { caulk: Caulk::new(), server: None, namespace: String::new() };
         let (calls, helm) = (project.home().join("calls"), tool(helm.tool()));
-        let script = format!("#!/bin/sh\necho \"$*\" >>'{}'\nexec '{}' \"$@\"\n", calls.display(), helm.display());
+        let script = format!(
+            "#!/bin/sh\necho \"$*\" >>'{}'\nexec '{}' \"$@\"\n",
+            calls.display(),
+            helm.display()
+        );
         project.write("bin/helm", script);
         project.write("helmfile.yaml", helmfile);
         project.chart("app", "1.0.0");
@@ -38,11 +42,18 @@ impl Project {
 
     /// All of its releases go to a namespace of this name.
     pub(crate) fn in_cluster(helm: Helm, namespace: &str, helmfile: &str) -> Self {
-        Self { server: Some(ApiServer::shared()), namespace: namespace.into(), ..Self::new(helm, helmfile) }
+        Self {
+            server: Some(ApiServer::shared()),
+            namespace: namespace.into(),
+            ..Self::new(helm, helmfile)
+        }
     }
 
     pub(crate) fn chart(&self, name: &str, version: &str) {
-        self.write(&format!("{name}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: {version}\n"));
+        self.write(
+            &format!("{name}/Chart.yaml"),
+            format!("apiVersion: v2\nname: {name}\nversion: {version}\n"),
+        );
         self.write(&format!("{name}/templates/config.yaml"), CONFIG_MAP);
     }
 
@@ -83,8 +94,13 @@ impl Project {
     }
 
     pub(crate) fn other_command(&self, program: &str, words: &str) -> Command {
-        let mut command = Command::new(if program.contains('/') { tool(program) } else { program.into() });
-        command.args(words.split_whitespace()).current_dir(self.home()).env_clear().env("HOME", self.home());
+        let mut command =
+            Command::new(if program.contains('/') { tool(program) } else { program.into() });
+        command
+            .args(words.split_whitespace())
+            .current_dir(self.home())
+            .env_clear()
+            .env("HOME", self.home());
         self.equip(&mut command);
         command
     }
@@ -92,7 +108,9 @@ impl Project {
     /// What has been installed, upgraded or uninstalled since the last look, in order.
     pub(crate) fn take_changes(&self) -> Vec<String> {
         let change = |call: &str| match call.split(' ').collect::<Vec<_>>()[..] {
-            ["upgrade", "--install", name, ..] if !call.contains("--dry-run") => Some(format!("+{name}")),
+            ["upgrade", "--install", name, ..] if !call.contains("--dry-run") => {
+                Some(format!("+{name}"))
+            }
             ["uninstall", name, ..] => Some(format!("-{name}")),
             _ => None,
         };
@@ -102,7 +120,8 @@ impl Project {
     /// One field of an object in the project's namespace, or nothing if there is no such object.
     #[track_caller]
     pub(crate) fn field(&self, object: &str, path: &str) -> String {
-        let words = format!("get {object} -n {} --ignore-not-found -o jsonpath={{{path}}}", self.namespace);
+        let words =
+            format!("get {object} -n {} --ignore-not-found -o jsonpath={{{path}}}", self.namespace);
         ApiServer::shared().kubectl(&words).succeeds().stdout
     }
 

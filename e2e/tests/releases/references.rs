@@ -8,7 +8,8 @@ use crate::project::Project;
 const WORDS: &str = "write-values --skip-deps --output-file-template out.yaml";
 
 fn project(references: &[&str]) -> Project {
-    let project = Project::new(Helm::V4, "releases: [{name: web, chart: ./app, values: [values.yaml]}]");
+    let project =
+        Project::new(Helm::V4, "releases: [{name: web, chart: ./app, values: [values.yaml]}]");
     project.write("values.yaml", json!({"all": references}).to_string());
     project.write("data.yaml", "db: {port: 5432, tls: true, user: keeper}\n");
     project
@@ -16,7 +17,8 @@ fn project(references: &[&str]) -> Project {
 
 /// The values that both tools agree on.
 fn agreed(project: &Project, env: &[(&str, &str)]) -> String {
-    let both = [project.helmfile_command(WORDS), project.other_command("helmfile/bin/helmfile", WORDS)];
+    let both =
+        [project.helmfile_command(WORDS), project.other_command("helmfile/bin/helmfile", WORDS)];
     let [ours, theirs] = both.map(|mut command| {
         Outcome::of(command.envs(env.iter().copied())).succeeds();
         project.take("out.yaml")
@@ -30,13 +32,17 @@ fn vault() -> WebServer {
     WebServer::start(|request| {
         let token = request.header("x-vault-token").or(request.header("authorization"));
         let answer = match request.target.as_str() {
-            "/v1/auth/approle/login" if String::from_utf8_lossy(&request.body).contains("role-secret") => {
+            "/v1/auth/approle/login"
+                if String::from_utf8_lossy(&request.body).contains("role-secret") =>
+            {
                 json!({"auth": {"client_token": "right"}})
             }
             _ if !token.is_some_and(|token| token.ends_with("right")) => {
                 return reply(403, &[], json!({"errors": ["permission denied"]}).to_string());
             }
-            "/v1/sys/internal/ui/mounts/new/db" => json!({"data": {"path": "new/", "options": {"version": "2"}}}),
+            "/v1/sys/internal/ui/mounts/new/db" => {
+                json!({"data": {"path": "new/", "options": {"version": "2"}}})
+            }
             "/v1/new/data/db" => json!({"data": {"data": {"password": "newest"}}}),
             "/v1/new/data/db?version=1" => json!({"data": {"data": {"password": "earliest"}}}),
             "/v1/old/db" => json!({"data": {"password": "unversioned"}}),
@@ -67,15 +73,25 @@ fn local_back_ends_give_what_vals_gives() {
 
 #[test]
 fn vault_is_read_by_token_or_by_role() {
-    let project = project(&["ref+vault://new/db#/password", "ref+vault://new/db?version=1#/password", "ref+vault://old/db/password"]);
+    let project = project(&[
+        "ref+vault://new/db#/password",
+        "ref+vault://new/db?version=1#/password",
+        "ref+vault://old/db/password",
+    ]);
     let address = format!("http://{}", vault());
     let server = ("VAULT_ADDR", address.as_str());
     let expected = "all:\n  - newest\n  - earliest\n  - unversioned\n";
 
     assert_eq!(agreed(&project, &[server, ("VAULT_TOKEN", "right")]), expected);
-    let role = [server, ("VAULT_AUTH_METHOD", "approle"), ("VAULT_ROLE_ID", "shop"), ("VAULT_SECRET_ID", "role-secret")];
+    let role = [
+        server,
+        ("VAULT_AUTH_METHOD", "approle"),
+        ("VAULT_ROLE_ID", "shop"),
+        ("VAULT_SECRET_ID", "role-secret"),
+    ];
     assert_eq!(agreed(&project, &role), expected);
-    let wrong = Outcome::of(project.helmfile_command(WORDS).envs([server, ("VAULT_TOKEN", "mistaken")]));
+    let wrong =
+        Outcome::of(project.helmfile_command(WORDS).envs([server, ("VAULT_TOKEN", "mistaken")]));
     wrong.fails().says("permission denied").says("values.yaml:1").never_says("mistaken");
 }
 

@@ -30,7 +30,8 @@ data:
 ";
 
 fn project() -> Project {
-    let project = Project::new(Helm::V4, "releases: [{name: web, chart: ./app, secrets: [secret.yaml]}]");
+    let project =
+        Project::new(Helm::V4, "releases: [{name: web, chart: ./app, secrets: [secret.yaml]}]");
     project.write("secret.yaml", VALUES);
     project
 }
@@ -96,7 +97,10 @@ fn keys_are_found_where_sops_finds_them() {
 
     new_key(&project, USUAL_KEYS);
     values(&project, &[]).fails().says(&format!("no age key was found for {recipient}"));
-    values(&project, &[("SOPS_AGE_KEY", &key.replace("KEY-1", "KEY-1Q"))]).fails().says("line 3").never_says("KEY-1");
+    values(&project, &[("SOPS_AGE_KEY", &key.replace("KEY-1", "KEY-1Q"))])
+        .fails()
+        .says("line 3")
+        .never_says("KEY-1");
     for setting in [
         ("SOPS_AGE_KEY", key.as_str()),
         ("SOPS_AGE_KEY_FILE", "key"),
@@ -112,7 +116,8 @@ fn an_ssh_key_serves_as_an_age_key() {
     for kind in ["ed25519", "rsa"] {
         let project = project();
         fs::create_dir(project.home().join(".ssh")).unwrap();
-        let mut keygen = project.other_command("ssh-keygen", &format!("-t {kind} -f .ssh/id_{kind}"));
+        let mut keygen =
+            project.other_command("ssh-keygen", &format!("-t {kind} -f .ssh/id_{kind}"));
         Outcome::of(keygen.args(["-N", "", "-C", ""])).succeeds();
         let public = project.read(&format!(".ssh/id_{kind}.pub"));
         let mut sops = project.other_command(SOPS, "encrypt --in-place --age");
@@ -125,13 +130,16 @@ fn an_ssh_key_serves_as_an_age_key() {
 #[test]
 fn enough_key_groups_must_open() {
     let project = project();
-    let groups = ["a", "b", "c"].map(|file| format!("{{age: [{}]}}", new_key(&project, file))).join(", ");
+    let groups =
+        ["a", "b", "c"].map(|file| format!("{{age: [{}]}}", new_key(&project, file))).join(", ");
     let rule = format!("{{shamir_threshold: 2, mac_only_encrypted: true, key_groups: [{groups}]}}");
     project.write(".sops.yaml", format!("creation_rules: [{rule}]"));
     encrypt(&project, "secret.yaml");
 
     values(&project, &[("SOPS_AGE_KEY_CMD", "cat a c")]).succeeds().prints("hush-hush");
-    values(&project, &[("SOPS_AGE_KEY_FILE", "b")]).fails().says("it needs 2 key groups, and 1 opened");
+    values(&project, &[("SOPS_AGE_KEY_FILE", "b")])
+        .fails()
+        .says("it needs 2 key groups, and 1 opened");
 }
 
 #[test]
@@ -141,7 +149,8 @@ fn a_file_that_was_changed_or_is_not_for_age_is_refused() {
     let recipient = new_key(&project, USUAL_KEYS);
     encrypt(&project, &format!("--age {recipient} secret.yaml"));
     let encrypted = project.read("secret.yaml");
-    let without_port = encrypted.lines().filter(|line| !line.contains("port:")).collect::<Vec<_>>().join("\n");
+    let without_port =
+        encrypted.lines().filter(|line| !line.contains("port:")).collect::<Vec<_>>().join("\n");
 
     for (changed, complaint) in [
         (encrypted.replace("_unencrypted: 1", "_unencrypted: 2"), "its MAC is wrong"),

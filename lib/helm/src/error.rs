@@ -10,6 +10,8 @@ use crate::Output;
 pub enum HelmError {
     /// helm could not be run at all.
     Unusable { cause: String },
+    /// helm was not started, since the user has asked for the run to stop.
+    Interrupted,
     /// helm ran, and refused or failed. It has no code if a signal ended it.
     Failed { code: Option<i32>, output: Output },
 }
@@ -31,6 +33,7 @@ impl fmt::Display for HelmError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (code, output) = match self {
             Self::Unusable { cause } => return f.write_str(cause),
+            Self::Interrupted => return f.write_str("interrupted"),
             Self::Failed { code, output } => (code, output),
         };
         let is_reason = |line: &&str| !line.trim().is_empty() && !line.starts_with("Use --debug");
@@ -50,7 +53,7 @@ impl From<HelmError> for Diagnostic {
         let diagnostic = Self::error(error.to_string());
         match error {
             HelmError::Unusable { .. } => diagnostic.help("install helm 3 or 4"),
-            HelmError::Failed { .. } => diagnostic,
+            HelmError::Interrupted | HelmError::Failed { .. } => diagnostic,
         }
     }
 }

@@ -1,16 +1,22 @@
 //! The terminal, for a run of helm.
 
-use std::io;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{io, thread};
 
 use caulk_base::Diagnostic;
 use caulk_helmfile::run::Console;
 use caulk_spec::mask;
 
+use super::interrupt;
 use crate::helmfile::Frame;
 use crate::terminal;
 
 const RED: u8 = 31;
 const GREEN: u8 = 32;
+
+/// How often a question looks whether the user has interrupted.
+const GLANCE: Duration = Duration::from_millis(100);
 
 impl Console for Frame {
     fn print(&self, data: &str) -> Result<(), Diagnostic> {
@@ -35,7 +41,23 @@ impl Console for Frame {
 
     fn confirm(&self, question: &str) -> bool {
         terminal::say(&format!("{} [y/N]", mask::urls(question)));
-        let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-        ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+        let (sender, answers) = mpsc::channel();
+        thread::spawn(move || {
+            sender.send(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default())
+        });
+        while !interrupt::has_come() {
+            match answers.recv_timeout(GLANCE) {
+                Err(RecvTimeoutError::Timeout) => {}
+                answer => {
+                    return ["y", "yes"]
+                        .contains(&answer.unwrap_or_default().trim().to_lowercase().as_str());
+                }
+            }
+        }
+        false
+    }
+
+    fn is_interrupted(&self) -> bool {
+        interrupt::has_come()
     }
 }

@@ -2,6 +2,8 @@
 
 mod console;
 mod flags;
+mod interrupt;
+mod upgrading;
 mod verbs;
 
 use std::process::ExitCode;
@@ -11,10 +13,11 @@ use caulk_helmfile::run::{Command, Flags, Runner};
 
 pub(super) use self::verbs::Verb;
 use super::Frame;
-use crate::Outcome;
+use crate::{Outcome, terminal};
 
 /// With `--detailed-exitcode`, what helmfile exits with when there are changes.
 const CHANGED: u8 = 2;
+const INTERRUPTED: u8 = 130;
 
 /// A command line, as the library takes it.
 struct Request {
@@ -26,7 +29,13 @@ struct Request {
 impl Verb {
     pub(super) fn run(self, frame: &Frame) -> Outcome {
         let Request { command, flags, tells_changes } = self.into_request();
-        let outcome = Runner::new(&frame.helmfile, &flags, frame).run(&command)?;
+        interrupt::watch()?;
+        let outcome = Runner::new(&frame.helmfile, &flags, frame).run(&command);
+        if interrupt::has_come() {
+            outcome.err().iter().for_each(terminal::report);
+            return Ok(ExitCode::from(INTERRUPTED));
+        }
+        let outcome = outcome?;
         match outcome.matched {
             Matched::Some if tells_changes && outcome.changed => Ok(ExitCode::from(CHANGED)),
             matched => frame.finish(matched),

@@ -5,28 +5,39 @@ use std::ffi::OsString;
 use caulk_base::{Diagnostic, Severity};
 use caulk_template::Value;
 
-use super::Result;
 use super::arguments::first;
-use super::job::Job;
-use crate::{Hook, Release};
+use super::{Console, Result};
+use crate::{Hook, Release, State};
 
 #[derive(Clone, Copy)]
-pub(super) struct Event<'a> {
-    pub(super) name: &'a str,
+pub struct Event<'a> {
+    name: &'a str,
     /// The command that hooks are told of, which is not always the one that was typed.
-    pub(super) command: &'a str,
-    pub(super) error: Option<&'a Diagnostic>,
+    command: &'a str,
+    error: Option<&'a Diagnostic>,
 }
 
 impl<'a> Event<'a> {
-    pub(super) fn new(name: &'a str, command: &'a str) -> Self {
+    pub fn new(name: &'a str, command: &'a str) -> Self {
         Self { name, command, error: None }
     }
 }
 
-impl Job<'_> {
+#[derive(Clone, Copy)]
+pub struct Hooks<'a> {
+    pub state: &'a State,
+    pub console: &'a dyn Console,
+}
+
+impl Hooks<'_> {
+    /// Acts between the state's own `prepare` and `cleanup` hooks.
+    pub fn around<T>(&self, command: &str, act: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.trigger(Event::new("prepare", command), None)?;
+        self.trigger_after(Event::new("cleanup", command), None, act())
+    }
+
     /// Runs the release's hooks for the event in order, or with no release, the state's.
-    pub(super) fn trigger(&self, event: Event<'_>, release: Option<&Release>) -> Result<()> {
+    pub fn trigger(&self, event: Event<'_>, release: Option<&Release>) -> Result<()> {
         let hooks = release.map_or(&self.state.spec.hooks, |release| &release.hooks);
         for hook in hooks.iter().filter(|hook| hook.events.iter().any(|name| name == event.name)) {
             self.run_hook(hook, event, release).map_err(|error| {
@@ -55,18 +66,20 @@ impl Job<'_> {
         }
     }
 
-    pub(super) fn clean_up(&self, release: &Release) {
-        self.warn_of(self.trigger(Event::new("cleanup", self.command), Some(release)));
+    /// Runs the release's `cleanup` hooks, whose failure is only a warning.
+    pub fn clean_up(&self, release: &Release, command: &str) {
+        self.warn_of(self.trigger(Event::new("cleanup", command), Some(release)));
     }
 
     pub(super) fn warn_of(&self, result: Result<()>) {
         if let Err(error) = result {
-            self.report(Diagnostic { severity: Severity::Warning, ..error });
+            self.state.helmfile.report(Diagnostic { severity: Severity::Warning, ..error });
         }
     }
 
     fn run_hook(&self, hook: &Hook, event: Event<'_>, release: Option<&Release>) -> Result<()> {
-        let error = event.error.map(|error| Value::from(self.mask().hide(&error.message).as_ref()));
+        let mask = self.state.helmfile.secrets().mask();
+        let error = event.error.map(|error| Value::from(mask.hide(&error.message).as_ref()));
         let told = [("Name", Value::from(event.name)), ("Error", error.unwrap_or_default())];
         let told = Value::map(told.map(|(name, value)| (name.to_owned(), value)));
         let data = [("Event", told), ("HelmfileCommand", Value::from(event.command))];
@@ -84,9 +97,10 @@ impl Job<'_> {
             ended.map_err(|error| Diagnostic::error(format!("it does not start: {error}")))?;
         let [stdout, stderr] =
             [&ended.stdout, &ended.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        if hook.show_logs || self.options.debug {
-            let line = |line| format!("hook[{}] logs | {line}\n", event.name);
-            self.say(&stdout.lines().chain(stderr.lines()).map(line).collect::<String>());
+        if hook.show_logs || self.state.helmfile.options().debug {
+            for line in stdout.lines().chain(stderr.lines()) {
+                self.console.say(&mask.hide(&format!("hook[{}] logs | {line}", event.name)));
+            }
         }
         if ended.status.success() {
             return Ok(());

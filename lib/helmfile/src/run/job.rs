@@ -14,7 +14,7 @@ use caulk_secrets::Mask;
 use tempfile::TempDir;
 
 use super::arguments::Words;
-use super::{Arguments, Flags, Input, Result, Runner, inputs, io_failure, lock, pool};
+use super::{Arguments, Flags, Hooks, Input, Result, Runner, inputs, io_failure, lock, pool};
 use crate::{Options, Release, State};
 
 /// A folder for each chart and version, which the first release that wants it fills.
@@ -25,6 +25,7 @@ pub(super) struct Job<'a> {
     pub(super) state: &'a State,
     pub(super) flags: &'a Flags,
     pub(super) options: &'a Options,
+    pub(super) hooks: Hooks<'a>,
     /// The command, as hooks know it.
     pub(super) command: &'static str,
     pub(super) program: String,
@@ -68,6 +69,7 @@ impl<'a> Job<'a> {
             state,
             flags,
             options,
+            hooks: Hooks { state, console: runner.console },
             command,
             program,
             version,
@@ -80,8 +82,7 @@ impl<'a> Job<'a> {
     }
 
     pub(super) fn arguments<'b>(&'b self, release: &'b Release) -> Arguments<'b> {
-        let (spec, context) = (&self.state.spec, &self.state.environment.kube_context);
-        Arguments { spec, release, context, helm: self.version, flags: self.flags }
+        Arguments::new(self.state, release, self.version, self.flags)
     }
 
     pub(super) fn mask(&self) -> &Mask {
@@ -108,6 +109,7 @@ impl<'a> Job<'a> {
 
     /// Runs helm for its output.
     pub(super) fn ask(&self, call: &Call) -> Result<Output, HelmError> {
+        self.refuse_if_interrupted()?;
         if self.options.debug {
             self.say(&format!("$ {call}"));
         }
@@ -120,6 +122,7 @@ impl<'a> Job<'a> {
         // A reader of stdout that has gone is no reason to stop helm halfway.
         let print = |text: &str| _ = self.runner.console.print(&self.mask().hide(text));
         if self.options.live_output {
+            self.refuse_if_interrupted()?;
             return Ok(self.helm.run_live(&call, &|line| print(&format!("{line}\n"))).map(drop)?);
         }
         let ended = self.ask(&call);
@@ -128,6 +131,11 @@ impl<'a> Job<'a> {
         }
         self.say(&ended?.stderr);
         Ok(())
+    }
+
+    /// A helm that is running is left to end by itself, so that it can record how far it came.
+    fn refuse_if_interrupted(&self) -> Result<(), HelmError> {
+        if self.runner.console.is_interrupted() { Err(HelmError::Interrupted) } else { Ok(()) }
     }
 
     /// A name in the temporary folder that nothing has yet.
@@ -182,7 +190,10 @@ impl<'a> Job<'a> {
         threads: usize,
         act: &(dyn Fn(&Release) -> Result<R> + Sync),
     ) -> Vec<Result<R>> {
-        pool::map(releases, threads, &|release| act(release).map_err(|error| about(release, error)))
+        pool::map(releases, threads, &|release| {
+            self.refuse_if_interrupted()?;
+            act(release).map_err(|error| about(release, error))
+        })
     }
 
     pub(super) fn each<R: Send>(
@@ -200,6 +211,7 @@ impl<'a> Job<'a> {
 
     /// Reports all failures but the last, which is returned.
     pub(super) fn fail_with(&self, mut failures: Vec<Diagnostic>) -> Result<()> {
+        failures.dedup_by(|next, last| next.message == last.message);
         let last = failures.pop();
         failures.into_iter().for_each(|failure| self.report(failure));
         last.map_or(Ok(()), Err)

@@ -27,6 +27,7 @@ pub use self::flags::{
     Command, DiffFlags, DiffFormat, Flags, Needs, Output, RenderFlags, TemplateFlags,
     UninstallFlags, UpgradeFlags,
 };
+pub use self::hooks::{Event, Hooks};
 pub use self::inputs::{Input, inputs};
 use self::job::Job;
 pub use self::needs::{Waves, waves};
@@ -42,6 +43,10 @@ pub trait Console: Sync {
     fn print_diff(&self, diff: &str) -> Result<()>;
     fn say(&self, progress: &str);
     fn confirm(&self, question: &str) -> bool;
+    /// Whether the user has asked for the run to stop.
+    fn is_interrupted(&self) -> bool {
+        false
+    }
 }
 
 pub struct Outcome {

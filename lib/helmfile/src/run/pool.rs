@@ -6,8 +6,8 @@ use std::thread;
 
 use super::lock;
 
-/// Templates are evaluated on these threads, and may nest deeply.
-const STACK_BYTES: usize = 64 << 20;
+/// As much as the main thread has, since templates and YAML may nest deeply.
+const STACK_BYTES: usize = 8 << 20;
 
 /// The results, in the order of the items. Items are begun in that order too.
 pub(super) fn map<T: Sync, R: Send>(

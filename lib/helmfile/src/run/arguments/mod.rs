@@ -12,7 +12,7 @@ use caulk_helm::Version;
 
 pub(super) use self::words::Words;
 use super::{Flags, TemplateFlags};
-use crate::{HelmDefaults, Release, Repository, Spec};
+use crate::{HelmDefaults, Release, Repository, Spec, State};
 
 /// Methods that take `inputs` want the release's `--values` and `--set` flags there.
 #[derive(Clone, Copy)]
@@ -27,6 +27,12 @@ pub struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
+    pub fn new(state: &'a State, release: &'a Release, helm: Version, flags: &'a Flags) -> Self {
+        let environment = state.spec.environments.get(&state.environment.name);
+        let context = environment.map_or("", |environment| &environment.kube_context);
+        Self { spec: &state.spec, release, context, helm, flags }
+    }
+
     pub fn template(&self, inputs: &[String], flags: &TemplateFlags, folder: &str) -> Vec<String> {
         let render = &self.flags.render;
         Words::of(&["template", &self.release.name, self.chart()])

@@ -1,13 +1,13 @@
 //! A chart's own dependencies, and those that a release adds to it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use caulk_base::Diagnostic;
 use caulk_yaml::Node;
 
-use super::{CHART_FILE, files, read_yaml};
+use super::{CHART_FILE, Origin, files, read_yaml};
 use crate::run::arguments::{Words, first};
-use crate::run::job::Job;
+use crate::run::job::{Job, about};
 use crate::run::{Result, io_failure, lock, repositories};
 use crate::{Dependency, Release};
 
@@ -60,45 +60,48 @@ impl Job<'_> {
         release: &Release,
         copy: &Path,
         original: &Path,
-        is_source: bool,
+        origin: Origin,
     ) -> Result<()> {
-        let fetches_own = is_source && !self.skips_dependencies(release);
-        let (mut own, mut is_edited) = (self.listed(copy)?, !release.dependencies.is_empty());
-        for dependency in &mut own {
-            let address = dependency.get("repository").and_then(Node::as_str).unwrap_or_default();
-            // A relative path would lead nowhere from the copy. A package already holds its own.
-            let moved = match address.strip_prefix("file://") {
-                _ if !is_source && !release.dependencies.is_empty() => continue,
-                Some(path) if fetches_own || is_edited => {
-                    format!("file://{}", original.join(path).display())
-                }
-                _ => continue,
-            };
-            dependency.insert("repository", Node::string(moved));
-            is_edited = true;
-        }
-        if !is_edited {
-            return if fetches_own {
-                self.fetch_dependencies(release, copy, "build")
-            } else {
-                Ok(())
-            };
-        }
         let added = release.dependencies.iter().map(|dependency| self.entry(dependency));
-        let added = added.collect::<Result<Vec<_>>>()?;
-        let all = [own, added.clone()].concat();
-        if fetches_own {
-            self.list(copy, &self.pinned(copy, all)?)?;
-            return self.fetch_dependencies(release, copy, "update");
+        let (added, mut own) = (added.collect::<Result<Vec<_>>>()?, self.listed(copy)?);
+        if added.is_empty() && (origin == Origin::Complete || self.skips_dependencies(release)) {
+            return Ok(());
         }
-        // Only what is added is fetched, by way of a chart that wants nothing else.
-        let carrier = self.new_path("dependencies");
-        files::write(&carrier.join(CHART_FILE), "apiVersion: v2\nname: carrier\nversion: 1.0.0\n")
+        if origin == Origin::Complete {
+            // Only what is added is fetched, by way of a chart that wants nothing else.
+            let carrier = self.carrier(&added)?;
+            self.fetch_dependencies(release, &carrier, "update")?;
+            files::copy_folder(&carrier.join("charts"), &copy.join("charts"))
+                .map_err(io_failure)?;
+            return self.list(copy, &[own, added].concat());
+        }
+        let mut is_edited = !added.is_empty();
+        for address in own.iter_mut().filter_map(|dependency| dependency.get_mut("repository")) {
+            // A relative path would lead nowhere from the copy.
+            if let Some(path) = address.as_str().and_then(|it| it.strip_prefix("file://")) {
+                *address = Node::string(format!("file://{}", original.join(path).display()));
+                is_edited = true;
+            }
+        }
+        if is_edited {
+            self.list(copy, &self.pinned(copy, [own, added].concat())?)?;
+        }
+        let fetched =
+            self.fetch_dependencies(release, copy, if is_edited { "update" } else { "build" });
+        // The user cannot mend another's chart, which may hold what it needs all the same.
+        if origin == Origin::Cached && release.dependencies.is_empty() {
+            self.hooks.warn_of(fetched.map_err(|error| about(release, error)));
+            return Ok(());
+        }
+        fetched
+    }
+
+    /// A chart that has nothing but these dependencies.
+    pub(in crate::run) fn carrier(&self, dependencies: &[Node]) -> Result<PathBuf> {
+        let chart = self.new_path("dependencies");
+        files::write(&chart.join(CHART_FILE), "apiVersion: v2\nname: helmfile\nversion: 1.0.0\n")
             .map_err(io_failure)?;
-        self.list(&carrier, &added)?;
-        self.fetch_dependencies(release, &carrier, "update")?;
-        files::copy_folder(&carrier.join("charts"), &copy.join("charts")).map_err(io_failure)?;
-        self.list(copy, &all)
+        self.list(&chart, dependencies).map(|()| chart)
     }
 
     /// Replaces the chart's list, which makes its lock file void.

@@ -2,14 +2,15 @@
 //!
 //! The files have the names that helmfile gives them, since those show in `# Source:` lines.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use caulk_base::{Diagnostic, Source};
+use caulk_base::{Diagnostic, Limit, RelPath, Source};
 use caulk_yaml::Node;
+use flate2::read::GzDecoder;
 
 use super::download::chart_in;
-use super::{CHART_FILE, files, kustomize, namespace};
+use super::{CHART_FILE, Origin, files, kustomize, namespace};
 use crate::Release;
 use crate::run::arguments::{Words, first};
 use crate::run::job::Job;
@@ -27,19 +28,30 @@ pub(super) fn changes_chart(release: &Release) -> bool {
         || !release.dependencies.is_empty()
 }
 
+pub(super) fn without_changes(release: &Release) -> Release {
+    Release {
+        json_patches: Vec::new(),
+        strategic_merge_patches: Vec::new(),
+        transformers: Vec::new(),
+        force_namespace: String::new(),
+        dependencies: Vec::new(),
+        ..release.clone()
+    }
+}
+
 impl Job<'_> {
     /// `original` is a folder or a package, and is left as it is.
     pub(super) fn generate(
         &self,
         release: &Release,
         original: &Path,
-        is_source: bool,
+        origin: Origin,
     ) -> Result<PathBuf> {
         let mut chart = self.new_path("chart");
         let mut namespace = release.force_namespace.as_str();
         let is_chart = original.is_file() || original.join(CHART_FILE).is_file();
         if original.is_file() {
-            chart = unpack(original, &chart)?;
+            chart = unpack(original, &chart, self.options.limits.file_bytes)?;
         } else if is_chart {
             files::copy_folder(original, &chart).map_err(io_failure)?;
         } else {
@@ -52,7 +64,7 @@ impl Job<'_> {
                 };
             wrap(&chart, &description(release, original), &objects).map_err(io_failure)?;
         }
-        self.complete(release, &chart, original, is_source)?;
+        self.complete(release, &chart, original, origin)?;
         if is_chart && namespace.is_empty() && !kustomize::has_patches(release) {
             return Ok(chart);
         }
@@ -124,10 +136,26 @@ impl Job<'_> {
 /// Files of manifests, by their paths in a chart.
 pub(super) type Objects = Vec<(PathBuf, String)>;
 
-fn unpack(package: &Path, folder: &Path) -> Result<PathBuf> {
-    let unpacked = fs_err::File::open(package)
-        .and_then(|file| tar::Archive::new(flate2::read::GzDecoder::new(file)).unpack(folder));
-    unpacked.map_err(|error| {
+/// Only plain files are taken, so that no link leads a later write out of the folder.
+fn unpack(package: &Path, folder: &Path, limit: Limit) -> Result<PathBuf> {
+    let unpacked = || {
+        let mut archive = tar::Archive::new(GzDecoder::new(fs_err::File::open(package)?));
+        let mut size = 0_usize;
+        for entry in archive.entries()? {
+            let mut entry = entry?;
+            size = size.saturating_add(entry.size() as usize);
+            limit.check(size).map_err(io::Error::other)?;
+            if entry.header().entry_type().is_file() {
+                let name: RelPath =
+                    entry.path()?.to_string_lossy().parse().map_err(io::Error::other)?;
+                let mut content = Vec::new();
+                entry.read_to_end(&mut content)?;
+                files::write(&name.under(folder), content)?;
+            }
+        }
+        Ok(())
+    };
+    unpacked().map_err(|error: io::Error| {
         Diagnostic::error(format!("cannot unpack {}: {error}", package.display()))
     })?;
     chart_in(folder)

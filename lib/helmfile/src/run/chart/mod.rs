@@ -14,9 +14,10 @@ use caulk_base::Diagnostic;
 use caulk_layers::{clean, is_remote, join};
 
 pub(super) use self::files::{copy_folder, read_yaml};
+use super::arguments::first;
 use super::hooks::Event;
 use super::job::{Job, about};
-use super::{Result, Waves, io_failure};
+use super::{Result, Waves};
 use crate::Release;
 
 pub(super) const CHART_FILE: &str = "Chart.yaml";
@@ -37,8 +38,17 @@ pub(super) enum Charts {
 struct Local {
     /// Absolute, or from the state's folder.
     path: PathBuf,
-    /// Whether its dependencies may be yet to fetch. Those of a packaged chart are inside it.
-    is_source: bool,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    /// The user's folder, into which helm may fetch dependencies.
+    Own,
+    /// A folder in the cache of remote files, which must stay as it came.
+    Cached,
+    /// It holds all of its dependencies.
+    Complete,
 }
 
 impl Job<'_> {
@@ -47,14 +57,21 @@ impl Job<'_> {
         let wanted: Vec<Release> =
             waves.iter().flatten().filter(|it| it.is_installed()).cloned().collect();
         let found = self.each(&wanted, self.few_at_once(), &|release| {
-            self.trigger(Event::new("prepare", self.command), Some(release))?;
-            if charts == Charts::Unused { Ok(None) } else { self.chart(release, charts) }
+            self.hooks.trigger(Event::new("prepare", self.command), Some(release))?;
+            match charts {
+                Charts::Unused => Ok(None),
+                Charts::Original => self.chart(&generate::without_changes(release), true),
+                _ => self.chart(release, charts == Charts::Downloaded),
+            }
         })?;
         let mut built = HashSet::new();
         for (release, local) in waves.iter_mut().flatten().filter(|it| it.is_installed()).zip(found)
         {
-            let Some(Local { path, is_source }) = local else { continue };
-            if is_source && !self.skips_dependencies(release) && built.insert(path.clone()) {
+            let Some(Local { path, origin }) = local else { continue };
+            if origin == Origin::Own
+                && !self.skips_dependencies(release)
+                && built.insert(path.clone())
+            {
                 self.fetch_dependencies(release, &path, "build")
                     .map_err(|it| about(release, it))?;
             }
@@ -63,48 +80,42 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn chart(&self, release: &Release, charts: Charts) -> Result<Option<Local>> {
-        let is_changed = generate::changes_chart(release) && charts != Charts::Original;
-        let local = match self.local_chart(release)? {
+    fn chart(&self, release: &Release, downloads: bool) -> Result<Option<Local>> {
+        let is_changed = generate::changes_chart(release);
+        let Local { path, origin } = match self.local_chart(release)? {
             Some(local) => local,
-            None if charts == Charts::Named && !is_changed && !self.arguments(release).is_oci() => {
+            None if !downloads && !is_changed && !self.arguments(release).is_oci() => {
                 return Ok(None);
             }
-            None => Local { path: self.download(release)?, is_source: false },
+            None => Local { path: self.download(release)?, origin: Origin::Complete },
         };
-        let path = self.state.folder.join(&local.path);
-        let is_bare = path.is_dir() && !path.join(CHART_FILE).is_file();
-        if !is_changed && !is_bare {
-            return Ok(Some(local));
-        }
-        Ok(Some(Local { path: self.generate(release, &path, local.is_source)?, is_source: false }))
+        let whole = self.state.folder.join(&path);
+        let origin = if whole.is_file() { Origin::Complete } else { origin };
+        let is_bare = whole.is_dir() && !whole.join(CHART_FILE).is_file();
+        Ok(Some(if is_changed || is_bare || origin == Origin::Cached {
+            Local { path: self.generate(release, &whole, origin)?, origin: Origin::Complete }
+        } else {
+            Local { path, origin }
+        }))
     }
 
     fn local_chart(&self, release: &Release) -> Result<Option<Local>> {
-        let chart = super::arguments::first([&release.chart, &release.directory]);
-        let fault = |what: String| Diagnostic::error(what).at(release.place_of("chart"));
-        let is_package = |path: &Path| path.is_file();
-        let path = if chart.is_empty() {
-            return Err(fault("it has no chart".to_owned()));
-        } else if self.state.folder.join(chart).exists() {
-            let is_here = self.state.folder == self.state.working_folder;
-            if is_here { clean(Path::new(chart)) } else { join(&self.state.folder, chart) }
+        let chart = first([&release.chart, &release.directory]);
+        let (folder, whole) = (&self.state.folder, join(&self.state.folder, chart));
+        let fault = |what: String| Err(Diagnostic::error(what).at(release.place_of("chart")));
+        if chart.is_empty() {
+            fault("it has no chart".to_owned())
+        } else if whole.exists() {
+            let path =
+                if *folder == self.state.working_folder { clean(Path::new(chart)) } else { whole };
+            Ok(Some(Local { path, origin: Origin::Own }))
         } else if release.force_go_getter || (is_remote(chart) && !is_helms(chart)) {
-            // What is in the cache must stay as it came.
-            let cached = self.state.fetch(chart)?;
-            let copy = self.new_path("remote").join(cached.file_name().unwrap_or_default());
-            if is_package(&cached) {
-                cached
-            } else {
-                copy_folder(&cached, &copy).map(|()| copy).map_err(io_failure)?
-            }
+            Ok(Some(Local { path: self.state.fetch(chart)?, origin: Origin::Cached }))
         } else if ["./", "../", "/"].iter().any(|start| chart.starts_with(start)) {
-            let looked = self.state.folder.join(chart);
-            return Err(fault(format!("there is no chart at {}", looked.display())));
+            fault(format!("there is no chart at {}", whole.display()))
         } else {
-            return Ok(None);
-        };
-        Ok(Some(Local { is_source: !is_package(&self.state.folder.join(&path)), path }))
+            Ok(None)
+        }
     }
 }
 

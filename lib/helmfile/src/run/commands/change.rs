@@ -18,7 +18,7 @@ struct Changes {
 impl Job<'_> {
     pub(super) fn show_diff(&self, waves: &Waves) -> Result<bool> {
         let changes = self.compare(waves);
-        installed(waves).iter().for_each(|release| self.clean_up(release));
+        installed(waves).iter().for_each(|release| self.hooks.clean_up(release, self.command));
         let changes = changes?;
         self.say(&changes.describe());
         Ok(!changes.is_empty())
@@ -32,7 +32,7 @@ impl Job<'_> {
             let mut releases = waves.iter().rev().flatten();
             let event = Event::new("preapply", self.command);
             releases.try_for_each(|it| {
-                self.trigger(event, Some(it)).map_err(|error| about(it, error))
+                self.hooks.trigger(event, Some(it)).map_err(|error| about(it, error))
             })?;
             self.carry_out(&changes)
         });
@@ -110,6 +110,9 @@ impl Job<'_> {
 
     /// The chart's name and version, as `helm list` shows them, if the release is in the cluster.
     fn deployed_chart(&self, release: &Release) -> Result<Option<String>> {
+        if self.options.variable("HELMFILE_USE_HELM_STATUS_TO_CHECK_RELEASE_EXISTENCE").is_some() {
+            return Ok(self.deployed(release, false)?.map(|_| release.chart.clone()));
+        }
         let table = self.ask(&self.call(self.arguments(release).list()))?.stdout;
         let row = table.lines().nth(1).filter(|row| !row.trim().is_empty());
         Ok(row.map(|row| row.split('\t').nth(5).unwrap_or_default().trim().to_owned()))
@@ -132,7 +135,7 @@ impl Job<'_> {
             .iter()
             .flatten()
             .filter(|it| !touched.contains(&it.id()))
-            .for_each(|it| self.clean_up(it));
+            .for_each(|it| self.hooks.clean_up(it, self.command));
     }
 
     /// Removals come first, since what replaces a release may want its objects.
@@ -156,12 +159,13 @@ impl Job<'_> {
     fn sync_release(&self, release: &Release) -> Result<Done> {
         let event = |name| Event::new(name, "sync");
         let inputs = release.is_installed().then(|| self.inputs(release)).transpose()?;
-        let synced = self.trigger(event("presync"), Some(release)).and_then(|()| match inputs {
-            Some(inputs) => self.upgrade(release, &inputs),
-            None => self.uninstall(release, "sync"),
-        });
-        let synced = self.trigger_after(event("postsync"), Some(release), synced);
-        self.trigger_after(event("cleanup"), Some(release), synced)
+        let synced =
+            self.hooks.trigger(event("presync"), Some(release)).and_then(|()| match inputs {
+                Some(inputs) => self.upgrade(release, &inputs),
+                None => self.uninstall(release, "sync"),
+            });
+        let synced = self.hooks.trigger_after(event("postsync"), Some(release), synced);
+        self.hooks.trigger_after(event("cleanup"), Some(release), synced)
     }
 
     fn upgrade(&self, release: &Release, inputs: &[String]) -> Result<Done> {
@@ -186,10 +190,12 @@ impl Job<'_> {
     }
 
     fn uninstall(&self, release: &Release, command: &str) -> Result<Done> {
-        self.trigger(Event::new("preuninstall", command), Some(release))?;
+        self.hooks.trigger(Event::new("preuninstall", command), Some(release))?;
         self.say(&format!("Deleting {}", release.name));
         self.tell(self.call(self.arguments(release).uninstall()), false)?;
-        self.trigger(Event::new("postuninstall", command), Some(release)).map(|()| Done::Deleted)
+        self.hooks
+            .trigger(Event::new("postuninstall", command), Some(release))
+            .map(|()| Done::Deleted)
     }
 }
 

@@ -38,7 +38,8 @@ impl Job<'_> {
         let is_pulled = self.was_pulled(&from);
         let is_named =
             is_pulled && !self.arguments(release).is_oci() && !release.chart.contains("://");
-        let written = Path::new(&release.chart).file_name().unwrap_or_default().to_string_lossy();
+        let address = release.chart.split('?').next().unwrap_or_default();
+        let written = Path::new(address).file_name().unwrap_or_default().to_string_lossy();
         let name = if is_named {
             release.chart.as_str()
         } else if is_pulled {

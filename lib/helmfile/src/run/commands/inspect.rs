@@ -40,7 +40,7 @@ impl Job<'_> {
                     (chart.as_deref(), manifests.as_deref().unwrap_or_default());
                 take(Collected { state: self.state, release, chart, manifests })?;
             }
-            installed(waves).iter().for_each(|release| self.clean_up(release));
+            installed(waves).iter().for_each(|release| self.hooks.clean_up(release, self.command));
             Ok(())
         })
     }
@@ -63,7 +63,7 @@ impl Job<'_> {
                 .map(|said| self.say(&said))
                 .map(|()| String::new())
         };
-        self.clean_up(release);
+        self.hooks.clean_up(release, self.command);
         rendered
     }
 
@@ -85,7 +85,7 @@ impl Job<'_> {
             self.say(&format!("Linting release={}, chart={}", release.name, release.chart));
             let words = self.inputs(release).map(|inputs| self.arguments(release).lint(&inputs));
             let linted = words.and_then(|words| self.tell(self.call(words), true));
-            self.clean_up(release);
+            self.hooks.clean_up(release, self.command);
             linted
         };
         self.each(&installed(waves), 1, &lint).map(drop)

@@ -6,7 +6,7 @@ use caulk_base::{Diagnostic, atomic};
 use caulk_yaml::Node;
 
 use crate::run::arguments::{Words, first};
-use crate::run::chart::{CHART_FILE, read_yaml};
+use crate::run::chart::read_yaml;
 use crate::run::job::{Job, about};
 use crate::run::{Result, io_failure, repositories};
 use crate::{HELMFILE_VERSION, Release};
@@ -58,13 +58,7 @@ impl Job<'_> {
             }
         }
         let (chart, file, limits) =
-            (self.new_path("lock"), self.state.lock_file(), &self.options.limits);
-        let fields = [("apiVersion", "v2"), ("name", "helmfile"), ("version", "1.0.0")];
-        let mut description = Node::mapping(fields.map(|(key, value)| (key, Node::string(value))));
-        description.insert("dependencies", Node::sequence(wanted));
-        fs_err::create_dir(&chart)
-            .and_then(|()| fs_err::write(chart.join(CHART_FILE), caulk_yaml::emit(&description)))
-            .map_err(io_failure)?;
+            (self.carrier(&wanted)?, self.state.lock_file(), &self.options.limits);
         self.say(&format!("Updating {}", file.display()));
         self.run_dependency("update", &chart, Words::given([&self.flags.args]))?;
 

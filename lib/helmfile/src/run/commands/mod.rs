@@ -10,7 +10,7 @@ use caulk_base::{Diagnostic, Severity};
 
 use super::arguments::Words;
 use super::chart::Charts;
-use super::hooks::Event;
+
 use super::job::Job;
 use super::{Command, Result, Waves, needs};
 use crate::Release;
@@ -75,11 +75,10 @@ impl Job<'_> {
         if charts != Charts::Unused {
             self.add_repositories_if_wanted()?;
         }
-        self.trigger(Event::new("prepare", self.command), None)?;
-        let ended = self
-            .prepare(&mut waves, charts)
-            .and_then(|()| if waves.is_empty() { Ok(()) } else { act(&waves) });
-        self.trigger_after(Event::new("cleanup", self.command), None, ended)?;
+        self.hooks.around(self.command, || {
+            self.prepare(&mut waves, charts)?;
+            if waves.is_empty() { Ok(()) } else { act(&waves) }
+        })?;
         Ok(!waves.is_empty())
     }
 
@@ -100,6 +99,8 @@ impl Job<'_> {
 
         let sizes: Vec<usize> = waves.iter().map(Vec::len).collect();
         let mut releases = waves.concat();
+        let chart = &self.state.spec.chart;
+        releases.iter_mut().filter(|_| !chart.is_empty()).for_each(|it| it.chart.clone_from(chart));
         self.state.locked(&mut releases)?;
         let mut releases = releases.into_iter();
         Ok(sizes.into_iter().map(|size| releases.by_ref().take(size).collect()).collect())

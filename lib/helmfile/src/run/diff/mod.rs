@@ -1,5 +1,6 @@
 //! Compares what a release would become with what helm last installed.
 
+mod live;
 mod objects;
 mod report;
 mod settings;
@@ -8,6 +9,7 @@ use caulk_base::Diagnostic;
 use caulk_helm::{HelmError, Version};
 use serde_json::Value;
 
+use self::live::Live;
 use self::objects::Objects;
 use self::settings::Settings;
 use super::arguments::Words;
@@ -26,8 +28,8 @@ pub(super) struct Diff {
 
 impl Job<'_> {
     pub(super) fn diff(&self, release: &Release) -> Result<Diff> {
-        let settings = Settings::of(&self.arguments(release))?;
-        let deployed = self.deployed(release)?;
+        let settings = Settings::of(&self.arguments(release), self.options)?;
+        let deployed = self.deployed(release, settings.sees_drift)?;
         if deployed.is_none() && settings.flags.skip_on_install {
             return Ok(Diff { is_changed: true, text: String::new() });
         }
@@ -35,6 +37,10 @@ impl Job<'_> {
         let mut new = Objects::new(release, &settings, &self.options.limits);
         deployed.iter().try_for_each(|deployed| old.add_release(deployed))?;
         self.render_upgrade(release, &settings, deployed.is_some(), &mut new)?;
+
+        if let Some(deployed) = deployed.as_ref().filter(|_| settings.sees_drift) {
+            old.take_drift(&Live::of(deployed), &mut new);
+        }
 
         // The manifests of an upgrade that failed are on record, and may not be in the cluster.
         let status = deployed.as_ref().and_then(|it| it["info"]["status"].as_str());
@@ -52,8 +58,9 @@ impl Job<'_> {
     }
 
     /// helm's record of the last revision.
-    fn deployed(&self, release: &Release) -> Result<Option<Value>> {
+    pub(super) fn deployed(&self, release: &Release, with_objects: bool) -> Result<Option<Value>> {
         let words = Words::of(&["status", &release.name, "--output", "json"]);
+        let words = words.switch("--show-resources", with_objects && self.version.major < 4);
         let words = words.and(self.arguments(release).place()).and(self.global_arguments());
         match self.ask(&self.call(words)) {
             Ok(output) => {
@@ -106,7 +113,7 @@ impl Job<'_> {
             words = words.value("--values", &self.last_values(release)?);
         }
         let words = words.and(arguments.capabilities()).and(&settings.capabilities).and(inputs);
-        into.add(&self.ask(&self.call(words))?.stdout, false)
+        into.add(&self.ask(&self.call(words))?.stdout)
     }
 
     fn last_values(&self, release: &Release) -> Result<String> {

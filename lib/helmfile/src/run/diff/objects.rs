@@ -6,6 +6,7 @@ use caulk_base::{Diagnostic, Limits, Source};
 use caulk_yaml::Node;
 use serde_json::Value;
 
+use super::live::Live;
 use super::settings::Settings;
 use crate::Release;
 use crate::run::Result;
@@ -23,6 +24,7 @@ pub(super) struct Id {
 pub(super) struct Object {
     pub(super) text: String,
     pub(super) node: Node,
+    is_hook: bool,
 }
 
 pub(super) struct Change<'a> {
@@ -47,12 +49,12 @@ impl<'a> Objects<'a> {
 
     /// From helm's record of a release.
     pub(super) fn add_release(&mut self, record: &Value) -> Result<()> {
-        self.add(record["manifest"].as_str().unwrap_or_default(), false)?;
+        self.add(record["manifest"].as_str().unwrap_or_default())?;
         let hooks = record["hooks"].as_array().into_iter().flatten();
-        hooks.filter_map(|hook| hook["manifest"].as_str()).try_for_each(|text| self.add(text, true))
+        hooks.filter_map(|hook| hook["manifest"].as_str()).try_for_each(|text| self.add(text))
     }
 
-    pub(super) fn add(&mut self, manifests: &str, are_hooks: bool) -> Result<()> {
+    pub(super) fn add(&mut self, manifests: &str) -> Result<()> {
         let lines: Vec<&str> = manifests.split_inclusive('\n').collect();
         let is_start = |line: &str| line.trim_end() == "---";
         for document in lines.chunk_by(|_, next| !is_start(next)) {
@@ -66,12 +68,12 @@ impl<'a> Objects<'a> {
                 Diagnostic::error(format!("cannot read a manifest: {}", error.message()))
             })?;
             let own_text = Some(source.text()).filter(|_| nodes.len() == 1);
-            nodes.iter().for_each(|node| self.insert(node, own_text, are_hooks));
+            nodes.iter().for_each(|node| self.insert(node, own_text));
         }
         Ok(())
     }
 
-    fn insert(&mut self, node: &Node, text: Option<&str>, is_hook: bool) {
+    fn insert(&mut self, node: &Node, text: Option<&str>) {
         let at = |path: &[&str]| {
             path.iter()
                 .try_fold(node, |node, key| node.get(key))
@@ -82,14 +84,12 @@ impl<'a> Objects<'a> {
         if let Some(items) =
             node.get("items").and_then(Node::as_sequence).filter(|_| kind.ends_with("List"))
         {
-            return items.iter().for_each(|item| self.insert(item, None, is_hook));
+            return items.iter().for_each(|item| self.insert(item, None));
         }
         let events = at(&["metadata", "annotations", "helm.sh/hook"]);
         let is_test = events.split(',').all(|event| event.trim().starts_with("test"));
-        if node.is_null()
-            || (flags.no_hooks && (is_hook || !events.is_empty()))
-            || (is_test && !flags.include_tests)
-        {
+        let is_hook = !events.is_empty();
+        if node.is_null() || (flags.no_hooks && is_hook) || (is_test && !flags.include_tests) {
             return;
         }
         let id = Id {
@@ -108,7 +108,22 @@ impl<'a> Objects<'a> {
         }
         let namesakes = self.by_id.range((id.clone(), 0)..=(id.clone(), usize::MAX)).next_back();
         let number = namesakes.map_or(0, |((_, last), _)| last + 1);
-        self.by_id.insert((id, number), Object { text, node: node.clone() });
+        self.by_id.insert((id, number), Object { text, node: node.clone(), is_hook });
+    }
+
+    /// Takes in what others have changed or deleted. Both sides of such an object get one layout.
+    pub(super) fn take_drift(&mut self, live: &Live<'_>, new: &mut Objects<'_>) {
+        self.by_id.retain(|key, object| {
+            let Some(wanted) = new.by_id.get_mut(key).filter(|_| !object.is_hook) else {
+                return true;
+            };
+            let Some(view) = live.view_of(&object.node) else { return false };
+            if view != object.node {
+                [object.text, wanted.text] = [&view, &wanted.node].map(caulk_yaml::emit);
+                object.node = view;
+            }
+            true
+        });
     }
 
     pub(super) fn changes_to<'b>(&'b self, new: &'b Objects<'_>) -> Vec<Change<'b>> {

@@ -71,8 +71,10 @@ fn body(change: &Change<'_>, settings: &Settings, mask: &Mask) -> String {
         Some(own) if kind == "Secret" && !flags.show_secrets => redacted(own, other, mark),
         _ => own.map(|own| own.text.clone()).unwrap_or_default(),
     };
-    let (old, new) =
-        (text(change.old, change.new, "--------"), text(change.new, change.old, "++++++++"));
+    let (old, new) = (
+        text(change.old, change.new, "(hidden, old)"),
+        text(change.new, change.old, "(hidden, new)"),
+    );
     let [old, new] = [&old, &new].map(|text| text.split_terminator('\n').collect::<Vec<_>>());
 
     let mut lines = Vec::new();
@@ -106,7 +108,7 @@ fn redacted(secret: &Object, other: Option<&Object>, mark: &str) -> String {
         };
         for (key, value) in values.iter_mut() {
             let is_same = other.and_then(|other| other.node.get(field)?.get(key)) == Some(value);
-            *value = Node::string(if is_same { "REDACTED" } else { mark });
+            *value = Node::string(if is_same { "(hidden)" } else { mark });
         }
     }
     caulk_yaml::emit(&node)

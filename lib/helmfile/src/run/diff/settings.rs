@@ -3,6 +3,7 @@
 use caulk_base::Diagnostic;
 use regex::RegexSet;
 
+use crate::Options;
 use crate::run::arguments::{Words, first_list};
 use crate::run::{Arguments, DiffFlags, Result};
 
@@ -24,14 +25,21 @@ const NEEDLESS: [&str; 14] = [
     "--wait-for-jobs",
 ];
 
-const UNSUPPORTED: [&str; 5] =
-    ["--three-way-merge", "--find-renames", "-D", "--include-crds", "--show-secrets-decoded"];
+const UNSUPPORTED: [&str; 4] = ["--find-renames", "-D", "--include-crds", "--show-secrets-decoded"];
+
+/// The plugin's variables, with the flag that each stands for.
+const VARIABLES: [(&str, &str); 2] = [
+    ("HELM_DIFF_THREE_WAY_MERGE", "--three-way-merge"),
+    ("HELM_DIFF_NORMALIZE_MANIFESTS", "--normalize-manifests"),
+];
 
 pub(super) struct Settings {
     pub(super) flags: DiffFlags,
     pub(super) suppressed_lines: RegexSet,
     /// Whether objects are compared as data, and not as text.
     pub(super) normalizes: bool,
+    /// Whether what others have changed in the cluster counts.
+    pub(super) sees_drift: bool,
     /// Whether the cluster is asked about the new manifests.
     pub(super) validates: bool,
     /// Stand-ins for the cluster's answers, which count only when it is not asked.
@@ -40,7 +48,7 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub(super) fn of(arguments: &Arguments<'_>) -> Result<Self> {
+    pub(super) fn of(arguments: &Arguments<'_>, options: &Options) -> Result<Self> {
         let (release, defaults) = (arguments.release, &arguments.spec.helm_defaults);
         let mut flags = arguments.flags.diff.clone();
         flags.is_suppressed |= release.suppress_diff == Some(true);
@@ -55,12 +63,16 @@ impl Settings {
         } else {
             std::slice::from_ref(&flags.args)
         };
-        let words = Words::given(own).and(arguments.extra());
+        let implied = VARIABLES.iter().fold(Words::default(), |words, (name, flag)| {
+            words.switch(flag, options.variable(name) == Some("true"))
+        });
+        let words = implied.and(Words::given(own)).and(arguments.extra());
 
         let mut settings = Self {
             flags,
             suppressed_lines: RegexSet::empty(),
             normalizes: false,
+            sees_drift: false,
             validates: release.disable_validation.or(defaults.disable_validation) != Some(true),
             capabilities: Vec::new(),
             for_helm: Vec::new(),
@@ -90,6 +102,7 @@ impl Settings {
             }
             "--suppress-output-line-regex" => flags.suppressed_lines.push(value.to_owned()),
             "--normalize-manifests" => self.normalizes = is_on,
+            "--three-way-merge" => self.sees_drift = is_on,
             "--disable-validation" => self.validates = !is_on,
             "--api-versions" | "-a" | "--kube-version" => {
                 self.capabilities.extend_from_slice(words)
