@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use caulk_base::Diagnostic;
-
 use crate::files::Root;
-use crate::{FileSystem, Options, Output, Result};
+use crate::{FileSystem, Options, Output, Result, build};
 
 /// Builds kustomizations.
 #[derive(Clone, Debug, Default)]
@@ -26,7 +24,6 @@ impl Kustomizer {
     /// The first fault found. Its first label is the place of the fault, and the later ones are the
     /// kustomizations that led there.
     pub fn build(&self, files: &dyn FileSystem, root: impl AsRef<Path>) -> Result<Output> {
-        Root::open(files, root.as_ref(), &self.options)?.kustomization()?;
-        Err(Diagnostic::error("building a kustomization is not implemented"))
+        build::run(Root::open(files, root.as_ref(), &self.options)?)
     }
 }

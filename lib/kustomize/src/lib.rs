@@ -3,17 +3,27 @@
 //! A [`Kustomizer`] is made from [`Options`] and run on a [`FileSystem`], any number of times and
 //! from any number of threads. It keeps nothing between runs.
 
+mod build;
+mod config;
+mod context;
 pub mod edit;
 mod file_names;
 mod files;
+mod generate;
 mod helm;
 mod kustomizer;
 mod localize;
 pub mod model;
 mod options;
+mod order;
 mod output;
 mod plugin;
 mod remote;
+mod resource;
+mod schema;
+mod select;
+mod transform;
+mod tree;
 
 pub use caulk_base::{Diagnostic, Limits, Source};
 pub use caulk_yaml::{Node, Spanned};

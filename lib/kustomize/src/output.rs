@@ -23,6 +23,7 @@ impl Output {
 #[derive(Clone, Debug)]
 pub struct Object {
     pub(crate) node: Node,
+    pub(crate) cluster_scoped: bool,
 }
 
 impl Object {
@@ -44,6 +45,11 @@ impl Object {
     /// Its `metadata.namespace`, if it has one.
     pub fn namespace(&self) -> Option<&str> {
         self.metadata("namespace").filter(|namespace| !namespace.is_empty())
+    }
+
+    /// Whether the build's schema knows its kind to belong to no namespace.
+    pub fn is_cluster_scoped(&self) -> bool {
+        self.cluster_scoped
     }
 
     /// The whole object. Nodes that came from a file know their place in it.

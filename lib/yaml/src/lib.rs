@@ -18,6 +18,6 @@ pub use error::YamlError;
 pub use mapping::Mapping;
 pub use merge::merge;
 pub use node::{Node, Style};
-pub use parse::{parse, parse_allowing_repeats};
+pub use parse::{parse, parse_allowing_repeats, parse_keeping_first};
 pub use scalar::{Scalar, Version};
 pub use typed::{Decoded, Spanned, UnknownField, from_node, from_node_ignoring_case, to_node};

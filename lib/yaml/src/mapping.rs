@@ -89,6 +89,17 @@ impl Mapping {
         Some(value)
     }
 
+    /// Keeps the entries that `keep` accepts, which may also change their values.
+    pub fn retain(&mut self, mut keep: impl FnMut(&str, &mut Node) -> bool) {
+        let before = self.slots.len();
+        self.slots.retain_mut(|slot| {
+            slot.as_mut().is_some_and(|(key, value)| keep(key_text(key), value))
+        });
+        if self.slots.len() != before {
+            self.reindex();
+        }
+    }
+
     pub(crate) fn entry_mut(&mut self, key: &str) -> Option<&mut (Node, Node)> {
         let position = self.position(key)?;
         self.slots[position].as_mut()

@@ -106,6 +106,11 @@ impl Node {
         Self { style, ..self }
     }
 
+    /// Like [`Self::with_style`], in place.
+    pub fn set_style(&mut self, style: Style) {
+        self.style = style;
+    }
+
     /// Where it was written. A node that the program made has no place.
     pub fn span(&self) -> Option<&Span> {
         self.span.as_ref()

@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 pub use self::generators::{Generator, GeneratorOptions};
 pub use self::helm::{HelmChart, HelmGlobals, LegacyHelmChart};
-pub(crate) use self::read::decode;
+pub(crate) use self::read::{decode, decode_loosely};
 pub use self::transformers::{
     FieldOptions, FieldRef, FieldSpec, Image, Labels, LegacySortOptions, ObjectRef, Patch,
     PatchOptions, Replacement, ReplacementSource, ReplacementTarget, Replicas, Selector,
@@ -86,6 +86,10 @@ pub struct Kustomization {
     /// Any of `originAnnotations`, `transformerAnnotations` and `managedByLabel`.
     pub build_metadata: Vec<Text>,
     pub sort_options: Option<Spanned<SortOptions>>,
+
+    /// Whether it sets any field besides `apiVersion` and `kind`, if only to an empty list.
+    #[serde(skip)]
+    pub(crate) has_content: bool,
 }
 
 /// A kustomization's own `metadata`, which does not reach the output.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Limits, Source, did_you_mean};
-use caulk_yaml::{Node, from_node_ignoring_case, parse_allowing_repeats};
+use caulk_yaml::{Mapping, Node, from_node_ignoring_case, parse_allowing_repeats};
 use serde::de::DeserializeOwned;
 
 use super::Kustomization;
@@ -21,8 +21,27 @@ impl Kustomization {
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self> {
         let documents = parse_allowing_repeats(source, limits, warnings)?;
-        documents.first().map_or_else(|| Ok(Self::default()), decode)
+        let Some(document) = documents.first() else { return Ok(Self::default()) };
+        let mut fields = document.as_mapping().into_iter().flat_map(Mapping::iter);
+        let has_content = fields.any(|(name, value)| {
+            !matches!(name, "apiVersion" | "kind") && !value.is_null() && value.text() != Some("")
+        });
+        Ok(Self { has_content, ..decode(document)? })
     }
+}
+
+/// Like [`decode`], for the settings in which kustomize passes over an unknown field.
+pub(crate) fn decode_loosely<T: DeserializeOwned>(
+    node: &Node,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<T> {
+    let decoded = from_node_ignoring_case(node)?;
+    warnings.extend(decoded.unknown.iter().map(|field| {
+        Diagnostic::warning(format!("the unknown field `{}` has no effect", field.name))
+            .at(&field.span)
+            .help(did_you_mean(&field.name, field.known.iter().copied()))
+    }));
+    Ok(decoded.value)
 }
 
 /// Reads settings as kustomize does: a field's name in any case, and no unknown field.

@@ -11,7 +11,8 @@ use crate::{Mapping, Node, Style, YamlError};
 /// What becomes of a key that a mapping has twice.
 pub(super) enum Repeats<'a> {
     Refused,
-    Noted(&'a mut Vec<Diagnostic>),
+    LastWins(&'a mut Vec<Diagnostic>),
+    FirstWins(&'a mut Vec<Diagnostic>),
 }
 
 pub(super) enum Collection {
@@ -41,6 +42,7 @@ impl Collection {
                 None => *key = Some(checked_key(node, own, repeats)?),
                 Some(key) if is_merge_key(&key) => merges.push((own.len(), node)),
                 Some(key) => match own.entry_mut(key.text().unwrap_or_default()) {
+                    Some(_) if matches!(repeats, Repeats::FirstWins(_)) => {}
                     Some(entry) => *entry = (key, node),
                     None => own.push(key, node),
                 },
@@ -86,7 +88,11 @@ fn checked_key(key: Node, mapping: &Mapping, repeats: &mut Repeats<'_>) -> Resul
     };
     let message = format!("the key `{text}` is given twice");
     match repeats {
-        Repeats::Noted(warnings) => {
+        Repeats::FirstWins(warnings) => {
+            warnings.push(located(Diagnostic::warning(message + ", and the first is used")));
+            Ok(key)
+        }
+        Repeats::LastWins(warnings) => {
             warnings.push(located(Diagnostic::warning(message + ", and the last is used")));
             Ok(key)
         }

@@ -31,7 +31,16 @@ pub fn parse_allowing_repeats(
     limits: &Limits,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Node>, YamlError> {
-    read(source, limits, Repeats::Noted(warnings))
+    read(source, limits, Repeats::LastWins(warnings))
+}
+
+/// Like [`parse_allowing_repeats`], but the first wins, as in kustomize's patches.
+pub fn parse_keeping_first(
+    source: &Arc<Source>,
+    limits: &Limits,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<Node>, YamlError> {
+    read(source, limits, Repeats::FirstWins(warnings))
 }
 
 fn read(

@@ -1,0 +1,105 @@
+//! Opening one kustomization, and checking what sort it is.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use caulk_base::Diagnostic;
+
+use super::Layer;
+use crate::Result;
+use crate::context::Context;
+use crate::files::Root;
+use crate::model::Kustomization;
+use crate::resource::Origin;
+
+/// What a kustomization counts as in nodes, so that bases that each name the next twice end.
+const WEIGHT: usize = 100;
+
+impl<'a> Layer<'a> {
+    pub(super) fn load(root: Root<'a>, context: &mut Context) -> Result<Self> {
+        context.spend(WEIGHT)?;
+        let source = root.kustomization()?;
+        let file = Kustomization::parse(&source, &context.limits, &mut context.warnings)?;
+        if !file.has_content {
+            let error = Diagnostic::error(format!("{} is empty", source.name()));
+            return Err(error.help("if that is meant, write `resources: []`"));
+        }
+        check_kind(&file)?;
+        context.warnings.extend(deprecations(&file, source.name()));
+        context
+            .schema
+            .choose(&root, &file.openapi)
+            .map_err(|error| error.at(&file.openapi.span))?;
+        let file_name =
+            Path::new(source.name()).file_name().unwrap_or_default().display().to_string();
+        Ok(Self { root, namespace: file.namespace.value.clone(), file, file_name, origin: None })
+    }
+
+    /// Opens a base or a component of this kustomization.
+    pub(super) fn enter(
+        &self,
+        entry: &str,
+        as_component: bool,
+        context: &mut Context,
+    ) -> Result<Self> {
+        let mut child = Self::load(self.root.enter(entry)?, context)?;
+        if (child.file.kind.as_str() == "Component") != as_component {
+            let (is, field) =
+                if as_component { ("is not", "resources") } else { ("is", "components") };
+            return Err(Diagnostic::error(format!(
+                "{} {is} a Component",
+                child.root.shown.display()
+            ))
+            .help(format!("list it under `{field}`, or change its `kind`")));
+        }
+        if child.namespace.is_empty() {
+            child.namespace.clone_from(&self.namespace);
+        }
+        let ours = self.root.checkout.as_ref();
+        let fetched = child
+            .root
+            .checkout
+            .as_ref()
+            .filter(|it| ours.is_none_or(|ours| !Arc::ptr_eq(ours, it)));
+        child.origin = self.origin.as_ref().map(|origin| match fetched {
+            Some(fetched) => {
+                let (repository, reference) =
+                    (fetched.repository.clone(), fetched.reference.clone());
+                Origin { repository, reference, ..Origin::default() }
+                    .join(&fetched.path.to_string_lossy())
+            }
+            None => origin.join(entry),
+        });
+        Ok(child)
+    }
+}
+
+fn check_kind(file: &Kustomization) -> Result<()> {
+    let expected = match file.kind.as_str() {
+        "" | "Kustomization" => "kustomize.config.k8s.io/v1beta1",
+        "Component" => "kustomize.config.k8s.io/v1alpha1",
+        _ => {
+            let error = Diagnostic::error("`kind` must be `Kustomization` or `Component`");
+            return Err(error.at(&file.kind.span));
+        }
+    };
+    if file.api_version.is_empty() || *file.api_version == expected {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!("`apiVersion` must be `{expected}`")).at(&file.api_version.span))
+}
+
+/// They point at no line, since a base that is not the user's own may have many of them.
+fn deprecations(file: &Kustomization, name: &str) -> impl Iterator<Item = Diagnostic> {
+    let fields = [
+        ("bases", "resources", file.bases.is_some()),
+        ("commonLabels", "labels", file.common_labels.is_some()),
+        ("imageTags", "images", file.image_tags.is_some()),
+        ("patchesJson6902", "patches", file.patches_json6902.is_some()),
+        ("patchesStrategicMerge", "patches", file.patches_strategic_merge.is_some()),
+        ("vars", "replacements", file.vars.is_some()),
+    ];
+    fields.into_iter().filter(|(_, _, is_used)| *is_used).map(move |(old, new, _)| {
+        Diagnostic::warning(format!("{name}: `{old}` is deprecated in favour of `{new}`"))
+    })
+}

@@ -1,0 +1,62 @@
+//! What all the kustomizations of one build share.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use caulk_base::{Diagnostic, Limits, Source};
+use caulk_yaml::{Node, parse_allowing_repeats};
+
+use crate::resource::{Resource, read};
+use crate::schema::Schema;
+use crate::{Result, tree};
+
+/// Text counts as a node for each so many bytes.
+const BYTES_PER_NODE: usize = 64;
+
+pub(crate) struct Context {
+    pub(crate) schema: Rc<Schema>,
+    pub(crate) limits: Limits,
+    pub(crate) warnings: Vec<Diagnostic>,
+    /// The nodes read or copied so far. Bases and patches can each double what came before them.
+    nodes: usize,
+}
+
+impl Context {
+    pub(crate) fn new(limits: Limits) -> Self {
+        Self { schema: Rc::default(), limits, warnings: Vec::new(), nodes: 0 }
+    }
+
+    /// Reads a file of settings, of which kustomize takes only the first document.
+    pub(crate) fn first_document(&mut self, source: &Arc<Source>) -> Result<Node> {
+        let documents = parse_allowing_repeats(source, &self.limits, &mut self.warnings)?;
+        if let Some(second) = documents.iter().skip(1).find(|document| !document.is_null()) {
+            let warning = Diagnostic::warning("only the first document of this file has effect");
+            self.warnings.push(warning.at(second.span()));
+        }
+        Ok(documents.into_iter().next().unwrap_or_default())
+    }
+
+    /// Makes objects of documents that were read or generated.
+    pub(crate) fn resources(&mut self, documents: Vec<Node>) -> Result<Vec<Resource>> {
+        documents.iter().try_for_each(|document| self.spend_on(document, 0))?;
+        let objects = read::objects(documents, &mut self.warnings)?;
+        Ok(objects.into_iter().map(|node| Resource::new(node, &self.schema)).collect())
+    }
+
+    pub(crate) fn spend(&mut self, nodes: usize) -> Result<()> {
+        self.nodes = self.nodes.saturating_add(nodes);
+        self.limits.nodes.check(self.nodes)
+    }
+
+    /// Counts a tree that is about to be placed `depth` levels down in an object.
+    pub(crate) fn spend_on(&mut self, node: &Node, depth: usize) -> Result<()> {
+        self.limits.nesting.check(depth)?;
+        match node.text() {
+            Some(text) => self.spend(1 + text.len() / BYTES_PER_NODE),
+            None => {
+                self.spend(1)?;
+                tree::children(node).try_for_each(|child| self.spend_on(child, depth + 1))
+            }
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Where an object came from, as `buildMetadata` reports it.
+
+use std::path::Path;
+
+use caulk_yaml::Node;
+
+use crate::clean_path;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Origin {
+    /// From the root of the build, or from the top of `repository`.
+    pub(crate) path: String,
+    pub(crate) repository: String,
+    pub(crate) reference: String,
+    /// The generator or transformer that `path` configures: apiVersion, kind, name and namespace.
+    pub(crate) plugin: Option<[String; 4]>,
+}
+
+impl Origin {
+    pub(crate) fn join(&self, path: &str) -> Self {
+        let joined =
+            if self.path.is_empty() { path.to_owned() } else { format!("{}/{path}", self.path) };
+        Self { path: clean_path(Path::new(&joined)).display().to_string(), ..self.clone() }
+    }
+
+    pub(crate) fn configuring(&self, plugin: [&str; 4]) -> Self {
+        Self { plugin: Some(plugin.map(str::to_owned)), ..self.clone() }
+    }
+
+    pub(crate) fn to_node(&self) -> Node {
+        fn given<'a>(fields: impl IntoIterator<Item = (&'a str, &'a String)>) -> Node {
+            let fields = fields.into_iter().filter(|(_, text)| !text.is_empty());
+            Node::mapping(fields.map(|(key, text)| (key, Node::string(text))))
+        }
+        let (repository, reference) = (("repo", &self.repository), ("ref", &self.reference));
+        let Some(plugin) = &self.plugin else {
+            return given([("path", &self.path), repository, reference]);
+        };
+        let mut node = given([repository, reference, ("configuredIn", &self.path)]);
+        let fields = ["apiVersion", "kind", "name", "namespace"];
+        node.insert("configuredBy", given(fields.into_iter().zip(plugin)));
+        node
+    }
+}
