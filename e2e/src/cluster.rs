@@ -1,11 +1,11 @@
 //! A site of systemd hosts, whose operator has the Kubernetes image and a web app.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::{env, fs, thread};
 
 use tempfile::TempDir;
 
@@ -69,6 +69,19 @@ impl Cluster {
         link.args(["--archive", "--link"]).arg(images.home.join("images")).arg(site.caulk.state());
         Outcome::of(&mut link).succeeds();
         Self { site, _turn: images }
+    }
+}
+
+impl Drop for Cluster {
+    /// A cluster takes minutes to make again, so a developer may want to look at one that failed.
+    fn drop(&mut self) {
+        if thread::panicking() && env::var_os("CAULK_E2E_HOLD").is_some() {
+            let (home, login) = (self.caulk.state(), self.hosts.flags());
+            eprintln!("held until the suite is stopped: CAULK_HOME={} {login}", home.display());
+            loop {
+                thread::park();
+            }
+        }
     }
 }
 

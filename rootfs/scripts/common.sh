@@ -69,7 +69,8 @@ configure_kernel() {
     local module
     place 644 ../etc/modules.conf /etc/modules-load.d/kubernetes.conf
     while read -r module; do
-        [[ -d /sys/module/$module ]] || ! has modprobe || modprobe "$module"
+        # It may be built in.
+        [[ -d /sys/module/$module ]] || ! has modprobe || modprobe "$module" || :
     done <../etc/modules.conf
     place 644 ../etc/sysctl.conf /etc/sysctl.d/99-kubernetes.conf
     # systemd's own program, as a minimal host has no sysctl.
