@@ -7,6 +7,11 @@ etcd:
 dns:
   imageTag: v1.8.4
 ---
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+nodeRegistration:
+  ignorePreflightErrors: [CoreDNSUnsupportedPlugins]
+---
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 # The disk and the swap are those of the machine that runs the tests.

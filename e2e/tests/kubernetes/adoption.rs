@@ -38,6 +38,7 @@ fn a_cluster_of_plain_kubeadm_is_adopted_and_gets_a_worker_and_an_app() {
 
     cluster.write("saved", SAVED);
     cluster.run("adopt -f saved").succeeds();
+    cluster.run("history 1").succeeds();
     assert_eq!(daemons(), before);
     assert!(!master.exists("/etc/systemd/system/caulk-balancer.service"));
 
