@@ -1,60 +1,14 @@
 //! A cluster that exists only as its record.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
-use caulk_base::{Diagnostic, Limits, Source};
-use caulk_image::{App, ClusterImage, Digest, ImageKind, Platform};
-use caulk_plan::{Catalog, Goal, Image, Inputs, Layout, Plan, Task};
-use caulk_spec::record::{Event, HostId};
-use caulk_spec::{Loader, Record};
+use caulk_base::{Diagnostics, Limits, Source};
+use caulk_image::Digest;
+use caulk_plan::{Goal, Inputs, Layout, Plan, Task};
+use caulk_spec::record::{Event, HostId, Node};
+use caulk_spec::{Loader, MASTER, Record};
 
-/// `base` is a patch, `tool` an application, and `shop` holds the apps `db` and `web`.
-struct Images(HashMap<Digest, Arc<Image>>);
-
-impl Images {
-    fn new() -> Self {
-        let mut images = HashMap::new();
-        for name in ["base:1", "base:2", "tool:1", "tool:2", "shop:1"] {
-            let app = |name: &str| App {
-                name: name.to_owned(),
-                cmds: vec![format!("start {name}")],
-                ..App::default()
-            };
-            let description = match &name[..4] {
-                "shop" => {
-                    ClusterImage { apps: vec![app("db"), app("web")], ..ClusterImage::default() }
-                }
-                repository => ClusterImage {
-                    kind: if repository == "base" {
-                        ImageKind::Patch
-                    } else {
-                        ImageKind::Application
-                    },
-                    cmd: vec![format!("{name} first"), format!("{name} second")],
-                    ..ClusterImage::default()
-                },
-            };
-            let image = Image::new(
-                description,
-                &[],
-                Box::new(|_| Err(std::io::ErrorKind::NotFound.into())),
-            );
-            images.insert(Digest::of(name.as_bytes()), Arc::new(image));
-        }
-        Self(images)
-    }
-}
-
-impl Catalog for Images {
-    fn image(&self, digest: &Digest, _: Option<&Platform>) -> Result<Arc<Image>, Diagnostic> {
-        Ok(self.0[digest].clone())
-    }
-
-    fn placed(&self, digest: &Digest) -> Result<Vec<u8>, Diagnostic> {
-        Err(Diagnostic::error(format!("no file {digest} was rendered")))
-    }
-}
+use crate::images::Images;
 
 pub(crate) struct World {
     pub(crate) record: Record,
@@ -83,20 +37,41 @@ impl World {
                 entry.id(),
                 entry.name.value.clone(),
                 Digest::of(entry.name.to_string().as_bytes()),
-                false,
+                Images::is_rootfs(entry.name.repository()),
             );
         }
         self.record.last_file = spec.clone();
         self.record.want(spec).expect("the same dataRoot");
+        self.name_nodes();
+    }
+
+    /// As the engine does once it has looked at the hosts. 192.0.2.7 is called `h7`.
+    fn name_nodes(&mut self) {
+        for id in self.record.hosts.keys().copied().collect::<Vec<_>>() {
+            let Some(host) = self.record.host_spec(id).filter(|_| !self.record.is_member(id))
+            else {
+                continue;
+            };
+            let Ok(address) = host.address.name().parse() else { continue };
+            let name = host.address.name().replace("192.0.2.", "h");
+            let node = Node::new(name, address, host.has_role(MASTER));
+            let known = &mut self.record.hosts[&id].node;
+            *known = Some(Node { version: known.take().and_then(|it| it.version), ..node });
+        }
     }
 
     pub(crate) fn plan(&self) -> Plan {
+        self.try_plan().expect("a plan")
+    }
+
+    pub(crate) fn try_plan(&self) -> Result<Plan, Diagnostics> {
+        let installs = self.record.hosts.values().any(|host| !host.leaving);
         let record = &self.record;
         let (images, hosts) =
             (record.images.keys().cloned().collect(), record.hosts.keys().copied().collect());
         let inputs = Inputs {
             record,
-            goal: &Goal { installs: true, images, hosts, ..Goal::default() },
+            goal: &Goal { installs, images, hosts, ..Goal::default() },
             catalog: &self.images,
             unreachable: &self.unreachable,
             layout: &Layout::new(record, "/local"),
@@ -104,7 +79,7 @@ impl World {
             template_seed: "seed",
             is_root: false,
         };
-        caulk_plan::plan(&inputs).expect("a plan")
+        caulk_plan::plan(&inputs)
     }
 
     /// Applies `spec` whole, and gives back the lines that ran, as `host: line`.
