@@ -23,7 +23,9 @@ fn an_overlay_is_rendered_built_pruned_and_deleted() {
     cluster.build("shop:1", "APP web local://web", &files);
     let spec = |region: &str| {
         let launch = "{kube: [{directory: site, namespace: <ns>}]}";
-        format!("image: ['shop:1']\napps: [{{appName: web, env: [REGION={region}], launch: {launch}}}]")
+        format!(
+            "image: ['shop:1']\napps: [{{appName: web, env: [REGION={region}], launch: {launch}}}]"
+        )
     };
     let settings = || {
         let names = cluster.names("configmaps");

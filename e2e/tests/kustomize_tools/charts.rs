@@ -15,9 +15,9 @@ data:
   values: {{ toJson .Values | quote }}
   server: {{ .Capabilities.KubeVersion.Minor }} {{ .Capabilities.APIVersions.Has \"a.test/v1\" }}
 ";
-const HOOK: &str = "{apiVersion: v1, kind: Pod, metadata: {name: hook, annotations: {helm.sh/hook: test}}}";
-const DEFINITION: &str =
-    "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: as.a.test}}";
+const HOOK: &str =
+    "{apiVersion: v1, kind: Pod, metadata: {name: hook, annotations: {helm.sh/hook: test}}}";
+const DEFINITION: &str = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: as.a.test}}";
 
 fn with_chart(home: &str) -> Pair {
     let pair = Pair::with(&[("own.yaml", "size: 5\nmore: {b: null}"), ("last.yaml", "list: [9]")]);
@@ -37,7 +37,8 @@ fn every_field_of_a_chart_does_what_it_does_in_kustomize() {
     let inline = "valuesInline: {size: 2, list: [3], more: {a: null, c: on}}";
     let fields = [
         "releaseName: one, namespace: shop, includeCRDs: true, skipHooks: true".to_owned(),
-        "nameTemplate: two, skipTests: true, kubeVersion: '1.30', apiVersions: [a.test/v1]".to_owned(),
+        "nameTemplate: two, skipTests: true, kubeVersion: '1.30', apiVersions: [a.test/v1]"
+            .to_owned(),
         format!("{inline}, additionalValuesFiles: [last.yaml]"),
         format!("{inline}, valuesMerge: merge, valuesFile: own.yaml"),
         format!("{inline}, valuesMerge: replace, valuesFile: own.yaml"),
@@ -48,7 +49,9 @@ fn every_field_of_a_chart_does_what_it_does_in_kustomize() {
         pair.agree("build --enable-helm --helm-kube-version 1.31").prints("values:");
     }
     pair.agree("build").fails().says("--enable-helm");
-    for wrong in ["name: none", "name: web, valuesMerge: mix", "name: web, valuesFile: ../x", "version: '1'"] {
+    for wrong in
+        ["name: none", "name: web, valuesMerge: mix", "name: web, valuesFile: ../x", "version: '1'"]
+    {
         pair.write("kustomization.yaml", &format!("helmCharts: [{{{wrong}}}]"));
         pair.agree("build --enable-helm").fails();
     }
@@ -83,10 +86,11 @@ fn a_pulled_chart_stays_where_kustomize_keeps_it() {
         let mut helm = Command::new(tool("helm4/bin/helm"));
         Outcome::of(helm.args(words).current_dir(&folder).env("HOME", &folder)).succeeds();
     }
-    let server = WebServer::start(move |request| match fs::read(folder.join(&request.target[1..])) {
-        Ok(content) => reply(200, &[], content),
-        Err(_) => reply(404, &[], ""),
-    });
+    let server =
+        WebServer::start(move |request| match fs::read(folder.join(&request.target[1..])) {
+            Ok(content) => reply(200, &[], content),
+            Err(_) => reply(404, &[], ""),
+        });
     let text = format!("helmCharts: [{{name: web, version: 1.0.0, repo: 'http://{server}'}}]");
     let pair = Pair::with(&[("kustomization.yaml", &text)]);
     let built = pair.agree("build --enable-helm").prints("values:");

@@ -19,8 +19,14 @@ fn site() -> Pair {
 fn the_flags_of_build_do_what_they_do_in_kustomize() {
     let pair = site();
     pair.agree("build app").fails();
-    for flags in ["", " --reorder none", " --reorder=legacy --enable-helm=false", " --enable-managedby-label"] {
-        pair.agree(&format!("build app --load-restrictor=LoadRestrictionsNone{flags}")).prints("web:1");
+    for flags in [
+        "",
+        " --reorder none",
+        " --reorder=legacy --enable-helm=false",
+        " --enable-managedby-label",
+    ] {
+        pair.agree(&format!("build app --load-restrictor=LoadRestrictionsNone{flags}"))
+            .prints("web:1");
     }
     for wrong in ["build app other", "build app --reorder x", "build app --load-restrictor none"] {
         pair.agree(wrong).exits(2);
@@ -34,7 +40,8 @@ fn the_flags_of_build_do_what_they_do_in_kustomize() {
 #[test]
 fn output_goes_to_a_file_or_to_a_file_for_each_object() {
     let pair = site();
-    let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: 'A:b'}}";
+    let role =
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: 'A:b'}}";
     let elsewhere = "{apiVersion: v1, kind: Service, metadata: {name: b, namespace: other}}";
     for (folder, more) in [("one", role.to_owned()), ("two", format!("{role}\n---\n{elsewhere}"))] {
         pair.write("app/kustomization.yaml", "resources: [web.yaml, more.yaml]");
@@ -54,7 +61,8 @@ fn linked_as_kustomize_it_is_kustomize() {
     let pair = site();
     let link = pair.ours.home().join("kustomize");
     symlink(caulk_binary(), &link).expect("a link");
-    let run = |words: &[&str]| Outcome::of(Command::new(&link).args(words).current_dir(pair.ours.home()));
+    let run =
+        |words: &[&str]| Outcome::of(Command::new(&link).args(words).current_dir(pair.ours.home()));
     run(&["create", "--resources", "map.yaml"]).succeeds();
     run(&["edit", "set", "nameprefix", "p-"]).succeeds();
     run(&["build"]).succeeds().prints("name: p-a");

@@ -91,10 +91,16 @@ fn any_run_of_edits_means_what_it_means_in_kustomize() {
             let words = format!("edit {}", pick(&mut random, pattern));
             let before = pair.read(FILE);
             pair.both(&words);
-            let [ours, theirs] = pair.trees("").map(|mut tree| tree.remove(FILE).unwrap_or_default());
+            let [ours, theirs] =
+                pair.trees("").map(|mut tree| tree.remove(FILE).unwrap_or_default());
             assert_eq!(meaning(&ours), meaning(&theirs), "{words}\n{before}\n{ours}\n{theirs}");
-            assert!(ours.starts_with("# top") && ours.trim_end().ends_with("# end"), "{words}\n{ours}");
-            assert!(ours.matches("\r\n").count() == ours.matches('\n').count() || !start.contains('\r'));
+            assert!(
+                ours.starts_with("# top") && ours.trim_end().ends_with("# end"),
+                "{words}\n{ours}"
+            );
+            assert!(
+                ours.matches("\r\n").count() == ours.matches('\n').count() || !start.contains('\r')
+            );
             pair.caulk(&words);
             assert_eq!(pair.read(FILE), ours, "a second {words}");
             changes += usize::from(ours != before);

@@ -13,7 +13,11 @@ const LATE_PATCH: &str = "patchesJson6902:
 ";
 
 fn with(kustomization: &str) -> Pair {
-    let replicas = |count| format!("{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: web}}, spec: {{replicas: {count}}}}}");
+    let replicas = |count| {
+        format!(
+            "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: web}}, spec: {{replicas: {count}}}}}"
+        )
+    };
     Pair::with(&[
         (FILE, kustomization),
         ("web.yaml", DEPLOYMENT),
@@ -65,7 +69,9 @@ fn comments_stay_with_their_lines() {
 
 #[test]
 fn patches_keep_their_effect() {
-    let text = format!("resources: [web.yaml]\npatchesStrategicMerge: [two.yaml]\npatches:\n- path: three.yaml\n{LATE_PATCH}");
+    let text = format!(
+        "resources: [web.yaml]\npatchesStrategicMerge: [two.yaml]\npatches:\n- path: three.yaml\n{LATE_PATCH}"
+    );
     let (outcome, text) = fixed(&with(&text), "");
     outcome.succeeds();
     assert!(text.contains("patches:\n- path: two.yaml\n- path: three.yaml\n- target:"), "{text}");
@@ -75,7 +81,8 @@ fn patches_keep_their_effect() {
 #[test]
 fn a_patch_that_must_come_after_the_labels_is_left() {
     for kind in ["Kustomization", "Component"] {
-        let text = format!("kind: {kind}\nresources: [web.yaml]\ncommonLabels: {{a: b}}\n{LATE_PATCH}");
+        let text =
+            format!("kind: {kind}\nresources: [web.yaml]\ncommonLabels: {{a: b}}\n{LATE_PATCH}");
         let (outcome, text) = fixed(&with(&text), "");
         outcome.succeeds().says("`patchesJson6902` is left as it is");
         assert!(text.contains(LATE_PATCH) && text.contains("includeSelectors"), "{text}");
@@ -84,21 +91,26 @@ fn a_patch_that_must_come_after_the_labels_is_left() {
 
 #[test]
 fn the_older_charts_field_is_rewritten_as_kustomize_rewrites_it() {
-    let pair = with("helmChartInflationGenerator:\n- chartName: web # ours\n  chartHome: mine\n  values: v.yaml\n");
+    let pair = with(
+        "helmChartInflationGenerator:\n- chartName: web # ours\n  chartHome: mine\n  values: v.yaml\n",
+    );
     pair.caulk("edit fix").succeeds();
-    let expected = "helmCharts:\n- name: web # ours\n  valuesFile: v.yaml\nhelmGlobals:\n  chartHome: mine\n";
+    let expected =
+        "helmCharts:\n- name: web # ours\n  valuesFile: v.yaml\nhelmGlobals:\n  chartHome: mine\n";
     assert_eq!(pair.read(FILE), format!("{TYPE}{expected}"));
 }
 
 fn with_vars(arguments: &str) -> Pair {
-    let pair = with("resources: [web.yaml, base]\nnamePrefix: p-\nvars:
+    let pair = with(
+        "resources: [web.yaml, base]\nnamePrefix: p-\nvars:
 # the map
 - name: MAP
   objref: {apiVersion: v1, kind: ConfigMap, name: a}
 - name: IMAGE
   objref: {apiVersion: apps/v1, kind: Deployment, name: web}
   fieldref: {fieldPath: 'spec.template.spec.containers[0].image'}
-");
+",
+    );
     pair.write("web.yaml", &DEPLOYMENT.replace("'web:1'", &format!("'web:1', args: {arguments}")));
     pair
 }
@@ -108,13 +120,18 @@ fn vars_become_replacements_and_no_other_file_changes() {
     let pair = with_vars("[$(MAP), --map=$(MAP), 'a/$(IMAGE)/$(MAP)', $(OTHER)]");
     let (outcome, text) = fixed(&pair, " --vars");
     outcome.succeeds();
-    assert!(text.contains("replacements:\n# the map\n- source:") && !text.contains("vars"), "{text}");
+    assert!(
+        text.contains("replacements:\n# the map\n- source:") && !text.contains("vars"),
+        "{text}"
+    );
     assert!(pair.read("web.yaml").contains("--map=$(MAP)"));
 }
 
 #[test]
 fn vars_that_no_replacement_can_stand_for_are_refused() {
-    for (arguments, words) in [("['a-$(MAP).b']", "web.yaml:8"), ("['$(MAP)-$(IMAGE)']", "differently")] {
+    for (arguments, words) in
+        [("['a-$(MAP).b']", "web.yaml:8"), ("['$(MAP)-$(IMAGE)']", "differently")]
+    {
         let pair = with_vars(arguments);
         let before = pair.read(FILE);
         let (outcome, text) = fixed(&pair, " --vars");

@@ -30,8 +30,10 @@ fn the_copy_has_the_files_of_kustomizes_and_needs_nothing_else() {
         "/files/b.yaml" => reply(200, &[], config_map("b")),
         _ => reply(200, &[], config_map("b").replace("red", "blue")),
     });
-    let site = SITE.replace("REPOSITORY", &repository.url()).replace("WEB", &format!("http://{server}"));
-    let plugin = "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: late.yaml}";
+    let site =
+        SITE.replace("REPOSITORY", &repository.url()).replace("WEB", &format!("http://{server}"));
+    let plugin =
+        "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: late.yaml}";
     let pair = Pair::with(&[
         ("all/site/kustomization.yaml", &site),
         ("all/site/c.env", "A=1"),
@@ -66,7 +68,9 @@ fn the_copy_has_the_files_of_kustomizes_and_needs_nothing_else() {
 fn a_remote_target_needs_a_ref_which_names_the_copy() {
     let (repository, pair) = (Repository::new(), Pair::with(&[]));
     pair.both(&format!("localize {}//app", repository.url())).0.fails().says("?ref=");
-    pair.both(&format!("localize {}//app?ref=topic/work --no-verify", repository.url())).0.succeeds();
+    pair.both(&format!("localize {}//app?ref=topic/work --no-verify", repository.url()))
+        .0
+        .succeeds();
     same_files(&pair, "localized-app-topic-work");
 }
 

@@ -102,7 +102,9 @@ pub(crate) fn tree(folder: &Path) -> BTreeMap<String, String> {
         let name = entry.file_name().display().to_string();
         match fs::read(entry.path()) {
             Ok(bytes) => _ = files.insert(name, String::from_utf8_lossy(&bytes).into_owned()),
-            Err(_) => files.extend(tree(&entry.path()).into_iter().map(|it| (format!("{name}/{}", it.0), it.1))),
+            Err(_) => files.extend(
+                tree(&entry.path()).into_iter().map(|it| (format!("{name}/{}", it.0), it.1)),
+            ),
         }
     }
     files

@@ -72,13 +72,18 @@ fn functions_generate_and_validate() {
     let cases = [
         ("generators", format!("sed 's/^items:/&\\n- {made}/'"), Ok("name: p-made")),
         ("generators", format!("echo '{made}'"), Ok("name: p-made")),
-        ("transformers", "sed 's/^    name: p-a/    name: renamed/'".to_owned(), Ok("name: renamed")),
+        (
+            "transformers",
+            "sed 's/^    name: p-a/    name: renamed/'".to_owned(),
+            Ok("name: renamed"),
+        ),
         ("validators", "cat".to_owned(), Ok("name: p-a")),
         ("validators", "sed s/red/blue/".to_owned(), Err("plugin.yaml")),
         ("validators", failing.to_owned(), Err("too red")),
     ];
     for (field, script, expected) in cases {
-        let built = with(field, &function("exec: {path: ./run.sh}"), ("run.sh", &script)).agree(ALL_ON);
+        let built =
+            with(field, &function("exec: {path: ./run.sh}"), ("run.sh", &script)).agree(ALL_ON);
         match expected {
             Ok(text) => built.prints(text),
             Err(text) => built.fails().says(text),

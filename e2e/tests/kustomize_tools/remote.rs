@@ -38,7 +38,10 @@ fn every_kind_of_reference_gives_what_kustomize_gives() {
 #[test]
 fn origins_name_the_repository() {
     let repository = Repository::new();
-    let text = format!("resources: ['{}//app?ref=v1']\nbuildMetadata: [originAnnotations]", repository.url());
+    let text = format!(
+        "resources: ['{}//app?ref=v1']\nbuildMetadata: [originAnnotations]",
+        repository.url()
+    );
     Pair::with(&[("kustomization.yaml", &text)]).agree("build").prints("ref: v1");
 }
 
@@ -69,7 +72,8 @@ fn a_copied_cache_serves_offline_with_no_git() {
     let (connected, site) = (using(address), using(address));
     site.caulk("build").fails().says("not in the cache, and caulk is offline");
     // git itself takes the address to this machine, so nothing is dialled.
-    let alias = format!("[url \"{}\"]\ninsteadOf = https://git.invalid/team/app.git\n", repository.url());
+    let alias =
+        format!("[url \"{}\"]\ninsteadOf = https://git.invalid/team/app.git\n", repository.url());
     connected.write(".gitconfig", &alias);
     Outcome::of(connected.command("build").env("CAULK_OFFLINE", "0")).succeeds();
 
@@ -97,8 +101,10 @@ fn a_password_reaches_the_server_and_no_command_line_message_or_file() {
 
 #[test]
 fn a_repository_reaches_nothing_outside_itself() {
-    let (repository, outside) = (Repository::new(), Pair::with(&[("map.yaml", &config_map("private"))]));
-    symlink(outside.ours.home().join("map.yaml"), repository.folder().join("base/link.yaml")).expect("a link");
+    let (repository, outside) =
+        (Repository::new(), Pair::with(&[("map.yaml", &config_map("private"))]));
+    symlink(outside.ours.home().join("map.yaml"), repository.folder().join("base/link.yaml"))
+        .expect("a link");
     repository.commit("base/kustomization.yaml", "resources: [link.yaml]");
     let pair = using(&format!("{}//app", repository.url()));
     pair.agree("build --load-restrictor LoadRestrictionsNone").fails().says("links outside");
@@ -121,7 +127,8 @@ fn files_at_urls_are_read_and_kept() {
     });
     let text = "resources: [URL/map.yaml]\npatches: [{path: URL/patch.yaml}]
 configMapGenerator: [{name: b, envs: [URL/b.env], files: [URL/c.txt]}]";
-    let pair = Pair::with(&[("kustomization.yaml", &text.replace("URL", &format!("http://{server}")))]);
+    let pair =
+        Pair::with(&[("kustomization.yaml", &text.replace("URL", &format!("http://{server}")))]);
     let built = pair.agree("build").prints("colour: blue").prints("c.txt");
 
     status.store(503, Ordering::Relaxed);

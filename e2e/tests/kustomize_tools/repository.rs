@@ -53,7 +53,8 @@ impl Repository {
     pub(crate) fn serve(&self) -> WebServer {
         let folder = self.folder().join(".git");
         WebServer::start(move |request| {
-            let path = request.target.split('?').next().and_then(|it| it.strip_prefix("/team/app.git/"));
+            let path =
+                request.target.split('?').next().and_then(|it| it.strip_prefix("/team/app.git/"));
             match path.and_then(|path| fs::read(folder.join(path)).ok()) {
                 _ if request.header("authorization") != Some("Basic bWU6aHVzaA==") => {
                     reply(401, &["WWW-Authenticate: Basic realm=\"git\""], "")

@@ -168,7 +168,10 @@ fn a_kustomization_names_those_of_its_output() {
         ("Kubefile", "FROM scratch\nAPP web local://web"),
         ("web/base/kustomization.yaml", "resources: [pod.yaml]"),
         ("web/base/pod.yaml", pod),
-        ("web/site/kustomization.yaml", "resources: [../base]\nimages: [{name: placeholder, newName: web, newTag: '2'}]"),
+        (
+            "web/site/kustomization.yaml",
+            "resources: [../base]\nimages: [{name: placeholder, newName: web, newTag: '2'}]",
+        ),
         ("web/broken/kustomization.yaml", "resources: [made-later.yaml]"),
         ("web/broken/job.yaml", "image: tool:1"),
     ];

@@ -16,10 +16,14 @@ const MOST_LINKS: usize = 40;
 
 impl Folder<'_> {
     /// Builds the kustomization in `directory` to a new file, and gives its path and its objects.
-    pub(crate) fn kustomize(&mut self, directory: &RelPath) -> Result<(RelPath, Vec<Node>), Diagnostic> {
+    pub(crate) fn kustomize(
+        &mut self,
+        directory: &RelPath,
+    ) -> Result<(RelPath, Vec<Node>), Diagnostic> {
         // The app's folder is all that it can see.
         let load_restrictions = LoadRestrictions::None;
-        let options = Options { load_restrictions, limits: *self.rendering.limits, ..Options::default() };
+        let options =
+            Options { load_restrictions, limits: *self.rendering.limits, ..Options::default() };
         let root = format!("./{}", self.relative(directory).as_str());
         let built = Kustomizer::new(options).build(&*self, root).map_err(|error| {
             match error.help.as_ref().is_some_and(|help| help.contains("--enable-")) {
@@ -38,12 +42,16 @@ impl Folder<'_> {
         let start = if path.is_absolute() { RelPath::root() } else { start };
         path.components().try_fold(start, |here, component| {
             let next = match component {
-                Component::Normal(name) => here.join(&name.to_string_lossy().parse().map_err(io::Error::other)?),
+                Component::Normal(name) => {
+                    here.join(&name.to_string_lossy().parse().map_err(io::Error::other)?)
+                }
                 Component::ParentDir => return here.parent().ok_or_else(outside),
                 _ => return Ok(here),
             };
             let entry = self.rendering.image.entry(&next).filter(|_| !self.is_changed(&next));
-            let Some(FileKind::Link { target }) = entry.map(|entry| &entry.kind) else { return Ok(next) };
+            let Some(FileKind::Link { target }) = entry.map(|entry| &entry.kind) else {
+                return Ok(next);
+            };
             *links += 1;
             if *links > MOST_LINKS || target.starts_with('/') {
                 return Err(io::Error::other("it is a link that leads to no file of the image"));

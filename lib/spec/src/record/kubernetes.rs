@@ -108,6 +108,10 @@ impl Record {
                     self.steps.extract_if(StepKey::all_of(host), |key, _| key.kind.sets_up_node());
                 undone.for_each(drop);
             }
+            StepKind::Evict => {
+                let gone = self.kubernetes.as_mut().zip(key.host);
+                gone.into_iter().for_each(|(state, host)| _ = state.marks.remove(&host));
+            }
             // It closes the change that these were part of.
             StepKind::Settle => {
                 for kind in [StepKind::Plugin, StepKind::Snapshot, StepKind::Drain] {

@@ -7,7 +7,9 @@ use std::path::Path;
 
 use caulk_base::{Diagnostic, Limits};
 use caulk_kustomize::model::Kustomization;
-use caulk_kustomize::{Entry, EntryKind, FILE_NAMES, FileSystem, Kustomizer, LoadRestrictions, Options, clean_path};
+use caulk_kustomize::{
+    Entry, EntryKind, FILE_NAMES, FileSystem, Kustomizer, LoadRestrictions, Options, clean_path,
+};
 
 use super::files::{self, APPS, MANIFESTS, Searched, under};
 use crate::build::content::Content;
@@ -25,9 +27,11 @@ pub(super) struct Built<'a> {
 /// Those that no other one uses. What a base names may be a mere placeholder.
 pub(super) fn outermost<'a>(files: &'a Searched, limits: &Limits) -> Vec<Built<'a>> {
     let load_restrictions = LoadRestrictions::None;
-    let kustomizer = Kustomizer::new(Options { load_restrictions, limits: *limits, ..Options::default() });
+    let kustomizer =
+        Kustomizer::new(Options { load_restrictions, limits: *limits, ..Options::default() });
     let is_component = |path: &str, content: &Content| {
-        let parsed = files::read(path, content, limits).and_then(|it| Kustomization::parse(&it, limits, &mut Vec::new()));
+        let parsed = files::read(path, content, limits)
+            .and_then(|it| Kustomization::parse(&it, limits, &mut Vec::new()));
         parsed.is_ok_and(|it| *it.kind == "Component")
     };
     let (mut all, mut used) = (Vec::new(), BTreeSet::<&str>::new());
@@ -55,7 +59,9 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn file(&self, key: &str) -> Option<(&'a String, &'a Content)> {
-        self.files.get_key_value(key).or_else(|| self.files.get_key_value(&format!("{key}{TEMPLATE}")))
+        self.files
+            .get_key_value(key)
+            .or_else(|| self.files.get_key_value(&format!("{key}{TEMPLATE}")))
     }
 }
 

@@ -73,13 +73,18 @@ impl<'a> Search<'a> {
             match built.output {
                 _ if is_in_chart(built.path) => {}
                 Ok(output) => {
-                    image_values(&output).iter().for_each(|it| self.value(it.text, built.path.to_owned()));
+                    image_values(&output)
+                        .iter()
+                        .for_each(|it| self.value(it.text, built.path.to_owned()));
                     inputs.extend(built.inputs);
                 }
                 // A Clusterfile may bring what it lacks.
                 Err(error) => self.problems.push(
                     Diagnostic { severity: Severity::Warning, ..error }
-                        .context(format!("{} does not build, so its files are searched as they are", built.path))
+                        .context(format!(
+                            "{} does not build, so its files are searched as they are",
+                            built.path
+                        ))
                         .help(format!("list the images that it changes in a file under {LISTS}")),
                 ),
             }

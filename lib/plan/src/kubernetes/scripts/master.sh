@@ -72,7 +72,12 @@ uncordon() {
 evict_pods() {
     emptied=--delete-emptydir-data
     kubectl drain --help | grep -q -e "$emptied" || emptied=--delete-local-data
-    kube drain --ignore-daemonsets "$emptied" "$@"
+    # It gives up at the first request that fails, as one may while a master restarts.
+    for _ in 1 2 3; do
+        kube drain --ignore-daemonsets "$emptied" "$@" && return
+        await_api
+    done
+    return 1
 }
 
 # A Pod that nothing would start again is left to run through the upgrade.

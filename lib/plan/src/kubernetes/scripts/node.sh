@@ -141,13 +141,23 @@ reports_version() {
     [ "$reported" = "$(kubelet --version)" ]
 }
 
-# restart_kubelet NODE
+# stays_ready SECONDS
+stays_ready() {
+    steady_until=$(($(date +%s) + $1))
+    while own_api_is_ready; do
+        [ "$(date +%s)" -lt "$steady_until" ] || return 0
+        sleep 2
+    done
+    return 1
+}
+
+# restart_kubelet NODE STEADY_SECONDS
 restart_kubelet() {
     systemctl daemon-reload
     systemctl restart kubelet
     wait_for 600 "the kubelet to report its version" reports_version "$1"
     [ ! -f /etc/kubernetes/manifests/kube-apiserver.yaml ] ||
-        wait_for 600 "this master's API server" own_api_is_ready
+        wait_for 600 "this master's API server" stays_ready "$2"
 }
 
 # certify FOLDER PKI. kubeadm.yaml names FOLDER/pki, so the old pair serves until the new one is whole.

@@ -11,7 +11,7 @@ mod settle;
 mod shrink;
 mod upgrade;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::Ipv4Addr;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -48,6 +48,7 @@ pub(crate) struct Course<'a> {
     members: BTreeMap<HostId, Node>,
     /// Hosts whose services an earlier step of this plan sets up.
     served: HashMap<HostId, Fingerprint>,
+    evicted: HashSet<HostId>,
 }
 
 impl Course<'_> {

@@ -76,16 +76,14 @@ impl<'a> Planner<'a> {
         wanted: &Wanted<'a>,
         is_due: impl Fn(&Self, HostId) -> bool,
     ) -> Result<(), Diagnostic> {
-        let is_planned = |host: &HostId| {
-            self.plan.tasks().any(|it| it.key == StepKey::of_host(StepKind::Evict, *host))
-        };
         let is_in = |host: &HostId| {
             (self.was_begun(StepKind::Enrol, *host) || self.node(*host).version.is_some())
+                && !self.course.evicted.contains(host)
                 && !self.is_done(StepKind::Evict, *host)
                 && !self.was_begun(StepKind::Release, *host)
         };
         let mut hosts: Vec<HostId> =
-            self.leaving().filter(|it| is_in(it) && is_due(self, *it) && !is_planned(it)).collect();
+            self.leaving().filter(|it| is_in(it) && is_due(self, *it)).collect();
         if hosts.is_empty() || self.course.state.is_none() {
             return Ok(());
         }
@@ -150,7 +148,8 @@ impl<'a> Planner<'a> {
             "forget_node",
             &[&self.node(sponsor).name, &node.name, &peer],
         ));
-        self.gain_state(&mut task, |state| _ = state.marks.remove(&host));
+        self.course.state.iter_mut().for_each(|state| _ = state.marks.remove(&host));
+        self.course.evicted.insert(host);
         self.add(StepKind::Evict, format!("take {} out of Kubernetes", node.name), vec![task]);
         Ok(())
     }

@@ -17,6 +17,10 @@ use crate::planner::Planner;
 /// At most this share of the workers is out of service at a time.
 const BATCHES: usize = 10;
 
+/// A newer kubelet starts the control plane anew, some seconds after its own start. Going on to the
+/// next master before that would have two down at once.
+const STEADY_SECONDS: &str = "30";
+
 impl<'a> Planner<'a> {
     /// Refuses what a running cluster cannot be brought to.
     pub(super) fn check_changes(&self, wanted: &Wanted<'a>) -> Result<(), Diagnostic> {
@@ -199,10 +203,11 @@ impl<'a> Planner<'a> {
             }
             task.lines = [kubeadm.clone()].into_iter().chain(install).collect();
             task.lines.extend(wanted.plugins.lines(Phase::UpgradeHost, Some(&self.roles(host))));
+            let steady = if self.node(host).version == node.version { "0" } else { STEADY_SECONDS };
             task.lines.push(Script::Node.line(
                 "restart the kubelet",
                 "restart_kubelet",
-                &[&node.name],
+                &[&node.name, steady],
             ));
             task.node.diagnosis = diagnosis(&NODE_UNITS);
             self.gain_node(&mut task, node);
