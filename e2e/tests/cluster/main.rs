@@ -1,6 +1,7 @@
 //! How `run`, `apply` and the commands around them change a cluster, and when they refuse to.
 
 mod apply;
+mod check;
 mod look;
 mod merge;
 mod prompts;

@@ -215,6 +215,18 @@ mod tests {
     }
 
     #[test]
+    fn the_description_keeps_its_format() {
+        let (_, texts) = unpack(backup(&snapshot()).unwrap().as_slice(), &mut io::sink()).unwrap();
+        let mut expected: serde_json::Value = serde_json::from_str(DESCRIBED).unwrap();
+        expected["version"] = 1.into();
+        expected["files"]["pki/ca.crt"] =
+            format!("sha256:{}", Digest::of(b"authority").hex()).into();
+        expected["files"]["snapshot.db"] =
+            format!("sha256:{}", Digest::of(&snapshot()).hex()).into();
+        assert_eq!(serde_json::from_slice(&texts["backup.json"]).ok(), Some(expected));
+    }
+
+    #[test]
     fn a_snapshot_that_was_cut_short_is_not_kept() {
         assert!(backup(&snapshot()[..39]).unwrap_err().message.contains("checksum"));
         assert!(backup(b"").is_err());

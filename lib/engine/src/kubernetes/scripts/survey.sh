@@ -88,6 +88,8 @@ survey() {
         { [ -d "/sys/module/$module" ] || modprobe -n -q "$module"; } >/dev/null 2>&1 &&
             echo "$module"
     done
+    # Built into the kernel, it shows only by its settings.
+    [ -d /proc/sys/net/bridge ] && echo br_netfilter
     set +f
     section paths
     for path in $4; do [ -e "$path" ] && echo "$path"; done
