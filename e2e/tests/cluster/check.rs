@@ -4,7 +4,9 @@ use caulk_e2e::{HostSpec, Outcome, Site};
 
 const ROOTFS: &str = r#"
     LABEL sealos.io.type=rootfs sealos.io.version=v1beta1 version=v1.34.3
-    COPY kubeadm bin/kubeadm"#;
+    COPY kubeadm bin/kubeadm
+    COPY kubeadm tools/losetup
+    COPY kubeadm tools/mount"#;
 
 fn with_rootfs(site: Site) -> Site {
     site.image_with("kubernetes:1", ROOTFS, &[("kubeadm", "#!/bin/sh\nexit 1\n")]);
@@ -32,7 +34,11 @@ fn every_problem_is_reported_at_once_and_nothing_changes() {
     site[2].stop();
 
     let checked = site.run("check kubernetes:1 <hosts> -o json").fails();
-    assert_eq!(errors(&checked, &site[0].address()), ["systemd", "ports", "leftovers"]);
+    assert_eq!(
+        errors(&checked, &site[0].address()),
+        ["systemd", "ports", "leftovers"],
+        "{checked}"
+    );
     assert_eq!(errors(&checked, &site[1].address()), ["systemd", "tools"]);
     assert_eq!(errors(&checked, &site[2].address()), ["login"]);
     site.run("check kubernetes:1 <hosts>").fails().prints("port 6443").prints("programs: bash");

@@ -7,7 +7,7 @@ use std::net::IpAddr;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use caulk_base::{Diagnostic, Diagnostics};
 use jiff::{SignedDuration, Timestamp};
-use openssl::asn1::Asn1Time;
+use openssl::asn1::{Asn1Time, Asn1TimeRef};
 use openssl::x509::{GeneralNameRef, X509};
 use serde::Serialize;
 
@@ -27,6 +27,7 @@ pub struct Certificate {
     pub host: String,
     /// As kubeadm knows it.
     pub name: String,
+    pub issued: Timestamp,
     pub expires: Timestamp,
     /// By the host's own clock.
     pub expired: bool,
@@ -65,10 +66,11 @@ pub(super) fn read(host: &str, sections: &Sections<'_>) -> Vec<Certificate> {
         let certificate =
             if form == "der" { X509::from_der(&bytes) } else { X509::from_pem(&bytes) };
         let certificate = certificate.ok()?;
-        let expires = expiry(&certificate)?;
+        let expires = timestamp(certificate.not_after())?;
         Some(Certificate {
             host: host.to_owned(),
             name: name.to_owned(),
+            issued: timestamp(certificate.not_before())?,
             expires,
             expired: expires <= now,
             names: alt_names(&certificate),
@@ -79,8 +81,8 @@ pub(super) fn read(host: &str, sections: &Sections<'_>) -> Vec<Certificate> {
     all.filter(|certificate| certificate.name != KUBELET || certificate.expired).collect()
 }
 
-fn expiry(certificate: &X509) -> Option<Timestamp> {
-    let since = Asn1Time::from_unix(0).ok()?.diff(certificate.not_after()).ok()?;
+fn timestamp(time: &Asn1TimeRef) -> Option<Timestamp> {
+    let since = Asn1Time::from_unix(0).ok()?.diff(time).ok()?;
     let days = SignedDuration::from_hours(24 * i64::from(since.days));
     // The last day of 9999 stands for "never", and is beyond a timestamp.
     let time = Timestamp::from_duration(days + SignedDuration::from_secs(since.secs.into()));

@@ -1,16 +1,19 @@
 //! Renews certificates, also where the cluster is down because they have expired.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_plan::kubernetes::Version;
 use caulk_spec::record::{HostId, Node};
 
-use super::{FUNCTIONS, KUBELET, listing, read};
+use super::{Certificate, FUNCTIONS, KUBELET, listing, read};
 use crate::kubernetes::remote::Call;
 use crate::kubernetes::sections::Sections;
 use crate::kubernetes::visit::{Visit, sort_out};
 use crate::{Cluster, Observer};
+
+/// In hours: kubeadm's default.
+const YEAR: i64 = 365 * 24;
 
 impl Cluster<'_> {
     /// A master that does not answer fails it, once the others are done.
@@ -27,7 +30,12 @@ impl Cluster<'_> {
         let (of_workers, absent) = sort_out(of_workers);
         absent.into_iter().for_each(|error| visit.warn(error, "going on without a worker"));
         outputs.extend(of_workers);
-        let stranded = stranded_kubelets(&visit, outputs)?;
+        let of_host =
+            |(id, output): (HostId, String)| (id, read(&visit.name(id), &Sections::new(&output)));
+        let old: BTreeMap<HostId, Vec<Certificate>> = outputs.into_iter().map(of_host).collect();
+        old.values().try_for_each(|certificates| refuse_expired_authority(certificates))?;
+        let mut stranded = visit.nodes.clone();
+        stranded.retain(|(id, _)| old.get(id).into_iter().flatten().any(|it| it.name == KUBELET));
 
         let mut numbers = 1..;
         let steps = 2 * live.len() + stranded.len();
@@ -38,11 +46,12 @@ impl Cluster<'_> {
         };
         // No API server comes back before most of etcd has new certificates, so restarts come last.
         for (id, node) in &live {
-            let call = Call::new("renew them", FUNCTIONS, "renew", [settings(&visit, node)?]);
+            let call =
+                Call::new("renew them", FUNCTIONS, "renew", [settings(&visit, node, &old[id])?]);
             step(&mut visit, "Renew the certificates of", *id, call)?;
         }
-        let settings = settings(&visit, issuing_node)?;
-        for (id, node) in visit.nodes.clone().into_iter().filter(|(id, _)| stranded.contains(id)) {
+        let settings = settings(&visit, issuing_node, &[])?;
+        for (id, node) in stranded {
             let issue = Call::new(
                 "issue a certificate",
                 FUNCTIONS,
@@ -64,29 +73,27 @@ impl Cluster<'_> {
     }
 }
 
-/// The nodes whose kubelet can no longer renew its own certificate.
-fn stranded_kubelets(
-    visit: &Visit<'_>,
-    listings: impl IntoIterator<Item = (HostId, String)>,
-) -> Result<BTreeSet<HostId>, Diagnostic> {
-    let mut stranded = BTreeSet::new();
-    for (id, output) in listings {
-        for certificate in read(&visit.name(id), &Sections::new(&output)) {
-            let (host, name) = (&certificate.host, &certificate.name);
-            if certificate.authority && certificate.expired {
-                return Err(Diagnostic::error(format!("{host}: the authority {name} has expired"))
-                    .help("check the host's clock; replacing an authority is not supported"));
-            }
-            stranded.extend((name == KUBELET).then_some(id));
+/// Renewed certificates would be of no use.
+fn refuse_expired_authority(certificates: &[Certificate]) -> Result<(), Diagnostic> {
+    match certificates.iter().find(|it| it.authority && it.expired) {
+        Some(Certificate { host, name, .. }) => {
+            Err(Diagnostic::error(format!("{host}: the authority {name} has expired"))
+                .help("check the host's clock; replacing an authority is not supported"))
         }
+        None => Ok(()),
     }
-    Ok(stranded)
 }
 
-/// The least that keeps kubeadm from looking for a version, a route or a runtime.
-fn settings(visit: &Visit<'_>, node: &Node) -> Result<String, Diagnostic> {
+/// The least that keeps kubeadm from looking for a version, a route or a runtime. New certificates
+/// last as long as the API server's `old` one did.
+fn settings(visit: &Visit<'_>, node: &Node, old: &[Certificate]) -> Result<String, Diagnostic> {
     let version: Version = node.version.as_ref().unwrap_or(&visit.version).parse()?;
     let beta = 2 + u8::from(version.is_at_least(22)) + u8::from(version.is_at_least(31));
+    let lives = old.iter().filter(|it| it.name == "apiserver");
+    let hours =
+        lives.map(|it| it.expires.duration_since(it.issued).as_hours()).fold(YEAR, i64::max);
+    let life =
+        if beta < 4 { String::new() } else { format!("certificateValidityPeriod: {hours}h") };
     Ok(format!(
         "apiVersion: kubeadm.k8s.io/v1beta{beta}\n\
          kind: InitConfiguration\n\
@@ -95,7 +102,8 @@ fn settings(visit: &Visit<'_>, node: &Node) -> Result<String, Diagnostic> {
          ---\n\
          apiVersion: kubeadm.k8s.io/v1beta{beta}\n\
          kind: ClusterConfiguration\n\
-         kubernetesVersion: {version}",
+         kubernetesVersion: {version}\n\
+         {life}",
         node.address
     ))
 }
