@@ -26,7 +26,7 @@ fn errors(outcome: &Outcome, host: &str) -> Vec<String> {
 #[test]
 fn every_problem_is_reported_at_once_and_nothing_changes() {
     let site = with_rootfs(Site::of(&[
-        HostSpec::debian().port(6443),
+        HostSpec::debian().sshd("Port 6443"),
         HostSpec::busybox(),
         HostSpec::debian(),
     ]));

@@ -28,7 +28,7 @@ impl Cluster<'_> {
         let given = server.map(parse_server).transpose()?;
         let mut visit = Visit::new(self, observer)?;
         let (master, flaw) =
-            visit.best_master(&Call::bare("reach its API server", "", "own_api_is_ready"))?;
+            visit.best_master(&Call::bare("reach its API server", FUNCTIONS, "probe_api"))?;
         flaw.into_iter().for_each(|flaw| visit.warn(flaw, "no API server is ready"));
         let output = visit
             .text_from(master, &Call::bare("read the kubeconfig", FUNCTIONS, "show_kubeconfig"))?;

@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, Write};
 
 use caulk_base::Diagnostic;
 use caulk_image::{Digest, Hasher};
+use caulk_spec::record::Fingerprint;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,8 @@ pub struct Origin {
     pub cluster: String,
     pub cluster_id: String,
     pub kubernetes: String,
+    /// Of the kubeadm settings that the cluster had been given.
+    pub settings: Fingerprint,
     /// The master that it was taken from.
     pub host: String,
     pub taken: Timestamp,
@@ -189,7 +192,7 @@ mod tests {
     use super::*;
 
     const DESCRIBED: &str = r#"{"cluster": "edge", "clusterId": "1f", "kubernetes": "v1.34.3",
-        "host": "192.0.2.2", "taken": "2026-01-02T03:04:05Z", "nodes": ["edge-1"]}"#;
+        "settings": "v1:0a", "host": "192.0.2.2", "taken": "2026-01-02T03:04:05Z", "nodes": ["edge-1"]}"#;
 
     fn snapshot() -> Vec<u8> {
         [b"database".to_vec(), hex::decode(Digest::of(b"database").hex()).unwrap()].concat()

@@ -36,6 +36,7 @@ impl Cluster<'_> {
             cluster: record.name.to_string(),
             cluster_id: record.id.clone(),
             kubernetes: visit.version.clone(),
+            settings: visit.cluster.require_kubernetes()?.settings.clone(),
             host: visit.name(master),
             taken: Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default(),
             nodes: visit.nodes.iter().map(|(_, node)| node.name.clone()).collect(),

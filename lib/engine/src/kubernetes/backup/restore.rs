@@ -8,7 +8,7 @@ use caulk_base::{Diagnostic, Diagnostics};
 use caulk_host::Host;
 use caulk_plan::kubernetes::Version;
 use caulk_spec::Address;
-use caulk_spec::record::HostId;
+use caulk_spec::record::{Fingerprint, HostId};
 use jiff::Timestamp;
 
 use super::Origin;
@@ -172,6 +172,7 @@ impl Restore<'_> {
             failures.push(Diagnostic::note("this run has stopped nothing, and replaced no data"));
             return Err(failures);
         }
+        self.forget_later_settings()?;
         self.replace(&masters, &stamp).map_err(|mut failures| {
             failures.push(
                 Diagnostic::error("the restore is unfinished").help("give it again to finish it"),
@@ -204,6 +205,22 @@ impl Restore<'_> {
             Call::new("unpack the snapshot", FUNCTIONS, "unpack", arguments).text(host)
         };
         self.visit.step((1, STEPS), "Unpack the snapshot", masters, unpack).map(drop)
+    }
+
+    /// kubeadm keeps its settings in etcd, and a node that joined with the old ones would differ.
+    fn forget_later_settings(&mut self) -> Result<(), Diagnostic> {
+        let cluster = &mut self.visit.cluster;
+        let Some(state) = &mut cluster.record.kubernetes else { return Ok(()) };
+        let origin = self.saved.origin();
+        if origin
+            .is_some_and(|it| (&it.kubernetes, &it.settings) == (&state.version, &state.settings))
+        {
+            return Ok(());
+        }
+        state.settings = Fingerprint::of(&"restored".into());
+        let note = Diagnostic::note("kubeadm's and kube-proxy's settings go back too");
+        self.visit.observer.notice(&note.help("`caulk apply` brings them up to date"));
+        cluster.folder.save(&cluster.record, &cluster.credentials)
     }
 
     /// No master starts before all have swapped, and none swaps before all have stopped.
