@@ -27,7 +27,9 @@ reset_node() {
     forget_kubernetes "$1"
     clean_network
     [ "$(readlink "$HOME/.kube/config" || :)" != /etc/kubernetes/admin.conf ] || rm "$HOME/.kube/config"
-    rm -rf /etc/kubernetes /etc/cni/net.d /var/lib/cni
+    rm -rf /etc/kubernetes/audit-policy.yml /etc/kubernetes/tmp /etc/cni/net.d /var/lib/cni
+    # What the site has put there stays, such as the key that a backup's Secrets need.
+    rmdir /etc/kubernetes/manifests /etc/kubernetes/pki /etc/kubernetes 2>/dev/null || :
 }
 
 # remove_services MARK

@@ -8,6 +8,11 @@ fail() {
     exit 1
 }
 
+# quietly COMMAND... Shows what it said only if it fails.
+quietly() {
+    quiet_said=$("$@" 2>&1) || fail "$quiet_said"
+}
+
 # wait_for SECONDS WHAT COMMAND... Shows what the command said only if it never succeeds.
 wait_for() {
     wait_seconds=$1 wait_what=$2 wait_end=$(($(date +%s) + $1))

@@ -112,7 +112,7 @@ vacate() {
 # snapshot SELF FOLDER NAME. Keeps the three latest.
 snapshot() {
     file=$(etcd_data)/caulk-snapshot.db
-    said=$(etcdctl "$1" snapshot save "$file" 2>&1) || fail "$said"
+    quietly etcdctl "$1" snapshot save "$file"
     mkdir -p "$2"
     kept=$2/$(date -u +%Y%m%dT%H%M%SZ)-$3.db
     mv "$file" "$kept"

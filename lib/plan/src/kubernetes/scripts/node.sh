@@ -9,21 +9,28 @@ cri_socket() {
 # forget_kubernetes FOLDER. Undoes kubeadm's work on this host, and asks no API server.
 forget_kubernetes() {
     socket=$(cri_socket "$1")
-    data=$(etcd_data 2>/dev/null) || data=
+    # kubeadm would empty /var/lib/etcd on any host, even where that is an external etcd's.
+    if data=$(etcd_data 2>/dev/null) && [ -n "$data" ]; then printf '%s\n' "$data" | put 600 "$1/etcd-data"; fi
     rm -f /etc/kubernetes/admin.conf
     if command -v kubeadm >/dev/null; then
-        kubeadm reset --force ${socket:+--cri-socket "$socket"}
+        quietly kubeadm reset --force --skip-phases remove-etcd-member ${socket:+--cri-socket "$socket"}
     fi
-    [ -z "$data" ] || rm -rf "$data/member"
+    [ ! -f "$1/etcd-data" ] || rm -rf "$(cat "$1/etcd-data")/member"
 }
 
 # begin FOLDER. Only what an earlier attempt of caulk's left is cleared away.
 begin() {
-    if [ -e "$1/enrolled" ]; then
+    if [ -d "$1/first-pki" ]; then
         echo "clearing away an earlier attempt"
         forget_kubernetes "$1"
+        mkdir -p /etc/kubernetes/pki
+        cp -a "$1/first-pki/." /etc/kubernetes/pki
+        return
     fi
-    : >"$1/enrolled"
+    # The site may have put its own authority there, or the keys to its etcd.
+    mkdir -p "$1/first-pki.new"
+    [ ! -d /etc/kubernetes/pki ] || cp -a /etc/kubernetes/pki/. "$1/first-pki.new"
+    mv "$1/first-pki.new" "$1/first-pki"
 }
 
 # The kubelet does not start unless it has the runtime's cgroup driver.
@@ -126,7 +133,7 @@ upgrade_with() {
 
 # What it prints when all is well tells people to upgrade by hand.
 check_upgrade() {
-    said=$(bin/kubeadm upgrade plan "$@" 2>&1) || fail "$said"
+    quietly bin/kubeadm upgrade plan "$@"
 }
 
 replace_programs() {
