@@ -43,5 +43,5 @@ impl Output {
 }
 
 fn namespace(object: &Object) -> Option<&str> {
-    Some(object.namespace().unwrap_or("default"))
+    (!object.is_cluster_scoped()).then(|| object.namespace().unwrap_or("default"))
 }
