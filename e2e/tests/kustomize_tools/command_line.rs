@@ -1,5 +1,6 @@
 //! The flags of `build`, and going by the name `kustomize`.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
@@ -32,7 +33,9 @@ fn the_flags_of_build_do_what_they_do_in_kustomize() {
         pair.agree(wrong).exits(2);
     }
     pair.agree("version").prints("v5.8.1");
-    pair.agree("edit alpha-list-builtin-plugin").succeeds();
+    // kustomize lists them in any order.
+    let (ours, theirs) = pair.both("edit alpha-list-builtin-plugin");
+    assert_eq!(BTreeSet::from_iter(ours.stdout.lines()), theirs.stdout.lines().collect());
     pair.caulk("cfg tree app").fails().says("`cfg`");
     pair.caulk("fn run app").fails().says("`fn`");
 }

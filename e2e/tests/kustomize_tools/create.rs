@@ -9,7 +9,7 @@ fn it_writes_the_bytes_that_kustomize_writes() {
         "init --autodetect",
         "create --autodetect --recursive --resources web.yaml",
         "create --resources base,*.yaml --namespace shop --nameprefix 007 --namesuffix -b",
-        "create --labels z:1,a:no --annotations note:\"a:␣b\"",
+        "create --labels z:1,a:no --annotations note:\"a␣b\"",
         "create --resources none.yaml",
     ];
     for words in flags {

@@ -141,6 +141,16 @@ fn any_edit_writes_env_as_the_last_of_envs() {
 }
 
 #[test]
+fn a_file_that_cannot_be_edited_is_left_as_it_is() {
+    let cases = [("# top\rnamespace: a\r", "lone CR"), ("namespace: a\nimage: []\n", "`images`")];
+    for (text, words) in cases {
+        let pair = with(text);
+        pair.caulk("edit set namespace b").fails().says(words);
+        assert_eq!(pair.read(FILE), text);
+    }
+}
+
+#[test]
 fn a_linked_file_stays_linked_and_keeps_its_mode() {
     let pair = Pair::with(&[("real.yaml", "namespace: a\n")]);
     let [real, link] = ["real.yaml", FILE].map(|name| pair.ours.home().join(name));

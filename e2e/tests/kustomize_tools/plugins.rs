@@ -77,7 +77,6 @@ fn functions_generate_and_validate() {
             "sed 's/^    name: p-a/    name: renamed/'".to_owned(),
             Ok("name: renamed"),
         ),
-        ("validators", "cat".to_owned(), Ok("name: p-a")),
         ("validators", "sed s/red/blue/".to_owned(), Err("plugin.yaml")),
         ("validators", failing.to_owned(), Err("too red")),
     ];
@@ -89,6 +88,9 @@ fn functions_generate_and_validate() {
             Err(text) => built.fails().says(text),
         };
     }
+    // kustomize takes its own annotations for a change, and so fails even this one.
+    let pair = with("validators", &function("exec: {path: ./run.sh}"), ("run.sh", "cat"));
+    pair.caulk(ALL_ON).succeeds().prints("name: p-a");
 }
 
 #[test]

@@ -135,4 +135,8 @@ configMapGenerator: [{name: b, envs: [URL/b.env], files: [URL/c.txt]}]";
     pair.caulk("build").prints(&built.stdout).says("using the cached copy");
     status.store(404, Ordering::Relaxed);
     pair.agree("build").fails().says("404");
+
+    status.store(200, Ordering::Relaxed);
+    let no_object = using(&format!("http://me:hush@{server}/b.env"));
+    no_object.caulk("build").fails().says("b.env").never_says("hush");
 }

@@ -17,23 +17,23 @@ use crate::settings::Settings;
 use crate::{Outcome, terminal};
 
 const BUILT_IN_PLUGINS: [&str; 18] = [
+    "AnnotationsTransformer",
     "ConfigMapGenerator",
-    "IAMPolicyGenerator",
-    "SecretGenerator",
-    "HelmChartInflationGenerator",
     "HashTransformer",
+    "HelmChartInflationGenerator",
+    "IAMPolicyGenerator",
     "ImageTagTransformer",
+    "LabelTransformer",
     "NamespaceTransformer",
     "PatchJson6902Transformer",
     "PatchStrategicMergeTransformer",
-    "PrefixTransformer",
-    "SuffixTransformer",
-    "ReplacementTransformer",
-    "AnnotationsTransformer",
-    "LabelTransformer",
     "PatchTransformer",
     "PrefixSuffixTransformer",
+    "PrefixTransformer",
+    "ReplacementTransformer",
     "ReplicaCountTransformer",
+    "SecretGenerator",
+    "SuffixTransformer",
     "ValueAddTransformer",
 ];
 

@@ -4,6 +4,7 @@ use caulk_base::Diagnostic;
 use caulk_yaml::Node;
 
 use super::{Editor, tree};
+use crate::resource::read::is_inline;
 use crate::{LoadRestrictions, Options, Output, Result};
 
 /// These are applied after `patches` and before `patchesJson6902`.
@@ -95,7 +96,7 @@ impl Editor<'_> {
                 vec![way(items.to_vec(), false, is_next || items.is_empty())]
             }
             "patchesStrategicMerge" => {
-                let patches: Vec<Node> = items.iter().map(|item| self.as_patch(item)).collect();
+                let patches: Vec<Node> = items.iter().map(as_patch).collect();
                 vec![way(patches.clone(), false, false), way(patches, true, true)]
             }
             "commonLabels" => {
@@ -114,13 +115,11 @@ impl Editor<'_> {
             _ => vec![way(items.to_vec(), false, true)],
         }
     }
+}
 
-    fn as_patch(&self, item: &Node) -> Node {
-        let text = item.as_str().unwrap_or_default();
-        let is_inline =
-            self.root.kind(text).is_none() && (text.contains('\n') || text.starts_with('{'));
-        Node::mapping([(if is_inline { "patch" } else { "path" }, item.clone())])
-    }
+fn as_patch(item: &Node) -> Node {
+    let text = item.as_str().unwrap_or_default();
+    Node::mapping([(if is_inline(text) { "patch" } else { "path" }, item.clone())])
 }
 
 /// Replaces the field `old` with `moved` in the list `new`, which takes its place if it is empty.

@@ -57,7 +57,10 @@ impl<'a> Root<'a> {
     fn enter_checkout(&self, checkout: Checkout, address: &Path) -> Result<Self> {
         let path = checkout.folder.join(&checkout.path);
         let fetched = Self { files: &Disk, checkout: Some(Arc::new(checkout)), ..self.clone() };
-        Ok(Self { shown: address.to_owned(), ..fetched.enter_folder(&path)? })
+        Ok(Self {
+            shown: remote::shown(&address.to_string_lossy()).into(),
+            ..fetched.enter_folder(&path)?
+        })
     }
 
     fn enter_folder(&self, path: &Path) -> Result<Self> {
@@ -138,7 +141,7 @@ impl<'a> Root<'a> {
     /// A file or URL as messages name it.
     pub(crate) fn name(&self, reference: &str) -> String {
         if remote::is_url(reference) {
-            return reference.to_owned();
+            return remote::shown(reference);
         }
         self.show(Path::new(reference)).display().to_string()
     }

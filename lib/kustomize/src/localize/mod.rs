@@ -1,20 +1,16 @@
 //! `kustomize localize`: a copy of a kustomization that has all its files, the remote ones too.
 
+mod copier;
 mod fields;
 mod places;
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use caulk_base::Diagnostic;
-use caulk_yaml::{Node, emit_all, parse_allowing_repeats};
 
-use self::fields::Named;
+use self::copier::{Copier, Tree, pinned};
 use crate::files::Root;
-use crate::remote::{self, Address};
-use crate::{
-    Disk, EntryKind, Kustomizer, Options, Result, Source, clean_path, edit, helm, io_error,
-};
+use crate::{Disk, Kustomizer, Options, Result, clean_path, io_error};
 
 /// What to copy, and where to.
 #[derive(Clone, Debug)]
@@ -59,8 +55,7 @@ impl Localize {
             tempfile::Builder::new().prefix(".localize-").tempdir_in(parent).map_err(io_error)?;
         let aside = (fs_err::canonicalize(aside.path()).map_err(io_error)?, aside);
         let tree = Tree { from: scope, to: aside.0.join("copy") };
-        let mut copier = Copier { aside: &aside.0, done: HashSet::new() };
-        let copy = copier.root(&root, &tree)?;
+        let copy = Copier::new(&aside.0).root(&root, &tree)?;
         if self.verify {
             self.compare(&copy, options)?;
         }
@@ -80,223 +75,5 @@ impl Localize {
                 .help("annotations of origin do that; --no-verify makes the copy all the same"));
         }
         Ok(())
-    }
-}
-
-/// The git address in `reference`, if it is one. It must name a `ref`, which names its copy.
-fn pinned(reference: &str) -> Result<Option<Address>> {
-    match Address::parse(reference)? {
-        Some(address) if address.reference.is_empty() => {
-            Err(Diagnostic::error(format!("{} names no version to copy", remote::shown(reference)))
-                .help("add ?ref= and a tag, branch or commit"))
-        }
-        address => Ok(address),
-    }
-}
-
-/// A scope or a repository, and where its copy goes.
-struct Tree {
-    from: PathBuf,
-    to: PathBuf,
-}
-
-impl Tree {
-    fn copy_of(&self, path: &Path) -> Result<PathBuf> {
-        let inside = path.strip_prefix(&self.from).map_err(|_| {
-            Diagnostic::error(format!(
-                "{} is outside the scope {}",
-                path.display(),
-                self.from.display()
-            ))
-            .help("give --scope a folder that holds both")
-        })?;
-        Ok(clean_path(&self.to.join(inside)))
-    }
-}
-
-struct Copier<'a> {
-    /// Holds the copy until it is whole.
-    aside: &'a Path,
-    /// The copies of kustomizations and chart homes that have been made.
-    done: HashSet<PathBuf>,
-}
-
-impl Copier<'_> {
-    /// Copies a kustomization with all that it names, and gives the copy's folder.
-    fn root(&mut self, root: &Root<'_>, tree: &Tree) -> Result<PathBuf> {
-        let (name, document) = edit::read(root)?;
-        let folder = tree.copy_of(&root.folder)?;
-        if self.done.insert(folder.join(name)) {
-            let mut changed = document.tree.clone();
-            fields::of_kustomization(&mut changed, &mut |named, text| {
-                self.reference(root, tree, named, text)
-            })?;
-            write(&folder.join(name), &document.rewritten(&changed)?)?;
-        }
-        Ok(folder)
-    }
-
-    /// Copies what a field names, and gives the field's text in the copy.
-    fn reference(
-        &mut self,
-        root: &Root<'_>,
-        tree: &Tree,
-        named: Named,
-        text: &str,
-    ) -> Result<String> {
-        let is_inline = root.kind(text).is_none() && (text.contains('\n') || text.starts_with('{'));
-        let copy = match named {
-            Named::Patch if is_inline => return Ok(text.to_owned()),
-            Named::Plugins if is_inline => {
-                let changed =
-                    self.plugins(root, tree, &Source::new("a plugin's settings", text))?;
-                return Ok(changed.unwrap_or_else(|| text.to_owned()));
-            }
-            Named::KeyedFile if text.contains('=') && !remote::is_url(text) => {
-                let (key, path) = text.split_once('=').unwrap_or_default();
-                return Ok(format!("{key}={}", self.reference(root, tree, Named::File, path)?));
-            }
-            Named::ChartHome => return self.chart_home(root, tree, text),
-            Named::Root => self.base(root, tree, text)?,
-            Named::Resource | Named::Plugins if !is_file(root, text) => {
-                let copy = self.base(root, tree, text)?;
-                if named == Named::Plugins {
-                    self.files_of_built_plugins(root, tree, &copy)?;
-                }
-                copy
-            }
-            _ => self.file(root, tree, text, named == Named::Plugins)?,
-        };
-        Ok(places::as_reference(text, &tree.copy_of(&root.folder)?, &copy))
-    }
-
-    fn file(
-        &mut self,
-        root: &Root<'_>,
-        tree: &Tree,
-        text: &str,
-        has_plugins: bool,
-    ) -> Result<PathBuf> {
-        let mut content = root.read(text)?;
-        if has_plugins && let Some(changed) = self.plugins(root, tree, &root.source(text)?)? {
-            content = changed.into_bytes();
-        }
-        let copy = match remote::is_url(text) {
-            true => places::of_url(&text.parse()?)?.under(&tree.copy_of(&root.folder)?),
-            false => tree.copy_of(&root.locate(text)?)?,
-        };
-        write(&copy, &content)?;
-        if !remote::is_url(text) {
-            let mode = fs_err::metadata(root.locate(text)?).map_err(io_error)?.permissions();
-            fs_err::set_permissions(&copy, mode).map_err(io_error)?;
-        }
-        Ok(copy)
-    }
-
-    fn base(&mut self, root: &Root<'_>, tree: &Tree, text: &str) -> Result<PathBuf> {
-        let address = pinned(text)?;
-        let base = root.enter(text)?;
-        let Some((address, checkout)) = address.zip(base.checkout.as_ref()) else {
-            return self.root(&base, tree);
-        };
-        let to = places::of_repository(&address)?.under(&tree.copy_of(&root.folder)?);
-        self.root(&base, &Tree { from: checkout.folder.clone(), to })
-    }
-
-    /// Copies the files that built-in plugins name, and gives their settings if those must change.
-    fn plugins(
-        &mut self,
-        root: &Root<'_>,
-        tree: &Tree,
-        source: &std::sync::Arc<Source>,
-    ) -> Result<Option<String>> {
-        let written = parse_allowing_repeats(source, &root.options.limits, &mut Vec::new())?;
-        let mut changed: Vec<Node> = written.clone();
-        for config in &mut changed {
-            fields::of_plugin(config, &mut |named, text| self.reference(root, tree, named, text))?;
-        }
-        Ok((changed != written).then(|| emit_all(&changed)))
-    }
-
-    /// Plugins from a folder read their files in the kustomization that uses them.
-    fn files_of_built_plugins(
-        &mut self,
-        root: &Root<'_>,
-        tree: &Tree,
-        folder: &Path,
-    ) -> Result<()> {
-        let built = Kustomizer::new(root.options.clone()).build(&Disk, folder)?;
-        built.objects.iter().try_for_each(|config| {
-            fields::of_plugin(&mut config.node().clone(), &mut |named, text| {
-                self.reference(root, tree, named, text)
-            })
-        })
-    }
-
-    /// A chart home need not exist: charts with a `repo` are pulled to it.
-    fn chart_home(&mut self, root: &Root<'_>, tree: &Tree, text: &str) -> Result<String> {
-        let home =
-            clean_path(&root.folder.join(if text.is_empty() { helm::DEFAULT_HOME } else { text }));
-        let copy = tree.copy_of(&home)?;
-        if home.is_dir() && self.done.insert(copy.clone()) {
-            self.folder(tree, &home, &copy, root.options.limits.nesting.value)?;
-        }
-        Ok(if text.is_empty() {
-            String::new()
-        } else {
-            places::as_reference(text, &tree.copy_of(&root.folder)?, &copy)
-        })
-    }
-
-    /// Links are followed as far as the scope goes.
-    fn folder(&self, tree: &Tree, from: &Path, to: &Path, levels: usize) -> Result<()> {
-        let real = fs_err::canonicalize(from).map_err(io_error)?;
-        tree.copy_of(&real)?;
-        if real.starts_with(self.aside) {
-            return Ok(());
-        } else if !real.is_dir() {
-            return fs_err::copy(from, to).map(drop).map_err(io_error);
-        }
-        let levels = levels
-            .checked_sub(1)
-            .ok_or_else(|| Diagnostic::error(format!("{} is nested too deeply", real.display())))?;
-        fs_err::create_dir_all(to).map_err(io_error)?;
-        for entry in fs_err::read_dir(from).map_err(io_error)? {
-            let name = entry.map_err(io_error)?.file_name();
-            self.folder(tree, &from.join(&name), &to.join(&name), levels)?;
-        }
-        Ok(())
-    }
-}
-
-/// As in a build, a URL is a repository unless it holds objects.
-fn is_file(root: &Root<'_>, text: &str) -> bool {
-    if !remote::is_url(text) {
-        return !remote::is_remote(text) && root.kind(text) != Some(EntryKind::Folder);
-    }
-    let parse =
-        |source| Ok(parse_allowing_repeats(&source, &root.options.limits, &mut Vec::new())?);
-    let documents: Result<Vec<Node>> = root.source(text).and_then(parse);
-    let has_ref =
-        matches!(Address::parse(text), Ok(Some(address)) if !address.reference.is_empty());
-    documents.map_or(!has_ref, |documents| {
-        documents.iter().all(|it| it.is_null() || it.get("kind").is_some())
-    })
-}
-
-/// A file that is named twice is written once, but two files never share a place.
-fn write(path: &Path, content: &[u8]) -> Result<()> {
-    match std::fs::read(path) {
-        Ok(there) if there == content => Ok(()),
-        Ok(_) => {
-            let name = path.file_name().unwrap_or_default().display();
-            Err(Diagnostic::error(format!("two different files would both be copied to {name}"))
-                .help("download one of them, and name it by its path"))
-        }
-        Err(_) => path
-            .parent()
-            .map_or(Ok(()), fs_err::create_dir_all)
-            .and_then(|()| fs_err::write(path, content))
-            .map_err(io_error),
     }
 }

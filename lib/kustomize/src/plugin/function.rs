@@ -7,8 +7,9 @@ use caulk_yaml::{Node, emit_as_kubernetes, from_node, parse};
 use serde::Deserialize;
 
 use super::container::Container;
-use super::{Plugin, Role, text_of};
+use super::{Plugin, Role};
 use crate::Result;
+use crate::tree::text_of;
 
 const FUNCTION: [&str; 2] = ["config.kubernetes.io/function", "config.k8s.io/function"];
 const INDEX: [&str; 2] = ["config.kubernetes.io/index", "internal.config.kubernetes.io/index"];

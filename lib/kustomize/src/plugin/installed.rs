@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use caulk_base::{Diagnostic, RelPath};
 use caulk_yaml::{Node, emit_as_kubernetes};
 
-use super::{Plugin, text_of};
+use super::Plugin;
+use crate::tree::text_of;
 use crate::{Result, io_error};
 
 /// Linux refuses to start a program with a longer variable.

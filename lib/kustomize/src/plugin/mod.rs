@@ -9,6 +9,7 @@ use caulk_yaml::{Node, parse_allowing_repeats};
 
 use self::function::Function;
 use crate::files::Root;
+use crate::tree::text_of;
 use crate::{PluginOptions, Result};
 
 /// The field of the kustomization that names a plugin.
@@ -78,8 +79,4 @@ impl Plugin<'_> {
         }
         read().map(|documents| documents.into_iter().filter(|it| !it.is_null()).collect())
     }
-}
-
-fn text_of<'a>(node: &'a Node, field: &str) -> &'a str {
-    node.get(field).and_then(Node::as_str).unwrap_or_default()
 }

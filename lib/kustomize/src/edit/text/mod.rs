@@ -14,7 +14,7 @@ mod tests;
 
 use std::sync::Arc;
 
-use caulk_base::{Diagnostic, Limits, Source};
+use caulk_base::{Diagnostic, Limits, Source, Span};
 use caulk_yaml::{Node, parse_allowing_repeats};
 
 use self::layout::Layout;
@@ -41,6 +41,11 @@ impl Document {
 
     /// The file with the mapping `wanted` in it, in its own encoding and with its own line ends.
     pub(crate) fn rewritten(&self, wanted: &Node) -> Result<Vec<u8>> {
+        if let Some(at) = self.source.text().find('\r').filter(|_| self.tree != *wanted) {
+            return Err(Diagnostic::error("cannot edit a file in which a lone CR ends a line")
+                .at(&Span::new(&self.source, at..at))
+                .help("save it with LF or CRLF line ends"));
+        }
         let (mut source, mut tree) = (Arc::clone(&self.source), self.tree.clone());
         // A change can reach further than it was meant to: through an alias, or into a block of
         // text that now has other neighbours. A further round mends what it finds.

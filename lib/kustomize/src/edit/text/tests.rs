@@ -182,4 +182,27 @@ proptest! {
             }
         }
     }
+
+    #[test]
+    fn odd_yaml_is_changed_rightly_or_refused(seed: u64) {
+        const ODDITIES: [&str; 16] = [
+            "\r", "\t", "\u{a0}", "é", "#", " #", "? ", "&a ", "*a ", "!t ", "<<: *a\n", "k0: '# x'\n",
+            "\n", "...\n", "|+", ",",
+        ];
+        let mut author = Author { random: fastrand::Rng::with_seed(seed), comments: 0 };
+        let mut text = "top: &a {m: 1}\n".to_owned() + &author.block(false, 0, 1);
+        for _ in 0..author.random.usize(1..3) {
+            let places: Vec<usize> = text.match_indices([' ', '\n']).map(|(at, _)| at + 1).collect();
+            let at = places[author.random.usize(..places.len())];
+            text.insert_str(at, ODDITIES[author.random.usize(..ODDITIES.len())]);
+        }
+        let Ok(document) = Document::read("f".into(), text.into(), Limits::default()) else {
+            return Ok(());
+        };
+        let mut tree = document.tree.clone();
+        (0..3).for_each(|_| _ = author.change(&mut tree, false));
+        if let Ok(bytes) = document.rewritten(&tree) {
+            prop_assert!(read(bytes).tree == tree);
+        }
+    }
 }
