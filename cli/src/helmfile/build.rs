@@ -1,10 +1,13 @@
 //! `helmfile build`.
 
 use caulk_helmfile::Order;
+use caulk_helmfile::run::{Event, Hooks};
 use clap::Args;
 
 use super::Frame;
 use crate::{Outcome, terminal};
+
+const NAME: &str = "build";
 
 /// Print each state file as it is once merged and rendered
 #[derive(Args)]
@@ -18,9 +21,14 @@ pub(super) struct Build {
 impl Build {
     pub(super) fn run(self, frame: &Frame) -> Outcome {
         frame.finish(frame.helmfile.visit(Order::Forward, &mut |state| {
-            let (document, has_releases) = state.build(self.embed_values)?;
-            terminal::print(document)?;
-            Ok(has_releases)
+            let hooks = Hooks { state, console: frame };
+            hooks.around(NAME, || {
+                for release in state.selected()?.iter().filter(|release| release.is_installed()) {
+                    hooks.trigger(Event::new("prepare", NAME), Some(release))?;
+                }
+                let (document, has_releases) = state.build(self.embed_values)?;
+                terminal::print(document).map(|()| has_releases)
+            })
         })?)
     }
 }

@@ -1,6 +1,7 @@
 //! `helmfile list`.
 
 use caulk_base::Diagnostic;
+use caulk_helmfile::run::Hooks;
 use caulk_helmfile::{Listed, Order};
 use clap::Args;
 
@@ -31,7 +32,12 @@ impl List {
     pub(super) fn run(self, frame: &Frame) -> Outcome {
         let mut releases = Vec::new();
         let matched = frame.helmfile.visit(Order::Forward, &mut |state| {
-            let listed = state.list()?;
+            let hooks = Hooks { state, console: frame };
+            let listed = if self.skip_charts {
+                state.list()?
+            } else {
+                hooks.around("list", || state.list())?
+            };
             let has_releases = !listed.is_empty();
             releases.extend(listed);
             Ok(has_releases)

@@ -4,12 +4,15 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use caulk_base::Diagnostic;
-use caulk_helmfile::Order;
+use caulk_helmfile::run::Hooks;
+use caulk_helmfile::{Order, Release, State};
 use clap::Args;
 use fs_err::os::unix::fs::OpenOptionsExt;
 
 use super::Frame;
 use crate::Outcome;
+
+const NAME: &str = "write-values";
 
 /// Write each release's merged values to a file
 #[derive(Args)]
@@ -42,19 +45,25 @@ impl WriteValues {
                 Diagnostic::warning("--set has no effect on write-values, as in helmfile");
             helmfile.report(warning.help("put the values in a file, and give it with --values"));
         }
-        let template = self.output_file_template.unwrap_or_default();
         frame.finish(helmfile.visit(Order::Forward, &mut |state| {
-            let releases = state.selected()?;
-            for release in releases.iter().filter(|release| release.is_installed()) {
-                let values = state.merged_values(release, &self.values)?;
-                let path = state.values_path(release, &template)?;
-                frame.say(&format!("Writing values file {}", helmfile.layers().name(&path)));
-                let is_private = helmfile.secrets().mask().finds(&values);
-                write(&path, &values, is_private)
-                    .map_err(|error| Diagnostic::error(error.to_string()))?;
-            }
-            Ok(!releases.is_empty())
+            let (hooks, releases) = (Hooks { state, console: frame }, state.selected()?);
+            hooks.around(NAME, || {
+                for release in releases.iter().filter(|release| release.is_installed()) {
+                    self.write_for(release, state, frame)?;
+                    hooks.clean_up(release, NAME);
+                }
+                Ok(!releases.is_empty())
+            })
         })?)
+    }
+
+    fn write_for(&self, release: &Release, state: &State, frame: &Frame) -> Result<(), Diagnostic> {
+        let values = state.merged_values(release, &self.values)?;
+        let template = self.output_file_template.as_deref().unwrap_or_default();
+        let path = state.values_path(release, template)?;
+        frame.say(&format!("Writing values file {}", frame.helmfile.layers().name(&path)));
+        let is_private = frame.helmfile.secrets().mask().finds(&values);
+        write(&path, &values, is_private).map_err(|error| Diagnostic::error(error.to_string()))
     }
 }
 

@@ -8,6 +8,7 @@ use caulk_yaml::{Mapping, Node, emit_as_helmfile};
 use serde::Serialize;
 
 use crate::model::Field;
+use crate::state::named;
 use crate::{Release, Spec, State, is_local_chart};
 
 const VALUES_PATH: &str = "{{ .State.BaseName }}-{{ .State.AbsPathSHA1 }}/{{ .Release.Name }}.yaml";
@@ -104,7 +105,14 @@ impl State {
     fn fill_chart_path(&self, release: &mut Release) {
         let outside = self.helmfile.layers().outside();
         let path = join(&self.folder, &release.chart);
-        let given = if !self.spec.chart.is_empty() {
+        let edits =
+            [&release.json_patches, &release.strategic_merge_patches, &release.transformers];
+        let is_rebuilt = edits.iter().any(|edits| !edits.is_empty())
+            || !release.dependencies.is_empty()
+            || !release.force_namespace.is_empty();
+        let given = if is_rebuilt {
+            return;
+        } else if !self.spec.chart.is_empty() {
             self.spec.chart.clone()
         } else if is_local_chart(&release.chart)
             && !release.chart.starts_with('/')
@@ -120,11 +128,4 @@ impl State {
             release.chart_path = given;
         }
     }
-}
-
-/// The mapping with strings for its keys, as at the top of helmfile's values.
-fn named(values: &Node) -> Node {
-    Node::mapping(
-        values.as_mapping().into_iter().flatten().map(|(key, value)| (key, value.clone())),
-    )
 }

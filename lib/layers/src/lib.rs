@@ -10,6 +10,7 @@ mod chain;
 mod dialect;
 mod environment;
 mod glob;
+mod hcl;
 mod layers;
 mod load;
 mod locate;

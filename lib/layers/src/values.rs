@@ -1,14 +1,16 @@
 //! From `values` and `environments` in a document to an [`Environment`].
 
 use std::path::Path;
+use std::sync::Arc;
 
-use caulk_base::{Diagnostic, did_you_mean};
+use caulk_base::{Diagnostic, Source, did_you_mean};
+use caulk_template::on_deep_stack;
 use caulk_yaml::{Node, Spanned, from_node, merge};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::environment::no_values;
-use crate::{Environment, Layers, Lists, Missing, is_template, merge_values};
+use crate::{Environment, Layers, Lists, Missing, hcl, is_template, merge_values};
 
 /// An entry of `environments`.
 #[derive(Default, Deserialize)]
@@ -48,7 +50,7 @@ impl Layers {
         context: &Environment,
     ) -> Result<Node, Diagnostic> {
         let missing = Missing::default();
-        self.entries(entries, Reading { folder, context, missing, is_fallback: false })
+        self.entries(entries, Vec::new(), Reading { folder, context, missing, is_fallback: false })
     }
 
     /// `context` with the values that `document` gives.
@@ -68,14 +70,24 @@ impl Layers {
             includes_branches: config.ignore_missing_git_branch,
         };
         let is_fallback = is_fallback(definition.merge_strategy.as_ref())?;
-        let reading = Reading { folder, context, missing, is_fallback };
-        let mut values = self.entries(&definition.values, reading)?;
+        let (mut secrets, mut in_hcl) = (no_values(), Vec::new());
         for entry in &definition.secrets {
             let written = entry.as_str().ok_or_else(|| unexpected(entry, "a path"))?;
             for path in self.locate("secrets file", written, entry.span(), folder, missing)? {
-                merge(&mut values, &self.decrypt_values(&self.read(&path)?)?);
+                let encrypted = self.read(&path)?;
+                if is_hcl(&path) {
+                    let text = self.outside.secrets()?.decrypt_text(&encrypted)?;
+                    in_hcl.push(Source::new(encrypted.name(), text));
+                } else {
+                    merge(&mut secrets, &self.decrypt_values(&encrypted)?);
+                }
             }
         }
+        // As in helmfile, the top-level handler is for secrets and not for values.
+        let missing = Missing { handler: own, ..missing };
+        let reading = Reading { folder, context, missing, is_fallback };
+        let mut values = self.entries(&definition.values, in_hcl, reading)?;
+        merge(&mut values, &secrets);
         let defaults: Vec<Node> = decode(document.get("values"))?;
         let mut environment = context.clone();
         merge(&mut environment.defaults, &self.load_values(&defaults, folder, context)?);
@@ -86,7 +98,13 @@ impl Layers {
         Ok(environment)
     }
 
-    fn entries(&self, entries: &[Node], reading: Reading<'_>) -> Result<Node, Diagnostic> {
+    /// Files in HCL refer to each other, so they are read together, after all the rest.
+    fn entries(
+        &self,
+        entries: &[Node],
+        mut in_hcl: Vec<Arc<Source>>,
+        reading: Reading<'_>,
+    ) -> Result<Node, Diagnostic> {
         let mut values = no_values();
         for entry in entries {
             if entry.as_mapping().is_some() {
@@ -96,9 +114,17 @@ impl Layers {
             let written = entry.as_str().ok_or_else(|| unexpected(entry, "a path or a mapping"))?;
             let Reading { folder, missing, .. } = reading;
             for path in self.locate("values file", written, entry.span(), folder, missing)? {
-                let file = self.values_file(&path, &values, reading)?;
-                reading.add(&mut values, file);
+                if is_hcl(&path) {
+                    in_hcl.push(self.read(&path)?);
+                } else {
+                    let file = self.values_file(&path, &values, reading)?;
+                    reading.add(&mut values, file);
+                }
             }
+        }
+        if !in_hcl.is_empty() {
+            let limits = &self.settings.limits;
+            reading.add(&mut values, on_deep_stack(limits, || hcl::values(&in_hcl, limits))??);
         }
         Ok(values)
     }
@@ -129,6 +155,10 @@ impl Reading<'_> {
             merge(values, &later);
         }
     }
+}
+
+fn is_hcl(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "hcl")
 }
 
 fn is_fallback(strategy: Option<&Spanned<String>>) -> Result<bool, Diagnostic> {

@@ -14,6 +14,7 @@ use caulk_template::Value;
 use caulk_yaml::{Mapping, Node, Scalar, Version};
 
 pub use self::lock::is_local_chart;
+pub(crate) use self::values::named;
 use crate::selector::Selector;
 use crate::{Helmfile, Release, Spec};
 

@@ -28,6 +28,12 @@ impl Entry {
     }
 }
 
+/// The mapping with strings for its keys, as at the top of helmfile's values.
+pub(crate) fn named(values: &Node) -> Node {
+    let entries = values.as_mapping().into_iter().flatten();
+    Node::mapping(entries.map(|(key, value)| (key, value.clone())))
+}
+
 impl State {
     /// The text of one file for each of helm's `--values`: the values, and then the secrets.
     pub fn values(&self, release: &Release) -> Result<Vec<String>, Diagnostic> {
@@ -70,7 +76,7 @@ impl State {
             } else if let Some(file) =
                 self.entry(release, entry, &release.values_path_prefix, &data)?
             {
-                embedded.push(self.tree(&file)?);
+                embedded.push(named(&self.tree(&file)?));
             }
         }
         Ok(embedded)

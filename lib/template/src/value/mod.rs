@@ -8,9 +8,11 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+use caulk_base::Limits;
+
 pub use self::collection::{Element, List, Map};
 pub use self::text::Text;
-use crate::{Function, go};
+use crate::{Function, TemplateError, go};
 
 /// Clones share their content, and a change to a map shows in every clone of it.
 #[derive(Clone, Default)]
@@ -84,6 +86,17 @@ impl Value {
     /// Reads JSON as Go does, with every number a `float64`.
     pub fn from_json(text: &str) -> Option<Self> {
         go::json::read(text).ok()
+    }
+
+    /// As `toJson` writes it, if it can.
+    pub fn to_json(&self) -> Option<String> {
+        go::json::write(self, go::json::Style::Compact).ok()
+    }
+
+    /// As `printf` writes it by one directive, such as `%05d`.
+    pub fn formatted(&self, directive: &str, limits: &Limits) -> Result<Text, TemplateError> {
+        let values = std::slice::from_ref(self);
+        Ok(go::printf::sprintf(directive.as_bytes(), values, limits.template_bytes)?.into())
     }
 
     /// Whether `if` takes it as true.

@@ -75,7 +75,7 @@ fn value(out: &mut String, node: &Node, indent: usize, lead: Lead) {
 
 fn entry(out: &mut String, key: &Node, item: &Node, column: usize) {
     let text = key.text().unwrap_or_default();
-    if text.len() <= LONGEST_SIMPLE_KEY && !text.contains('\n') {
+    if text.len() <= LONGEST_SIMPLE_KEY && !text.contains(['\n', '\r']) {
         inline(out, key);
         out.push(':');
         return value(out, item, column, Lead::Key);
