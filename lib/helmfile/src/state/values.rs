@@ -34,6 +34,18 @@ pub(crate) fn named(values: &Node) -> Node {
     Node::mapping(entries.map(|(key, value)| (key, value.clone())))
 }
 
+/// Resolving references turns every key into a string, even where there are none.
+fn named_throughout(node: &Node) -> Node {
+    let rebuilt = match (node.as_mapping(), node.as_sequence()) {
+        (Some(entries), _) => {
+            Node::mapping(entries.iter().map(|(key, value)| (key, named_throughout(value))))
+        }
+        (_, Some(items)) => Node::sequence(items.iter().map(named_throughout)),
+        _ => return node.clone(),
+    };
+    rebuilt.with_span(node.span().cloned())
+}
+
 impl State {
     /// The text of one file for each of helm's `--values`: the values, and then the secrets.
     pub fn values(&self, release: &Release) -> Result<Vec<String>, Diagnostic> {
@@ -163,7 +175,7 @@ impl State {
 
     fn resolved(&self, mut node: Node) -> Result<Node, Diagnostic> {
         self.helmfile.secrets().resolve(&mut node, &self.working_folder)?;
-        Ok(node)
+        Ok(named_throughout(&node))
     }
 
     fn locate(

@@ -57,7 +57,7 @@ pub(super) fn call(name: &str, arguments: &[Value], limits: &Limits) -> Result<O
             Value::list(list(items)?.chunks(size).map(|chunk| Value::list(chunk.to_vec())))
         }
         ("flatten", [items]) => Value::list(flattened(list(items)?)),
-        ("reverse", [items]) => Value::list(list(items)?.iter().rev().cloned()),
+        ("reverselist", [items]) => Value::list(list(items)?.iter().rev().cloned()),
         ("slice", [items, start, end]) => {
             let part = list(items)?.get(count(start)?..count(end)?);
             Value::list(part.ok_or_else(|| lacking("such part of the list"))?.to_vec())

@@ -10,7 +10,7 @@ use caulk_template::Value;
 
 use super::Result;
 
-const LACKING: [&str; 5] = ["csvdecode", "formatdate", "index", "timeadd", "yamlencode"];
+const LACKING: [&str; 4] = ["csvdecode", "formatdate", "timeadd", "yamlencode"];
 
 pub(super) fn call(name: &str, arguments: &[Value], limits: &Limits) -> Result<Value> {
     for module in [collections::call, formats::call, numbers::call, strings::call] {
@@ -18,7 +18,7 @@ pub(super) fn call(name: &str, arguments: &[Value], limits: &Limits) -> Result<V
             return Ok(value);
         }
     }
-    Err(Diagnostic::error(if LACKING.contains(&name) {
+    Err(Diagnostic::error(if LACKING.contains(&name) || name.starts_with("cidr") {
         "caulk does not have this function".to_owned()
     } else {
         format!("no function of this name takes {} arguments", arguments.len())

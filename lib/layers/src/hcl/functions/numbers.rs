@@ -15,6 +15,7 @@ pub(super) fn call(name: &str, arguments: &[Value], _: &Limits) -> Result<Option
     let result = match (name, arguments) {
         ("abs", [value]) => number(value)?.abs(),
         ("ceil", [value]) => number(value)?.ceil(),
+        ("int", [value]) => number(value)?.trunc(),
         ("floor", [value]) => number(value)?.floor(),
         ("signum", [value]) => {
             Some(number(value)?).filter(|it| *it != 0.0).map_or(0.0, f64::signum)

@@ -17,6 +17,7 @@ pub(super) fn call(name: &str, arguments: &[Value], limits: &Limits) -> Result<O
         ("upper", [value]) => text(value)?.to_uppercase().into(),
         ("lower", [value]) => text(value)?.to_lowercase().into(),
         ("title", [value]) => title(&text(value)?).into(),
+        ("strlen", [value]) => (text(value)?.chars().count() as f64).into(),
         ("strrev", [value]) => text(value)?.chars().rev().collect::<String>().into(),
         ("chomp", [value]) => text(value)?.trim_end_matches(['\n', '\r']).into(),
         ("trimspace", [value]) => text(value)?.trim().into(),
