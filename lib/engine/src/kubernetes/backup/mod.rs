@@ -1,6 +1,7 @@
 //! Saving etcd to a file, and bringing it back.
 
 mod archive;
+mod members;
 mod restore;
 mod saved;
 mod snapshot;

@@ -8,18 +8,17 @@ use caulk_base::{Diagnostic, Diagnostics};
 use caulk_host::Host;
 use caulk_plan::kubernetes::Version;
 use caulk_spec::Address;
-use caulk_spec::record::{Fingerprint, HostId};
+use caulk_spec::record::{Fingerprint, HostId, StepKey, StepKind, StepState};
 use jiff::Timestamp;
 
 use super::Origin;
+use super::members::{Member, describe_members};
 use super::saved::Saved;
-use crate::kubernetes::etcd;
 use crate::kubernetes::remote::Call;
-use crate::kubernetes::sections::Sections;
 use crate::kubernetes::visit::{Visit, sort_out};
 use crate::{Cluster, Observer, Progress};
 
-const FUNCTIONS: &str = include_str!("../scripts/restore.sh");
+pub(super) const FUNCTIONS: &str = include_str!("../scripts/restore.sh");
 const STEPS: usize = 4;
 
 pub struct RestoreRequest {
@@ -37,16 +36,6 @@ pub struct Restore<'a> {
     members: BTreeMap<HostId, Member>,
 }
 
-/// A master's member of etcd.
-struct Member {
-    name: String,
-    peer_url: String,
-    /// The master's `ca.crt`.
-    authority: String,
-    /// 0 if etcd is down.
-    revision: u64,
-}
-
 impl<'a> Cluster<'a> {
     /// The cluster must have been opened with [`Cluster::lock`].
     pub fn prepare_restore(
@@ -62,49 +51,6 @@ impl<'a> Cluster<'a> {
             .check_source(request.force)
             .map_err(|error| error.context(request.file.display()))?;
         Ok(restore)
-    }
-}
-
-fn describe_members(
-    visit: &mut Visit<'_>,
-    without: &[Address],
-) -> Result<BTreeMap<HostId, Member>, Diagnostics> {
-    let call = Call::bare("restore", FUNCTIONS, "describe_member");
-    let mut answers =
-        visit.ask(&visit.masters(), |_, host| Ok(Member::parse(&call.text(host)?)))?;
-    for id in visit.cluster.record.find_hosts(without)?.into_iter().collect::<BTreeSet<_>>() {
-        if answers.remove(&id).is_none_or(|_| !visit.is_lost(id)) {
-            let host = visit.name(id);
-            let error =
-                Diagnostic::error(format!("--without names {host}, which is no lost master"));
-            return Err(error
-                .help("a master that answers would go on serving its old data")
-                .into());
-        }
-    }
-    let lost: Vec<String> =
-        answers.keys().filter(|id| visit.is_lost(**id)).map(|id| visit.name(*id)).collect();
-    let (members, mut failures) = sort_out(answers);
-    if !lost.is_empty() {
-        failures.push(
-            Diagnostic::error("nothing was changed: a restore needs every master")
-                .help(format!("if they are gone for good, give --without {}", lost.join(","))),
-        );
-    } else if members.is_empty() && !failures.has_errors() {
-        failures.push(Diagnostic::error("no master is left to restore on"));
-    }
-    failures.into_result().map(|_| members)
-}
-
-impl Member {
-    fn parse(output: &str) -> Self {
-        let sections = Sections::new(output);
-        Self {
-            name: sections.text("name"),
-            peer_url: sections.text("peer"),
-            authority: sections.text("authority"),
-            revision: etcd::standing(&sections).map_or(0, |standing| standing.header.revision),
-        }
     }
 }
 
@@ -172,7 +118,7 @@ impl Restore<'_> {
             failures.push(Diagnostic::note("this run has stopped nothing, and replaced no data"));
             return Err(failures);
         }
-        self.forget_later_settings()?;
+        self.amend_record()?;
         self.replace(&masters, &stamp).map_err(|mut failures| {
             failures.push(
                 Diagnostic::error("the restore is unfinished").help("give it again to finish it"),
@@ -207,19 +153,27 @@ impl Restore<'_> {
         self.visit.step((1, STEPS), "Unpack the snapshot", masters, unpack).map(drop)
     }
 
-    /// kubeadm keeps its settings in etcd, and a node that joined with the old ones would differ.
-    fn forget_later_settings(&mut self) -> Result<(), Diagnostic> {
-        let cluster = &mut self.visit.cluster;
-        let Some(state) = &mut cluster.record.kubernetes else { return Ok(()) };
-        let origin = self.saved.origin();
-        if origin
-            .is_some_and(|it| (&it.kubernetes, &it.settings) == (&state.version, &state.settings))
-        {
-            return Ok(());
+    /// Takes out of the record what the restore undoes, so that a later plan makes up for it.
+    fn amend_record(&mut self) -> Result<(), Diagnostic> {
+        let masters = self.visit.masters();
+        let (cluster, observer) = (&mut self.visit.cluster, self.visit.observer);
+        for id in masters.into_iter().filter(|id| !self.members.contains_key(id)) {
+            cluster
+                .record
+                .steps
+                .insert(StepKey::of_host(StepKind::Enrol, id), StepState::default());
+            let note = format!("{} is left out of etcd", cluster.record.hosts[&id]);
+            observer.notice(&Diagnostic::note(note).help("take it out with `caulk delete`"));
         }
-        state.settings = Fingerprint::of(&"restored".into());
-        let note = Diagnostic::note("kubeadm's and kube-proxy's settings go back too");
-        self.visit.observer.notice(&note.help("`caulk apply` brings them up to date"));
+        // kubeadm keeps its settings in etcd, and a node that joined with the old ones would differ.
+        let then = self.saved.origin().map(|origin| (&origin.kubernetes, &origin.settings));
+        if let Some(state) = &mut cluster.record.kubernetes
+            && then != Some((&state.version, &state.settings))
+        {
+            state.settings = Fingerprint::of(&"restored".into());
+            let note = Diagnostic::note("kubeadm's and kube-proxy's settings go back too");
+            observer.notice(&note.help("`caulk apply` brings them up to date"));
+        }
         cluster.folder.save(&cluster.record, &cluster.credentials)
     }
 

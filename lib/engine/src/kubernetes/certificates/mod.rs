@@ -99,3 +99,44 @@ pub(super) fn alt_names(certificate: &X509) -> Vec<String> {
     };
     certificate.subject_alt_names().iter().flatten().filter_map(text).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use openssl::hash::MessageDigest;
+    use openssl::pkey::PKey;
+
+    use super::*;
+
+    fn valid_until(seconds: i32) -> X509 {
+        let key = PKey::generate_ed25519().unwrap();
+        let mut draft = X509::builder().unwrap();
+        draft.set_not_before(&Asn1Time::from_unix(0).unwrap()).unwrap();
+        draft.set_not_after(&Asn1Time::from_unix(seconds.into()).unwrap()).unwrap();
+        draft.set_pubkey(&key).unwrap();
+        draft.sign(&key, MessageDigest::null()).unwrap();
+        draft.build()
+    }
+
+    #[test]
+    fn expiry_goes_by_the_hosts_clock_and_a_kubelets_counts_only_once_it_has_passed() {
+        let der = |seconds| BASE64_STANDARD.encode(valid_until(seconds).to_der().unwrap());
+        let pem = BASE64_STANDARD.encode(valid_until(100_000).to_pem().unwrap());
+        let rows = format!(
+            "#certificates\netcd-ca der {}\nadmin.conf pem {pem}\nnotes der\nkubelet-client der {}",
+            der(900_000),
+            der(200_000)
+        );
+        let at = |time: u32| -> Vec<String> {
+            let read = read("a", &Sections::new(&format!("#time\n{time}\n{rows}")));
+            let line = |it: Certificate| {
+                format!("{} {} {} {}", it.name, it.expires.as_second(), it.expired, it.authority)
+            };
+            read.into_iter().map(line).collect()
+        };
+        assert_eq!(at(99_999), ["etcd-ca 900000 false true", "admin.conf 100000 false false"]);
+        assert_eq!(
+            at(200_000)[1..],
+            ["admin.conf 100000 true false", "kubelet-client 200000 true false"]
+        );
+    }
+}

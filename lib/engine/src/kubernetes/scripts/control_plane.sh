@@ -38,7 +38,7 @@ own_etcdctl() {
 
 own_etcd_is_healthy() {
     etcd_manifest >/dev/null
-    own_etcdctl endpoint health
+    health=$(own_etcdctl endpoint health 2>&1) || fail "$(echo "$health" | grep -v '^{')"
 }
 
 wait_for_api() {
