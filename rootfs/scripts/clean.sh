@@ -5,8 +5,8 @@
 
 # A stop of containerd spares its shims, and the containers are in a slice of their own.
 stop_containers() {
-    systemctl kill --signal=KILL kubepods.slice containerd.service 2>/dev/null || :
     stop_unit containerd
+    systemctl kill --signal=KILL kubepods.slice containerd.service 2>/dev/null || :
     systemctl stop kubepods.slice 2>/dev/null || :
 }
 

@@ -93,7 +93,7 @@ install_unit() {
 
 # stop_unit NAME, which may not have been installed.
 stop_unit() {
-    [[ ! -f /etc/systemd/system/$1.service ]] || systemctl --quiet disable --now "$1"
+    [[ ! -f /etc/systemd/system/$1.service ]] || systemctl --quiet --no-reload disable --now "$1"
 }
 
 remove_pod_network() {
