@@ -1,6 +1,6 @@
 //! A kube-installer in sealer's manner, with Plugins. Its files are in `sealer/`.
 
-use caulk_e2e::{Cluster, NEW_KUBERNETES, indented};
+use caulk_e2e::{Cluster, NEW_KUBERNETES, indented, wait_until};
 
 use crate::copy_recipe;
 
@@ -52,6 +52,7 @@ fn plugins_run_in_their_phases_on_their_hosts() {
     cluster.run("add --nodes <host2>").succeeds();
     assert_eq!(phases(0), "pre-scaleup, post-scaleup");
     assert_eq!(phases(1), format!("image's b7, {init}"));
+    wait_until("the worker is Ready", || master.ready_nodes().len() == 2);
     cluster.run("run web:1").succeeds();
     assert!(master.answers_across_nodes("web") > 0);
 
