@@ -1,10 +1,15 @@
 //! What caulk takes from its own environment. Libraries get these as arguments.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{self, PathBuf};
+use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Limits};
+use caulk_secrets::Secrets;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
+use crate::registry::Access;
 
 pub(crate) struct Settings {
     pub(crate) limits: Limits,
@@ -38,6 +43,16 @@ impl Settings {
         Some(self.root("XDG_CACHE_HOME", ".cache").ok()?.join("remote"))
     }
 
+    /// The user's keys and secret stores.
+    pub(crate) fn secrets(&self) -> Result<Arc<Secrets>, Diagnostic> {
+        Ok(Arc::new(Secrets::new(caulk_secrets::Settings {
+            env: variables().into_iter().collect(),
+            limits: self.limits,
+            http: Access::default().http()?,
+            refuses_exec: false,
+        })))
+    }
+
     fn root(&self, xdg_variable: &str, xdg_default: &str) -> Result<PathBuf, Diagnostic> {
         let xdg = || folder(xdg_variable).or_else(|| Some(self.home.as_ref()?.join(xdg_default)));
         folder("CAULK_HOME").or_else(|| Some(xdg()?.join("caulk"))).ok_or_else(|| {
@@ -45,6 +60,14 @@ impl Settings {
                 .help("set CAULK_HOME to a folder")
         })
     }
+}
+
+/// Those that are text.
+pub(crate) fn variables() -> Vec<(String, String)> {
+    let as_text = |(name, value): (OsString, OsString)| {
+        Some((name.into_string().ok()?, value.into_string().ok()?))
+    };
+    env::vars_os().filter_map(as_text).collect()
 }
 
 /// The folder that a variable names, unless it is unset or empty.

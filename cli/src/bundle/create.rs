@@ -46,6 +46,10 @@ pub(crate) struct Create {
     #[arg(long, value_name = "KEY")]
     sign: Option<PathBuf>,
 
+    /// Encrypt the Clusterfile's secrets for this age public key [default: those of its SOPS files]
+    #[arg(long, value_name = "KEY", value_delimiter = ',')]
+    encrypt_to: Vec<String>,
+
     /// Leave out the blobs that a site has from this earlier bundle
     #[arg(long, value_name = "BUNDLE")]
     since: Option<PathBuf>,
@@ -81,9 +85,10 @@ impl Create {
     }
 
     fn options(&self, settings: &Settings) -> Result<CreateOptions, Diagnostics> {
+        let secrets = settings.secrets()?;
         let loaded = self
             .file
-            .load(&settings.limits)?
+            .load_with(settings, &secrets, &self.access)?
             .ok_or_else(|| Diagnostic::error("no Clusterfile was given"))?;
         loaded.not_applicable.map_or(Ok(()), Err)?;
         let mut platforms = self.platforms.clone();
@@ -96,6 +101,8 @@ impl Create {
             .map(|file| with_bundle(file, settings, |it, _| Ok((it.id, it.table))));
         Ok(CreateOptions {
             cluster: loaded.cluster,
+            concealed: loaded.concealed,
+            recipients: if self.encrypt_to.is_empty() { secrets.readers() } else { self.encrypt_to.clone() },
             keeps_other_platforms: self.platforms.is_empty(),
             binaries: self.binaries(&platforms)?,
             since: since.transpose()?,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use caulk_base::Diagnostic;
 use caulk_image::{Digest, Reference};
-use caulk_pack::bundle::{BINARY_FOLDER, CLUSTERFILE, Table};
+use caulk_pack::bundle::{BINARY_FOLDER, CLUSTERFILE, SECRETS, Table};
 use clap::Args;
 use indicatif::DecimalBytes;
 use serde::Serialize;
@@ -99,7 +99,7 @@ fn items(table: &Table) -> Vec<Listed<'_>> {
     for input in &table.inputs {
         // A query may hold a token.
         let url = input.url.split('?').next().unwrap_or_default();
-        items.push(item("url", url, &input.digest, input.size));
+        items.push(item(if url == SECRETS { "secrets" } else { "url" }, url, &input.digest, input.size));
     }
     for image in &table.images {
         items.push(item("image", &image.name.to_string(), &image.digest, image.size));

@@ -1,7 +1,7 @@
 //! `caulk adopt`.
 
 use caulk_base::Diagnostics;
-use caulk_engine::{AdoptRequest, Cluster, Request};
+use caulk_engine::{AdoptRequest, Request};
 use clap::Args;
 
 use super::change::change;
@@ -28,7 +28,7 @@ pub(crate) struct Adopt {
 
 impl Adopt {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
-        let Some((loaded, path)) = self.file.load(&settings.limits)?.zip(self.file.file) else {
+        let Some((loaded, path)) = self.file.load(settings)?.zip(self.file.file) else {
             misuse("name the cluster's Clusterfile with -f");
         };
         loaded.not_applicable.map_or(Ok(()), Err)?;
@@ -36,11 +36,12 @@ impl Adopt {
         let request = AdoptRequest {
             name: path.display().to_string(),
             spec: loaded.cluster.spec,
+            concealed: loaded.concealed,
             remembered: loaded.remembered,
             login: self.login.ssh(),
         };
         let context = super::context(settings)?;
         let request = Request::Adopt(Box::new(request));
-        change(Cluster::lock(&context, &name)?, request, &Execution::default(), false)
+        change(super::lock(&context, &name)?, request, &Execution::default(), false)
     }
 }

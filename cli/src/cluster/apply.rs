@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use caulk_base::{Diagnostics, Source};
-use caulk_engine::{ApplyRequest, Cluster, Request, RunRequest};
+use caulk_engine::{ApplyRequest, Request, RunRequest};
 use caulk_oci::Transaction;
 use caulk_spec::{ClusterName, Clusterfile};
 use clap::Args;
@@ -22,7 +22,7 @@ use crate::{bundle, images, terminal};
 #[derive(Args)]
 #[command(after_help = "Examples:
   caulk apply -f Clusterfile
-  caulk apply -f site.yaml.gotmpl --values north.yaml --only shop
+  caulk apply -f Clusterfile.gotmpl --environment north --only shop
   caulk apply --bundle site.tar --key release.pub -u ops -i ~/.ssh/site")]
 pub(crate) struct Apply {
     #[command(flatten)]
@@ -90,7 +90,7 @@ impl Apply {
         let Requested { name, request, bundled } = self.wanted.request(settings)?;
         bundled.map(Transaction::commit).transpose()?;
         let context = super::context(settings)?;
-        let cluster = Cluster::lock(&context, &name)?.ignoring(self.ignored.checks());
+        let cluster = super::lock(&context, &name)?.ignoring(self.ignored.checks());
         change(cluster, request, &self.execution, force)
     }
 }
@@ -102,7 +102,7 @@ impl Wanted {
             self.file.file = Some(default.to_owned());
         }
         let mut name = self.which.name();
-        let mut file = None;
+        let (mut file, mut concealed) = Default::default();
         let (loaded, bundled) = match &self.bundle {
             Some(path) => {
                 self.load_bundle(path, settings).map(|(file, images)| (Some(file), Some(images)))?
@@ -110,17 +110,19 @@ impl Wanted {
             None if self.key.is_typed() => {
                 crate::args::misuse("--key is the key of a --bundle; an SSH key is given with -i")
             }
-            None => (self.file.load(&settings.limits)?, None),
+            None => (self.file.load(settings)?, None),
         };
         if let Some((loaded, path)) = loaded.zip(self.file.file.or(self.bundle)) {
             loaded.not_applicable.map_or(Ok(()), Err)?;
             name = self.which.cluster.unwrap_or_else(|| loaded.cluster.name().clone());
+            concealed = loaded.concealed;
             file = Some((path.display().to_string(), loaded.cluster.spec));
         } else if self.prune {
             crate::args::misuse("--prune needs a Clusterfile to compare with");
         }
         let request = ApplyRequest {
             file,
+            concealed,
             login: self.login.ssh(),
             env: self.env.request(),
             only: self.only,
@@ -157,7 +159,7 @@ impl Wanted {
     ) -> Result<(Clusterfile, Transaction), Diagnostics> {
         // A slip in a corrected file is found before the long read.
         let corrected =
-            self.file.file.as_ref().map(|_| self.file.load(&settings.limits)).transpose()?;
+            self.file.file.as_ref().map(|_| self.file.load(settings)).transpose()?;
         let mut images = images::open_store(settings)?.begin()?;
         let unpacked = bundle::unpack(path, &self.key, &mut images, settings)?;
         let mut loaded = match corrected.flatten() {
@@ -165,9 +167,15 @@ impl Wanted {
             None => {
                 let name = format!("{}/Clusterfile", path.display());
                 self.file
-                    .load_source(&Source::decode(name, &unpacked.clusterfile)?, &settings.limits)?
+                    .load_alone(&Source::decode(name, &unpacked.clusterfile)?, &settings.limits)?
             }
         };
+        if loaded.cluster.spec.reference_to_secret().is_some() {
+            let secrets = unpacked.inputs.secrets(&*settings.secrets()?)?;
+            terminal::conceal(&secrets);
+            loaded.cluster.spec = secrets.reveal_in(loaded.cluster.spec)?;
+            loaded.concealed.extend(&secrets);
+        }
         unpacked.inputs.substitute(&mut loaded.cluster.spec)?.iter().for_each(terminal::report);
         Ok((loaded, images))
     }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use caulk_base::Diagnostics;
-use caulk_engine::Cluster;
 use caulk_engine::kubernetes::RestoreRequest;
 use clap::Args;
 
@@ -74,7 +73,7 @@ impl Restore {
         let request = RestoreRequest { file: self.file, without, force: self.force };
         let (context, console, name) =
             (super::context(settings)?, Console::new(), self.which.name());
-        let restore = Cluster::lock(&context, &name)?.prepare_restore(&request, &console)?;
+        let restore = super::lock(&context, &name)?.prepare_restore(&request, &console)?;
         let moment = restore.origin().map_or("the snapshot".to_owned(), |it| it.taken.to_string());
         terminal::say(&format!(
             "This stops the API of the cluster {name} on {}, and undoes every change since {moment}.",

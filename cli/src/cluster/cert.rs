@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use caulk_base::Diagnostics;
 use caulk_engine::kubernetes::Certificate;
-use caulk_engine::{Cluster, Context, Request};
+use caulk_engine::{Context, Request};
 use clap::Args;
 use jiff::Timestamp;
 
@@ -42,7 +42,7 @@ impl Cert {
         if !self.renew && self.alt_names.is_empty() {
             return self.show(&context);
         }
-        let lock = || Cluster::lock(&context, &self.which.name());
+        let lock = || super::lock(&context, &self.which.name());
         // Names can be added only to a cluster that runs, which renewing may be needed for.
         if self.renew {
             let start = Instant::now();

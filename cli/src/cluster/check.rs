@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_engine::kubernetes::{CheckReport, Finding};
-use caulk_engine::{Cluster, Request};
+use caulk_engine::{Request};
 use clap::Args;
 
 use super::apply::{Requested, Wanted};
@@ -68,12 +68,12 @@ impl Check {
             if let Some(images) = &bundled {
                 context.store = images.preview()?;
             }
-            return Cluster::open(&context, &name)?
+            return super::open(&context, &name)?
                 .ignoring(ignored)
                 .check(request, &Console::new());
         }
         let (which, mut run) = self.wanted.for_run(&self.hosts, settings)?;
-        let cluster = Cluster::open(&context, &which.name())?.ignoring(ignored);
+        let cluster = super::open(&context, &which.name())?.ignoring(ignored);
         add_images(&mut run, &self.images, &cluster, settings)?;
         let request = if run.images.is_empty() {
             Request::Add { hosts: run.hosts, login: run.login }

@@ -11,10 +11,10 @@ use crate::terminal;
 /// Print the recorded Spec, or with -f a file's, as caulk/v1
 ///
 /// With -f it needs no host and no image, and so checks a file or converts one from sealos or
-/// sealer. SSH credentials are shown as references.
+/// sealer. SSH credentials and secrets are shown as references.
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  caulk config --cluster edge\n  caulk config -f Clusterfile -o json"
+    after_help = "Examples:\n  caulk config --cluster edge\n  caulk config -f Clusterfile -o json\n  caulk config -f Clusterfile --environment north --explain spec.ssh"
 )]
 pub(crate) struct Config {
     #[command(flatten)]
@@ -22,6 +22,10 @@ pub(crate) struct Config {
 
     #[command(flatten)]
     which: Which,
+
+    /// Say which file and line set this field, such as spec.ssh.port, and which it overrode
+    #[arg(long, value_name = "FIELD", requires = "file")]
+    explain: Option<String>,
 
     /// How to print it
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
@@ -38,8 +42,11 @@ pub(super) enum Syntax {
 
 impl Config {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
-        let (name, mut spec) = match self.file.load(&settings.limits)? {
+        let (name, mut spec) = match self.file.load(settings)? {
             Some(loaded) => {
+                if let Some(field) = &self.explain {
+                    return Ok(super::explain::print(&loaded.explain(field)?, self.output)?);
+                }
                 if let Some(reason) = loaded.not_applicable {
                     terminal::report(
                         &Diagnostic { severity: Severity::Warning, ..reason }
@@ -48,13 +55,13 @@ impl Config {
                 }
                 (
                     self.which.cluster.unwrap_or_else(|| loaded.cluster.name().clone()),
-                    loaded.cluster.spec,
+                    loaded.concealed.conceal_in(loaded.cluster.spec)?,
                 )
             }
             None => {
                 let context = super::context(settings)?;
                 let cluster = self.which.look_at(&context)?;
-                (cluster.name().clone(), cluster.spec().clone())
+                (cluster.name().clone(), cluster.concealed().conceal_in(cluster.spec().clone())?)
             }
         };
         spec.secrets_mut().for_each(Secret::hide);

@@ -1,7 +1,7 @@
 //! `caulk add`, `delete` and `reset`.
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_engine::{Cluster, Request};
+use caulk_engine::{Request};
 use clap::Args;
 
 use super::change::change;
@@ -84,7 +84,7 @@ impl Add {
         let request =
             Request::Add { hosts: self.hosts.hosts(&settings.limits)?, login: self.login.ssh() };
         let context = super::context(settings)?;
-        let cluster = Cluster::lock(&context, &self.which.name())?;
+        let cluster = super::lock(&context, &self.which.name())?;
         change(cluster.ignoring(self.ignored.checks()), request, &self.execution, false)
     }
 }
@@ -100,7 +100,7 @@ impl Delete {
             self.hosts.hosts(&settings.limits)?.into_iter().map(|host| host.address).collect();
         let request = Request::Delete { addresses, login: self.login.ssh(), force: self.force };
         let context = super::context(settings)?;
-        change(Cluster::lock(&context, &self.which.name())?, request, &self.execution, self.force)
+        change(super::lock(&context, &self.which.name())?, request, &self.execution, self.force)
     }
 }
 
@@ -118,6 +118,6 @@ impl Reset {
         }
         let request = Request::Reset { login: self.login.ssh(), force: self.force };
         let context = super::context(settings)?;
-        change(Cluster::lock(&context, &self.which.name())?, request, &self.execution, self.force)
+        change(super::lock(&context, &self.which.name())?, request, &self.execution, self.force)
     }
 }

@@ -8,6 +8,7 @@ mod cert;
 mod change;
 mod check;
 mod config;
+mod explain;
 mod generate;
 mod history;
 mod hosts;
@@ -21,12 +22,13 @@ mod uninstall;
 use std::env;
 
 use caulk_base::Diagnostic;
-use caulk_engine::Context;
+use caulk_engine::{Cluster, Context};
+use caulk_spec::ClusterName;
 use clap::Subcommand;
 
 pub(crate) use self::options::FileOptions;
 use crate::settings::{self, Settings};
-use crate::{Outcome, images};
+use crate::{Outcome, images, terminal};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -78,6 +80,16 @@ impl Command {
         }?;
         Ok(std::process::ExitCode::SUCCESS)
     }
+}
+
+/// Opens a cluster to look at. From here on, nothing that is printed shows its secrets.
+fn open<'a>(context: &'a Context, name: &ClusterName) -> Result<Cluster<'a>, Diagnostic> {
+    Cluster::open(context, name).inspect(|cluster| terminal::conceal(cluster.concealed()))
+}
+
+/// The same, to change it.
+fn lock<'a>(context: &'a Context, name: &ClusterName) -> Result<Cluster<'a>, Diagnostic> {
+    Cluster::lock(context, name).inspect(|cluster| terminal::conceal(cluster.concealed()))
 }
 
 fn context(settings: &Settings) -> Result<Context, Diagnostic> {

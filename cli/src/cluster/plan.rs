@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use caulk_engine::report::{PlanReport, StepReport, TaskReport};
-use caulk_engine::{Cluster, Mode};
+use caulk_engine::{Mode};
 use clap::Args;
 
 use super::apply::{Requested, Wanted};
@@ -48,7 +48,7 @@ impl Plan {
             context.store = images.preview()?;
         }
         let mode = if self.offline { Mode::Offline } else { Mode::Online };
-        let cluster = Cluster::open(&context, &name)?.ignoring(self.ignored.checks());
+        let cluster = super::open(&context, &name)?.ignoring(self.ignored.checks());
         let proposal = cluster.propose(request, mode, &Console::new())?;
         report_kept(&proposal);
         let report = proposal.report()?;

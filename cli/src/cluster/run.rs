@@ -82,7 +82,7 @@ impl Run {
             from_start: self.from_start,
         };
         let context = super::context(settings)?;
-        let cluster = Cluster::lock(&context, &self.which.name())?.ignoring(self.ignored.checks());
+        let cluster = super::lock(&context, &self.which.name())?.ignoring(self.ignored.checks());
         if self.which.cluster.is_none() && request.hosts.is_empty() {
             cluster.check_not_mistaken()?;
         }

@@ -1,7 +1,7 @@
 //! `caulk uninstall`.
 
 use caulk_base::Diagnostics;
-use caulk_engine::{Cluster, Request};
+use caulk_engine::{Request};
 use clap::Args;
 
 use super::change::change;
@@ -39,6 +39,6 @@ impl Uninstall {
         let request =
             Request::Uninstall { images: self.images, apps: self.apps, login: self.login.ssh() };
         let context = super::context(settings)?;
-        change(Cluster::lock(&context, &self.which.name())?, request, &self.execution, self.force)
+        change(super::lock(&context, &self.which.name())?, request, &self.execution, self.force)
     }
 }

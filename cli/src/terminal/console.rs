@@ -10,7 +10,7 @@ use caulk_base::Diagnostic;
 use caulk_engine::{Observer, Progress, Stream};
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::{printable, report, say};
+use super::{MASK, printable, report, say};
 
 /// Output with no line end is shown in pieces of this size, and not held without limit.
 const LONGEST_LINE: usize = 1 << 20;
@@ -127,6 +127,9 @@ fn write_output(host: &str, stream: Stream, lines: &[u8]) {
         .map(|line| line.strip_suffix(b"\n").unwrap_or(line))
     {
         shown.extend(format!("[{host}] ").bytes());
+        let text = String::from_utf8_lossy(line);
+        let hidden = MASK.finds(&text).then(|| MASK.hide(&text));
+        let line = hidden.as_deref().map_or(line, str::as_bytes);
         if is_terminal {
             // Of a line that redraws itself, only its last state is worth showing.
             let text = String::from_utf8_lossy(line);

@@ -6,15 +6,27 @@ mod report;
 
 use std::borrow::Cow;
 use std::io::Write;
+use std::sync::LazyLock;
+
+use caulk_secrets::Mask;
+use caulk_spec::Concealed;
 
 pub(crate) use console::Console;
 pub(crate) use data::{Format, json, print, print_json, print_table};
 pub(crate) use report::report;
 
+/// Every message and every line of a host's output passes it.
+static MASK: LazyLock<Mask> = LazyLock::new(Mask::default);
+
+/// Hides these secrets for the rest of the process.
+pub(crate) fn conceal(concealed: &Concealed) {
+    concealed.teach(&MASK);
+}
+
 /// Says a line of progress on stderr.
 pub(crate) fn say(line: &str) {
     // There is nowhere left to report a failure to write to stderr.
-    _ = writeln!(std::io::stderr(), "{}", printable(line));
+    _ = writeln!(std::io::stderr(), "{}", printable(&MASK.hide(line)));
 }
 
 /// Spells out control characters, so that text from a file or a host cannot drive the terminal.

@@ -6,9 +6,10 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use caulk_base::{Diagnostic, Label, Severity};
 
-use super::printable;
+use super::{MASK, printable};
 
 pub(crate) fn report(diagnostic: &Diagnostic) {
+    let diagnostic = &MASK.diagnostic(diagnostic.clone());
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,

@@ -8,7 +8,7 @@ use caulk_base::{Diagnostic, did_you_mean};
 use caulk_image::Digest;
 use caulk_plan::Layout;
 use caulk_spec::record::KubernetesState;
-use caulk_spec::{ClusterName, Credentials, Record, Spec};
+use caulk_spec::{ClusterName, Concealed, Credentials, Record, Spec};
 
 use crate::Context;
 use crate::kubernetes::Check;
@@ -98,6 +98,11 @@ impl<'a> Cluster<'a> {
 
     pub fn spec(&self) -> &Spec {
         &self.record.spec
+    }
+
+    /// The texts of its Spec that must not be shown.
+    pub fn concealed(&self) -> &Concealed {
+        &self.credentials.concealed
     }
 
     pub(crate) fn layout(&self) -> Layout {

@@ -36,6 +36,11 @@ pub trait Dialect: Sync {
         Policy::Plain
     }
 
+    /// Whether a file that does not define the environment in use is an error.
+    fn must_define_environment(&self) -> bool {
+        true
+    }
+
     /// Looks at a file before it is split and rendered.
     fn check(&self, _file: &Arc<Source>) -> Result<(), Diagnostic> {
         Ok(())

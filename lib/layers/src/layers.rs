@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use caulk_base::{Diagnostic, Limits, Source};
 use caulk_yaml::Node;
 
+use crate::decoy::Gate;
 use crate::{FetchFailure, Outside, clean};
 
 #[derive(Clone, Default)]
@@ -28,6 +29,7 @@ pub struct Settings {
 pub struct Layers {
     pub(crate) settings: Settings,
     pub(crate) outside: Arc<dyn Outside>,
+    pub(crate) gate: Arc<Gate>,
     /// For each folder, the functions that work in it and the helpers that lie in it.
     pub(crate) renderers: Mutex<HashMap<PathBuf, Arc<caulk_template::Options>>>,
     reported: Mutex<HashSet<(String, Option<(String, usize)>)>>,
@@ -35,7 +37,7 @@ pub struct Layers {
 
 impl Layers {
     pub fn new(settings: Settings, outside: Arc<dyn Outside>) -> Self {
-        Self { settings, outside, renderers: Mutex::default(), reported: Mutex::default() }
+        Self { settings, outside, gate: Arc::default(), renderers: Mutex::default(), reported: Mutex::default() }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -89,7 +91,7 @@ impl Layers {
 
     /// The values in a SOPS file.
     pub fn decrypt_values(&self, source: &Arc<Source>) -> Result<Node, Diagnostic> {
-        as_values(self.outside.secrets()?.decrypt(source)?)
+        Ok(self.gate.pass(as_values(self.outside.secrets()?.decrypt(source)?)?))
     }
 }
 

@@ -7,6 +7,7 @@
 
 mod assignments;
 mod chain;
+mod decoy;
 mod dialect;
 mod environment;
 mod glob;

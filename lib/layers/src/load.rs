@@ -186,7 +186,7 @@ fn environment_names(document: &Node) -> impl Iterator<Item = &str> {
 fn check_defined(document: &Node, request: Request<'_>) -> Result<(), LoadError> {
     let wanted = request.environment;
     let names = || environment_names(document).chain([DEFAULT_ENVIRONMENT]);
-    if names().any(|name| name == wanted) {
+    if !request.dialect.must_define_environment() || names().any(|name| name == wanted) {
         return Ok(());
     }
     let others = names().filter(|name| *name != DEFAULT_ENVIRONMENT);

@@ -11,11 +11,12 @@ mod sops;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use caulk_base::{Diagnostic, Limits, Source};
 use caulk_yaml::Node;
 
+pub use self::age::encrypt;
 pub use self::mask::{HIDDEN, Mask};
 pub use self::refs::has_reference;
 use self::sops::Format;
@@ -62,6 +63,8 @@ pub struct Secrets {
     keyring: age::Keyring,
     cache: refs::Cache,
     mask: Mask,
+    /// The age keys that each open, alone, every SOPS file so far.
+    readers: Mutex<Option<Vec<String>>>,
 }
 
 impl Secrets {
@@ -83,6 +86,25 @@ impl Secrets {
     /// A SOPS file as the text that was encrypted, without its comments.
     pub fn decrypt_text(&self, source: &Arc<Source>) -> Result<String, Diagnostic> {
         Ok(sops::decrypt(self, source, Format::of_name(source.name()))?.into_text())
+    }
+
+    /// The age public keys whose holders can read every SOPS file that has been decrypted.
+    pub fn readers(&self) -> Vec<String> {
+        self.readers.lock().unwrap_or_else(PoisonError::into_inner).clone().unwrap_or_default()
+    }
+
+    fn narrow_readers(&self, of_file: Vec<String>) {
+        let mut readers = self.readers.lock().unwrap_or_else(PoisonError::into_inner);
+        readers.get_or_insert_with(|| of_file.clone()).retain(|key| of_file.contains(key));
+    }
+
+    /// A message in age's armor.
+    pub fn decrypt_age(&self, armor: &str) -> Result<Vec<u8>, Diagnostic> {
+        self.keyring.open(armor, &self.settings).ok_or_else(|| {
+            let causes = ["no age key was found that decrypts them".to_owned()].into_iter();
+            Diagnostic::error(Vec::from_iter(causes.chain(self.keyring.faults().cloned())).join("; "))
+                .help("put the key in ~/.config/sops/age/keys.txt, or set SOPS_AGE_KEY_FILE")
+        })
     }
 
     /// Replaces each reference in the tree's strings. Relative paths start at `folder`.

@@ -60,6 +60,12 @@ impl Mask {
         self.finder().is_some_and(|finder| finder.is_match(text))
     }
 
+    /// The stretches of `text` that it would hide.
+    pub fn found_in(&self, text: &str) -> Vec<String> {
+        let Some(finder) = self.finder() else { return Vec::new() };
+        finder.find_overlapping_iter(text).map(|found| text[found.range()].to_owned()).collect()
+    }
+
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let Some(finder) = self.finder() else { return text.into() };
         // Matches come in the order of their ends. Those that touch are hidden as one.

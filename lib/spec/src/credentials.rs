@@ -10,6 +10,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::Concealed;
+
 /// A credential as it was typed, or the name that it is stored under.
 #[derive(Clone, PartialEq, Eq, Serialize)]
 #[serde(untagged)]
@@ -30,6 +32,9 @@ pub struct Credentials {
     secrets: BTreeMap<String, String>,
     /// How many names were ever given out, so that none comes to mean another value.
     issued: u64,
+    /// The texts that a Clusterfile's secrets went into.
+    #[serde(default, skip_serializing_if = "Concealed::is_empty")]
+    pub concealed: Concealed,
     /// For a registry whose Clusterfile gives none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub registry_password: Option<String>,

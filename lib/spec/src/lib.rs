@@ -3,6 +3,7 @@
 
 mod address;
 mod command;
+mod concealed;
 mod credentials;
 pub mod edit;
 mod env;
@@ -13,9 +14,10 @@ pub mod record;
 
 pub use address::{Address, is_host_name};
 pub use command::{Command, Program, Remark, quote};
+pub use concealed::Concealed;
 pub use credentials::{Credentials, KeyPair, Secret};
 pub use env::{Assignment, Env};
-pub use load::{Clusterfile, Loader, load_configs, load_plugins};
+pub use load::{Clusterfile, Explanation, Loader, load_configs, load_plugins};
 pub use model::*;
 pub use record::Record;
 

@@ -4,9 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Diagnostics, Limits, Source};
+use caulk_layers::{Layers, Machine, Typing};
+use caulk_secrets::Secrets;
 use caulk_spec::{Clusterfile, Config, Loader, load_configs};
 use clap::Args;
 
+use crate::registry::Access;
+use crate::settings::{self, Settings};
 use crate::terminal;
 
 #[derive(Args)]
@@ -15,13 +19,25 @@ pub(crate) struct FileOptions {
     #[arg(short, long, visible_alias = "Clusterfile", value_name = "FILE")]
     pub(crate) file: Option<PathBuf>,
 
+    /// Which of the Clusterfile's `environments` to use
+    #[arg(long, value_name = "NAME")]
+    environment: Option<String>,
+
     /// A YAML file of values for a Clusterfile that is a template
-    #[arg(long, value_name = "FILE", value_delimiter = ',')]
+    #[arg(long, visible_alias = "state-values-file", value_name = "FILE", value_delimiter = ',')]
     values: Vec<PathBuf>,
 
     /// Values for it, as for helm: a.b=1,c=2
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+
+    /// Values for it, as for helmfile: a.b=1,c[0]=2
+    #[arg(long, value_name = "KEY=VALUE")]
+    state_values_set: Vec<String>,
+
+    /// The same, with every value a string
+    #[arg(long, value_name = "KEY=VALUE")]
+    state_values_set_string: Vec<String>,
 
     #[command(flatten)]
     pub(crate) configs: ConfigFiles,
@@ -36,40 +52,85 @@ pub(crate) struct ConfigFiles {
 
 impl FileOptions {
     /// Loads the file, if one is named, and prints its warnings.
-    pub(crate) fn load(&self, limits: &Limits) -> Result<Option<Clusterfile>, Diagnostics> {
-        match &self.file {
-            Some(path) => self.load_source(&read(path, limits)?, limits).map(Some),
-            None if self.values.is_empty()
-                && self.set.is_empty()
-                && self.configs.config_file.is_empty() =>
-            {
-                Ok(None)
-            }
-            None => Err(Diagnostic::error("--values, --set and --config-file need a Clusterfile")
-                .help("name one with -f")
-                .into()),
-        }
+    pub(crate) fn load(&self, settings: &Settings) -> Result<Option<Clusterfile>, Diagnostics> {
+        self.load_with(settings, &settings.secrets()?, &Access::default())
     }
 
-    pub(crate) fn load_source(
+    pub(crate) fn load_with(
+        &self,
+        settings: &Settings,
+        secrets: &Arc<Secrets>,
+        access: &Access,
+    ) -> Result<Option<Clusterfile>, Diagnostics> {
+        let Some(path) = &self.file else { return Ok(self.check_unused().map(|()| None)?) };
+        let limits = settings.limits;
+        let machine = Machine {
+            cache: Arc::new(access.cache(settings)?),
+            secrets: Arc::clone(secrets),
+            limits,
+            reporter: Arc::new(|diagnostic| terminal::report(&diagnostic)),
+        };
+        let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
+        let env = settings::variables();
+        let shared = caulk_layers::Settings { folder, env, limits, ..Default::default() };
+        let layers = Some(Layers::new(shared, Arc::new(machine)));
+        let loaded = Loader { layers, ..self.loader(&limits)? }.load(&read(path, &limits)?);
+        Ok(Some(announced(loaded, secrets)?))
+    }
+
+    /// A file that came from elsewhere, and may reach nothing on this machine.
+    pub(crate) fn load_alone(
         &self,
         source: &Arc<Source>,
         limits: &Limits,
     ) -> Result<Clusterfile, Diagnostics> {
-        let as_text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        };
-        let loader = Loader {
+        announced(self.loader(limits)?.load(source), &Secrets::default())
+    }
+
+    fn loader(&self, limits: &Limits) -> Result<Loader, Diagnostic> {
+        let strings = self.state_values_set_string.iter().map(|it| (it.clone(), Typing::Strings));
+        let guessed = self.state_values_set.iter().map(|it| (it.clone(), Typing::Guessed));
+        Ok(Loader {
             limits: *limits,
             values: read_all(&self.values, limits)?,
             set: self.set.clone(),
-            process_env: std::env::vars_os().filter_map(as_text).collect(),
+            state_values: strings.chain(guessed).collect(),
+            environment: self.environment.clone(),
+            layers: None,
+            process_env: settings::variables(),
             config_files: read_all(&self.configs.config_file, limits)?,
-        };
-        let loaded = loader.load(source)?;
-        loaded.warnings.iter().for_each(terminal::report);
-        Ok(loaded)
+        })
     }
+
+    fn check_unused(&self) -> Result<(), Diagnostic> {
+        let flags = [
+            ("--environment", self.environment.is_none()),
+            ("--values", self.values.is_empty()),
+            ("--set", self.set.is_empty()),
+            ("--state-values-set", self.state_values_set.is_empty()),
+            ("--state-values-set-string", self.state_values_set_string.is_empty()),
+            ("--config-file", self.configs.config_file.is_empty()),
+        ];
+        flags.iter().find(|(_, is_absent)| !is_absent).map_or(Ok(()), |(flag, _)| {
+            Err(Diagnostic::error(format!("{flag} needs a Clusterfile")).help("name one with -f"))
+        })
+    }
+}
+
+/// Prints the warnings. From here on, nothing that is printed shows the file's secrets.
+fn announced(
+    loaded: Result<Clusterfile, Diagnostics>,
+    secrets: &Secrets,
+) -> Result<Clusterfile, Diagnostics> {
+    let masked = |it: &Diagnostic| secrets.mask().diagnostic(it.clone());
+    let loaded = loaded.map_err(|errors| {
+        let mut shown = Diagnostics::default();
+        shown.extend(errors.iter().map(masked));
+        shown
+    })?;
+    terminal::conceal(&loaded.concealed);
+    loaded.warnings.iter().for_each(|warning| terminal::report(&masked(warning)));
+    Ok(loaded)
 }
 
 impl ConfigFiles {

@@ -34,14 +34,14 @@ impl Which {
     /// Like [`Self::open`], but where there is only one cluster, it need not be named.
     pub(super) fn look_at<'a>(&self, context: &'a Context) -> Result<Cluster<'a>, Diagnostic> {
         match (&self.cluster, Cluster::names(context)?.as_slice()) {
-            (None, [only]) => Cluster::open(context, only),
+            (None, [only]) => super::open(context, only),
             _ => self.open(context),
         }
     }
 
     /// The cluster, which must have a record.
     pub(super) fn open<'a>(&self, context: &'a Context) -> Result<Cluster<'a>, Diagnostic> {
-        Cluster::open(context, &self.name())?.recorded()
+        super::open(context, &self.name())?.recorded()
     }
 }
 

@@ -11,6 +11,7 @@ use std::time::Duration;
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_plan::kubernetes::Grant;
 use caulk_plan::{Layout, Step};
+use caulk_secrets::Mask;
 use caulk_spec::Record;
 use caulk_spec::record::{Event, HostId, HostState};
 use jiff::Timestamp;
@@ -48,7 +49,7 @@ impl Proposal<'_> {
         cluster.record.serial += 1;
         cluster.record.running = true;
         // The journal is emptied first: a record must never be replayed with an older one.
-        let journal = cluster.folder.start_run(cluster.record.serial)?;
+        let journal = cluster.folder.start_run(cluster.record.serial, &cluster.credentials.concealed)?;
         cluster.folder.save(&cluster.record, &cluster.credentials)?;
         let executor = Executor {
             identity: (cluster.record.id.clone(), cluster.record.name.to_string()),
@@ -58,6 +59,7 @@ impl Proposal<'_> {
             folder: &cluster.folder,
             catalog: &self.catalog,
             supplies,
+            mask: cluster.credentials.concealed.mask(),
             timeout,
             observer,
             books: Mutex::new((&mut cluster.record, journal)),
@@ -115,6 +117,7 @@ struct Executor<'a> {
     folder: &'a Folder,
     catalog: &'a StoreCatalog,
     supplies: Supplies<'a>,
+    mask: Mask,
     timeout: Option<Duration>,
     observer: &'a dyn Observer,
     books: Mutex<(&'a mut Record, Journal)>,
@@ -141,7 +144,10 @@ impl Executor<'_> {
         })
     }
 
-    fn write(&self, event: Event) -> Result<(), Diagnostic> {
+    fn write(&self, mut event: Event) -> Result<(), Diagnostic> {
+        if let Event::LineStarted { text, .. } | Event::Failed { message: text, .. } = &mut event {
+            *text = self.mask.hide(text).into_owned();
+        }
         let (record, journal) = &mut *self.books.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = Entry { time: Timestamp::now(), event };
         journal.append(&entry)?;

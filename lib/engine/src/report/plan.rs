@@ -3,7 +3,7 @@
 use caulk_base::Diagnostic;
 use caulk_plan::kubernetes::HostFile;
 use caulk_plan::{Step, Task, file_diffs};
-use caulk_spec::mask;
+use caulk_secrets::Mask;
 use caulk_spec::record::StepKind;
 use serde::Serialize;
 
@@ -63,6 +63,7 @@ impl FileReport {
 
 impl Proposal<'_> {
     pub fn report(&self) -> Result<PlanReport, Diagnostic> {
+        let mask = self.cluster.concealed().mask();
         let removal = |(kind, name): (_, &str)| RemovalReport { kind, name: name.to_owned() };
         Ok(PlanReport {
             version: super::VERSION,
@@ -71,14 +72,14 @@ impl Proposal<'_> {
                 .plan
                 .steps
                 .iter()
-                .map(|step| self.step_report(step))
+                .map(|step| self.step_report(step, &mask))
                 .collect::<Result<_, _>>()?,
             removals: self.plan.removals.iter().map(|what| removal(what.kind_and_name())).collect(),
             kept: self.kept().iter().map(ToString::to_string).collect(),
         })
     }
 
-    fn step_report(&self, step: &Step) -> Result<StepReport, Diagnostic> {
+    fn step_report(&self, step: &Step, mask: &Mask) -> Result<StepReport, Diagnostic> {
         let key = step.tasks.first().map(|task| &task.key);
         Ok(StepReport {
             kind: step.kind,
@@ -88,24 +89,25 @@ impl Proposal<'_> {
             hosts: step
                 .tasks
                 .iter()
-                .map(|task| self.task_report(task))
+                .map(|task| self.task_report(task, mask))
                 .collect::<Result<_, _>>()?,
         })
     }
 
-    fn task_report(&self, task: &Task) -> Result<TaskReport, Diagnostic> {
+    fn task_report(&self, task: &Task, mask: &Mask) -> Result<TaskReport, Diagnostic> {
         let diffs = self.with_inputs(|inputs| file_diffs(inputs, task))?;
         Ok(TaskReport {
             host: self.cluster.record.hosts[&task.host()].to_string(),
             reason: task.reason.name(),
-            env: if task.lines.is_empty() { Vec::new() } else { mask::env(&task.env) },
+            env: if task.lines.is_empty() { Vec::new() } else { self.cluster.concealed().env(&task.env, mask) },
             files: diffs
                 .into_iter()
                 .map(|file| FileReport { path: file.path.to_string(), diff: file.diff })
                 .chain(task.node.files.iter().map(FileReport::of_whole))
+                .map(|file| FileReport { diff: mask.hide(&file.diff).into_owned(), ..file })
                 .collect(),
             lines_done: task.attempt.lines_done,
-            lines: task.remaining_lines().iter().map(|line| line.text.clone()).collect(),
+            lines: task.remaining_lines().iter().map(|line| mask.hide(&line.text).into_owned()).collect(),
         })
     }
 }

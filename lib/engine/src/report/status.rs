@@ -5,7 +5,6 @@ use std::fmt;
 
 use caulk_base::Diagnostic;
 use caulk_plan::Plan;
-use caulk_spec::mask;
 use caulk_spec::record::{Attempt, HostId, ImageState, StepKey, StepKind};
 use serde::Serialize;
 
@@ -154,13 +153,14 @@ impl Cluster<'_> {
         let entry = self.record.spec.entry(id);
         let command =
             entry.and_then(|entry| entry.own_command()).map(|command| command.masked_texts());
+        let (concealed, mask) = (self.concealed(), self.concealed().mask());
         ImageStatus {
             id: id.to_owned(),
             name: image.name.to_string(),
             digest: image.digest.to_string(),
             state: worst(open.iter().filter(|step| step.key.image.as_deref() == Some(id))),
-            env: entry.map(|entry| mask::env(&entry.env)).unwrap_or_default(),
-            command: command.unwrap_or_default(),
+            env: entry.map(|entry| concealed.env(&entry.env, &mask)).unwrap_or_default(),
+            command: command.iter().flatten().map(|line| mask.hide(line).into_owned()).collect(),
         }
     }
 

@@ -3,7 +3,7 @@
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_image::Reference;
 use caulk_plan::kubernetes::Keeper;
-use caulk_spec::{Env, MASTER, REGISTRY, Spec, Ssh};
+use caulk_spec::{Concealed, Env, MASTER, REGISTRY, Spec, Ssh};
 
 use super::{ApplyRequest, Intent, Means};
 use crate::Cluster;
@@ -13,6 +13,7 @@ pub struct AdoptRequest {
     /// The file's name.
     pub name: String,
     pub spec: Spec,
+    pub concealed: Concealed,
     /// What sealos ran each image with, its own ENV included.
     pub remembered: Vec<(Reference, Env)>,
     pub login: Ssh,
@@ -24,7 +25,7 @@ impl Cluster<'_> {
         request: AdoptRequest,
         means: Means<'_>,
     ) -> Result<Intent, Diagnostics> {
-        let AdoptRequest { name, mut spec, remembered, login } = request;
+        let AdoptRequest { name, mut spec, concealed, remembered, login } = request;
         if self.record.kubernetes.as_ref().is_some_and(|state| !state.is_half_adopted()) {
             let cluster = &self.record.name;
             return Err(Diagnostic::error(format!("the cluster {cluster} is recorded already"))
@@ -39,7 +40,7 @@ impl Cluster<'_> {
                 None => absent.push(entry.name.to_string()),
             }
         }
-        let file = ApplyRequest { file: Some((name.clone(), spec)), login, ..Default::default() };
+        let file = ApplyRequest { file: Some((name.clone(), spec)), concealed, login, ..Default::default() };
         let mut intent = self.intend_apply(file, means)?;
         if !self.record.images.values().any(|image| image.is_rootfs) {
             let lacking = if absent.is_empty() { "one".to_owned() } else { absent.join(", ") };

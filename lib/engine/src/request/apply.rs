@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use caulk_base::{Diagnostic, Diagnostics, did_you_mean};
 use caulk_plan::Goal;
 use caulk_spec::edit::{self, Merged};
-use caulk_spec::{Secret, Spec, Ssh};
+use caulk_spec::{Concealed, Secret, Spec, Ssh};
 
 use super::{EnvRequest, Intent, Means};
 use crate::Cluster;
@@ -14,6 +14,8 @@ use crate::Cluster;
 pub struct ApplyRequest {
     /// A file's name and its Spec. With none, the recorded Spec is applied.
     pub file: Option<(String, Spec)>,
+    /// The texts of that Spec that secrets went into.
+    pub concealed: Concealed,
     pub login: Ssh,
     pub env: EnvRequest,
     /// Names of images and apps.
@@ -82,6 +84,13 @@ impl Cluster<'_> {
         request: &ApplyRequest,
         means: Means<'_>,
     ) -> Result<Merged, Diagnostics> {
+        self.credentials.concealed.extend(&request.concealed);
+        file = self.credentials.concealed.reveal_in(file)?;
+        if let Some(name) = file.reference_to_secret() {
+            return Err(Diagnostic::error(format!("this cluster has no stored secret `{name}`"))
+                .help("apply the file that has the secret, or give the --bundle that this one is from")
+                .into());
+        }
         if !self.record.is_new() {
             let reached = Spec {
                 ssh: request.login.over(&file.ssh),

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `record.json` | the Record as the latest run began, or as it ended |
 //! | `runs/N.jsonl` | the journal of run N |
-//! | `credentials.yaml` | passwords and keys |
+//! | `credentials.yaml` | passwords, keys, and the texts that secrets went into |
 //! | `files/` | rendered files that the Record refers to, by digest |
 //! | `known_hosts` | host keys |
 //! | `data/` | `dataRoot`, where the cluster is this machine |
@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 use caulk_base::{Diagnostic, atomic};
 use caulk_image::Digest;
-use caulk_spec::{ClusterName, Credentials, Record};
+use caulk_spec::{ClusterName, Concealed, Credentials, Record};
 
 pub(crate) use journal::{Entry, Journal};
 pub(crate) use lock::Lock;
@@ -74,12 +74,13 @@ impl Folder {
 
     /// The record as of the last line of the journal.
     pub(crate) fn record(&self) -> Result<Option<Record>, Diagnostic> {
-        let Some(mut record) = versioned::read::<Record>(&self.0.join(RECORD), Syntax::Json)?
+        let concealed = self.credentials()?.unwrap_or_default().concealed;
+        let Some(mut record) = versioned::read_revealed::<Record>(&self.0.join(RECORD), &concealed)?
         else {
             return Ok(None);
         };
         if record.running {
-            self.run(record.serial)?.into_iter().for_each(|entry| record.apply(entry.event));
+            journal::read(&self.journal_path(record.serial), &concealed)?.into_iter().for_each(|entry| record.apply(entry.event));
             record.settle();
         }
         Ok(Some(record))
@@ -99,8 +100,14 @@ impl Folder {
         if self.credentials()?.as_ref() != Some(credentials) {
             versioned::write(&path, credentials, Syntax::Yaml)?;
         }
-        versioned::write(&self.0.join(RECORD), record, Syntax::Json)?;
+        let mut stored = versioned::concealing(record, &credentials.concealed)?;
+        versioned::write(&self.0.join(RECORD), &stored, Syntax::Json)?;
         let mut in_use = credentials.clone();
+        // A secret that has been replaced must still be hidden in a diff of the file that has it.
+        in_use.concealed.retain(&mut stored, |mask| {
+            let mut files = record.placed_files().filter_map(|it| self.file(&it.digest).ok());
+            files.any(|bytes| mask.finds(&String::from_utf8_lossy(&bytes)))
+        });
         in_use.retain(record.secrets());
         if in_use != *credentials {
             versioned::write(&path, &in_use, Syntax::Yaml)?;
@@ -112,13 +119,14 @@ impl Folder {
         self.0.join(format!("runs/{serial}.jsonl"))
     }
 
-    pub(crate) fn start_run(&self, serial: u64) -> Result<Journal, Diagnostic> {
+    pub(crate) fn start_run(&self, serial: u64, concealed: &Concealed) -> Result<Journal, Diagnostic> {
         create_private(&self.0.join("runs"))?;
-        Journal::create(&self.journal_path(serial))
+        Journal::create(&self.journal_path(serial), concealed.clone())
     }
 
+    /// With references in place of secrets.
     pub(crate) fn run(&self, serial: u64) -> Result<Vec<Entry>, Diagnostic> {
-        journal::read(&self.journal_path(serial))
+        journal::read(&self.journal_path(serial), &Concealed::default())
     }
 
     fn file_path(&self, digest: &Digest) -> PathBuf {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use caulk_base::{Diagnostic, atomic};
+use caulk_spec::Concealed;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +45,32 @@ impl Syntax {
     }
 }
 
+/// Parses JSON that was written with references in place of secrets.
+pub(super) fn revealed<T: DeserializeOwned>(
+    bytes: &[u8],
+    path: &Path,
+    concealed: &Concealed,
+) -> Result<T, Diagnostic> {
+    if concealed.is_empty() {
+        return Syntax::Json.parse(bytes, path);
+    }
+    let mut value = Syntax::Json.parse(bytes, path)?;
+    concealed.reveal(&mut value);
+    Syntax::Json.parse(value.to_string().as_bytes(), path)
+}
+
+/// What is stored of `content`.
+pub(super) fn concealing(
+    content: &impl Serialize,
+    concealed: &Concealed,
+) -> Result<serde_json::Value, Diagnostic> {
+    let mut value = serde_json::to_value(content).map_err(|error| failure(error.into()))?;
+    if !concealed.is_empty() {
+        concealed.conceal(&mut value);
+    }
+    Ok(value)
+}
+
 impl Header {
     pub(super) fn check(&self, path: &Path) -> Result<(), Diagnostic> {
         if self.version == VERSION {
@@ -65,6 +92,15 @@ pub(super) fn read<T: DeserializeOwned>(
     let Some(bytes) = unless_absent(fs_err::read(path))? else { return Ok(None) };
     syntax.parse::<Header>(&bytes, path)?.check(path)?;
     Ok(Some(syntax.parse::<Envelope<T>>(&bytes, path)?.content))
+}
+
+pub(super) fn read_revealed<T: DeserializeOwned>(
+    path: &Path,
+    concealed: &Concealed,
+) -> Result<Option<T>, Diagnostic> {
+    let Some(bytes) = unless_absent(fs_err::read(path))? else { return Ok(None) };
+    Syntax::Json.parse::<Header>(&bytes, path)?.check(path)?;
+    Ok(Some(revealed::<Envelope<T>>(&bytes, path, concealed)?.content))
 }
 
 pub(super) fn write(

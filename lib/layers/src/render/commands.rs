@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use caulk_template::{Context, Functions, List, Map, Rest, TemplateError, Text, Tree, Value};
+use caulk_yaml::Node;
 
 use super::Place;
 use crate::Command;
@@ -26,13 +27,14 @@ pub(super) fn register(functions: &mut Functions, place: &Arc<Place>) {
     );
     let here = Arc::clone(place);
     functions.add("fetchSecretValue", move |reference: String| -> Result<String> {
-        Ok(here.outside.secrets()?.resolve_text(&reference, &here.folder)?)
+        let text = here.outside.secrets()?.resolve_text(&reference, &here.folder)?;
+        Ok(here.gate.pass(Node::string(text)).text().unwrap_or_default().to_owned())
     });
     let here = Arc::clone(place);
     functions.add("expandSecretRefs", move |Tree(values): Tree| -> Result<Value> {
         let mut node = values.to_node();
         here.outside.secrets()?.resolve(&mut node, &here.folder)?;
-        Ok(Value::from_node_with_times(&node))
+        Ok(Value::from_node_with_times(&here.gate.pass(node)))
     });
 }
 

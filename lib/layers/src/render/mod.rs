@@ -12,6 +12,7 @@ use caulk_base::{Diagnostic, Source};
 use caulk_template::{Functions, MissingKey, Options, Value};
 
 pub use self::record::Record;
+use crate::decoy::Gate;
 use crate::{Layers, Outside, join};
 
 /// Whether its name makes a file a template.
@@ -22,6 +23,7 @@ pub fn is_template(path: impl AsRef<Path>) -> bool {
 /// What the functions that reach outside work with.
 struct Place {
     outside: Arc<dyn Outside>,
+    gate: Arc<Gate>,
     folder: Box<Path>,
     refuses_insecure: bool,
 }
@@ -53,6 +55,7 @@ impl Layers {
         }
         let place = Arc::new(Place {
             outside: Arc::clone(&self.outside),
+            gate: Arc::clone(&self.gate),
             folder: folder.into(),
             refuses_insecure: self.settings.refuses_insecure,
         });

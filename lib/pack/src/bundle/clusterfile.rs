@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use caulk_base::{Diagnostic, Diagnostics, RelPath, Source};
 use caulk_fetch::Url;
 use caulk_image::Digest;
-use caulk_spec::{AppFile, Content, InnerPath, Spec, ValueType, mask};
+use caulk_spec::{AppFile, Concealed, Content, InnerPath, Spec, ValueType, mask};
 use caulk_yaml::Spanned;
 
 use crate::Remote;
@@ -85,7 +85,7 @@ impl Inputs {
 }
 
 /// Returns notes on what was taken out, and on what looks secret and has to stay.
-pub(super) fn remove_credentials(spec: &mut Spec) -> Vec<Diagnostic> {
+pub(super) fn remove_credentials(spec: &mut Spec, concealed: &Concealed) -> Vec<Diagnostic> {
     let had_some = spec.secrets_mut().next().is_some();
     for ssh in spec.hosts.iter_mut().map(|host| &mut host.ssh).chain([&mut spec.ssh]) {
         (ssh.passwd, ssh.pk_data, ssh.pk_passwd, ssh.encrypted) = (None, None, None, false);
@@ -96,16 +96,18 @@ pub(super) fn remove_credentials(spec: &mut Spec) -> Vec<Diagnostic> {
         Diagnostic::note("the Clusterfile goes in without its passwords and keys")
             .help("on site, give them to `apply` with -u, -p or -i, or in a file with -f")
     });
-    removed.into_iter().chain(secret_looking_env(spec)).collect()
+    removed.into_iter().chain(secret_looking_env(spec, concealed)).collect()
 }
 
-fn secret_looking_env(spec: &Spec) -> Option<Diagnostic> {
+fn secret_looking_env(spec: &Spec, concealed: &Concealed) -> Option<Diagnostic> {
     let of_apps = spec
         .apps
         .iter()
         .flat_map(|app| app.launch.shell.iter().map(|it| &it.envs).chain([&app.env]));
     let of_others = spec.image.iter().map(|it| &it.env).chain(spec.hosts.iter().map(|it| &it.env));
-    let keys = of_apps.chain(of_others).chain([&spec.env]).flat_map(|env| env.keys());
+    let is_open = |key: &str, item: &String| concealed.stand_in(&format!("{key}={item}")).is_none();
+    let keys = (of_apps.chain(of_others).chain([&spec.env]).flat_map(|env| env.iter()))
+        .filter_map(|(key, items)| items.iter().any(|item| is_open(key, item)).then_some(key));
     let keys = Vec::from_iter(keys.filter(|key| mask::is_sensitive(key)).collect::<BTreeSet<_>>());
     (!keys.is_empty()).then(|| {
         Diagnostic::warning(format!("whoever has the bundle can read {}", keys.join(", ")))

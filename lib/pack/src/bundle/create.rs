@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::{Blobs, Document, Store};
-use caulk_spec::Cluster;
+use caulk_spec::{Cluster, Concealed};
 
 use super::Binary;
 use super::clusterfile::{self, Inputs};
@@ -15,6 +15,10 @@ use crate::Remote;
 
 pub struct CreateOptions {
     pub cluster: Cluster,
+    /// The texts of its Spec that secrets went into.
+    pub concealed: Concealed,
+    /// The age public keys that those are encrypted for.
+    pub recipients: Vec<String>,
     /// Every image must suit each.
     pub platforms: Vec<Platform>,
     /// Whether images keep the further platforms that they have.
@@ -31,8 +35,8 @@ pub fn assemble<'a>(
     mut options: CreateOptions,
 ) -> Result<(Draft<'a>, Diagnostics), Diagnostics> {
     let mut problems = Diagnostics::default();
-    let inputs = Inputs::download(&mut options.cluster.spec, remote, &mut problems);
-    problems.extend(clusterfile::remove_credentials(&mut options.cluster.spec));
+    let mut inputs = Inputs::download(&mut options.cluster.spec, remote, &mut problems);
+    problems.extend(clusterfile::remove_credentials(&mut options.cluster.spec, &options.concealed));
 
     let (mut images, mut blobs) = (BTreeMap::new(), BTreeMap::new());
     for name in options.cluster.spec.image.iter().map(|entry| &entry.name) {
@@ -43,6 +47,11 @@ pub fn assemble<'a>(
         });
         let image = problems.keep(image.map_err(|error| error.at(name.span.as_ref())));
         images.extend(image.map(|image| (image.name.clone(), image)));
+    }
+    if !options.concealed.is_empty() {
+        options.cluster.spec = options.concealed.conceal_in(options.cluster.spec)?;
+        let added = inputs.add_secrets(options.concealed, &options.recipients);
+        problems.push(added.unwrap_or_else(|error| error));
     }
     let on_site: BTreeSet<&Digest> =
         options.since.iter().flat_map(|(_, table)| table.blobs()).collect();

@@ -22,15 +22,7 @@ pub(super) enum Identity {
 impl Identity {
     /// From `AGE-SECRET-KEY-1…`.
     pub(super) fn parse(text: &str) -> Option<Self> {
-        let text = text.to_ascii_lowercase();
-        let digits = text.strip_prefix(PREFIX)?.strip_prefix('1')?.chars();
-        let digits: Vec<u32> =
-            digits.map(|digit| Some(BECH32_DIGITS.find(digit)? as u32)).collect::<Option<_>>()?;
-        let data = digits.get(..digits.len().checked_sub(BECH32_CHECK_DIGITS)?)?;
-        let bit = |index: usize| (data[index / 5] >> (4 - index % 5) & 1) as u8;
-        let byte = |start: usize| (start..start + 8).fold(0, |byte, index| byte << 1 | bit(index));
-        let bytes: Vec<u8> = (0..data.len() * 5 / 8).map(|index| byte(index * 8)).collect();
-        x25519_key(&bytes).filter(|_| has_bech32_checksum(&digits)).map(Self::X25519)
+        x25519_key(&from_bech32(PREFIX, text)?).map(Self::X25519)
     }
 
     /// The file key, if the stanza was made for this identity.
@@ -64,7 +56,19 @@ pub(super) fn x25519_key(bytes: &[u8]) -> Option<PKey<Private>> {
     PKey::private_key_from_raw_bytes(bytes, Id::X25519).ok()
 }
 
-fn agree(key: &PKey<Private>, share: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn from_bech32(prefix: &str, text: &str) -> Option<Vec<u8>> {
+    let text = text.to_ascii_lowercase();
+    let digits = text.strip_prefix(prefix)?.strip_prefix('1')?.chars();
+    let digits: Vec<u32> =
+        digits.map(|digit| Some(BECH32_DIGITS.find(digit)? as u32)).collect::<Option<_>>()?;
+    let data = digits.get(..digits.len().checked_sub(BECH32_CHECK_DIGITS)?)?;
+    let bit = |index: usize| (data[index / 5] >> (4 - index % 5) & 1) as u8;
+    let byte = |start: usize| (start..start + 8).fold(0, |byte, index| byte << 1 | bit(index));
+    let bytes = (0..data.len() * 5 / 8).map(|index| byte(index * 8));
+    has_bech32_checksum(prefix, &digits).then(|| bytes.collect())
+}
+
+pub(super) fn agree(key: &PKey<Private>, share: &[u8]) -> Option<Vec<u8>> {
     let peer = PKey::public_key_from_raw_bytes(share, Id::X25519).ok()?;
     let mut deriver = Deriver::new(key).ok()?;
     deriver.set_peer(&peer).ok()?;
@@ -72,9 +76,9 @@ fn agree(key: &PKey<Private>, share: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// As BIP 173 defines it.
-fn has_bech32_checksum(digits: &[u32]) -> bool {
+fn has_bech32_checksum(prefix: &str, digits: &[u32]) -> bool {
     const GENERATOR: [u32; 5] = [0x3b6a_57b2, 0x2650_8e6d, 0x1ea1_19fa, 0x3d42_33dd, 0x2a14_62b3];
-    let prefix = || PREFIX.bytes().map(u32::from);
+    let prefix = || prefix.bytes().map(u32::from);
     let all = prefix().map(|c| c >> 5).chain([0]).chain(prefix().map(|c| c & 31));
     let step = |sum: u32, digit: u32| {
         let terms = GENERATOR.iter().zip(25..).filter(|(_, bit)| sum >> bit & 1 == 1);

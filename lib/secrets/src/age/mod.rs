@@ -1,9 +1,10 @@
-//! Opens the small age messages in which SOPS wraps a file's data key.
+//! age messages: SOPS wraps a file's data key in them, and a bundle its secrets.
 //!
 //! The format is age-encryption.org/v1. Its primitives are OpenSSL's, which caulk links anyway.
 
 mod identity;
 mod keyring;
+mod seal;
 mod ssh;
 
 use base64::Engine;
@@ -13,10 +14,12 @@ use openssl::symm::{Cipher, decrypt_aead};
 use sha2::Sha256;
 
 pub(crate) use self::keyring::Keyring;
+pub use self::seal::encrypt;
 
 const INTRO: &str = "age-encryption.org/v1\n";
 const NONCE_BYTES: usize = 16;
 const TAG_BYTES: usize = 16;
+const CHUNK_BYTES: usize = 64 * 1024;
 
 /// The file key, wrapped for one recipient.
 struct Stanza {
@@ -49,15 +52,23 @@ impl Message {
         })
     }
 
-    /// A data key is far smaller than one chunk, so the first chunk is the last.
     fn open(&self, file_key: &[u8]) -> Option<Vec<u8>> {
         let mac = hmac(&hkdf(&[], file_key, "header")?, self.header.as_bytes())?;
         mac.verify_slice(&self.mac).ok()?;
-        let (salt, chunk) = self.payload.split_at_checked(NONCE_BYTES)?;
-        let mut last_chunk = [0; 12];
-        last_chunk[11] = 1;
-        unseal(&hkdf(salt, file_key, "payload")?, last_chunk, chunk)
+        let (salt, sealed) = self.payload.split_at_checked(NONCE_BYTES)?;
+        let (key, chunks) = (hkdf(salt, file_key, "payload")?, sealed.chunks(CHUNK_BYTES + TAG_BYTES));
+        let count = Some(chunks.len()).filter(|count| *count > 0)?;
+        let open = |(index, chunk)| unseal(&key, chunk_nonce(index, count), chunk);
+        Some(chunks.enumerate().map(open).collect::<Option<Vec<_>>>()?.concat())
     }
+}
+
+/// A chunk's number, and whether it is the last.
+fn chunk_nonce(index: usize, count: usize) -> [u8; 12] {
+    let mut nonce = [0; 12];
+    nonce[3..11].copy_from_slice(&(index as u64).to_be_bytes());
+    nonce[11] = u8::from(index + 1 >= count);
+    nonce
 }
 
 impl Stanza {

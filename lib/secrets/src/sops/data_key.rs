@@ -39,6 +39,10 @@ pub(super) fn recover(secrets: &Secrets, metadata: &Node) -> Result<Vec<u8>, Dia
         let count = format!("it needs {needed} key groups, and {} opened", shares.len());
         return Err(if groups.len() > 1 { error.context(count) } else { error });
     }
+    let alone = groups.iter().filter(|_| needed == 1).flat_map(|group| list(group, "age"));
+    let recipients = alone.filter_map(|key| key.get("recipient")?.as_str());
+    let native = recipients.filter(|key| key.starts_with("age1"));
+    secrets.narrow_readers(native.map(str::to_owned).collect());
     let key = if groups.len() > 1 { shamir::combine(&shares) } else { shares.pop() };
     key.filter(|key| key.len() == KEY_BYTES)
         .ok_or_else(|| Diagnostic::error("its data key is damaged").help("restore the file"))

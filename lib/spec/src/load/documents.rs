@@ -39,6 +39,16 @@ pub(super) struct Documents {
 
 impl Documents {
     pub(super) fn read(&mut self, source: &Arc<Source>, limits: &Limits) -> Result<(), Diagnostic> {
+        let nodes = self.parse(source, limits)?;
+        self.extend(nodes, limits);
+        Ok(())
+    }
+
+    pub(super) fn parse(
+        &mut self,
+        source: &Arc<Source>,
+        limits: &Limits,
+    ) -> Result<Vec<Node>, Diagnostic> {
         let mut repeats = Vec::new();
         let nodes = parse_allowing_repeats(source, limits, &mut repeats)?;
         // sealos and sealer take the last of a repeated key, but a second `kind` is a lost `---`.
@@ -54,11 +64,14 @@ impl Documents {
             parse(source, limits)?;
         }
         self.problems.extend(repeats);
-        for node in nodes.into_iter().filter(|node| !node.is_null()) {
+        Ok(nodes.into_iter().filter(|node| !node.is_null()).collect())
+    }
+
+    pub(super) fn extend(&mut self, nodes: Vec<Node>, limits: &Limits) {
+        for node in nodes {
             let added = self.add(node, limits);
             self.problems.keep(added);
         }
-        Ok(())
     }
 
     fn add(&mut self, node: Node, limits: &Limits) -> Result<(), Diagnostic> {
@@ -71,7 +84,7 @@ impl Documents {
                     let second = Diagnostic::error("a Clusterfile describes one cluster")
                         .label(span.as_ref(), "this is a second")
                         .label(first.as_ref(), "this is the first")
-                        .help("give each a file of its own");
+                        .help("give each a file of its own; a later part of one has no `kind`");
                     if dialect == Dialect::Caulk {
                         return Err(second);
                     }
@@ -140,6 +153,8 @@ impl Documents {
             warnings,
             not_applicable: self.not_applicable,
             remembered: self.remembered,
+            concealed: Default::default(),
+            history: Default::default(),
         })
     }
 

@@ -8,9 +8,13 @@ mod checks;
 mod cluster;
 mod dialect;
 mod documents;
+mod explain;
+mod field;
 mod hosts;
+mod layered;
 mod reader;
 mod saved;
+mod secrets;
 mod shorthand;
 mod template;
 
@@ -18,10 +22,16 @@ use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Diagnostics, Limits, Source};
 use caulk_image::Reference;
+use caulk_layers::{DEFAULT_ENVIRONMENT, Layers, Overrides, Typing, assign};
 use caulk_yaml::{Node, from_node};
 
+use self::dialect::Dialect;
 use self::documents::Documents;
-use crate::{Cluster, Config, Env, Plugin};
+pub use self::explain::Explanation;
+use self::explain::History;
+use self::layered::{Stacker, outline};
+use self::secrets::{Tracer, Twin};
+use crate::{Cluster, Concealed, Config, Env, Plugin};
 
 /// A file that has loaded.
 #[derive(Clone, Debug)]
@@ -32,6 +42,9 @@ pub struct Clusterfile {
     pub not_applicable: Option<Diagnostic>,
     /// In a file that sealos saved, the env that each image was run with.
     pub remembered: Vec<(Reference, Env)>,
+    /// The texts of the Spec that must be neither shown nor stored.
+    pub concealed: Concealed,
+    history: History,
 }
 
 /// What goes into a Clusterfile besides its own text.
@@ -42,6 +55,12 @@ pub struct Loader {
     pub values: Vec<Arc<Source>>,
     /// Values for a template, as for helm's `--set`.
     pub set: Vec<String>,
+    /// Values for a layered file, as for helmfile's `--state-values-set`.
+    pub state_values: Vec<(String, Typing)>,
+    pub environment: Option<String>,
+    /// The way to other files and to secrets. With none, the file must stand alone, and `ref+`
+    /// is text.
+    pub layers: Option<Layers>,
     /// What a template's `env` function sees.
     pub process_env: Vec<(String, String)>,
     /// More documents, which are never templates.
@@ -50,11 +69,77 @@ pub struct Loader {
 
 impl Loader {
     pub fn load(&self, source: &Arc<Source>) -> Result<Clusterfile, Diagnostics> {
-        let mut documents = Documents::default();
-        documents.read(&template::render(source, self)?, &self.limits)?;
+        let (mut documents, mut history) = (Documents::default(), History::default());
+        let mut twins = None;
+        let mut nodes = if let Some(layers) = self.layers_for(source)? {
+            let overrides = &self.overrides()?;
+            let environment = self.environment.as_deref().unwrap_or(DEFAULT_ENVIRONMENT);
+            let load = |layers: &Layers| Stacker { layers, environment, overrides }.load(source);
+            let stack = load(layers)?;
+            twins = layers.decoy().map(|decoy| load(&decoy).ok().map(|it| Node::sequence(it.documents())));
+            let nodes = stack.documents();
+            (history.layers, history.values) = (stack.layers, stack.values);
+            nodes
+        } else {
+            documents.parse(&template::render(source, self)?, &self.limits)?
+        };
+        let concealed = self.trace_secrets(&mut nodes, twins)?;
+        history.cluster = nodes.iter().find(|it| is_cluster(it)).cloned().unwrap_or_default();
+        documents.extend(nodes, &self.limits);
         self.config_files.iter().try_for_each(|file| documents.read(file, &self.limits))?;
-        documents.into_clusterfile(source.name())
+        Ok(Clusterfile { concealed, history, ..documents.into_clusterfile(source.name())? })
     }
+
+    /// `None` for a file that is not layered.
+    fn layers_for(&self, source: &Arc<Source>) -> Result<Option<&Layers>, Diagnostic> {
+        let is_asked = self.environment.is_some() || !self.state_values.is_empty();
+        let refusal = |why: &str| {
+            Diagnostic::error(format!("{} has no environments or state values", source.name()))
+                .help(why)
+        };
+        match &self.layers {
+            Some(layers) if !outline::is_theirs(source) => {
+                Ok((is_asked || outline::uses_layers(source, &self.limits)).then_some(layers))
+            }
+            _ if !is_asked => Ok(None),
+            Some(_) => Err(refusal("only caulk/v1 files do; a sealos file takes --values and --set")),
+            None => Err(refusal("they were chosen when it was made; give another file with -f")),
+        }
+    }
+
+    fn overrides(&self) -> Result<Overrides, Diagnostic> {
+        let mut assigned = Node::mapping::<&str>([]);
+        for (text, typing) in &self.state_values {
+            assign(&mut assigned, text, *typing)?;
+        }
+        Ok(Overrides { values: Some(template::values(self)?), assigned: Some(assigned) })
+    }
+
+    /// `twins` are the same documents made with other secrets, if templates were given any.
+    fn trace_secrets(
+        &self,
+        documents: &mut [Node],
+        twins: Option<Option<Node>>,
+    ) -> Result<Concealed, Diagnostics> {
+        let (mut concealed, mut problems) = Default::default();
+        let is_ours = |it: &Node| is_cluster(it) && matches!(Dialect::of(it), Ok(Dialect::Caulk));
+        if let Some(layers) = self.layers.as_ref().filter(|_| documents.iter().any(is_ours)) {
+            let mut tracer = Tracer { layers, concealed: &mut concealed, problems: &mut problems };
+            let twins = match &twins {
+                None => Twin::Same,
+                Some(None) => Twin::Unknown,
+                Some(twins) => Twin::Other(twins.as_ref()),
+            };
+            for (position, document) in documents.iter_mut().enumerate() {
+                tracer.document(document, twins.child(|all| all.as_sequence()?.get(position)));
+            }
+        }
+        problems.into_result().map(|_| concealed)
+    }
+}
+
+fn is_cluster(document: &Node) -> bool {
+    document.get("kind").and_then(Node::as_str) == Some("Cluster")
 }
 
 /// The Configs of files that stand alone, such as `--config-file`, with any warnings.

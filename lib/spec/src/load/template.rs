@@ -28,8 +28,7 @@ pub(super) fn render(source: &Arc<Source>, loader: &Loader) -> Result<Arc<Source
     }
     let options =
         Options { env: loader.process_env.clone(), limits: loader.limits, ..Options::default() };
-    let text = caulk_template::render(source, &Value::from_node(&data), &options)?;
-    let rendered = Source::new(format!("{} (rendered)", source.name()), text);
+    let rendered = caulk_template::render_source(source, &Value::from_node(&data), &options)?;
     match rendered.text().find(NO_VALUE) {
         None => Ok(rendered),
         // Read on, this would become a password, a path or the value of a variable.
@@ -41,7 +40,7 @@ pub(super) fn render(source: &Arc<Source>, loader: &Loader) -> Result<Arc<Source
 
 const NO_VALUE: &str = "<no value>";
 
-fn values(loader: &Loader) -> Result<Node, Diagnostic> {
+pub(super) fn values(loader: &Loader) -> Result<Node, Diagnostic> {
     let mut values = Node::from(Mapping::default());
     for file in &loader.values {
         for document in parse(file, &loader.limits)?.iter().filter(|node| !node.is_null()) {

@@ -9,7 +9,9 @@ use caulk_yaml::{Node, Spanned, emit, to_node};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
+use super::layering::Layering;
 use super::{AppSpec, Config, ContainerRuntime, Entry, Host, Plugin, Registry, Ssh, entry, host};
 use crate::{Env, Secret, is_default};
 
@@ -123,9 +125,19 @@ impl Cluster {
 
     /// The JSON Schema of a `caulk/v1` Cluster.
     pub fn schema() -> impl Serialize {
-        schemars::generate::SchemaSettings::draft07()
-            .into_generator()
-            .into_root_schema_for::<Self>()
+        let mut generator = schemars::generate::SchemaSettings::draft07().into_generator();
+        let layering = Layering::json_schema(&mut generator);
+        let mut schema = generator.into_root_schema_for::<Self>();
+        let fields = layering.get("properties").and_then(Value::as_object).cloned();
+        let fields = fields.unwrap_or_default();
+        // A layer may leave to the others all that it does not change.
+        let alone = fields.keys().map(String::as_str).chain(["spec"]);
+        let forms: Vec<Value> = alone.map(|field| json!({"required": [field]})).collect();
+        schema.remove("required");
+        schema.insert("anyOf".to_owned(), forms.into());
+        let own = schema.get_mut("properties").and_then(Value::as_object_mut);
+        own.into_iter().for_each(|own| own.extend(fields.clone()));
+        schema
     }
 }
 

@@ -8,6 +8,7 @@ mod content;
 mod duration;
 mod entry;
 mod host;
+mod layering;
 mod registry;
 mod ssh;
 

@@ -1,0 +1,107 @@
+//! Finds out what a secret went into, whatever a template did to it on the way.
+//!
+//! The files are loaded a second time with every secret altered. What comes out differently was
+//! made from one.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use caulk_base::{Diagnostic, Limit};
+use caulk_secrets::Secrets;
+use caulk_yaml::{Node, Scalar, Version};
+
+use crate::{FetchFailure, Kind, Layers, Outside};
+
+/// Every secret passes it on its way to a template.
+#[derive(Default)]
+pub(crate) struct Gate {
+    is_decoy: bool,
+    was_passed: AtomicBool,
+}
+
+impl Gate {
+    pub(crate) fn pass(&self, mut secret: Node) -> Node {
+        self.was_passed.store(true, Ordering::Relaxed);
+        if self.is_decoy {
+            alter(&mut secret);
+        }
+        secret
+    }
+}
+
+impl Layers {
+    /// Layers whose secrets are altered, if these have given any to a template. They report
+    /// nothing, and run no command.
+    pub fn decoy(&self) -> Option<Self> {
+        self.gate.was_passed.load(Ordering::Relaxed).then(|| {
+            let outside = Arc::new(Silent(Arc::clone(&self.outside)));
+            let mut decoy = Self::new(self.settings.clone(), outside);
+            decoy.gate = Arc::new(Gate { is_decoy: true, ..Gate::default() });
+            decoy
+        })
+    }
+}
+
+/// A value keeps its type and its shape, so that templates can do to it what they did before.
+fn alter(node: &mut Node) {
+    if let Some(mapping) = node.as_mapping_mut() {
+        return mapping.iter_mut().for_each(|(_, value)| alter(value));
+    }
+    if let Some(items) = node.as_sequence_mut() {
+        return items.iter_mut().for_each(alter);
+    }
+    let text = node.text().unwrap_or_default();
+    *node = match node.scalar(Version::V1_2) {
+        Some(Scalar::Int(_) | Scalar::Float(_)) => Node::plain(other_lines(text)),
+        Some(Scalar::Str(_)) => Node::string(other_lines(text)),
+        _ => return,
+    };
+}
+
+fn other_lines(text: &str) -> String {
+    let next = |c: char| match c {
+        '9' => '1',
+        'z' => 'a',
+        'Z' => 'A',
+        _ if c.is_ascii_alphanumeric() => char::from(c as u8 + 1),
+        _ if c.is_ascii() => c,
+        _ => 'x',
+    };
+    let other = |line: &str| match line.chars().map(next).collect::<String>() {
+        same if same == line && !line.is_empty() => same + "x",
+        other => other,
+    };
+    text.split('\n').map(other).collect::<Vec<_>>().join("\n")
+}
+
+struct Silent(Arc<dyn Outside>);
+
+impl Outside for Silent {
+    fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>> {
+        self.0.read(path, limit)
+    }
+
+    fn kind(&self, path: &Path) -> Option<Kind> {
+        self.0.kind(path)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<String>> {
+        self.0.list(folder)
+    }
+
+    fn report(&self, _: Diagnostic) {}
+
+    fn real_path(&self, path: &Path) -> PathBuf {
+        self.0.real_path(path)
+    }
+
+    fn fetch(&self, address: &str) -> Result<PathBuf, FetchFailure> {
+        self.0.fetch(address)
+    }
+
+    fn secrets(&self) -> Result<&Secrets, Diagnostic> {
+        self.0.secrets()
+    }
+}

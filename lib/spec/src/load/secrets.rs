@@ -1,0 +1,178 @@
+//! Resolves `ref+` values, and finds each text that a secret went into.
+
+use caulk_base::{Diagnostic, Diagnostics};
+use caulk_layers::Layers;
+use caulk_secrets::has_reference;
+use caulk_yaml::{Node, Scalar, Version, from_node};
+
+use super::field::{item_field, key_field};
+use super::layered::folder_of;
+use crate::concealed::{Place, SCHEME};
+use crate::{Concealed, Content};
+
+/// What the same node is when every secret is another.
+#[derive(Clone, Copy)]
+pub(super) enum Twin<'a> {
+    /// No template was given a secret.
+    Same,
+    Other(Option<&'a Node>),
+    /// Templates were given secrets, and could not be rendered with others.
+    Unknown,
+}
+
+impl<'a> Twin<'a> {
+    pub(super) fn child(self, find: impl FnOnce(&'a Node) -> Option<&'a Node>) -> Self {
+        match self {
+            Self::Other(node) => Self::Other(node.and_then(find)),
+            alike => alike,
+        }
+    }
+}
+
+pub(super) struct Tracer<'a> {
+    pub(super) layers: &'a Layers,
+    pub(super) concealed: &'a mut Concealed,
+    pub(super) problems: &'a mut Diagnostics,
+}
+
+/// Where a node stands: by its name, and by its keys alone as they are in a Cluster.
+struct Position {
+    field: String,
+    keys: String,
+}
+
+impl Tracer<'_> {
+    pub(super) fn document(&mut self, document: &mut Node, twin: Twin<'_>) {
+        let text = |node: Option<&Node>| node.and_then(Node::as_str).unwrap_or("").to_owned();
+        let kind = text(document.get("kind"));
+        let name = text(document.get("metadata").and_then(|metadata| metadata.get("name")));
+        let own = if name.is_empty() { kind.clone() } else { format!("{kind}.{name}") };
+        let (field, keys) = match kind.as_str() {
+            "Cluster" => (String::new(), String::new()),
+            "Config" | "Plugin" | "Application" => (own, kind),
+            _ => (own, "spec.kubeadm".to_owned()),
+        };
+        self.node(document, twin, &Position { field, keys });
+    }
+
+    fn node(&mut self, node: &mut Node, twin: Twin<'_>, at: &Position) {
+        let place = Place::of(&at.keys);
+        if place == Place::Content || node.text().is_some() {
+            let traced = self.whole(node, twin, place, at);
+            self.problems.keep(traced.map_err(|error| error.at(node.span())));
+        } else if let Some(items) = node.as_sequence_mut() {
+            for (position, item) in items.iter_mut().enumerate() {
+                let twin = twin.child(|list| list.as_sequence()?.get(position));
+                let field = item_field(&at.field, position, item);
+                self.node(item, twin, &Position { field, keys: at.keys.clone() });
+            }
+        } else if let Some(mapping) = node.as_mapping_mut() {
+            for (key, value) in mapping.iter_mut() {
+                let (field, keys) = (key_field(&at.field, key), key_field(&at.keys, key));
+                self.node(value, twin.child(|twin| twin.get(key)), &Position { field, keys });
+            }
+        }
+    }
+
+    /// A node that becomes one text of the Spec.
+    fn whole(
+        &mut self,
+        node: &mut Node,
+        twin: Twin<'_>,
+        place: Place,
+        at: &Position,
+    ) -> Result<(), Diagnostic> {
+        let mut parts = Vec::new();
+        if !self.leaves(node, twin, place, &mut parts)? || place == Place::Credential {
+            return Ok(());
+        }
+        let refusal = |why: &str| {
+            Diagnostic::error(format!("a secret cannot stand in {}, {why}", at.field))
+        };
+        let text = match (place, node.scalar(Version::V1_2)) {
+            (Place::Content, _) => String::from_utf8(from_node::<Content>(node)?.value.0)
+                .map_err(|_| refusal("as bytes").help("leave it in base64, without `!!binary`"))?,
+            (Place::Tree, Some(Scalar::Str(text))) => text.to_owned(),
+            (Place::Tree, _) => return Err(refusal("unless it is a string").help("quote it")),
+            (Place::Env | Place::Text, Some(_)) => node.text().unwrap_or_default().to_owned(),
+            _ => {
+                return Err(refusal("which caulk shows and records").help(
+                    "give it as a plain value; secrets go in credentials, env, commands and files",
+                ));
+            }
+        };
+        parts.extend(self.layers.outside().secrets()?.mask().found_in(&text));
+        self.concealed.add(&at.field, place == Place::Env, text, parts);
+        Ok(())
+    }
+
+    /// Says whether any is secret, and adds the stretches that are to `parts`.
+    fn leaves(
+        &self,
+        node: &mut Node,
+        twin: Twin<'_>,
+        place: Place,
+        parts: &mut Vec<String>,
+    ) -> Result<bool, Diagnostic> {
+        let mut is_secret = false;
+        if let Some(items) = node.as_sequence_mut() {
+            for (position, item) in items.iter_mut().enumerate() {
+                let twin = twin.child(|list| list.as_sequence()?.get(position));
+                is_secret |= self.leaves(item, twin, place, parts)?;
+            }
+        } else if let Some(mapping) = node.as_mapping_mut() {
+            for (key, value) in mapping.iter_mut() {
+                is_secret |= self.leaves(value, twin.child(|twin| twin.get(key)), place, parts)?;
+            }
+        } else if let Some(text) = node.as_str() {
+            let other = self.other_text(node, twin, place)?;
+            parts.extend(other.iter().flat_map(|other| differences(text, other)));
+            is_secret = other.is_some();
+            if has_reference(text) && !text.contains(SCHEME) {
+                let (secrets, span) = (self.layers.outside().secrets()?, node.span().cloned());
+                let folder = folder_of(node, self.layers);
+                // The caller names the place.
+                let mut value = node.clone().with_span(None);
+                secrets.resolve(&mut value, &folder)?;
+                parts.extend(secrets.mask().found_in(value.text().unwrap_or_default()));
+                (*node, is_secret) = (value.with_span(span), true);
+            }
+        }
+        Ok(is_secret)
+    }
+
+    /// What a scalar would be with other secrets, if it would be another.
+    fn other_text<'t>(
+        &self,
+        node: &Node,
+        twin: Twin<'t>,
+        place: Place,
+    ) -> Result<Option<&'t str>, Diagnostic> {
+        let text = node.text().unwrap_or_default();
+        let is_typed = || node.span().is_some_and(|span| span.origin().text() == span.text());
+        Ok(match twin {
+            Twin::Other(other) => {
+                let other = other.and_then(Node::text).unwrap_or_default();
+                (other != text && !is_typed()).then_some(other)
+            }
+            // In doubt all that a template wrote is concealed, where it can be.
+            Twin::Unknown if !is_typed() => {
+                let can_conceal = !matches!(place, Place::Shown | Place::Tree);
+                (can_conceal || self.layers.outside().secrets()?.mask().finds(text)).then_some("")
+            }
+            Twin::Same | Twin::Unknown => None,
+        })
+    }
+}
+
+/// The lines of `text` that `other` lacks, each without a key that both start with.
+fn differences(text: &str, other: &str) -> Vec<String> {
+    let lines: std::collections::HashSet<&str> = other.lines().collect();
+    let key = |line: &str| line.find(['=', ':']).map_or(0, |end| end + 1);
+    let keys: std::collections::HashSet<&str> = lines.iter().map(|it| &it[..key(it)]).collect();
+    let value = |line: &str| {
+        let (key, value) = line.split_at(key(line));
+        if keys.contains(key) { value } else { line }.trim().to_owned()
+    };
+    text.lines().filter(|line| !lines.contains(line)).map(value).collect()
+}
