@@ -1,0 +1,7 @@
+//! Layered Clusterfiles: one description for many sites, through the real binary.
+
+mod desk;
+mod example;
+mod explain;
+mod layers;
+mod secrets;

@@ -1,0 +1,3 @@
+master: 198.51.100.2
+nodes: []
+logLevel: debug
