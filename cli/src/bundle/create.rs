@@ -102,7 +102,11 @@ impl Create {
         Ok(CreateOptions {
             cluster: loaded.cluster,
             concealed: loaded.concealed,
-            recipients: if self.encrypt_to.is_empty() { secrets.readers() } else { self.encrypt_to.clone() },
+            recipients: if self.encrypt_to.is_empty() {
+                secrets.readers()
+            } else {
+                self.encrypt_to.clone()
+            },
             keeps_other_platforms: self.platforms.is_empty(),
             binaries: self.binaries(&platforms)?,
             since: since.transpose()?,

@@ -99,7 +99,12 @@ fn items(table: &Table) -> Vec<Listed<'_>> {
     for input in &table.inputs {
         // A query may hold a token.
         let url = input.url.split('?').next().unwrap_or_default();
-        items.push(item(if url == SECRETS { "secrets" } else { "url" }, url, &input.digest, input.size));
+        items.push(item(
+            if url == SECRETS { "secrets" } else { "url" },
+            url,
+            &input.digest,
+            input.size,
+        ));
     }
     for image in &table.images {
         items.push(item("image", &image.name.to_string(), &image.digest, image.size));

@@ -158,8 +158,7 @@ impl Wanted {
         settings: &Settings,
     ) -> Result<(Clusterfile, Transaction), Diagnostics> {
         // A slip in a corrected file is found before the long read.
-        let corrected =
-            self.file.file.as_ref().map(|_| self.file.load(settings)).transpose()?;
+        let corrected = self.file.file.as_ref().map(|_| self.file.load(settings)).transpose()?;
         let mut images = images::open_store(settings)?.begin()?;
         let unpacked = bundle::unpack(path, &self.key, &mut images, settings)?;
         let mut loaded = match corrected.flatten() {

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use caulk_base::{Diagnostic, Diagnostics};
+use caulk_engine::Request;
 use caulk_engine::kubernetes::{CheckReport, Finding};
-use caulk_engine::{Request};
 use clap::Args;
 
 use super::apply::{Requested, Wanted};
@@ -68,9 +68,7 @@ impl Check {
             if let Some(images) = &bundled {
                 context.store = images.preview()?;
             }
-            return super::open(&context, &name)?
-                .ignoring(ignored)
-                .check(request, &Console::new());
+            return super::open(&context, &name)?.ignoring(ignored).check(request, &Console::new());
         }
         let (which, mut run) = self.wanted.for_run(&self.hosts, settings)?;
         let cluster = super::open(&context, &which.name())?.ignoring(ignored);

@@ -1,7 +1,7 @@
 //! `caulk add`, `delete` and `reset`.
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_engine::{Request};
+use caulk_engine::Request;
 use clap::Args;
 
 use super::change::change;

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
+use caulk_engine::Mode;
 use caulk_engine::report::{PlanReport, StepReport, TaskReport};
-use caulk_engine::{Mode};
 use clap::Args;
 
 use super::apply::{Requested, Wanted};

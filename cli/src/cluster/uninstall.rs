@@ -1,7 +1,7 @@
 //! `caulk uninstall`.
 
 use caulk_base::Diagnostics;
-use caulk_engine::{Request};
+use caulk_engine::Request;
 use clap::Args;
 
 use super::change::change;

@@ -31,7 +31,8 @@ fn a_later_value_wins_even_if_it_is_false_or_zero() {
 fn a_later_part_overrides_an_earlier_one() {
     let text = "<head>\nspec: {dataRoot: /a, env: [A=1]}\n---\nspec: {dataRoot: /b}\n---\nspec:";
     let caulk = desk(&[("lf", text)]);
-    caulk.write("crlf", format!("\u{feff}{}", text.replace("<head>\n", HEAD).replace('\n', "\r\n")));
+    caulk
+        .write("crlf", format!("\u{feff}{}", text.replace("<head>\n", HEAD).replace('\n', "\r\n")));
     for file in ["lf", "crlf"] {
         let spec = spec(&caulk, file);
         assert_eq!((&spec["dataRoot"], &spec["env"]), (&json!("/b"), &json!(["A=1"])));

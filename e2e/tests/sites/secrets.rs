@@ -133,9 +133,17 @@ fn a_bundle_holds_one_environment_with_its_secrets_encrypted() {
     let create = "bundle create -f site.gotmpl --environment north -o site.tar";
     discreet(site.run(create)).says(&recipient).prints("secrets.age");
     let bundle = site.caulk.home().join("site.tar");
-    Outcome::of(Command::new("tar").arg("-xf").arg(&bundle).args(["Clusterfile", "inputs"]).current_dir(site.caulk.home())).succeeds();
+    Outcome::of(
+        Command::new("tar")
+            .arg("-xf")
+            .arg(&bundle)
+            .args(["Clusterfile", "inputs"])
+            .current_dir(site.caulk.home()),
+    )
+    .succeeds();
     assert_holds_no_secret(&site.caulk.home().join("Clusterfile"));
-    let input = fs::read_dir(site.caulk.home().join("inputs")).unwrap().next().unwrap().unwrap().path();
+    let input =
+        fs::read_dir(site.caulk.home().join("inputs")).unwrap().next().unwrap().unwrap().path();
     assert_holds_no_secret(&input);
     Outcome::of(in_folder(&site.caulk, "age").args(["-d", "-i", KEYS]).arg(input)).prints(PASSWORD);
 

@@ -37,7 +37,13 @@ pub struct Layers {
 
 impl Layers {
     pub fn new(settings: Settings, outside: Arc<dyn Outside>) -> Self {
-        Self { settings, outside, gate: Arc::default(), renderers: Mutex::default(), reported: Mutex::default() }
+        Self {
+            settings,
+            outside,
+            gate: Arc::default(),
+            renderers: Mutex::default(),
+            reported: Mutex::default(),
+        }
     }
 
     pub fn settings(&self) -> &Settings {

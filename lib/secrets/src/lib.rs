@@ -102,8 +102,10 @@ impl Secrets {
     pub fn decrypt_age(&self, armor: &str) -> Result<Vec<u8>, Diagnostic> {
         self.keyring.open(armor, &self.settings).ok_or_else(|| {
             let causes = ["no age key was found that decrypts them".to_owned()].into_iter();
-            Diagnostic::error(Vec::from_iter(causes.chain(self.keyring.faults().cloned())).join("; "))
-                .help("put the key in ~/.config/sops/age/keys.txt, or set SOPS_AGE_KEY_FILE")
+            Diagnostic::error(
+                Vec::from_iter(causes.chain(self.keyring.faults().cloned())).join("; "),
+            )
+            .help("put the key in ~/.config/sops/age/keys.txt, or set SOPS_AGE_KEY_FILE")
         })
     }
 

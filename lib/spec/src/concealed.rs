@@ -83,7 +83,11 @@ impl Concealed {
         parts.sort();
         parts.dedup();
         if text.len() > key {
-            self.insert(Entry { reference: format!("{}{SCHEME}{field}", &text[..key]), text, parts });
+            self.insert(Entry {
+                reference: format!("{}{SCHEME}{field}", &text[..key]),
+                text,
+                parts,
+            });
         }
     }
 

@@ -49,7 +49,8 @@ impl Proposal<'_> {
         cluster.record.serial += 1;
         cluster.record.running = true;
         // The journal is emptied first: a record must never be replayed with an older one.
-        let journal = cluster.folder.start_run(cluster.record.serial, &cluster.credentials.concealed)?;
+        let journal =
+            cluster.folder.start_run(cluster.record.serial, &cluster.credentials.concealed)?;
         cluster.folder.save(&cluster.record, &cluster.credentials)?;
         let executor = Executor {
             identity: (cluster.record.id.clone(), cluster.record.name.to_string()),

@@ -99,7 +99,11 @@ impl Proposal<'_> {
         Ok(TaskReport {
             host: self.cluster.record.hosts[&task.host()].to_string(),
             reason: task.reason.name(),
-            env: if task.lines.is_empty() { Vec::new() } else { self.cluster.concealed().env(&task.env, mask) },
+            env: if task.lines.is_empty() {
+                Vec::new()
+            } else {
+                self.cluster.concealed().env(&task.env, mask)
+            },
             files: diffs
                 .into_iter()
                 .map(|file| FileReport { path: file.path.to_string(), diff: file.diff })
@@ -107,7 +111,11 @@ impl Proposal<'_> {
                 .map(|file| FileReport { diff: mask.hide(&file.diff).into_owned(), ..file })
                 .collect(),
             lines_done: task.attempt.lines_done,
-            lines: task.remaining_lines().iter().map(|line| mask.hide(&line.text).into_owned()).collect(),
+            lines: task
+                .remaining_lines()
+                .iter()
+                .map(|line| mask.hide(&line.text).into_owned())
+                .collect(),
         })
     }
 }

@@ -40,7 +40,12 @@ impl Cluster<'_> {
                 None => absent.push(entry.name.to_string()),
             }
         }
-        let file = ApplyRequest { file: Some((name.clone(), spec)), concealed, login, ..Default::default() };
+        let file = ApplyRequest {
+            file: Some((name.clone(), spec)),
+            concealed,
+            login,
+            ..Default::default()
+        };
         let mut intent = self.intend_apply(file, means)?;
         if !self.record.images.values().any(|image| image.is_rootfs) {
             let lacking = if absent.is_empty() { "one".to_owned() } else { absent.join(", ") };

@@ -44,7 +44,9 @@ impl Journal {
                 self.file.path().display()
             ))));
         }
-        self.file.write_all(&line(&concealing(entry, &self.concealed)?).map_err(failure)?).map_err(failure)?;
+        self.file
+            .write_all(&line(&concealing(entry, &self.concealed)?).map_err(failure)?)
+            .map_err(failure)?;
         // What is about to be done must outlast a power cut. What was done can be found out again.
         if matches!(entry.event, Event::Started { .. } | Event::LineStarted { .. }) {
             self.file.sync_data().map_err(failure)?;

@@ -75,12 +75,15 @@ impl Folder {
     /// The record as of the last line of the journal.
     pub(crate) fn record(&self) -> Result<Option<Record>, Diagnostic> {
         let concealed = self.credentials()?.unwrap_or_default().concealed;
-        let Some(mut record) = versioned::read_revealed::<Record>(&self.0.join(RECORD), &concealed)?
+        let Some(mut record) =
+            versioned::read_revealed::<Record>(&self.0.join(RECORD), &concealed)?
         else {
             return Ok(None);
         };
         if record.running {
-            journal::read(&self.journal_path(record.serial), &concealed)?.into_iter().for_each(|entry| record.apply(entry.event));
+            journal::read(&self.journal_path(record.serial), &concealed)?
+                .into_iter()
+                .for_each(|entry| record.apply(entry.event));
             record.settle();
         }
         Ok(Some(record))
@@ -119,7 +122,11 @@ impl Folder {
         self.0.join(format!("runs/{serial}.jsonl"))
     }
 
-    pub(crate) fn start_run(&self, serial: u64, concealed: &Concealed) -> Result<Journal, Diagnostic> {
+    pub(crate) fn start_run(
+        &self,
+        serial: u64,
+        concealed: &Concealed,
+    ) -> Result<Journal, Diagnostic> {
         create_private(&self.0.join("runs"))?;
         Journal::create(&self.journal_path(serial), concealed.clone())
     }

@@ -56,7 +56,8 @@ impl Message {
         let mac = hmac(&hkdf(&[], file_key, "header")?, self.header.as_bytes())?;
         mac.verify_slice(&self.mac).ok()?;
         let (salt, sealed) = self.payload.split_at_checked(NONCE_BYTES)?;
-        let (key, chunks) = (hkdf(salt, file_key, "payload")?, sealed.chunks(CHUNK_BYTES + TAG_BYTES));
+        let (key, chunks) =
+            (hkdf(salt, file_key, "payload")?, sealed.chunks(CHUNK_BYTES + TAG_BYTES));
         let count = Some(chunks.len()).filter(|count| *count > 0)?;
         let open = |(index, chunk)| unseal(&key, chunk_nonce(index, count), chunk);
         Some(chunks.enumerate().map(open).collect::<Option<Vec<_>>>()?.concat())

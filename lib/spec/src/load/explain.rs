@@ -126,7 +126,8 @@ impl Clusterfile {
         let source = |word: &str| {
             let word = word.trim_start_matches('$');
             let path = word.strip_prefix(".Values.").or(word.strip_prefix(".StateValues."))?;
-            let value = path.split('.').try_fold(&self.history.values, |node, key| node.get(key))?;
+            let value =
+                path.split('.').try_fold(&self.history.values, |node, key| node.get(key))?;
             Some((word.to_owned(), value.span().map(Span::origin)))
         };
         words_of_actions(&written).filter_map(source).collect()

@@ -9,7 +9,9 @@ pub(super) fn name_of_item(key: &str, item: &Node) -> Option<String> {
     let repository = |name: &str| Some(name.parse::<Reference>().ok()?.repository().to_owned());
     match key {
         "env" | "envs" => Some(item.as_str()?.split_once('=')?.0.to_owned()),
-        "image" => text("id").map(str::to_owned).or_else(|| repository(text("name").or(item.as_str())?)),
+        "image" => {
+            text("id").map(str::to_owned).or_else(|| repository(text("name").or(item.as_str())?))
+        }
         "apps" => text("appName").map(str::to_owned),
         "appFiles" => text("filePath").map(str::to_owned),
         "configs" | "plugins" => text("name").map(str::to_owned),

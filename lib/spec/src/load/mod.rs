@@ -76,7 +76,9 @@ impl Loader {
             let environment = self.environment.as_deref().unwrap_or(DEFAULT_ENVIRONMENT);
             let load = |layers: &Layers| Stacker { layers, environment, overrides }.load(source);
             let stack = load(layers)?;
-            twins = layers.decoy().map(|decoy| load(&decoy).ok().map(|it| Node::sequence(it.documents())));
+            twins = layers
+                .decoy()
+                .map(|decoy| load(&decoy).ok().map(|it| Node::sequence(it.documents())));
             let nodes = stack.documents();
             (history.layers, history.values) = (stack.layers, stack.values);
             nodes
@@ -102,7 +104,9 @@ impl Loader {
                 Ok((is_asked || outline::uses_layers(source, &self.limits)).then_some(layers))
             }
             _ if !is_asked => Ok(None),
-            Some(_) => Err(refusal("only caulk/v1 files do; a sealos file takes --values and --set")),
+            Some(_) => {
+                Err(refusal("only caulk/v1 files do; a sealos file takes --values and --set"))
+            }
             None => Err(refusal("they were chosen when it was made; give another file with -f")),
         }
     }

@@ -86,9 +86,8 @@ impl Tracer<'_> {
         if !self.leaves(node, twin, place, &mut parts)? || place == Place::Credential {
             return Ok(());
         }
-        let refusal = |why: &str| {
-            Diagnostic::error(format!("a secret cannot stand in {}, {why}", at.field))
-        };
+        let refusal =
+            |why: &str| Diagnostic::error(format!("a secret cannot stand in {}, {why}", at.field));
         let text = match (place, node.scalar(Version::V1_2)) {
             (Place::Content, _) => String::from_utf8(from_node::<Content>(node)?.value.0)
                 .map_err(|_| refusal("as bytes").help("leave it in base64, without `!!binary`"))?,

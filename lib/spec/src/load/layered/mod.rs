@@ -161,7 +161,9 @@ fn check_layer(layer: &Node) -> Result<(), Diagnostic> {
     {
         return Err(Diagnostic::error(format!("only a {API_VERSION} Cluster can be a layer"))
             .at(version.span())
-            .help("`caulk config -f FILE` converts one; another kind of document needs its `kind`"));
+            .help(
+                "`caulk config -f FILE` converts one; another kind of document needs its `kind`",
+            ));
     }
     let known = || ["apiVersion", "kind", "metadata", "spec", SUB_FILES].into_iter();
     let known = || known().chain(LAYERING_KEYS);
