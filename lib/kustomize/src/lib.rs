@@ -25,6 +25,7 @@ mod select;
 mod transform;
 mod tree;
 
+pub use build::builtins::builtin_plugins;
 pub use caulk_base::{Diagnostic, Limits, Source};
 pub use caulk_yaml::{Node, Spanned};
 pub use files::{Disk, Entry, EntryKind, FileSystem, Memory, clean_path};

@@ -8,34 +8,13 @@ mod set;
 use std::path::Path;
 use std::process::ExitCode;
 
-use caulk_kustomize::Disk;
 use caulk_kustomize::edit::Editor;
+use caulk_kustomize::{Disk, builtin_plugins};
 use clap::Subcommand;
 
 use super::options::BuildFlags;
 use crate::settings::Settings;
 use crate::{Outcome, terminal};
-
-const BUILT_IN_PLUGINS: [&str; 18] = [
-    "AnnotationsTransformer",
-    "ConfigMapGenerator",
-    "HashTransformer",
-    "HelmChartInflationGenerator",
-    "IAMPolicyGenerator",
-    "ImageTagTransformer",
-    "LabelTransformer",
-    "NamespaceTransformer",
-    "PatchJson6902Transformer",
-    "PatchStrategicMergeTransformer",
-    "PatchTransformer",
-    "PrefixSuffixTransformer",
-    "PrefixTransformer",
-    "ReplacementTransformer",
-    "ReplicaCountTransformer",
-    "SecretGenerator",
-    "SuffixTransformer",
-    "ValueAddTransformer",
-];
 
 #[derive(Subcommand)]
 pub(super) enum Edit {
@@ -74,7 +53,7 @@ impl Edit {
             Self::Remove(remove) => change(&|editor| remove.apply(editor)),
             Self::Fix { vars } => change(&|editor| editor.fix(vars)),
             Self::AlphaListBuiltinPlugin => {
-                let list = BUILT_IN_PLUGINS.map(|kind| format!(" * {kind}\n")).concat();
+                let list: String = builtin_plugins().map(|kind| format!(" * {kind}\n")).collect();
                 terminal::print(format!("Builtin plugins:\n\n{list}"))
             }
         }?;

@@ -36,6 +36,11 @@ const TRANSFORMERS: [&str; 14] = [
     "ValueAddTransformer",
 ];
 
+/// The kinds that `apiVersion: builtin` may have.
+pub fn builtin_plugins() -> impl Iterator<Item = &'static str> {
+    GENERATORS.into_iter().chain(TRANSFORMERS)
+}
+
 /// The fields of all the transformers. Each reads its own.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -1,6 +1,6 @@
 //! The order of a build: gather each kustomization's objects, change them, and finish them.
 
-mod builtins;
+pub(crate) mod builtins;
 mod fields;
 mod finish;
 mod load;
