@@ -10,8 +10,9 @@ use clap::{ArgAction, Command, FromArgMatches, value_parser};
 
 use crate::{Outcome, helmfile, kustomize};
 
-const TOOLS: &[(&str, fn(Invocation) -> Outcome)] =
-    &[("helmfile", helmfile::main), ("kustomize", kustomize::main)];
+type Main = fn(Invocation) -> Outcome;
+
+const TOOLS: &[(&str, Main)] = &[("helmfile", helmfile::main), ("kustomize", kustomize::main)];
 
 /// Runs the tool that the command line names, if it names one.
 pub(crate) fn run() -> Option<Outcome> {

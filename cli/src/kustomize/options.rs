@@ -131,7 +131,7 @@ impl BuildFlags {
 impl HelmFlags {
     /// As in kustomize, whoever may run plugins may run helm.
     fn options(self, plugins_are_on: bool) -> Option<HelmOptions> {
-        (self.enable_helm || plugins_are_on).then(|| HelmOptions {
+        (self.enable_helm || plugins_are_on).then_some(HelmOptions {
             command: self.helm_command,
             kube_version: self.helm_kube_version,
             api_versions: self.helm_api_versions,
