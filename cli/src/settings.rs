@@ -49,7 +49,7 @@ impl Settings {
             env: variables().into_iter().collect(),
             limits: self.limits,
             http: Access::default().http()?,
-            refuses_exec: false,
+            ..Default::default()
         })))
     }
 

@@ -68,8 +68,9 @@ impl Create {
         let _in_use = store.begin()?;
         let transfer = Transfer::start("Pulling", false);
         let remote = Remote { registries: &registries, events: &|event| transfer.narrate(event) };
-        let (draft, notes) = assemble(&store, remote, options)?;
+        let (draft, notes) = assemble(&store, remote, options.clone())?;
         drop(transfer);
+        super::rehearsal::rehearse(&options, settings)?;
         notes.iter().for_each(terminal::report);
 
         let (bar, name) = (progress("Writing", None, false), self.output.display());

@@ -4,6 +4,7 @@ mod create;
 mod keygen;
 mod list;
 mod open;
+mod rehearsal;
 mod verify;
 
 use std::process::ExitCode;

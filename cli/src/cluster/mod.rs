@@ -92,7 +92,7 @@ fn lock<'a>(context: &'a Context, name: &ClusterName) -> Result<Cluster<'a>, Dia
     Cluster::lock(context, name).inspect(|cluster| terminal::conceal(cluster.concealed()))
 }
 
-fn context(settings: &Settings) -> Result<Context, Diagnostic> {
+pub(crate) fn context(settings: &Settings) -> Result<Context, Diagnostic> {
     // Each host holds a socket.
     settings::allow_many_files();
     Ok(Context {

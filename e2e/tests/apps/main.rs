@@ -6,6 +6,8 @@ mod configs;
 mod example;
 mod failures;
 mod helm;
+mod helmfile;
+mod helmfile_charts;
 mod kube;
 mod kustomize;
 mod life_cycle;

@@ -45,10 +45,23 @@ spec:
       launch:
         helm: {chartName: a, createNamespace: true, disableHooks: true, skipCRDs: true,
                timeout: 300000000000, wait: true, valueFiles: [a], values: a=1, namespace: a}
+        helmfile: {file: a, environment: a, namespace: a, selectors: [a=b], valueFiles: [a], values: {a: 1}}
         shell: {envs: [A=1], filePaths: [a]}
         kube: [{fileNames: [a], directory: a, namespace: a, action: create}]
     - {appName: b, launch: {cmds: [a]}, delete: {cmds: [a]}}";
     validate(clusterfile).succeeds();
+}
+
+#[test]
+fn a_layer_is_valid_by_itself() {
+    let layer = "
+bases: [base.yaml]
+environments: {north: {values: [north.yaml, {a: 1}], secrets: [s.yaml]}, south: }
+clusterfiles: [a.yaml, {path: b.yaml, values: [{a: 1}], missingFileHandler: Warn}]";
+    validate(layer).succeeds();
+    validate("spec: {env: [A=1]}").succeeds();
+    validate(&layer.replace("secrets", "secret")).fails().says("secret");
+    validate("kind: Cluster").fails();
 }
 
 #[test]

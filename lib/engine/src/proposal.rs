@@ -72,6 +72,7 @@ impl<'a> Cluster<'a> {
             layout: &self.layout(),
             limits: &self.context.limits,
             template_seed: &self.credentials.template_seed,
+            concealed: self.concealed(),
             is_root: self.context.is_root,
         })
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use caulk_base::Diagnostic;
-use caulk_layers::{Layers, Machine, Reporter, Settings};
+use caulk_layers::{Layers, Machine, Outside, Reporter, Settings};
 use caulk_secrets::Secrets;
 
 use crate::Options;
@@ -21,6 +21,29 @@ pub struct Helmfile {
 
 impl Helmfile {
     pub fn new(options: Options, reporter: Reporter) -> Result<Self, Diagnostic> {
+        Self::assemble(options, reporter, None, |machine| Arc::new(machine))
+    }
+
+    /// One that came in an image. It reaches only what `confine` leaves of this machine, and its
+    /// random values follow from `seed`.
+    pub(crate) fn confined(
+        mut options: Options,
+        reporter: Reporter,
+        seed: [u8; 32],
+        confine: impl FnOnce(Machine) -> Arc<dyn Outside>,
+    ) -> Result<Self, Diagnostic> {
+        // The image does not choose a program or a folder of this machine.
+        "helm".clone_into(&mut options.helm_binary);
+        options.env.retain(|(name, _)| name != "HELMFILE_TEMPDIR");
+        Self::assemble(options, reporter, Some(seed), confine)
+    }
+
+    fn assemble(
+        options: Options,
+        reporter: Reporter,
+        seed: Option<[u8; 32]>,
+        outside: impl FnOnce(Machine) -> Arc<dyn Outside>,
+    ) -> Result<Self, Diagnostic> {
         let options = options.completed();
         if options.switch("HELMFILE_GO_YAML_V3") == Some(false) {
             return Err(Diagnostic::error(
@@ -36,6 +59,7 @@ impl Helmfile {
             limits,
             http: options.http.clone(),
             refuses_exec: refuses_insecure,
+            is_confined: seed.is_some(),
         }));
         let settings = Settings {
             folder: options.folder.clone(),
@@ -44,11 +68,12 @@ impl Helmfile {
             renders_every_file: options.variable("HELMFILE_RENDER_YAML") == Some("true"),
             refuses_insecure,
             debug: options.debug,
+            seed,
         };
         let passing = || Arc::new(caulk_fetch::Cache::new(None, options.http.clone()));
         let cache = options.cache.clone().unwrap_or_else(passing);
         let machine = Machine { cache, secrets: Arc::clone(&secrets), limits, reporter };
-        let layers = Arc::new(Layers::new(settings, Arc::new(machine)));
+        let layers = Arc::new(Layers::new(settings, outside(machine)));
         Ok(Self { options: Arc::new(options), layers, secrets })
     }
 

@@ -76,16 +76,18 @@ impl App {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AppKind {
     Helm,
+    Helmfile,
     Kube,
     Shell,
 }
 
 impl AppKind {
-    pub const ALL: [Self; 3] = [Self::Helm, Self::Kube, Self::Shell];
+    pub const ALL: [Self; 4] = [Self::Helm, Self::Helmfile, Self::Kube, Self::Shell];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Helm => "helm",
+            Self::Helmfile => "helmfile",
             Self::Kube => "kube",
             Self::Shell => "shell",
         }

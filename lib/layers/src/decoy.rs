@@ -29,6 +29,12 @@ impl Gate {
         }
         secret
     }
+
+    /// For a text whose secrets cannot be told from its syntax.
+    pub(crate) fn pass_unaltered(&self) -> Result<(), Diagnostic> {
+        self.was_passed.store(true, Ordering::Relaxed);
+        if self.is_decoy { Err(Diagnostic::error("its secrets cannot be altered")) } else { Ok(()) }
+    }
 }
 
 impl Layers {

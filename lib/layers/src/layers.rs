@@ -23,6 +23,8 @@ pub struct Settings {
     pub refuses_insecure: bool,
     /// Whether to report what `missingFileHandler: Debug` passes over.
     pub debug: bool,
+    /// For files that came in an image: random values follow from it, and no name is looked up.
+    pub seed: Option<[u8; 32]>,
 }
 
 /// Threads can share it.

@@ -29,7 +29,7 @@ pub use dialect::{Dialect, Policy, Seam};
 pub use environment::{DEFAULT_ENVIRONMENT, Environment, Overrides};
 pub use layers::{Layers, Settings};
 pub use load::{LAYERING_KEYS, LoadError, Loaded, Request};
-pub use locate::Missing;
+pub use locate::{Missing, without_login};
 pub use machine::{Machine, Reporter, is_remote};
 pub use merge::{Lists, merge_values};
 pub use outside::{Command, FetchFailure, Kind, Outside};

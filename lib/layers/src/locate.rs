@@ -31,7 +31,7 @@ impl Layers {
             return Ok(found);
         }
         let name =
-            if is_remote(written) { shown(written) } else { self.name(&folder.join(written)) };
+            if is_remote(written) { without_login(written) } else { self.name(&folder.join(written)) };
         let skipped = format!("skipping the missing {what} {name}");
         match missing.handler.unwrap_or("Error") {
             "Error" => {
@@ -74,8 +74,7 @@ impl Layers {
     }
 }
 
-/// An address without its login.
-fn shown(address: &str) -> String {
+pub fn without_login(address: &str) -> String {
     let Some((scheme, rest)) = address.split_once("://") else { return address.to_owned() };
     let login = rest[..rest.find('/').unwrap_or(rest.len())].rfind('@');
     format!("{scheme}://{}", &rest[login.map_or(0, |at| at + 1)..])

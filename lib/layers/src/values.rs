@@ -77,6 +77,7 @@ impl Layers {
                 let encrypted = self.read(&path)?;
                 if is_hcl(&path) {
                     let text = self.outside.secrets()?.decrypt_text(&encrypted)?;
+                    self.gate.pass_unaltered()?;
                     in_hcl.push(Source::new(encrypted.name(), text));
                 } else {
                     merge(&mut secrets, &self.decrypt_values(&encrypted)?);

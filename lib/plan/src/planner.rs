@@ -21,6 +21,8 @@ pub struct Inputs<'a> {
     pub layout: &'a Layout,
     pub limits: &'a Limits,
     pub template_seed: &'a str,
+    /// What must stay off command lines.
+    pub concealed: &'a caulk_spec::Concealed,
     /// Whether caulk itself runs as root, which matters where the cluster is this machine.
     pub is_root: bool,
 }

@@ -29,12 +29,22 @@ pub struct Settings {
     pub http: caulk_fetch::Options,
     /// Refuses `ref+exec`.
     pub refuses_exec: bool,
+    /// For a file that came in an image: refuses SOPS, and each back end that looks beyond `env`.
+    pub is_confined: bool,
 }
 
 impl Settings {
     /// An empty variable counts as unset.
     fn var(&self, name: &str) -> Option<&str> {
         self.env.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    fn refuse_if_confined(&self) -> Result<(), Diagnostic> {
+        if !self.is_confined {
+            return Ok(());
+        }
+        Err(Diagnostic::error("an image's helmfile reads no key or secret of this machine")
+            .help("give the value from the Clusterfile's secrets, in the app's env or `values`"))
     }
 
     fn home(&self) -> Option<PathBuf> {

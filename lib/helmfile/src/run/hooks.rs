@@ -79,14 +79,8 @@ impl Hooks<'_> {
 
     fn run_hook(&self, hook: &Hook, event: Event<'_>, release: Option<&Release>) -> Result<()> {
         let mask = self.state.helmfile.secrets().mask();
-        let error = event.error.map(|error| Value::from(mask.hide(&error.message).as_ref()));
-        let told = [("Name", Value::from(event.name)), ("Error", error.unwrap_or_default())];
-        let told = Value::map(told.map(|(name, value)| (name.to_owned(), value)));
-        let data = [("Event", told), ("HelmfileCommand", Value::from(event.command))];
-        let render = |word: &str| self.state.render(word, &data, release);
-        let (program, arguments) = words(hook)?;
-        let arguments = arguments.into_iter().map(render).collect::<Result<Vec<_>>>()?;
-        let name = render(program)?;
+        let mut arguments = command(self.state, hook, event, release)?;
+        let name = arguments.remove(0);
         let folder = &self.state.folder;
         let program: OsString =
             if name.contains('/') { folder.join(&name).into() } else { name.into() };
@@ -108,6 +102,22 @@ impl Hooks<'_> {
         let failure = format!("it failed ({})\n{stdout}{stderr}", ended.status);
         Err(Diagnostic::error(failure.trim_end()))
     }
+}
+
+/// The hook's program and its arguments, rendered.
+pub(super) fn command(
+    state: &State,
+    hook: &Hook,
+    event: Event<'_>,
+    release: Option<&Release>,
+) -> Result<Vec<String>> {
+    let mask = state.helmfile.secrets().mask();
+    let error = event.error.map(|error| Value::from(mask.hide(&error.message).as_ref()));
+    let told = [("Name", Value::from(event.name)), ("Error", error.unwrap_or_default())];
+    let told = Value::map(told.map(|(name, value)| (name.to_owned(), value)));
+    let data = [("Event", told), ("HelmfileCommand", Value::from(event.command))];
+    let (program, arguments) = words(hook)?;
+    [program].into_iter().chain(arguments).map(|word| state.render(word, &data, release)).collect()
 }
 
 fn words(hook: &Hook) -> Result<(&str, Vec<&str>)> {

@@ -3,6 +3,7 @@
 //! What is decided is pure: [`waves`] orders releases by their `needs`, and [`Arguments`] says what
 //! helm is told of each. A [`Runner`] does the rest: hooks, repositories, charts, and helm itself.
 
+pub mod app;
 mod arguments;
 mod chart;
 mod commands;

@@ -25,6 +25,15 @@ pub struct Machine {
     pub reporter: Reporter,
 }
 
+impl Machine {
+    /// The checkout or the download that a remote address leads into, and the path that it means.
+    pub fn fetch_whole(&self, address: &str) -> Result<(PathBuf, PathBuf), FetchFailure> {
+        let (fetched, path) = remote::fetch(address, &self.cache, &self.limits)?;
+        fetched.warnings.into_iter().for_each(|warning| self.report(warning));
+        Ok((fetched.path, path))
+    }
+}
+
 impl Outside for Machine {
     fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>> {
         bounded(File::open(path)?, limit)
@@ -75,9 +84,7 @@ impl Outside for Machine {
     }
 
     fn fetch(&self, address: &str) -> Result<PathBuf, FetchFailure> {
-        let (path, warnings) = remote::fetch(address, &self.cache, &self.limits)?;
-        warnings.into_iter().for_each(|warning| self.report(warning));
-        Ok(path)
+        self.fetch_whole(address).map(|(_, path)| path)
     }
 
     fn secrets(&self) -> Result<&Secrets, Diagnostic> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use caulk_base::{Diagnostic, Limits, RelPath};
-use caulk_fetch::{Cache, Freshness, Repository, percent_decode};
+use caulk_fetch::{Cache, Fetched, Freshness, Repository, percent_decode};
 
 use crate::FetchFailure;
 
@@ -26,7 +26,7 @@ pub(super) fn fetch(
     text: &str,
     cache: &Cache,
     limits: &Limits,
-) -> Result<(PathBuf, Vec<Diagnostic>), FetchFailure> {
+) -> Result<(Fetched, PathBuf), FetchFailure> {
     let (getter, address) = getter(text).unwrap_or(("this kind of", text));
     let (address, query) = address.split_once('?').unwrap_or((address, ""));
     let (caching, query): (Vec<&str>, Vec<&str>) = query
@@ -39,14 +39,16 @@ pub(super) fn fetch(
             let mark = if query.is_empty() { "" } else { "?" };
             let url = format!("{address}{mark}{}", query.join("&")).parse()?;
             let fetched = cache.file(&url, limits.file_bytes, wish)?;
-            Ok((fetched.path, fetched.warnings))
+            let path = fetched.path.clone();
+            Ok((fetched, path))
         }
         "git" => {
             let (repository, inside) = split_repository(address);
             let inside: RelPath = inside.parse().map_err(Diagnostic::from)?;
             let repository = Repository::new(repository, reference(&query)?.as_deref())?;
             let fetched = cache.checkout(&repository, wish).map_err(classify)?;
-            Ok((inside.under(&fetched.path), fetched.warnings))
+            let path = inside.under(&fetched.path);
+            Ok((fetched, path))
         }
         other => Err(Diagnostic::error(format!("caulk does not fetch `{other}` addresses"))
             .help("use a `git::` or an `https://` address, or copy the file")

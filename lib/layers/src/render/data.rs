@@ -70,6 +70,12 @@ fn find(path: &str, mut value: Value) -> std::result::Result<Value, Absence<'_>>
     Ok(value)
 }
 
+/// The release that a template is rendered for, if there is one.
+pub(super) fn release_of(data: &Value) -> [String; 2] {
+    let text = |path| find(path, data.clone()).unwrap_or_default().to_text().to_string();
+    ["Release.Namespace", "Release.Name"].map(text)
+}
+
 /// `get PATH [DEFAULT] FROM`.
 fn get(path: String, Rest(mut rest): Rest<Value>) -> Result<Value> {
     let (Some(from), default, true) = (rest.pop(), rest.pop(), rest.is_empty()) else {

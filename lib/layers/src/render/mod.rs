@@ -8,8 +8,9 @@ mod record;
 use std::path::Path;
 use std::sync::{Arc, PoisonError};
 
-use caulk_base::{Diagnostic, Source};
-use caulk_template::{Functions, MissingKey, Options, Value};
+use caulk_base::{Diagnostic, Source, Span};
+use caulk_template::{Functions, MissingKey, Options, TemplateError, Value};
+use sha2::{Digest, Sha256};
 
 pub use self::record::Record;
 use crate::decoy::Gate;
@@ -45,7 +46,15 @@ impl Layers {
         if !source.text().contains("{{") {
             return Ok(Arc::clone(source));
         }
-        Ok(caulk_template::render_source(source, data, &*self.renderer(folder)?)?)
+        let mut options = self.renderer(folder)?;
+        if let Some(seed) = self.settings.seed {
+            // No two files, parts or releases get the same values, and each keeps its own.
+            let place = Span::new(source, 0..0).to_string();
+            let own = [&[place][..], &data::release_of(data)].concat().join("\n");
+            let seed = Some(Sha256::new().chain_update(seed).chain_update(own).finalize().into());
+            options = Arc::new(Options { seed, ..Options::clone(&options) });
+        }
+        Ok(caulk_template::render_source(source, data, &options)?)
     }
 
     fn renderer(&self, folder: &Path) -> Result<Arc<Options>, Diagnostic> {
@@ -62,6 +71,11 @@ impl Layers {
         let mut functions = Functions::default();
         commands::register(&mut functions, &place);
         data::register(&mut functions);
+        if self.settings.seed.is_some() {
+            functions.add("getHostByName", |_: String| -> Result<String, TemplateError> {
+                Err("an image's helmfile looks up no name from this machine".into())
+            });
+        }
         files::register(&mut functions, &place);
         let mut names = self.outside.list(folder).unwrap_or_default();
         names.retain(|name| name.starts_with('_') && name.ends_with(".tpl"));

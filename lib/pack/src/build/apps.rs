@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use caulk_base::{Diagnostic, RelPath, did_you_mean};
+use caulk_helmfile::run::app::is_helmfile;
 use caulk_image::{App, AppKind};
 use caulk_kustomize::FILE_NAMES;
 use caulk_oci::SealerApp;
@@ -107,7 +108,9 @@ fn detect(files: &[String]) -> Option<AppKind> {
     };
     let is_kustomization =
         |file: &String| file.rsplit('/').next().is_some_and(|name| FILE_NAMES.contains(&name));
-    if files.iter().any(|file| file == "Chart.yaml") {
+    if files.iter().any(|file| is_helmfile(file)) {
+        Some(AppKind::Helmfile)
+    } else if files.iter().any(|file| file == "Chart.yaml") {
         Some(AppKind::Helm)
     } else if all_end_with(&[".yaml", ".yml"]) || files.iter().any(is_kustomization) {
         Some(AppKind::Kube)

@@ -1,7 +1,7 @@
 //! Where a file's bytes are until they are written into a layer.
 
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use caulk_base::RelPath;
@@ -24,6 +24,11 @@ pub(super) enum Place {
 }
 
 impl Content {
+    pub(super) fn copy_to(&self, file: &Path) -> io::Result<()> {
+        file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
+        io::copy(&mut self.open()?, &mut fs_err::File::create(file)?).map(drop)
+    }
+
     pub(super) fn open(&self) -> io::Result<Box<dyn Read + '_>> {
         match &self.place {
             Place::Disk(path) => {

@@ -101,6 +101,15 @@ impl Copying<'_> {
     }
 }
 
+/// A layer of files that no instruction names, if there are any.
+pub(super) fn add_layer(stage: &mut Stage, files: Vec<(RelPath, Node)>) -> Result<(), Diagnostic> {
+    let mut placed = Placed { files: &mut stage.files, new: NewFiles::new(), order: Vec::new() };
+    files.into_iter().try_for_each(|(path, node)| placed.put(&path, node))?;
+    let new = Some(placed.new).filter(|new| !new.is_empty());
+    stage.layers.extend(new.map(|new| Layer::New(Rc::new(new))));
+    Ok(())
+}
+
 struct Placed<'a> {
     files: &'a mut Files,
     new: NewFiles,

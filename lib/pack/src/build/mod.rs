@@ -9,6 +9,7 @@ mod content;
 mod context;
 mod copy;
 mod downloads;
+mod helmfiles;
 mod layer;
 mod patterns;
 mod sources;

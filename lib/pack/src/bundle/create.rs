@@ -13,6 +13,7 @@ use super::table::{self, CLUSTERFILE, Container, INPUT_FOLDER, Image, Input, Tab
 use super::write::Draft;
 use crate::Remote;
 
+#[derive(Clone)]
 pub struct CreateOptions {
     pub cluster: Cluster,
     /// The texts of its Spec that secrets went into.

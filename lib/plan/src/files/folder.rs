@@ -1,9 +1,10 @@
 //! One part of an image, with the changes made to it so far.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use caulk_base::{Diagnostic, RelPath, Source, did_you_mean};
+use caulk_base::{Diagnostic, Limits, RelPath, Source, did_you_mean};
 use caulk_image::{App, FileKind};
 use caulk_spec::Env;
 use caulk_yaml::{Node, parse};
@@ -100,6 +101,17 @@ impl<'a> Folder<'a> {
         }
     }
 
+    /// Each file that can be read, by its path from the root of this part.
+    pub(crate) fn contents(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        let read = |path: RelPath| Some((self.relative(&path).as_str().into(), self.read(&path).ok()?));
+        self.paths().into_iter().filter_map(read).collect()
+    }
+
+    /// The env and the limits of its templates, and a seed for their random values.
+    pub(crate) fn means(&self) -> (&'a Env, Limits, [u8; 32]) {
+        (self.rendering.env, *self.rendering.limits, self.rendering.seed)
+    }
+
     pub(super) fn source(&self, path: &RelPath) -> Result<Arc<Source>, Diagnostic> {
         let note = if self.changed.contains_key(path) { " (rendered)" } else { "" };
         Source::decode(format!("{path}{note}"), &self.read(path)?)
@@ -118,7 +130,7 @@ impl<'a> Folder<'a> {
     }
 
     /// A file keeps its mode, and a new one gets `mode`.
-    pub(super) fn write(
+    pub(crate) fn write(
         &mut self,
         path: &RelPath,
         bytes: Vec<u8>,
@@ -158,7 +170,7 @@ impl<'a> Folder<'a> {
         changed.or_else(|| self.rendering.image.entry(path).map(|entry| entry.mode))
     }
 
-    pub(super) fn mark_secret(&mut self, path: &RelPath) {
+    pub(crate) fn mark_secret(&mut self, path: &RelPath) {
         self.changed.get_mut(path).into_iter().for_each(|file| file.is_secret = true);
     }
 

@@ -1,6 +1,7 @@
 //! `x.tmpl` gives `x`.
 
 use caulk_base::{Diagnostic, RelPath};
+use caulk_helmfile::run::app::OWN_FOLDER;
 use caulk_image::ImageKind;
 use caulk_spec::Env;
 use caulk_template::{Options, Value};
@@ -30,11 +31,18 @@ impl Folder<'_> {
         let top = path.as_str().split_once('/').map(|(top, _)| top);
         output_of(path).is_some()
             && match top {
-                _ if !self.root.is_root() => !self.is_in_chart_templates(path),
+                _ if !self.root.is_root() => {
+                    !self.is_in_chart_templates(path) && !self.is_collected(path)
+                }
                 Some("etc" | "scripts" | "manifests") => true,
                 Some("charts") => is_sealers && !self.is_in_chart_templates(path),
                 _ => false,
             }
+    }
+
+    /// What a build fetched for a helmfile stays as it came.
+    fn is_collected(&self, path: &RelPath) -> bool {
+        self.relative(path).as_str().split('/').next() == Some(OWN_FOLDER)
     }
 
     /// helm renders all that lies in a chart's `templates` folder itself.

@@ -1,6 +1,7 @@
 //! The lines that launch an app, and those that take away what it made.
 
 mod helm;
+mod helmfile;
 mod holdings;
 mod kube;
 mod manifests;
@@ -44,6 +45,9 @@ impl Planner<'_> {
         if let Some(helm) = &launch.helm {
             lines.push(helm::line(helm, app, folder)?);
         }
+        if let Some(helmfile) = &launch.helmfile {
+            lines.extend(helmfile::lines(helmfile, folder, self.inputs.concealed)?);
+        }
         if let Some(shell) = &launch.shell {
             lines.extend(shell::lines(shell, app, folder)?);
         }
@@ -53,12 +57,14 @@ impl Planner<'_> {
         }
 
         // Commands may well go on using what a typed launch made, so under them nothing is pruned.
-        let holds = if launch.helm.is_none() && launch.kube.is_empty() {
+        let holds = if launch.helm.is_none() && launch.helmfile.is_none() && launch.kube.is_empty() {
             self.holdings.of_app(image, &app.name).to_vec()
         } else {
             lines.iter().flat_map(|line| line.creates.iter().cloned()).collect()
         };
         let pruning = self.prune(image, &app.name, &holds);
+        // A release with `installed: false` is pruned too, if the app held it.
+        lines.retain(|line| !pruning.releases.contains(line));
         // helm refuses objects that it did not make, and a release takes its own away with it.
         let lines = if launch.kube.is_empty() {
             [pruning.objects, pruning.releases, lines]
@@ -73,6 +79,7 @@ fn kinds(launch: &Launch) -> Vec<String> {
     let used = [
         ("cmds", !launch.cmds.is_empty()),
         ("helm", launch.helm.is_some()),
+        ("helmfile", launch.helmfile.is_some()),
         ("shell", launch.shell.is_some()),
         ("kube", !launch.kube.is_empty()),
     ];
@@ -84,6 +91,7 @@ fn default_launch(app: &App) -> Result<Launch, Diagnostic> {
     match app.kind {
         _ if !app.cmds.is_empty() => launch.cmds = vec![app.cmds.join(" ")],
         Some(AppKind::Helm) => launch.helm = Some(Default::default()),
+        Some(AppKind::Helmfile) => launch.helmfile = Some(Default::default()),
         Some(AppKind::Shell) => launch.shell = Some(Default::default()),
         Some(AppKind::Kube) => launch.kube = vec![Default::default()],
         None => {

@@ -77,6 +77,7 @@ impl World {
             layout: &Layout::new(record, "/local"),
             limits: &Limits::default(),
             template_seed: "seed",
+            concealed: &Default::default(),
             is_root: false,
         };
         caulk_plan::plan(&inputs)

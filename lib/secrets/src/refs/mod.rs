@@ -110,6 +110,9 @@ impl Resolver<'_> {
     fn look_up(&self, address: &str) -> Result<Node, Diagnostic> {
         let (place, fragment) = address.split_once('#').unwrap_or((address, ""));
         let (reference, keys) = (Reference::parse(place), fragment.trim_start_matches('/'));
+        if !["echo", "env", "envsubst"].contains(&reference.backend) {
+            self.secrets.settings.refuse_if_confined()?;
+        }
         let mut value = if keys.is_empty() {
             self.cached(place.to_owned(), || self.whole(&reference))?
         } else {

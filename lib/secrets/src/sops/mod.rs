@@ -23,6 +23,7 @@ pub(crate) fn decrypt(
     format: Format,
 ) -> Result<Plain, Diagnostic> {
     let name = source.name();
+    secrets.settings.refuse_if_confined().map_err(|error| error.context(name))?;
     let (format, mut documents) = format.parse(source, &secrets.settings.limits)?;
     let metadata: Vec<Node> = documents.iter_mut().filter_map(|it| it.remove(METADATA)).collect();
     let Some(metadata) = metadata.into_iter().find(|it| it.get("mac").is_some()) else {

@@ -65,7 +65,7 @@ pub enum PreProcessor {
     ToNamespace,
 }
 
-/// Either `cmds`, or any of the others, which run in the order helm, shell, kube.
+/// Either `cmds`, or any of the others, which run in the order helm, helmfile, shell, kube.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(deny_unknown_fields)]
@@ -75,6 +75,8 @@ pub struct Launch {
     pub cmds: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub helm: Option<HelmLaunch>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub helmfile: Option<HelmfileLaunch>,
     #[serde(skip_serializing_if = "is_default")]
     pub shell: Option<ShellLaunch>,
     #[serde(skip_serializing_if = "is_default")]
@@ -109,6 +111,32 @@ pub struct HelmLaunch {
     /// As for helm's `--set`: `k=v,k2=v2`.
     #[serde(skip_serializing_if = "is_default")]
     pub values: String,
+}
+
+/// Installs or upgrades the releases of the helmfile in the application's folder.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(deny_unknown_fields)]
+pub struct HelmfileLaunch {
+    /// A state file or a folder of them. The default is helmfile.yaml, helmfile.yaml.gotmpl or
+    /// helmfile.d.
+    #[serde(skip_serializing_if = "is_default")]
+    pub file: Option<Spanned<InnerPath>>,
+    /// One of the helmfile's own environments.
+    #[serde(skip_serializing_if = "is_default")]
+    pub environment: String,
+    /// As helmfile's `--namespace`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub namespace: Option<Spanned<String>>,
+    /// As helmfile's `--selector`: a release is launched if it matches any.
+    #[serde(skip_serializing_if = "is_default")]
+    pub selectors: Vec<String>,
+    /// Files of state values in the application's folder.
+    #[serde(skip_serializing_if = "is_default")]
+    pub value_files: Vec<Spanned<InnerPath>>,
+    /// A mapping of state values, over those of the files.
+    #[serde(skip_serializing_if = "is_default")]
+    pub values: Content,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -13,7 +13,7 @@ mod registry;
 mod ssh;
 
 pub use app::{
-    AppFile, AppSpec, Delete, HelmLaunch, KubeAction, KubeLaunch, Launch, PreProcessor,
+    AppFile, AppSpec, Delete, HelmLaunch, HelmfileLaunch, KubeAction, KubeLaunch, Launch, PreProcessor,
     ShellLaunch, ValueType,
 };
 pub use cluster::{API_VERSION, Cluster, ClusterName, HostAlias, Spec};

@@ -17,7 +17,7 @@ const LOCK_FILES: [&str; 2] = ["Chart.lock", "requirements.lock"];
 const DEPENDENCIES: &str = "dependencies";
 
 impl Job<'_> {
-    pub(super) fn skips_dependencies(&self, release: &Release) -> bool {
+    pub(in crate::run) fn skips_dependencies(&self, release: &Release) -> bool {
         self.options.skip_deps
             || release.skip_deps.unwrap_or(self.state.spec.helm_defaults.skip_deps)
     }

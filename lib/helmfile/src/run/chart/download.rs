@@ -12,7 +12,7 @@ use crate::run::{Result, io_failure, lock, repositories};
 
 impl Job<'_> {
     /// The folder of the unpacked chart. Releases that want the same one share it.
-    pub(super) fn download(&self, release: &Release) -> Result<PathBuf> {
+    pub(in crate::run) fn download(&self, release: &Release) -> Result<PathBuf> {
         let words = self.pull_arguments(release)?;
         let slot = lock(&self.downloads).entry(words.0.clone()).or_default().clone();
         let mut slot = lock(&slot);

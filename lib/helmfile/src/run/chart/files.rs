@@ -1,6 +1,7 @@
 //! The few things that are done to a chart's folder.
 
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use caulk_base::{Limits, Source};
@@ -9,7 +10,7 @@ use caulk_yaml::Node;
 use crate::run::Result;
 
 /// The files in and below a folder, sorted, as paths from it. Links are followed, as helm does.
-pub(super) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+pub(in crate::run) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     if folder.is_dir() {
         gather(folder, Path::new(""), &mut Vec::new(), &mut files)?;
@@ -45,11 +46,17 @@ fn gather(
     Ok(())
 }
 
-/// The copies can be written to, whatever the originals' modes.
+/// The copies can be written to, whatever the originals' modes. A program stays one.
 pub(in crate::run) fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
     let files = list(from)?;
     fs_err::create_dir_all(to)?;
-    files.iter().try_for_each(|file| write(&to.join(file), fs_err::read(from.join(file))?))
+    files.iter().try_for_each(|file| {
+        write(&to.join(file), fs_err::read(from.join(file))?)?;
+        match fs_err::metadata(from.join(file))?.permissions().mode() & 0o100 {
+            0 => Ok(()),
+            _ => fs_err::set_permissions(to.join(file), PermissionsExt::from_mode(0o755)),
+        }
+    })
 }
 
 pub(super) fn write(file: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {

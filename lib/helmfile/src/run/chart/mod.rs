@@ -13,12 +13,12 @@ use std::path::{Path, PathBuf};
 use caulk_base::Diagnostic;
 use caulk_layers::{clean, is_remote, join};
 
-pub(super) use self::files::{copy_folder, read_yaml};
+pub(super) use self::files::{copy_folder, list as list_files, read_yaml};
 use super::arguments::first;
 use super::hooks::Event;
 use super::job::{Job, about};
 use super::{Result, Waves};
-use crate::Release;
+use crate::{Release, State};
 
 pub(super) const CHART_FILE: &str = "Chart.yaml";
 
@@ -35,9 +35,9 @@ pub(super) enum Charts {
 }
 
 /// A chart on this machine.
-struct Local {
+pub(super) struct Local {
     /// Absolute, or from the state's folder.
-    path: PathBuf,
+    pub(super) path: PathBuf,
     origin: Origin,
 }
 
@@ -82,7 +82,7 @@ impl Job<'_> {
 
     fn chart(&self, release: &Release, downloads: bool) -> Result<Option<Local>> {
         let is_changed = generate::changes_chart(release);
-        let Local { path, origin } = match self.local_chart(release)? {
+        let Local { path, origin } = match local_chart(self.state, release)? {
             Some(local) => local,
             None if !downloads && !is_changed && !self.arguments(release).is_oci() => {
                 return Ok(None);
@@ -98,26 +98,27 @@ impl Job<'_> {
             Local { path, origin }
         }))
     }
+}
 
-    fn local_chart(&self, release: &Release) -> Result<Option<Local>> {
+/// `None` for a chart that helm must fetch.
+    pub(super) fn local_chart(state: &State, release: &Release) -> Result<Option<Local>> {
         let chart = first([&release.chart, &release.directory]);
-        let (folder, whole) = (&self.state.folder, join(&self.state.folder, chart));
+        let (folder, whole) = (&state.folder, join(&state.folder, chart));
         let fault = |what: String| Err(Diagnostic::error(what).at(release.place_of("chart")));
         if chart.is_empty() {
             fault("it has no chart".to_owned())
-        } else if whole.exists() {
+        } else if state.helmfile.layers().outside().kind(&whole).is_some() {
             let path =
-                if *folder == self.state.working_folder { clean(Path::new(chart)) } else { whole };
+                if *folder == state.working_folder { clean(Path::new(chart)) } else { whole };
             Ok(Some(Local { path, origin: Origin::Own }))
         } else if release.force_go_getter || (is_remote(chart) && !is_helms(chart)) {
-            Ok(Some(Local { path: self.state.fetch(chart)?, origin: Origin::Cached }))
+            Ok(Some(Local { path: state.fetch(chart)?, origin: Origin::Cached }))
         } else if ["./", "../", "/"].iter().any(|start| chart.starts_with(start)) {
             fault(format!("there is no chart at {}", whole.display()))
         } else {
             Ok(None)
         }
     }
-}
 
 /// Whether helm reads such an address by itself.
 fn is_helms(address: &str) -> bool {

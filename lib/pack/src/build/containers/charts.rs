@@ -13,7 +13,7 @@ use crate::build::content::Content;
 use crate::build::io_failure;
 
 /// helm's own default can be older than a chart's `kubeVersion` allows.
-const KUBE_VERSION: &str = "1.34.0";
+pub(in crate::build) const KUBE_VERSION: &str = "1.34.0";
 
 pub(super) struct Chart<'a> {
     /// A folder, or a `.tgz` file.
@@ -59,7 +59,7 @@ impl<'a> Chart<'a> {
         }
         let scratch = transaction.scratch_path();
         self.contents()
-            .try_for_each(|(path, content)| copy(content, &scratch.join(path)))
+            .try_for_each(|(path, content)| content.copy_to(&scratch.join(path)))
             .map_err(io_failure)?;
         let description = match self.helm(&scratch, &["show", "chart", self.root])? {
             Ok(description) => description,
@@ -75,7 +75,7 @@ impl<'a> Chart<'a> {
         let mut arguments = vec!["template", "release", self.root, "--include-crds", &version];
         let values = format!("{CHARTS}{}.values.yaml", field("name:").unwrap_or_default());
         if let Some(content) = self.files.get(&values) {
-            copy(content, &scratch.join("values.yaml")).map_err(io_failure)?;
+            content.copy_to(&scratch.join("values.yaml")).map_err(io_failure)?;
             arguments.push("--values=values.yaml");
         }
         Ok(self
@@ -108,11 +108,6 @@ impl<'a> Chart<'a> {
             )))),
         }
     }
-}
-
-fn copy(content: &Content, file: &Path) -> io::Result<()> {
-    file.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-    io::copy(&mut content.open()?, &mut fs_err::File::create(file)?).map(drop)
 }
 
 /// Whether the word is in the file, or may be. A chart without it needs no helm.

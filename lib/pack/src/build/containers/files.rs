@@ -58,6 +58,15 @@ pub(in crate::build) fn copied_files(stage: &Stage) -> Result<Searched, Diagnost
     Ok(files)
 }
 
+impl Stage {
+    /// All that it has in a folder, also from its base.
+    pub(in crate::build) fn searched(&self, folder: &RelPath) -> Result<Searched, Diagnostic> {
+        let mut files = Searched::new();
+        add(&StageFiles { name: String::new(), files: &self.files }, folder, folder, 0, &mut files)?;
+        Ok(files)
+    }
+}
+
 /// Adds what `path` holds, as if it lay at `shown`.
 fn add(
     origin: &dyn Origin,

@@ -18,6 +18,7 @@ use caulk_image::{Platform, Reference};
 use caulk_oci::{ContainerImage, Store, Transaction};
 use caulk_registry::client::RemoteName;
 
+pub(super) use self::charts::KUBE_VERSION;
 use self::exclusions::Exclusions;
 pub(super) use self::files::{Searched, copied_files};
 use super::BuildOptions;

@@ -1,0 +1,54 @@
+//! Finds out before a bundle travels whether its helmfiles can be launched from it.
+
+use caulk_base::{Diagnostic, Diagnostics, Severity};
+use caulk_engine::{ApplyRequest, Cluster, Context, Mode, Observer, Progress, Request};
+use caulk_helmfile::run::app::NOT_CARRIED;
+use caulk_image::AppKind;
+use caulk_pack::bundle::CreateOptions;
+
+use crate::settings::Settings;
+use crate::terminal;
+
+/// Plans a first `apply` with no host. The Clusterfile's values may choose a chart or a remote file
+/// that the image's build did not collect. Any other fault may be mended on site, with `-e`.
+pub(super) fn rehearse(options: &CreateOptions, settings: &Settings) -> Result<(), Diagnostics> {
+    let (spec, context) = (&options.cluster.spec, crate::cluster::context(settings)?);
+    let mut has_helmfile = spec.apps.iter().any(|app| app.launch.helmfile.is_some());
+    for entry in &spec.image {
+        let Some(digest) = context.store.resolve(&entry.name)? else { continue };
+        let images = context.store.blobs().images(&digest)?;
+        let mut apps = images.iter().flat_map(|image| &image.cluster.apps);
+        has_helmfile |= apps.any(|app| app.kind == Some(AppKind::Helmfile));
+    }
+    if !has_helmfile {
+        return Ok(());
+    }
+    // No cluster has this name, so there is no record here.
+    let context = Context { clusters: context.clusters.join(".none"), ..context };
+    let request = ApplyRequest {
+        file: Some((String::new(), spec.clone())),
+        concealed: options.concealed.clone(),
+        ..ApplyRequest::default()
+    };
+    let cluster = Cluster::open(&context, options.cluster.name())?;
+    let Err(faults) = cluster.propose(Request::Apply(Box::new(request)), Mode::Offline, &Unheard)
+    else {
+        return Ok(());
+    };
+    if faults.iter().any(|fault| fault.message.ends_with(NOT_CARRIED)) {
+        return Err(faults);
+    }
+    for fault in faults.iter().cloned() {
+        let warning = Diagnostic { severity: Severity::Warning, ..fault };
+        terminal::report(&warning.context("as it is, the bundle will not apply"));
+    }
+    Ok(())
+}
+
+struct Unheard;
+
+impl Observer for Unheard {
+    fn notice(&self, _: &Diagnostic) {}
+
+    fn progress(&self, _: Progress<'_>) {}
+}
