@@ -6,9 +6,9 @@ use crate::cluster::{CHART, Cluster};
 
 const HELMFILE: &str = r#"
 environments:
-  default: {values: [{colour: red, cache: {enabled: true}, word: none}]}
+  default: {values: [{colour: red, cache: {enabled: true}, word: none, force: false}]}
 ---
-helmDefaults: {force: true}
+helmDefaults: {force: {{ .Values.force }} }
 releases:
   - name: front
     namespace: <ns>
@@ -23,7 +23,8 @@ releases:
   - {name: db, namespace: <ns>, chart: ./web}
 "#;
 
-const VALUES: &str = "data: {colour: {{ .Values.colour }}, region: {{ env \"REGION\" }}, salt: a{{ randAlpha 9 }} }";
+const VALUES: &str =
+    "data: {colour: {{ .Values.colour }}, region: {{ env \"REGION\" }}, salt: a{{ randAlpha 9 }} }";
 
 fn with_platform(namespace: &'static str, helm: Helm) -> Cluster {
     let cluster = Cluster::with_helm(namespace, helm);
@@ -36,7 +37,9 @@ fn with_platform(namespace: &'static str, helm: Helm) -> Cluster {
 }
 
 fn launched_with(values: &str) -> String {
-    format!("image: ['platform:1']\napps: [{{appName: platform, launch: {{helmfile: {{values: {values}}}}}}}]")
+    format!(
+        "image: ['platform:1']\napps: [{{appName: platform, launch: {{helmfile: {{values: {values}}}}}}}]"
+    )
 }
 
 /// The releases that helm was given after these words, in order.
@@ -75,8 +78,9 @@ fn releases_are_installed_in_order_resumed_pruned_and_deleted_in_reverse() {
 #[test]
 fn a_secret_reaches_helm_3_by_no_command_line() {
     let cluster = with_platform("helmfile-secret", Helm::V3);
+    // helm 3 knows `force` by another flag than helm 4.
     cluster.caulk.write("word", "hush-word");
-    cluster.clusterfile(&launched_with("{word: 'ref+file://word'}"));
+    cluster.clusterfile(&launched_with("{word: 'ref+file://word', force: true}"));
     cluster.run("plan").succeeds().prints("--set-file data.word=").never_says("hush");
     cluster.run("apply").succeeds().never_says("hush");
     assert_eq!(cluster.get("configmap/front")["data"]["word"], "hush-word");
@@ -90,7 +94,8 @@ fn an_images_helmfile_reaches_nothing_of_the_operators_machine() {
     caulk.write("Clusterfile", "{apiVersion: caulk/v1, kind: Cluster, spec: {image: ['app:1']}}");
     let plan = |fields: &str| {
         let helmfile = format!("releases:\n  - name: a\n    chart: ./web\n    {fields}\n");
-        let files = [("p/helmfile.yaml.gotmpl", helmfile.as_str()), ("p/web/Chart.yaml", CHART[0].1)];
+        let files =
+            [("p/helmfile.yaml.gotmpl", helmfile.as_str()), ("p/web/Chart.yaml", CHART[0].1)];
         caulk.build("app:1", "FROM scratch\nAPP app local://p", &files);
         caulk.run("plan").never_says("hush")
     };

@@ -38,7 +38,8 @@ fn with_helm(caulk: &Caulk, command: &mut Command) -> Outcome {
 #[test]
 fn a_bundle_launches_them_once_their_servers_are_gone() {
     let office = Caulk::new();
-    let helm = |words: &str| with_helm(&office, Command::new("helm").args(words.split(' '))).succeeds();
+    let helm =
+        |words: &str| with_helm(&office, Command::new("helm").args(words.split(' '))).succeeds();
     CHART.iter().for_each(|(name, text)| _ = office.write(name, text));
     office.write("web/templates/settings.yaml", TEMPLATE);
     office.write("served/values.yaml", "data: {colour: green}");
@@ -56,7 +57,8 @@ fn a_bundle_launches_them_once_their_servers_are_gone() {
     let registry = Registry::debian(&office.home().join("registry"));
     helm(&format!("push served/web-1.0.0.tgz oci://{registry}/charts --plain-http"));
 
-    let helmfile = HELMFILE.replace("<web>", &web.to_string()).replace("<registry>", &registry.to_string());
+    let helmfile =
+        HELMFILE.replace("<web>", &web.to_string()).replace("<registry>", &registry.to_string());
     office.write("image/p/helmfile.yaml.gotmpl", helmfile);
     let dependency = format!("[{{name: web, version: 2.0.0, repository: 'http://{web}'}}]");
     let own = format!("{{apiVersion: v2, name: own, version: 1.0.0, dependencies: {dependency}}}");
@@ -84,6 +86,9 @@ fn a_bundle_launches_them_once_their_servers_are_gone() {
     bundle("{environment: next, namespace: helmfile-charts}").succeeds().prints("pod:2");
     cluster.run(&format!("apply --bundle {}", office.home().join("site.tar").display())).succeeds();
     let data = |name: &str| cluster.get(&format!("configmap/{name}"))["data"].take();
-    assert_eq!(["listed", "pushed", "own"].map(|it| data(it)["version"].take()), ["2.0.0", "1.0.0", "2.0.0"]);
+    assert_eq!(
+        ["listed", "pushed", "own"].map(|it| data(it)["version"].take()),
+        ["2.0.0", "1.0.0", "2.0.0"]
+    );
     assert_eq!(data("listed")["colour"], "green");
 }

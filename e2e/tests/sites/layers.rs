@@ -33,10 +33,18 @@ fn a_later_part_overrides_an_earlier_one() {
     let caulk = desk(&[("lf", text)]);
     caulk
         .write("crlf", format!("\u{feff}{}", text.replace("<head>\n", HEAD).replace('\n', "\r\n")));
-    for file in ["lf", "crlf"] {
+    caulk.write("loose", text.replace("<head>\n", HEAD).replace("---", "---  # next "));
+    for file in ["lf", "crlf", "loose"] {
         let spec = spec(&caulk, file);
         assert_eq!((&spec["dataRoot"], &spec["env"]), (&json!("/b"), &json!(["A=1"])));
     }
+}
+
+#[test]
+fn a_block_of_text_keeps_its_line_end_before_a_cut() {
+    let text =
+        "kind: Config\nspec:\n  path: a\n  data: |\n    line\n---\n<head>\nbases: []\nspec: {}";
+    assert_eq!(spec(&desk(&[("top", text)]), "top")["configs"][0]["data"], "line\n");
 }
 
 #[test]

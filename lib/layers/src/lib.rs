@@ -33,6 +33,6 @@ pub use locate::{Missing, without_login};
 pub use machine::{Machine, Reporter, is_remote};
 pub use merge::{Lists, merge_values};
 pub use outside::{Command, FetchFailure, Kind, Outside};
-pub use parts::split;
+pub use parts::{split, split_as_yaml};
 pub use paths::{clean, join};
 pub use render::{Record, is_template};

@@ -10,7 +10,7 @@ use crate::environment::no_values;
 use crate::values::{decode, unexpected};
 use crate::{
     Chain, DEFAULT_ENVIRONMENT, Dialect, Environment, Layers, Overrides, Policy, Seam, is_template,
-    split,
+    split, split_as_yaml,
 };
 
 /// The top-level keys that the loader reads. They stay in the document.
@@ -90,7 +90,11 @@ impl Layers {
     ) -> Result<Loaded, LoadError> {
         request.dialect.check(request.source)?;
         let mut document = no_values();
-        for part in split(request.source) {
+        let parts = match request.dialect.policy() {
+            Policy::Plain => split_as_yaml(request.source),
+            Policy::Helmfile => split(request.source),
+        };
+        for part in parts {
             let loaded = self.part(&part, request, environment.overridden(request.overrides))?;
             request.dialect.overlay(&mut document, &loaded.document, Seam::Part, self);
             environment = loaded.environment;

@@ -30,8 +30,11 @@ impl Layers {
         if !found.is_empty() {
             return Ok(found);
         }
-        let name =
-            if is_remote(written) { without_login(written) } else { self.name(&folder.join(written)) };
+        let name = if is_remote(written) {
+            without_login(written)
+        } else {
+            self.name(&folder.join(written))
+        };
         let skipped = format!("skipping the missing {what} {name}");
         match missing.handler.unwrap_or("Error") {
             "Error" => {

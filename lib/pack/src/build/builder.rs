@@ -99,7 +99,8 @@ impl<'a> Builder<'a> {
             stage.platform.take()
         };
         let may_run_anywhere = tied_to.is_none() && !usage.asked_for_platform();
-        let (inherited, mut copied) = (std::mem::take(&mut stage.containers), copied_files(&stage)?);
+        let (inherited, mut copied) =
+            (std::mem::take(&mut stage.containers), copied_files(&stage)?);
         helmfiles::collect(&mut stage, &mut copied, self.inputs)?;
         let platform = tied_to.unwrap_or(self.platform);
         let manifest = stage.store(transaction, &platform, may_run_anywhere, usage)?;

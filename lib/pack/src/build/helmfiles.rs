@@ -68,8 +68,11 @@ fn of_app(
     for file in files_below(&root).map_err(io_failure)? {
         let inner = file.strip_prefix(&root).unwrap_or(&file).to_string_lossy().into_owned();
         // helm writes the time into a lock file, and the same build must give the same image.
-        let is_lock = file.extension().is_some_and(|it| it == "lock") && !inner.starts_with(OWN_FOLDER);
-        if !is_lock && (inner.starts_with(OWN_FOLDER) || !files.contains_key(&(prefix.clone() + &inner))) {
+        let is_lock =
+            file.extension().is_some_and(|it| it == "lock") && !inner.starts_with(OWN_FOLDER);
+        if !is_lock
+            && (inner.starts_with(OWN_FOLDER) || !files.contains_key(&(prefix.clone() + &inner)))
+        {
             added.push((folder.join(&inner.parse()?), on_disk(file).map_err(io_failure)?));
         }
     }
@@ -86,7 +89,10 @@ fn of_app(
 fn on_disk(file: PathBuf) -> io::Result<Node> {
     let metadata = fs_err::metadata(&file)?;
     let mode = if metadata.permissions().mode() & 0o100 == 0 { 0o644 } else { 0o755 };
-    Ok(Node { mode, kind: NodeKind::File(Content { size: metadata.len(), place: Place::Disk(file) }) })
+    Ok(Node {
+        mode,
+        kind: NodeKind::File(Content { size: metadata.len(), place: Place::Disk(file) }),
+    })
 }
 
 fn files_below(folder: &Path) -> io::Result<Vec<PathBuf>> {

@@ -103,7 +103,8 @@ impl<'a> Folder<'a> {
 
     /// Each file that can be read, by its path from the root of this part.
     pub(crate) fn contents(&self) -> BTreeMap<PathBuf, Vec<u8>> {
-        let read = |path: RelPath| Some((self.relative(&path).as_str().into(), self.read(&path).ok()?));
+        let read =
+            |path: RelPath| Some((self.relative(&path).as_str().into(), self.read(&path).ok()?));
         self.paths().into_iter().filter_map(read).collect()
     }
 

@@ -47,7 +47,8 @@ pub(super) fn lines(
         concealed.teach(hidden);
         let sensitive = env.iter().filter(|(key, _)| mask::is_sensitive(key));
         // A switch would become a string on its way through a file.
-        let values = sensitive.flat_map(|(_, items)| items).filter(|it| it.parse::<bool>().is_err());
+        let values =
+            sensitive.flat_map(|(_, items)| items).filter(|it| it.parse::<bool>().is_err());
         values.for_each(|value| hidden.add(value));
     })?;
 
@@ -80,8 +81,9 @@ fn line(action: Action) -> Result<Line, Diagnostic> {
                 argv_line(new)
             } else {
                 let [if_old, if_new] = [&old, &new].map(|words| as_shell(words));
-                let script =
-                    format!("case $(helm version --short) in (v3*) {if_old} ;; (*) {if_new} ;; esac");
+                let script = format!(
+                    "case $(helm version --short) in (v3*) {if_old} ;; (*) {if_new} ;; esac"
+                );
                 script_line(mask::argv(&new), script)
             };
             Line { creates, ..line }

@@ -57,7 +57,8 @@ impl Planner<'_> {
         }
 
         // Commands may well go on using what a typed launch made, so under them nothing is pruned.
-        let holds = if launch.helm.is_none() && launch.helmfile.is_none() && launch.kube.is_empty() {
+        let holds = if launch.helm.is_none() && launch.helmfile.is_none() && launch.kube.is_empty()
+        {
             self.holdings.of_app(image, &app.name).to_vec()
         } else {
             lines.iter().flat_map(|line| line.creates.iter().cloned()).collect()

@@ -68,10 +68,15 @@ fn check_entry(entry: &Entry) -> Result<(), Diagnostic> {
 
 fn check_app(app: &AppSpec, problems: &mut Diagnostics) {
     let launch = &app.launch;
-    let is_typed = launch.helm.is_some() || launch.helmfile.is_some() || launch.shell.is_some() || !launch.kube.is_empty();
+    let is_typed = launch.helm.is_some()
+        || launch.helmfile.is_some()
+        || launch.shell.is_some()
+        || !launch.kube.is_empty();
     if is_typed && !launch.cmds.is_empty() {
-        let conflict =
-            format!("the app {} has launch.cmds beside helm, helmfile, shell or kube", app.app_name);
+        let conflict = format!(
+            "the app {} has launch.cmds beside helm, helmfile, shell or kube",
+            app.app_name
+        );
         let help = "keep either `cmds` or the others";
         problems.push(Diagnostic::error(conflict).at(app.app_name.span.as_ref()).help(help));
     }

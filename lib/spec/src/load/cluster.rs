@@ -74,7 +74,9 @@ fn prepare(spec: &mut Node, reader: &mut Reader<'_>, limits: &Limits) {
         let launches = app.get_mut("launch").and_then(Node::as_mapping_mut);
         for (kind, launch) in launches.into_iter().flat_map(|launches| launches.iter_mut()) {
             match kind {
-                "helm" | "helmfile" | "shell" if launch.is_null() => *launch = Node::mapping::<&str>([]),
+                "helm" | "helmfile" | "shell" if launch.is_null() => {
+                    *launch = Node::mapping::<&str>([])
+                }
                 "kube" if launch.is_null() => *launch = Node::sequence([Node::null()]),
                 _ => {}
             }

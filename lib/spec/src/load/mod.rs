@@ -75,7 +75,7 @@ impl Loader {
             let overrides = &self.overrides()?;
             let environment = self.environment.as_deref().unwrap_or(DEFAULT_ENVIRONMENT);
             let load = |layers: &Layers| Stacker { layers, environment, overrides }.load(source);
-            let stack = load(layers)?;
+            let stack = load(layers).map_err(|error| self.with_hint(error, source))?;
             twins = layers
                 .decoy()
                 .map(|decoy| load(&decoy).ok().map(|it| Node::sequence(it.documents())));
@@ -109,6 +109,15 @@ impl Loader {
             }
             None => Err(refusal("they were chosen when it was made; give another file with -f")),
         }
+    }
+
+    /// A value is most often missing because no environment was chosen.
+    fn with_hint(&self, error: Diagnostic, source: &Source) -> Diagnostic {
+        let has_choice = self.environment.is_none() && source.text().contains("environments:");
+        if has_choice && error.message.contains("has no key") {
+            return error.help("choose one of the file's `environments` with --environment");
+        }
+        error
     }
 
     fn overrides(&self) -> Result<Overrides, Diagnostic> {

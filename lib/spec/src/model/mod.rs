@@ -13,8 +13,8 @@ mod registry;
 mod ssh;
 
 pub use app::{
-    AppFile, AppSpec, Delete, HelmLaunch, HelmfileLaunch, KubeAction, KubeLaunch, Launch, PreProcessor,
-    ShellLaunch, ValueType,
+    AppFile, AppSpec, Delete, HelmLaunch, HelmfileLaunch, KubeAction, KubeLaunch, Launch,
+    PreProcessor, ShellLaunch, ValueType,
 };
 pub use cluster::{API_VERSION, Cluster, ClusterName, HostAlias, Spec};
 pub use config::{Config, Plugin, Processor, Strategy};

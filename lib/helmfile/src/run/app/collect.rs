@@ -82,8 +82,11 @@ fn environments_in(options: &Options) -> Result<BTreeSet<String>> {
             && !file.starts_with(Path::new(OWN_FOLDER).join("charts"))
     };
     for file in list_files(&options.folder).map_err(io_failure)?.into_iter().filter(is_state) {
-        let source = caulk_base::Source::read(&options.folder.join(file), options.limits.file_bytes);
-        names.extend(source.iter().flat_map(|it| environments::named_in(it.text(), &options.limits)));
+        let source =
+            caulk_base::Source::read(&options.folder.join(file), options.limits.file_bytes);
+        names.extend(
+            source.iter().flat_map(|it| environments::named_in(it.text(), &options.limits)),
+        );
     }
     Ok(names)
 }
@@ -151,7 +154,8 @@ impl Collector<'_> {
                 let pulled = job.download(release)?;
                 let mut index = lock(self.index);
                 let own_name = pulled.file_name().unwrap_or_default().to_string_lossy();
-                let folders = (1..).map(|number| format!("{OWN_FOLDER}/charts/{own_name}-{number}"));
+                let folders =
+                    (1..).map(|number| format!("{OWN_FOLDER}/charts/{own_name}-{number}"));
                 let mut free = folders.filter(|folder| !self.root.join(folder).exists());
                 let folder = PathBuf::from(free.next().unwrap_or_default());
                 copy_folder(&pulled, &self.root.join(&folder)).map_err(io_failure)?;
@@ -161,9 +165,7 @@ impl Collector<'_> {
     }
 
     fn render(&mut self, state: &State, release: &Release, chart: &Path) -> Result<()> {
-        let Some(version) = self.kube_version.filter(|_| may_name_images(chart)) else {
-            return Ok(());
-        };
+        let Some(version) = self.kube_version else { return Ok(()) };
         let scratch = tempfile::tempdir().map_err(io_failure)?;
         let mut number = 0;
         let inputs = input_words(state, release, &mut |text, _| {
@@ -171,6 +173,13 @@ impl Collector<'_> {
             let file = scratch.path().join(number.to_string());
             fs_err::write(&file, text).map(|()| file.display().to_string()).map_err(io_failure)
         });
+        let is_in_words = inputs.iter().flatten().any(|word| word.to_lowercase().contains("image"));
+        if inputs.is_ok()
+            && !is_in_words
+            && ![chart, scratch.path()].into_iter().any(may_name_images)
+        {
+            return Ok(());
+        }
         // Only these words, since a post-renderer would be the image's program on this machine.
         let call = Call::new(["template", "--include-crds", "--kube-version", version])
             .args(Words::default().value("--namespace", &release.namespace).0)
@@ -182,8 +191,10 @@ impl Collector<'_> {
                 return Ok(());
             }
             Ok(Err(HelmError::Unusable { cause })) => {
-                return Err(Diagnostic::error(format!("cannot look for container images: {cause}"))
-                    .help("install helm, or build with --save-image=false"));
+                return Err(Diagnostic::error(format!(
+                    "cannot look for container images: {cause}"
+                ))
+                .help("install helm, or build with --save-image=false"));
             }
             Ok(Err(complaint)) => Diagnostic::error(complaint.to_string()),
             Err(error) => error,
@@ -209,7 +220,7 @@ fn has_dependencies(chart: &Path) -> bool {
     ["Chart.yaml", "requirements.yaml"].iter().any(|name| holds(&chart.join(name), "repository"))
 }
 
-/// A chart without the word needs no helm.
+/// A chart and values without the word need no helm.
 fn may_name_images(chart: &Path) -> bool {
     let may = |file: &PathBuf| {
         file.extension().is_some_and(|it| it == "tgz") || holds(&chart.join(file), "image")

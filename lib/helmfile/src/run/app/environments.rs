@@ -40,7 +40,8 @@ mod tests {
     fn names_are_found_in_yaml_and_in_templates() {
         let names = |text| named_in(text, &Limits::default()).join(" ");
         assert_eq!(names("environments: {a: {}, b: }\n---\nenvironments:\n  c:\nx: 1"), "a b c");
-        let template = "environments:\n{{- if true }}\n  a: *shared\n  b:\n    values: []\n{{- end }}";
+        let template =
+            "environments:\n{{- if true }}\n  a: *shared\n  b:\n    values: []\n{{- end }}";
         assert_eq!(names(template), "a b");
     }
 }

@@ -23,10 +23,21 @@ const HOOK_EVENTS: [&str; 5] = ["prepare", "preapply", "presync", "postsync", "c
 
 /// Paths start from the app's folder, where helm runs.
 pub enum Action {
-    Hook { folder: String, words: Vec<String> },
+    Hook {
+        folder: String,
+        words: Vec<String>,
+    },
     /// helm's arguments are not the same for helm 3 and 4.
-    Upgrade { name: String, namespace: String, for_helm3: Vec<String>, for_helm4: Vec<String> },
-    Uninstall { name: String, namespace: String },
+    Upgrade {
+        name: String,
+        namespace: String,
+        for_helm3: Vec<String>,
+        for_helm4: Vec<String>,
+    },
+    Uninstall {
+        name: String,
+        namespace: String,
+    },
 }
 
 #[derive(Default)]
@@ -65,7 +76,8 @@ pub fn launch(
     )?;
     teach(helmfile.secrets().mask());
 
-    let mut launcher = Launcher { index: &index, launched: Launched::default(), contexts: [].into() };
+    let mut launcher =
+        Launcher { index: &index, launched: Launched::default(), contexts: [].into() };
     let mut has_loaded = false;
     let matched = helmfile.visit(Order::Forward, &mut |state| {
         has_loaded = true;
@@ -188,8 +200,10 @@ impl Launcher<'_> {
     fn check_contexts(&self, helmfile: &Helmfile) -> Result<()> {
         let names = Vec::from_iter(self.contexts.iter().map(String::as_str)).join(", ");
         if self.contexts.len() > 1 {
-            return Err(Diagnostic::error(format!("its releases name several kubeContexts: {names}"))
-                .help("a launch reaches one cluster; choose its releases with `selectors`"));
+            return Err(Diagnostic::error(format!(
+                "its releases name several kubeContexts: {names}"
+            ))
+            .help("a launch reaches one cluster; choose its releases with `selectors`"));
         }
         if !names.is_empty() {
             let note = format!("the kubeContext `{names}` is taken to mean this cluster");

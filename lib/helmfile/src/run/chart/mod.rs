@@ -101,24 +101,23 @@ impl Job<'_> {
 }
 
 /// `None` for a chart that helm must fetch.
-    pub(super) fn local_chart(state: &State, release: &Release) -> Result<Option<Local>> {
-        let chart = first([&release.chart, &release.directory]);
-        let (folder, whole) = (&state.folder, join(&state.folder, chart));
-        let fault = |what: String| Err(Diagnostic::error(what).at(release.place_of("chart")));
-        if chart.is_empty() {
-            fault("it has no chart".to_owned())
-        } else if state.helmfile.layers().outside().kind(&whole).is_some() {
-            let path =
-                if *folder == state.working_folder { clean(Path::new(chart)) } else { whole };
-            Ok(Some(Local { path, origin: Origin::Own }))
-        } else if release.force_go_getter || (is_remote(chart) && !is_helms(chart)) {
-            Ok(Some(Local { path: state.fetch(chart)?, origin: Origin::Cached }))
-        } else if ["./", "../", "/"].iter().any(|start| chart.starts_with(start)) {
-            fault(format!("there is no chart at {}", whole.display()))
-        } else {
-            Ok(None)
-        }
+pub(super) fn local_chart(state: &State, release: &Release) -> Result<Option<Local>> {
+    let chart = first([&release.chart, &release.directory]);
+    let (folder, whole) = (&state.folder, join(&state.folder, chart));
+    let fault = |what: String| Err(Diagnostic::error(what).at(release.place_of("chart")));
+    if chart.is_empty() {
+        fault("it has no chart".to_owned())
+    } else if state.helmfile.layers().outside().kind(&whole).is_some() {
+        let path = if *folder == state.working_folder { clean(Path::new(chart)) } else { whole };
+        Ok(Some(Local { path, origin: Origin::Own }))
+    } else if release.force_go_getter || (is_remote(chart) && !is_helms(chart)) {
+        Ok(Some(Local { path: state.fetch(chart)?, origin: Origin::Cached }))
+    } else if ["./", "../", "/"].iter().any(|start| chart.starts_with(start)) {
+        fault(format!("there is no chart at {}", whole.display()))
+    } else {
+        Ok(None)
     }
+}
 
 /// Whether helm reads such an address by itself.
 fn is_helms(address: &str) -> bool {

@@ -62,7 +62,13 @@ impl Stage {
     /// All that it has in a folder, also from its base.
     pub(in crate::build) fn searched(&self, folder: &RelPath) -> Result<Searched, Diagnostic> {
         let mut files = Searched::new();
-        add(&StageFiles { name: String::new(), files: &self.files }, folder, folder, 0, &mut files)?;
+        add(
+            &StageFiles { name: String::new(), files: &self.files },
+            folder,
+            folder,
+            0,
+            &mut files,
+        )?;
         Ok(files)
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Limits, Source, Span};
-use caulk_layers::{is_template, split};
+use caulk_layers::{is_template, split_as_yaml};
 use caulk_yaml::{Node, parse};
 
 use super::{SUB_FILES, is_layering_key};
@@ -37,7 +37,8 @@ pub(in crate::load) fn is_theirs(source: &Source) -> bool {
 
 /// Whether it uses anything that a file without layers cannot.
 pub(in crate::load) fn uses_layers(source: &Arc<Source>, limits: &Limits) -> bool {
-    let parts: Vec<Vec<Span>> = split(source).iter().map(|part| top_keys(part, limits)).collect();
+    let parts: Vec<Vec<Span>> =
+        split_as_yaml(source).iter().map(|part| top_keys(part, limits)).collect();
     let has = |keys: &[Span], wanted: &str| keys.iter().any(|key| key.text() == wanted);
     let has_later_spec = || {
         let after_first = parts.iter().skip_while(|keys| !has(keys, "spec")).skip(1);
@@ -66,7 +67,7 @@ pub(in crate::load) fn words_of_actions(text: &str) -> impl Iterator<Item = &str
 
 /// Refuses values that stand in the same part as templates, which would be rendered without them.
 pub(super) fn check_order(file: &Arc<Source>, limits: &Limits) -> Result<(), Diagnostic> {
-    for part in split(file) {
+    for part in split_as_yaml(file) {
         let keys = top_keys(&part, limits);
         let find = |names: &[&str]| keys.iter().find(|key| names.contains(&key.text()));
         let Some(values) = find(&["environments", "values"]) else { continue };
@@ -93,7 +94,7 @@ fn block_of(key: &Span) -> &str {
 /// A template is no YAML yet, so keys are found by their place at the start of a line.
 fn top_keys(part: &Arc<Source>, limits: &Limits) -> Vec<Span> {
     let (mut keys, mut start) = (Vec::new(), 0);
-    for line in part.text().split_inclusive('\n') {
+    for line in part.text().split_inclusive(['\n', '\r']) {
         let name = line.split_once(':').map(|(name, _)| name.trim_end());
         let name = name.filter(|name| name.bytes().all(|byte| byte.is_ascii_alphabetic()));
         keys.extend(name.map(|name| Span::new(part, start..start + name.len())));
