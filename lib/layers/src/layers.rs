@@ -27,6 +27,9 @@ pub struct Settings {
     pub seed: Option<[u8; 32]>,
 }
 
+/// A message, and the file and offset that it is about.
+type Reported = (String, Option<(String, usize)>);
+
 /// Threads can share it.
 pub struct Layers {
     pub(crate) settings: Settings,
@@ -34,7 +37,7 @@ pub struct Layers {
     pub(crate) gate: Arc<Gate>,
     /// For each folder, the functions that work in it and the helpers that lie in it.
     pub(crate) renderers: Mutex<HashMap<PathBuf, Arc<caulk_template::Options>>>,
-    reported: Mutex<HashSet<(String, Option<(String, usize)>)>>,
+    reported: Mutex<HashSet<Reported>>,
 }
 
 impl Layers {
