@@ -42,13 +42,8 @@ fn from_yaml(context: &mut Context<'_>, text: Text) -> Result<Value> {
     };
     let source = Source::decode("the text", &text).map_err(unquoted)?;
     let documents = caulk_yaml::parse(&source, &context.options().limits);
-    match documents.map_err(|error| unquoted(error.into()))?.first() {
-        Some(values) if values.as_mapping().is_some() => Ok(Value::from_node_with_times(values)),
-        Some(other) if !other.is_null() => {
-            Err(format!("expected a mapping, found {}", other.describe()).into())
-        }
-        _ => Ok(Map::default().into()),
-    }
+    let documents = documents.map_err(|error| unquoted(error.into()))?;
+    Ok(documents.first().map(Value::from_node_with_times).unwrap_or_default())
 }
 
 /// Why a path leads nowhere.
