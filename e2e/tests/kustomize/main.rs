@@ -1,0 +1,7 @@
+//! Holds `caulk kustomize build` to the real kustomize, in output and in refusals.
+#![cfg(test)]
+
+mod generated;
+mod grammar;
+mod judge;
+mod written;
