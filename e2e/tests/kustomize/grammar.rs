@@ -45,7 +45,7 @@ impl Writer {
         let rest = &text[at + mark.len_utf8()..];
         let (made, rest) = match mark {
             '@' | '%' => {
-                let end = rest.find(|c: char| !c.is_ascii_alphabetic() && c != '-');
+                let end = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '-');
                 let (name, rest) = rest.split_at(end.unwrap_or(rest.len()));
                 (self.named(mark, name), rest)
             }
@@ -66,7 +66,7 @@ impl Writer {
             ('%', "name") => self.object.name.clone(),
             ('%', "ns") => format!("{:?}", self.object.namespace),
             // As in the digest of an image.
-            (_, "sha") => "@sha".to_owned(),
+            (_, "sha256") => "@sha256".to_owned(),
             _ => self.expand(&self.rules[name].clone()),
         }
     }

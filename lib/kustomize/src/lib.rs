@@ -2,6 +2,22 @@
 //!
 //! A [`Kustomizer`] is made from [`Options`] and run on a [`FileSystem`], any number of times and
 //! from any number of threads. It keeps nothing between runs.
+//!
+//! ```
+//! use caulk_kustomize::{Kustomizer, Memory, Options};
+//!
+//! let files = Memory::from_iter([
+//!     ("base/kustomization.yaml", "configMapGenerator: [{name: web, literals: [MODE=edge]}]"),
+//!     ("site/kustomization.yaml", "{resources: [../base], namespace: shop}"),
+//! ]);
+//! let output = Kustomizer::new(Options::default()).build(&files, "site")?;
+//! assert_eq!(output.objects[0].namespace(), Some("shop"));
+//! assert!(output.to_yaml().contains("MODE: edge"));
+//! # Ok::<(), caulk_kustomize::Diagnostic>(())
+//! ```
+//!
+//! [`Disk`] reads this machine's files, and any other store can implement [`FileSystem`]. With the
+//! default options, a build runs no program and makes no connection.
 
 mod build;
 mod config;

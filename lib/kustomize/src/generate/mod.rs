@@ -70,8 +70,8 @@ pub(crate) fn generate(
             return Err(Diagnostic::error("a ConfigMap has no `type`").at(&generator.r#type.span));
         }
     }
-    if options.iter().any(|options| options.immutable) {
-        node.insert("immutable", Node::plain("true"));
+    if let Some(asked) = options.iter().map(|it| &it.immutable).find(|it| it.value) {
+        node.insert("immutable", Node::plain("true").with_span(asked.span.clone()));
     }
     context.spend_on(&node, 0)?;
     let mut resource = Resource::new(node, &context.schema);

@@ -1,5 +1,6 @@
 //! The settings of ConfigMap and Secret generators.
 
+use caulk_yaml::Spanned;
 use serde::Deserialize;
 
 use super::{Pairs, Text};
@@ -34,5 +35,5 @@ pub struct GeneratorOptions {
     pub labels: Pairs,
     pub annotations: Pairs,
     pub disable_name_suffix_hash: bool,
-    pub immutable: bool,
+    pub immutable: Spanned<bool>,
 }

@@ -46,10 +46,11 @@ fn scalar(node: &mut Node, key: &str, in_flow: bool, warnings: &mut Vec<Diagnost
                 .help("put it in quotes"));
         }
         Scalar::Int(_) | Scalar::Float(_) => {
-            if is_respelt(node, text) && !is_amount(key) {
+            let Some(digits) = respelt(node, text) else { return Ok(()) };
+            if !is_amount(key) {
                 warn("a number with other digits");
             }
-            return Ok(());
+            Node::plain(digits)
         }
         Scalar::Str(_) => match (date, node.as_binary()) {
             (Some(time), _) => {
@@ -70,10 +71,11 @@ fn scalar(node: &mut Node, key: &str, in_flow: bool, warnings: &mut Vec<Diagnost
     Ok(())
 }
 
-fn is_respelt(number: &Node, text: &str) -> bool {
+/// How a number is written out, if that is not how it was typed.
+fn respelt(number: &Node, text: &str) -> Option<String> {
     let is_simple = text.len() < 19 && text.bytes().all(|byte| byte.is_ascii_digit());
     let is_usual = is_simple && (text == "0" || !text.starts_with('0'));
-    !is_usual && emit_as_kubernetes(number).trim_end() != text
+    (!is_usual).then(|| emit_as_kubernetes(number).trim_end().to_owned()).filter(|it| it != text)
 }
 
 /// Whether a field is known to mean the same however its number is spelt.

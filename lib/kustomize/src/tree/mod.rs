@@ -2,6 +2,9 @@
 //!
 //! In kustomize a field keeps its quotes when its value is replaced, and quotes decide a value's
 //! type in the output: `2` written over `"1"` gives `"2"`. The functions here keep that rule.
+//!
+//! An unquoted scalar with no place in a file is one that the build made. It has no type of its
+//! own: its text decides in the end, unless it has been given quotes by then.
 
 pub(crate) mod json;
 pub(crate) mod path;
@@ -58,6 +61,19 @@ pub(crate) fn make_string(node: &mut Node) {
     }
 }
 
+/// Quotes a string, or a scalar with no type, that would read as a number or a boolean.
+pub(crate) fn keep_string(node: &mut Node) {
+    let may_be_string = match node.style() {
+        Style::Made => true,
+        Style::Plain if node.span().is_none() => !node.is_null(),
+        Style::Plain => matches!(node.scalar(Version::V1_2), Some(Scalar::Str(_))),
+        _ => false,
+    };
+    if may_be_string && node.text().map(string_style) == Some(Style::DoubleQuoted) {
+        node.set_style(Style::DoubleQuoted);
+    }
+}
+
 /// Writes `value` over `field`, in the style of what was there.
 pub(crate) fn assign(field: &mut Node, mut value: Node) {
     match (field.text().is_some(), value.text().is_some()) {
@@ -77,7 +93,7 @@ pub(crate) fn assign_scalar(field: &mut Node, value: Node) -> Result<()> {
 }
 
 /// Sets a key of a mapping. A null stays as it is.
-pub(crate) fn assign_key(mapping: &mut Node, key: &str, value: Node) -> Result<()> {
+pub(crate) fn assign_key(mapping: &mut Node, key: &str, mut value: Node) -> Result<()> {
     if mapping.is_null() {
         return Ok(());
     }
@@ -86,12 +102,15 @@ pub(crate) fn assign_key(mapping: &mut Node, key: &str, value: Node) -> Result<(
     };
     match entries.get_mut(key) {
         Some(field) => assign(field, value),
-        None => _ = entries.insert(key, value),
+        None => {
+            keep_string(&mut value);
+            entries.insert(key, value);
+        }
     }
     Ok(())
 }
 
-/// Changes the text of a scalar and keeps its type. One that the build made has no type to keep.
+/// Changes the text of a scalar and keeps its type.
 pub(crate) fn retext(field: &mut Node, text: &str) -> Result<()> {
     let old = field.scalar(Version::V1_2).unwrap_or(Scalar::Null);
     let is_plain = !is_quoted(field) && field.style() != Style::Made;

@@ -10,6 +10,9 @@ use super::{empty_mapping, mismatch};
 use crate::Result;
 use crate::model::FieldSpec;
 
+/// Trees are walked by recursion, so no path may make one of any depth.
+const MOST_MADE: usize = 100;
+
 /// What to make at the end of a path whose spec asks for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Make {
@@ -28,6 +31,10 @@ pub(crate) fn fields(
     visit: Visit<'_>,
 ) -> Result<()> {
     let make = if spec.create { make } else { Make::Nothing };
+    if make != Make::Nothing && spec.path.matches('/').count() >= MOST_MADE {
+        let message = format!("the path of a field spec with `create` has over {MOST_MADE} steps");
+        return Err(Diagnostic::error(message));
+    }
     let path = spec.path.strip_prefix('/').unwrap_or(&spec.path);
     descend(object, path, make, visit).map_err(|error| error.context(&spec.path))
 }

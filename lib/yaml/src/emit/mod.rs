@@ -104,5 +104,7 @@ fn mapping(out: &mut String, entries: &Mapping, column: usize) {
 }
 
 fn pad(out: &mut String, columns: usize) {
-    out.extend(std::iter::repeat_n(' ', columns));
+    const SPACES: &str = "                                ";
+    out.extend(std::iter::repeat_n(SPACES, columns / SPACES.len()));
+    out.push_str(&SPACES[..columns % SPACES.len()]);
 }

@@ -15,6 +15,23 @@ pub(super) enum Repeats<'a> {
     FirstWins(&'a mut Vec<Diagnostic>),
 }
 
+impl Repeats<'_> {
+    /// The same rule, with its warnings kept apart until the text has been read to its end.
+    pub(super) fn noting_in<'a>(&self, warnings: &'a mut Vec<Diagnostic>) -> Repeats<'a> {
+        match self {
+            Self::Refused => Repeats::Refused,
+            Self::LastWins(_) => Repeats::LastWins(warnings),
+            Self::FirstWins(_) => Repeats::FirstWins(warnings),
+        }
+    }
+
+    pub(super) fn note(&mut self, more: Vec<Diagnostic>) {
+        if let Self::LastWins(warnings) | Self::FirstWins(warnings) = self {
+            warnings.extend(more);
+        }
+    }
+}
+
 pub(super) enum Collection {
     Sequence(Vec<Node>),
     Mapping {

@@ -4,6 +4,7 @@ mod advice;
 mod builder;
 mod collection;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Limit, Limits, Source, Span};
@@ -15,6 +16,10 @@ use crate::{Node, YamlError};
 
 /// Trees are walked by recursion, so no setting may allow more levels than a stack holds.
 const DEEPEST: usize = 1000;
+
+/// Go's libraries take a comment with no space before it, as in `"a"#b`, and the parser does not.
+/// In other tools' files, so many are blanked out, each at the cost of reading the text again.
+const CLOSE_COMMENTS: usize = 32;
 
 /// Reads every document of a text, with aliases and merge keys expanded.
 ///
@@ -46,7 +51,7 @@ pub fn parse_keeping_first(
 fn read(
     source: &Arc<Source>,
     limits: &Limits,
-    repeats: Repeats<'_>,
+    mut repeats: Repeats<'_>,
 ) -> Result<Vec<Node>, YamlError> {
     limits.file_bytes.check(source.text().len()).map_err(|error| error.context(source.name()))?;
     let options = granit_parser::options! {
@@ -56,19 +61,41 @@ fn read(
         block_scalar_eof_without_line_feed: true,
         block_scalar_indent_at_least_one: true,
     };
-    let mut builder = Builder::new(source, limits, repeats);
-    for event in Parser::new_from_str_with_options(source.text(), options) {
-        let (event, place) = event.map_err(|error| {
-            let offset = error.marker().byte_offset().unwrap_or_default();
-            let span = Span::new(source, offset..offset);
-            match error.kind() {
-                ErrorKind::RecursionLimitExceeded => too_deep(limits.nesting, &span),
-                kind => advice::syntax_error(kind, &span),
+    let mut text = Cow::Borrowed(source.text());
+    let mut tries = if matches!(repeats, Repeats::Refused) { CLOSE_COMMENTS } else { 0 };
+    loop {
+        let mut warnings = Vec::new();
+        let mut builder = Builder::new(source, limits, repeats.noting_in(&mut warnings));
+        let mut fault = None;
+        for event in Parser::new_from_str_with_options(&text, options.clone()) {
+            match event {
+                Ok((event, place)) => {
+                    builder.take(event, Span::new(source, place.byte_range().unwrap_or_default()))?;
+                }
+                Err(error) => {
+                    fault = Some(error);
+                    break;
+                }
             }
-        })?;
-        builder.take(event, Span::new(source, place.byte_range().unwrap_or_default()))?;
+        }
+        let Some(error) = fault else {
+            let documents = builder.finish();
+            repeats.note(warnings);
+            return Ok(documents);
+        };
+        let offset = error.marker().byte_offset().unwrap_or_default();
+        let span = Span::new(source, offset..offset);
+        let comment = text.get(offset..).and_then(|rest| rest.lines().next());
+        let comment = comment.filter(|line| line.starts_with('#') && tries < CLOSE_COMMENTS);
+        match (error.kind(), comment.map(str::len)) {
+            (ErrorKind::CommentNotSeparated, Some(length)) => {
+                text.to_mut().replace_range(offset..offset + length, &" ".repeat(length));
+            }
+            (ErrorKind::RecursionLimitExceeded, _) => return Err(too_deep(limits.nesting, &span)),
+            (kind, _) => return Err(advice::syntax_error(kind, &span)),
+        }
+        tries += 1;
     }
-    Ok(builder.finish())
 }
 
 fn check_depth(depth: usize, limit: Limit, span: &Span) -> Result<(), YamlError> {

@@ -1,9 +1,9 @@
 //! Lists that merge by a key. The patch's items come first, and then the others.
 //!
-//! What happens to an item that lacks a key, such as a port with no protocol, follows from the
-//! order of the steps in kustomize, which is therefore kept.
+//! What happens to an item that is repeated or lacks a key, such as a port with no protocol, follows
+//! from the order of the steps in kustomize, which is therefore kept for such lists.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use caulk_yaml::Node;
 
@@ -33,6 +33,13 @@ pub(super) fn merge(
     let used: Vec<&str> = keys.iter().copied().filter(is_used).collect();
     let keys = if used.is_empty() { keys } else { &used };
 
+    if let (Some(positions), Some(_)) = (index(items, keys), index(patch, keys)) {
+        let counterparts = patch.iter().map(|item| positions.get(&values(item, keys)).copied());
+        let counterparts: Vec<_> = counterparts.collect();
+        let changes = patch.iter_mut().zip(counterparts);
+        return merge_distinct(items, changes, is_own, keys.len() > 1, place);
+    }
+
     let mut merged = Vec::with_capacity(items.len());
     for identity in &identities(all(), keys) {
         let at = find(items, keys, identity);
@@ -55,6 +62,48 @@ pub(super) fn merge(
         put_back(&mut merged, keys, item)?;
     }
     *items = merged;
+    Ok(())
+}
+
+fn values<'a>(item: &'a Node, keys: &[&str]) -> Vec<&'a str> {
+    keys.iter().map(|key| tree::text_of(item, key)).collect()
+}
+
+/// The position of each item, if all have every key and no two are alike.
+fn index<'a>(items: &'a [Node], keys: &[&str]) -> Option<HashMap<Vec<&'a str>, usize>> {
+    let mut positions = HashMap::with_capacity(items.len());
+    let mut is_distinct = |(at, item)| {
+        let values = values(item, keys);
+        !values.contains(&"") && positions.insert(values, at).is_none()
+    };
+    items.iter().enumerate().all(&mut is_distinct).then_some(positions)
+}
+
+/// The usual case, in one pass. Each change comes with the position of the item that it is for.
+fn merge_distinct<'a>(
+    items: &mut Vec<Node>,
+    changes: impl Iterator<Item = (&'a mut Node, Option<usize>)>,
+    is_own: bool,
+    keeps_order: bool,
+    place: Place<'_>,
+) -> Result<()> {
+    let mut old: Vec<_> = items.drain(..).map(|item| (Some(item), false)).collect();
+    for (change, at) in changes {
+        let item = at.and_then(|at| old[at].0.as_mut());
+        match (place.walk(item, Change::Node(change))?, at) {
+            (Merged::New(item), None) => items.push(item),
+            (_, None) => {}
+            (Merged::Removed, Some(at)) => old[at].0 = None,
+            (_, Some(at)) if keeps_order => old[at].1 = true,
+            (_, Some(at)) => items.extend(old[at].0.take()),
+        }
+    }
+    for (mut item, is_walked) in old {
+        let change = if is_own { Change::Itself } else { Change::Nothing };
+        if is_walked || !matches!(place.walk(item.as_mut(), change)?, Merged::Removed) {
+            items.extend(item);
+        }
+    }
     Ok(())
 }
 

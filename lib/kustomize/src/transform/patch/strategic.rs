@@ -144,7 +144,7 @@ impl Place<'_> {
                 Change::Itself => Change::Itself,
             };
             match at(key).walk(Some(value), change) {
-                Ok(Merged::InPlace) => {}
+                Ok(Merged::InPlace) => tree::keep_string(value),
                 Ok(Merged::New(node)) => tree::assign(value, node),
                 Ok(Merged::Removed) => return false,
                 Err(error) => outcome = Err(error),

@@ -21,7 +21,10 @@ fn value(out: &mut String, node: &Node, indent: usize, lead: Lead) {
     let inner = if lead == Lead::Nothing { 0 } else { indent + INDENT };
     let start_line = |out: &mut String, position: usize, column: usize| match (position, lead) {
         (0, Lead::Nothing | Lead::Dash) => out.push_str(gap),
-        (0, Lead::Key) => out.extend(["\n", &" ".repeat(column)]),
+        (0, Lead::Key) => {
+            out.push('\n');
+            pad(out, column);
+        }
         _ => pad(out, column),
     };
     match &node.content {

@@ -6,7 +6,13 @@ pub(super) fn by_key<T>(entries: Vec<(&str, T)>) -> Vec<(&str, T)> {
 
 /// A merge sort of our own, since the order has cycles and the standard sort may panic at one.
 pub(in crate::emit) fn by<T>(mut entries: Vec<T>, precedes: fn(&T, &T) -> bool) -> Vec<T> {
-    if entries.len() < 2 {
+    const FEW: usize = 12;
+    if entries.len() <= FEW {
+        for next in 1..entries.len() {
+            let goes_before = |earlier: &&T| precedes(&entries[next], earlier);
+            let passed = entries[..next].iter().rev().take_while(goes_before).count();
+            entries[next - passed..=next].rotate_right(1);
+        }
         return entries;
     }
     let mut later = by(entries.split_off(entries.len() / 2), precedes).into_iter().peekable();

@@ -70,7 +70,9 @@ pub(in crate::emit) fn block(out: &mut String, text: &str, column: usize) {
 }
 
 pub(in crate::emit) fn string(out: &mut String, text: &str, place: Place) {
-    if !reads_as_string(text) || !text.chars().all(is_printable) {
+    if is_word(text) {
+        out.push_str(text);
+    } else if !reads_as_string(text) || !text.chars().all(is_printable) {
         fold(out, "\"", &escaped(text), place);
     } else if can_be_plain(text) {
         fold(out, "", text, place);
@@ -79,32 +81,41 @@ pub(in crate::emit) fn string(out: &mut String, text: &str, place: Place) {
     }
 }
 
+/// Most keys and values are of this sort, which needs no closer look.
+fn is_word(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte))
+        && matches!(Scalar::resolve(text, Version::V1_1), Scalar::Str(_))
+}
+
 fn fold(out: &mut String, quote: &str, text: &str, place: Place) {
     out.push_str(quote);
-    if matches!(place, Place::Key) {
-        return out.extend([text, quote]);
-    }
+    let Place::Value(indent) = place else { return out.extend([text, quote]) };
     let mut column = out.chars().rev().take_while(|&c| c != '\n').count();
+    let mut written = 0;
     for (at, c) in text.char_indices() {
-        let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let after = || &text[at + 1..];
         let may_break = c == ' '
             && column > WIDTH
-            && !(before.is_empty() || before.ends_with(' ') || after.is_empty())
+            && !(at == 0 || text[..at].ends_with(' ') || after().is_empty())
             // Only an escape can keep a space at the start of a line.
-            && (quote == "\"" || !after.starts_with(' '));
-        if let (true, Place::Value(indent)) = (may_break, place) {
-            let escape = if after.starts_with(' ') { "\\" } else { "" };
-            out.extend(["\n", &" ".repeat(indent), escape]);
-            column = indent + escape.len();
-        } else {
-            out.push(c);
-            column += 1;
+            && (quote == "\"" || !after().starts_with(' '));
+        column += 1;
+        if may_break {
+            let escape = if after().starts_with(' ') { "\\" } else { "" };
+            out.extend([&text[written..at], "\n"]);
+            pad(out, indent);
+            out.push_str(escape);
+            (written, column) = (at + 1, indent + escape.len());
         }
     }
+    out.push_str(&text[written..]);
     out.push_str(quote);
 }
 
 fn escaped(text: &str) -> String {
+    // After a byte order mark, Go's library takes every character for one.
+    let escapes_all = text.starts_with('\u{feff}');
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
         let letter = match c {
@@ -113,13 +124,14 @@ fn escaped(text: &str) -> String {
             '\x07'..='\r' => Some(b"abtnvfr"[c as usize - 7].into()),
             '\x1b' => Some('e'),
             '\u{85}' => Some('N'),
+            '\u{a0}' if escapes_all => Some('_'),
             '\u{2028}' => Some('L'),
             '\u{2029}' => Some('P'),
             _ => None,
         };
         match (letter, u32::from(c)) {
             (Some(letter), _) => out.extend(['\\', letter]),
-            _ if is_printable(c) => out.push(c),
+            _ if is_printable(c) && !escapes_all => out.push(c),
             (_, code @ ..=0xff) => out += &format!("\\x{code:02X}"),
             (_, code @ ..=0xffff) => out += &format!("\\u{code:04X}"),
             (_, code) => out += &format!("\\U{code:08X}"),
