@@ -16,7 +16,7 @@ releases:
   values: [{namePrefix: x-, images: [{name: nginx, newTag: '2'}]}]
 - name: patched
   chart: ./app
-  set: [{name: data.a, value: '{{`{{ a }}`}}'}]
+  set: [{name: data.a, value: '{{a}}'}]
   jsonPatches:
   - target: {version: v1, kind: ConfigMap, name: patched}
     patch: [{op: add, path: /data/json, value: added}]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use caulk_base::{Diagnostic, Limit};
-use caulk_fetch::{Client, Method, Request, Url, percent_encode};
+use caulk_fetch::{Client, ErrorKind, Method, Request, Url, percent_encode};
 use caulk_yaml::Node;
 use serde_json::{Value, json};
 
@@ -83,7 +83,11 @@ impl Session {
         if let Some(namespace) = &self.namespace {
             request = request.header("x-vault-namespace", namespace);
         }
-        let response = self.client.send(&request)?;
+        let response = self.client.send(&request).map_err(|error| match error.kind {
+            // The usual help names flags that only registries have.
+            ErrorKind::Final | ErrorKind::NotTls => error.diagnostic.help("check VAULT_ADDR and VAULT_CACERT"),
+            _ => error.diagnostic,
+        })?;
         let refusal = (!response.is_success()).then(|| Diagnostic::from(response.refusal()));
         if response.status() == 404 {
             return Ok(None);

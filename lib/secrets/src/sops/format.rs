@@ -77,6 +77,8 @@ fn dotenv(source: &Arc<Source>) -> Node {
         let Some((name, value)) = content.split_once('=').filter(|_| !line.starts_with('#')) else {
             continue;
         };
+        let is_made = name.starts_with("sops_") || value.starts_with("ENC[");
+        let value = if is_made { value.trim_end() } else { value };
         let value = Node::string(value.replace("\\n", "\n")).with_span(Some(span));
         match name.strip_prefix("sops_") {
             Some(path) => {

@@ -41,7 +41,9 @@ pub(crate) fn decrypt(
     }
     documents.iter_mut().for_each(|document| walk.node(document, &mut String::new()));
 
-    let mac = Sealed::parse(text("mac")).and_then(|mac| mac.open(&key, text("lastmodified")));
+    // A tool that rewrites YAML may spell the same time otherwise.
+    let time = text("lastmodified").replace(' ', "T").replace("+00:00", "Z");
+    let mac = Sealed::parse(text("mac")).and_then(|mac| mac.open(&key, &time));
     if mac.is_none_or(|mac| mac != hex::encode_upper(walk.hash.finalize()).as_bytes()) {
         return Err(Diagnostic::error(format!(
             "{name} was changed without sops: its MAC is wrong"
