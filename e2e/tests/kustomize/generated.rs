@@ -11,7 +11,10 @@ const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const KINDS: [(&str, &[&str]); 11] = [
     ("v1", &["ConfigMap", "ConfigMap", "Secret", "Service", "Service", "ServiceAccount"]),
     ("v1", &["ConfigMap", "Namespace", "PersistentVolumeClaim", "Pod", "ServiceAccount"]),
-    ("apps/v1", &["Deployment", "Deployment", "Deployment", "Deployment", "DaemonSet", "StatefulSet"]),
+    (
+        "apps/v1",
+        &["Deployment", "Deployment", "Deployment", "Deployment", "DaemonSet", "StatefulSet"],
+    ),
     ("batch/v1", &["CronJob", "Job"]),
     (RBAC, &["Role", "ClusterRole", "RoleBinding", "RoleBinding", "ClusterRoleBinding"]),
     ("example.com/v1", &["Widget", "Widget", "Widget", "Widget"]),
@@ -21,16 +24,46 @@ const KINDS: [(&str, &[&str]); 11] = [
     ("apiextensions.k8s.io/v1", &["CustomResourceDefinition"]),
     ("apiregistration.k8s.io/v1", &["APIService"]),
 ];
-const CLASSES: [(&str, &[&str]); 2] = [("scheduling.k8s.io/v1", &["PriorityClass"]), ("storage.k8s.io/v1", &["StorageClass"])];
+const CLASSES: [(&str, &[&str]); 2] =
+    [("scheduling.k8s.io/v1", &["PriorityClass"]), ("storage.k8s.io/v1", &["StorageClass"])];
 
 const NAMING: &[&str] = &[
-    "namespace", "namespace", "namePrefix", "namePrefix", "nameSuffix", "commonLabels", "labels", "commonAnnotations",
-    "configMapGenerator", "secretGenerator", "generatorOptions", "configurations", "crds", "vars", "generators",
-    "buildMetadata", "sortOptions", "images", "imageTags",
+    "namespace",
+    "namespace",
+    "namePrefix",
+    "namePrefix",
+    "nameSuffix",
+    "commonLabels",
+    "labels",
+    "commonAnnotations",
+    "configMapGenerator",
+    "secretGenerator",
+    "generatorOptions",
+    "configurations",
+    "crds",
+    "vars",
+    "generators",
+    "buildMetadata",
+    "sortOptions",
+    "images",
+    "imageTags",
 ];
 const CHANGING: &[&str] = &[
-    "patches", "patches", "patches", "patchesStrategicMerge", "patchesJson6902", "replacements", "replacements",
-    "transformers", "transformers", "validators", "replicas", "openapi", "namespace", "namePrefix", "configMapGenerator",
+    "patches",
+    "patches",
+    "patches",
+    "patchesStrategicMerge",
+    "patchesJson6902",
+    "replacements",
+    "replacements",
+    "transformers",
+    "transformers",
+    "validators",
+    "replicas",
+    "openapi",
+    "namespace",
+    "namePrefix",
+    "configMapGenerator",
     "buildMetadata",
 ];
 
@@ -43,7 +76,8 @@ struct Case {
 
 impl Case {
     fn new(seed: u64, fields: &'static [&'static str]) -> Self {
-        let mut case = Self { writer: Writer::new(seed), known: Vec::new(), fields, used: BTreeSet::new() };
+        let mut case =
+            Self { writer: Writer::new(seed), known: Vec::new(), fields, used: BTreeSet::new() };
         let shape = case.writer.random.usize(..5);
         case.layer(if shape == 0 { "top" } else { "base" }, 7, "", 1);
         match shape {
@@ -58,8 +92,18 @@ impl Case {
                 case.layer("top", 0, "resources: [../middle],", 2);
             }
             _ => {
-                case.layer("left", 0, "resources: [../base], <namePrefix|nameSuffix>: l, <namespace: one,|>", 0);
-                case.layer("right", 0, "resources: [../base], namePrefix: r, <namespace: two,|>", 0);
+                case.layer(
+                    "left",
+                    0,
+                    "resources: [../base], <namePrefix|nameSuffix>: l, <namespace: one,|>",
+                    0,
+                );
+                case.layer(
+                    "right",
+                    0,
+                    "resources: [../base], namePrefix: r, <namespace: two,|>",
+                    0,
+                );
                 case.layer("top", 1, "bases: [../left, ../right],", 1);
             }
         }
@@ -84,17 +128,24 @@ impl Case {
                 self.used.insert(field);
             }
         }
-        self.writer.files.insert(format!("{folder}/kustomization.yaml"), in_blocks(&format!("{{{text}}}")));
+        self.writer
+            .files
+            .insert(format!("{folder}/kustomization.yaml"), in_blocks(&format!("{{{text}}}")));
     }
 
     fn object(&mut self) -> Option<String> {
-        let kinds = KINDS.iter().chain(&CLASSES).flat_map(|(api, kinds)| kinds.iter().map(|kind| (*api, *kind)));
+        let kinds = KINDS
+            .iter()
+            .chain(&CLASSES)
+            .flat_map(|(api, kinds)| kinds.iter().map(|kind| (*api, *kind)));
         let (api, kind) = self.writer.random.choice(kinds.collect::<Vec<_>>())?;
-        let (name, namespace) = (self.writer.expand("@name"), self.writer.expand("<||||one|default>"));
+        let (name, namespace) =
+            (self.writer.expand("@name"), self.writer.expand("<||||one|default>"));
         if self.known.iter().any(|known| known.kind == kind && known.name == name) {
             return None;
         }
-        let place = if namespace.is_empty() { String::new() } else { format!("namespace: {namespace},") };
+        let place =
+            if namespace.is_empty() { String::new() } else { format!("namespace: {namespace},") };
         let flow = self.writer.expand(&format!("{{apiVersion: {api}, kind: {kind}, metadata: {{name: {name}, {place} @more}}, @{kind}}}"));
         self.known.push(Known { api, kind, name, namespace });
         Some(in_blocks(&flow))
@@ -115,7 +166,11 @@ fn check(fields: &'static [&'static str]) {
     assert!(reports.is_empty(), "{} cases differ:\n{}", reports.len(), reports.concat());
     println!("{refused} of {CASES} cases were refused by both");
     assert!((1..CASES * 2 / 3).contains(&refused), "the cases must hold builds and refusals");
-    assert_eq!(built, fields.iter().copied().collect(), "every field must be in a case that builds");
+    assert_eq!(
+        built,
+        fields.iter().copied().collect(),
+        "every field must be in a case that builds"
+    );
 }
 
 #[test]

@@ -36,7 +36,13 @@ impl Writer {
             }
         }
         let (files, folder, object) = Default::default();
-        Self { random: Rng::with_seed(seed), files, folder, object, rules: rules.into_iter().collect() }
+        Self {
+            random: Rng::with_seed(seed),
+            files,
+            folder,
+            object,
+            rules: rules.into_iter().collect(),
+        }
     }
 
     pub(crate) fn expand(&mut self, text: &str) -> String {

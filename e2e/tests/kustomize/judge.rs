@@ -46,10 +46,16 @@ fn report(files: &Files, theirs: &Output, ours: &Output) -> String {
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let (expected, found) = (text(&theirs.stdout), text(&ours.stdout));
     let same = expected.lines().zip(found.lines()).take_while(|(a, b)| a == b).count();
-    let mut report: String = files.iter().map(|(name, text)| format!("--> {name}\n{text}")).collect();
+    let mut report: String =
+        files.iter().map(|(name, text)| format!("--> {name}\n{text}")).collect();
     for (name, printed, output) in [("kustomize", &expected, theirs), ("caulk", &found, ours)] {
         let lines: Vec<&str> = printed.lines().skip(same.saturating_sub(6)).take(14).collect();
-        report += &format!("<-- {name}, {}\n{}\n{}", output.status, lines.join("\n"), text(&output.stderr));
+        report += &format!(
+            "<-- {name}, {}\n{}\n{}",
+            output.status,
+            lines.join("\n"),
+            text(&output.stderr)
+        );
     }
     report
 }

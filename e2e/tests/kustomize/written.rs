@@ -9,7 +9,8 @@ fn written_cases() {
         let (title, body) = case.split_once('\n').unwrap();
         let text = format!("kustomization.yaml\n{body}");
         let files = text.split("\n--> ").map(|file| file.split_once('\n').unwrap_or((file, "")));
-        let files: Files = files.map(|(name, text)| (format!("top/{name}"), format!("{text}\n"))).collect();
+        let files: Files =
+            files.map(|(name, text)| (format!("top/{name}"), format!("{text}\n"))).collect();
         match (compare(&files), title.starts_with("refused")) {
             (Verdict::BothBuild, false) | (Verdict::BothRefuse, true) => {}
             (Verdict::Differ(report), _) => reports.push(format!("=== {title}\n{report}")),

@@ -8,7 +8,7 @@ const HELMFILE: &str = r#"
 hooks:
 - events: [prepare, cleanup]
   command: ./note
-  args: [state, "{{ .Event.Name }}", "{{ .HelmfileCommand }}"]
+  args: ["{{ .Event.Error }}", "{{ .Event.Name }}", "{{ .HelmfileCommand }}"]
 releases:
 - name: web
   chart: ./app
@@ -32,7 +32,7 @@ fn project(namespace: &str) -> Project {
 fn hooks_run_around_each_step() {
     let project = project("hooks");
     let events = |command: &str, own: &str| {
-        format!("state:prepare:{command} web:prepare:{command} {own} state:cleanup:{command} ")
+        format!("<nil>:prepare:{command} web:prepare:{command} {own} <nil>:cleanup:{command} ")
     };
 
     project.helmfile("apply").succeeds().says("hook[presync] logs | at presync");
@@ -56,7 +56,7 @@ fn a_hook_that_fails_stops_its_release_and_later_hooks_are_told() {
     assert!(project.take_changes().is_empty());
     let events = project.take("events");
     assert!(
-        events.contains("web:postsync:sync! ") && events.ends_with("state:cleanup:sync "),
+        events.contains("web:postsync:sync! ") && events.ends_with("at presync:cleanup:sync "),
         "{events}"
     );
 }

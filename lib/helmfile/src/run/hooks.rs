@@ -117,7 +117,12 @@ pub(super) fn command(
     let told = Value::map(told.map(|(name, value)| (name.to_owned(), value)));
     let data = [("Event", told), ("HelmfileCommand", Value::from(event.command))];
     let (program, arguments) = words(hook)?;
-    [program].into_iter().chain(arguments).map(|word| state.render(word, &data, release)).collect()
+    // Go prints an error that is not there as `<nil>`, and scripts test for that.
+    let render = |word: &str| {
+        let text = state.render(word, &data, release)?;
+        Ok(if word.contains(".Event.Error") { text.replace("<no value>", "<nil>") } else { text })
+    };
+    [program].into_iter().chain(arguments).map(render).collect()
 }
 
 fn words(hook: &Hook) -> Result<(&str, Vec<&str>)> {

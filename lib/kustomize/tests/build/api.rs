@@ -28,12 +28,16 @@ fn options_choose_the_order_and_the_label() {
     let options = Options { order: Order::Input, managed_by_label: true, ..Options::default() };
     let other = Kustomizer::new(options).build(&site(), "top").unwrap();
     assert_eq!(kinds(&other), ["Service", "Namespace"]);
-    assert_eq!(other.to_yaml().matches("app.kubernetes.io/managed-by: kustomize-v5.8.1").count(), 2);
+    assert_eq!(
+        other.to_yaml().matches("app.kubernetes.io/managed-by: kustomize-v5.8.1").count(),
+        2
+    );
 }
 
 #[test]
 fn one_kustomizer_serves_many_threads_and_keeps_no_schema() {
-    let schema = "paths: {/things: {get: {x-kubernetes-group-version-kind: {version: v1, kind: Thing}}}}";
+    let schema =
+        "paths: {/things: {get: {x-kubernetes-group-version-kind: {version: v1, kind: Thing}}}}";
     let files = Memory::from_iter([
         ("base/kustomization.yaml", "resources: [r.yaml]"),
         ("base/r.yaml", "{apiVersion: v1, kind: Thing, metadata: {name: a}}"),
@@ -46,7 +50,10 @@ fn one_kustomizer_serves_many_threads_and_keeps_no_schema() {
         for (root, namespace) in [("own", None), ("plain", Some("one"))].repeat(4) {
             let (kustomizer, files) = (&kustomizer, &files);
             scope.spawn(move || {
-                assert_eq!(kustomizer.build(files, root).unwrap().objects[0].namespace(), namespace);
+                assert_eq!(
+                    kustomizer.build(files, root).unwrap().objects[0].namespace(),
+                    namespace
+                );
             });
         }
     });

@@ -18,7 +18,8 @@ fn data(output: &Output) -> Vec<(&str, &str)> {
 #[test]
 fn the_older_field_joins_the_list_silently() {
     let generator = "configMapGenerator: [{name: c, env: a.env, envs: [b.env]}]";
-    let output = build(&[(TOP, generator), ("top/a.env", "A=1\n"), ("top/b.env", "B=2\n")]).unwrap();
+    let output =
+        build(&[(TOP, generator), ("top/a.env", "A=1\n"), ("top/b.env", "B=2\n")]).unwrap();
     assert_eq!(data(&output), [("A", "1"), ("B", "2")]);
     assert_eq!(warnings(&output), [""; 0]);
 }
@@ -29,7 +30,10 @@ fn quotes_and_comments_stay_in_the_value_with_a_warning() {
     assert_eq!(data(&output), [("A", "\"a b\""), ("B", "'c'"), ("C", "x # note"), ("D", "t  ")]);
     let said = warnings(&output);
     assert_eq!(said.len(), 3);
-    assert!(said[0].starts_with("top/a.env:1: the quotes are part of the value of `A`"), "{said:?}");
+    assert!(
+        said[0].starts_with("top/a.env:1: the quotes are part of the value of `A`"),
+        "{said:?}"
+    );
     assert!(said[2].starts_with("top/a.env:3: the text from `#` on"), "{said:?}");
 }
 

@@ -17,7 +17,9 @@ fn pod(env: &Env) -> String {
         None => format!("{{name: {name}, $patch: delete}},"),
     };
     let env: String = env.iter().map(item).collect();
-    format!("{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{containers: [{{name: c, env: [{env}]}}]}}}}")
+    format!(
+        "{{apiVersion: v1, kind: Pod, metadata: {{name: a}}, spec: {{containers: [{{name: c, env: [{env}]}}]}}}}"
+    )
 }
 
 fn patched(object: &str, patch: &str) -> String {

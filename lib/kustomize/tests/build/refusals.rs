@@ -53,7 +53,8 @@ fn slips_are_met_with_advice() {
         ("bases: [missing]", "top/missing does not exist"),
     ] {
         let top = format!("resources: [r.yaml]\n{field}\n");
-        let files = [(TOP, &*top), ("top/r.yaml", MAP), ("top/p.yaml", elsewhere), ("outside.yaml", MAP)];
+        let files =
+            [(TOP, &*top), ("top/r.yaml", MAP), ("top/p.yaml", elsewhere), ("outside.yaml", MAP)];
         let error = build(&files).unwrap_err();
         assert!(error.to_string().contains(advice), "{error}");
         assert!(places(&error).contains(&"top/kustomization.yaml:2".to_owned()), "{error}");
@@ -62,23 +63,31 @@ fn slips_are_met_with_advice() {
 
 #[test]
 fn a_long_chain_of_bases_ends_at_the_limit() {
-    let link = |number| (format!("{number}/kustomization.yaml"), format!("resources: [../{}]", number + 1));
-    let error = Kustomizer::default().build(&(0..200).map(link).collect::<Memory>(), "0").unwrap_err();
+    let link = |number| {
+        (format!("{number}/kustomization.yaml"), format!("resources: [../{}]", number + 1))
+    };
+    let error =
+        Kustomizer::default().build(&(0..200).map(link).collect::<Memory>(), "0").unwrap_err();
     assert!(error.to_string().contains("CAULK_MAX_INCLUDES"), "{error}");
 }
 
 #[test]
 fn what_doubles_at_each_step_ends_at_the_limit() {
-    let twice = |n| (format!("{n}/kustomization.yaml"), format!("resources: [../{0}, ../{0}]", n + 1));
+    let twice =
+        |n| (format!("{n}/kustomization.yaml"), format!("resources: [../{0}, ../{0}]", n + 1));
     let mut bases: Memory = (0..60).map(twice).collect();
     bases.insert("60/kustomization.yaml", "resources: []");
     bases.insert(TOP, "resources: [../0]");
 
-    let copies: String = (0..60).map(|n| format!("{{op: copy, from: /data, path: /data/k{n}}},")).collect();
+    let copies: String =
+        (0..60).map(|n| format!("{{op: copy, from: /data, path: /data/k{n}}},")).collect();
     let growth = "{source: {name: a, fieldPath: data.k}, targets: [{select: {name: a}, \
                   fieldPaths: [data.k], options: {delimiter: '-', index: -1}}]},";
     let changed = |field: String| {
-        Memory::from_iter([(TOP, format!("resources: [r.yaml]\n{field}")), ("top/r.yaml", MAP.into())])
+        Memory::from_iter([
+            (TOP, format!("resources: [r.yaml]\n{field}")),
+            ("top/r.yaml", MAP.into()),
+        ])
     };
     let patch = changed(format!("patches: [{{target: {{name: a}}, patch: '[{copies}]'}}]"));
     for files in [bases, patch, changed(format!("replacements: [{}]", growth.repeat(60)))] {

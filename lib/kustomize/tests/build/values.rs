@@ -35,7 +35,8 @@ fn scalars_change_as_in_kustomize_with_a_warning_where_meaning_is_lost() {
         let object = format!("kind: Thing\nmetadata: {{name: a}}\n{key}: {typed}\n");
         let output = build(&[(TOP, "resources: [r.yaml]"), ("top/r.yaml", &object)]).unwrap();
         assert!(output.to_yaml().contains(&format!("{key}: {written}\n")), "{}", output.to_yaml());
-        let places: Vec<_> = warnings(&output).iter().map(|it| it.starts_with("top/r.yaml:3:")).collect();
+        let places: Vec<_> =
+            warnings(&output).iter().map(|it| it.starts_with("top/r.yaml:3:")).collect();
         assert_eq!(places, if warns { vec![true] } else { vec![] }, "{typed}");
     }
 }

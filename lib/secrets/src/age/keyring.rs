@@ -54,7 +54,10 @@ fn native_keys(settings: &Settings) -> Found {
     for (place, text) in places(settings, "SOPS_AGE_KEY", usual.as_slice()) {
         let Some(text) = found.keep(&place, text) else { continue };
         let text = text.replace("\r\n", "\n");
-let lines = text.split(['\r', '\n']).zip(1..).filter(|(line, _)| !line.trim_start().starts_with('#'));
+        let lines = text
+            .split(['\r', '\n'])
+            .zip(1..)
+            .filter(|(line, _)| !line.trim_start().starts_with('#'));
         for (word, line) in lines.flat_map(|(it, n)| it.split_whitespace().map(move |it| (it, n))) {
             let Some(identity) = Identity::parse(word) else {
                 found.faults.push(format!("{place}, line {line}: {}", describe(word)));

@@ -85,7 +85,9 @@ impl Session {
         }
         let response = self.client.send(&request).map_err(|error| match error.kind {
             // The usual help names flags that only registries have.
-            ErrorKind::Final | ErrorKind::NotTls => error.diagnostic.help("check VAULT_ADDR and VAULT_CACERT"),
+            ErrorKind::Final | ErrorKind::NotTls => {
+                error.diagnostic.help("check VAULT_ADDR and VAULT_CACERT")
+            }
             _ => error.diagnostic,
         })?;
         let refusal = (!response.is_success()).then(|| Diagnostic::from(response.refusal()));

@@ -70,7 +70,8 @@ fn read(
         for event in Parser::new_from_str_with_options(&text, options.clone()) {
             match event {
                 Ok((event, place)) => {
-                    builder.take(event, Span::new(source, place.byte_range().unwrap_or_default()))?;
+                    builder
+                        .take(event, Span::new(source, place.byte_range().unwrap_or_default()))?;
                 }
                 Err(error) => {
                     fault = Some(error);
