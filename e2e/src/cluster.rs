@@ -74,6 +74,7 @@ impl Cluster {
 
 impl Drop for Cluster {
     /// A cluster takes minutes to make again, so a developer may want to look at one that failed.
+    #[expect(clippy::print_stderr, reason = "a test has no other way to say where its hosts are")]
     fn drop(&mut self) {
         if thread::panicking() && env::var_os("CAULK_E2E_HOLD").is_some() {
             let (home, login) = (self.caulk.state(), self.hosts.flags());

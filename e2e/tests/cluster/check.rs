@@ -16,9 +16,9 @@ fn with_rootfs(site: Site) -> Site {
 /// The checks that found an error on a host.
 fn errors(outcome: &Outcome, host: &str) -> Vec<String> {
     let report = outcome.json();
-    let findings = report["findings"].as_array().unwrap().iter();
+    let findings = report["findings"].as_array().expect("a list of findings").iter();
     let errors = findings.filter(|it| it["host"] == host && it["level"] == "error");
-    let names = errors.map(|it| it["check"].as_str().unwrap().to_owned());
+    let names = errors.map(|it| it["check"].as_str().expect("a name").to_owned());
     // These depend on the machine that the tests run on.
     names.filter(|name| !["cgroups", "cpus", "memory", "swap"].contains(&name.as_str())).collect()
 }

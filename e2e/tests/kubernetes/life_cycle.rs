@@ -36,8 +36,8 @@ fn keep_only_bundles(cluster: &Cluster) {
         cluster.clusterfile(&format!("image: [kubernetes:{version}, web:1]{HOSTS}"));
         cluster.run(&format!("bundle create -f Clusterfile -o {version}.tar")).succeeds();
     }
-    fs::remove_file(cluster.caulk.home().join("Clusterfile")).unwrap();
-    fs::remove_dir_all(cluster.caulk.state()).unwrap();
+    fs::remove_file(cluster.caulk.home().join("Clusterfile")).expect("a removed file");
+    fs::remove_dir_all(cluster.caulk.state()).expect("a removed store");
 }
 
 fn create(cluster: &Cluster, version: &str) {
@@ -63,7 +63,6 @@ fn upgrade_while_requests_succeed(cluster: &Cluster) {
     let during = master.kubectl("logs visitor").split_off(before);
     let failures: Vec<_> = during.lines().filter(|line| !line.starts_with("host")).collect();
     let count = during.lines().count();
-    println!("{count} requests were made during the upgrade");
     assert!(count > 100 && failures.is_empty(), "of {count} requests: {failures:?}");
     assert_eq!(master.kubectl("get pod/visitor -o jsonpath={.status.phase}"), "Running");
     let moved = master.fields("pods -l app=web", "{.metadata.name}");
