@@ -38,3 +38,9 @@ install_debian_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
         --no-remove -o DPkg::Lock::Timeout=600 "${missing[@]}" </dev/null >&2
 }
+
+# median FILE [COLUMN]
+median() {
+    cut -d' ' -f"${2:-1}" "$1" | sort -g |
+        awk '{ value[NR] = $1 } END { print (value[int((NR + 1) / 2)] + value[int(NR / 2) + 1]) / 2 }'
+}

@@ -5,6 +5,7 @@ mod bundle;
 mod cluster;
 mod helmfile;
 mod images;
+mod interrupt;
 mod kustomize;
 mod node;
 mod registry;

@@ -136,6 +136,16 @@ impl Running {
         Outcome::of_child(self.command.clone(), self.child.take().expect("a running caulk"))
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.child.as_mut().expect("a running caulk").try_wait().expect("its status").is_some()
+    }
+
+    /// Sends the signal of that name, such as `INT`. It must not have been seen to end.
+    pub fn signal(&self, name: &str) {
+        let id = self.child.as_ref().expect("a running caulk").id();
+        Outcome::of(Command::new("sh").args(["-c", &format!("kill -{name} {id}")])).succeeds();
+    }
+
     pub fn kill(self) {
         drop(self);
     }

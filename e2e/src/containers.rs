@@ -51,6 +51,8 @@ fn start(spec: &HostSpec, number: usize, network: &Network) -> Container<Generic
         System::Systemd => panic!("a test's hosts must all boot systemd, or none of them"),
     };
     let tools = Mount::bind_mount(tools().to_string_lossy(), TOOLS);
+    let disk = ("/var/lib/caulk".to_owned(), "exec,size=32m".to_owned());
+    let disks = spec.has_small_disk.then(|| [disk].into());
     image
         .clone()
         .unwrap_or_else(|problem| panic!("{problem}"))
@@ -59,8 +61,11 @@ fn start(spec: &HostSpec, number: usize, network: &Network) -> Container<Generic
         .with_cap_add("NET_ADMIN")
         .with_label(SUITE_LABEL, &*SUITE)
         .with_mount(tools.with_access_mode(AccessMode::ReadOnly))
-        // Docker's resolver would pass questions on to this machine's.
-        .with_host_config_modifier(|config| config.dns = Some(vec!["127.0.0.1".to_owned()]))
+        .with_host_config_modifier(move |config| {
+            // Docker's resolver would pass questions on to this machine's.
+            config.dns = Some(vec!["127.0.0.1".to_owned()]);
+            config.tmpfs.clone_from(&disks);
+        })
         .start()
         .expect("a started container")
 }

@@ -20,6 +20,7 @@ pub struct HostSpec {
     pub(crate) system: System,
     pub(crate) port: u16,
     pub(crate) ipv6: bool,
+    pub(crate) has_small_disk: bool,
     shell: Shell,
     sshd_lines: Vec<String>,
 }
@@ -31,6 +32,7 @@ impl HostSpec {
             system: System::Debian,
             port: 22,
             ipv6: false,
+            has_small_disk: false,
             shell: Shell::Bash,
             sshd_lines: Vec::new(),
         }
@@ -54,6 +56,11 @@ impl HostSpec {
     /// The host is known by an IPv6 address.
     pub fn ipv6(self) -> Self {
         Self { ipv6: true, ..self }
+    }
+
+    /// `/var/lib/caulk` is a disk of 32 MB, which a test can fill. Only for containers.
+    pub fn small_disk(self) -> Self {
+        Self { has_small_disk: true, ..self }
     }
 
     /// Any shell but bash becomes `sh` and everyone's login shell, and bash is taken away.

@@ -37,7 +37,7 @@ impl Lease {
             System::Busybox => false,
         };
         assert!(
-            specs.iter().all(|spec| suits(spec) && !spec.ipv6),
+            specs.iter().all(|spec| suits(spec) && !spec.ipv6 && !spec.has_small_disk),
             "Vagrant machines run Debian on IPv4, with systemd only under libvirt: this test needs \
              CAULK_E2E_HOSTS=containers"
         );

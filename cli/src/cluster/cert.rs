@@ -52,8 +52,7 @@ impl Cert {
         if self.alt_names.is_empty() {
             return Ok(());
         }
-        let execution = Execution { yes: false, timeout: None };
-        change(lock()?, Request::AltNames(self.alt_names), &execution, false)
+        change(lock()?, Request::AltNames(self.alt_names), &Execution::default(), false)
     }
 
     fn show(&self, context: &Context) -> Result<(), Diagnostics> {

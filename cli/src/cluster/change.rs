@@ -7,6 +7,7 @@ use caulk_base::{Diagnostic, Diagnostics};
 use caulk_engine::{Cluster, Mode, Proposal, Request};
 
 use super::options::Execution;
+use crate::interrupt;
 use crate::terminal::{self, Console};
 
 pub(super) fn change(
@@ -16,7 +17,8 @@ pub(super) fn change(
     force: bool,
 ) -> Result<(), Diagnostics> {
     let console = Console::new();
-    let proposal = cluster.propose(request, Mode::Online, &console)?;
+    let proposal =
+        cluster.with_conduct(execution.conduct()).propose(request, Mode::Online, &console)?;
     report_kept(&proposal);
     let removals: Vec<String> = proposal.plan().removals.iter().map(ToString::to_string).collect();
     if !removals.is_empty() {
@@ -26,7 +28,8 @@ pub(super) fn change(
         }
     }
     let (start, has_work) = (Instant::now(), !proposal.plan().is_empty());
-    proposal.execute(execution.timeout, &console)?;
+    report_drift(&proposal);
+    proposal.execute(interrupt::watch()?, &console)?;
     drop(console);
     if has_work {
         say_done(start);
@@ -45,6 +48,12 @@ pub(super) fn report_kept(proposal: &Proposal<'_>) {
     if !kept.is_empty() {
         let note = Diagnostic::note(format!("kept, though not in the file: {}", kept.join(", ")));
         terminal::report(&note.help("these came from the command line; --prune removes them"));
+    }
+}
+
+fn report_drift(proposal: &Proposal<'_>) {
+    for drift in proposal.drift().iter().filter(|drift| drift.image.is_some()) {
+        terminal::report(&Diagnostic::warning(super::plan::drift_text(drift)));
     }
 }
 

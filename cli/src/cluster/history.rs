@@ -48,10 +48,11 @@ fn print_runs(runs: Vec<RunReport>) -> Result<(), Diagnostic> {
             started,
             took.unwrap_or_default(),
             run.state.to_string(),
+            run.operator.unwrap_or_default(),
             run.request,
         ]
     };
-    print_table(["RUN", "STARTED", "TOOK", "STATE", "REQUEST"], runs.into_iter().map(row))
+    print_table(["RUN", "STARTED", "TOOK", "STATE", "BY", "REQUEST"], runs.into_iter().map(row))
 }
 
 fn print_steps(run: RunReport) -> Result<(), Diagnostic> {

@@ -95,6 +95,8 @@ fn lock<'a>(context: &'a Context, name: &ClusterName) -> Result<Cluster<'a>, Dia
 pub(crate) fn context(settings: &Settings) -> Result<Context, Diagnostic> {
     // Each host holds a socket.
     settings::allow_many_files();
+    let hostname = first_line("/proc/sys/kernel/hostname");
+    let user = env::var("USER").unwrap_or_else(|_| format!("uid {}", nix::unistd::getuid()));
     Ok(Context {
         clusters: settings.clusters()?,
         store: images::open_store(settings)?,
@@ -104,7 +106,13 @@ pub(crate) fn context(settings: &Settings) -> Result<Context, Diagnostic> {
         agent: settings::folder("SSH_AUTH_SOCK"),
         local_env: local_env(settings),
         is_root: nix::unistd::geteuid().is_root(),
+        operator: format!("{}@{hostname}", user.escape_debug()),
+        machine: format!("{hostname} {}", first_line("/etc/machine-id")),
     })
+}
+
+fn first_line(path: &str) -> String {
+    std::fs::read_to_string(path).unwrap_or_default().lines().next().unwrap_or_default().to_owned()
 }
 
 /// Only these pass from the user's shell, so that a run does not depend on what else it held.

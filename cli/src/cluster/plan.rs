@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use caulk_engine::Mode;
-use caulk_engine::report::{PlanReport, StepReport, TaskReport};
+use caulk_engine::report::{DriftKind, DriftReport, PlanReport, StepReport, TaskReport};
+use caulk_engine::{Conduct, Mode};
 use clap::Args;
 
 use super::apply::{Requested, Wanted};
@@ -21,13 +21,17 @@ const THERE_IS_WORK: u8 = 3;
   caulk plan -f Clusterfile
   caulk plan -f Clusterfile --check -o json")]
 pub(crate) struct Plan {
-    /// Exit with 3 if there is something to do
+    /// Exit with 3 if there is something to do, or a host is not as it was left
     #[arg(long)]
     check: bool,
 
     /// Go by the record, and log in to no host
     #[arg(long)]
     offline: bool,
+
+    /// Take the step of this image or app as finished by hand
+    #[arg(long, value_name = "NAME")]
+    mark_done: Vec<String>,
 
     /// How to print it
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
@@ -49,14 +53,15 @@ impl Plan {
         }
         let mode = if self.offline { Mode::Offline } else { Mode::Online };
         let cluster = super::open(&context, &name)?.ignoring(self.ignored.checks());
-        let proposal = cluster.propose(request, mode, &Console::new())?;
+        let conduct = Conduct { done_by_hand: self.mark_done, ..Conduct::default() };
+        let proposal = cluster.with_conduct(conduct).propose(request, mode, &Console::new())?;
         report_kept(&proposal);
         let report = proposal.report()?;
         match self.output {
             Format::Json => terminal::print_json(&report)?,
             Format::Text => terminal::print(terminal::printable(&text(&report)).as_bytes())?,
         }
-        Ok(if self.check && !proposal.plan().is_empty() {
+        Ok(if self.check && !(proposal.plan().is_empty() && report.drift.is_empty()) {
             THERE_IS_WORK.into()
         } else {
             ExitCode::SUCCESS
@@ -65,14 +70,30 @@ impl Plan {
 }
 
 fn text(report: &PlanReport) -> String {
-    let mut text: String =
-        report.steps.iter().zip(1..).map(|(step, number)| step_text(step, number)).collect();
+    let mut text: String = report.drift.iter().map(|it| drift_text(it) + "\n").collect();
+    text.extend(report.steps.iter().zip(1..).map(|(step, number)| step_text(step, number)));
     let removals: Vec<String> =
         report.removals.iter().map(|what| format!("{} {}", what.kind, what.name)).collect();
     if !removals.is_empty() {
         text += &format!("This removes: {}\n", removals.join(", "));
     }
     if text.is_empty() { "Nothing to do.\n".to_owned() } else { text }
+}
+
+pub(super) fn drift_text(drift: &DriftReport) -> String {
+    let (host, image) = (&drift.host, drift.image.as_deref().unwrap_or_default());
+    match drift.kind {
+        DriftKind::Reinstalled => format!("{host} has lost all that caulk put there"),
+        DriftKind::Replaced => {
+            format!("{host} is another machine now; `caulk delete` and `caulk add` take it in")
+        }
+        DriftKind::Files if drift.paths.is_empty() => {
+            format!("on {host}, the pristine copy of {image} was changed")
+        }
+        DriftKind::Files => {
+            format!("on {host}, files of {image} were changed: {}", drift.paths.join(", "))
+        }
+    }
 }
 
 /// Hosts that get the same are shown together.

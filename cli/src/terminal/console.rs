@@ -10,7 +10,7 @@ use caulk_base::Diagnostic;
 use caulk_engine::{Observer, Progress, Stream};
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::{MASK, printable, report, say};
+use super::{MASK, printable, report, say, summary};
 
 /// Output with no line end is shown in pieces of this size, and not held without limit.
 const LONGEST_LINE: usize = 1 << 20;
@@ -60,6 +60,10 @@ impl Observer for Console {
             Progress::HostDone { host } => {
                 state.flush(host);
                 state.bar.inc(1);
+            }
+            Progress::Summary(results) => {
+                state.bar.finish_and_clear();
+                summary::lines(results).iter().for_each(|line| say(line));
             }
         }
     }

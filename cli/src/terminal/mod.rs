@@ -3,6 +3,7 @@
 mod console;
 mod data;
 mod report;
+mod summary;
 
 use std::borrow::Cow;
 use std::io::Write;

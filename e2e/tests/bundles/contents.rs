@@ -87,7 +87,7 @@ fn credentials_stay_out_and_urls_come_along() {
                launch: {{helm: {{valueFiles: ['http://me:hunter2@{files}/{path}']}}}}}}]}}"
         )
     };
-    let hosts = "ssh: {passwd: hunter2, pkPasswd: hunter2}, registry: {externalRegistry: {password: hunter2}},
+    let hosts = "ssh: {passwd: hunter2, pkPasswd: hunter2}, registry: {externalRegistry: {domain: hub.test, username: me, password: hunter2}},
                  hosts: [{ips: [192.0.2.2], roles: [master], ssh: {pkData: hunter2}}],";
     desk.clusterfile(&spec(hosts, "web.yaml"));
     desk.create("-o site.tar")

@@ -2,10 +2,13 @@
 
 mod apply;
 mod check;
+mod drift;
 mod look;
 mod merge;
+mod operators;
 mod prompts;
 mod refusals;
 mod resume;
+mod rollout;
 mod upkeep;
 mod user_reports;

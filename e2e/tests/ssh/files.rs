@@ -56,7 +56,7 @@ fn either_tar_keeps_names_modes_and_links() {
         }
         let rendered =
             RenderedFile { path: "etc/conf".parse().unwrap(), mode: 0o640, bytes: "new".into() };
-        host.checkout(ROOT, &RelPath::root(), &[], &[rendered]).unwrap();
+        host.checkout(ROOT, &[RelPath::root()], &[], &[rendered]).unwrap();
 
         let line = "readlink absolute; stat -c %a locked; stat -c '%a %u %s %n' etc/* locked/* o*";
         let mut seen = Seen::default();

@@ -152,5 +152,6 @@ pub(crate) fn job(name: &str, line: &str) -> Job {
         env: Vec::new(),
         program: Program::Shell(line.into()),
         timeout: None,
+        note: String::new(),
     }
 }

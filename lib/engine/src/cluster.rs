@@ -10,9 +10,9 @@ use caulk_plan::Layout;
 use caulk_spec::record::KubernetesState;
 use caulk_spec::{ClusterName, Concealed, Credentials, Record, Spec};
 
-use crate::Context;
 use crate::kubernetes::Check;
 use crate::storage::{Folder, Lock};
+use crate::{Conduct, Context};
 
 pub struct Cluster<'a> {
     pub(crate) context: &'a Context,
@@ -21,6 +21,7 @@ pub struct Cluster<'a> {
     pub(crate) credentials: Credentials,
     pub(crate) lock: Option<Lock>,
     pub(crate) ignored_checks: Vec<Check>,
+    pub(crate) conduct: Conduct,
 }
 
 impl<'a> Cluster<'a> {
@@ -34,7 +35,8 @@ impl<'a> Cluster<'a> {
         if credentials.template_seed.is_empty() {
             credentials.template_seed = random_hex(32)?;
         }
-        Ok(Self { context, folder, record, credentials, lock: None, ignored_checks: Vec::new() })
+        let (ignored_checks, conduct) = Default::default();
+        Ok(Self { context, folder, record, credentials, lock: None, ignored_checks, conduct })
     }
 
     /// Opens a cluster to change, and keeps every other caulk on this machine from doing so.

@@ -19,4 +19,8 @@ pub struct Context {
     /// What commands start from where the cluster is this machine.
     pub local_env: Vec<(String, String)>,
     pub is_root: bool,
+    /// Who other operators are told has the lease.
+    pub operator: String,
+    /// Tells this machine from others.
+    pub machine: String,
 }

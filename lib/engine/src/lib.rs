@@ -6,10 +6,14 @@
 mod adhoc;
 mod catalog;
 mod cluster;
+mod conduct;
 mod context;
+mod drift;
 mod execute;
 mod fleet;
+mod kept;
 pub mod kubernetes;
+mod lease;
 mod progress;
 mod proposal;
 pub mod report;
@@ -17,9 +21,12 @@ mod request;
 mod storage;
 
 pub use adhoc::HostChoice;
+pub use caulk_host::Stop;
 pub use cluster::{Cluster, pinned_images};
+pub use conduct::{Conduct, Share};
 pub use context::Context;
-pub use progress::{Observer, Progress, Stream};
+pub use kept::{FetchRequest, Found};
+pub use progress::{HostOutcome, HostResult, Observer, Progress, Stream};
 pub use proposal::{Mode, Proposal};
 pub use request::{
     AdoptRequest, ApplyRequest, EnvRequest, ImageArgument, Request, RunImage, RunRequest,

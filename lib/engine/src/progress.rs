@@ -48,6 +48,25 @@ pub enum Progress<'a> {
     HostDone {
         host: &'a str,
     },
+    /// At the end of a run, for each host that it had work for.
+    Summary(&'a [HostResult]),
+}
+
+#[derive(Clone, Debug)]
+pub struct HostResult {
+    pub host: String,
+    pub outcome: HostOutcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HostOutcome {
+    Succeeded,
+    /// With the first step that it has still to do.
+    Pending(String),
+    /// With the line that was left running.
+    Running(String),
+    /// With the step.
+    Failed(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

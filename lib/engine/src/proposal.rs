@@ -1,9 +1,9 @@
 //! A request, planned against the hosts and not yet carried out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use caulk_base::{Diagnostic, Diagnostics, Severity};
-use caulk_plan::{Goal, Inputs, Plan};
+use caulk_base::Diagnostics;
+use caulk_plan::{Damage, Goal, Inputs, Plan};
 use caulk_spec::Record;
 use caulk_spec::edit::Kept;
 use caulk_spec::record::HostId;
@@ -42,7 +42,8 @@ impl<'a> Cluster<'a> {
     ) -> Result<Proposal<'a>, Diagnostics> {
         let before = self.record.clone();
         let catalog = StoreCatalog::new(&self.context.store, &self.folder);
-        let intent = self.intend(request, &catalog, observer)?;
+        let mut intent = self.intend(request, &catalog, observer)?;
+        intent.goal.done_by_hand.clone_from(&self.conduct.done_by_hand);
         let fleet = Fleet::new(&self);
         let mut proposal =
             Proposal { cluster: self, before, intent, catalog, fleet, plan: Plan::default() };
@@ -62,6 +63,7 @@ impl<'a> Cluster<'a> {
         goal: &Goal,
         catalog: &StoreCatalog,
         unreachable: &BTreeSet<HostId>,
+        damage: &BTreeMap<(HostId, String), Damage>,
         act: impl FnOnce(&Inputs<'_>) -> T,
     ) -> T {
         act(&Inputs {
@@ -69,6 +71,7 @@ impl<'a> Cluster<'a> {
             goal,
             catalog,
             unreachable,
+            damage,
             layout: &self.layout(),
             limits: &self.context.limits,
             template_seed: &self.credentials.template_seed,
@@ -100,6 +103,7 @@ impl Proposal<'_> {
             &self.intent.goal,
             &self.catalog,
             &lost.map(|(id, _)| *id).collect(),
+            &self.fleet.damage,
             act,
         )
     }
@@ -117,14 +121,27 @@ impl Proposal<'_> {
             needed.extend(
                 self.cluster.record.hosts.iter().filter(|(_, host)| host.moved).map(|(id, _)| *id),
             );
-            let unseen: BTreeSet<HostId> =
-                needed.iter().copied().filter(|id| !self.fleet.has_tried(*id)).collect();
+            let mut unseen = &needed | &self.worth_a_look();
+            unseen.retain(|id| !self.fleet.has_tried(*id));
             if unseen.is_empty() {
                 return Ok(needed);
             }
             self.fleet.observe(&mut self.cluster, &unseen, observer)?;
+            self.fleet.require_current(&mut self.cluster, observer)?;
+            if self.intent.goal.installs {
+                self.fleet.inspect(&self.cluster, &unseen);
+            }
             self.replan()?;
         }
+    }
+
+    /// The masters, for their copy of the record, and the hosts whose drift the request would mend.
+    /// None of them has to answer.
+    fn worth_a_look(&self) -> BTreeSet<HostId> {
+        let goal = &self.intent.goal;
+        let mended = goal.hosts.iter().copied().filter(|_| goal.installs);
+        let hosts = self.cluster.keepers().into_iter().chain(mended);
+        hosts.filter(|id| self.cluster.record.has_joined(*id)).collect()
     }
 
     fn observe(&mut self, observer: &dyn Observer) -> Result<(), Diagnostics> {
@@ -149,17 +166,34 @@ impl Proposal<'_> {
             }
             self.plan.hosts()
         });
+        if self.cluster.lock.is_some() && !failures.has_errors() {
+            self.fleet.require_vacant(&self.cluster, observer)?;
+        }
+        self.weigh_losses(&needed, |_| true, failures, observer)
+    }
+
+    /// Fails if the plan cannot do without the hosts that are lost. Of those that it can do without,
+    /// it warns where `is_news`.
+    pub(crate) fn weigh_losses(
+        &self,
+        needed: &BTreeSet<HostId>,
+        is_news: impl Fn(HostId) -> bool,
+        mut failures: Diagnostics,
+        observer: &dyn Observer,
+    ) -> Result<(), Diagnostics> {
+        let lost = &self.fleet.lost;
+        let missed: BTreeSet<HostId> =
+            lost.keys().copied().filter(|id| needed.contains(id)).collect();
+        let budget = self.cluster.conduct.max_failures.of(self.plan.hosts().len());
+        let has_moved = missed.iter().any(|id| self.cluster.record.hosts[id].moved);
         let is_hopeless =
-            failures.has_errors() || needed.iter().any(|id| self.fleet.lost.contains_key(id));
-        for (id, loss) in &self.fleet.lost {
-            if needed.contains(id) {
+            failures.has_errors() || has_moved || !self.plan.can_do_without(0, &missed, budget);
+        for (id, loss) in lost {
+            if is_hopeless && missed.contains(id) {
                 failures.push(loss.error.clone());
-            } else {
+            } else if is_news(*id) {
                 let context = if is_hopeless { "also" } else { "going on without a host" };
-                observer.notice(
-                    &Diagnostic { severity: Severity::Warning, ..loss.error.clone() }
-                        .context(context),
-                );
+                observer.notice(&loss.warning(context));
             }
         }
         failures.into_result().map(drop)

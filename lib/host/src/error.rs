@@ -20,6 +20,10 @@ pub enum ErrorKind {
     Sudo,
     /// The connection ended. Jobs go on, and the next call connects again.
     LinkLost,
+    /// Another operator has the lease. Nothing was done.
+    Fenced,
+    /// The wait was given up on request. Jobs go on.
+    Stopped,
     /// The host could not do what was asked.
     Failed,
 }

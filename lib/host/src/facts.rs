@@ -1,18 +1,22 @@
 //! What a host is, and which cluster it belongs to.
 
+use std::collections::HashMap;
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
 use crate::shell::Script;
+use crate::{Holder, Lease};
 
 const FUNCTIONS: &str = include_str!("scripts/facts.sh");
 const IDENTITY_VERSION: u32 = 1;
 
 /// Every program that the scripts need.
-const TOOLS: [&str; 14] = [
-    "cat", "chmod", "cp", "dd", "env", "ln", "mkdir", "mv", "readlink", "rm", "sleep", "tar",
-    "tee", "uname",
+const TOOLS: [&str; 15] = [
+    "cat", "chmod", "cp", "date", "dd", "env", "ln", "mkdir", "mv", "readlink", "rm", "sleep",
+    "tar", "tee", "uname",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +25,9 @@ pub struct Facts {
     pub machine: String,
     pub hostname: String,
     pub identity: Option<Identity>,
+    pub lease: Lease,
+    /// What a master says of the copy of the record that it keeps.
+    pub kept: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,11 +58,19 @@ impl Host {
         script.call("observe", [absolute(data_root)?].into_iter().chain(TOOLS));
         let output = self.ask(&script)?;
         let output = String::from_utf8_lossy(&output);
-        let (uname, stored) = output.split_once('\n').unwrap_or((&output, ""));
+        let (said, stored) = output.split_once('\0').unwrap_or((&output, ""));
+        let said: HashMap<_, _> = said.lines().filter_map(|line| line.split_once('=')).collect();
+        let uname = said.get("uname").unwrap_or(&"");
         let (hostname, machine) = uname.rsplit_once(' ').unwrap_or(("", uname));
         let identity = (!stored.is_empty()).then(|| parse_identity(stored)).transpose();
         let identity = identity.map_err(|error| error.context(format!("{data_root}/identity")))?;
-        Ok(Facts { machine: machine.to_owned(), hostname: hostname.to_owned(), identity })
+        Ok(Facts {
+            machine: machine.to_owned(),
+            hostname: hostname.to_owned(),
+            identity,
+            lease: parse_lease(&said),
+            kept: said.get("kept").map(ToString::to_string),
+        })
     }
 
     /// Makes `data_root`, and writes there which cluster the host belongs to.
@@ -67,6 +82,18 @@ impl Host {
         script.call("claim", [absolute(data_root)?, &serde_json::json!(stored).to_string()]);
         self.ask(&script).map(drop)
     }
+}
+
+fn parse_lease(said: &HashMap<&str, &str>) -> Lease {
+    let text = |key| said.get(key).map(ToString::to_string);
+    let number = |key| said.get(key).and_then(|text| text.parse::<u64>().ok()).unwrap_or(0);
+    let holder = |id| Holder {
+        id,
+        name: text("name").unwrap_or_else(|| "another operator".to_owned()),
+        // A clock that was set back must not keep a lease fresh for years.
+        silent_for: Duration::from_secs(number("now").abs_diff(number("renewed"))),
+    };
+    Lease { generation: number("generation"), holder: text("holder").map(holder), run: text("run") }
 }
 
 fn parse_identity(text: &str) -> Result<Identity> {

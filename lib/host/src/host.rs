@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::time::{Duration, SystemTime};
 
-use crate::error::{HostError, Result};
+use crate::error::{ErrorKind, HostError, Result};
 use crate::job::Shown;
 use crate::launch::BaseEnv;
 use crate::local::ThisMachine;
-use crate::shell::{Reply, Script, Shell, Sink, Stream};
+use crate::shell::{Reply, Script, Shell, Sink, Stream, Terms};
+use crate::{Stop, Tenure};
 
 /// Firewalls and sshd drop quiet connections, so one left for this long is tried before it is used.
 const TRUSTED_IDLE: Duration = Duration::from_secs(20);
@@ -30,6 +31,8 @@ pub struct Host {
     pub(crate) base_env: BaseEnv,
     pub(crate) is_root: bool,
     pub(crate) shown: Shown,
+    pub(crate) tenure: Option<Tenure>,
+    stop: Option<Stop>,
 }
 
 impl Host {
@@ -41,6 +44,8 @@ impl Host {
             base_env: BaseEnv::Given(env),
             is_root: nix::unistd::geteuid().is_root(),
             shown: Shown::default(),
+            tenure: None,
+            stop: None,
         }
     }
 
@@ -51,7 +56,14 @@ impl Host {
             base_env: BaseEnv::Root,
             is_root: true,
             shown: Shown::default(),
+            tenure: None,
+            stop: None,
         }
+    }
+
+    /// From now on, a request to stop ends any call as [`ErrorKind::Stopped`].
+    pub fn heed(&mut self, stop: Option<&Stop>) {
+        self.stop = stop.cloned();
     }
 
     /// Runs a script that must succeed, and returns its stdout.
@@ -69,7 +81,7 @@ impl Host {
     /// Runs a script that must succeed, passing on its output as it comes. Returns its answer.
     pub(crate) fn run(&mut self, script: &Script, sink: &mut Sink<'_>) -> Result<String> {
         let mut shell = self.take_shell(script)?;
-        let reply = shell.run(script, sink);
+        let reply = self.on_terms(|terms| shell.run(script, terms, sink));
         if reply.is_ok() {
             // The wall clock, since the other one stands still while a laptop sleeps.
             self.idle = Some((shell, SystemTime::now()));
@@ -84,19 +96,35 @@ impl Host {
         feed: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>,
         sink: &mut Sink<'_>,
     ) -> Result<String> {
-        let reply = self.take_shell(script)?.run_last(script, feed, sink);
+        let shell = self.take_shell(script)?;
+        let reply = self.on_terms(|terms| shell.run_last(script, terms, feed, sink));
         self.conclude(script, reply)
+    }
+
+    fn on_terms(&self, request: impl FnOnce(Terms<'_>) -> Result<Reply>) -> Result<Reply> {
+        let guard = self.tenure.as_ref().map(Tenure::guard).unwrap_or_default();
+        let reply = request(Terms { guard: &guard, stop: self.stop.as_ref() });
+        reply.map_err(|error| self.go_on().err().unwrap_or(error))
+    }
+
+    fn go_on(&self) -> Result<()> {
+        if self.stop.as_ref().is_some_and(Stop::is_requested) {
+            return Err(HostError::new(ErrorKind::Stopped, "caulk was asked to stop"));
+        }
+        Ok(())
     }
 
     fn take_shell(&mut self, script: &Script) -> Result<Shell> {
         script.check()?;
+        self.go_on()?;
         if let Some((mut shell, since)) = self.idle.take() {
             let recent = since.elapsed().is_ok_and(|idle| idle < TRUSTED_IDLE);
-            if shell.is_open() && (recent || shell.answers()) {
+            if shell.is_open() && (recent || shell.answers(self.stop.as_ref())) {
                 return Ok(shell);
             }
             drop(shell);
             self.transport.hang_up();
+            self.go_on()?;
         }
         self.transport.open_shell()
     }

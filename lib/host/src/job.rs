@@ -24,6 +24,8 @@ pub struct Job {
     pub program: Program,
     /// Counted on the host, in whole seconds.
     pub timeout: Option<Duration>,
+    /// Kept beside the job for [`Host::job_notes`], if it is not empty.
+    pub note: String,
 }
 
 /// What to run. Its stdin is `/dev/null`.
@@ -118,6 +120,7 @@ impl Host {
         let mut script = Script::new(format!("run the job in {}", job.folder), FUNCTIONS);
         script
             .call("enter_job", [absolute(&job.folder)?, JOB_VERSION])
+            .call("leave_note", [&job.note])
             .call("start_job", [RUNNER, &job.program.as_shell_text(), &launch, &seconds])
             .call("follow_job", [shown.stdout.to_string(), shown.stderr.to_string()]);
         let mut follower = Follower::new(shown, events);
@@ -133,6 +136,21 @@ impl Host {
         let mut output = Vec::new();
         let answer = self.run(&script, &mut |_, bytes| output.extend_from_slice(bytes))?;
         Ok((answer == "found").then_some(output))
+    }
+
+    /// The notes that start with the line `heading`, of the jobs in the folder `jobs`.
+    pub fn job_notes(&mut self, jobs: &str, heading: &str) -> Result<Vec<String>> {
+        let mut script = Script::new(format!("read the notes in {jobs}"), FUNCTIONS);
+        let output = self.ask(script.call("print_notes", [absolute(jobs)?, heading]))?;
+        Ok(String::from_utf8_lossy(&output).split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// Waits until no job in the folder `jobs` runs. `waiting` is called if one does.
+    pub fn await_jobs(&mut self, jobs: &str, waiting: &mut dyn FnMut()) -> Result<()> {
+        let mut script = Script::new(format!("wait for the jobs in {jobs}"), FUNCTIONS);
+        script.call("await_jobs", [absolute(jobs)?]);
+        let mut waiting = Some(waiting);
+        self.run(&script, &mut |_, _| waiting.take().into_iter().for_each(|say| say())).map(drop)
     }
 
     /// Runs a program in the home folder, and keeps nothing on the host.

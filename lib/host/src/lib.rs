@@ -9,16 +9,20 @@ mod files;
 mod host;
 mod job;
 mod launch;
+mod lease;
 mod local;
 mod shell;
 mod ssh;
+mod stop;
 
 pub use error::{ErrorKind, HostError};
 pub use facts::{Facts, Identity};
-pub use files::{Opener, RenderedFile, Synced};
+pub use files::{Damage, Opener, RenderedFile, Synced};
 pub use host::Host;
 pub use job::{Exit, Job, JobEvent, Program};
+pub use lease::{Holder, Lease, Tenure};
 pub use ssh::{SshClient, SshOptions, SshTarget};
+pub use stop::Stop;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

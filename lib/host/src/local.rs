@@ -1,7 +1,7 @@
 //! A shell on this machine.
 
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
@@ -70,9 +70,9 @@ impl Process for Child {
         }
     }
 
-    fn wait(&mut self, writing: bool) -> io::Result<()> {
-        let outputs = [&self.stdout, &self.stderr];
-        let outputs = outputs.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLIN));
+    fn wait(&mut self, writing: bool, other: Option<BorrowedFd<'_>>) -> io::Result<()> {
+        let outputs = [self.stdout.as_fd(), self.stderr.as_fd()].into_iter().chain(other);
+        let outputs = outputs.map(|pipe| PollFd::new(pipe, PollFlags::POLLIN));
         let input = self.stdin.iter().filter(|_| writing);
         let input = input.map(|pipe| PollFd::new(pipe.as_fd(), PollFlags::POLLOUT));
         wait_for(&mut input.chain(outputs).collect::<Vec<_>>(), Duration::MAX).map(drop)

@@ -42,7 +42,7 @@ impl Image {
     }
 
     /// Where sealos and sealer keep container images. Only the registry gets it.
-    pub(crate) fn registry_folder(&self) -> Option<RelPath> {
+    pub fn registry_folder(&self) -> Option<RelPath> {
         "registry".parse().ok().filter(|_| self.has("registry/docker/registry/v2/repositories"))
     }
 

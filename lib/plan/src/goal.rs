@@ -22,6 +22,8 @@ pub struct Goal {
     pub skipped_apps: BTreeSet<String>,
     /// Whether the cluster already runs, and the steps are only recorded as done.
     pub adopts: bool,
+    /// Images, apps and titles of steps whose lines the user has done.
+    pub done_by_hand: Vec<String>,
     /// Values for this run only.
     pub once: Env,
 }

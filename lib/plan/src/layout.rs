@@ -1,7 +1,7 @@
 //! Where a cluster's files lie on a host.
 
 use caulk_base::RelPath;
-use caulk_spec::Record;
+use caulk_spec::{Record, Spec};
 
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -12,10 +12,13 @@ pub struct Layout {
 impl Layout {
     /// `local_root` is the default where the cluster is this machine.
     pub fn new(record: &Record, local_root: &str) -> Self {
-        let default = if record.is_local() { local_root } else { "/var/lib/caulk" };
-        let root =
-            record.spec.data_root.as_ref().map_or(default, |root| root.trim_end_matches('/'));
+        let is_default = record.is_local() && record.spec.data_root.is_none();
+        let root = if is_default { local_root } else { Self::remote_root(&record.spec) };
         Self { root: root.to_owned(), cluster_id: record.id.clone() }
+    }
+
+    pub fn remote_root(spec: &Spec) -> &str {
+        spec.data_root.as_ref().map_or("/var/lib/caulk", |root| root.trim_end_matches('/'))
     }
 
     pub(crate) fn identity(&self) -> String {
@@ -23,7 +26,7 @@ impl Layout {
     }
 
     /// No id holds a `+`, so each gets one folder, and none lies inside another's.
-    pub(crate) fn image(&self, id: &str) -> String {
+    pub fn image(&self, id: &str) -> String {
         format!("{}/images/{}", self.root, id.replace('/', "+"))
     }
 
@@ -32,7 +35,16 @@ impl Layout {
         format!("{}/kubernetes", self.root)
     }
 
-    pub(crate) fn jobs(&self) -> String {
+    /// A master's copy of the record and the images.
+    pub fn kept(&self) -> String {
+        format!("{}/kept", self.root)
+    }
+
+    pub(crate) fn lease(&self) -> String {
+        format!("{}/lease", self.root)
+    }
+
+    pub fn jobs(&self) -> String {
         format!("{}/jobs/{}", self.root, self.cluster_id)
     }
 

@@ -20,5 +20,5 @@ pub use catalog::{Catalog, Image};
 pub use diff::{FileDiff, file_diffs};
 pub use goal::Goal;
 pub use layout::Layout;
-pub use model::{Line, Placement, Plan, Reason, Removal, RenderedFile, Step, Task};
+pub use model::{Damage, Drift, Line, Placement, Plan, Reason, Removal, RenderedFile, Step, Task};
 pub use planner::{Inputs, plan};

@@ -26,6 +26,23 @@ pub struct Plan {
     pub kubernetes: Option<Arc<Kubernetes>>,
     /// The hosts that become nodes.
     pub newcomers: BTreeSet<HostId>,
+    /// The changed files that the steps put back.
+    pub drift: Vec<Drift>,
+}
+
+/// How an image's files on a host differ from what caulk left there.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Damage {
+    pub pristine: bool,
+    /// In the working copy.
+    pub work: Vec<RelPath>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Drift {
+    pub host: HostId,
+    pub image: String,
+    pub damage: Damage,
 }
 
 #[derive(Clone, Debug)]
@@ -60,17 +77,19 @@ pub struct Task {
     pub gains: Gains,
 }
 
-/// Brings an image's pristine files to `folder`, and makes a fresh working copy of `part`.
+/// Brings an image's pristine files to `folder`, and makes a fresh working copy of `parts`.
 #[derive(Clone, Debug)]
 pub struct Placement {
     pub image: Digest,
     pub folder: String,
-    pub part: RelPath,
+    pub parts: Vec<RelPath>,
     /// Folders of the old working copy that stay as they are.
     pub keep: Vec<RelPath>,
     pub files: Vec<RenderedFile>,
     /// A folder of the image that is not sent.
     pub omit: Option<RelPath>,
+    /// Whether the pristine files that are there were tampered with.
+    pub distrusts: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,6 +121,10 @@ pub enum Reason {
     /// A later step needs it.
     Needed,
     Removed,
+    /// Its files were changed on the host.
+    Drifted,
+    /// The user has done its lines.
+    DoneByHand,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -122,6 +145,15 @@ impl Plan {
         self.steps.iter().flat_map(|step| &step.tasks)
     }
 
+    /// Whether the steps from the one at `index` on can go ahead with those hosts left behind.
+    pub fn can_do_without(&self, index: usize, hosts: &BTreeSet<HostId>, budget: usize) -> bool {
+        let needs_one = |step: &Step| {
+            step.grant.as_ref().is_some_and(|grant| hosts.contains(&grant.host))
+                || step.tasks.iter().any(|it| hosts.contains(&it.host()) && !it.stands_alone())
+        };
+        hosts.is_empty() || (hosts.len() <= budget && !self.steps.iter().skip(index).any(needs_one))
+    }
+
     /// The hosts that must answer.
     pub fn hosts(&self) -> BTreeSet<HostId> {
         let granting = self.steps.iter().filter_map(|step| Some(step.grant.as_ref()?.host));
@@ -138,6 +170,13 @@ impl Step {
 impl Task {
     pub fn host(&self) -> HostId {
         self.attempt.host
+    }
+
+    /// Whether other hosts can go on where this fails. Kubernetes' steps lean on each other.
+    pub fn stands_alone(&self) -> bool {
+        use StepKind::{Aliases, Copy, Join, Mend, Release, Remove, Run};
+        self.key.host.is_some()
+            && matches!(self.key.kind, Join | Aliases | Copy | Mend | Run | Remove | Release)
     }
 
     pub fn remaining_lines(&self) -> &[Line] {
@@ -167,6 +206,8 @@ impl Reason {
             Self::Retried => "retried",
             Self::Needed => "needed",
             Self::Removed => "removed",
+            Self::Drifted => "drifted",
+            Self::DoneByHand => "doneByHand",
         }
     }
 }

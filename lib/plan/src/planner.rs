@@ -1,6 +1,6 @@
 //! The order of a plan, and what its parts share.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Diagnostics, Limits};
@@ -9,7 +9,9 @@ use caulk_spec::{Entry, MASTER, Record};
 
 use crate::launch::Holdings;
 use crate::steps::Course;
-use crate::{Catalog, Goal, Image, Layout, Plan, Step, Task, files, selection, unsupported};
+use crate::{
+    Catalog, Damage, Goal, Image, Layout, Plan, Step, Task, files, selection, unsupported,
+};
 
 pub struct Inputs<'a> {
     /// With the wanted Spec already in it.
@@ -18,6 +20,8 @@ pub struct Inputs<'a> {
     pub catalog: &'a dyn Catalog,
     /// Hosts that were asked and did not answer.
     pub unreachable: &'a BTreeSet<HostId>,
+    /// By host and entry id.
+    pub damage: &'a BTreeMap<(HostId, String), Damage>,
     pub layout: &'a Layout,
     pub limits: &'a Limits,
     pub template_seed: &'a str,
@@ -65,6 +69,7 @@ fn plan_from<'a>(inputs: &'a Inputs<'a>, holdings: Holdings) -> Result<Planner<'
     }
     planner.shrink_kubernetes()?;
     planner.release_hosts();
+    planner.mark_done()?;
     Ok(planner)
 }
 

@@ -38,7 +38,7 @@ pub struct Credentials {
     /// For a registry whose Clusterfile gives none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub registry_password: Option<String>,
-    /// Signs the registry's certificates. Its key never leaves this machine.
+    /// Signs the registry's certificates. Of all hosts, only masters keep its key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub registry_authority: Option<KeyPair>,
 }

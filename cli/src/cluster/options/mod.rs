@@ -2,11 +2,11 @@
 
 mod checks;
 mod env;
+mod execution;
 mod file;
 mod hosts;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use caulk_base::Diagnostic;
 use caulk_engine::{Cluster, Context};
@@ -15,6 +15,7 @@ use clap::Args;
 
 pub(super) use checks::IgnoredChecks;
 pub(super) use env::{EnvOptions, SetEnv};
+pub(super) use execution::Execution;
 pub(super) use file::ConfigFiles;
 pub(crate) use file::FileOptions;
 pub(super) use hosts::{ChosenHosts, HostOptions, Login, addresses};
@@ -43,26 +44,6 @@ impl Which {
     pub(super) fn open<'a>(&self, context: &'a Context) -> Result<Cluster<'a>, Diagnostic> {
         super::open(context, &self.name())?.recorded()
     }
-}
-
-#[derive(Args, Default)]
-pub(super) struct Execution {
-    /// Remove images, apps and hosts without asking
-    #[arg(short, long)]
-    pub(super) yes: bool,
-
-    /// Stop a line that runs for longer, such as 90s or 10m [default: no limit]
-    #[arg(long, env = "CAULK_TIMEOUT", value_name = "TIME", value_parser = timeout)]
-    pub(super) timeout: Option<Duration>,
-}
-
-fn timeout(text: &str) -> Result<Duration, String> {
-    // To Go a bare number is nanoseconds, which nobody means here.
-    if text.parse::<f64>().is_ok() {
-        return Err(format!("give a unit, as in {text}s or {text}m"));
-    }
-    let duration = Duration::from(text.parse::<caulk_spec::Duration>()?);
-    if duration.is_zero() { Err("for no limit, leave it out".to_owned()) } else { Ok(duration) }
 }
 
 /// The value of an `-o` that names a file for keys, which is written aside and renamed in.

@@ -8,9 +8,8 @@ use caulk_base::Diagnostic;
 use caulk_helmfile::run::Console;
 use caulk_spec::mask;
 
-use super::interrupt;
 use crate::helmfile::Frame;
-use crate::terminal;
+use crate::{interrupt, terminal};
 
 const RED: u8 = 31;
 const GREEN: u8 = 32;

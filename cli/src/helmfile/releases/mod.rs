@@ -2,7 +2,6 @@
 
 mod console;
 mod flags;
-mod interrupt;
 mod upgrading;
 mod verbs;
 
@@ -13,7 +12,7 @@ use caulk_helmfile::run::{Command, Flags, Runner};
 
 pub(super) use self::verbs::Verb;
 use super::Frame;
-use crate::{Outcome, terminal};
+use crate::{Outcome, interrupt, terminal};
 
 /// With `--detailed-exitcode`, what helmfile exits with when there are changes.
 const CHANGED: u8 = 2;

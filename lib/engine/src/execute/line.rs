@@ -1,63 +1,68 @@
 //! One line as a job on its host.
 
 use caulk_base::Diagnostic;
-use caulk_host::{ErrorKind, Exit, Host, HostError, Job, JobEvent};
-use caulk_plan::{Line, Task};
+use caulk_host::{Exit, Host, Job, JobEvent};
+use caulk_plan::Line;
 use caulk_spec::Program;
 use caulk_spec::record::Event;
 
-use super::{Executor, Turn};
+use super::Executor;
+use super::failure::Failure;
+use super::task::Work;
 use crate::{Progress, Stream};
 
-/// How often a line's output is picked up again after the link has dropped.
-const RECONNECTIONS: u32 = 2;
+/// A line that takes its host down each time must not keep it restarting.
+const MOST_RESTARTS: u32 = 2;
 
 impl Executor<'_> {
     /// How the job ended, and whether it was still running when this run came to it.
     pub(super) fn run(
         &self,
         host: &mut Host,
-        name: &str,
-        turn: &Turn<'_>,
-        task: &Task,
+        work: &mut Work<'_>,
         line: &Line,
         job: String,
-    ) -> Result<(Exit, bool), Diagnostic> {
+    ) -> Result<(Exit, bool), Failure> {
+        let Work { turn, task, name, .. } = *work;
         let (folder, mut env) = (self.layout.job(&job), self.supplies.env(task)?);
         // Only the first line is caulk's own. Those after it are the user's Plugins.
         let grant = turn.grant.iter().filter(|_| task.lines.first() == Some(line));
         env.extend(grant.map(|grant| ("CAULK_GRANT".to_owned(), grant.clone())));
-        self.write(Event::LineStarted {
+        let is_new = task.attempt.job.as_ref() != Some(&job);
+        work.entries += &self.write(Event::LineStarted {
             key: task.key.clone(),
             text: line.text.clone(),
             job,
             creates: line.creates.clone(),
         })?;
-        let program = for_host(&line.program);
-        let job =
-            Job { folder, workdir: task.workdir.clone(), env, program, timeout: self.timeout };
-        let mut was_watched = true;
-        let mut events = |event: JobEvent<'_>| {
-            was_watched &= event != JobEvent::AlreadyFinished;
-            self.observer.progress(progress_of(name, event));
+        let note = turn.heading.as_ref().map(|heading| format!("{heading}\n{}", work.entries));
+        let job = Job {
+            folder,
+            workdir: task.workdir.clone(),
+            env,
+            program: for_host(&line.program),
+            timeout: self.conduct.timeout,
+            note: note.unwrap_or_default(),
         };
-        let is_lost = |result: &Result<Exit, HostError>| {
-            result.as_ref().is_err_and(|error| error.kind() == ErrorKind::LinkLost)
-        };
-        let mut result = host.run_job(&job, &mut events);
-        for _ in 0..RECONNECTIONS {
-            if is_lost(&result) {
-                self.observer.progress(Progress::Remark {
-                    host: name,
-                    text: "the link dropped; connecting again",
-                });
-                result = host.run_job(&job, &mut events);
-            }
-        }
-        let unknown = |error: HostError| {
-            Diagnostic::from(error).context(format_args!("`{}` was not seen to its end", line.text))
-        };
-        Ok((result.map_err(unknown)?, was_watched))
+        let (mut was_watched, mut restarts) = (true, 0);
+        let exit = self.persist(name, || {
+            let exit = host.run_job(&job, &mut |event| {
+                was_watched &= is_new || event != JobEvent::AlreadyFinished;
+                restarts += u32::from(event == JobEvent::OutcomeUnknown);
+                self.observer.progress(progress_of(name, event));
+            });
+            exit.map_err(Failure::from).map_err(|failure| {
+                if restarts < MOST_RESTARTS || !failure.is_link_lost() {
+                    return failure;
+                }
+                let help = "if the line restarts the host, give --mark-done for its step";
+                Diagnostic::error("the host went down each time that it ran").help(help).into()
+            })
+        });
+        exit.map(|exit| (exit, was_watched)).map_err(|failure| {
+            let failure = failure.context(format_args!("`{}` was not seen to its end", line.text));
+            Failure { unseen_line: Some(self.mask.hide(&line.text).into_owned()), ..failure }
+        })
     }
 }
 

@@ -1,127 +1,46 @@
 //! Carries out a plan, writing each thing to the journal before it is done.
 
+mod failure;
 mod line;
 mod node;
+mod rollout;
+mod run;
 mod task;
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use caulk_base::{Diagnostic, Diagnostics};
-use caulk_plan::kubernetes::Grant;
+use caulk_base::Diagnostic;
+use caulk_host::Stop;
 use caulk_plan::{Layout, Step};
 use caulk_secrets::Mask;
 use caulk_spec::Record;
-use caulk_spec::record::{Event, HostId, HostState};
+use caulk_spec::record::{Event, HostId, HostState, RunId};
 use jiff::Timestamp;
 
 pub(crate) use line::{for_host, progress_of};
 
 use self::node::Supplies;
 use crate::catalog::StoreCatalog;
-use crate::fleet::Fleet;
-use crate::kubernetes::remote::Call;
 use crate::storage::{Entry, Folder, Journal};
-use crate::{Observer, Progress, Proposal};
-
-impl Proposal<'_> {
-    /// `timeout` bounds each line. The cluster must have been opened with `Cluster::lock`.
-    pub fn execute(
-        mut self,
-        timeout: Option<Duration>,
-        observer: &dyn Observer,
-    ) -> Result<(), Diagnostics> {
-        let cluster = &mut self.cluster;
-        if cluster.lock.is_none() {
-            return Err(Diagnostic::error("the cluster was opened only to be looked at").into());
-        }
-        cluster.record.abandon(&self.plan.abandoned);
-        if self.plan.is_empty() && !self.intent.goal.reruns && !self.intent.ends_cluster {
-            if cluster.record != self.before {
-                cluster.record.settle();
-                cluster.folder.save(&cluster.record, &cluster.credentials)?;
-            }
-            return Ok(());
-        }
-
-        let supplies = Supplies::prepare(cluster.context, &self.plan, &mut cluster.credentials)?;
-        cluster.record.serial += 1;
-        cluster.record.running = true;
-        // The journal is emptied first: a record must never be replayed with an older one.
-        let journal =
-            cluster.folder.start_run(cluster.record.serial, &cluster.credentials.concealed)?;
-        cluster.folder.save(&cluster.record, &cluster.credentials)?;
-        let executor = Executor {
-            identity: (cluster.record.id.clone(), cluster.record.name.to_string()),
-            serial: cluster.record.serial,
-            hosts: cluster.record.hosts.iter().map(|(id, host)| (*id, host.clone())).collect(),
-            layout: cluster.layout(),
-            folder: &cluster.folder,
-            catalog: &self.catalog,
-            supplies,
-            mask: cluster.credentials.concealed.mask(),
-            timeout,
-            observer,
-            books: Mutex::new((&mut cluster.record, journal)),
-        };
-        executor.write(Event::Began { request: self.intent.description.clone() })?;
-        let outcome = self.plan.steps.iter().zip(1..).try_for_each(|(step, number)| {
-            observer.progress(Progress::Step {
-                number,
-                of: self.plan.steps.len(),
-                title: &step.title,
-                hosts: step.tasks.len(),
-            });
-            let grant = step.grant.as_ref().map(|grant| executor.obtain(&mut self.fleet, grant));
-            let turn = Turn {
-                step,
-                number,
-                grant: grant.transpose().map_err(|it| it.context(&step.title))?,
-            };
-            let work = step.tasks.iter().map(|task| (task.host(), task));
-            self.fleet.each(work, |host, task| executor.task(host, &turn, task))
-        });
-        let settled = if outcome.is_ok() { self.intent.settles() } else { Vec::new() };
-        let ended = executor.write(Event::Ended { succeeded: outcome.is_ok(), settled });
-        let Executor { hosts, .. } = executor;
-
-        let closed = ended.and_then(|()| self.close(&hosts, outcome.is_ok()));
-        outcome.and(closed.map_err(Into::into))
-    }
-
-    fn close(
-        &mut self,
-        hosts_before: &BTreeMap<HostId, HostState>,
-        succeeded: bool,
-    ) -> Result<(), Diagnostic> {
-        let cluster = &mut self.cluster;
-        if succeeded && self.intent.ends_cluster {
-            return cluster.folder.erase();
-        }
-        cluster.record.settle();
-        for (_, host) in
-            hosts_before.iter().filter(|(id, _)| !cluster.record.hosts.contains_key(*id))
-        {
-            self.fleet.forget_key(cluster, host)?;
-        }
-        cluster.folder.save(&cluster.record, &cluster.credentials)
-    }
-}
+use crate::{Conduct, Observer};
 
 struct Executor<'a> {
     /// The cluster's id and name.
     identity: (String, String),
     serial: u64,
+    /// `None` where the cluster is this machine.
+    run: Option<RunId>,
     hosts: BTreeMap<HostId, HostState>,
     layout: Layout,
     folder: &'a Folder,
     catalog: &'a StoreCatalog,
     supplies: Supplies<'a>,
     mask: Mask,
-    timeout: Option<Duration>,
+    conduct: &'a Conduct,
+    stop: &'a Stop,
     observer: &'a dyn Observer,
-    books: Mutex<(&'a mut Record, Journal)>,
+    books: Mutex<(&'a mut Record, &'a mut Journal)>,
 }
 
 /// A step, as this run carries it out.
@@ -130,29 +49,37 @@ struct Turn<'a> {
     /// Counts from 1.
     number: usize,
     grant: Option<String>,
+    /// The first line of its jobs' notes.
+    heading: Option<String>,
 }
 
-impl Executor<'_> {
-    fn obtain(&self, fleet: &mut Fleet, grant: &Grant) -> Result<String, Diagnostic> {
-        let call = Call::of("get a join token", &grant.program);
-        let answer = fleet.ask(&[grant.host].into(), |_, host| call.text(host)).pop();
-        let answer =
-            answer.map_or_else(|| Err(Diagnostic::error("the host was not reached")), |it| it.1);
-        answer.map_err(|error| {
-            error
-                .context(&self.hosts[&grant.host])
-                .help("`caulk status` shows how the masters stand")
-        })
+impl<'a> Executor<'a> {
+    fn books(&self) -> MutexGuard<'_, (&'a mut Record, &'a mut Journal)> {
+        self.books.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn write(&self, mut event: Event) -> Result<(), Diagnostic> {
+    /// Returns the line that the journal got.
+    fn write(&self, mut event: Event) -> Result<String, Diagnostic> {
         if let Event::LineStarted { text, .. } | Event::Failed { message: text, .. } = &mut event {
             *text = self.mask.hide(text).into_owned();
         }
-        let (record, journal) = &mut *self.books.lock().unwrap_or_else(PoisonError::into_inner);
-        let entry = Entry { time: Timestamp::now(), event };
-        journal.append(&entry)?;
-        record.apply(entry.event);
-        Ok(())
+        // What is about to be done must outlast a power cut. What was done can be found out again.
+        let must_last = matches!(event, Event::Started { .. } | Event::LineStarted { .. });
+        let (line, flush) = {
+            let (record, journal) = &mut *self.books();
+            (enter(record, journal, event)?, journal.flusher())
+        };
+        // Outside the lock, so that the disk can serve many hosts with one flush.
+        if must_last {
+            flush()?;
+        }
+        Ok(line)
     }
+}
+
+fn enter(record: &mut Record, journal: &mut Journal, event: Event) -> Result<String, Diagnostic> {
+    let entry = Entry { time: Timestamp::now(), event };
+    let line = journal.append(&entry)?;
+    record.apply(entry.event);
+    Ok(line)
 }

@@ -2,23 +2,22 @@
 
 use caulk_base::{Diagnostic, RelPath};
 use caulk_host::{Host, Identity, RenderedFile};
-use caulk_plan::{Placement, Task};
+use caulk_plan::{Placement, Reason, Task};
 use caulk_spec::record::{Event, HostId, StepKind};
 
+use super::failure::Failure;
 use super::line::line_failure;
 use super::{Executor, Turn};
 use crate::Progress;
 
-struct Failure {
-    error: Diagnostic,
-    /// False while the line that was started may be running, or may have ended unseen.
-    job_ended: bool,
-}
-
-impl<E: Into<Diagnostic>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self { error: error.into(), job_ended: false }
-    }
+/// A task that has begun.
+pub(super) struct Work<'a> {
+    pub(super) turn: &'a Turn<'a>,
+    pub(super) task: &'a Task,
+    /// Its host's.
+    pub(super) name: &'a str,
+    /// Its lines of the journal so far, from which another operator can take it up.
+    pub(super) entries: String,
 }
 
 impl Executor<'_> {
@@ -27,75 +26,89 @@ impl Executor<'_> {
         host: Option<&mut Host>,
         turn: &Turn<'_>,
         task: &Task,
-    ) -> Result<(), Diagnostic> {
-        let (key, name) = (task.key.clone(), self.hosts[&task.host()].to_string());
-        self.write(Event::Started {
-            key: key.clone(),
-            title: turn.step.title.clone(),
-            host_name: name.clone(),
-            attempt: task.attempt.clone(),
-        })?;
+    ) -> Result<(), Failure> {
+        if self.stop.is_requested() {
+            return Err(Failure::stopped());
+        }
+        let (key, name) = (task.key.clone(), &self.hosts[&task.host()].to_string());
+        let mut title = turn.step.title.clone();
+        if task.reason == Reason::DoneByHand {
+            title += " (done by hand)";
+            self.observer
+                .progress(Progress::Remark { host: name, text: "recorded as done by hand" });
+        }
+        let (host_name, attempt) = (name.clone(), task.attempt.clone());
+        let entries = self.write(Event::Started { key: key.clone(), title, host_name, attempt })?;
         let outcome = match host {
             _ if !task.reaches_host => Ok(()),
-            Some(host) => self.work(host, &name, turn, task),
+            Some(host) => self.work(host, &mut Work { turn, task, name, entries }),
             None => Err(Diagnostic::error("the host was not reached").into()),
         };
-        self.observer.progress(Progress::HostDone { host: &name });
+        self.observer.progress(Progress::HostDone { host: name });
         match outcome {
-            Ok(()) => self.write(Event::Succeeded {
-                key,
-                success: task.success.clone(),
-                gains: task.gains.clone(),
-            }),
-            Err(Failure { mut error, job_ended }) => {
+            Ok(()) => {
+                let (success, gains) = (task.success.clone(), task.gains.clone());
+                Ok(self.write(Event::Succeeded { key, success, gains }).map(drop)?)
+            }
+            Err(failure) if failure.is_interruption() => Err(failure),
+            Err(mut failure) => {
+                let (message, job_ended) = (failure.error.message.clone(), failure.job_ended);
                 // If this cannot be written either, the step stays on record as unfinished.
-                _ = self.write(Event::Failed { key, message: error.message.clone(), job_ended });
-                error.help.get_or_insert_with(|| {
+                _ = self.write(Event::Failed { key, message, job_ended });
+                failure.error.help.get_or_insert_with(|| {
                     "mend the cause and give the same command again; it resumes here".to_owned()
                 });
-                Err(error.context(format_args!("{name}: {}", turn.step.title)))
+                Err(failure.context(format_args!("{name}: {}", turn.step.title)))
             }
         }
     }
 
-    fn work(
-        &self,
-        host: &mut Host,
-        name: &str,
-        turn: &Turn<'_>,
-        task: &Task,
-    ) -> Result<(), Failure> {
+    fn work(&self, host: &mut Host, work: &mut Work<'_>) -> Result<(), Failure> {
+        let (task, name) = (work.task, work.name);
         if task.key.kind == StepKind::Join {
             let (cluster_id, cluster_name) = self.identity.clone();
-            host.claim(
-                &self.layout.root,
-                &Identity { cluster_id, cluster_name, host_id: task.host().0.to_string() },
-            )?;
+            let identity =
+                Identity { cluster_id, cluster_name, host_id: task.host().0.to_string() };
+            self.persist(name, || host.claim(&self.layout.root, &identity))?;
         }
         if let Some(placement) = &task.placement {
-            self.place(host, name, task.host(), placement)?;
+            if placement.distrusts {
+                self.persist(name, || host.distrust(&placement.folder))?;
+            }
+            self.persist(name, || self.place(host, name, task.host(), placement))?;
         }
-        self.supply(host, name, task)?;
-        self.write(Event::Placed { key: task.key.clone(), app: task.app.clone().map(Box::new) })?;
+        self.persist(name, || self.supply(host, name, task))?;
+        let app = task.app.clone().map(Box::new);
+        work.entries += &self.write(Event::Placed { key: task.key.clone(), app })?;
         let mut unseen = task.attempt.job.clone();
         for (index, line) in task.lines.iter().enumerate().skip(task.attempt.lines_done) {
+            if self.stop.is_requested() {
+                return Err(Failure::stopped());
+            }
             self.observer.progress(Progress::Line { host: name, text: &line.text });
-            let mut run = |job| self.run(host, name, turn, task, line, job);
+            let fresh = self.job_name(work.turn, index);
+            let mut run = |job| self.run(host, work, line, job);
             // A line that failed while nobody watched is tried again, like any that failed.
             let exit = match unseen.take().map(&mut run).transpose()? {
                 Some((exit, was_watched)) if exit.success() || was_watched => exit,
-                _ => run(format!("{}-{}-{}", self.serial, turn.number, index + 1))?.0,
+                _ => run(fresh)?.0,
             };
             if !exit.success() {
                 self.diagnose(host, name, task);
-                return Err(Failure { error: line_failure(line, exit), job_ended: true });
+                return Err(Failure { job_ended: true, ..line_failure(line, exit).into() });
             }
-            self.write(Event::LineSucceeded { key: task.key.clone() })?;
+            work.entries += &self.write(Event::LineSucceeded { key: task.key.clone() })?;
         }
         if !task.removes.is_empty() {
-            host.remove(&task.removes)?;
+            self.persist(name, || host.remove(&task.removes))?;
         }
         Ok(())
+    }
+
+    /// With the run's token, so that no job of another operator's is taken for this one.
+    fn job_name(&self, turn: &Turn<'_>, line: usize) -> String {
+        let token = self.run.as_ref().map(|run| format!(".{}", run.token)).unwrap_or_default();
+        format!("{}-{}-{}{token}", self.serial, turn.number, line + 1)
     }
 
     fn place(
@@ -104,7 +117,7 @@ impl Executor<'_> {
         name: &str,
         id: HostId,
         placement: &Placement,
-    ) -> Result<(), Diagnostic> {
+    ) -> Result<(), Failure> {
         let tree = self.catalog.open(&placement.image, self.hosts[&id].platform.as_ref())?.tree;
         let mut sending =
             |sent, total| self.observer.progress(Progress::Sending { host: name, sent, total });
@@ -128,6 +141,6 @@ impl Executor<'_> {
                 bytes: file.bytes.clone(),
             });
         }
-        Ok(host.checkout(&placement.folder, &placement.part, &placement.keep, &files)?)
+        Ok(host.checkout(&placement.folder, &placement.parts, &placement.keep, &files)?)
     }
 }

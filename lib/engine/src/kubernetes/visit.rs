@@ -7,7 +7,7 @@ use caulk_host::Host;
 use caulk_spec::record::{HostId, Node};
 
 use super::remote::Call;
-use crate::fleet::Fleet;
+use crate::fleet::{Fleet, new_stop};
 use crate::{Cluster, Observer, Progress};
 
 pub(super) struct Visit<'a> {
@@ -28,6 +28,15 @@ impl<'a> Visit<'a> {
         let version = cluster.require_kubernetes()?.version.clone();
         let nodes = cluster.record.members().map(|(id, node)| (id, node.clone())).collect();
         Ok(Self { fleet: Fleet::new(&cluster), cluster, observer, version, nodes })
+    }
+
+    /// Keeps other operators off the masters until the visit ends.
+    pub(super) fn lease(&mut self) -> Result<(), Diagnostics> {
+        let masters = self.masters();
+        self.ask(&masters, |_, _| Ok(()))?;
+        self.fleet.require_current(&mut self.cluster, self.observer)?;
+        self.fleet.require_vacant(&self.cluster, self.observer)?;
+        self.fleet.take_leases(&self.cluster, &masters, &new_stop()?, self.observer)
     }
 
     pub(super) fn all(&self) -> BTreeSet<HostId> {

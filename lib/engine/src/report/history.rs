@@ -15,6 +15,9 @@ pub struct RunReport {
     pub version: u32,
     pub serial: u64,
     pub request: String,
+    /// Who made it, where the cluster is not this machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operator: Option<String>,
     pub state: State,
     pub started: Option<Timestamp>,
     pub ended: Option<Timestamp>,
@@ -55,6 +58,7 @@ impl Cluster<'_> {
             version: super::VERSION,
             serial,
             request: String::new(),
+            operator: None,
             state: open,
             started: None,
             ended: None,
@@ -63,8 +67,8 @@ impl Cluster<'_> {
         let mut positions = HashMap::new();
         for entry in self.folder.run(serial)? {
             match entry.event {
-                Event::Began { request } => {
-                    (run.request, run.started) = (request, Some(entry.time))
+                Event::Began { request, operator } => {
+                    (run.request, run.operator, run.started) = (request, operator, Some(entry.time))
                 }
                 Event::Started { key, title, host_name: host, .. } => {
                     positions.insert(key.clone(), run.steps.len());

@@ -6,7 +6,9 @@ mod plan;
 mod status;
 
 pub use history::{RunReport, TaskRun};
-pub use plan::{FileReport, PlanReport, RemovalReport, StepReport, TaskReport};
+pub use plan::{
+    DriftKind, DriftReport, FileReport, PlanReport, RemovalReport, StepReport, TaskReport,
+};
 pub use status::{AppStatus, HostStatus, ImageStatus, Problem, State, Status};
 
 pub(crate) const VERSION: u32 = 1;

@@ -4,7 +4,7 @@ use caulk_base::Diagnostic;
 use caulk_plan::kubernetes::HostFile;
 use caulk_plan::{Step, Task, file_diffs};
 use caulk_secrets::Mask;
-use caulk_spec::record::StepKind;
+use caulk_spec::record::{HostId, StepKind};
 use serde::Serialize;
 
 use crate::Proposal;
@@ -17,6 +17,28 @@ pub struct PlanReport {
     pub removals: Vec<RemovalReport>,
     /// What stays although the file does not ask for it.
     pub kept: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub drift: Vec<DriftReport>,
+}
+
+/// Something on a host that is not as the record has it.
+#[derive(Serialize)]
+pub struct DriftReport {
+    pub host: String,
+    pub kind: DriftKind,
+    pub image: Option<String>,
+    /// In the working copy. None if only the pristine copy is changed.
+    pub paths: Vec<String>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum DriftKind {
+    /// It has lost all that caulk put there.
+    Reinstalled,
+    /// Another machine answers at its address.
+    Replaced,
+    Files,
 }
 
 #[derive(Serialize)]
@@ -76,7 +98,27 @@ impl Proposal<'_> {
                 .collect::<Result<_, _>>()?,
             removals: self.plan.removals.iter().map(|what| removal(what.kind_and_name())).collect(),
             kept: self.kept().iter().map(ToString::to_string).collect(),
+            drift: self.drift(),
         })
+    }
+
+    pub fn drift(&self) -> Vec<DriftReport> {
+        let report = |id: &HostId, kind| DriftReport {
+            host: self.cluster.record.hosts[id].to_string(),
+            kind,
+            image: None,
+            paths: Vec::new(),
+        };
+        let replaced = self.fleet.lost.iter().filter(|(_, loss)| loss.is_stranger);
+        let replaced = replaced.map(|(id, _)| report(id, DriftKind::Replaced));
+        let reinstalled = self.fleet.seen.iter().filter(|(_, seen)| seen.is_reinstalled);
+        let reinstalled = reinstalled.map(|(id, _)| report(id, DriftKind::Reinstalled));
+        let files = self.plan.drift.iter().map(|drift| DriftReport {
+            image: Some(drift.image.clone()),
+            paths: drift.damage.work.iter().map(ToString::to_string).collect(),
+            ..report(&drift.host, DriftKind::Files)
+        });
+        replaced.chain(reinstalled).chain(files).collect()
     }
 
     fn step_report(&self, step: &Step, mask: &Mask) -> Result<StepReport, Diagnostic> {

@@ -1,6 +1,6 @@
 //! How a cluster stands, by its record alone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use caulk_base::Diagnostic;
@@ -93,6 +93,7 @@ impl Cluster<'_> {
             &self.whole_goal(),
             &catalog,
             &BTreeSet::new(),
+            &BTreeMap::new(),
             caulk_plan::plan,
         ) {
             Ok(plan) => (plan, None),

@@ -111,8 +111,17 @@ impl Cluster<'_> {
         spec
     }
 
+    /// An adopted record may refer to secrets that this machine has not been given.
+    fn want(&mut self, spec: Spec) -> Result<(), Diagnostic> {
+        if let Some(name) = spec.reference_to_secret() {
+            return Err(Diagnostic::error(format!("this cluster has no stored secret `{name}`"))
+                .help("apply the file that has the secret"));
+        }
+        self.want_as_it_is(spec)
+    }
+
     /// Every Spec enters the record here, which is where its credentials are taken out.
-    fn want(&mut self, mut spec: Spec) -> Result<(), Diagnostic> {
+    pub(crate) fn want_as_it_is(&mut self, mut spec: Spec) -> Result<(), Diagnostic> {
         self.context.limits.hosts.check(spec.hosts.len())?;
         if spec.hosts.is_empty() && spec.ssh != Ssh::default() {
             return Err(Diagnostic::error(

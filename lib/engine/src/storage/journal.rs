@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use caulk_base::{Diagnostic, atomic};
 use caulk_spec::Concealed;
@@ -20,7 +21,8 @@ pub(crate) struct Entry {
 }
 
 pub(crate) struct Journal {
-    file: File,
+    file: Arc<File>,
+    length: usize,
     concealed: Concealed,
     /// After a write has failed, the file may end in half a line, and nothing may follow that.
     is_torn: bool,
@@ -29,37 +31,41 @@ pub(crate) struct Journal {
 impl Journal {
     pub(super) fn create(path: &Path, concealed: Concealed) -> Result<Self, Diagnostic> {
         let header = line(&Header { version: VERSION }).map_err(failure)?;
-        atomic::write(path, &header, PRIVATE_FILE).map_err(failure)?;
+        atomic::write(path, header.as_bytes(), PRIVATE_FILE).map_err(failure)?;
         Ok(Self {
-            file: OpenOptions::new().append(true).open(path).map_err(failure)?,
+            file: Arc::new(OpenOptions::new().append(true).open(path).map_err(failure)?),
+            length: header.len(),
             concealed,
             is_torn: false,
         })
     }
 
-    pub(crate) fn append(&mut self, entry: &Entry) -> Result<(), Diagnostic> {
+    /// Returns the line that it wrote.
+    pub(crate) fn append(&mut self, entry: &Entry) -> Result<String, Diagnostic> {
         if std::mem::replace(&mut self.is_torn, true) {
-            return Err(failure(io::Error::other(format!(
-                "an earlier write to {} failed",
-                self.file.path().display()
-            ))));
+            let path = self.file.path().display();
+            return Err(failure(io::Error::other(format!("an earlier write to {path} failed"))));
         }
-        self.file
-            .write_all(&line(&concealing(entry, &self.concealed)?).map_err(failure)?)
-            .map_err(failure)?;
-        // What is about to be done must outlast a power cut. What was done can be found out again.
-        if matches!(entry.event, Event::Started { .. } | Event::LineStarted { .. }) {
-            self.file.sync_data().map_err(failure)?;
-        }
-        self.is_torn = false;
-        Ok(())
+        let line = line(&concealing(entry, &self.concealed)?).map_err(failure)?;
+        (&*self.file).write_all(line.as_bytes()).map_err(failure)?;
+        (self.length, self.is_torn) = (self.length + line.len(), false);
+        Ok(line)
+    }
+
+    /// In bytes.
+    pub(crate) fn length(&self) -> usize {
+        self.length
+    }
+
+    /// Brings what has been written to the disk, without holding up further writes.
+    pub(crate) fn flusher(&self) -> impl FnOnce() -> Result<(), Diagnostic> + use<> {
+        let file = Arc::clone(&self.file);
+        move || file.sync_data().map_err(failure)
     }
 }
 
-fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
-    let mut bytes = serde_json::to_vec(value)?;
-    bytes.push(b'\n');
-    Ok(bytes)
+fn line(value: &impl Serialize) -> io::Result<String> {
+    Ok(serde_json::to_string(value)? + "\n")
 }
 
 /// A last line that was cut short is left out: what it announced was never begun.

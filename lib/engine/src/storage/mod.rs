@@ -11,6 +11,7 @@
 
 mod journal;
 mod lock;
+mod shared;
 mod versioned;
 
 use std::collections::BTreeSet;
@@ -24,12 +25,17 @@ use caulk_spec::{ClusterName, Concealed, Credentials, Record};
 
 pub(crate) use journal::{Entry, Journal};
 pub(crate) use lock::Lock;
+pub(crate) use shared::{Draft, SHARED_NAMES, Shared, note_heading};
 use versioned::Syntax;
 
 const PRIVATE_FILE: u32 = 0o600;
 const PRIVATE_FOLDER: u32 = 0o700;
 const RECORD: &str = "record.json";
 const CREDENTIALS: &str = "credentials.yaml";
+const KNOWN_HOSTS: &str = "known_hosts";
+const RUNS: &str = "runs";
+const FILES: &str = "files";
+const SCRATCH: &str = "scratch";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Folder(PathBuf);
@@ -56,7 +62,7 @@ impl Folder {
     }
 
     pub(crate) fn known_hosts(&self) -> PathBuf {
-        self.0.join("known_hosts")
+        self.0.join(KNOWN_HOSTS)
     }
 
     pub(crate) fn local_root(&self) -> String {
@@ -65,7 +71,9 @@ impl Folder {
 
     pub(crate) fn lock(&self, name: &ClusterName) -> Result<Lock, Diagnostic> {
         create_private(&self.0)?;
-        Lock::take(&self.0.join("lock"), name)
+        let lock = Lock::take(&self.0.join("lock"), name)?;
+        unless_absent(fs_err::remove_dir_all(self.0.join(SCRATCH)))?;
+        Ok(lock)
     }
 
     pub(crate) fn is_locked(&self) -> bool {
@@ -119,7 +127,7 @@ impl Folder {
     }
 
     fn journal_path(&self, serial: u64) -> PathBuf {
-        self.0.join(format!("runs/{serial}.jsonl"))
+        self.0.join(format!("{RUNS}/{serial}.jsonl"))
     }
 
     pub(crate) fn start_run(
@@ -127,7 +135,7 @@ impl Folder {
         serial: u64,
         concealed: &Concealed,
     ) -> Result<Journal, Diagnostic> {
-        create_private(&self.0.join("runs"))?;
+        create_private(&self.0.join(RUNS))?;
         Journal::create(&self.journal_path(serial), concealed.clone())
     }
 
@@ -137,7 +145,7 @@ impl Folder {
     }
 
     fn file_path(&self, digest: &Digest) -> PathBuf {
-        self.0.join("files").join(digest.hex())
+        self.0.join(FILES).join(digest.hex())
     }
 
     pub(crate) fn keep_file(&self, bytes: &[u8]) -> Result<(), Diagnostic> {
@@ -145,7 +153,7 @@ impl Folder {
         if path.exists() {
             return Ok(());
         }
-        create_private(&self.0.join("files"))?;
+        create_private(&self.0.join(FILES))?;
         atomic::write(&path, bytes, PRIVATE_FILE).map_err(failure)
     }
 
@@ -156,7 +164,7 @@ impl Folder {
     fn drop_unused_files(&self, record: &Record) -> Result<(), Diagnostic> {
         let used: BTreeSet<PathBuf> =
             record.placed_files().map(|file| self.file_path(&file.digest)).collect();
-        for entry in unless_absent(fs_err::read_dir(self.0.join("files")))?.into_iter().flatten() {
+        for entry in unless_absent(fs_err::read_dir(self.0.join(FILES)))?.into_iter().flatten() {
             let path = entry.map_err(failure)?.path();
             if !used.contains(&path) {
                 fs_err::remove_file(path).map_err(failure)?;
@@ -170,7 +178,7 @@ impl Folder {
         for file in [self.0.join(RECORD), self.0.join(CREDENTIALS), self.known_hosts()] {
             unless_absent(fs_err::remove_file(file))?;
         }
-        for folder in ["runs", "files"] {
+        for folder in [RUNS, FILES, SCRATCH] {
             unless_absent(fs_err::remove_dir_all(self.0.join(folder)))?;
         }
         Ok(())

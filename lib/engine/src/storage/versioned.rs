@@ -108,6 +108,10 @@ pub(super) fn write(
     content: &impl Serialize,
     syntax: Syntax,
 ) -> Result<(), Diagnostic> {
+    atomic::write(path, text(content, syntax)?.as_bytes(), PRIVATE_FILE).map_err(failure)
+}
+
+pub(super) fn text(content: &impl Serialize, syntax: Syntax) -> Result<String, Diagnostic> {
     let envelope = Envelope { version: VERSION, content };
     let text = match syntax {
         Syntax::Json => serde_json::to_string_pretty(&envelope)
@@ -115,5 +119,5 @@ pub(super) fn write(
             .map_err(std::io::Error::other),
         Syntax::Yaml => serde_yaml::to_string(&envelope).map_err(std::io::Error::other),
     };
-    text.and_then(|text| atomic::write(path, text.as_bytes(), PRIVATE_FILE)).map_err(failure)
+    text.map_err(failure)
 }

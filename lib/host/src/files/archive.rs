@@ -10,7 +10,7 @@ use crate::host::Host;
 use crate::shell::Script;
 
 /// Small writes make small SSH packets.
-const BUFFER_BYTES: usize = 256 * 1024;
+pub(super) const BUFFER_BYTES: usize = 256 * 1024;
 
 pub(super) struct Archive<'a> {
     builder: Builder<BufWriter<&'a mut dyn Write>>,

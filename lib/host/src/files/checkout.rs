@@ -22,27 +22,29 @@ pub struct RenderedFile {
 }
 
 impl Host {
-    /// Makes `<folder>/work/<part>` a fresh copy of `<folder>/pristine/<part>`, or an empty folder
-    /// if the image has no such part, and writes `rendered` over it. It never writes through a link.
+    /// Makes each `<folder>/work/<part>` a fresh copy of `<folder>/pristine/<part>`, or an empty folder
+    /// if the image has no such part, and writes `rendered` over them. It never writes through a link.
     ///
     /// The paths in `keep`, relative to the image's root, stay as they are where they exist.
     pub fn checkout(
         &mut self,
         folder: &str,
-        part: &RelPath,
+        parts: &[RelPath],
         keep: &[RelPath],
         rendered: &[RenderedFile],
     ) -> Result<()> {
         let mut script = Script::new(format!("prepare {folder}/work"), FUNCTIONS);
         script.call("enter_image", [absolute(folder)?]);
-        for ancestor in ancestors(part).collect::<BTreeSet<_>>() {
+        for ancestor in parts.iter().flat_map(ancestors).collect::<BTreeSet<_>>() {
             script.call("descend", [rooted(&ancestor)]);
         }
-        script
-            .call("refresh", iter::once(part).chain(keep).map(rooted))
-            .call("make_if_missing", [rooted(part)]);
+        for part in parts {
+            script
+                .call("refresh", iter::once(part).chain(keep).map(rooted))
+                .call("make_if_missing", [rooted(part)]);
+        }
         if rendered.is_empty() {
-            return self.ask(&script).map(drop);
+            return self.ask(script.call("break_seal", [folder])).map(drop);
         }
 
         let folders: BTreeSet<_> = rendered.iter().flat_map(|file| ancestors(&file.path)).collect();
@@ -56,7 +58,8 @@ impl Host {
         script
             .call_on_each("make_folders", &folders.iter().map(rooted).collect::<Vec<_>>())
             .call_on_each("discard", &files)
-            .call("receive_rendered", [""; 0]);
+            .call("receive_rendered", [""; 0])
+            .call("break_seal", [folder]);
         self.send_archive(&script, |archive| {
             rendered.iter().try_for_each(|RenderedFile { path, mode, bytes }| {
                 archive.bytes(path.as_str(), *mode, bytes).map_err(naming(path))

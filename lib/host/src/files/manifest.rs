@@ -18,6 +18,8 @@ pub(super) enum Held {
     /// Its mode and SHA-256.
     File(u32, String),
     Link(String),
+    /// A file with this SHA-256 was on its way, and its start may be there.
+    Begun(String),
     /// It was being written or removed, and may be anything.
     Unknown,
 }

@@ -3,7 +3,10 @@
 mod archive;
 mod changes;
 mod checkout;
+mod folder;
 mod manifest;
+mod resume;
+mod seal;
 mod sync;
 mod upload;
 mod write;
@@ -13,6 +16,7 @@ use std::io::{self, Read};
 use caulk_base::RelPath;
 
 pub use checkout::RenderedFile;
+pub use seal::Damage;
 
 use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};

@@ -71,13 +71,14 @@ impl Host {
             let start = if others == Others::Go { "start_afresh" } else { "forget_files" };
             script.call(start, [manifest::header()]);
         }
-        let manifest = manifest.unwrap_or_default();
+        let mut manifest = manifest.unwrap_or_default();
+        let resumed = self.resume_files(folder, &mut manifest, &entries, open)?;
         let Changes { stale, removals, missing } = match others {
             Others::Go => Changes::between(&manifest, &entries),
             Others::Stay => Changes::adding(&manifest, &entries),
         };
         if !is_fresh && stale.is_empty() && missing.is_empty() {
-            return Ok(Synced::default());
+            return Ok(Synced::of(resumed.into_iter()));
         }
         let stale: String = stale.iter().map(|path| manifest::line(path, &Held::Unknown)).collect();
         let removals: Vec<_> = removals.iter().map(|path| format!("pristine/{path}")).collect();
@@ -86,8 +87,8 @@ impl Host {
             .call_on_each("discard", &removals)
             .call("receive_tree", [""; 0]);
 
-        let total = Synced::of(missing.iter().filter_map(|entry| size(entry)));
-        let mut sent = 0;
+        let mut sent: u64 = resumed.iter().sum();
+        let total = Synced::of(missing.iter().filter_map(|entry| size(entry)).chain(resumed));
         self.send_archive(&script, |archive| {
             write_entries(archive, &missing, open, &mut |bytes| {
                 sent += bytes;
@@ -144,6 +145,10 @@ fn write_entries(
     // Only files count as arrived, since tar leaves links and folders' modes until its end.
     let (mut arrived, mut unnoted) = (String::new(), 0);
     for entry in entries {
+        if let FileKind::File { size: CHECKPOINT_BYTES.., digest } = &entry.kind {
+            arrived += &manifest::line(&entry.path, &Held::Begun(digest.hex().to_owned()));
+            note(archive, std::mem::take(&mut arrived))?;
+        }
         write_entry(archive, entry, open, progress).map_err(naming(&entry.path))?;
         if let Some(size) = size(entry) {
             arrived += &manifest::line(&entry.path, &held(entry));

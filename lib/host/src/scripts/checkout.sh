@@ -62,3 +62,8 @@ receive_rendered() {
     cd work || exit
     tar -xpf -
 }
+
+# break_seal FOLDER. It comes last, so that damage is found again if it was not all mended.
+break_seal() {
+    [ ! -f "$1/seal" ] || rm -f "$1/seal"
+}

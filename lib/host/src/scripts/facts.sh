@@ -8,8 +8,26 @@ observe() {
         command -v "$tool" >/dev/null || missing="$missing $tool"
     done
     [ -z "$missing" ] || fail "it lacks:$missing; install tar, and coreutils or busybox"
+    printf uname=
     uname -nm
+    if cd "$root/lease" 2>/dev/null; then describe_lease; fi
+    if read -r kept 2>/dev/null <"$root/kept/stamp"; then printf 'kept=%s\n' "$kept"; fi
+    printf '\0'
     if exists "$root/identity"; then cat "$root/identity"; fi
+}
+
+describe_lease() {
+    latest=0
+    for link in [0-9]*; do
+        if [ -L "$link" ] && [ "$link" -gt "$latest" ]; then latest=$link; fi
+    done
+    echo "generation=$latest"
+    for link in run.*; do
+        if [ -L "$link" ]; then echo "run=${link#run.}"; fi
+    done
+    [ ! -L "free.$latest" ] && holder=$(readlink "$latest") || return 0
+    printf '%s\n' "holder=$holder" "now=$(date +%s)" "renewed=$(date -r renewed +%s 2>/dev/null)"
+    if read -r name 2>/dev/null <holder; then printf 'name=%s\n' "$name"; fi
 }
 
 # claim DATA_ROOT IDENTITY

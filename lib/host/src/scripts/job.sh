@@ -22,6 +22,11 @@ enter_job() {
     fi
 }
 
+# leave_note TEXT. A job that has begun can be followed on a full disk too.
+leave_note() {
+    [ -z "$1" ] || printf %s "$1" >note || [ -L owner ] || fail "No space left for the job's note"
+}
+
 # start_job RUNNER SCRIPT LAUNCH SECONDS. Prints the state that the job was found in.
 start_job() {
     if [ -L owner ]; then
@@ -86,6 +91,28 @@ print_output() {
         echo found >&3
         if [ -f "$1/output" ]; then cat "$1/output"; fi
     fi
+}
+
+# print_notes JOBS HEADING
+print_notes() {
+    for note in "$1"/*/note; do
+        if read -r first 2>/dev/null <"$note" && [ "$first" = "$2" ]; then
+            cat "$note"
+            printf '\0'
+        fi
+    done
+}
+
+# await_jobs JOBS
+await_jobs() {
+    for job in "$1"/*; do
+        [ -L "$job/owner" ] && [ ! -L "$job/status" ] && cd "$job" || continue
+        owner=$(readlink owner)
+        while [ ! -L status ] && is_running; do
+            echo waiting
+            sleep 0.2 2>/dev/null || sleep 1
+        done
+    done
 }
 
 # run_attached LAUNCH

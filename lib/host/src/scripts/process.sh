@@ -1,8 +1,9 @@
 # shellcheck shell=sh
 
-# Sets $birth to what tells a live process from a later one with its number, or fails.
+# Sets $birth to what tells a live process from a later one with its number, and $group to its
+# process group, or fails.
 find_birth() {
-    birth=$1
+    birth=$1 group=
     if [ ! -d /proc/self ]; then
         kill -0 "$1" 2>/dev/null
         return
@@ -11,7 +12,8 @@ find_birth() {
     read -r boot 2>/dev/null </proc/sys/kernel/random/boot_id || boot=
     # shellcheck disable=SC2086 # The fields after the program's name: its state is 1, its start 20.
     set -- ${stat##*) }
-    birth="$birth ${20} $boot"
+    # shellcheck disable=SC2034 # For the caller.
+    birth="$birth ${20} $boot" group=$3
     [ "$1" != Z ]
 }
 

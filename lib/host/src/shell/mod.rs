@@ -9,12 +9,14 @@ mod script;
 
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 
 pub(crate) use marked::Marked;
 pub(crate) use process::{Process, Stream, ready, wait_for};
 pub(crate) use script::{Script, quote};
 
-use crate::error::{HostError, Result};
+use crate::Stop;
+use crate::error::{ErrorKind, HostError, Result};
 
 /// What the shell runs. It has no `'`, `!`, `\` or newline, so any login shell can pass it on.
 pub(crate) const REQUEST_LOOP: &str =
@@ -22,9 +24,19 @@ pub(crate) const REQUEST_LOOP: &str =
 
 /// How much of the end of stderr is kept to explain a failure.
 const COMPLAINT_BYTES: usize = 2048;
+/// The status with which the scripts say that another has the lease.
+const FENCED: &str = "77";
 const READ_BYTES: usize = 64 * 1024;
 
 pub(crate) type Sink<'a> = dyn FnMut(Stream, &[u8]) + 'a;
+
+/// What a request is made under.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Terms<'a> {
+    /// Runs first, and ends the request if the lease is lost.
+    pub(crate) guard: &'a str,
+    pub(crate) stop: Option<&'a Stop>,
+}
 
 pub(crate) struct Reply {
     status: String,
@@ -39,6 +51,10 @@ impl Reply {
             return Ok(self.answer);
         }
         Err(match self.complaint.trim() {
+            _ if self.status == FENCED => {
+                HostError::new(ErrorKind::Fenced, "another operator has taken the cluster over")
+                    .help("`caulk adopt` fetches what they have recorded")
+            }
             "" => HostError::failed(format!("the shell ended with status {}", self.status)),
             full if full.contains("No space left") => {
                 HostError::failed(full).help("make room on the host's disk, and run again")
@@ -63,12 +79,18 @@ impl Shell {
         matches!(ready(self.process.read(Stream::Stdout, &mut [0])), Ok(None))
     }
 
-    pub(crate) fn answers(&mut self) -> bool {
-        self.run(&Script::new("reach the host", ""), &mut |_, _| ()).is_ok()
+    pub(crate) fn answers(&mut self, stop: Option<&Stop>) -> bool {
+        let terms = Terms { stop, ..Terms::default() };
+        self.run(&Script::new("reach the host", ""), terms, &mut |_, _| ()).is_ok()
     }
 
-    pub(crate) fn run(&mut self, script: &Script, sink: &mut Sink<'_>) -> Result<Reply> {
-        let mut exchange = Exchange::new(&mut *self.process, sink);
+    pub(crate) fn run(
+        &mut self,
+        script: &Script,
+        terms: Terms<'_>,
+        sink: &mut Sink<'_>,
+    ) -> Result<Reply> {
+        let mut exchange = Exchange::new(&mut *self.process, terms, sink);
         exchange.request(script, "</dev/null", "").map_err(HostError::link_lost)?;
         exchange.finish()
     }
@@ -77,10 +99,11 @@ impl Shell {
     pub(crate) fn run_last(
         mut self,
         script: &Script,
+        terms: Terms<'_>,
         feed: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>,
         sink: &mut Sink<'_>,
     ) -> Result<Reply> {
-        let mut exchange = Exchange::new(&mut *self.process, sink);
+        let mut exchange = Exchange::new(&mut *self.process, terms, sink);
         exchange.request(script, "", "exit").map_err(HostError::link_lost)?;
         match feed(&mut exchange) {
             Err(error) if !exchange.refused_input => {
@@ -98,6 +121,7 @@ impl Shell {
 /// One request and its reply. Output is read while input is written, or both sides could stall.
 struct Exchange<'a, 'sink> {
     process: &'a mut dyn Process,
+    terms: Terms<'a>,
     sink: &'a mut Sink<'sink>,
     mark: String,
     stdout: Marked,
@@ -109,11 +133,12 @@ struct Exchange<'a, 'sink> {
 }
 
 impl<'a, 'sink> Exchange<'a, 'sink> {
-    fn new(process: &'a mut dyn Process, sink: &'a mut Sink<'sink>) -> Self {
+    fn new(process: &'a mut dyn Process, terms: Terms<'a>, sink: &'a mut Sink<'sink>) -> Self {
         // Output seldom ends in the first byte, so it is seldom held back as a possible mark.
         let mark = format!("\x1e{:016x}", RandomState::new().hash_one(()));
         Self {
             process,
+            terms,
             sink,
             stdout: Marked::new(&mark),
             stderr: Marked::new(&mark),
@@ -126,7 +151,7 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
     }
 
     fn request(&mut self, script: &Script, input: &str, then: &str) -> io::Result<()> {
-        let (text, mark) = (script.text(), &self.mark);
+        let (text, mark) = (script.text(self.terms.guard), &self.mark);
         let request = format!(
             "{{ answer=$(exec 3>&1 >&4 4>&- {input}\n{text}\n); }} 4>&1\n\
              echo \"{mark}$? $answer\"; echo '{mark}' >&2; {then}"
@@ -155,9 +180,17 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
     fn advance(&mut self, writing: bool) -> io::Result<()> {
         let advanced = self.receive().and_then(|received| match received {
             true => Ok(()),
-            false => self.process.wait(writing),
+            false => self.process.wait(writing, self.terms.stop.map(AsFd::as_fd)),
         });
-        advanced.inspect_err(|error| self.broken = Some(error.to_string()))
+        advanced.inspect_err(|error| self.broken = Some(error.to_string()))?;
+        self.heed_stop()
+    }
+
+    fn heed_stop(&mut self) -> io::Result<()> {
+        if !self.is_answered() && self.terms.stop.is_some_and(Stop::is_requested) {
+            return Err(io::Error::other(self.broken.insert("stopped".to_owned()).as_str()));
+        }
+        Ok(())
     }
 
     fn receive(&mut self) -> io::Result<bool> {
@@ -186,6 +219,7 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
 
     fn send(&mut self, bytes: &[u8]) -> io::Result<usize> {
         while !self.is_answered() {
+            self.heed_stop()?;
             match ready(self.process.write(bytes))? {
                 Some(count) => return Ok(count),
                 None => self.advance(true)?,

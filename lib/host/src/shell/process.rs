@@ -1,6 +1,7 @@
 //! A running program whose streams never block.
 
 use std::io;
+use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -19,8 +20,9 @@ pub(crate) trait Process: Send {
 
     fn read(&mut self, stream: Stream, buffer: &mut [u8]) -> io::Result<usize>;
 
-    /// Waits until a read, or a write if `writing`, is worth trying. It may return early.
-    fn wait(&mut self, writing: bool) -> io::Result<()>;
+    /// Waits until a read, or a write if `writing`, is worth trying, or `other` can be read. It may
+    /// return early.
+    fn wait(&mut self, writing: bool, other: Option<BorrowedFd<'_>>) -> io::Result<()>;
 
     fn close_input(&mut self) -> io::Result<()>;
 

@@ -16,7 +16,7 @@ pub(crate) struct Script {
 impl Script {
     /// `purpose` completes "cannot …".
     pub(crate) fn new(purpose: impl Into<String>, functions: &str) -> Self {
-        Self { purpose: purpose.into(), text: format!("{COMMON}{functions}") }
+        Self { purpose: purpose.into(), text: functions.to_owned() }
     }
 
     pub(crate) fn call(
@@ -52,8 +52,8 @@ impl Script {
         &self.purpose
     }
 
-    pub(super) fn text(&self) -> &str {
-        &self.text
+    pub(super) fn text(&self, guard: &str) -> String {
+        format!("{COMMON}{guard}{}", self.text)
     }
 }
 
@@ -107,7 +107,7 @@ mod tests {
         #[test]
         fn arguments_reach_every_shell_byte_for_byte(words in prop::collection::vec(AWKWARD, 1..20)) {
             let mut script = Script::new("", "show() { printf '%s\\0' \"$@\"; }\n");
-            let request = one_line(script.call("show", &words).text());
+            let request = one_line(&script.call("show", &words).text(""));
             for shell in SHELLS {
                 prop_assert_eq!(serve(shell, &request), words.join("\0") + "\0", "{:?}", shell);
             }

@@ -65,6 +65,7 @@ impl SshOptions {
     }
 }
 
+#[derive(Clone)]
 pub struct SshClient(Arc<Shared>);
 
 struct Shared {

@@ -194,8 +194,8 @@ impl Process for Channel {
         }
     }
 
-    fn wait(&mut self, writing: bool) -> io::Result<()> {
-        self.wait_with(writing, None, None)
+    fn wait(&mut self, writing: bool, other: Option<BorrowedFd<'_>>) -> io::Result<()> {
+        self.wait_with(writing, other.map(|fd| (fd, PollFlags::POLLIN)), None)
     }
 
     fn close_input(&mut self) -> io::Result<()> {

@@ -70,7 +70,7 @@ fn type_password(channel: &mut Channel, password: &str) -> Result<()> {
     while !rest.is_empty() {
         match ready(channel.write(rest)).map_err(HostError::link_lost)? {
             Some(count) => rest = &rest[count..],
-            None => channel.wait(true).map_err(HostError::link_lost)?,
+            None => channel.wait(true, None).map_err(HostError::link_lost)?,
         }
     }
     Ok(())

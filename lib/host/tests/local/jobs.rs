@@ -20,6 +20,7 @@ fn job(machine: &Machine, line: &str) -> Job {
         env: Vec::new(),
         program: Program::Shell(line.to_owned()),
         timeout: None,
+        note: String::new(),
     }
 }
 

@@ -146,7 +146,7 @@ proptest! {
         for image in images {
             machine.sync(&image).unwrap();
             prop_assert_eq!(&machine.tree("image/pristine"), &image);
-            machine.host.checkout(&machine.path("image"), &Default::default(), &[], &[]).unwrap();
+            machine.host.checkout(&machine.path("image"), &[Default::default()], &[], &[]).unwrap();
             prop_assert_eq!(&machine.tree("image/work"), &image);
         }
     }

@@ -15,7 +15,7 @@ fn checkout(
         bytes: "new".into(),
     };
     let rendered: Vec<_> = rendered.iter().map(render).collect();
-    machine.host.checkout(&machine.path("image"), &part.parse().unwrap(), &keep, &rendered)
+    machine.host.checkout(&machine.path("image"), &[part.parse().unwrap()], &keep, &rendered)
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! An image's files, ready to be listed and read.
 
 use std::borrow::Borrow;
-use std::io::{self, ErrorKind, Read};
+use std::collections::HashMap;
+use std::io::{self, ErrorKind, Read, Write};
 
 use caulk_base::{Diagnostic, RelPath};
-use caulk_image::{FileEntry, FileKind};
+use caulk_image::{Digest, FileEntry, FileKind};
 use fs_err::os::unix::fs::FileExt;
 
 use super::unpacked::{Extent, Unpacked};
@@ -17,6 +18,8 @@ pub struct Tree {
     /// Each file with the number of its layer.
     files: Overlay<(usize, Extent)>,
     layers: Vec<fs_err::File>,
+    /// The numbers of the layers that are stored as plain tars.
+    plain: HashMap<Digest, usize>,
 }
 
 impl Tree {
@@ -27,13 +30,16 @@ impl Tree {
 
     fn flatten(store: &Store, image: &Image) -> Result<Self, Diagnostic> {
         let (mut files, mut layers) = (Overlay::default(), Vec::new());
+        let mut plain = HashMap::new();
         for (number, layer) in image.document.layers.iter().enumerate() {
             let in_layer =
                 |error: Diagnostic| error.context(format!("layer {}", layer.digest.short()));
-            let Unpacked { tar, changes } = Unpacked::of(store, &layer.digest).map_err(in_layer)?;
+            let Unpacked { tar, compressed, changes } =
+                Unpacked::of(store, &layer.digest).map_err(in_layer)?;
             let changes = changes.into_iter().map(|change| change.map(|extent| (number, extent)));
             files.apply(changes.collect()).map_err(in_layer)?;
             layers.push(tar);
+            plain.extend((!compressed).then(|| (layer.digest.clone(), number)));
         }
         let root = RelPath::root();
         let entries = files.under(&root).map(|(path, node)| {
@@ -50,7 +56,7 @@ impl Tree {
             };
             Ok(FileEntry { path: path.clone(), mode: node.mode, kind })
         });
-        Ok(Self { entries: entries.collect::<Result<_, _>>()?, files, layers })
+        Ok(Self { entries: entries.collect::<Result<_, _>>()?, files, layers, plain })
     }
 
     /// Sorted by path, so each parent comes before its children. Hard links are files of their own.
@@ -73,6 +79,27 @@ impl Tree {
         Ok(content.take(extent.size - offset))
     }
 
+    /// Writes what [`fill_outline`](super::fill_outline) needs to make `layer` again from the files
+    /// that `is_at_hand`. Returns false for any other blob, and for a layer that is compressed.
+    pub fn outline(
+        &self,
+        layer: &Digest,
+        is_at_hand: impl Fn(&RelPath) -> bool,
+        outline: &mut dyn Write,
+    ) -> io::Result<bool> {
+        let Some(&number) = self.plain.get(layer) else { return Ok(false) };
+        let root = RelPath::root();
+        let files = self.files.under(&root).filter_map(|(path, node)| match &node.kind {
+            NodeKind::File((of, extent)) if *of == number && is_at_hand(path) => {
+                Some((extent.offset, extent.size, path))
+            }
+            _ => None,
+        });
+        let mut files: Vec<_> = files.collect();
+        files.sort();
+        super::outline::write(&self.layers[number], &files, outline).map(|()| true)
+    }
+
     fn locate(&self, path: &RelPath) -> io::Result<(&fs_err::File, &Extent)> {
         let resolved = self.files.resolve(path).map_err(|error| io::Error::other(error.message))?;
         match self.files.get(&resolved).map(|node| &node.kind) {
@@ -85,9 +112,9 @@ impl Tree {
 }
 
 /// Leaves the file's own position alone, so that threads can share the file.
-struct ReadAt<F> {
-    file: F,
-    offset: u64,
+pub(super) struct ReadAt<F> {
+    pub(super) file: F,
+    pub(super) offset: u64,
 }
 
 impl<F: Borrow<fs_err::File>> Read for ReadAt<F> {

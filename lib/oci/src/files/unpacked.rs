@@ -30,6 +30,7 @@ struct Listing {
 
 pub(super) struct Unpacked {
     pub(super) tar: fs_err::File,
+    pub(super) compressed: bool,
     pub(super) changes: Vec<Change<Extent>>,
 }
 
@@ -42,7 +43,7 @@ impl Unpacked {
                 true => fs_err::File::open(&copy).map_err(io_failure)?,
                 false => store.blobs().open_unverified(layer)?,
             };
-            Ok(Self { tar, changes })
+            Ok(Self { tar, compressed, changes })
         };
         let known = fs_err::read(&listing).ok().and_then(|json| serde_json::from_slice(&json).ok());
         match known.map(open) {

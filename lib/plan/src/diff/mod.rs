@@ -28,8 +28,9 @@ pub struct FileDiff {
 /// Compares with what was last placed, or the first time, with the image's own files.
 pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Diagnostic> {
     let (record, catalog) = (inputs.record, inputs.catalog);
-    let Some(placement) = task.placement.as_ref().filter(|_| task.key.kind != StepKind::Delete)
-    else {
+    let is_new = !matches!(task.key.kind, StepKind::Delete | StepKind::Mend);
+    let placement = task.placement.as_ref().filter(|_| is_new);
+    let Some((placement, part)) = placement.and_then(|it| Some((it, it.parts.first()?))) else {
         return Ok(Vec::new());
     };
     let platform = record.hosts.get(&task.host()).and_then(|host| host.platform.as_ref());
@@ -48,7 +49,7 @@ pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Dia
 
     let mut paths: BTreeSet<&RelPath> = old_files.keys().chain(new_files.keys()).copied().collect();
     if installed.is_some() {
-        let entries = old_image.below(&placement.part).chain(image.below(&placement.part));
+        let entries = old_image.below(part).chain(image.below(part));
         let files = entries
             .filter(|entry| matches!(entry.kind, FileKind::File { .. }))
             .map(|entry| &entry.path);
@@ -79,10 +80,8 @@ pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Dia
             }
             _ => "the file changes, and is too large to compare\n".to_owned(),
         };
-        diffs.push(FileDiff {
-            path: path.strip_prefix(&placement.part).unwrap_or_else(|| path.clone()),
-            diff,
-        });
+        diffs
+            .push(FileDiff { path: path.strip_prefix(part).unwrap_or_else(|| path.clone()), diff });
     }
     Ok(diffs)
 }

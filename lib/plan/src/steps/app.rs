@@ -103,10 +103,11 @@ impl<'a> Planner<'a> {
         task.placement = Some(Placement {
             image: target.digest.clone(),
             folder: image_folder,
-            part: app.folder(),
+            parts: vec![app.folder()],
             keep: Vec::new(),
             files,
             omit: target.image.registry_folder(),
+            distrusts: false,
         });
         if self.has_copy(id, target.host) {
             self.resume(&mut task);

@@ -81,7 +81,7 @@ impl Planner<'_> {
             let copies = done.iter().filter(|key| key.kind == StepKind::Copy);
             task.removes =
                 copies.filter_map(|key| Some(layout.image(key.image.as_ref()?))).collect();
-            task.removes.extend([layout.jobs(), layout.identity()]);
+            task.removes.extend([layout.jobs(), layout.kept(), layout.identity(), layout.lease()]);
             task.reaches_host = !self.inputs.unreachable.contains(&host);
             if !task.reaches_host {
                 let message = format!("{state} is only forgotten, and keeps the cluster's files");

@@ -24,7 +24,7 @@ impl<'a> Planner<'a> {
         let is_whole = goal.images.contains(id);
         let launches = self.launches(&leader)?;
 
-        let (mut copies, mut runs) = (Vec::new(), Vec::new());
+        let (mut copies, mut mends, mut runs) = (Vec::new(), Vec::new(), Vec::new());
         for host in self.staying() {
             let is_leader = host == leader.host;
             let is_in_goal =
@@ -36,7 +36,9 @@ impl<'a> Planner<'a> {
             let target = self.target(entry, host)?;
             let runs_here = if runs_everywhere(kind) { is_in_goal } else { is_leader && is_whole };
             let run = if runs_here { self.run(&target)? } else { None };
-            copies.extend(self.copy(&target, run.as_ref(), serves_apps)?);
+            let mut copy = self.copy(&target, run.as_ref(), serves_apps)?;
+            mends.extend(self.mend(&target, copy.as_mut())?);
+            copies.extend(copy);
             runs.extend(run);
         }
         if !(copies.is_empty() && runs.is_empty() && launches.is_empty()) {
@@ -47,6 +49,7 @@ impl<'a> Planner<'a> {
             self.check_privilege(kind)?;
         }
         self.add(StepKind::Copy, format!("copy {}", entry.name), copies);
+        self.add(StepKind::Mend, format!("restore files of {}", entry.name), mends);
         let run = Step::new(StepKind::Run, format!("run {}", entry.name), runs);
         let launch =
             |(name, task)| Step::new(StepKind::Launch, format!("launch {name}"), vec![task]);
@@ -110,7 +113,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Whether the host's working copy was made from today's inputs.
-    fn has_files(&self, target: &Target<'_>) -> bool {
+    pub(super) fn has_files(&self, target: &Target<'_>) -> bool {
         let key = StepKey::of_image(StepKind::Copy, target.entry.id(), Some(target.host));
         let is_current = |print: &Fingerprint| *print == self.copy_prints(target).lasting;
         self.record().attempt(&key).is_none()
@@ -148,6 +151,7 @@ impl<'a> Planner<'a> {
             || description.apps.iter().filter(|app| record.installed(id, &app.name).is_some());
         let mut task = self.task(key, target.host, reason, prints);
         task.success.files = files.iter().map(Into::into).collect();
+        task.success.image = Some(target.digest.clone());
         task.gains.carried_over = installed()
             .filter(|app| self.is_unchanged(target, app))
             .map(|app| app.name.clone())
@@ -155,10 +159,11 @@ impl<'a> Planner<'a> {
         task.placement = Some(Placement {
             image: target.digest.clone(),
             folder: self.inputs.layout.image(id),
-            part: RelPath::root(),
+            parts: vec![RelPath::root()],
             keep: installed().map(App::folder).collect(),
             files,
             omit: target.image.registry_folder(),
+            distrusts: false,
         });
         Ok(Some(task))
     }

@@ -1,9 +1,11 @@
 //! Each kind of step: whether it is needed, and what it does.
 
 mod app;
+mod by_hand;
 mod hosts;
 mod image;
 mod kubernetes;
+mod mend;
 mod progress;
 mod removal;
 mod target;

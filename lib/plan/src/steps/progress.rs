@@ -73,7 +73,14 @@ impl Planner<'_> {
             lines: Vec::new(),
             removes: Vec::new(),
             app: None,
-            success: Success { serial, host, fingerprint: lasting, portable, files: Vec::new() },
+            success: Success {
+                serial,
+                host,
+                fingerprint: lasting,
+                portable,
+                files: Vec::new(),
+                image: None,
+            },
             gains: Gains::default(),
         }
     }

@@ -114,10 +114,11 @@ impl Planner<'_> {
         task.placement = Some(Placement {
             image: app.digest.clone(),
             folder,
-            part,
+            parts: vec![part],
             keep: Vec::new(),
             files,
             omit: None,
+            distrusts: false,
         });
         Ok(())
     }

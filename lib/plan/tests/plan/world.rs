@@ -74,6 +74,7 @@ impl World {
             goal: &Goal { installs, images, hosts, ..Goal::default() },
             catalog: &self.images,
             unreachable: &self.unreachable,
+            damage: &Default::default(),
             layout: &Layout::new(record, "/local"),
             limits: &Limits::default(),
             template_seed: "seed",

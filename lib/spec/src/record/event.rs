@@ -16,6 +16,8 @@ pub enum Event {
     /// `request` says what was asked for, without any value.
     Began {
         request: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        operator: Option<String>,
     },
     Started {
         key: StepKey,
@@ -159,6 +161,7 @@ impl Record {
         let (image, app) = (key.image.as_deref().unwrap_or_default(), key.app.as_deref());
         match key.kind {
             StepKind::Release => self.forget_steps(success.host),
+            StepKind::Mend => _ = self.steps.remove(&key),
             StepKind::Remove => {
                 self.steps.remove(&key);
                 self.steps.remove(&StepKey { kind: StepKind::Copy, ..key });

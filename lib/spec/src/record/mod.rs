@@ -8,6 +8,7 @@ mod app;
 mod event;
 mod intent;
 mod kubernetes;
+mod run;
 mod step;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use app::{Created, InstalledApp, Object};
 pub use event::{Event, Gains};
 pub use kubernetes::{KubernetesState, Marks, Node};
+pub use run::RunId;
 pub use step::{Attempt, Fingerprint, PlacedFile, StepKey, StepKind, StepState, Success};
 
 use crate::{Address, ClusterName, Command, Secret, Spec, Ssh, is_default};
@@ -32,6 +34,9 @@ pub struct Record {
     pub id: String,
     /// The number of the latest run.
     pub serial: u64,
+    /// The ids of the latest runs on SSH hosts, oldest first. Hosts remember the last that they saw.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub runs: Vec<RunId>,
     /// Whether that run's journal has still to be replayed.
     pub running: bool,
     /// The Spec last asked for.
@@ -116,6 +121,7 @@ impl Record {
             name,
             id,
             serial: 0,
+            runs: Vec::new(),
             running: false,
             spec: Spec::default(),
             last_file: Spec::default(),
@@ -173,6 +179,23 @@ impl Record {
         successes
             .flat_map(|success| &success.files)
             .chain(self.apps.iter().flat_map(|app| &app.files))
+    }
+
+    /// The record as masters keep it: with no password, key or path of one.
+    #[must_use]
+    pub fn without_logins(&self) -> Self {
+        let mut record = self.clone();
+        for login in record.logins_mut() {
+            (login.passwd, login.pk, login.pk_data, login.pk_passwd) = Default::default();
+        }
+        record
+    }
+
+    fn logins_mut(&mut self) -> impl Iterator<Item = &mut Ssh> {
+        let of_specs = [&mut self.spec, &mut self.last_file].into_iter().flat_map(|spec| {
+            spec.hosts.iter_mut().map(|host| &mut host.ssh).chain([&mut spec.ssh])
+        });
+        of_specs.chain(self.hosts.values_mut().map(|host| &mut host.login))
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &Secret> {

@@ -70,6 +70,8 @@ pub enum StepKind {
     Evict,
     /// Takes Kubernetes off a host.
     Clean,
+    /// Puts back files of an image that were changed on a host.
+    Mend,
 }
 
 impl StepKind {
@@ -143,6 +145,9 @@ pub struct Success {
     pub portable: Option<Fingerprint>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub files: Vec<PlacedFile>,
+    /// The image that a copy left on its host.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub image: Option<Digest>,
 }
 
 /// A file that was written over the image's own.

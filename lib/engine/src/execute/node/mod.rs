@@ -20,6 +20,7 @@ use caulk_spec::Credentials;
 
 use self::binary::Binary;
 use self::secrets::RegistrySecrets;
+use super::failure::Failure;
 use super::{Executor, for_host, progress_of};
 use crate::{Context, Progress};
 
@@ -55,12 +56,7 @@ impl<'a> Supplies<'a> {
 
 impl Executor<'_> {
     /// Brings the delivery, and then the files.
-    pub(super) fn supply(
-        &self,
-        host: &mut Host,
-        name: &str,
-        task: &Task,
-    ) -> Result<(), Diagnostic> {
+    pub(super) fn supply(&self, host: &mut Host, name: &str, task: &Task) -> Result<(), Failure> {
         if let Some(delivery) = &task.node.delivery {
             let platform = self.hosts[&task.host()].platform.as_ref();
             let Synced { files, bytes } = self.deliver(host, name, platform, delivery)?;
@@ -90,7 +86,7 @@ impl Executor<'_> {
         name: &str,
         platform: Option<&Platform>,
         Delivery { folder, cargo }: &Delivery,
-    ) -> Result<Synced, Diagnostic> {
+    ) -> Result<Synced, Failure> {
         let Supplies { context, binaries, stocks, .. } = &self.supplies;
         let mut sending =
             |sent, total| self.observer.progress(Progress::Sending { host: name, sent, total });

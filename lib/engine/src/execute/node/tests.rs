@@ -44,6 +44,8 @@ impl Operator {
             agent: None,
             local_env: vec![("PATH".to_owned(), "/usr/bin:/bin".to_owned())],
             is_root: false,
+            operator: String::new(),
+            machine: String::new(),
         };
         Self { home, context, shown: Mutex::default() }
     }
@@ -74,7 +76,7 @@ impl Operator {
         let tasks = proposal.plan.steps.iter_mut().flat_map(|step| &mut step.tasks);
         tasks.filter(|task| !task.lines.is_empty()).for_each(|task| task.node = work.clone());
         self.shown.lock().unwrap().push_str(&serde_json::to_string(&proposal.report()?).unwrap());
-        proposal.execute(None, self)
+        proposal.execute(&crate::Stop::new().unwrap(), self)
     }
 }
 

@@ -110,6 +110,7 @@ impl Restore<'_> {
     }
 
     pub fn execute(mut self) -> Result<(), Diagnostics> {
+        self.visit.lease()?;
         let masters: BTreeSet<HostId> = self.members.keys().copied().collect();
         let stamp = Timestamp::now().strftime("%Y%m%dT%H%M%SZ").to_string();
         if let Err(mut failures) = self.unpack(&masters, &stamp) {

@@ -19,6 +19,7 @@ impl Cluster<'_> {
     /// A master that does not answer fails it, once the others are done.
     pub fn renew_certificates(self, observer: &dyn Observer) -> Result<(), Diagnostics> {
         let mut visit = Visit::new(self, observer)?;
+        visit.lease()?;
         let (masters, call) = (visit.masters(), listing());
         let (of_masters, of_workers) = (visit.ask(&visit.all(), |_, host| call.text(host))?)
             .into_iter()

@@ -15,7 +15,10 @@ forget_kubernetes() {
     if command -v kubeadm >/dev/null; then
         quietly kubeadm reset --force --skip-phases remove-etcd-member ${socket:+--cri-socket "$socket"}
     fi
-    [ ! -f "$1/etcd-data" ] || rm -rf "$(cat "$1/etcd-data")/member"
+    if [ -f "$1/etcd-data" ]; then
+        data=$(cat "$1/etcd-data")
+        rm -rf "$data/member" "$data"/member-before-*
+    fi
 }
 
 # begin FOLDER. Only what an earlier attempt of caulk's left is cleared away.

@@ -1,0 +1,85 @@
+//! Options on how a change is carried out.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use caulk_engine::{Conduct, Share};
+use clap::Args;
+use clap::builder::BoolishValueParser;
+
+#[derive(Args, Default)]
+pub(crate) struct Execution {
+    /// Remove images, apps and hosts without asking
+    #[arg(short, long)]
+    pub(crate) yes: bool,
+
+    /// Record the step of this image or app as finished by hand, and run none of its lines
+    #[arg(long, value_name = "NAME")]
+    mark_done: Vec<String>,
+
+    /// Stop a line that runs for longer, such as 90s or 10m [default: no limit]
+    #[arg(long, env = "CAULK_TIMEOUT", value_name = "TIME", value_parser = timeout)]
+    timeout: Option<Duration>,
+
+    /// How many hosts to work on at once [default: 64]
+    #[arg(long, env = "CAULK_PARALLEL", value_name = "N", help_heading = "Rollout")]
+    parallel: Option<NonZeroUsize>,
+
+    /// Finish each step on this many hosts, such as 5 or 10%, before the next ones begin it
+    #[arg(long, value_name = "N", value_parser = batch, help_heading = "Rollout")]
+    batch: Option<Share>,
+
+    /// Go on without the hosts that fail, up to this many, such as 2 or 5% [default: 0]
+    #[arg(long, value_name = "N", help_heading = "Rollout")]
+    max_failures: Option<Share>,
+
+    /// How long to try a host again after its link has dropped [default: 2m]
+    #[arg(long, env = "CAULK_RECONNECT_FOR", value_name = "TIME", value_parser = time)]
+    #[arg(help_heading = "Rollout")]
+    reconnect_for: Option<Duration>,
+
+    /// Take the lease from an operator who still holds it
+    #[arg(long, help_heading = "Other operators")]
+    take_over: bool,
+
+    /// Give the masters no copy of the images, which another operator then has to bring
+    #[arg(long, env = "CAULK_NO_KEEP_IMAGES", value_parser = BoolishValueParser::new())]
+    #[arg(help_heading = "Other operators")]
+    no_keep_images: bool,
+}
+
+impl Execution {
+    pub(crate) fn taking_over(take_over: bool) -> Self {
+        Self { take_over, ..Self::default() }
+    }
+
+    pub(crate) fn conduct(&self) -> Conduct {
+        let usual = Conduct::default();
+        Conduct {
+            timeout: self.timeout,
+            parallel: self.parallel.unwrap_or(usual.parallel),
+            batch: self.batch,
+            max_failures: self.max_failures.unwrap_or(usual.max_failures),
+            reconnect_for: self.reconnect_for.unwrap_or(usual.reconnect_for),
+            takes_over: self.take_over,
+            keeps_images: !self.no_keep_images,
+            done_by_hand: self.mark_done.clone(),
+        }
+    }
+}
+
+fn time(text: &str) -> Result<Duration, String> {
+    // To Go a bare number is nanoseconds, which nobody means here.
+    if text.parse::<f64>().is_ok() {
+        return Err(format!("give a unit, as in {text}s or {text}m"));
+    }
+    text.parse::<caulk_spec::Duration>().map(Duration::from)
+}
+
+fn timeout(text: &str) -> Result<Duration, String> {
+    Some(time(text)?).filter(|it| !it.is_zero()).ok_or_else(|| "for no limit, leave it out".into())
+}
+
+fn batch(text: &str) -> Result<Share, &'static str> {
+    Some(text.parse::<Share>()?).filter(|it| it.of(100) > 0).ok_or("for no batches, leave it out")
+}

@@ -1,0 +1,141 @@
+//! A run from end to end: the leases, the steps, and closing the books here and on the masters.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use caulk_base::{Diagnostic, Diagnostics};
+use caulk_host::Stop;
+use caulk_spec::record::{Event, HostId, HostState};
+
+use super::node::Supplies;
+use super::rollout::{Ending, Tally};
+use super::{Executor, enter};
+use crate::cluster::random_hex;
+use crate::kept::Copies;
+use crate::storage::Journal;
+use crate::{Observer, Progress, Proposal};
+
+impl Proposal<'_> {
+    /// The cluster must have been opened with `Cluster::lock`. Once `stop` is requested, nothing
+    /// more is begun, and lines that are running are left to run.
+    pub fn execute(mut self, stop: &Stop, observer: &dyn Observer) -> Result<(), Diagnostics> {
+        if self.cluster.lock.is_none() {
+            return Err(Diagnostic::error("the cluster was opened only to be looked at").into());
+        }
+        self.cluster.record.abandon(&self.plan.abandoned);
+        if !self.needs_run()? {
+            if self.cluster.record != self.before {
+                self.cluster.folder.save(&self.cluster.record, &self.cluster.credentials)?;
+            }
+            return Ok(());
+        }
+        let supplies =
+            Supplies::prepare(self.cluster.context, &self.plan, &mut self.cluster.credentials)?;
+        self.lease(stop, observer)?;
+        let mut journal = self.begin()?;
+        let mut copies = Copies::begin(&self.cluster, &self.before, &mut self.fleet, observer)?;
+
+        let cluster = &mut self.cluster;
+        let executor = Executor {
+            identity: (cluster.record.id.clone(), cluster.record.name.to_string()),
+            serial: cluster.record.serial,
+            run: cluster.record.runs.last().cloned(),
+            hosts: cluster.record.hosts.iter().map(|(id, host)| (*id, host.clone())).collect(),
+            layout: cluster.layout(),
+            folder: &cluster.folder,
+            catalog: &self.catalog,
+            supplies,
+            mask: cluster.credentials.concealed.mask(),
+            conduct: &cluster.conduct,
+            stop,
+            observer,
+            books: Mutex::new((&mut cluster.record, &mut journal)),
+        };
+        self.fleet.hosts().for_each(|(_, host)| host.heed(Some(stop)));
+        let mut tally = executor.roll_out(&self.plan, &mut self.fleet, copies.as_mut());
+        let Executor { hosts, .. } = executor;
+
+        let closed = self.close(&mut tally, &mut journal, copies, &hosts);
+        observer.progress(Progress::Summary(&tally.results(&self.plan, &hosts)));
+        let mut errors = tally.into_errors();
+        errors.extend(closed.err());
+        errors.into_result().map(drop)
+    }
+
+    /// With nothing to do on hosts, a run is still needed to bring the masters' copies up to date,
+    /// and to give back the leases of one that was cut off at its very end.
+    fn needs_run(&mut self) -> Result<bool, Diagnostic> {
+        if !self.plan.is_empty() || self.intent.goal.reruns || self.intent.ends_cluster {
+            return Ok(true);
+        }
+        self.cluster.record.settle();
+        Ok(!(self.fleet.still_leased().is_empty() && self.fleet.keeps_current(&self.cluster)?))
+    }
+
+    fn lease(&mut self, stop: &Stop, observer: &dyn Observer) -> Result<(), Diagnostics> {
+        let (needed, record) = (self.plan.hosts(), &self.cluster.record);
+        let mut hosts = &needed | &self.fleet.still_leased();
+        hosts.extend(self.cluster.keepers().into_iter().filter(|id| record.has_joined(*id)));
+        hosts.retain(|id| !self.fleet.lost.contains_key(id));
+        self.fleet.take_leases(&self.cluster, &hosts, stop, observer)?;
+        self.weigh_losses(&needed, |id| hosts.contains(&id), Diagnostics::default(), observer)
+    }
+
+    fn begin(&mut self) -> Result<Journal, Diagnostic> {
+        let cluster = &mut self.cluster;
+        let token = (!cluster.record.is_local()).then(|| random_hex(4)).transpose()?;
+        let operator = token.as_ref().map(|_| cluster.context.operator.clone());
+        cluster.record.begin_run(token);
+        // The journal is emptied first: a record must never be replayed with an older one.
+        let mut journal =
+            cluster.folder.start_run(cluster.record.serial, &cluster.credentials.concealed)?;
+        cluster.folder.save(&cluster.record, &cluster.credentials)?;
+        let request = self.intent.description.clone();
+        enter(&mut cluster.record, &mut journal, Event::Began { request, operator })?;
+        cluster.record.runs.last().into_iter().for_each(|run| self.fleet.name_run(run));
+        Ok(journal)
+    }
+
+    fn close(
+        &mut self,
+        tally: &mut Tally,
+        journal: &mut Journal,
+        mut copies: Option<Copies<'_>>,
+        hosts_before: &BTreeMap<HostId, HostState>,
+    ) -> Result<(), Diagnostic> {
+        let (cluster, fleet) = (&mut self.cluster, &mut self.fleet);
+        let (succeeded, ran_out) = (tally.has_succeeded(), tally.ending.is_none());
+        // A host that has left has no lease to give back, and one that is down is not asked again.
+        let has_left = |id: &HostId| hosts_before[id].leaving && !cluster.record.has_joined(*id);
+        fleet.retain(|id| !has_left(&id) && !tally.cut_off.contains(&id));
+        // Before the end is written, after which the same `run` would start afresh.
+        if let Some(copies) = &mut copies
+            && ran_out
+            && cluster.conduct.keeps_images
+            && !self.intent.ends_cluster
+            && copies.keep_images(fleet, cluster, &self.catalog, !succeeded).is_err()
+        {
+            tally.ending = Some(Ending::Ousted);
+        }
+        fleet.hosts().for_each(|(_, host)| host.heed(None));
+        if ran_out {
+            let settled = if succeeded { self.intent.settles() } else { Vec::new() };
+            enter(&mut cluster.record, journal, Event::Ended { succeeded, settled })?;
+        }
+        if succeeded && self.intent.ends_cluster {
+            return cluster.folder.erase();
+        }
+        cluster.record.settle();
+        for (_, host) in
+            hosts_before.iter().filter(|(id, _)| !cluster.record.hosts.contains_key(*id))
+        {
+            fleet.forget_key(cluster, host)?;
+        }
+        cluster.folder.save(&cluster.record, &cluster.credentials)?;
+        if tally.ending == Some(Ending::Ousted) {
+            return Ok(());
+        }
+        fleet.seal(cluster, &(&self.plan.hosts() | &fleet.still_leased()));
+        Ok(copies.map_or(Ok(()), |copies| copies.close(fleet, cluster))?)
+    }
+}

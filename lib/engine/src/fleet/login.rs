@@ -1,0 +1,50 @@
+//! From the record's logins to what SSH is given.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use caulk_base::Diagnostic;
+use caulk_host::{SshOptions, SshTarget};
+use caulk_spec::record::HostState;
+use caulk_spec::{Address, Credentials, Secret, Ssh};
+
+use crate::{Cluster, Context};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+
+impl Cluster<'_> {
+    /// `None` for this machine.
+    pub(crate) fn target(&self, host: &HostState) -> Result<Option<SshTarget>, Diagnostic> {
+        let target = |address| ssh_target(address, &host.login, &self.credentials);
+        host.address.as_ref().map(target).transpose()
+    }
+}
+
+pub(crate) fn ssh_options(
+    context: &Context,
+    known_hosts: PathBuf,
+    record_new_keys: bool,
+) -> SshOptions {
+    let (home, agent) = (context.home.clone(), context.agent.clone());
+    SshOptions { home, agent, known_hosts, record_new_keys, connect_timeout: CONNECT_TIMEOUT }
+}
+
+pub(crate) fn ssh_target(
+    address: &Address,
+    login: &Ssh,
+    credentials: &Credentials,
+) -> Result<SshTarget, Diagnostic> {
+    let reveal = |secret: &Option<Secret>| {
+        secret.as_ref().map(|secret| credentials.reveal(secret)).transpose()
+    };
+    Ok(SshTarget {
+        host: address.name().to_owned(),
+        port: login.port.map(u16::from),
+        user: login.user.clone(),
+        password: reveal(&login.passwd)?,
+        key_file: login.pk.as_ref().map(PathBuf::from),
+        key_data: reveal(&login.pk_data)?,
+        key_passphrase: reveal(&login.pk_passwd)?,
+        proxy_jump: login.proxy_jump.clone(),
+    })
+}

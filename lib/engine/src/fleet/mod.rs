@@ -1,0 +1,221 @@
+//! Connections to a cluster's hosts, and work on many of them at once.
+
+mod login;
+mod recognise;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError};
+
+use caulk_base::{Diagnostic, Diagnostics, Severity};
+use caulk_host::{ErrorKind, Facts, Host, HostError, SshClient, SshOptions, Stop};
+use caulk_plan::Damage;
+use caulk_spec::record::{HostId, HostState};
+
+pub(crate) use self::login::{ssh_options, ssh_target};
+use self::recognise::Seen;
+use crate::lease::Heartbeat;
+use crate::{Cluster, Observer};
+
+pub(crate) struct Fleet {
+    /// Made on first use, so that work with no SSH never trips over `~/.ssh/config`.
+    client: Option<SshClient>,
+    options: SshOptions,
+    live: BTreeMap<HostId, Host>,
+    at_once: usize,
+    pub(crate) lost: BTreeMap<HostId, Loss>,
+    pub(crate) seen: BTreeMap<HostId, Seen>,
+    /// By host and entry id.
+    pub(crate) damage: BTreeMap<(HostId, String), Damage>,
+    /// There while leases are held.
+    pub(crate) heartbeat: Option<Heartbeat>,
+}
+
+/// Why a host cannot be used.
+pub(crate) struct Loss {
+    pub(crate) error: Diagnostic,
+    /// The host that caulk knew is not there any more, as opposed to refusing a login.
+    pub(crate) is_gone: bool,
+    /// Another machine is there in its place.
+    pub(crate) is_stranger: bool,
+}
+
+impl From<HostError> for Loss {
+    fn from(error: HostError) -> Self {
+        let is_gone = matches!(error.kind(), ErrorKind::Unreachable | ErrorKind::HostKey);
+        Self { is_stranger: error.kind() == ErrorKind::HostKey, error: error.into(), is_gone }
+    }
+}
+
+impl From<Diagnostic> for Loss {
+    fn from(error: Diagnostic) -> Self {
+        Self { error, is_gone: false, is_stranger: false }
+    }
+}
+
+impl Loss {
+    /// For an error that does not name the host.
+    pub(crate) fn of(self, host: &HostState) -> Self {
+        Self { error: self.error.context(host), ..self }
+    }
+
+    pub(crate) fn warning(&self, context: &str) -> Diagnostic {
+        Diagnostic { severity: Severity::Warning, ..self.error.clone() }.context(context)
+    }
+}
+
+impl Fleet {
+    /// Only one who holds the cluster's lock writes down new host keys.
+    pub(crate) fn new(cluster: &Cluster<'_>) -> Self {
+        let known_hosts = cluster.folder.known_hosts();
+        Self {
+            client: None,
+            options: ssh_options(cluster.context, known_hosts, cluster.lock.is_some()),
+            live: BTreeMap::new(),
+            at_once: cluster.conduct.parallel.get(),
+            lost: BTreeMap::new(),
+            seen: BTreeMap::new(),
+            damage: BTreeMap::new(),
+            heartbeat: None,
+        }
+    }
+
+    pub(crate) fn has_tried(&self, host: HostId) -> bool {
+        self.live.contains_key(&host) || self.lost.contains_key(&host)
+    }
+
+    pub(crate) fn host(&mut self, id: HostId) -> Option<&mut Host> {
+        self.live.get_mut(&id)
+    }
+
+    pub(crate) fn hosts(&mut self) -> impl Iterator<Item = (HostId, &mut Host)> {
+        self.live.iter_mut().map(|(id, host)| (*id, host))
+    }
+
+    pub(crate) fn lose(&mut self, id: HostId, loss: Loss) {
+        self.live.remove(&id);
+        self.lost.insert(id, loss);
+    }
+
+    /// Hangs up on the others.
+    pub(crate) fn retain(&mut self, keep: impl Fn(HostId) -> bool) {
+        self.live.retain(|id, _| keep(*id));
+    }
+
+    pub(crate) fn client(&mut self) -> Result<&SshClient, Diagnostic> {
+        let client = self.client.take().map_or_else(|| SshClient::new(self.options.clone()), Ok)?;
+        Ok(self.client.insert(client))
+    }
+
+    /// Logs in to hosts, and notes in the record what they turn out to be. It changes no host.
+    pub(crate) fn observe(
+        &mut self,
+        cluster: &mut Cluster<'_>,
+        hosts: &BTreeSet<HostId>,
+        observer: &dyn Observer,
+    ) -> Result<(), Diagnostic> {
+        let at_once = self.at_once;
+        let client = if cluster.record.is_local() { None } else { Some(self.client()?) };
+        let root = cluster.layout().root;
+        let look = |id: HostId| -> Result<(Host, Facts), Loss> {
+            let state = &cluster.record.hosts[&id];
+            let target = cluster.target(state)?;
+            let (mut host, notes) = match client.zip(target) {
+                Some((client, target)) => client.connect(&target)?,
+                None => (Host::local(cluster.context.local_env.clone()), Vec::new()),
+            };
+            notes.iter().for_each(|note| observer.notice(note));
+            let facts =
+                host.observe(&root).map_err(|error| Diagnostic::from(error).context(state))?;
+            Ok((host, facts))
+        };
+        let seen = in_parallel(hosts.iter().copied().collect(), at_once, look);
+        for (id, result) in hosts.iter().zip(seen) {
+            match result
+                .and_then(|(host, facts)| Ok((host, cluster.recognise(*id, &facts, observer)?)))
+            {
+                Ok((host, seen)) => {
+                    self.live.insert(*id, host);
+                    self.seen.insert(*id, seen);
+                }
+                Err(loss) => _ = self.lost.insert(*id, loss),
+            }
+        }
+        Ok(())
+    }
+
+    /// Does one piece of work on each host. A host that did not answer is passed as `None`.
+    pub(crate) fn map<T: Send, R: Send>(
+        &mut self,
+        work: impl IntoIterator<Item = (HostId, T)>,
+        act: impl Fn(Option<&mut Host>, T) -> R + Sync,
+    ) -> Vec<R> {
+        let mut hosts: BTreeMap<&HostId, &mut Host> = self.live.iter_mut().collect();
+        let items = work.into_iter().map(|(id, item)| (hosts.remove(&id), item)).collect();
+        in_parallel(items, self.at_once, |(host, item)| act(host, item))
+    }
+
+    /// As [`Self::map`], for work that must succeed everywhere.
+    pub(crate) fn each<T: Send>(
+        &mut self,
+        work: impl IntoIterator<Item = (HostId, T)>,
+        act: impl Fn(Option<&mut Host>, T) -> Result<(), Diagnostic> + Sync,
+    ) -> Result<(), Diagnostics> {
+        let mut failures = Diagnostics::default();
+        failures.extend(self.map(work, act).into_iter().filter_map(Result::err));
+        failures.into_result().map(drop)
+    }
+
+    /// Asks those of the hosts that answered, side by side.
+    pub(crate) fn ask<T: Send>(
+        &mut self,
+        hosts: &BTreeSet<HostId>,
+        question: impl Fn(HostId, &mut Host) -> T + Sync,
+    ) -> Vec<(HostId, T)> {
+        let live = self.live.iter_mut().filter(|(id, _)| hosts.contains(id)).collect();
+        in_parallel(live, self.at_once, |(id, host)| (*id, question(*id, host)))
+    }
+
+    pub(crate) fn forget_key(
+        &mut self,
+        cluster: &Cluster<'_>,
+        host: &HostState,
+    ) -> Result<(), Diagnostic> {
+        match cluster.target(host)? {
+            Some(target) => Ok(self.client()?.forget(&target)?),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Drop for Fleet {
+    fn drop(&mut self) {
+        self.free_leases();
+    }
+}
+
+/// For work that only a lost lease stops.
+pub(crate) fn new_stop() -> Result<Stop, Diagnostic> {
+    Stop::new().map_err(|error| Diagnostic::error(format!("cannot open a socket: {error}")))
+}
+
+/// The results come in the order of the items.
+fn in_parallel<T: Send, R: Send>(
+    items: Vec<T>,
+    at_once: usize,
+    act: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let workers = items.len().min(at_once);
+    let queue = Mutex::new(items.into_iter().enumerate());
+    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let work =
+        || std::iter::from_fn(next).map(|(index, item)| (index, act(item))).collect::<Vec<_>>();
+    let mut results: Vec<(usize, R)> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
+        let joined = threads.into_iter().map(|thread| thread.join());
+        joined
+            .flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,90 @@
+//! Whether a host is the one that the record means, and what it says of the cluster.
+
+use caulk_base::Diagnostic;
+use caulk_host::{Facts, Lease};
+use caulk_image::Platform;
+use caulk_spec::record::{HostId, RunId};
+
+use super::Loss;
+use crate::kept::Stamp;
+use crate::{Cluster, Observer};
+
+/// What a host said when it was logged in to.
+#[derive(Clone)]
+pub(crate) struct Seen {
+    pub(crate) lease: Lease,
+    /// The latest run that has changed it.
+    pub(crate) run: Option<RunId>,
+    /// Its copy of the record.
+    pub(crate) kept: Option<Stamp>,
+    pub(crate) is_reinstalled: bool,
+}
+
+impl Cluster<'_> {
+    /// Checks that a host is the one that the record means.
+    pub(super) fn recognise(
+        &mut self,
+        id: HostId,
+        facts: &Facts,
+        observer: &dyn Observer,
+    ) -> Result<Seen, Loss> {
+        let was_joined = self.record.has_joined(id);
+        let (record, root) = (&self.record, self.layout().root);
+        let host = &record.hosts[&id];
+        let stranger = |message: String, help: String| {
+            let error = Diagnostic::error(message).help(help);
+            Err(Loss { error, is_gone: true, is_stranger: true })
+        };
+        match &facts.identity {
+            Some(identity) if identity.cluster_id != record.id => {
+                return stranger(
+                    format!(
+                        "{host} belongs to another cluster, named {} (id {})",
+                        identity.cluster_name, identity.cluster_id
+                    ),
+                    format!(
+                        "name that one with --cluster, or fetch its record with `caulk adopt --masters`; to give it up, remove {root}/identity on the host"
+                    ),
+                );
+            }
+            Some(identity) => {
+                let claimed =
+                    identity.host_id.parse().map(HostId).ok().filter(|claimed| *claimed != id);
+                if let Some(other) = claimed.and_then(|claimed| record.hosts.get(&claimed)) {
+                    let help = "list each host once, under the address that it was added with";
+                    return stranger(
+                        format!("{host} is the host that this cluster knows as {other}"),
+                        help.to_owned(),
+                    );
+                }
+            }
+            None if record.has_joined(id) && host.moved => {
+                return stranger(
+                    format!(
+                        "on its new port, {host} is not the host that the cluster {} has there",
+                        record.name
+                    ),
+                    "if this is another cluster, name it with --cluster NAME".to_owned(),
+                );
+            }
+            None if record.has_joined(id) => {
+                let warning =
+                    format!("{host} has lost {root}/identity, so it is taken for a new host");
+                observer.notice(
+                    &Diagnostic::warning(warning).help("`caulk apply` gives it all that it lacks"),
+                );
+                self.record.forget_steps(id);
+            }
+            None => {}
+        }
+        self.record.hosts[&id].platform = Some(Platform::from_uname(&facts.machine));
+        // What a host without the cluster's id remembers is of some earlier cluster.
+        let is_ours = facts.identity.is_some();
+        Ok(Seen {
+            lease: facts.lease.clone(),
+            run: facts.lease.run.as_ref().filter(|_| is_ours).and_then(|run| run.parse().ok()),
+            kept: facts.kept.as_deref().filter(|_| is_ours).and_then(Stamp::parse),
+            is_reinstalled: was_joined && !is_ours,
+        })
+    }
+}

@@ -1,0 +1,255 @@
+//! `adopt` of a cluster that caulk made: its record and images come from a master.
+
+use std::collections::BTreeSet;
+
+use caulk_base::{Diagnostic, Diagnostics};
+use caulk_host::{Host, Identity, SshClient};
+use caulk_plan::Layout;
+use caulk_spec::edit::HostIndex;
+use caulk_spec::record::{HostId, RunId};
+use caulk_spec::{ClusterName, Concealed, Credentials, MASTER, Secret, Spec, Ssh};
+
+use super::parcel::Parcel;
+use super::{Stamp, images};
+use crate::fleet::{Fleet, new_stop, ssh_options, ssh_target};
+use crate::storage::{Draft, SHARED_NAMES};
+use crate::{Cluster, Context, Observer, Progress};
+
+/// A master that keeps a record, found with no record here.
+pub struct Found {
+    pub name: ClusterName,
+    identity: Identity,
+    run: RunId,
+    host: Host,
+    place: String,
+}
+
+#[derive(Default)]
+pub struct FetchRequest {
+    /// With none, the masters are those of this machine's own record.
+    pub found: Option<Found>,
+    /// A Spec whose logins are this operator's, and the secrets that went into it.
+    pub file: Option<(Spec, Concealed)>,
+    pub login: Ssh,
+}
+
+impl Found {
+    /// Asks the Spec's masters in turn. `None` if the first that answers keeps no record.
+    pub fn among(
+        context: &Context,
+        spec: &Spec,
+        observer: &dyn Observer,
+    ) -> Result<Option<Self>, Diagnostics> {
+        // No cluster has this name, so no key is known but the user's own.
+        let client = SshClient::new(ssh_options(context, context.clusters.join(".none"), false))
+            .map_err(Diagnostic::from)?;
+        let root = Layout::remote_root(spec);
+        let masters = spec.hosts.iter().filter(|host| host.has_role(MASTER));
+        let mut failures = Diagnostics::default();
+        for candidate in masters.chain(spec.hosts.first().filter(|host| !host.has_role(MASTER))) {
+            let login = candidate.login(&spec.ssh);
+            let look = || -> Result<Option<Self>, Diagnostic> {
+                let target = ssh_target(&candidate.address, &login, &Credentials::default())?;
+                let (mut host, notes) = client.connect(&target)?;
+                let facts = host.observe(root)?;
+                let stamp = facts.kept.as_deref().and_then(Stamp::parse);
+                let Some((identity, stamp)) = facts.identity.zip(stamp) else { return Ok(None) };
+                notes.iter().for_each(|note| observer.notice(note));
+                let name = identity.cluster_name.parse().map_err(Diagnostic::error)?;
+                Ok(Some(Self {
+                    name,
+                    identity,
+                    run: stamp.run,
+                    host,
+                    place: format!("{root}/kept"),
+                }))
+            };
+            if let Some(found) = failures.keep(look()) {
+                return Ok(found);
+            }
+        }
+        failures.into_result().map(|_| None)
+    }
+}
+
+impl Cluster<'_> {
+    /// Whether this machine's record has the run that was found.
+    pub fn knows(&self, found: &Found) -> bool {
+        self.record.id == found.identity.cluster_id && self.record.knows(&found.run)
+    }
+
+    /// Returns false if the record here was current. It changes no host, unless a run was left
+    /// unfinished: then its operator is shut out, and its jobs are waited for.
+    pub fn fetch(
+        mut self,
+        request: FetchRequest,
+        observer: &dyn Observer,
+    ) -> Result<bool, Diagnostics> {
+        let FetchRequest { found, file, login } = request;
+        let own = self.record.clone();
+        let (logins, concealed) = match file {
+            Some(file) => file,
+            None => (self.own_logins()?, Concealed::default()),
+        };
+        let logins = Spec { ssh: login.over(&logins.ssh), ..logins };
+        self.credentials.concealed.extend(&concealed);
+        match found {
+            Some(found) if !own.is_new() && own.id != found.identity.cluster_id => {
+                let message = format!("this machine has another cluster named {}", own.name);
+                let help = "set CAULK_HOME to another folder for this one";
+                return Err(Diagnostic::error(message).help(help).into());
+            }
+            Some(mut found) if !self.knows(&found) => {
+                let draft = self.download(&mut found.host, &found.place)?;
+                self.folder.learn_host_keys(&draft)?;
+                self.take_in(&draft, &logins)?;
+            }
+            _ => self.require_record().and_then(|()| self.log_in_as(&logins))?,
+        }
+
+        let mut fleet = Fleet::new(&self);
+        let keepers = self.settle_with_masters(&mut fleet, observer)?;
+        let (best, place) = (keepers[0], self.layout().kept());
+        let is_news = fleet.seen[&best].kept.as_ref().is_some_and(|it| !own.knows(&it.run));
+        if let Some(host) = fleet.host(best).filter(|_| is_news) {
+            let draft = self.download(host, &place)?;
+            self.add_notes(&mut fleet, &draft)?;
+            self.take_in(&draft, &logins)?;
+            let has_diverged = own.runs.last().is_some_and(|run| !self.record.knows(run));
+            if let Some(aside) = self.folder.take_history(&draft, has_diverged)? {
+                let warning =
+                    "the masters never heard of this machine's last run, which is dropped";
+                let help = format!("the record that had it is now {}", aside.display());
+                observer.notice(&Diagnostic::warning(warning).help(help));
+            }
+        } else if self.record.runs != own.runs {
+            let message =
+                "the master that has the latest record does not answer at its recorded address";
+            return Err(Diagnostic::error(message).help("bring it back, and try again").into());
+        }
+        self.folder.save(&self.record, &self.credentials)?;
+        self.fetch_images(&mut fleet, &keepers, observer);
+        if let Some(name) = self.record.spec.reference_to_secret() {
+            let warning =
+                format!("the masters keep no secret of the Clusterfile, such as `{name}`");
+            observer
+                .notice(&Diagnostic::warning(warning).help("`caulk apply -f` with it brings them"));
+        }
+        Ok(is_news)
+    }
+
+    /// Makes sure that nobody is changing the record, and lists the masters that keep one, best first.
+    fn settle_with_masters(
+        &mut self,
+        fleet: &mut Fleet,
+        observer: &dyn Observer,
+    ) -> Result<Vec<HostId>, Diagnostics> {
+        fleet.observe(self, &self.keepers().into_iter().collect(), observer)?;
+        let is_open = |stamp: &Stamp| stamp.record.is_none();
+        let stamps = || fleet.seen.iter().filter_map(|(id, seen)| Some((*id, seen.kept.as_ref()?)));
+        let mut keepers: Vec<_> =
+            stamps().map(|(id, it)| (it.run.serial, !is_open(it), id)).collect();
+        keepers.sort_by(|a, b| b.cmp(a));
+        let Some(&(_, has_ended, _)) = keepers.first() else {
+            let mut errors =
+                Diagnostics::from(Diagnostic::error("no master that answers keeps a record"));
+            errors.extend(fleet.lost.values().map(|loss| loss.error.clone()));
+            return Err(errors);
+        };
+        if !has_ended || fleet.rival(self).is_some() {
+            fleet.require_vacant(self, observer)?;
+            let all: BTreeSet<HostId> = self.record.hosts.keys().copied().collect();
+            let unseen = all.iter().copied().filter(|id| !fleet.has_tried(*id)).collect();
+            fleet.observe(self, &unseen, observer)?;
+            fleet.take_leases(self, &all, &new_stop()?, observer)?;
+        }
+        fleet
+            .lost
+            .values()
+            .for_each(|loss| observer.notice(&loss.warning("going on without a host")));
+        Ok(keepers.into_iter().map(|(.., id)| id).collect())
+    }
+
+    fn download(&self, host: &mut Host, place: &str) -> Result<Draft, Diagnostic> {
+        let parcel = Parcel::download(host, place, &SHARED_NAMES, &self.folder)?;
+        let draft = self.folder.draft()?;
+        parcel.names().try_for_each(|name| draft.add(name, || parcel.open(name)))?;
+        Ok(draft)
+    }
+
+    /// Adds what the hosts have noted of the step that an unfinished run was in.
+    fn add_notes(&self, fleet: &mut Fleet, draft: &Draft) -> Result<(), Diagnostic> {
+        let Some(heading) = draft.open_heading()? else { return Ok(()) };
+        let (jobs, all) = (self.layout().jobs(), self.record.hosts.keys().copied().collect());
+        for (id, notes) in fleet.ask(&all, |_, host| host.job_notes(&jobs, &heading)) {
+            let notes =
+                notes.map_err(|it| Diagnostic::from(it).context(&self.record.hosts[&id]))?;
+            // Each line's note repeats those of the lines before it.
+            notes.iter().max_by_key(|note| note.len()).map(|it| draft.add_note(it)).transpose()?;
+        }
+        Ok(())
+    }
+
+    fn take_in(&mut self, draft: &Draft, logins: &Spec) -> Result<(), Diagnostic> {
+        let (record, credentials) = draft.read(&self.credentials.concealed)?;
+        if record.name != self.record.name || record.is_local() {
+            let message = format!("the masters keep the record of a cluster named {}", record.name);
+            return Err(Diagnostic::error(message).help("give that name, or leave --cluster out"));
+        }
+        (self.record, self.credentials) = (record.without_logins(), credentials);
+        self.log_in_as(logins)
+    }
+
+    /// The recorded hosts with their passwords and keys spelt out, to outlast a change of record.
+    fn own_logins(&self) -> Result<Spec, Diagnostic> {
+        let Spec { ssh, hosts, .. } = self.record.spec.clone();
+        let mut spec = Spec { ssh, hosts, ..Spec::default() };
+        for secret in spec.secrets_mut() {
+            *secret = Secret::Typed(self.credentials.reveal(secret)?);
+        }
+        Ok(spec)
+    }
+
+    fn log_in_as(&mut self, logins: &Spec) -> Result<(), Diagnostic> {
+        let (mut spec, index) = (self.record.spec.clone(), HostIndex::of(logins));
+        spec.ssh = logins.ssh.over(&spec.ssh);
+        for host in &mut spec.hosts {
+            if let Some(position) = index.find(&host.address, &host.login(&spec.ssh)) {
+                host.ssh = logins.hosts[position].ssh.over(&host.ssh);
+            }
+        }
+        let leaving: Vec<HostId> =
+            self.record.hosts.iter().filter(|(_, it)| it.leaving).map(|(id, _)| *id).collect();
+        self.want_as_it_is(spec)?;
+        let Ssh { passwd, pk, pk_data, pk_passwd, .. } = self.record.spec.ssh.clone();
+        let keys = Ssh { passwd, pk, pk_data, pk_passwd, ..Ssh::default() };
+        for id in leaving {
+            let host = &mut self.record.hosts[&id];
+            (host.login, host.leaving) = (host.login.over(&keys), true);
+        }
+        Ok(())
+    }
+
+    /// The record is of use without them, so what fails here is a warning.
+    fn fetch_images(&self, fleet: &mut Fleet, keepers: &[HostId], observer: &dyn Observer) {
+        let lacking = || -> Vec<String> {
+            let entries = self.record.spec.image.iter();
+            let images = entries.filter_map(|entry| self.record.images.get(entry.id()));
+            let lacking = images.filter(|image| !self.context.store.contains(&image.digest));
+            lacking.map(|image| image.name.to_string()).collect()
+        };
+        let mut causes = String::new();
+        for id in keepers {
+            let (names, name) = (lacking().join(", "), self.record.hosts[id].to_string());
+            let Some(host) = fleet.host(*id).filter(|_| !names.is_empty()) else { continue };
+            observer.progress(Progress::Remark { host: &name, text: &format!("sending {names}") });
+            if let Err(error) = images::receive(self, host) {
+                causes += &format!("\n{name}: {}", error.message);
+            }
+        }
+        if !lacking().is_empty() {
+            let warning = format!("no master has a whole copy of {}{causes}", lacking().join(", "));
+            observer.notice(&Diagnostic::warning(warning).help("bring them with `caulk load`"));
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Whether this operator may change the cluster, by what its hosts have said.
+
+use std::collections::BTreeSet;
+
+use caulk_base::Diagnostic;
+use caulk_host::Holder;
+use caulk_spec::record::{HostId, RunId};
+
+use super::TERM;
+use crate::fleet::Fleet;
+use crate::{Cluster, Observer};
+
+impl Fleet {
+    /// The hosts whose lease was not given back.
+    pub(crate) fn still_leased(&self) -> BTreeSet<HostId> {
+        self.seen
+            .iter()
+            .filter(|(_, seen)| seen.lease.holder.is_some())
+            .map(|(id, _)| *id)
+            .collect()
+    }
+
+    /// Of the other operators who hold a lease, the one who was heard from last.
+    pub(crate) fn rival(&self, cluster: &Cluster<'_>) -> Option<&Holder> {
+        let holders = self.seen.values().filter_map(|seen| seen.lease.holder.as_ref());
+        holders.filter(|it| !cluster.is_own(&it.id)).min_by_key(|it| it.silent_for)
+    }
+
+    /// Refuses while another operator is at work, and says so where one is pushed aside.
+    pub(crate) fn require_vacant(
+        &self,
+        cluster: &Cluster<'_>,
+        observer: &dyn Observer,
+    ) -> Result<(), Diagnostic> {
+        self.refuse_rival(cluster)?;
+        if let Some(Holder { name, silent_for, .. }) = self.rival(cluster) {
+            let seconds = silent_for.as_secs();
+            let warning = format!("taking over from {name}, who was last heard {seconds} s ago");
+            observer.notice(&Diagnostic::warning(warning));
+        }
+        Ok(())
+    }
+
+    fn refuse_rival(&self, cluster: &Cluster<'_>) -> Result<(), Diagnostic> {
+        let is_active = |holder: &&Holder| holder.silent_for < TERM && !cluster.conduct.takes_over;
+        let Some(Holder { name, silent_for, .. }) = self.rival(cluster).filter(is_active) else {
+            return Ok(());
+        };
+        let (seconds, term) = (silent_for.as_secs(), TERM.as_secs());
+        Err(Diagnostic::error(format!(
+            "{name} is changing the cluster {}, and was last heard {seconds} s ago",
+            cluster.name()
+        ))
+        .help(format!(
+            "wait for them; the lease runs out after {term} s of silence, and `caulk adopt --take-over` ends it now"
+        )))
+    }
+
+    /// Refuses a record that lacks a run which some host has seen.
+    pub(crate) fn require_current(
+        &self,
+        cluster: &mut Cluster<'_>,
+        observer: &dyn Observer,
+    ) -> Result<(), Diagnostic> {
+        let unknown = |run: &&RunId| !cluster.record.knows(run);
+        let kept = self.seen.iter().filter_map(|(id, seen)| Some((id, &seen.kept.as_ref()?.run)));
+        if let Some((id, run)) = kept.filter(|(_, run)| unknown(run)).max_by_key(|it| it.1.serial) {
+            self.refuse_rival(cluster)?;
+            let (name, host) = (cluster.name(), &cluster.record.hosts[id]);
+            return Err(Diagnostic::error(format!(
+                "this machine's record of {name} is stale: {host} keeps run {}, which it lacks",
+                run.serial
+            ))
+            .help(format!("`caulk adopt --cluster {name}` fetches the masters' record")));
+        }
+        let marks = self.seen.iter().filter_map(|(id, seen)| Some((*id, seen.run.as_ref()?)));
+        let marks: Vec<(HostId, RunId)> =
+            marks.filter(|(_, run)| unknown(run)).map(|(id, run)| (id, run.clone())).collect();
+        let Some((id, run)) = marks.first() else { return Ok(()) };
+        let message = format!(
+            "{} was changed by a run {} that is neither in this machine's record nor on a master that answers",
+            cluster.record.hosts[id], run.serial
+        );
+        if !cluster.conduct.takes_over {
+            self.refuse_rival(cluster)?;
+            let help = "bring the masters back, or have that operator apply again; \
+                        --take-over goes on without knowing what the run did";
+            return Err(Diagnostic::error(message).help(help));
+        }
+        observer.notice(&Diagnostic::warning(message));
+        marks.into_iter().for_each(|(_, run)| cluster.record.pass_over(run));
+        Ok(())
+    }
+}

@@ -1,0 +1,189 @@
+//! The part of a cluster's folder that its masters keep: on its way there, and on its way back.
+
+use std::io::{self, Read, Write};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use caulk_base::{Diagnostic, RelPath, atomic};
+use caulk_image::Digest;
+use caulk_spec::record::RunId;
+use caulk_spec::{Concealed, Credentials, Record};
+use tempfile::{NamedTempFile, TempDir};
+
+use super::versioned::{self, Syntax};
+use super::{
+    CREDENTIALS, FILES, Folder, KNOWN_HOSTS, PRIVATE_FILE, RECORD, RUNS, SCRATCH, create_private,
+    failure, unless_absent,
+};
+
+pub(crate) const SHARED_NAMES: [&str; 5] = [RECORD, CREDENTIALS, KNOWN_HOSTS, RUNS, FILES];
+
+/// A record and its credentials, with nothing for SSH and no secret of the Clusterfile.
+pub(crate) struct Shared {
+    record: String,
+    credentials: String,
+}
+
+impl Shared {
+    pub(crate) fn of(record: &Record, credentials: &Credentials) -> Result<Self, Diagnostic> {
+        let record = record.without_logins();
+        let stored = versioned::concealing(&record, &credentials.concealed)?;
+        let mut credentials = credentials.clone();
+        credentials.concealed = Concealed::default();
+        credentials.retain(record.secrets());
+        Ok(Self {
+            record: versioned::text(&stored, Syntax::Json)?,
+            credentials: versioned::text(&credentials, Syntax::Yaml)?,
+        })
+    }
+
+    pub(crate) fn hash(&self) -> String {
+        Digest::of(self.record.as_bytes()).hex().to_owned()
+    }
+}
+
+/// The first line of a job's note, which says where in which journal the rest belongs.
+pub(crate) fn note_heading(run: &RunId, journal_length: usize) -> String {
+    format!("{run} {journal_length}")
+}
+
+impl Folder {
+    /// Its whole lines.
+    pub(crate) fn journal_text(&self, serial: u64) -> Result<String, Diagnostic> {
+        let mut bytes = unless_absent(fs_err::read(self.journal_path(serial)))?.unwrap_or_default();
+        bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Paths and contents, with the record last. A rendered file that is not here is left out.
+    pub(crate) fn parcel<'a>(
+        &self,
+        runs: RangeInclusive<u64>,
+        files: impl Iterator<Item = &'a Digest>,
+        shared: &Shared,
+    ) -> Result<Vec<(RelPath, Vec<u8>)>, Diagnostic> {
+        let mut parcel = Vec::new();
+        for serial in runs {
+            parcel.push((format!("{RUNS}/{serial}.jsonl"), self.journal_text(serial)?.into()));
+        }
+        for name in files.map(|it| format!("{FILES}/{}", it.hex())).chain([KNOWN_HOSTS.into()]) {
+            parcel.extend(unless_absent(fs_err::read(self.0.join(&name)))?.map(|it| (name, it)));
+        }
+        parcel.push((CREDENTIALS.into(), shared.credentials.clone().into()));
+        parcel.push((RECORD.into(), shared.record.clone().into()));
+        parcel.into_iter().map(|(name, bytes)| Ok((name.parse()?, bytes))).collect()
+    }
+
+    /// What a killed caulk leaves here goes when the folder is next locked.
+    pub(crate) fn scratch_file(&self) -> io::Result<NamedTempFile> {
+        fs_err::create_dir_all(self.0.join(SCRATCH))?;
+        NamedTempFile::new_in(self.0.join(SCRATCH))
+    }
+
+    pub(crate) fn draft(&self) -> Result<Draft, Diagnostic> {
+        create_private(&self.0.join(SCRATCH))?;
+        let place = TempDir::new_in(self.0.join(SCRATCH)).map_err(failure)?;
+        let folder = Self(place.path().to_owned());
+        [RUNS, FILES].iter().try_for_each(|name| create_private(&folder.0.join(name)))?;
+        Ok(Draft { folder, _place: place })
+    }
+
+    /// The masters' key for a host wins, since it may have been replaced meanwhile.
+    pub(crate) fn learn_host_keys(&self, draft: &Draft) -> Result<(), Diagnostic> {
+        let read = |folder: &Self| unless_absent(fs_err::read_to_string(folder.known_hosts()));
+        let (theirs, own) = (read(&draft.folder)?.unwrap_or_default(), read(self)?);
+        let host = |line: &str| line.split(' ').next().map(str::to_owned);
+        let listed: std::collections::HashSet<_> = theirs.lines().map(host).collect();
+        let own = own.iter().flat_map(|own| own.lines()).filter(|it| !listed.contains(&host(it)));
+        let lines: String = theirs.lines().chain(own).flat_map(|line| [line, "\n"]).collect();
+        atomic::write(&self.known_hosts(), lines.as_bytes(), PRIVATE_FILE).map_err(failure)
+    }
+
+    /// Takes all but the record. With `sets_aside`, returns where a copy of the old record is.
+    pub(crate) fn take_history(
+        &self,
+        draft: &Draft,
+        sets_aside: bool,
+    ) -> Result<Option<PathBuf>, Diagnostic> {
+        let aside = sets_aside.then(|| self.0.join("replaced.json"));
+        if let Some((record, aside)) = self.record()?.zip(aside.as_ref()) {
+            let concealed = self.credentials()?.unwrap_or_default().concealed;
+            versioned::write(aside, &versioned::concealing(&record, &concealed)?, Syntax::Json)?;
+        }
+        self.learn_host_keys(draft)?;
+        for name in [RUNS, FILES] {
+            create_private(&self.0.join(name))?;
+            for entry in fs_err::read_dir(draft.folder.0.join(name)).map_err(failure)? {
+                let entry = entry.map_err(failure)?;
+                let target = self.0.join(name).join(entry.file_name());
+                fs_err::rename(entry.path(), target).map_err(failure)?;
+            }
+        }
+        Ok(aside)
+    }
+}
+
+/// A master's copy, unpacked and not yet taken for this machine's own.
+pub(crate) struct Draft {
+    folder: Folder,
+    _place: TempDir,
+}
+
+impl Draft {
+    /// A name that a cluster's folder would not have is passed over.
+    pub(crate) fn add<R: Read>(
+        &self,
+        name: &str,
+        open: impl FnOnce() -> io::Result<R>,
+    ) -> Result<(), Diagnostic> {
+        let is_known = match name.split_once('/') {
+            Some((RUNS, run)) => {
+                run.strip_suffix(".jsonl").is_some_and(|it| it.parse::<u64>().is_ok())
+            }
+            Some((FILES, hex)) => format!("sha256:{hex}").parse::<Digest>().is_ok(),
+            _ => [RECORD, CREDENTIALS, KNOWN_HOSTS].contains(&name),
+        };
+        if !is_known {
+            return Ok(());
+        }
+        let mut bytes = Vec::new();
+        open().and_then(|mut file| file.read_to_end(&mut bytes)).map_err(failure)?;
+        atomic::write(&self.folder.0.join(name), &bytes, PRIVATE_FILE).map_err(failure)
+    }
+
+    fn open_run(&self) -> Result<Option<RunId>, Diagnostic> {
+        let record: Option<Record> = versioned::read(&self.folder.0.join(RECORD), Syntax::Json)?;
+        Ok(record.filter(|record| record.running).and_then(|mut record| record.runs.pop()))
+    }
+
+    /// What the notes that go on from the journal's end begin with. `None` if the run has ended.
+    pub(crate) fn open_heading(&self) -> Result<Option<String>, Diagnostic> {
+        let Some(run) = self.open_run()? else { return Ok(None) };
+        let journal = self.folder.journal_text(run.serial)?;
+        atomic::write(&self.folder.journal_path(run.serial), journal.as_bytes(), PRIVATE_FILE)
+            .map_err(failure)?;
+        Ok(Some(note_heading(&run, journal.len())))
+    }
+
+    pub(crate) fn add_note(&self, note: &str) -> Result<(), Diagnostic> {
+        let Some(run) = self.open_run()? else { return Ok(()) };
+        let lines = note.split_inclusive('\n').skip(1).filter(|line| line.ends_with('\n'));
+        let journal =
+            fs_err::OpenOptions::new().append(true).open(self.folder.journal_path(run.serial));
+        journal
+            .and_then(|mut it| it.write_all(lines.collect::<String>().as_bytes()))
+            .map_err(failure)
+    }
+
+    /// `concealed` are the secrets that this operator knows.
+    pub(crate) fn read(&self, concealed: &Concealed) -> Result<(Record, Credentials), Diagnostic> {
+        let incomplete = || {
+            Diagnostic::error("the master's copy of the record is incomplete")
+                .help("name another master")
+        };
+        let mut credentials = self.folder.credentials()?.ok_or_else(incomplete)?;
+        credentials.concealed = concealed.clone();
+        versioned::write(&self.folder.0.join(CREDENTIALS), &credentials, Syntax::Yaml)?;
+        Ok((self.folder.record()?.ok_or_else(incomplete)?, credentials))
+    }
+}

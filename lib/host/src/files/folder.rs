@@ -1,0 +1,64 @@
+//! A private folder of caulk's own small files, and reading a folder back.
+
+use std::io::{self, Write};
+
+use caulk_base::RelPath;
+
+use super::archive::naming;
+use crate::error::{HostError, Result};
+use crate::host::{Host, absolute};
+use crate::shell::{Script, Stream};
+
+const FUNCTIONS: &str = include_str!("../scripts/folder.sh");
+
+impl Host {
+    /// Renames the files in, in their order, once all of them have arrived. Then each subfolder in
+    /// `pruned` loses all but the names given with it, which hold no space.
+    pub fn put(
+        &mut self,
+        folder: &str,
+        files: &[(RelPath, Vec<u8>)],
+        pruned: &[(&str, Vec<String>)],
+    ) -> Result<()> {
+        let paths: Vec<String> = files.iter().map(|(path, _)| path.to_string()).collect();
+        let mut script = Script::new(format!("write to {folder}"), FUNCTIONS);
+        script.call("begin_put", [absolute(folder)?]).call_on_each("settle", &paths);
+        for (subfolder, names) in pruned {
+            script.call("keep_only", [*subfolder, &spaced(names)]);
+        }
+        self.send_archive(&script, |archive| {
+            files.iter().try_for_each(|(path, bytes)| {
+                archive.bytes(path.as_str(), 0o600, bytes).map_err(naming(path))
+            })
+        })
+    }
+
+    /// Removes all that a folder holds but the names given, which hold no space.
+    pub fn keep_only(&mut self, folder: &str, names: &[String]) -> Result<()> {
+        let mut script = Script::new(format!("tidy {folder}"), FUNCTIONS);
+        self.ask(script.call("keep_only", [absolute(folder)?, &spaced(names)])).map(drop)
+    }
+
+    /// The file must exist. After a failure, any part of the text may have been added.
+    pub fn append(&mut self, path: &str, text: &str) -> Result<()> {
+        let mut script = Script::new(format!("write to {path}"), FUNCTIONS);
+        self.ask(script.call("append", [absolute(path)?, text])).map(drop)
+    }
+
+    /// Writes a tar of those of the folder's entries that exist.
+    pub fn download(&mut self, folder: &str, names: &[&str], tar: &mut dyn Write) -> Result<()> {
+        let mut script = Script::new(format!("read {folder}"), FUNCTIONS);
+        script.call("pack", [absolute(folder)?].iter().chain(names));
+        let mut written: io::Result<()> = Ok(());
+        self.run(&script, &mut |stream, bytes| {
+            if stream == Stream::Stdout && written.is_ok() {
+                written = tar.write_all(bytes);
+            }
+        })?;
+        written.map_err(|error| HostError::invalid(format!("cannot save {folder}: {error}")))
+    }
+}
+
+fn spaced(names: &[String]) -> String {
+    format!(" {} ", names.join(" "))
+}

@@ -1,0 +1,55 @@
+//! Finishes a large file that a broken transfer left half written.
+
+use std::io::{self, BufReader, Read};
+
+use caulk_image::{FileEntry, FileKind};
+
+use super::Opener;
+use super::archive::{BUFFER_BYTES, naming};
+use super::changes::held;
+use super::manifest::{self, Held, Manifest};
+use crate::error::Result;
+use crate::host::Host;
+use crate::shell::Script;
+
+const FUNCTIONS: &str = include_str!("../scripts/resume.sh");
+
+impl Host {
+    /// Adds to `manifest` the files that are now whole. Returns the bytes that were sent for each.
+    pub(super) fn resume_files(
+        &mut self,
+        folder: &str,
+        manifest: &mut Manifest,
+        entries: &[FileEntry],
+        open: &Opener<'_>,
+    ) -> Result<Vec<u64>> {
+        let mut sent = Vec::new();
+        for entry in entries {
+            let FileKind::File { size, digest } = &entry.kind else { continue };
+            if !matches!(manifest.get(&entry.path), Some(Held::Begun(it)) if it == digest.hex()) {
+                continue;
+            }
+            let file = format!("{folder}/pristine/{}", entry.path);
+            let mut script = Script::new(format!("measure {file}"), FUNCTIONS);
+            let length = self.run(script.call("measure", [&file]), &mut |_, _| ())?;
+            let Some(length) = length.trim().parse().ok().filter(|it| it <= size) else { continue };
+
+            let mut script = Script::new(format!("finish {file}"), FUNCTIONS);
+            let (mode, line) =
+                (format!("{:o}", entry.mode), manifest::line(&entry.path, &held(entry)));
+            script.call("finish_file", [folder, &file, digest.hex(), &mode, &line]);
+            let mut feed = |stdin: &mut dyn io::Write| {
+                let mut content = BufReader::with_capacity(BUFFER_BYTES, open(&entry.path)?);
+                io::copy(&mut content.by_ref().take(length), &mut io::sink())
+                    .and_then(|_| io::copy(&mut content, stdin))
+                    .map(drop)
+                    .map_err(naming(&entry.path))
+            };
+            if self.run_last(&script, &mut feed, &mut |_, _| ())? == "whole" {
+                manifest.insert(entry.path.clone(), held(entry));
+                sent.push(size - length);
+            }
+        }
+        Ok(sent)
+    }
+}

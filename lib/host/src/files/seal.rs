@@ -1,0 +1,86 @@
+//! Notices files of an image that were changed behind caulk's back, by their size, time and mode.
+
+use std::collections::BTreeMap;
+
+use caulk_base::RelPath;
+
+use crate::error::Result;
+use crate::host::Host;
+use crate::shell::Script;
+
+const FUNCTIONS: &str = include_str!("../scripts/seal.sh");
+
+/// How an image's folder differs from its seal.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Damage {
+    /// Whether anything is different in the pristine copy.
+    pub pristine: bool,
+    /// What is changed or missing in the working copy. Of a folder, only the folder is named.
+    pub work: Vec<RelPath>,
+}
+
+impl Host {
+    /// Notes the files in each image's folder as they now are, unless it is sealed already.
+    /// [`Self::checkout`] breaks the seal.
+    pub fn seal(&mut self, folders: &[String]) -> Result<()> {
+        self.ask(Script::new("list the images' files", FUNCTIONS).call("seal", folders)).map(drop)
+    }
+
+    /// Makes the next [`Self::sync_tree`] send everything.
+    pub fn distrust(&mut self, folder: &str) -> Result<()> {
+        self.remove(&[format!("{folder}/manifest")])
+    }
+
+    /// One answer for each folder. It changes nothing. A folder with no seal has no damage.
+    pub fn inspect(&mut self, folders: &[String]) -> Result<Vec<Damage>> {
+        let mut script = Script::new("look at the images' files", FUNCTIONS);
+        let output = self.ask(script.call("inspect", folders))?;
+        let output = String::from_utf8_lossy(&output);
+        let texts: Vec<&str> = output.split('\0').collect();
+        Ok(texts.chunks_exact(2).map(|pair| compare(pair[0], pair[1])).collect())
+    }
+}
+
+fn compare(sealed: &str, now: &str) -> Damage {
+    if sealed == "gone" {
+        return Damage { pristine: true, work: vec![RelPath::root()] };
+    }
+    let (sealed, now) = (parse(sealed), parse(now));
+    let is_pristine = |(path, _): &(&String, &String)| path.starts_with("pristine/");
+    let pristine =
+        !sealed.is_empty() && sealed.iter().filter(is_pristine).ne(now.iter().filter(is_pristine));
+    let is_damaged = |path: &str| sealed.get(path).is_some_and(|was| now.get(path) != Some(was));
+    let is_topmost = |path: &&String| {
+        is_damaged(path) && !path.match_indices('/').any(|(end, _)| is_damaged(&path[..end]))
+    };
+    let work = sealed.keys().filter(is_topmost);
+    let work = work.filter_map(|path| format!("./{}", path.strip_prefix("work/")?).parse().ok());
+    Damage { pristine, work: work.collect() }
+}
+
+/// Each path of `ls -lnR --full-time`, with what must not change of it.
+fn parse(listing: &str) -> BTreeMap<String, String> {
+    let mut entries = BTreeMap::new();
+    for block in listing.split("\n\n") {
+        let mut lines = block.lines();
+        let Some(folder) = lines.next().and_then(|line| line.strip_suffix(':')) else { continue };
+        let found = lines.filter_map(parse_line);
+        entries.extend(found.map(|(name, traits)| (format!("{folder}/{name}"), traits)));
+    }
+    entries
+}
+
+fn parse_line(line: &str) -> Option<(&str, String)> {
+    let (mut fields, mut name) = ([""; 8], line);
+    for field in &mut fields {
+        (*field, name) = name.trim_start_matches(' ').split_once(' ')?;
+    }
+    let [mode, _links, user, group, size, day, time, _zone] = fields;
+    let mode = mode.get(..10)?;
+    match mode.chars().next()? {
+        // A folder's time and size change with what programs leave in it.
+        'd' => Some((name, "folder".to_owned())),
+        'l' => name.split_once(" -> ").map(|(name, target)| (name, format!("link {target}"))),
+        _ => Some((name, format!("{mode} {user} {group} {size} {day} {time}"))),
+    }
+}

@@ -1,0 +1,45 @@
+# shellcheck shell=sh
+
+# begin_put FOLDER
+begin_put() {
+    [ -d "$1" ] || { mkdir -p "$1" && chmod 700 "$1"; }
+    cd "$1" || exit
+    discard incoming
+    mkdir incoming
+    trap 'rm -rf incoming' EXIT
+    (cd incoming && tar -xpf -)
+}
+
+# settle PATH... All are flushed first, so that a power cut leaves the old or the new.
+settle() {
+    (cd incoming && sync "$@") 2>/dev/null || :
+    for path; do
+        case $path in */*) [ -d "${path%/*}" ] || mkdir -p "${path%/*}" ;; esac
+        mv -f "incoming/$path" "$path"
+    done
+}
+
+# append PATH TEXT
+append() {
+    [ -f "$1" ] || fail "$1 is missing"
+    printf %s "$2" >>"$1"
+    sync "$1" 2>/dev/null || :
+}
+
+# keep_only FOLDER NAMES. Each name stands between spaces.
+keep_only() {
+    for path in "$1"/*; do
+        case $2 in *" ${path##*/} "*) ;; *) discard "$path" ;; esac
+    done
+}
+
+# pack FOLDER NAME... Leaves out the names that are not there.
+pack() {
+    cd "$1" || exit
+    shift
+    for name; do
+        shift
+        if exists "$name"; then set -- "$@" "$name"; fi
+    done
+    [ $# = 0 ] || tar -cf - "$@"
+}

@@ -1,0 +1,18 @@
+# shellcheck shell=sh
+
+# measure FILE. Answers with nothing if the file cannot be finished.
+measure() {
+    if [ -f "$1" ] && [ ! -L "$1" ] && [ -w "$1" ] && command -v sha256sum >/dev/null; then
+        wc -c <"$1" >&3
+    fi
+}
+
+# finish_file FOLDER FILE SHA256 MODE LINE. What was there may have been of another file.
+finish_file() {
+    cat >>"$2"
+    sum=$(sha256sum <"$2")
+    [ "${sum%% *}" = "$3" ] || return 0
+    chmod "$4" "$2"
+    printf '\n%s' "$5" >>"$1/manifest"
+    echo whole >&3
+}

@@ -1,0 +1,30 @@
+# shellcheck shell=sh
+# An image's seal lists its files as they were when caulk last left the host.
+
+list_files() {
+    unset QUOTING_STYLE BLOCK_SIZE LS_BLOCK_SIZE
+    TZ=UTC0 ls -lnRA --full-time pristine work 2>/dev/null
+}
+
+# seal FOLDER... A seal that is there stays, and one that cannot be made is done without.
+seal() {
+    for folder; do
+        [ ! -f "$folder/seal" ] && cd "$folder" 2>/dev/null || continue
+        if list_files 2>/dev/null >seal.new; then mv -f seal.new seal; else rm -f seal.new; fi
+    done
+}
+
+# inspect FOLDER... For each it prints two texts that end in NUL: the seal and what is there now,
+# where they differ.
+inspect() {
+    for folder; do
+        if ! cd "$folder" 2>/dev/null; then
+            printf 'gone\0\0'
+        elif [ -f seal ] && now=$(list_files || :) && [ "$now" != "$(cat seal)" ]; then
+            cat seal
+            printf '\0%s\0' "$now"
+        else
+            printf '\0\0'
+        fi
+    done
+}
