@@ -58,6 +58,15 @@ fn cni_csi_and_kubeversion_become_labels() {
 }
 
 #[test]
+fn the_type_that_is_asked_for_beats_a_sealos_label() {
+    let caulk = with_apps();
+    caulk
+        .try_build("FROM scratch\nLABEL sealos.io.type=rootfs", "--type kube-installer")
+        .succeeds();
+    assert_eq!(caulk.inspect("app:1")["type"], "kube-installer");
+}
+
+#[test]
 fn apps_are_inherited_and_a_new_launch_replaces_the_bases() {
     let caulk = with_apps();
     caulk

@@ -16,7 +16,7 @@ pub use compression::Compression;
 pub use files::Tree;
 pub use format::{
     Descriptor, Document, ImageConfig, Index, Manifest, PlatformFields, RunConfig, SealerApp,
-    SealerExtension, media_type,
+    SealerExtension, TYPE_LABELS, media_type,
 };
 pub use image::Image;
 pub use store::{BlobWriter, Blobs, ContainerImage, Freed, Store, Transaction};

@@ -8,7 +8,8 @@ use caulk_image::{App, AppKind, ClusterImage, ImageKind};
 use super::config::ANY_PLATFORM_LABEL;
 use super::{ImageConfig, Manifest, SealerApp, SealerExtension};
 
-const TYPE_LABELS: [&str; 2] = ["sealos.io.type", "apps.sealos.io/type"];
+/// sealos' image type, which beats sealer's.
+pub const TYPE_LABELS: [&str; 2] = ["sealos.io.type", "apps.sealos.io/type"];
 const SEALOS_KINDS: [ImageKind; 3] = [ImageKind::Application, ImageKind::Patch, ImageKind::Rootfs];
 
 pub(crate) fn describe(

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 
 pub use config::{ImageConfig, RunConfig};
+pub use labels::TYPE_LABELS;
 pub(crate) use labels::describe;
 pub use manifest::{Descriptor, Document, Index, Manifest, PlatformFields};
 pub use sealer::{SealerApp, SealerExtension};

@@ -92,6 +92,7 @@ impl<'a> Builder<'a> {
         stage.config.config.labels.extend(options.labels.iter().cloned());
         if let Some(installer) = &options.installer {
             stage.sealer().kind.clone_from(installer);
+            stage.config.config.labels.retain(|key, _| !caulk_oci::TYPE_LABELS.contains(&&**key));
         }
         let tied_to = if self.platform_was_given {
             Some(self.platform.clone())

@@ -55,6 +55,8 @@ pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Dia
             .map(|entry| &entry.path);
         paths.extend(files.filter(|path| old_image.entry(path) != image.entry(path)));
     }
+    // caulk's own notes for undoing a rootfs would only be shown as rows of stars.
+    paths.retain(|path| !path.as_str().starts_with(".caulk/"));
 
     let mut envs = envs_in_play(inputs, task, &image);
     envs.extend(installed.map(|app| app.env.clone()));
