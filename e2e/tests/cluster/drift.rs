@@ -4,10 +4,11 @@ use caulk_e2e::{HostSpec, Site};
 use serde_json::json;
 
 const WORK: &str = "/var/lib/caulk/images/base/work";
-const EVERYTHING: &str = "find /var/lib/caulk | sort | xargs ls -ld --full-time";
+const EVERYTHING: &str = "ls -lRA --full-time /var/lib/caulk";
 
 fn installed(specs: &[HostSpec]) -> Site {
     let site = Site::of(specs);
+    site.iter().for_each(|host| _ = host.sh("mkdir -p /srv"));
     let files = [("etc/site.tmpl", "{{ .SITE }}"), ("etc/a b", "plain"), ("etc/edited", "1")];
     let lines = "LABEL sealos.io.type=patch\nCOPY etc etc\n\
                  CMD [\"./probe once\", \"echo 2 >etc/edited; echo begun >own.log\"]";

@@ -24,6 +24,7 @@ fn fall_silent(site: &Site) {
 #[test]
 fn a_new_laptop_adopts_the_record_and_the_images_and_adds_a_host() {
     let site = Site::of(&[HostSpec::busybox(), HostSpec::debian(), HostSpec::debian()]);
+    site[0].sh("mkdir /srv");
     let files = [("etc/site.tmpl", "{{ .SITE }}"), ("old", "replaced by a later layer")];
     site.image_with("base:1", &format!("{PATCH}\nCOPY etc etc\nCOPY old probe"), &files);
     site.image("tuning:1", &format!("{PATCH}\nCMD [\"./probe $(SITE)\"]"));

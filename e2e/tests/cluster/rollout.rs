@@ -47,11 +47,11 @@ fn hosts_within_the_budget_are_left_behind_and_caught_up_later() {
     site.run("apply").fails();
     assert_eq!(site[0].ran(), "");
     site.run("apply --max-failures 1").fails();
-    assert_eq!(site[0].ran(), "");
+    assert_eq!(site[0].ran(), "a:1");
 
     site.run("apply --max-failures 2").fails().says(&site.fill("Succeeded: <host1>"));
     site[2].start();
-    assert_eq!(site.ran(), ["a:1; b:1", "a:1; a:1", ""]);
+    assert_eq!(site.ran(), ["b:1", "a:1; a:1", ""]);
     site[1].release("a:1");
     site.run("apply").succeeds();
     assert_eq!(site.ran(), ["", "a:1; b:1", "a:1; b:1"]);

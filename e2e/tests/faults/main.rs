@@ -72,5 +72,5 @@ fn a_rerun_converges_after_any_fault() {
             verdict::check(&story, act, &cut_off, &case);
         }
     }
-    println!("{struck:#?}");
+    println!("{struck:?}");
 }

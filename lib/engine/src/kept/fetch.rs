@@ -115,7 +115,7 @@ impl Cluster<'_> {
             let draft = self.download(host, &place)?;
             self.add_notes(&mut fleet, &draft)?;
             self.take_in(&draft, &logins)?;
-            let has_diverged = own.runs.last().is_some_and(|run| !self.record.knows(run));
+            let has_diverged = own.runs.last().is_some_and(|run| !self.record.descends_from(run));
             if let Some(aside) = self.folder.take_history(&draft, has_diverged)? {
                 let warning =
                     "the masters never heard of this machine's last run, which is dropped";

@@ -106,7 +106,8 @@ print_notes() {
 # await_jobs JOBS
 await_jobs() {
     for job in "$1"/*; do
-        [ -L "$job/owner" ] && [ ! -L "$job/status" ] && cd "$job" || continue
+        if [ ! -L "$job/owner" ] || [ -L "$job/status" ]; then continue; fi
+        cd "$job" || exit
         owner=$(readlink owner)
         while [ ! -L status ] && is_running; do
             echo waiting

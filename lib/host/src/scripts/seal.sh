@@ -9,7 +9,8 @@ list_files() {
 # seal FOLDER... A seal that is there stays, and one that cannot be made is done without.
 seal() {
     for folder; do
-        [ ! -f "$folder/seal" ] && cd "$folder" 2>/dev/null || continue
+        [ ! -f "$folder/seal" ] || continue
+        cd "$folder" 2>/dev/null || continue
         if list_files 2>/dev/null >seal.new; then mv -f seal.new seal; else rm -f seal.new; fi
     done
 }

@@ -37,7 +37,10 @@ pub struct Record {
     /// The ids of the latest runs on SSH hosts, oldest first. Hosts remember the last that they saw.
     #[serde(default, skip_serializing_if = "is_default")]
     pub runs: Vec<RunId>,
-    /// Whether that run's journal has still to be replayed.
+    /// Other operators' runs that no master had, and that were given up.
+    #[serde(default, skip_serializing_if = "is_default")]
+    passed_over: Vec<RunId>,
+    /// Whether the latest run's journal has still to be replayed.
     pub running: bool,
     /// The Spec last asked for.
     pub spec: Spec,
@@ -122,6 +125,7 @@ impl Record {
             id,
             serial: 0,
             runs: Vec::new(),
+            passed_over: Vec::new(),
             running: false,
             spec: Spec::default(),
             last_file: Spec::default(),

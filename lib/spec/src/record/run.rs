@@ -30,12 +30,16 @@ impl Record {
     /// Goes on as if a run that this record lacks were part of its past.
     pub fn pass_over(&mut self, run: RunId) {
         if !self.knows(&run) {
-            self.runs.insert(self.runs.len().saturating_sub(1), run);
+            self.passed_over.push(run);
         }
     }
 
-    /// Whether the run is part of this record's past.
     pub fn knows(&self, run: &RunId) -> bool {
+        self.descends_from(run) || self.passed_over.contains(run)
+    }
+
+    /// Whether the run is part of this record's past.
+    pub fn descends_from(&self, run: &RunId) -> bool {
         let is_forgotten = self.runs.len() >= RUNS_REMEMBERED && run.serial < self.runs[0].serial;
         is_forgotten || self.runs.contains(run)
     }
