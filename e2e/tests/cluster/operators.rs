@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use caulk_e2e::{Caulk, HostSpec, Outcome, PASSWORD, Running, Site, wait_until};
+use caulk_e2e::{Caulk, HostSpec, Outcome, PASSWORD, Running, Site, repo_file, wait_until};
 
 const PATCH: &str = "LABEL sealos.io.type=patch";
 const THREE_LINES: &str = r#"CMD ["./probe one", "./probe two", "./probe three"]"#;
@@ -53,6 +53,24 @@ fn a_new_laptop_adopts_the_record_and_the_images_and_adds_a_host() {
     laptop.run(&site.fill("add --nodes <host3> --cluster edge")).succeeds();
     assert_eq!(site[2].ran(), "north");
     assert_eq!(site[2].read("/var/lib/caulk/images/base/work/etc/site"), "north");
+}
+
+/// `kept-v1.tar.gz` is a master's `/var/lib/caulk`, with its address as `MASTER`. It never changes.
+#[test]
+fn what_the_first_release_left_on_a_master_is_adopted() {
+    let site = Site::start(1);
+    let golden = std::fs::read(repo_file("e2e/tests/cluster/kept-v1.tar.gz")).unwrap();
+    site[0].write("/tmp/kept.tar.gz", golden);
+    site[0].sh(&site.fill(
+        "tar -xzf /tmp/kept.tar.gz -C /var/lib; sed -i 's/MASTER/<host1>/' /var/lib/caulk/kept/record.json",
+    ));
+
+    site.run(ADOPT).succeeds().never_says("warning");
+    site.run("plan --check").succeeds();
+    site.run("logs 1").succeeds().prints("installed for north");
+    site[0].sh("echo south >/var/lib/caulk/images/base/work/etc/site");
+    site.run("apply").succeeds().says("etc/site");
+    site.run("run base:1").succeeds().prints("installed for north").never_says("received");
 }
 
 #[test]

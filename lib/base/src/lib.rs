@@ -1,8 +1,9 @@
-//! Diagnostics, limits, confined paths and atomic writes. Internal to caulk.
+//! Diagnostics, limits, confined paths, atomic writes and a pool of threads. Internal to caulk.
 
 pub mod atomic;
 mod diagnostic;
 mod limits;
+pub mod parallel;
 mod rel_path;
 mod source;
 mod suggest;

@@ -4,9 +4,8 @@ mod login;
 mod recognise;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
 
-use caulk_base::{Diagnostic, Diagnostics, Severity};
+use caulk_base::{Diagnostic, Diagnostics, Severity, parallel};
 use caulk_host::{ErrorKind, Facts, Host, HostError, SshClient, SshOptions, Stop};
 use caulk_plan::Damage;
 use caulk_spec::record::{HostId, HostState};
@@ -128,7 +127,7 @@ impl Fleet {
                 host.observe(&root).map_err(|error| Diagnostic::from(error).context(state))?;
             Ok((host, facts))
         };
-        let seen = in_parallel(hosts.iter().copied().collect(), at_once, look);
+        let seen = parallel::map(hosts.iter().copied(), at_once, look);
         for (id, result) in hosts.iter().zip(seen) {
             match result
                 .and_then(|(host, facts)| Ok((host, cluster.recognise(*id, &facts, observer)?)))
@@ -150,8 +149,8 @@ impl Fleet {
         act: impl Fn(Option<&mut Host>, T) -> R + Sync,
     ) -> Vec<R> {
         let mut hosts: BTreeMap<&HostId, &mut Host> = self.live.iter_mut().collect();
-        let items = work.into_iter().map(|(id, item)| (hosts.remove(&id), item)).collect();
-        in_parallel(items, self.at_once, |(host, item)| act(host, item))
+        let items = work.into_iter().map(|(id, item)| (hosts.remove(&id), item));
+        parallel::map(items, self.at_once, |(host, item)| act(host, item))
     }
 
     /// As [`Self::map`], for work that must succeed everywhere.
@@ -171,8 +170,8 @@ impl Fleet {
         hosts: &BTreeSet<HostId>,
         question: impl Fn(HostId, &mut Host) -> T + Sync,
     ) -> Vec<(HostId, T)> {
-        let live = self.live.iter_mut().filter(|(id, _)| hosts.contains(id)).collect();
-        in_parallel(live, self.at_once, |(id, host)| (*id, question(*id, host)))
+        let live = self.live.iter_mut().filter(|(id, _)| hosts.contains(id));
+        parallel::map(live, self.at_once, |(id, host)| (*id, question(*id, host)))
     }
 
     pub(crate) fn forget_key(
@@ -196,26 +195,4 @@ impl Drop for Fleet {
 /// For work that only a lost lease stops.
 pub(crate) fn new_stop() -> Result<Stop, Diagnostic> {
     Stop::new().map_err(|error| Diagnostic::error(format!("cannot open a socket: {error}")))
-}
-
-/// The results come in the order of the items.
-fn in_parallel<T: Send, R: Send>(
-    items: Vec<T>,
-    at_once: usize,
-    act: impl Fn(T) -> R + Sync,
-) -> Vec<R> {
-    let workers = items.len().min(at_once);
-    let queue = Mutex::new(items.into_iter().enumerate());
-    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let work =
-        || std::iter::from_fn(next).map(|(index, item)| (index, act(item))).collect::<Vec<_>>();
-    let mut results: Vec<(usize, R)> = std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
-        let joined = threads.into_iter().map(|thread| thread.join());
-        joined
-            .flat_map(|done| done.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

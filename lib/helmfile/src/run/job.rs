@@ -14,7 +14,7 @@ use caulk_secrets::Mask;
 use tempfile::TempDir;
 
 use super::arguments::Words;
-use super::{Arguments, Flags, Hooks, Input, Result, Runner, inputs, io_failure, lock, pool};
+use super::{Arguments, Flags, Hooks, Input, Result, Runner, inputs, io_failure, lock};
 use crate::{Options, Release, State};
 
 /// A folder for each chart and version, which the first release that wants it fills.
@@ -190,7 +190,7 @@ impl<'a> Job<'a> {
         threads: usize,
         act: &(dyn Fn(&Release) -> Result<R> + Sync),
     ) -> Vec<Result<R>> {
-        pool::map(releases, threads, &|release| {
+        caulk_base::parallel::map(releases, threads, |release| {
             self.refuse_if_interrupted()?;
             act(release).map_err(|error| about(release, error))
         })

@@ -13,7 +13,6 @@ mod hooks;
 mod inputs;
 mod job;
 mod needs;
-mod pool;
 mod repositories;
 
 use std::collections::{HashMap, HashSet};

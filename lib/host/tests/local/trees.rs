@@ -50,6 +50,24 @@ fn a_broken_transfer_resumes_and_leaves_no_stray_file() {
 }
 
 #[test]
+fn a_large_file_is_taken_up_where_it_was_cut_unless_its_start_is_wrong() {
+    let text = "0123456789".repeat(600_000);
+    for (start, rest) in [(&text[..5_000_000], 1_000_000), ("other", 6_000_000)] {
+        let mut machine = Machine::new();
+        let whole = tree([("big", file(&text))]);
+        assert_fails(
+            machine.sync_reading(&whole, &tree([("big", file(&text[..5_500_000]))])),
+            "big",
+        );
+        std::fs::write(machine.path("image/pristine/big"), start).unwrap();
+
+        assert_eq!(machine.sync(&whole).unwrap(), Synced { files: 1, bytes: rest });
+        assert!(machine.tree("image/pristine") == whole);
+        assert_eq!(machine.sync(&whole).unwrap(), Synced::default());
+    }
+}
+
+#[test]
 fn files_that_a_power_cut_may_have_lost_are_sent_again() {
     let (mut machine, image) = (Machine::new(), tree([("a", file("one"))]));
     machine.sync(&image).unwrap();

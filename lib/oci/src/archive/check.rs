@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
-use std::sync::{Mutex, PoisonError};
-use std::thread;
 
-use caulk_base::Diagnostic;
+use caulk_base::{Diagnostic, parallel};
 use caulk_image::Digest;
 
 use crate::files::{Change, Overlay, read_layer};
@@ -53,20 +51,7 @@ fn check_image(image: &Image, contents: &AllContents<'_>) -> Result<(), Diagnost
 fn read_all<'a>(blobs: &Blobs, layers: BTreeSet<&'a Digest>) -> AllContents<'a> {
     // Each holds a decompressor's window in memory.
     const THREADS: usize = 4;
-    let (pending, done) = (Mutex::new(layers), Mutex::new(AllContents::new()));
-    let next = || pending.lock().unwrap_or_else(PoisonError::into_inner).pop_first();
-    let work = || {
-        while let Some(layer) = next() {
-            let contents = read(blobs, layer);
-            done.lock().unwrap_or_else(PoisonError::into_inner).insert(layer, contents);
-        }
-    };
-    thread::scope(|scope| {
-        // A thread that cannot start leaves its share to this one.
-        (1..THREADS).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
-        work();
-    });
-    done.into_inner().unwrap_or_else(PoisonError::into_inner)
+    parallel::map(layers, THREADS, |layer| (layer, read(blobs, layer))).into_iter().collect()
 }
 
 fn read(blobs: &Blobs, layer: &Digest) -> Result<LayerContents, Diagnostic> {
