@@ -13,6 +13,15 @@ as_admin() {
     kubectl --kubeconfig /etc/kubernetes/admin.conf --namespace kube-system --request-timeout=60s "$@"
 }
 
+# An API server may be starting again, as after the kubelet has.
+look_up() {
+    local end=$((SECONDS + 180))
+    until as_admin get "$@"; do
+        ((SECONDS < end)) || return
+        sleep 2
+    done
+}
+
 # Sets `self`.
 await_own_node() {
     local user
@@ -30,7 +39,7 @@ await_own_node() {
 # Succeeds once a second node can take Pods. With no second node, it fails at once.
 await_second_node() {
     local end=$((SECONDS + 60)) taints
-    while taints=$(as_admin get nodes -o 'jsonpath={range .items[*]}node {.spec.taints[*].key}{"\n"}{end}') &&
+    while taints=$(look_up nodes -o 'jsonpath={range .items[*]}node {.spec.taints[*].key}{"\n"}{end}') &&
         [[ $taints == *$'\n'* ]] && ((SECONDS < end)); do
         (($(grep -cv node.kubernetes.io/ <<<"$taints") < 2)) || return 0
         sleep 1
@@ -48,7 +57,7 @@ has_name_server() {
 # Of several masters, the first to replace the Corefile succeeds.
 stop_forwarding() {
     local before after
-    before=$(as_admin get configmap/coredns --ignore-not-found -o yaml) || return
+    before=$(look_up configmap/coredns --ignore-not-found -o yaml) || fail "the API server does not answer"
     after=$(sed '\|^ *forward \. /etc/resolv.conf {$|,/}$/d' <<<"$before")
     [[ $before != "$after" ]] && as_admin replace --validate=false -f - <<<"$after" &&
         as_admin delete pods --selector k8s-app=kube-dns --wait=false
@@ -57,7 +66,7 @@ stop_forwarding() {
 # kubeadm starts all of CoreDNS on the first master, whose loss would then stop all lookups.
 spread_dns() {
     local pods
-    pods=$(as_admin get pods --selector k8s-app=kube-dns -o 'jsonpath={range .items[*]}{.metadata.name} {.spec.nodeName}{"\n"}{end}')
+    pods=$(look_up pods --selector k8s-app=kube-dns -o 'jsonpath={range .items[*]}{.metadata.name} {.spec.nodeName}{"\n"}{end}')
     if [[ $pods == *$'\n'* ]] && ! grep -qv " $self\$" <<<"$pods"; then
         as_admin delete "pod/${pods%% *}" --wait=false
     fi
