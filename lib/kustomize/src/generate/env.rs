@@ -29,6 +29,12 @@ pub(super) fn read(source: &Arc<Source>, warnings: &mut Vec<Diagnostic>) -> Resu
                 format!("`{key}` has no `=`, so its value is empty"),
                 "the environment is not read; write the value after `=`",
             )),
+            Some(value) if value.contains('\r') => Some((
+                format!(
+                    "a lone CR ends no line, so what follows it is part of the value of `{key}`"
+                ),
+                "save the file with LF or CRLF line ends",
+            )),
             Some(value) if unquoted(value.trim_end()).is_some() => Some((
                 format!("the quotes are part of the value of `{key}`"),
                 "remove them, unless they are meant",
@@ -36,6 +42,10 @@ pub(super) fn read(source: &Arc<Source>, warnings: &mut Vec<Diagnostic>) -> Resu
             Some(value) if value.contains(" #") => Some((
                 format!("the text from `#` on is part of the value of `{key}`"),
                 "put a comment on a line of its own",
+            )),
+            Some(value) if value.ends_with(char::is_whitespace) => Some((
+                format!("the space at the end is part of the value of `{key}`"),
+                "remove it, unless it is meant",
             )),
             Some(_) => None,
         };

@@ -29,12 +29,20 @@ fn quotes_and_comments_stay_in_the_value_with_a_warning() {
     let output = from_env("A=\"a b\"\nB='c'\nC=x # note\nD=t  \n").unwrap();
     assert_eq!(data(&output), [("A", "\"a b\""), ("B", "'c'"), ("C", "x # note"), ("D", "t  ")]);
     let said = warnings(&output);
-    assert_eq!(said.len(), 3);
+    assert_eq!(said.len(), 4);
     assert!(
         said[0].starts_with("top/a.env:1: the quotes are part of the value of `A`"),
         "{said:?}"
     );
     assert!(said[2].starts_with("top/a.env:3: the text from `#` on"), "{said:?}");
+    assert!(said[3].starts_with("top/a.env:4: the space at the end"), "{said:?}");
+}
+
+#[test]
+fn a_lone_cr_stays_in_the_value_with_a_warning() {
+    let output = from_env("A=1\rB=2\r").unwrap();
+    assert_eq!(data(&output), [("A", "1\rB=2")]);
+    assert!(warnings(&output)[0].starts_with("top/a.env:1: a lone CR"));
 }
 
 #[test]
