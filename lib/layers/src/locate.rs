@@ -38,9 +38,15 @@ impl Layers {
         let skipped = format!("skipping the missing {what} {name}");
         match missing.handler.unwrap_or("Error") {
             "Error" => {
+                // Such a space after a colon turns a mapping into the name of a file.
+                let help = if written.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+                    "this has a no-break or other unusual space, perhaps from pasting; retype it"
+                } else {
+                    "if it is optional, set `missingFileHandler: Warn`"
+                };
                 return Err(Diagnostic::error(format!("the {what} {name} does not exist"))
                     .at(place)
-                    .help("if it is optional, set `missingFileHandler: Warn`"));
+                    .help(help));
             }
             "Warn" => self.report(Diagnostic::warning(skipped).at(place)),
             "Debug" if !self.settings.debug => {}
