@@ -36,13 +36,20 @@ fn every_kind_of_reference_gives_what_kustomize_gives() {
 }
 
 #[test]
-fn origins_name_the_repository() {
+fn origins_name_the_repository_or_the_url() {
     let repository = Repository::new();
-    let text = format!(
-        "resources: ['{}//app?ref=v1']\nbuildMetadata: [originAnnotations]",
-        repository.url()
-    );
-    Pair::with(&[("kustomization.yaml", &text)]).agree("build").prints("ref: v1");
+    repository.commit("kustomization.yaml", "resources: [base]");
+    let server = WebServer::start(|_| reply(200, &[], config_map("a")));
+    let cases = [
+        (format!("{}//app?ref=v1", repository.url()), "ref: v1"),
+        (repository.url(), "path: notCloned/base/map.yaml"),
+        (format!("http://{server}/team/app/main/map.yaml"), "path: main/map.yaml"),
+        (format!("http://{server}/map.yaml"), "path: http:/"),
+    ];
+    for (resource, origin) in cases {
+        let text = format!("resources: ['{resource}']\nbuildMetadata: [originAnnotations]");
+        Pair::with(&[("kustomization.yaml", &text)]).agree("build").prints(origin);
+    }
 }
 
 #[test]

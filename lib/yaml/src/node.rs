@@ -19,6 +19,7 @@ pub struct Node {
     /// Boxed twice to stay one word wide, since nearly no node has a tag.
     pub(crate) tag: Option<Arc<String>>,
     pub(crate) span: Option<Span>,
+    pub(crate) mark: u32,
 }
 
 #[derive(Clone)]
@@ -53,7 +54,7 @@ pub enum Style {
 
 impl Node {
     pub(crate) fn new(content: Content, style: Style) -> Self {
-        Self { content, style, tag: None, span: None }
+        Self { content, style, tag: None, span: None, mark: 0 }
     }
 
     pub fn null() -> Self {
@@ -109,6 +110,15 @@ impl Node {
     /// Like [`Self::with_style`], in place.
     pub fn set_style(&mut self, style: Style) {
         self.style = style;
+    }
+
+    /// A number for the program's own use, at first 0. It is neither compared nor written out.
+    pub fn mark(&self) -> u32 {
+        self.mark
+    }
+
+    pub fn set_mark(&mut self, mark: u32) {
+        self.mark = mark;
     }
 
     /// Where it was written. A node that the program made has no place.

@@ -1,7 +1,6 @@
 //! Opening one kustomization, and checking what sort it is.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use caulk_base::Diagnostic;
 
@@ -10,7 +9,6 @@ use crate::Result;
 use crate::context::Context;
 use crate::files::Root;
 use crate::model::Kustomization;
-use crate::resource::Origin;
 
 /// What a kustomization counts as in nodes, so that bases that each name the next twice end.
 const WEIGHT: usize = 100;
@@ -55,21 +53,7 @@ impl<'a> Layer<'a> {
         if child.namespace.is_empty() {
             child.namespace.clone_from(&self.namespace);
         }
-        let ours = self.root.checkout.as_ref();
-        let fetched = child
-            .root
-            .checkout
-            .as_ref()
-            .filter(|it| ours.is_none_or(|ours| !Arc::ptr_eq(ours, it)));
-        child.origin = self.origin.as_ref().map(|origin| match fetched {
-            Some(fetched) => {
-                let (repository, reference) =
-                    (fetched.repository.clone(), fetched.reference.clone());
-                Origin { repository, reference, ..Origin::default() }
-                    .join(&fetched.path.to_string_lossy())
-            }
-            None => origin.join(entry),
-        });
+        child.origin = self.origin.as_ref().map(|origin| origin.of_entry(entry));
         Ok(child)
     }
 }

@@ -124,7 +124,7 @@ impl Layer<'_> {
     ) -> Result<()> {
         let source = self.root.source(path)?;
         let documents = read::documents(&source, &context.limits, &mut context.warnings)?;
-        let origin = self.origin.as_ref().map(|origin| Rc::new(origin.join(&remote::shown(path))));
+        let origin = self.origin.as_ref().map(|origin| Rc::new(origin.of_entry(path)));
         let resources = context.resources(documents)?.into_iter();
         gathered.resources.append(resources.map(|it| it.with_origin(origin.clone())).collect())
     }

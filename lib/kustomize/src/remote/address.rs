@@ -54,7 +54,7 @@ impl Address {
     }
 
     /// What git is given.
-    pub(super) fn location(&self) -> String {
+    pub(crate) fn location(&self) -> String {
         format!("{}{}", self.host, self.path)
     }
 

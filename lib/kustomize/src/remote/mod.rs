@@ -16,9 +16,6 @@ pub(crate) struct Checkout {
     pub(crate) folder: PathBuf,
     /// The kustomization's folder within it.
     pub(crate) path: PathBuf,
-    /// The repository's address and the `ref` asked for, as origin annotations give them.
-    pub(crate) repository: String,
-    pub(crate) reference: String,
 }
 
 /// Whether a reference to a file is to be downloaded.
@@ -52,12 +49,7 @@ pub(crate) fn checkout(reference: &str, options: &Options) -> Result<Option<Chec
     let Some(address) = Address::parse(reference)? else { return Ok(None) };
     let remotes = remotes(reference, options)?;
     let fetched = remotes.cache.checkout(&address.repository()?, Freshness::Latest)?;
-    Ok(Some(Checkout {
-        folder: remotes.take(fetched),
-        path: address.folder.as_str().into(),
-        repository: shown(&address.location()),
-        reference: address.reference,
-    }))
+    Ok(Some(Checkout { folder: remotes.take(fetched), path: address.folder.as_str().into() }))
 }
 
 fn remotes<'a>(reference: &str, options: &'a Options) -> Result<&'a Remotes> {

@@ -81,7 +81,9 @@ impl Resources {
     /// Every object is noted, changed or not. One with no origin is taken to be the transformer's.
     pub(crate) fn note_transformer(&mut self, origin: Option<Rc<Origin>>) {
         let Some(origin) = origin else { return };
-        for history in self.iter_mut().map(Resource::record) {
+        for resource in self.iter_mut() {
+            resource.edit_strings("annotations", |_| {});
+            let history = resource.record();
             match history.origin {
                 Some(_) => history.transformers.push(Rc::clone(&origin)),
                 None => history.origin = Some(Rc::clone(&origin)),

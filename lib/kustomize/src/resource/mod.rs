@@ -15,6 +15,7 @@ pub(crate) use self::list::Resources;
 pub(crate) use self::origin::Origin;
 use crate::model::FieldSpec;
 use crate::schema::Schema;
+use crate::tree::shared::Shared;
 use crate::tree::walk::{self, Make, Visit};
 use crate::{Result, tree};
 
@@ -30,6 +31,7 @@ pub(crate) struct Resource {
     pub(crate) history: History,
     /// The vars that take their values from this object.
     pub(crate) vars: Vec<String>,
+    pub(crate) shared: Shared,
     schema: Rc<Schema>,
 }
 
@@ -55,8 +57,8 @@ struct Former {
 
 impl Resource {
     pub(crate) fn new(node: Node, schema: &Rc<Schema>) -> Self {
-        let (history, vars) = Default::default();
-        let resource = Self { node, history, vars, schema: Rc::clone(schema) };
+        let (history, vars, shared) = Default::default();
+        let resource = Self { node, history, vars, shared, schema: Rc::clone(schema) };
         schema.note(resource.gvk());
         resource
     }
@@ -134,11 +136,17 @@ impl Resource {
 
     /// The history, to add to.
     pub(crate) fn record(&mut self) -> &mut History {
-        self.edit_strings("annotations", |annotations| {
-            if !annotations.contains_key(MARK) {
-                annotations.insert(MARK, Node::string("kept"));
+        if !self.has_history() {
+            let mark =
+                |annotations: &mut Mapping| _ = annotations.insert(MARK, Node::string("kept"));
+            let annotations =
+                self.node.get_mut("metadata").and_then(|it| it.get_mut("annotations"));
+            // The other annotations keep their types, which a later patch or replacement sees.
+            match annotations.and_then(Node::as_mapping_mut) {
+                Some(annotations) => mark(annotations),
+                None => self.edit_strings("annotations", mark),
             }
-        });
+        }
         &mut self.history
     }
 
@@ -159,6 +167,11 @@ impl Resource {
         if !self.has_history() {
             self.history = History::default();
         }
+    }
+
+    /// To be called after a change that could have written to a label or an annotation.
+    pub(crate) fn spread_shared(&mut self) {
+        self.shared.spread(&mut self.node);
     }
 
     /// Changes the labels or the annotations. They all become strings, and go if none is left.

@@ -5,6 +5,10 @@ use std::path::Path;
 use caulk_yaml::Node;
 
 use crate::clean_path;
+use crate::remote::{self, Address};
+
+/// kustomize's name for the top of a repository.
+const TOP: &str = "notCloned";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Origin {
@@ -17,6 +21,21 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
+    /// Of a file or a folder that a kustomization here names.
+    ///
+    /// kustomize takes even a file's URL for a git address, where it can.
+    pub(crate) fn of_entry(&self, entry: &str) -> Self {
+        let Ok(Some(address)) = Address::parse(entry) else {
+            return self.join(&remote::shown(entry));
+        };
+        Self {
+            path: if address.folder.is_root() { TOP } else { address.folder.as_str() }.to_owned(),
+            repository: remote::shown(&address.location()),
+            reference: address.reference,
+            plugin: None,
+        }
+    }
+
     pub(crate) fn join(&self, path: &str) -> Self {
         let joined =
             if self.path.is_empty() { path.to_owned() } else { format!("{}/{path}", self.path) };

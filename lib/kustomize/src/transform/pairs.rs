@@ -17,10 +17,16 @@ pub(crate) fn add_pairs(
         return Ok(());
     }
     let pairs: Vec<_> = pairs.iter().map(|(key, value)| (key, tree::string(value))).collect();
-    let mut add = |field: &mut Node| {
-        pairs.iter().try_for_each(|(key, value)| tree::assign_key(field, key, value.clone()))
-    };
-    resources.iter_mut().try_for_each(|resource| resource.visit_all(specs, Make::Mapping, &mut add))
+    for resource in resources.iter_mut() {
+        let share = |(_, value): &(_, Node)| resource.shared.share(value.clone());
+        let values: Vec<Node> = pairs.iter().map(share).collect();
+        resource.visit_all(specs, Make::Mapping, &mut |field| {
+            let mut pairs = pairs.iter().zip(&values);
+            pairs.try_for_each(|((key, _), value)| tree::assign_key(field, key, value.clone()))
+        })?;
+        resource.spread_shared();
+    }
+    Ok(())
 }
 
 /// The fields that an item of `labels` goes to.

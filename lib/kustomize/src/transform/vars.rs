@@ -9,7 +9,7 @@ use crate::Result;
 use crate::context::Context;
 use crate::model::{FieldSpec, ObjectRef, Var};
 use crate::resource::{Gvk, Id, Resources};
-use crate::tree::{self, path, walk::Make};
+use crate::tree::{self, path, shared, walk::Make};
 
 /// The vars of a kustomization and of all that it builds on.
 #[derive(Default)]
@@ -69,6 +69,7 @@ impl Vars {
             Expander { values: self.values(resources)?, used: HashSet::new(), context };
         for resource in resources.iter_mut() {
             resource.visit_all(specs, Make::Nothing, &mut |field| expander.field(field))?;
+            resource.spread_shared();
         }
         let unused = self.0.values().filter(|var| !expander.used.contains(&var.name));
         expander.context.warnings.extend(unused.map(|var| {
@@ -149,7 +150,7 @@ impl Expander<'_> {
             Some(value) => value,
             None => Node::string(self.text(text)?),
         };
-        *field = value.with_span(field.span().cloned());
+        shared::write(field, value.with_span(field.span().cloned()));
         Ok(())
     }
 

@@ -7,13 +7,15 @@ use serde_json::Value;
 use super::{make_string, string};
 use crate::Result;
 
-/// Leaves only what JSON can say: no tags, no dates, and no text that YAML 1.1 reads otherwise.
+/// Leaves only what JSON can say: no tags, no dates, no shared values, and no text that YAML 1.1
+/// reads otherwise.
 pub(crate) fn settle(node: &mut Node, warnings: &mut Vec<Diagnostic>) -> Result<()> {
     visit(node, "", false, warnings)
 }
 
 fn visit(node: &mut Node, key: &str, in_flow: bool, warnings: &mut Vec<Diagnostic>) -> Result<()> {
     if node.text().is_some() {
+        node.set_mark(0);
         return scalar(node, key, in_flow, warnings);
     }
     let in_flow = in_flow || node.style() == Style::Flow;

@@ -8,6 +8,7 @@
 
 pub(crate) mod json;
 pub(crate) mod path;
+pub(crate) mod shared;
 pub(crate) mod walk;
 
 use caulk_base::Diagnostic;
@@ -53,8 +54,10 @@ fn string_style(text: &str) -> Style {
     }
 }
 
-/// Makes a string of any value, as kustomize does with annotations. A collection becomes empty.
+/// Makes a string of any value, as kustomize does with annotations. A collection becomes empty,
+/// and a shared value its own.
 pub(crate) fn make_string(node: &mut Node) {
+    node.set_mark(0);
     match node.text() {
         Some(text) if node.tag().is_none() => node.set_style(string_style(text)),
         text => *node = string(text.unwrap_or_default()),
@@ -82,7 +85,7 @@ pub(crate) fn assign(field: &mut Node, mut value: Node) {
         (false, false) => value.set_style(field.style()),
         _ => {}
     }
-    *field = value;
+    shared::write(field, value);
 }
 
 /// Like [`assign`], for a field that must be a scalar.
@@ -131,7 +134,7 @@ pub(crate) fn retext(field: &mut Node, text: &str) -> Result<()> {
                 .help("a field keeps its type: give it a value in quotes to start with"));
         }
     };
-    *field = styled(text, style).with_span(field.span().cloned());
+    shared::write(field, styled(text, style).with_span(field.span().cloned()));
     Ok(())
 }
 

@@ -95,7 +95,8 @@ impl<'a> Builder<'a> {
             advice::check_indentation(&span)?;
         }
         let end = span.range().end;
-        let node = Node { content: Content::Scalar(text.into()), style, tag, span: Some(span) };
+        let node =
+            Node { content: Content::Scalar(text.into()), style, tag, span: Some(span), mark: 0 };
         self.add(node, anchor, Weight { nodes: 1 + text.len() / BYTES_PER_NODE, levels: 0 }, end)
     }
 
@@ -125,8 +126,13 @@ impl<'a> Builder<'a> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let end = if open.style == Style::Flow { closing.range().end } else { open.end };
         let span = Some(Span::new(self.source, open.start..end));
-        let node =
-            Node { content: open.collection.finish()?, style: open.style, tag: open.tag, span };
+        let node = Node {
+            content: open.collection.finish()?,
+            style: open.style,
+            tag: open.tag,
+            span,
+            mark: 0,
+        };
         let weight = Weight { nodes: open.children.nodes + 1, levels: open.children.levels + 1 };
         self.add(node, open.anchor, weight, end)
     }

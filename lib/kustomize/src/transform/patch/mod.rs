@@ -192,6 +192,7 @@ fn merge(
         return Ok(());
     }
     resource.check_history();
+    resource.spread_shared();
     if !options.allow_kind_change && resource.kind() != kind {
         resource.node.insert("kind", Node::string(kind));
     }

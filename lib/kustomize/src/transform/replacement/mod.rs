@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::files::Root;
 use crate::model::{FieldOptions, Replacement, ReplacementSource, Text, decode_loosely};
 use crate::resource::Resources;
-use crate::tree::{self, path};
+use crate::tree::{self, path, shared};
 
 const DEFAULT_PATH: &str = "metadata.name";
 
@@ -77,6 +77,7 @@ fn apply(
                 resources.edit(at, |resource| {
                     let written = write(&mut resource.node, path, &value.node, &options, context);
                     resource.check_history();
+                    resource.spread_shared();
                     written.map_err(|error| resource.blame(error.at(&path.text.span)))
                 })?;
                 value.refresh(resources, at);
@@ -166,6 +167,6 @@ fn overwrite(
     if field.text().is_some() {
         return tree::retext(field, value.text().unwrap_or_default());
     }
-    *field = value.clone();
+    *field = shared::detached(value);
     Ok(())
 }
