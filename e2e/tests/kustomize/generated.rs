@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::grammar::{Known, Writer, in_blocks};
 use crate::judge::{Verdict, compare};
-
-const CASES: u64 = 150;
+use crate::origins::{GIT, WEB};
+use crate::programs;
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const KINDS: [(&str, &[&str]); 11] = [
@@ -67,17 +67,58 @@ const CHANGING: &[&str] = &[
     "buildMetadata",
 ];
 
+const OUTSIDE: &[&str] = &[
+    "helmCharts",
+    "helmCharts",
+    "helmGlobals",
+    "helmChartInflationGenerator",
+    "installed-generators",
+    "installed-transformers",
+    "function-generators",
+    "function-transformers",
+    "namespace",
+    "namePrefix",
+    "configMapGenerator",
+    "buildMetadata",
+];
+
+/// What adds a label or an annotation, and what may then change it.
+const RELABELLING: &[&str] = &[
+    "commonLabels",
+    "commonLabels",
+    "labels",
+    "labels",
+    "commonAnnotations",
+    "label-patches",
+    "label-replacements",
+    "label-vars",
+    "patchesJson6902",
+    "configMapGenerator",
+    "namePrefix",
+    "buildMetadata",
+];
+
+/// Cases of one sort.
+#[derive(Clone, Copy)]
+struct Family {
+    /// Rules of the grammar. Each gives the field that its name ends in.
+    fields: &'static [&'static str],
+    count: u64,
+    /// Whether its cases have remote files, charts and plugins.
+    reaches_out: bool,
+}
+
 struct Case {
     writer: Writer,
     known: Vec<Known>,
-    fields: &'static [&'static str],
+    family: Family,
     used: BTreeSet<&'static str>,
 }
 
 impl Case {
-    fn new(seed: u64, fields: &'static [&'static str]) -> Self {
+    fn new(seed: u64, family: Family) -> Self {
         let mut case =
-            Self { writer: Writer::new(seed), known: Vec::new(), fields, used: BTreeSet::new() };
+            Self { writer: Writer::new(seed), known: Vec::new(), family, used: BTreeSet::new() };
         let shape = case.writer.random.usize(..5);
         case.layer(if shape == 0 { "top" } else { "base" }, 7, "", 1);
         match shape {
@@ -114,23 +155,39 @@ impl Case {
     fn layer(&mut self, folder: &str, objects: usize, fixed: &str, fields: usize) {
         folder.clone_into(&mut self.writer.folder);
         let mut text = self.writer.expand(fixed);
+        if self.family.reaches_out {
+            programs::add(&mut self.writer);
+        }
+        if text.contains("../") && self.takes(GIT) {
+            text = text.replace("../", &format!("{GIT}//"));
+        }
         if objects > 0 {
             let documents: Vec<String> = (0..objects).filter_map(|_| self.object()).collect();
-            text += &format!("resources: [{}],", self.writer.file(&documents.join("---\n")));
+            let file = self.writer.file(&documents.join("---\n"));
+            let place = if self.takes(WEB) { format!("{WEB}/{folder}/") } else { String::new() };
+            text += &format!("resources: [{place}{file}],");
         }
         let env = self.writer.expand("<E=1|# note\n\n  E=a b |E=\"q\"\nG>\nH=x=y\n");
         self.writer.files.insert(format!("{folder}/one.env"), env);
         for _ in 0..fields + self.writer.random.usize(..=fields) {
-            let field = *self.writer.random.choice(self.fields).unwrap();
+            let rule = *self.writer.random.choice(self.family.fields).unwrap();
+            let field = rule.rsplit('-').next().unwrap();
             if !text.contains(&format!(" {field}: ")) {
                 self.writer.object = self.writer.random.choice(&self.known).unwrap().clone();
-                text += &self.writer.expand(&format!(" {field}: @{field},"));
-                self.used.insert(field);
+                text += &self.writer.expand(&format!(" {field}: @{rule},"));
+                self.used.insert(rule);
             }
         }
         self.writer
             .files
             .insert(format!("{folder}/kustomization.yaml"), in_blocks(&format!("{{{text}}}")));
+    }
+
+    /// Whether the next files are to come from this origin.
+    fn takes(&mut self, origin: &'static str) -> bool {
+        let is_taken = self.family.reaches_out && self.writer.random.usize(..3) == 0;
+        self.used.extend(is_taken.then_some(origin));
+        is_taken
     }
 
     fn object(&mut self) -> Option<String> {
@@ -152,33 +209,47 @@ impl Case {
     }
 }
 
-fn check(fields: &'static [&'static str]) {
+fn check(family: Family) {
+    let Family { fields, count, reaches_out } = family;
     let seed: u64 = std::env::var("CAULK_E2E_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (mut built, mut refused, mut reports) = (BTreeSet::new(), 0, Vec::new());
-    for number in 0..CASES {
-        let case = Case::new(seed * CASES + number, fields);
-        match compare(&case.writer.files) {
+    for number in 0..count {
+        let mut case = Case::new(seed * count + number, family);
+        let flags =
+            case.writer.expand(if reaches_out { "@flags @outside-flags" } else { "@flags" });
+        match compare(&case.writer.files, &flags) {
             Verdict::BothBuild => built.extend(case.used),
             Verdict::BothRefuse => refused += 1,
-            Verdict::Differ(report) => reports.push(format!("=== {number}\n{report}")),
+            Verdict::Differ(report) => reports.push(format!("=== {number} {flags}\n{report}")),
         }
     }
     assert!(reports.is_empty(), "{} cases differ:\n{}", reports.len(), reports.concat());
-    println!("{refused} of {CASES} cases were refused by both");
-    assert!((1..CASES * 2 / 3).contains(&refused), "the cases must hold builds and refusals");
+    println!("{refused} of {count} cases were refused by both");
+    assert!((1..count * 2 / 3).contains(&refused), "the cases must hold builds and refusals");
+    let origins = [GIT, WEB].into_iter().filter(|_| reaches_out);
     assert_eq!(
         built,
-        fields.iter().copied().collect(),
+        fields.iter().copied().chain(origins).collect(),
         "every field must be in a case that builds"
     );
 }
 
 #[test]
 fn names_labels_and_generators() {
-    check(NAMING);
+    check(Family { fields: NAMING, count: 150, reaches_out: false });
 }
 
 #[test]
-fn patches_replacements_and_plugins() {
-    check(CHANGING);
+fn patches_replacements_and_built_in_plugins() {
+    check(Family { fields: CHANGING, count: 150, reaches_out: false });
+}
+
+#[test]
+fn labels_that_change_after_they_were_added() {
+    check(Family { fields: RELABELLING, count: 100, reaches_out: false });
+}
+
+#[test]
+fn remote_files_charts_and_programs() {
+    check(Family { fields: OUTSIDE, count: 80, reaches_out: true });
 }

@@ -1,11 +1,11 @@
 //! Builds a tree of files with both tools, and compares.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::Path;
 use std::process::{Command, Output};
 
-use caulk_e2e::{caulk_binary, tool};
+use caulk_e2e::{Caulk, tool};
+
+use crate::origins;
 
 /// Files by their paths. The kustomization to build is in `top`.
 pub(crate) type Files = BTreeMap<String, String>;
@@ -18,17 +18,12 @@ pub(crate) enum Verdict {
     Differ(String),
 }
 
-pub(crate) fn compare(files: &Files) -> Verdict {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in files {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, text).unwrap();
-    }
-    let theirs = build(Command::new(tool("kustomize/bin/kustomize")), folder.path());
-    let mut caulk = Command::new(caulk_binary());
-    caulk.arg("kustomize");
-    let ours = build(caulk, folder.path());
+pub(crate) fn compare(files: &Files, flags: &str) -> Verdict {
+    let desk = Caulk::new();
+    origins::lay_out(files, &desk);
+    let mut kustomize = Command::new(tool("kustomize/bin/kustomize"));
+    kustomize.current_dir(desk.home()).env_clear().env("HOME", desk.home());
+    let [theirs, ours] = [kustomize, desk.command("kustomize")].map(|it| build(it, flags));
     match (theirs.status.success(), ours.status.code()) {
         (true, Some(0)) if theirs.stdout == ours.stdout => Verdict::BothBuild,
         (false, Some(1)) if ours.stdout.is_empty() => Verdict::BothRefuse,
@@ -36,9 +31,10 @@ pub(crate) fn compare(files: &Files) -> Verdict {
     }
 }
 
-fn build(mut command: Command, folder: &Path) -> Output {
-    command.args(["build", "top"]).current_dir(folder).env_clear().env("HOME", folder);
-    command.output().unwrap()
+fn build(mut command: Command, flags: &str) -> Output {
+    let helm = tool("helm4/bin/helm");
+    command.env("PATH", format!("{}:/usr/bin:/bin", helm.parent().unwrap().display()));
+    command.args(["build", "top"]).args(flags.split_whitespace()).output().unwrap()
 }
 
 /// The files, then each tool's output from a little before the first line that differs.

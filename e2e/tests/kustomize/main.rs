@@ -4,4 +4,6 @@
 mod generated;
 mod grammar;
 mod judge;
+mod origins;
+mod programs;
 mod written;

@@ -11,7 +11,7 @@ fn written_cases() {
         let files = text.split("\n--> ").map(|file| file.split_once('\n').unwrap_or((file, "")));
         let files: Files =
             files.map(|(name, text)| (format!("top/{name}"), format!("{text}\n"))).collect();
-        match (compare(&files), title.starts_with("refused")) {
+        match (compare(&files, ""), title.starts_with("refused")) {
             (Verdict::BothBuild, false) | (Verdict::BothRefuse, true) => {}
             (Verdict::Differ(report), _) => reports.push(format!("=== {title}\n{report}")),
             _ => reports.push(format!("=== {title}\nboth tools do the opposite of the title\n")),
