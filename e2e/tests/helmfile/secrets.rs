@@ -25,6 +25,10 @@ fn desk_with(files: &[(&str, String)]) -> Desk {
         desk.write(name, text);
         run("sops/bin/sops", &["--encrypt", "--in-place", "--age", recipient.trim(), name]);
     }
+    // helmfile decrypts with `helm secrets decrypt FILE`, which sops itself can answer.
+    let plugin =
+        format!("name: secrets\nversion: 4.7.0\ncommand: {}", tool("sops/bin/sops").display());
+    desk.write(".local/share/helm/plugins/secrets/plugin.yaml", plugin);
     desk
 }
 
@@ -40,11 +44,20 @@ fn secrets_win_over_values_and_their_file_is_private() {
         "environments: {default: {secrets: [env.yaml, env.hcl], values: [{db: plain}]}}\n---\n\
          releases:\n- {name: a, chart: x/a, secrets: [own.yaml], values: [{own: plain}, {{ toJson .Values }}]}\n",
     );
+    desk.agree(WRITE, 0);
     desk.alone(WRITE).succeeds().never_says(SECRET);
     let written = desk.home().join("out/a.yaml");
     let expected = format!("db: {SECRET}\nown: battery-staple\ntoken: ABCD\n");
     assert_eq!(fs::read_to_string(&written).unwrap(), expected);
     assert_eq!(written.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn a_reference_reads_one_key_of_a_file() {
+    let desk = desk_with(&[("db.yaml", format!("db: {{password: {SECRET}}}\n"))]);
+    let release = "{name: a, chart: x/a, values: [{password: 'ref+sops://db.yaml#/db/password'}]}";
+    desk.write("helmfile.yaml", format!("releases: [{release}]\n"));
+    desk.agree(WRITE, 0).never_says(SECRET);
 }
 
 #[test]

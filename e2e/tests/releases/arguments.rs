@@ -1,6 +1,7 @@
 //! helm is told what the real helmfile tells it. A stand-in for helm notes each call.
 
 use std::collections::BTreeSet;
+use std::process::Command;
 
 use caulk_e2e::{Helm, Outcome};
 
@@ -19,6 +20,7 @@ for word; do
     line="$line $word"
 done
 echo "$line" >>"$HOME/calls"
+echo "helm has answered"
 "#;
 
 const HELMFILE: &str = "
@@ -113,18 +115,27 @@ fn take_calls(project: &Project) -> Vec<(String, BTreeSet<String>)> {
     calls
 }
 
-fn compare(version: &str, commands: &[&str]) {
-    let project = Project::new(Helm::V4, HELMFILE);
+fn recorded(helmfile: &str) -> Project {
+    let project = Project::new(Helm::V4, helmfile);
     project.write("bin/helm", RECORDER);
+    project
+}
+
+/// caulk and helmfile, each about to work on one release at a time.
+fn both(project: &Project, version: &str, command: &str) -> [Command; 2] {
+    let words = format!("{command} --concurrency 1");
+    let mut both =
+        [project.helmfile_command(&words), project.other_command("helmfile/bin/helmfile", &words)];
+    both.iter_mut().for_each(|program| _ = program.env("VERSION", version));
+    both
+}
+
+fn compare(version: &str, commands: &[&str]) {
+    let project = recorded(HELMFILE);
     project.write("values.yaml", "z: 26\n");
     for command in commands {
-        let words = format!("{command} --concurrency 1");
-        let both = [
-            project.helmfile_command(&words),
-            project.other_command("helmfile/bin/helmfile", &words),
-        ];
-        let [ours, theirs] = both.map(|mut program| {
-            Outcome::of(program.env("VERSION", version)).succeeds();
+        let [ours, theirs] = both(&project, version, command).map(|mut program| {
+            Outcome::of(&mut program).succeeds();
             let mut calls = take_calls(&project);
             // helmfile tests in the order of the file.
             calls.sort_by_key(|(words, _)| words.starts_with("test").then(|| words.clone()));
@@ -143,4 +154,31 @@ fn helm_4_gets_helmfiles_arguments() {
 #[test]
 fn helm_3_gets_helmfiles_arguments() {
     compare("v3.19.0", &COMMANDS[3..5]);
+}
+
+#[test]
+fn removal_takes_files_and_needs_in_reverse() {
+    let release =
+        |name: &str, needs: &str| format!("{{name: {name}, chart: x/a, needs: [{needs}]}}");
+    let (web, db) = (release("web", "db"), release("db", ""));
+    let project = recorded(&format!("helmfiles: [a.yaml, more/*.yaml]\nreleases: [{web}, {db}]"));
+    for (file, name) in [("a.yaml", "a"), ("more/1.yaml", "b"), ("more/2.yaml", "c")] {
+        project.write(file, format!("releases: [{}]", release(name, "")));
+    }
+    for mut program in both(&project, "v4.2.0", "destroy --skip-deps") {
+        Outcome::of(&mut program).succeeds();
+        let calls: Vec<_> = take_calls(&project).into_iter().map(|(words, _)| words).collect();
+        assert_eq!(calls, ["web", "db", "c", "b", "a"].map(|name| format!("uninstall {name}")));
+    }
+}
+
+#[test]
+fn live_output_goes_to_standard_output() {
+    let project = recorded("releases: [{name: web, chart: x/a}]");
+    for (command, is_live) in [("sync", false), ("sync --enable-live-output", true)] {
+        for mut program in both(&project, "v4.2.0", command) {
+            let outcome = Outcome::of(&mut program).succeeds();
+            assert_eq!(outcome.stdout.contains("helm has answered"), is_live, "{outcome}");
+        }
+    }
 }
