@@ -70,6 +70,7 @@ impl Writer {
             ('%', "api") => self.object.api.to_owned(),
             ('%', "kind") => self.object.kind.to_owned(),
             ('%', "name") => self.object.name.clone(),
+            ('%', "folder") => self.folder.clone(),
             ('%', "ns") => format!("{:?}", self.object.namespace),
             // As in the digest of an image.
             (_, "sha256") => "@sha256".to_owned(),

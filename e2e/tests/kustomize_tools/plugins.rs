@@ -94,6 +94,15 @@ fn functions_generate_and_validate() {
 }
 
 #[test]
+fn an_object_that_a_function_renames_goes_last() {
+    let script = ("run.sh", "sed 's/^    name: p-a/    name: renamed/'");
+    let pair = with("transformers", &function("exec: {path: ./run.sh}"), script);
+    pair.write("a.yaml", &[config_map("a"), config_map("b")].join("---\n"));
+    let built = pair.agree(&format!("{ALL_ON} --reorder none"));
+    assert!(built.stdout.ends_with("name: renamed\n"), "{built}");
+}
+
+#[test]
 fn a_container_gets_only_the_rights_that_it_is_given() {
     // It stands in for docker, since no registry can be reached.
     let docker = r#"echo "$*" >~/call

@@ -1,5 +1,6 @@
 //! `generators`, `transformers` and `validators`: plugins whose settings are objects themselves.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use caulk_base::{Diagnostic, Span};
@@ -141,6 +142,8 @@ impl Layer<'_> {
             input.push(resource.node);
         }
         let documents = plugin::run(&self.root, role, &config.node, input, &mut context.warnings)?;
+        // As in kustomize, an object that was renamed counts as new, and goes last.
+        let places: HashMap<_, _> = given.iter().map(Resource::id).zip(0..).collect();
         let mut output = Vec::new();
         for mut resource in context.resources(documents)? {
             let number = take_annotation(&mut resource, ID).and_then(|it| it.parse::<usize>().ok());
@@ -150,9 +153,10 @@ impl Layer<'_> {
                     *resource.record() = old.history.clone();
                 }
             }
-            output.push((number.unwrap_or(usize::MAX), resource));
+            let place = places.get(&resource.id()).copied();
+            output.push((place.unwrap_or(usize::MAX), resource));
         }
-        output.sort_by_key(|(number, _)| *number);
+        output.sort_by_key(|(place, _)| *place);
         resources.append(output.into_iter().map(|(_, resource)| resource).collect())
     }
 }

@@ -122,8 +122,10 @@ fn apply_json(
             operations.apply(&mut node, context).map_err(|error| resource.blame(error))?;
             resource.node = node;
             resource.edit_strings("annotations", |_| {});
-            if had_history {
-                resource.record();
+            if had_history && !resource.has_history() {
+                // kustomize puts back only its internal annotations, which these two are not.
+                let history = resource.record();
+                (history.origin, history.transformers) = Default::default();
             }
             Ok(())
         })
