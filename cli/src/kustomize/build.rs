@@ -37,12 +37,26 @@ impl Build {
         match self.output.as_deref().filter(|path| !path.is_empty()).map(Path::new) {
             Some(folder) if folder.is_dir() => write_each(&built, folder)?,
             Some(file) => write(file, &built.to_yaml())?,
-            None => terminal::print(built.to_yaml())?,
+            None => print(&built)?,
         }
         // The process is about to end, which frees the objects faster.
         std::mem::forget(built);
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// In batches, since fresh memory for the whole text would cost more than the writes do.
+fn print(built: &Output) -> Result<(), Diagnostic> {
+    const BATCH_BYTES: usize = 32 << 10;
+    let mut batch = String::new();
+    for piece in built.yaml_pieces() {
+        if batch.len() + piece.len() <= BATCH_BYTES {
+            batch += &piece;
+        } else {
+            terminal::print(std::mem::replace(&mut batch, piece))?;
+        }
+    }
+    terminal::print(batch)
 }
 
 fn write_each(built: &Output, folder: &Path) -> Result<(), Diagnostic> {

@@ -67,10 +67,11 @@ impl Source {
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Arc<Self>, Diagnostic> {
         let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
         let (text, malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
-        let source = Self::new(name, text.replace("\r\n", "\n"));
-        let fault =
-            source.text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER));
-        match fault {
+        // A search for one character is many times faster than one for a text or by a test.
+        let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.into_owned() };
+        let source = Self::new(name, text);
+        let replaced = malformed.then(|| source.text.find(char::REPLACEMENT_CHARACTER)).flatten();
+        match source.text.find('\0').into_iter().chain(replaced).min() {
             None => Ok(source),
             Some(offset) => {
                 Err(Diagnostic::error(format!("{} is not {} text", source.name, encoding.name()))

@@ -15,7 +15,13 @@ pub struct Output {
 impl Output {
     /// The text that `kustomize build` prints.
     pub fn to_yaml(&self) -> String {
-        self.objects.iter().map(Object::to_yaml).collect::<Vec<_>>().join("---\n")
+        self.yaml_pieces().collect()
+    }
+
+    /// The text of [`Self::to_yaml`] in pieces, so that it need not be in memory all at once.
+    pub fn yaml_pieces(&self) -> impl Iterator<Item = String> {
+        let documents = self.objects.iter().flat_map(|object| ["---\n".into(), object.to_yaml()]);
+        documents.skip(1)
     }
 }
 

@@ -1,6 +1,6 @@
 //! This machine's files.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -13,8 +13,11 @@ pub struct Disk;
 impl FileSystem for Disk {
     fn resolve(&self, path: &Path) -> io::Result<Entry> {
         let path = fs::canonicalize(path)?;
-        let kind = if path.is_dir() { EntryKind::Folder } else { EntryKind::File };
-        Ok(Entry { path, kind })
+        Ok(Entry { kind: kind_of(&path.metadata()?), path })
+    }
+
+    fn kind(&self, path: &Path) -> Option<EntryKind> {
+        path.metadata().ok().as_ref().map(kind_of)
     }
 
     fn read(&self, path: &Path, most: usize) -> io::Result<Vec<u8>> {
@@ -28,4 +31,8 @@ impl FileSystem for Disk {
     fn is_disk(&self) -> bool {
         true
     }
+}
+
+fn kind_of(metadata: &Metadata) -> EntryKind {
+    if metadata.is_dir() { EntryKind::Folder } else { EntryKind::File }
 }

@@ -20,6 +20,11 @@ pub trait FileSystem {
     /// [`io::ErrorKind::NotFound`] if nothing is there.
     fn resolve(&self, path: &Path) -> io::Result<Entry>;
 
+    /// What a path names, if anything. Provide it where that is cheaper than [`Self::resolve`].
+    fn kind(&self, path: &Path) -> Option<EntryKind> {
+        self.resolve(path).ok().map(|entry| entry.kind)
+    }
+
     /// Reads a file at a path that [`Self::resolve`] gave. It may stop after `most` bytes.
     ///
     /// # Errors

@@ -98,7 +98,7 @@ impl<'a> Root<'a> {
 
     /// What a local path names, if anything.
     pub(crate) fn kind(&self, reference: &str) -> Option<EntryKind> {
-        self.files.resolve(&clean_path(&self.folder.join(reference))).ok().map(|entry| entry.kind)
+        self.files.kind(&clean_path(&self.folder.join(reference)))
     }
 
     /// Reads a file or URL as text, whatever its line ends and byte order mark.

@@ -50,7 +50,13 @@ fn suits_block(text: &str) -> bool {
     text.contains('\n')
         && !text.ends_with(' ')
         && !text.contains(" \n")
-        && text.chars().all(|c| c == '\n' || is_printable(c))
+        && text.split('\n').all(is_all_printable)
+}
+
+fn is_all_printable(text: &str) -> bool {
+    // With no early exit, the compiler checks many bytes at once.
+    text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'))
+        || text.chars().all(is_printable)
 }
 
 pub(in crate::emit) fn block(out: &mut String, text: &str, column: usize) {
@@ -72,7 +78,7 @@ pub(in crate::emit) fn block(out: &mut String, text: &str, column: usize) {
 pub(in crate::emit) fn string(out: &mut String, text: &str, place: Place) {
     if is_word(text) {
         out.push_str(text);
-    } else if !reads_as_string(text) || !text.chars().all(is_printable) {
+    } else if !reads_as_string(text) || !is_all_printable(text) {
         fold(out, "\"", &escaped(text), place);
     } else if can_be_plain(text) {
         fold(out, "", text, place);
@@ -91,7 +97,11 @@ fn is_word(text: &str) -> bool {
 fn fold(out: &mut String, quote: &str, text: &str, place: Place) {
     out.push_str(quote);
     let Place::Value(indent) = place else { return out.extend([text, quote]) };
-    let mut column = out.chars().rev().take_while(|&c| c != '\n').count();
+    let line = &out[out.rfind('\n').map_or(0, |end| end + 1)..];
+    if line.len() + text.len() <= WIDTH {
+        return out.extend([text, quote]);
+    }
+    let mut column = line.chars().count();
     let mut written = 0;
     for (at, c) in text.char_indices() {
         let after = || &text[at + 1..];
