@@ -13,7 +13,14 @@ CrateInfo = provider(
 )
 
 # No musl standard library is packaged, so glibc is linked in.
-_STATIC = ["-Ctarget-feature=+crt-static", "-Crelocation-model=static", "-Cstrip=symbols"]
+_STATIC = [
+    "-Ctarget-feature=+crt-static",
+    "-Crelocation-model=static",
+    "-Cstrip=symbols",
+    # A static program would read all of its unwind tables at each start, to register them. With
+    # these two names undefined it does not, and a panic finds the tables by their index.
+    "-Clink-arg=-Wl,--wrap=__register_frame_info,--wrap=__deregister_frame_info",
+]
 
 def package_folder(ctx):
     """Returns the path, from the action's root, of the folder that holds Cargo.toml."""
