@@ -8,6 +8,7 @@ mod compression;
 pub mod files;
 mod format;
 mod image;
+mod path_limits;
 mod store;
 pub mod tar_stream;
 mod verified;

@@ -7,9 +7,8 @@ use caulk_base::{Diagnostic, RelPath};
 use tar::{EntryType, Header};
 
 use crate::compression::BUFFER_BYTES;
+use crate::path_limits::{LONGEST_PATH, PathBytes, path_too_long};
 
-/// Linux takes no longer path.
-const LONGEST_PATH: usize = 4096;
 /// The tar crate holds an entry's extended headers in memory.
 const MOST_HEADER_BYTES: u64 = 1 << 20;
 
@@ -47,6 +46,7 @@ pub fn read(
         io::ErrorKind::UnexpectedEof => cut_short(),
         _ => Diagnostic::error(format!("it is damaged, or is no tar archive: {}", brief(&error))),
     };
+    let mut paths = PathBytes::default();
     for entry in archive.entries().map_err(unreadable)? {
         let mut entry = entry.map_err(unreadable)?;
         allowance.set(u64::MAX);
@@ -55,6 +55,7 @@ pub fn read(
         if entry_type != EntryType::XGlobalHeader {
             let name = entry.path_bytes().into_owned();
             let target = entry.link_name_bytes().unwrap_or_default().into_owned();
+            paths.add(name.len() + target.len())?;
             let mode = entry.header().mode().map_err(unreadable)? & 0o7777;
             let mut content = Exact { reader: &mut entry, remaining: size };
             let kind = match entry_type {
@@ -104,7 +105,7 @@ fn brief(error: &io::Error) -> String {
 
 fn text(path: &[u8]) -> Result<&str, Diagnostic> {
     if path.len() > LONGEST_PATH {
-        return Err(Diagnostic::error(format!("a path is longer than {LONGEST_PATH} bytes")));
+        return Err(path_too_long());
     }
     str::from_utf8(path)
         .map_err(|_| Diagnostic::error(format!("the path `{}` is not UTF-8", path.escape_ascii())))

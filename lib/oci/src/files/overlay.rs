@@ -6,6 +6,7 @@ use caulk_base::{Diagnostic, RelPath};
 use serde::{Deserialize, Serialize};
 
 use super::Change;
+use crate::path_limits::{LONGEST_PATH, PathBytes, path_too_long};
 
 /// As many as Linux follows in one path.
 const MOST_LINKS: usize = 40;
@@ -46,17 +47,28 @@ impl<C> Node<C> {
 
 /// `C` stands for a file's content. The root is a folder, and is not listed.
 #[derive(Clone, Debug)]
-pub struct Overlay<C>(BTreeMap<RelPath, Node<C>>);
+pub struct Overlay<C> {
+    nodes: BTreeMap<RelPath, Node<C>>,
+    paths: PathBytes,
+}
+
+/// Why a path leads to no place. The first two have the link at fault, and its target.
+enum Astray<'a> {
+    Absolute(&'a RelPath, &'a str),
+    Climbs(&'a RelPath, &'a str),
+    Circles,
+    TooLong,
+}
 
 impl<C> Default for Overlay<C> {
     fn default() -> Self {
-        Self(BTreeMap::new())
+        Self { nodes: BTreeMap::new(), paths: PathBytes::default() }
     }
 }
 
 impl<C: Clone> Overlay<C> {
     pub fn get(&self, path: &RelPath) -> Option<&Node<C>> {
-        self.0.get(path)
+        self.nodes.get(path)
     }
 
     pub fn is_folder(&self, path: &RelPath) -> bool {
@@ -65,7 +77,7 @@ impl<C: Clone> Overlay<C> {
 
     /// Everything below `folder`, sorted, so each parent comes before its children.
     pub fn under(&self, folder: &RelPath) -> impl Iterator<Item = (&RelPath, &Node<C>)> {
-        let alike = self.0.range(folder.clone()..);
+        let alike = self.nodes.range(folder.clone()..);
         let alike = alike.take_while(|(path, _)| path.as_str().starts_with(folder.as_str()));
         alike.filter(|(path, _)| {
             folder.is_root() || path.as_str()[folder.as_str().len()..].starts_with('/')
@@ -96,7 +108,7 @@ impl<C: Clone> Overlay<C> {
                 Change::Remove(_) | Change::Empty(_) => {}
             }
         }
-        Ok(())
+        self.check_links()
     }
 
     /// Adds or replaces a node, with the folders that it needs, and says where it ended up.
@@ -109,7 +121,7 @@ impl<C: Clone> Overlay<C> {
         // An absolute link is kept, as container images are full of them, and is never followed.
         if let NodeKind::Link(target) = &node.kind
             && !target.starts_with('/')
-            && link_target(&path, target).is_none()
+            && (target.is_empty() || format!("{parent}/{target}").parse::<RelPath>().is_err())
         {
             return Err(leads_outside(&path, target));
         }
@@ -117,68 +129,169 @@ impl<C: Clone> Overlay<C> {
         if !node.is_folder() {
             self.remove(&path);
         }
-        self.0.insert(path.clone(), node);
+        self.insert(path.clone(), node)?;
         Ok(path)
+    }
+
+    /// Fails if a link climbs out by way of another, as `up/..` does when `up` leads to the root.
+    pub fn check_links(&self) -> Result<(), Diagnostic> {
+        for (path, node) in &self.nodes {
+            if let NodeKind::Link(target) = &node.kind
+                && target.split('/').skip_while(|name| *name == "..").any(|name| name == "..")
+                && let Err(Astray::Climbs(..) | Astray::TooLong) = self.follow(path)
+            {
+                return Err(leads_outside(path, target));
+            }
+        }
+        Ok(())
     }
 
     /// The path with every link in it followed. It need not exist.
     pub fn resolve(&self, path: &RelPath) -> Result<RelPath, Diagnostic> {
-        let mut path = path.clone();
-        for _ in 0..MOST_LINKS {
-            // Only real folders hold anything, so only the deepest part that exists can be a link.
-            let mut parts = std::iter::successors(Some(path.clone()), RelPath::parent);
-            let Some((link, NodeKind::Link(target))) =
-                parts.find_map(|part| self.get(&part).map(|node| (part, &node.kind)))
-            else {
-                return Ok(path);
-            };
-            let followed =
-                link_target(&link, target).ok_or_else(|| leads_outside(&link, target))?;
-            path = followed.join(&path.strip_prefix(&link).unwrap_or_default());
+        self.follow(path).map_err(|astray| match astray {
+            Astray::Absolute(link, target) | Astray::Climbs(link, target) => {
+                leads_outside(link, target)
+            }
+            Astray::Circles => {
+                Diagnostic::error(format!("the links at `{path}` go round in a circle"))
+            }
+            Astray::TooLong => path_too_long(),
+        })
+    }
+
+    /// Goes name by name, as a host will: `..` leaves the folder that a link has led to.
+    fn follow<'a>(&'a self, path: &'a RelPath) -> Result<RelPath, Astray<'a>> {
+        if self.is_folder(path) {
+            return Ok(path.clone());
         }
-        Err(Diagnostic::error(format!("the links at `{path}` go round in a circle")))
+        // Each text has the link that it is the target of, and the names that are still ahead.
+        let mut texts = vec![(path, "", path.as_str().split('/'))];
+        let (mut at, mut links) = (RelPath::root(), 0);
+        while let Some((link, target, names)) = texts.last_mut() {
+            match names.next() {
+                None => _ = texts.pop(),
+                Some("..") => at = at.parent().ok_or(Astray::Climbs(link, target))?,
+                Some(name) => {
+                    let next = at.join(&name.parse().map_err(|_| Astray::Climbs(link, target))?);
+                    match self.nodes.get_key_value(&next) {
+                        Some((link, Node { kind: NodeKind::Link(target), .. })) => {
+                            if target.starts_with('/') {
+                                return Err(Astray::Absolute(link, target));
+                            }
+                            if links == MOST_LINKS {
+                                return Err(Astray::Circles);
+                            }
+                            links += 1;
+                            texts.push((link, target, target.split('/')));
+                        }
+                        _ if next.as_str().len() > LONGEST_PATH => return Err(Astray::TooLong),
+                        _ => at = next,
+                    }
+                }
+            }
+        }
+        Ok(at)
     }
 
     /// As [`Self::resolve`], except that a link at the very end is not followed.
     fn locate(&self, path: &RelPath) -> Result<RelPath, Diagnostic> {
         let folder = self.resolve(&path.parent().unwrap_or_default());
-        Ok(folder
+        let located = folder
             .map_err(|error| error.context(format!("`{path}`")))?
-            .join(&path.file_name().parse()?))
+            .join(&path.file_name().parse()?);
+        if located.as_str().len() > LONGEST_PATH { Err(path_too_long()) } else { Ok(located) }
+    }
+
+    fn insert(&mut self, path: RelPath, node: Node<C>) -> Result<(), Diagnostic> {
+        let target = if let NodeKind::Link(target) = &node.kind { target.len() } else { 0 };
+        self.paths.add(path.as_str().len() + target)?;
+        self.nodes.insert(path, node);
+        Ok(())
     }
 
     fn make_folders(&mut self, mut folder: RelPath, child: &RelPath) -> Result<(), Diagnostic> {
         while !self.is_folder(&folder) {
             let parent = folder.parent().unwrap_or_default();
-            if self.0.contains_key(&folder) {
+            if self.nodes.contains_key(&folder) {
                 return Err(Diagnostic::error(format!(
                     "`{child}` lies in `{folder}`, which is no folder"
                 )));
             }
-            self.0.insert(folder, Node::FOLDER);
+            self.insert(folder, Node::FOLDER)?;
             folder = parent;
         }
         Ok(())
     }
 
     fn remove(&mut self, path: &RelPath) {
-        if self.0.remove(path).is_some_and(|node| node.is_folder()) {
+        if self.nodes.remove(path).is_some_and(|node| node.is_folder()) {
             self.empty(path);
         }
     }
 
     fn empty(&mut self, folder: &RelPath) {
         let paths: Vec<RelPath> = self.under(folder).map(|(path, _)| path.clone()).collect();
-        paths.iter().for_each(|path| _ = self.0.remove(path));
+        paths.iter().for_each(|path| _ = self.nodes.remove(path));
     }
-}
-
-/// Where a link points, unless that is outside.
-fn link_target(link: &RelPath, target: &str) -> Option<RelPath> {
-    let relative = !target.is_empty() && !target.starts_with('/');
-    format!("{}/{target}", link.parent()?).parse().ok().filter(|_| relative)
 }
 
 fn leads_outside(link: &RelPath, target: &str) -> Diagnostic {
     Diagnostic::error(format!("the link `{link}` leads outside its folder, to `{target}`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn put(path: &str, kind: NodeKind<()>) -> Change<()> {
+        Change::Put(path.parse().unwrap(), Node { mode: 0o644, kind })
+    }
+
+    fn link(path: &str, target: &str) -> Change<()> {
+        put(path, NodeKind::Link(target.to_owned()))
+    }
+
+    fn laid(layers: Vec<Vec<Change<()>>>) -> Result<Overlay<()>, String> {
+        let mut files = Overlay::default();
+        let applied = layers.into_iter().try_for_each(|layer| files.apply(layer));
+        applied.map(|()| files).map_err(|error| error.message)
+    }
+
+    #[test]
+    fn dots_after_a_link_leave_the_folder_that_it_leads_to() {
+        let files = laid(vec![vec![link("bin", "usr/bin"), link("lib", "bin/../lib")]]).unwrap();
+        assert_eq!(files.resolve(&"lib/a".parse().unwrap()).unwrap().as_str(), "usr/lib/a");
+    }
+
+    #[test]
+    fn a_link_cannot_climb_out_through_another_in_any_order() {
+        let (up, out) = (|| link("a/up", ".."), || link("out", "a/up/.."));
+        for layers in
+            [vec![vec![up(), out()]], vec![vec![out(), up()]], vec![vec![out()], vec![up()]]]
+        {
+            assert!(laid(layers).unwrap_err().contains("`out` leads outside"));
+        }
+    }
+
+    #[test]
+    fn links_that_circle_or_end_at_an_absolute_one_are_kept() {
+        let links = vec![link("a", "a/../b"), link("etc", "/etc"), link("c", "etc/../d")];
+        assert_eq!(laid(vec![links]).unwrap().under(&RelPath::root()).count(), 3);
+    }
+
+    #[test]
+    fn a_link_cannot_make_a_path_longer_than_a_host_takes() {
+        let long = "a".repeat(LONGEST_PATH - 2);
+        let behind = |path| laid(vec![vec![link("l", &long), put(path, NodeKind::File(()))]]);
+        assert!(behind("l/b").is_ok());
+        for path in ["l/bc", "l/bc/d"] {
+            assert!(behind(path).unwrap_err().contains("longer than"));
+        }
+    }
+
+    #[test]
+    fn the_folders_that_paths_imply_cannot_fill_the_memory() {
+        let deep = |number| put(&format!("{number}{}", "/a".repeat(2000)), NodeKind::File(()));
+        assert!(laid(vec![(0..100).map(deep).collect()]).unwrap_err().contains("256 MiB"));
+    }
 }

@@ -63,6 +63,7 @@ impl Copying<'_> {
             }
         }
         let Placed { new, order, .. } = placed;
+        stage.files.check_links()?;
         stage.layers.push(Layer::New(Rc::new(new)));
         Ok(order)
     }
