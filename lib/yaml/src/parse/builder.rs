@@ -7,7 +7,7 @@ use caulk_base::{Limits, Source, Span};
 use granit_parser::{Event, ScalarKind, ScalarStyle, StructureStyle, Tag};
 
 use super::collection::{Collection, Repeats};
-use super::{advice, check_depth};
+use super::{advice, check_depth, tag};
 use crate::node::Content;
 use crate::{Node, Style, YamlError};
 
@@ -78,8 +78,9 @@ impl<'a> Builder<'a> {
         tag: Option<&Tag>,
         span: Span,
     ) -> Result<(), YamlError> {
-        self.count(1, &span)?;
-        let tag = tag.map(tag_name);
+        let tag = tag.map(tag::spelling);
+        let own = own_nodes(tag.as_deref());
+        self.count(own, &span)?;
         let text = if style.is_omitted() { "" } else { text };
         let style = match style.kind() {
             ScalarKind::SingleQuoted => Style::SingleQuoted,
@@ -97,7 +98,7 @@ impl<'a> Builder<'a> {
         let end = span.range().end;
         let node =
             Node { content: Content::Scalar(text.into()), style, tag, span: Some(span), mark: 0 };
-        self.add(node, anchor, Weight { nodes: 1 + text.len() / BYTES_PER_NODE, levels: 0 }, end)
+        self.add(node, anchor, Weight { nodes: own + text.len() / BYTES_PER_NODE, levels: 0 }, end)
     }
 
     fn begin(
@@ -108,12 +109,13 @@ impl<'a> Builder<'a> {
         tag: Option<&Tag>,
         span: &Span,
     ) -> Result<(), YamlError> {
-        self.count(1, span)?;
+        let tag = tag.map(tag::spelling);
+        self.count(own_nodes(tag.as_deref()), span)?;
         check_depth(self.open.len() + 1, self.limits.nesting, span)?;
         self.open.push(Open {
             collection,
             style: if matches!(style, StructureStyle::Flow) { Style::Flow } else { Style::Block },
-            tag: tag.map(tag_name),
+            tag,
             anchor,
             start: span.range().start,
             end: span.range().end,
@@ -133,7 +135,8 @@ impl<'a> Builder<'a> {
             span,
             mark: 0,
         };
-        let weight = Weight { nodes: open.children.nodes + 1, levels: open.children.levels + 1 };
+        let nodes = open.children.nodes + own_nodes(node.tag.as_deref());
+        let weight = Weight { nodes, levels: open.children.levels + 1 };
         self.add(node, open.anchor, weight, end)
     }
 
@@ -175,11 +178,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// A spelling of the tag that needs no `%TAG` directive.
-fn tag_name(tag: &Tag) -> Arc<String> {
-    Arc::new(match (tag.suffix_in_namespace("tag:yaml.org,2002:"), tag.parts()) {
-        (Some(standard), _) => format!("!!{standard}"),
-        (None, ("!", _) | ("", "!")) => tag.to_string(),
-        (None, (prefix, suffix)) => format!("!<{prefix}{suffix}>"),
-    })
+/// A `%TAG` directive repeats its text in every tag that uses it.
+fn own_nodes(tag: Option<&String>) -> usize {
+    1 + tag.map_or(0, String::len) / BYTES_PER_NODE
 }

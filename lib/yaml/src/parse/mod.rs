@@ -3,6 +3,7 @@
 mod advice;
 mod builder;
 mod collection;
+mod tag;
 
 use std::borrow::Cow;
 use std::sync::Arc;

@@ -10,6 +10,16 @@ fn parsed_text_comes_back_as_typed() {
 }
 
 #[test]
+fn a_tag_keeps_its_escapes() {
+    for tag in
+        ["!a%20b", "!a%0Ab:", "!%21a%2C", "!!a%25", "!<a,%3E%C3%A9>", "!<tag:yaml.org,2002:>"]
+    {
+        let text = format!("{tag} x\n");
+        assert_eq!(emit(&node(&text)), text);
+    }
+}
+
+#[test]
 fn flow_style_becomes_block_style() {
     assert_eq!(emit(&node("{a: [1, {b: c}], d: {e: f}}")), "a:\n- 1\n- b: c\nd:\n  e: f\n");
 }

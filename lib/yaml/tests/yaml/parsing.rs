@@ -130,3 +130,17 @@ fn an_allowed_repeat_wins_with_a_warning() {
     let [warning] = warnings.as_slice() else { panic!("{warnings:?}") };
     assert!(warning.to_string().starts_with("f.yaml:3:1: the key `a` is given twice"), "{warning}");
 }
+
+#[test]
+fn the_text_that_a_tag_directive_repeats_counts_as_nodes() {
+    let start = format!("%TAG !e! tag:{}\n--- ", "a".repeat(1000));
+    let mut limits = Limits::default();
+    limits.nodes.value = 1000;
+    for items in
+        ["!e!a x,".repeat(100), "!e!a [],".repeat(100), format!("&a !e!a [],{}", "*a,".repeat(100))]
+    {
+        let error =
+            parse(&Source::new("f.yaml", format!("{start}[{items}]")), &limits).unwrap_err();
+        assert!(error.to_string().contains("CAULK_MAX_NODES"), "{error}");
+    }
+}
