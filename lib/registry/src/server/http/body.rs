@@ -62,7 +62,9 @@ impl<R: BufRead> Body<R> {
             return Err(malformed("a chunk is longer than it says"));
         }
         let line = self.line()?;
-        let Ok(httparse::Status::Complete((_, size))) = httparse::parse_chunk_size(&line) else {
+        // httparse takes a line with no digit for the last chunk, which would cut the body short.
+        let size = httparse::parse_chunk_size(&line).ok().filter(|_| line[0].is_ascii_hexdigit());
+        let Some(httparse::Status::Complete((_, size))) = size else {
             return Err(malformed("a chunk has no size"));
         };
         (self.remaining, self.next) = (size, Next::AnotherChunk);
@@ -98,6 +100,14 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn a_chunk_with_no_size_does_not_end_the_body() {
+        for size in ["", " ", ";a"] {
+            let wire = format!("1\r\na\r\n{size}\r\n\r\n");
+            assert!(io::read_to_string(Body::new(wire.as_bytes(), Framing::Chunked)).is_err());
+        }
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
