@@ -1,6 +1,7 @@
 //! The real binary, on clusters that are this machine. Whatever needs SSH is in `e2e`.
 
 mod docs;
+mod limits;
 mod operator;
 mod stored;
 mod usage;

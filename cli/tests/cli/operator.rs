@@ -15,6 +15,17 @@ pub(crate) struct Outcome {
     pub(crate) stderr: String,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cap {
+    /// Of address space.
+    pub(crate) mebibytes: u64,
+    pub(crate) cpu_seconds: u64,
+}
+
+fn binary() -> PathBuf {
+    fs::canonicalize(env!("CARGO_BIN_EXE_caulk")).expect("the binary")
+}
+
 /// A path from the top of the project. Tests start in `cli`.
 pub(crate) fn in_project(path: &str) -> PathBuf {
     Path::new("..").join(path)
@@ -41,16 +52,32 @@ impl Operator {
     }
 
     pub(crate) fn try_run(&self, arguments: &[&str]) -> Outcome {
-        let output =
-            Command::new(fs::canonicalize(env!("CARGO_BIN_EXE_caulk")).expect("the binary"))
-                .args(arguments)
-                .current_dir(self.0.path())
-                .env_clear()
-                .envs([("HOME", self.0.path()), ("CAULK_HOME", &self.path("home"))])
-                .env("CAULK_OFFLINE", "1")
-                .stdin(Stdio::null())
-                .output()
-                .expect("caulk starts");
+        self.finish(Command::new(binary()).env_clear().args(arguments))
+    }
+
+    /// The system ends a run that passes its cap, which then has no exit code.
+    pub(crate) fn try_run_capped(
+        &self,
+        cap: Cap,
+        settings: &[(&str, String)],
+        arguments: &[&str],
+    ) -> Outcome {
+        let (kibibytes, seconds) = (cap.mebibytes << 10, cap.cpu_seconds);
+        let script =
+            format!(r#"ulimit -c 0 && ulimit -v {kibibytes} && ulimit -t {seconds} && exec "$@""#);
+        let mut shell = Command::new("/bin/sh");
+        shell.env_clear().envs(settings.iter().cloned());
+        self.finish(shell.args(["-c", &script, "sh"]).arg(binary()).args(arguments))
+    }
+
+    fn finish(&self, command: &mut Command) -> Outcome {
+        let output = command
+            .current_dir(self.0.path())
+            .envs([("HOME", self.0.path()), ("CAULK_HOME", &self.path("home"))])
+            .env("CAULK_OFFLINE", "1")
+            .stdin(Stdio::null())
+            .output()
+            .expect("caulk starts");
         let [stdout, stderr] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Outcome { code: output.status.code(), stdout, stderr }
