@@ -3,7 +3,7 @@
 
 mod build;
 pub mod bundle;
-mod kubefile;
+pub mod kubefile;
 mod remote;
 
 pub use build::{BuildOptions, Built, FoundImage, build};

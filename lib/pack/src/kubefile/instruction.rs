@@ -6,7 +6,7 @@ use super::lines::Line;
 use super::{Variables, Words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Keyword {
+pub enum Keyword {
     Add,
     App,
     AppCmds,
@@ -68,13 +68,13 @@ const REFUSED: [(&str, &str); 4] = [
     ("HEALTHCHECK", "remove it: a cluster image is never started as a container"),
 ];
 
-pub(crate) struct Instruction {
-    pub(crate) keyword: Keyword,
+pub struct Instruction {
+    pub keyword: Keyword,
     /// The keyword in capitals.
-    pub(crate) name: &'static str,
+    pub name: &'static str,
     /// What follows the keyword and the flags. Never empty.
-    pub(crate) text: String,
-    pub(crate) span: Span,
+    pub text: String,
+    pub span: Span,
     flags: Vec<(String, String)>,
     escape: char,
 }
@@ -120,12 +120,12 @@ impl Instruction {
     }
 
     /// Reads `text`, which is a part of this instruction.
-    pub(crate) fn words<'a>(&self, text: &'a str, variables: &'a dyn Variables) -> Words<'a> {
+    pub fn words<'a>(&self, text: &'a str, variables: &'a dyn Variables) -> Words<'a> {
         Words::new(text, self.escape, variables)
     }
 
     /// The expanded value of `--name=value`.
-    pub(crate) fn flag(
+    pub fn flag(
         &self,
         name: &str,
         variables: &dyn Variables,
@@ -135,7 +135,7 @@ impl Instruction {
     }
 
     /// The expanded items of a JSON list, or else the expanded words.
-    pub(crate) fn items(&self, variables: &dyn Variables) -> Result<Vec<String>, Diagnostic> {
+    pub fn items(&self, variables: &dyn Variables) -> Result<Vec<String>, Diagnostic> {
         match Self::list(&self.text) {
             Ok(Some(items)) => {
                 items.iter().map(|item| self.words(item, variables).quoted_rest()).collect()
@@ -147,14 +147,14 @@ impl Instruction {
     }
 
     /// The first word, and the text after it.
-    pub(crate) fn subject(&self) -> (&str, &str) {
+    pub fn subject(&self) -> (&str, &str) {
         first_word(&self.text)
     }
 
     /// The items of `text`, if it is written as a JSON list.
     ///
     /// docker runs a mistyped list as a shell line, which here would fail only on a host.
-    pub(crate) fn list(text: &str) -> Result<Option<Vec<String>>, Diagnostic> {
+    pub fn list(text: &str) -> Result<Option<Vec<String>>, Diagnostic> {
         let is_shell_test =
             text.starts_with("[[") || text.starts_with("[ ") && !text.contains("\",");
         match serde_json::from_str(text) {

@@ -10,24 +10,24 @@ use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Diagnostics, Source};
 
-pub(crate) use instruction::{Instruction, Keyword};
-pub(crate) use words::{Variables, Words};
+pub use instruction::{Instruction, Keyword};
+pub use words::{Variables, Words};
 
-pub(crate) struct Kubefile {
+pub struct Kubefile {
     /// The `ARG`s before the first `FROM`.
-    pub(crate) arguments: Vec<Instruction>,
+    pub arguments: Vec<Instruction>,
     /// Never empty.
-    pub(crate) stages: Vec<StageText>,
+    pub stages: Vec<StageText>,
 }
 
-pub(crate) struct StageText {
-    pub(crate) from: Instruction,
-    pub(crate) instructions: Vec<Instruction>,
+pub struct StageText {
+    pub from: Instruction,
+    pub instructions: Vec<Instruction>,
 }
 
 impl StageText {
     /// What follows `AS`.
-    pub(crate) fn name(&self) -> Option<&str> {
+    pub fn name(&self) -> Option<&str> {
         match self.from.text.split_whitespace().collect::<Vec<_>>()[..] {
             [.., word, name] if word.eq_ignore_ascii_case("as") => Some(name),
             _ => None,
@@ -36,7 +36,7 @@ impl StageText {
 }
 
 impl Kubefile {
-    pub(crate) fn parse(source: &Arc<Source>) -> Result<Self, Diagnostics> {
+    pub fn parse(source: &Arc<Source>) -> Result<Self, Diagnostics> {
         // More would bury the first, and a file that is no Kubefile has one on every line.
         const MOST_ERRORS: usize = 10;
         let mut kubefile = Self { arguments: Vec::new(), stages: Vec::new() };

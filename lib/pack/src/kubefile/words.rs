@@ -7,12 +7,12 @@ use caulk_base::Diagnostic;
 /// Keeps the stack safe from `${A:-${A:-…`.
 const DEEPEST_DEFAULT: usize = 32;
 
-pub(crate) trait Variables {
+pub trait Variables {
     /// `optional` says that the text provides for the variable being unset.
     fn value(&self, name: &str, optional: bool) -> Result<Option<String>, Diagnostic>;
 }
 
-pub(crate) struct Words<'a> {
+pub struct Words<'a> {
     rest: &'a str,
     escape: char,
     variables: &'a dyn Variables,
@@ -27,7 +27,7 @@ impl<'a> Words<'a> {
     }
 
     /// The words between white space. A variable's value is never split.
-    pub(crate) fn all(mut self) -> Result<Vec<String>, Diagnostic> {
+    pub fn all(mut self) -> Result<Vec<String>, Diagnostic> {
         let mut words = Vec::new();
         while self.has_more() {
             words.push(self.until(char::is_whitespace)?);
@@ -36,7 +36,7 @@ impl<'a> Words<'a> {
     }
 
     /// Everything, as one word.
-    pub(crate) fn rest(mut self) -> Result<String, Diagnostic> {
+    pub fn rest(mut self) -> Result<String, Diagnostic> {
         self.until(|_| false)
     }
 
@@ -46,7 +46,7 @@ impl<'a> Words<'a> {
     }
 
     /// Words of the form `KEY=value` or `KEY`.
-    pub(crate) fn pairs(mut self) -> Result<Vec<(String, Option<String>)>, Diagnostic> {
+    pub fn pairs(mut self) -> Result<Vec<(String, Option<String>)>, Diagnostic> {
         let mut pairs = Vec::new();
         while self.has_more() {
             let key = self.key()?;
@@ -57,7 +57,7 @@ impl<'a> Words<'a> {
     }
 
     /// `A=1 B=2`, or the older form `A the rest of the line`.
-    pub(crate) fn assignments(mut self) -> Result<Vec<(String, String)>, Diagnostic> {
+    pub fn assignments(mut self) -> Result<Vec<(String, String)>, Diagnostic> {
         let no_value = |key: &str| {
             Diagnostic::error(format!("`{key}` has no value"))
                 .help("write KEY=value, with quotes round a value that holds spaces")

@@ -1,13 +1,16 @@
 //! Lets a request in, and hands it to its endpoint.
 
+use std::io::{self, Read, Write};
+
 use super::failure::Failure;
-use super::http::{Request, Response};
+use super::http::{self, Request, Response};
 use super::library::Library;
 use super::route::{Endpoint, Route};
 use super::uploads::Uploads;
 use super::{OnEvent, Options, Passwords, pulls, pushes};
 
-pub(super) struct Api {
+/// The registry without its sockets.
+pub struct Api {
     library: Library,
     pub(super) uploads: Uploads,
     passwords: Option<Passwords>,
@@ -15,12 +18,22 @@ pub(super) struct Api {
 }
 
 impl Api {
-    pub(super) fn new(Options { store, folder, passwords, read_only, .. }: Options) -> Self {
+    pub fn new(Options { store, folder, passwords, read_only, .. }: Options) -> Self {
         let uploads = Uploads::new(store.clone());
         Self { library: Library::new(store, folder), uploads, passwords, read_only }
     }
 
-    pub(super) fn answer(&self, request: &mut Request<'_>, events: OnEvent<'_>) -> Response {
+    /// Answers one client's requests, until it leaves or `may_stay` says no.
+    pub fn converse(
+        &self,
+        stream: impl Read + Write,
+        may_stay: impl Fn() -> bool,
+        events: OnEvent<'_>,
+    ) -> io::Result<()> {
+        http::converse(stream, |request| self.answer(request, events), may_stay, events)
+    }
+
+    fn answer(&self, request: &mut Request<'_>, events: OnEvent<'_>) -> Response {
         let authorization = request.head.header("authorization");
         if self.passwords.as_ref().is_some_and(|passwords| !passwords.admit(authorization)) {
             let refusal = Failure::new(401, "UNAUTHORIZED", "authentication required");

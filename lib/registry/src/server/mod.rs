@@ -27,7 +27,7 @@ use std::time::Duration;
 use caulk_base::Diagnostic;
 use caulk_oci::Store;
 
-use self::api::Api;
+pub use self::api::Api;
 pub use self::passwords::Passwords;
 pub use self::tls::Tls;
 
@@ -110,10 +110,9 @@ impl Server {
         socket.set_write_timeout(Some(SILENCE))?;
         // Idle connections must not keep others out.
         let may_stay = || self.connections.load(Ordering::Relaxed) < self.most_connections / 2;
-        let answer = |request: &mut http::Request<'_>| self.api.answer(request, events);
         match &self.tls {
-            Some(tls) => http::converse(tls.accept(socket)?, answer, may_stay, events),
-            None => http::converse(socket, answer, may_stay, events),
+            Some(tls) => self.api.converse(tls.accept(socket)?, may_stay, events),
+            None => self.api.converse(socket, may_stay, events),
         }
     }
 }

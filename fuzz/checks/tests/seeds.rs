@@ -1,0 +1,49 @@
+//! Every seed passes its target's checks. The parser takes it, unless its name says otherwise.
+#![cfg(test)]
+
+use std::fs;
+
+use caulk_fuzz_checks as checks;
+
+fn replay(target: &str, check: fn(&[u8]) -> bool) {
+    let mut outcomes = Vec::new();
+    for seed in fs::read_dir(format!("seeds/{target}")).unwrap() {
+        let seed = seed.unwrap();
+        let name = seed.file_name().into_string().unwrap();
+        println!("{name}");
+        let is_taken = check(&fs::read(seed.path()).unwrap());
+        assert_eq!(is_taken, !name.starts_with("refused-"), "{name}");
+        outcomes.push(is_taken);
+    }
+    assert!(outcomes.contains(&true) && outcomes.contains(&false), "{target} lacks seeds");
+}
+
+#[test]
+fn archive() {
+    replay("archive", checks::archive);
+}
+
+#[test]
+fn expansion() {
+    replay("expansion", checks::expansion);
+}
+
+#[test]
+fn http() {
+    replay("http", checks::http);
+}
+
+#[test]
+fn kubefile() {
+    replay("kubefile", checks::kubefile);
+}
+
+#[test]
+fn template() {
+    replay("template", checks::template);
+}
+
+#[test]
+fn yaml() {
+    replay("yaml", checks::yaml);
+}
