@@ -17,7 +17,7 @@ const CHECKSUM: std::ops::Range<usize> = 148..156;
 pub(crate) fn to_tar(listing: &str) -> Vec<u8> {
     let (mut layers, mut members) = (Vec::new(), Vec::new());
     let mut contents: Vec<(Digest, usize)> = Vec::new();
-    for line in listing.lines() {
+    for line in listing.lines().filter(|line| !line.starts_with('#')) {
         let mut line = line.replace("\\n", "\n");
         for (number, (digest, size)) in contents.iter().enumerate().take(10) {
             line = line.replace(&format!("${number}"), digest.hex());
