@@ -3,6 +3,7 @@
 mod args;
 mod bundle;
 mod cluster;
+mod duration;
 mod helmfile;
 mod images;
 mod interrupt;

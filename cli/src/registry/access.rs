@@ -9,6 +9,7 @@ use caulk_fetch::{Cache, Options, Proxies, Retries};
 use caulk_registry::client::{AuthFile, Registries};
 use clap::{ArgAction, Args};
 
+use crate::duration;
 use crate::settings::{Settings, folder};
 
 #[derive(Args, Default)]
@@ -31,7 +32,7 @@ pub(crate) struct Access {
     retry: Option<u32>,
 
     /// The wait before the first retry, which doubles with each [default: 1s]
-    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    #[arg(long, value_name = "TIME", value_parser = up_to_a_day)]
     retry_delay: Option<Duration>,
 }
 
@@ -67,7 +68,7 @@ impl Access {
 
     pub(crate) fn http(&self) -> Result<Options, Diagnostic> {
         let usual = Options::default();
-        let timeout = setting("CAULK_HTTP_TIMEOUT").map(|text| parse_duration(&text)).transpose();
+        let timeout = setting("CAULK_HTTP_TIMEOUT").map(|text| up_to_a_day(&text)).transpose();
         let timeout =
             timeout.map_err(|why| Diagnostic::error(why).context("CAULK_HTTP_TIMEOUT"))?;
         let mut options = Options {
@@ -107,9 +108,8 @@ fn setting(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-fn parse_duration(text: &str) -> Result<Duration, String> {
+fn up_to_a_day(text: &str) -> Result<Duration, String> {
     const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
-    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|it| it.try_into().ok());
-    let within_reason = parsed.filter(|&duration: &Duration| duration <= LONGEST);
-    within_reason.ok_or_else(|| format!("`{text}` is no time of up to a day, such as 500ms or 2m"))
+    let within_reason = Some(duration::parse(text)?).filter(|&duration| duration <= LONGEST);
+    within_reason.ok_or_else(|| format!("`{text}` is longer than a day"))
 }

@@ -5,6 +5,7 @@ mod diagnostic;
 mod limits;
 pub mod parallel;
 mod rel_path;
+pub mod shell;
 mod source;
 mod suggest;
 

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
+use caulk_base::shell::quote;
+
 use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
 use crate::launch::launch_text;
-use crate::shell::{Script, Stream, quote};
+use crate::shell::{Script, Stream};
 
 const FUNCTIONS: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/job.sh"));
 const RUNNER: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/runner.sh"));

@@ -2,9 +2,10 @@
 //!
 //! It travels through pipes alone, so no env value is ever on a disk or a command line.
 
+use caulk_base::shell::quote;
+
 use crate::error::{HostError, Result};
 use crate::job::Program;
-use crate::shell::quote;
 
 /// What lies under a job's own env.
 pub(crate) enum BaseEnv {

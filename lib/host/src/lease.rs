@@ -5,9 +5,11 @@
 
 use std::time::Duration;
 
+use caulk_base::shell::quote;
+
 use crate::error::Result;
 use crate::host::{Host, absolute};
-use crate::shell::{Script, quote};
+use crate::shell::Script;
 
 const FUNCTIONS: &str =
     concat!(include_str!("scripts/process.sh"), include_str!("scripts/lease.sh"));

@@ -7,6 +7,8 @@ use caulk_engine::{Conduct, Share};
 use clap::Args;
 use clap::builder::BoolishValueParser;
 
+use crate::duration;
+
 #[derive(Args, Default)]
 pub(crate) struct Execution {
     /// Remove images, apps and hosts without asking
@@ -34,7 +36,7 @@ pub(crate) struct Execution {
     max_failures: Option<Share>,
 
     /// How long to try a host again after its link has dropped [default: 2m]
-    #[arg(long, env = "CAULK_RECONNECT_FOR", value_name = "TIME", value_parser = time)]
+    #[arg(long, env = "CAULK_RECONNECT_FOR", value_name = "TIME", value_parser = duration::parse)]
     #[arg(help_heading = "Rollout")]
     reconnect_for: Option<Duration>,
 
@@ -68,16 +70,10 @@ impl Execution {
     }
 }
 
-fn time(text: &str) -> Result<Duration, String> {
-    // To Go a bare number is nanoseconds, which nobody means here.
-    if text.parse::<f64>().is_ok() {
-        return Err(format!("give a unit, as in {text}s or {text}m"));
-    }
-    text.parse::<caulk_spec::Duration>().map(Duration::from)
-}
-
 fn timeout(text: &str) -> Result<Duration, String> {
-    Some(time(text)?).filter(|it| !it.is_zero()).ok_or_else(|| "for no limit, leave it out".into())
+    Some(duration::parse(text)?)
+        .filter(|it| !it.is_zero())
+        .ok_or_else(|| "for no limit, leave it out".into())
 }
 
 fn batch(text: &str) -> Result<Share, &'static str> {

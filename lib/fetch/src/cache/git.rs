@@ -33,9 +33,9 @@ pub(super) fn check_out(
     if let Some(credential) = repository.credential() {
         let store = aside.join("credential");
         atomic::write(&store, credential.as_bytes(), 0o600).map_err(local)?;
-        let quoted = store.to_string_lossy().replace('\'', r"'\''");
+        let quoted = caulk_base::shell::quote(&store.to_string_lossy());
         git.settings.push("credential.helper=".to_owned());
-        git.settings.push(format!("credential.helper=store --file='{quoted}'"));
+        git.settings.push(format!("credential.helper=store --file={quoted}"));
     }
     git.run(&["init", "--quiet", "--template="])?;
     git.run(&["remote", "add", "--", "origin", &repository.address()])?;

@@ -1,5 +1,7 @@
 //! Shell text, in which whatever came from a user or an image is a quoted word.
 
+use caulk_base::shell::quote;
+
 use crate::error::{HostError, Result};
 
 const COMMON: &str = include_str!("../scripts/common.sh");
@@ -55,11 +57,6 @@ impl Script {
     pub(super) fn text(&self, guard: &str) -> String {
         format!("{COMMON}{guard}{}", self.text)
     }
-}
-
-/// One word that a POSIX shell reads as exactly `text`.
-pub(crate) fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// A line of printable ASCII, which every `read` leaves alone, and `printf %b` turns into `text`.

@@ -35,13 +35,13 @@ pub(super) fn expand(
     Ok(rewriter.into_script())
 }
 
-/// `word` as one shell word.
+/// `word` as one shell word, which is left bare where that is safe.
 pub fn quote(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:,=@%+".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {
         Cow::Borrowed(word)
     } else {
-        Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
+        Cow::Owned(caulk_base::shell::quote(word))
     }
 }
 
