@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use caulk_base::{Diagnostic, RelPath};
-use caulk_spec::record::{PlacedFile, StepKey, StepKind};
+use caulk_image::App;
+use caulk_spec::record::{InstalledApp, PlacedFile, StepKey, StepKind};
 use serde_json::json;
 
 use super::progress::Prints;
@@ -68,16 +69,28 @@ impl<'a> Planner<'a> {
         let is_own = |path: &&RelPath| {
             path.is_root() || target.image.entry(path).is_some() || rendered.contains(*path)
         };
-        let work = found.work.iter().filter(is_own).cloned().collect();
-        Some(Damage { work, ..*found }).filter(|damage| *damage != Damage::default())
+        let unused = self.folders_of_idle_apps(target);
+        let work = found.work.iter().filter(is_own).filter(|path| !unused.contains(path));
+        Some(Damage { work: work.cloned().collect(), ..*found })
+            .filter(|damage| *damage != Damage::default())
+    }
+
+    /// Deleting an app takes its folder, and launching it brings that back.
+    fn folders_of_idle_apps(&self, target: &Target<'a>) -> Vec<RelPath> {
+        let is_idle = |app: &&App| self.apps_on(target).all(|it| it.name != app.name);
+        target.image.description.apps.iter().filter(is_idle).map(App::folder).collect()
+    }
+
+    fn apps_on(&self, target: &Target<'a>) -> impl Iterator<Item = &'a InstalledApp> + use<'a> {
+        let (id, host) = (target.entry.id(), target.host);
+        self.record().apps.iter().filter(move |app| app.image == id && app.host == host)
     }
 
     /// The files that were written over the image's own on that host.
     fn rendered_on(&self, target: &Target<'a>) -> impl Iterator<Item = &'a PlacedFile> + use<'a> {
-        let (record, id, host) = (self.record(), target.entry.id(), target.host);
-        let copied = record.success(&StepKey::of_image(StepKind::Copy, id, Some(host)));
-        let apps = record.apps.iter().filter(move |app| app.image == id && app.host == host);
-        copied.into_iter().flat_map(|copy| &copy.files).chain(apps.flat_map(|app| &app.files))
+        let copy = StepKey::of_image(StepKind::Copy, target.entry.id(), Some(target.host));
+        let copied = self.record().success(&copy).into_iter().flat_map(|copy| &copy.files);
+        copied.chain(self.apps_on(target).flat_map(|app| &app.files))
     }
 }
 
