@@ -93,16 +93,7 @@ fn handshake(
         (!known, key_type != "ssh-ed25519")
     });
     session.method_pref(MethodType::HostKey, &algorithms.join(","))?;
-    prefer_gcm(&session)?;
+    // AES would be no faster than the default cipher: libssh2 gives it to OpenSSL 16 bytes at a time.
     session.handshake()?;
     Ok(Greeted { session, socket })
-}
-
-/// libssh2's first choice is its own ChaCha20, which is several times slower than OpenSSL's AES.
-fn prefer_gcm(session: &Session) -> std::result::Result<(), ssh2::Error> {
-    let mut ciphers = session.supported_algs(MethodType::CryptCs)?;
-    ciphers.sort_by_key(|cipher| !cipher.contains("-gcm@"));
-    let ciphers = ciphers.join(",");
-    session.method_pref(MethodType::CryptCs, &ciphers)?;
-    session.method_pref(MethodType::CryptSc, &ciphers)
 }
