@@ -3,6 +3,7 @@
 use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::io::{self, ErrorKind, Read, Write};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use caulk_base::{Diagnostic, RelPath};
 use caulk_image::{Digest, FileEntry, FileKind};
@@ -15,11 +16,19 @@ use crate::{Image, Store, Verified};
 #[derive(Debug)]
 pub struct Tree {
     entries: Vec<FileEntry>,
-    /// Each file with the number of its layer.
-    files: Overlay<(usize, Extent)>,
+    files: Overlay<Stored>,
     layers: Vec<fs_err::File>,
     /// The numbers of the layers that are stored as plain tars.
     plain: HashMap<Digest, usize>,
+}
+
+/// Where a regular file lies.
+#[derive(Clone, Debug)]
+struct Stored {
+    layer: usize,
+    extent: Extent,
+    /// A file that goes to many hosts is checked once.
+    is_checked: Arc<Mutex<bool>>,
 }
 
 impl Tree {
@@ -36,7 +45,8 @@ impl Tree {
                 |error: Diagnostic| error.context(format!("layer {}", layer.digest.short()));
             let Unpacked { tar, compressed, changes } =
                 Unpacked::of(store, &layer.digest).map_err(in_layer)?;
-            let changes = changes.into_iter().map(|change| change.map(|extent| (number, extent)));
+            let stored = |extent| Stored { layer: number, extent, is_checked: Arc::default() };
+            let changes = changes.into_iter().map(|change| change.map(stored));
             files.apply(changes.collect()).map_err(in_layer)?;
             layers.push(tar);
             plain.extend((!compressed).then(|| (layer.digest.clone(), number)));
@@ -45,7 +55,7 @@ impl Tree {
         let entries = files.under(&root).map(|(path, node)| {
             let kind = match &node.kind {
                 NodeKind::Folder => FileKind::Folder,
-                NodeKind::File((_, Extent { size, digest, .. })) => {
+                NodeKind::File(Stored { extent: Extent { size, digest, .. }, .. }) => {
                     FileKind::File { size: *size, digest: digest.clone() }
                 }
                 NodeKind::Link(target) => FileKind::Link { target: target.clone() },
@@ -64,18 +74,25 @@ impl Tree {
         &self.entries
     }
 
-    /// Reads a regular file, following links that stay in the image, and checks its digest.
+    /// Reads a regular file, following links that stay in the image. Its digest is checked first.
     pub fn open(&self, path: &RelPath) -> io::Result<Box<dyn Read + Send + '_>> {
-        let (file, extent) = self.locate(path)?;
-        let content = ReadAt { file, offset: extent.offset };
-        Ok(Box::new(Verified::new(content, extent.digest.clone(), extent.size)))
+        let Stored { layer, extent, is_checked } = self.locate(path)?;
+        let content = || ReadAt { file: &self.layers[*layer], offset: extent.offset };
+        let mut is_checked = is_checked.lock().unwrap_or_else(PoisonError::into_inner);
+        if !*is_checked {
+            let mut verified = Verified::new(content(), extent.digest.clone(), extent.size);
+            io::copy(&mut verified, &mut io::sink())?;
+            *is_checked = true;
+        }
+        Ok(Box::new(content().take(extent.size)))
     }
 
     /// Reads a regular file from `offset` on, which the caller must check in another way.
     pub fn open_unverified(&self, path: &RelPath, offset: u64) -> io::Result<impl Read + use<>> {
-        let (file, extent) = self.locate(path)?;
+        let Stored { layer, extent, .. } = self.locate(path)?;
         let offset = offset.min(extent.size);
-        let content = ReadAt { file: file.try_clone()?, offset: extent.offset + offset };
+        let content =
+            ReadAt { file: self.layers[*layer].try_clone()?, offset: extent.offset + offset };
         Ok(content.take(extent.size - offset))
     }
 
@@ -90,7 +107,9 @@ impl Tree {
         let Some(&number) = self.plain.get(layer) else { return Ok(false) };
         let root = RelPath::root();
         let files = self.files.under(&root).filter_map(|(path, node)| match &node.kind {
-            NodeKind::File((of, extent)) if *of == number && is_at_hand(path) => {
+            NodeKind::File(Stored { layer, extent, .. })
+                if *layer == number && is_at_hand(path) =>
+            {
                 Some((extent.offset, extent.size, path))
             }
             _ => None,
@@ -100,10 +119,10 @@ impl Tree {
         super::outline::write(&self.layers[number], &files, outline).map(|()| true)
     }
 
-    fn locate(&self, path: &RelPath) -> io::Result<(&fs_err::File, &Extent)> {
+    fn locate(&self, path: &RelPath) -> io::Result<&Stored> {
         let resolved = self.files.resolve(path).map_err(|error| io::Error::other(error.message))?;
         match self.files.get(&resolved).map(|node| &node.kind) {
-            Some(NodeKind::File((layer, extent))) => Ok((&self.layers[*layer], extent)),
+            Some(NodeKind::File(stored)) => Ok(stored),
             _ => {
                 Err(io::Error::new(ErrorKind::NotFound, format!("the image has no file `{path}`")))
             }

@@ -1,7 +1,9 @@
 //! What the store promises to its callers, beyond what the commands reach.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, Permissions};
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 
 use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::archive::{self, Contents};
@@ -98,6 +100,27 @@ fn a_pinned_image_outlasts_its_name_and_an_open_tree_outlasts_its_image() -> Out
     let mut content = String::new();
     tree.open(&"f".parse()?)?.read_to_string(&mut content)?;
     assert_eq!(content, "content");
+    Ok(())
+}
+
+#[test]
+fn a_file_that_has_rotted_in_the_store_is_refused_each_time() -> Outcome {
+    let home = TempDir::new()?;
+    let store = Store::open(home.path())?;
+    let transaction = store.begin()?;
+    let digest = image(&transaction, "linux/amd64", "content")?.digest;
+    commit(transaction, &digest)?;
+    let image = store.image(&digest, &"linux/amd64".parse()?)?;
+    let tree = store.tree(&image)?;
+
+    let unpacked = format!("layers/v1/{}.tar", image.document.layers[0].digest.hex());
+    let layer = home.path().join(unpacked);
+    fs::set_permissions(&layer, Permissions::from_mode(0o600))?;
+    fs::write(&layer, fs::read_to_string(&layer)?.replace("content", "contest"))?;
+    for _ in 0..2 {
+        let error = tree.open(&"f".parse()?).err().ok_or("it was opened")?;
+        assert!(error.to_string().contains("damaged"), "{error}");
+    }
     Ok(())
 }
 
