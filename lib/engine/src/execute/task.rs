@@ -126,7 +126,7 @@ impl Executor<'_> {
         let entries: Vec<_> =
             tree.entries().iter().filter(|it| !is_omitted(&it.path)).cloned().collect();
         let synced =
-            host.sync_tree(&placement.folder, &entries, &|path| tree.open(path), &mut sending)?;
+            host.stage_tree(&placement.folder, &entries, &|path| tree.open(path), &mut sending)?;
         self.observer.progress(Progress::Sent {
             host: name,
             files: synced.files,

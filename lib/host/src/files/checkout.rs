@@ -10,7 +10,8 @@ use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
 use crate::shell::Script;
 
-const FUNCTIONS: &str = include_str!("../scripts/checkout.sh");
+const FUNCTIONS: &str =
+    concat!(include_str!("../scripts/flush.sh"), include_str!("../scripts/checkout.sh"));
 
 /// It has no `Debug`, since the bytes may hold secrets.
 #[derive(Clone, PartialEq, Eq)]
@@ -44,7 +45,7 @@ impl Host {
                 .call("make_if_missing", [rooted(part)]);
         }
         if rendered.is_empty() {
-            return self.ask(script.call("break_seal", [folder])).map(drop);
+            return self.ask(script.call("finish", [folder])).map(drop);
         }
 
         let folders: BTreeSet<_> = rendered.iter().flat_map(|file| ancestors(&file.path)).collect();
@@ -59,7 +60,7 @@ impl Host {
             .call_on_each("make_folders", &folders.iter().map(rooted).collect::<Vec<_>>())
             .call_on_each("discard", &files)
             .call("receive_rendered", [""; 0])
-            .call("break_seal", [folder]);
+            .call("finish", [folder]);
         self.send_archive(&script, |archive| {
             rendered.iter().try_for_each(|RenderedFile { path, mode, bytes }| {
                 archive.bytes(path.as_str(), *mode, bytes).map_err(naming(path))

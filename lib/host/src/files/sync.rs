@@ -12,16 +12,17 @@ use crate::error::Result;
 use crate::host::{Host, absolute};
 use crate::shell::Script;
 
-const FUNCTIONS: &str = include_str!("../scripts/sync.sh");
+const FUNCTIONS: &str =
+    concat!(include_str!("../scripts/flush.sh"), include_str!("../scripts/sync.sh"));
 
 /// The files that have arrived are noted this often, so that a broken transfer resumes near its end.
 const CHECKPOINT_BYTES: u64 = 4 << 20;
 
-/// What becomes of the files that the host has and the list lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Others {
-    Go,
-    Stay,
+enum Purpose {
+    Replace,
+    Stage,
+    Add,
 }
 
 impl Host {
@@ -35,7 +36,19 @@ impl Host {
         open: &Opener<'_>,
         progress: &mut dyn FnMut(u64, u64),
     ) -> Result<Synced> {
-        self.sync(folder, entries, Others::Go, open, progress)
+        self.sync(folder, entries, Purpose::Replace, open, progress)
+    }
+
+    /// As [`Self::sync_tree`], but it is [`Self::checkout`] that has the files written to the disk.
+    /// That covers the working copy too, and does not hold up making it.
+    pub fn stage_tree(
+        &mut self,
+        folder: &str,
+        entries: &[FileEntry],
+        open: &Opener<'_>,
+        progress: &mut dyn FnMut(u64, u64),
+    ) -> Result<Synced> {
+        self.sync(folder, entries, Purpose::Stage, open, progress)
     }
 
     /// As [`Self::sync_tree`], but nothing is removed. Files arrive in the order of `entries`.
@@ -46,19 +59,20 @@ impl Host {
         open: &Opener<'_>,
         progress: &mut dyn FnMut(u64, u64),
     ) -> Result<Synced> {
-        self.sync(folder, entries, Others::Stay, open, progress)
+        self.sync(folder, entries, Purpose::Add, open, progress)
     }
 
     fn sync(
         &mut self,
         folder: &str,
         entries: &[FileEntry],
-        others: Others,
+        purpose: Purpose,
         open: &Opener<'_>,
         progress: &mut dyn FnMut(u64, u64),
     ) -> Result<Synced> {
         let entries = self.placeable(entries);
         check_tree(&entries)?;
+        let adds = purpose == Purpose::Add;
         let mut script = Script::new(format!("read {folder}/manifest"), FUNCTIONS);
         let text = self.ask(script.call("print_manifest", [absolute(folder)?]))?;
         let manifest = manifest::parse(&String::from_utf8_lossy(&text))
@@ -68,14 +82,15 @@ impl Host {
         script.call("begin_transfer", [folder]);
         let is_fresh = manifest.is_none();
         if is_fresh {
-            let start = if others == Others::Go { "start_afresh" } else { "forget_files" };
+            let start = if adds { "forget_files" } else { "start_afresh" };
             script.call(start, [manifest::header()]);
         }
         let mut manifest = manifest.unwrap_or_default();
         let resumed = self.resume_files(folder, &mut manifest, &entries, open)?;
-        let Changes { stale, removals, missing } = match others {
-            Others::Go => Changes::between(&manifest, &entries),
-            Others::Stay => Changes::adding(&manifest, &entries),
+        let Changes { stale, removals, missing } = if adds {
+            Changes::adding(&manifest, &entries)
+        } else {
+            Changes::between(&manifest, &entries)
         };
         if !is_fresh && stale.is_empty() && missing.is_empty() {
             return Ok(Synced::of(resumed.into_iter()));
@@ -86,6 +101,9 @@ impl Host {
             .call("disown_paths", [stale])
             .call_on_each("discard", &removals)
             .call("receive_tree", [""; 0]);
+        if purpose != Purpose::Stage {
+            script.call("flush_later", [folder]);
+        }
 
         let mut sent: u64 = resumed.iter().sum();
         let total = Synced::of(missing.iter().filter_map(|entry| size(entry)).chain(resumed));
@@ -94,7 +112,7 @@ impl Host {
                 sent += bytes;
                 progress(sent, total.bytes);
             })?;
-            let mut next = if others == Others::Stay { manifest.clone() } else { Manifest::new() };
+            let mut next = if adds { manifest.clone() } else { Manifest::new() };
             next.extend(entries.iter().map(|entry| (entry.path.clone(), held(entry))));
             let lines = next.iter().map(|(path, held)| manifest::line(path, held));
             let text = manifest::header() + &lines.collect::<String>();

@@ -63,7 +63,8 @@ receive_rendered() {
     tar -xpf -
 }
 
-# break_seal FOLDER. It comes last, so that damage is found again if it was not all mended.
-break_seal() {
+# finish FOLDER. The seal is broken last, so that damage is found again if it was not all mended.
+finish() {
     [ ! -f "$1/seal" ] || rm -f "$1/seal"
+    flush_later "$1"
 }

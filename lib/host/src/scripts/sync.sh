@@ -1,6 +1,5 @@
 # shellcheck shell=sh
-# While a transfer runs, journal/ gets the lines that `manifest` lacks. An `unflushed.*` link names
-# the boot in which files were written that the disk may not have yet.
+# While a transfer runs, journal/ gets the lines that `manifest` lacks. flush.sh has more on `unflushed.*`.
 
 boot=unknown
 read -r boot 2>/dev/null </proc/sys/kernel/random/boot_id || :
@@ -64,10 +63,4 @@ receive_tree() {
     tar -xpf -
     mv -f manifest.next manifest.new
     commit_manifest
-    set -- unflushed.*
-    (
-        exec </dev/null >/dev/null 2>&1 3>&-
-        sync -f . || sync
-        rm -f "$@"
-    ) &
 }

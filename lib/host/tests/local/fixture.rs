@@ -60,6 +60,10 @@ impl Machine {
         self.send(Host::sync_tree, tree, content)
     }
 
+    pub(crate) fn stage(&mut self, tree: &Tree) -> Result<Synced, HostError> {
+        self.send(Host::stage_tree, tree, tree)
+    }
+
     pub(crate) fn add(&mut self, tree: &Tree) -> Result<Synced, HostError> {
         self.send(Host::add_to_tree, tree, tree)
     }

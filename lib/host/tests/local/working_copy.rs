@@ -1,3 +1,6 @@
+use std::time::Duration;
+use std::{fs, thread};
+
 use caulk_host::{HostError, RenderedFile};
 
 use crate::fixture::{FOLDER, Machine, Node, assert_fails, file, link, tree};
@@ -64,4 +67,21 @@ fn nothing_is_written_or_removed_through_a_link() {
     assert_fails(checkout(&mut machine, "", &[], &["folder/file"]), "folder is a link");
     assert_fails(checkout(&mut machine, "folder/file", &[], &[]), "folder is not a folder");
     assert_eq!(machine.tree("outside"), tree([("file", file("mine"))]));
+}
+
+#[test]
+fn staged_files_are_flushed_with_the_working_copy() {
+    let mut machine = Machine::new();
+    let folder = machine.path("image");
+    let is_flushed = || {
+        let mut names = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name());
+        !names.any(|name| name.to_string_lossy().starts_with("unflushed."))
+    };
+    for (content, rendered) in [("1", &[][..]), ("2", &["made"])] {
+        machine.stage(&tree([("a", file(content))])).unwrap();
+        assert!(!is_flushed());
+        checkout(&mut machine, ".", &[], rendered).unwrap();
+        let pause = |_: &u32| thread::sleep(Duration::from_millis(50));
+        assert!((0..2400).inspect(pause).any(|_| is_flushed()));
+    }
 }
