@@ -18,6 +18,7 @@ pub enum Check {
     Cgroups,
     Modules,
     Tools,
+    Instructions,
     Cpus,
     Memory,
     Swap,
@@ -32,7 +33,7 @@ pub enum Check {
     Runtime,
 }
 
-const NAMES: [(Check, &str); 22] = [
+const NAMES: [(Check, &str); 23] = [
     (Check::Login, "login"),
     (Check::Architecture, "architecture"),
     (Check::Name, "name"),
@@ -43,6 +44,7 @@ const NAMES: [(Check, &str); 22] = [
     (Check::Cgroups, "cgroups"),
     (Check::Modules, "modules"),
     (Check::Tools, "tools"),
+    (Check::Instructions, "instructions"),
     (Check::Cpus, "cpus"),
     (Check::Memory, "memory"),
     (Check::Swap, "swap"),

@@ -53,6 +53,8 @@ survey_system() {
     show programs /proc/[0-9]*/comm
     section cpus
     nproc 2>/dev/null || :
+    section x86-flags
+    sed -n '/^flags/ { s/.*://p; q; }' /proc/cpuinfo 2>/dev/null || :
 }
 
 survey_network() {

@@ -37,6 +37,8 @@ pub(crate) struct Survey {
     pub(crate) product_uuid: Option<String>,
     pub(crate) clock: Option<Clock>,
     pub(crate) cpus: Option<u32>,
+    /// Empty on other processors.
+    pub(crate) x86_flags: BTreeSet<String>,
     /// In bytes.
     pub(crate) memory: Option<u64>,
     pub(crate) swaps: Vec<String>,
@@ -95,6 +97,7 @@ impl Survey {
             product_uuid: text("product-uuid"),
             clock: sections.first("clock").and_then(|time| Clock::parse(time, asked, answered)),
             cpus: sections.first("cpus").and_then(|count| count.parse().ok()),
+            x86_flags: sections.words("x86-flags").map(str::to_owned).collect(),
             memory: memory.and_then(|kibibytes| kibibytes.parse::<u64>().ok()?.checked_mul(1024)),
             swaps: swaps.map(str::to_owned).collect(),
             enforces_selinux: sections.first("selinux") == Some("1"),

@@ -10,6 +10,8 @@ const OUTPUT: &str = "
 /srv/mystery\t/srv\t
 #hostname
 Edge-1
+#x86-flags
+ fpu sse2
 #meminfo
 MemTotal:        2048 kB
 #swaps
@@ -66,6 +68,7 @@ fn the_kernels_tables_are_read() {
     assert_eq!(survey.hostname, "Edge-1");
     assert_eq!(survey.clock, Some(Clock { least: 8.0, most: 11.0 }));
     assert_eq!((survey.memory, survey.cpus), (Some(2 << 20), None));
+    assert_eq!(survey.x86_flags, ["fpu", "sse2"].map(str::to_owned).into());
     assert_eq!(survey.swaps, ["/swap.img"]);
     assert_eq!((survey.has_cgroup_v2, survey.controllers), (false, ["cpu".to_owned()].into()));
     assert!(survey.modules.contains("overlay"));

@@ -15,6 +15,8 @@ const MASTER_MEMORY: u64 = 1700 * MIB;
 /// With less free, the kubelet by default removes images and evicts Pods.
 const FREE_PERCENT: u64 = 15;
 const AMPLE_SPACE: u64 = 4096 * MIB;
+/// What x86-64-v2 adds. The glibc in the released binary is compiled for that level.
+const X86_64_V2: [&str; 6] = ["cx16", "lahf_lm", "popcnt", "sse4_1", "sse4_2", "ssse3"];
 
 const PROGRAM_FOLDERS: [&str; 3] = [CAULK_ON_HOSTS, "/usr/local/bin", "/opt/cni/bin"];
 const DATA_FOLDERS: [&str; 3] = ["/var/lib/kubelet", "/var/lib/containerd", "/var/lib/etcd"];
@@ -27,7 +29,7 @@ pub(super) fn folders(data_root: &str) -> Vec<String> {
 
 pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
     let mut findings: Vec<Finding> =
-        [cpus, memory, swap].iter().filter_map(|rule| rule(case)).collect();
+        [instructions, cpus, memory, swap].iter().filter_map(|rule| rule(case)).collect();
     let data_root = case.needs.data_root;
     let elsewhere = |path: &str| if path == data_root { ", or move spec.dataRoot" } else { "" };
     for (path, folder) in filesystems(case, [data_root].into_iter().chain(PROGRAM_FOLDERS)) {
@@ -64,6 +66,17 @@ fn filesystems<'a>(
     let mut seen = BTreeSet::new();
     let known = paths.filter_map(|path| Some((path, case.survey.folders.get(path)?)));
     known.filter(|(_, folder)| seen.insert(&folder.mount_point)).collect()
+}
+
+fn instructions(case: &Case<'_>) -> Option<Finding> {
+    let flags = &case.survey.x86_flags;
+    let missing: Vec<&str> = X86_64_V2.into_iter().filter(|flag| !flags.contains(*flag)).collect();
+    (!flags.is_empty() && !missing.is_empty()).then(|| {
+        let problem =
+            format!("its CPU lacks {}, which caulk's released binary needs", missing.join(", "));
+        Finding::error(Check::Instructions, problem)
+            .mend("give a virtual machine the CPU type `host` or x86-64-v2, not qemu64 or kvm64")
+    })
 }
 
 fn cpus(case: &Case<'_>) -> Option<Finding> {

@@ -212,6 +212,14 @@ fn resources() {
     assert_rows(
         |_| (),
         &[
+            (|it| it.worker.survey.x86_flags = set(&["sse2", "cx16"]), "worker instructions error"),
+            (
+                |it| {
+                    let flags = ["cx16", "lahf_lm", "popcnt", "sse4_1", "sse4_2", "ssse3"];
+                    it.worker.survey.x86_flags = set(&flags);
+                },
+                "",
+            ),
             (|it| it.master.survey.cpus = Some(1), "master cpus error"),
             (|it| it.master.survey.memory = Some(GIB), "master memory error"),
             (|it| (it.worker.survey.cpus, it.worker.survey.memory) = (Some(1), Some(GIB)), ""),
