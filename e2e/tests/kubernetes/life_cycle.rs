@@ -94,6 +94,7 @@ fn it_goes_on_without_its_first_master(cluster: &Cluster) {
     cluster.run("delete --masters <host1> --yes").succeeds();
     assert_eq!(master.fields("nodes", "{.metadata.name}")[0], "host2");
     assert_eq!(healthy_etcd_members(cluster), ["host2", "host3"]);
+    cluster.run("plan --check").succeeds();
 }
 
 fn the_first_master_is_replaced_at_its_address(cluster: &Cluster) {

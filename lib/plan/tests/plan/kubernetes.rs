@@ -149,6 +149,20 @@ fn a_dead_master_goes_before_its_successor_comes_and_a_live_one_after() {
 }
 
 #[test]
+fn delete_takes_a_master_out_of_the_balancers_that_stay() {
+    for unreachable in [[].into(), [HostId(1)].into()] {
+        let mut world = running("kube:1.33.0", &[1, 2, 3], &[4]);
+        (world.unreachable, world.only_deletes) = (unreachable, true);
+        let shrunk = spec("kube:1.33.0", &[2, 3], &[4], "");
+        let outline = world.outline(&shrunk);
+        assert!(outline.starts_with("Evict 2, Services 234, "), "{outline}");
+        world.execute(usize::MAX);
+        world.only_deletes = false;
+        assert_eq!(world.outline(&shrunk), "");
+    }
+}
+
+#[test]
 fn what_would_break_the_cluster_is_refused() {
     let subnet = "kubeadm: [{kind: ClusterConfiguration, networking: {podSubnet: 10.0.0.0/8}}]";
     let cases: [(&[u32], _, _); 9] = [

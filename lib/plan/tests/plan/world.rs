@@ -13,6 +13,8 @@ use crate::images::Images;
 pub(crate) struct World {
     pub(crate) record: Record,
     pub(crate) unreachable: BTreeSet<HostId>,
+    /// The goal is that of `delete`, and not of `apply`.
+    pub(crate) only_deletes: bool,
     images: Images,
 }
 
@@ -21,6 +23,7 @@ impl World {
         Self {
             record: Record::new(Default::default(), "id".to_owned()),
             unreachable: BTreeSet::new(),
+            only_deletes: false,
             images: Images::new(),
         }
     }
@@ -65,7 +68,7 @@ impl World {
     }
 
     pub(crate) fn try_plan(&self) -> Result<Plan, Diagnostics> {
-        let installs = self.record.hosts.values().any(|host| !host.leaving);
+        let installs = !self.only_deletes && self.record.hosts.values().any(|host| !host.leaving);
         let record = &self.record;
         let (images, hosts) =
             (record.images.keys().cloned().collect(), record.hosts.keys().copied().collect());

@@ -21,11 +21,10 @@ impl<'a> Planner<'a> {
             return Ok(());
         }
         self.evict(&wanted, |_, _| true)?;
-        if self.inputs.goal.installs {
-            self.serve(&wanted, true);
-        } else {
+        if !self.inputs.goal.installs {
             self.supply(&wanted, &[])?;
         }
+        self.serve(&wanted, true);
         self.clean(wanted.entry.id());
         Ok(())
     }
