@@ -20,6 +20,17 @@ pub trait FileSystem {
     /// [`io::ErrorKind::NotFound`] if nothing is there.
     fn resolve(&self, path: &Path) -> io::Result<Entry>;
 
+    /// As [`Self::resolve`], for a path with no `.` or `..` that lies near `folder`, which that
+    /// gave. Provide it where the part that they share need not be looked at again.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Self::resolve`].
+    fn resolve_near(&self, folder: &Path, path: &Path) -> io::Result<Entry> {
+        _ = folder;
+        self.resolve(path)
+    }
+
     /// What a path names, if anything. Provide it where that is cheaper than [`Self::resolve`].
     fn kind(&self, path: &Path) -> Option<EntryKind> {
         self.resolve(path).ok().map(|entry| entry.kind)

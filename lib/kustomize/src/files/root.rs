@@ -152,7 +152,7 @@ impl<'a> Root<'a> {
     }
 
     fn resolve(&self, path: &Path) -> Result<Entry> {
-        let resolved = self.files.resolve(&clean_path(&self.folder.join(path)));
+        let resolved = self.files.resolve_near(&self.folder, &clean_path(&self.folder.join(path)));
         resolved.map_err(|error| self.unreadable(path, &error))
     }
 
