@@ -15,12 +15,14 @@ quietly() {
 
 # wait_for SECONDS WHAT COMMAND... Shows what the command said only if it never succeeds.
 wait_for() {
-    wait_seconds=$1 wait_what=$2 wait_end=$(($(date +%s) + $1))
+    wait_seconds=$1 wait_what=$2 wait_end=$(($(date +%s) + $1)) wait_tries=0
     shift 2
     until wait_said=$("$@" 2>&1); do
         [ "$(date +%s)" -lt "$wait_end" ] ||
             fail "waited $wait_seconds s for $wait_what${wait_said:+: $wait_said}"
-        sleep 1
+        # Most waits are short. Not every `sleep` knows fractions.
+        wait_tries=$((wait_tries + 1))
+        { [ "$wait_tries" -le 10 ] && sleep 0.1 2>/dev/null; } || sleep 1
     done
 }
 
