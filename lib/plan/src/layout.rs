@@ -35,6 +35,11 @@ impl Layout {
         format!("{}/kubernetes", self.root)
     }
 
+    /// Holds the files of the cluster's registry.
+    pub fn registry(&self) -> String {
+        format!("{}/registry", self.kubernetes())
+    }
+
     /// A master's copy of the record and the images.
     pub fn kept(&self) -> String {
         format!("{}/kept", self.root)

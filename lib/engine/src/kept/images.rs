@@ -2,6 +2,7 @@
 //!
 //! A layer that is a plain tar is kept as an outline beside a pristine copy of its files, which the
 //! master often has already. So keeping it costs little, and a small change travels as one.
+//! Container images are linked from the master's registry, where that has them.
 
 use std::collections::HashMap;
 use std::io::{self, BufWriter, Read, Seek, Write};
@@ -140,7 +141,9 @@ impl Listing {
                 Content::Made(file) => Box::new(file.reopen()?),
             })
         };
-        host.sync_tree(&format!("{kept}/store"), &store.entries, &open, &mut sending)?;
+        let folder = format!("{kept}/store");
+        host.borrow(&folder, &store.entries, &cluster.layout().registry())?;
+        host.sync_tree(&folder, &store.entries, &open, &mut sending)?;
         host.keep_only(&format!("{kept}/images"), &own)
     }
 }
@@ -163,7 +166,8 @@ impl Store {
         let path: RelPath = name.parse()?;
         if !self.contents.contains_key(&path) {
             let kind = FileKind::File { size, digest: digest.clone() };
-            self.entries.push(FileEntry { path: path.clone(), mode: 0o600, kind });
+            // The mode of the registry's files. Only root can enter the folder.
+            self.entries.push(FileEntry { path: path.clone(), mode: 0o644, kind });
             self.contents.insert(path, content);
         }
         Ok(())

@@ -10,7 +10,7 @@ use crate::error::{HostError, Result};
 const HEADER: &str = "caulk-manifest ";
 const VERSION: u32 = 1;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Held {
     /// With no mode, it was on its way: it is a folder, or missing.

@@ -1,6 +1,7 @@
 //! Placing files on a host, and taking them away.
 
 mod archive;
+mod borrow;
 mod changes;
 mod checkout;
 mod folder;

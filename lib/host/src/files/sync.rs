@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::host::{Host, absolute};
 use crate::shell::Script;
 
-const FUNCTIONS: &str =
+pub(super) const FUNCTIONS: &str =
     concat!(include_str!("../scripts/flush.sh"), include_str!("../scripts/sync.sh"));
 
 /// The files that have arrived are noted this often, so that a broken transfer resumes near its end.
@@ -73,10 +73,7 @@ impl Host {
         let entries = self.placeable(entries);
         check_tree(&entries)?;
         let adds = purpose == Purpose::Add;
-        let mut script = Script::new(format!("read {folder}/manifest"), FUNCTIONS);
-        let text = self.ask(script.call("print_manifest", [absolute(folder)?]))?;
-        let manifest = manifest::parse(&String::from_utf8_lossy(&text))
-            .map_err(|error| error.context(format!("{folder}/manifest")))?;
+        let manifest = self.read_manifest(folder)?;
 
         let mut script = Script::new(format!("copy files to {folder}"), FUNCTIONS);
         script.call("begin_transfer", [folder]);
@@ -119,6 +116,14 @@ impl Host {
             archive.bytes("manifest.next", 0o644, text.as_bytes())
         })?;
         Ok(total)
+    }
+
+    /// `None` if the folder's pristine files cannot be trusted.
+    pub(super) fn read_manifest(&mut self, folder: &str) -> Result<Option<Manifest>> {
+        let mut script = Script::new(format!("read {folder}/manifest"), FUNCTIONS);
+        let text = self.ask(script.call("print_manifest", [absolute(folder)?]))?;
+        manifest::parse(&String::from_utf8_lossy(&text))
+            .map_err(|error| error.context(format!("{folder}/manifest")))
     }
 
     /// Without root, the owner needs rights to copy and replace what the image locks.

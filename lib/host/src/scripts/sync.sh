@@ -58,6 +58,11 @@ disown_paths() {
     printf %s "$1" >journal/0
 }
 
+# link_file FROM TO LINE. One that cannot be linked is left to travel.
+link_file() {
+    if [ -f "$1" ] && [ ! -L "$1" ] && ln -f "$1" "$2" 2>/dev/null; then printf '\n%s' "$3" >>manifest; fi
+}
+
 # The new manifest comes last, so a stream that was cut short cannot pass for a whole one.
 receive_tree() {
     tar -xpf -

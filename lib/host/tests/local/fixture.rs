@@ -68,6 +68,11 @@ impl Machine {
         self.send(Host::add_to_tree, tree, tree)
     }
 
+    pub(crate) fn borrow(&mut self, tree: &Tree, lender: &str) {
+        let entries: Vec<_> = tree.iter().map(|(path, node)| node.entry(path)).collect();
+        self.host.borrow(&self.path("image"), &entries, &self.path(lender)).unwrap();
+    }
+
     fn send(
         &mut self,
         transfer: Transfer,

@@ -100,6 +100,27 @@ fn adding_sends_what_is_lacking_and_removes_nothing_even_after_a_power_cut() {
 }
 
 #[test]
+fn only_what_cannot_be_borrowed_travels() {
+    let mut machine = Machine::new();
+    let offer = [("a", FOLDER), ("a/b", file("lent")), ("lost", file("22")), ("mode", file("1"))];
+    machine.stage(&tree(offer)).unwrap();
+    fs::rename(machine.path("image"), machine.path("lender")).unwrap();
+    fs::remove_file(machine.path("lender/pristine/lost")).unwrap();
+
+    let private = Node::File(0o600, "1".into());
+    let image = tree([("b", file("lent")), ("lost", file("22")), ("mode", private)]);
+    machine.borrow(&image, "absent");
+    machine.borrow(&image, "lender");
+    assert_eq!(machine.sync(&image).unwrap(), Synced { files: 2, bytes: 3 });
+    assert_eq!(machine.tree("image/pristine"), image);
+
+    machine.borrow(&image, "lender");
+    assert_eq!(machine.sync(&image).unwrap(), Synced::default());
+    machine.sync(&tree([("b", file("other"))])).unwrap();
+    assert_eq!(machine.read("lender/pristine/a/b"), "lent");
+}
+
+#[test]
 fn a_private_file_replaces_what_was_there_and_gets_its_folders() {
     let mut machine = Machine::new();
     machine.write("etc/old", "readable by all");

@@ -310,8 +310,9 @@ impl<'a> Planner<'a> {
             };
 
             let mut task = self.task(key, host, reason, Prints::of(&inputs));
-            let name = if is_external { "outbox" } else { "registry" };
-            let folder = format!("{}/{name}", self.inputs.layout.kubernetes());
+            let layout = self.inputs.layout;
+            let outbox = is_external.then(|| format!("{}/outbox", layout.kubernetes()));
+            let folder = outbox.unwrap_or_else(|| layout.registry());
             let content = format!("{folder}/pristine");
             if let Keeper::Rootfs { data } = &registry.keeper {
                 task.lines = vec![Script::Services.line(

@@ -1,0 +1,48 @@
+//! Spares a transfer the files that the host has in another folder.
+
+use std::collections::HashMap;
+
+use caulk_base::RelPath;
+use caulk_image::FileEntry;
+
+use super::changes::held;
+use super::manifest::{self, Held};
+use super::sync::FUNCTIONS;
+use crate::error::Result;
+use crate::host::Host;
+use crate::shell::Script;
+
+impl Host {
+    /// Links into `<folder>/pristine` those files at the top of `entries` that it lacks, and that
+    /// `<lender>/pristine` has with the same content and mode. [`Self::sync_tree`] brings the rest.
+    ///
+    /// The links are hard, so neither folder's files may ever be changed in place.
+    pub fn borrow(&mut self, folder: &str, entries: &[FileEntry], lender: &str) -> Result<()> {
+        let Some(offered) = self.read_manifest(lender)? else { return Ok(()) };
+        let files = offered.iter().filter(|(_, held)| matches!(held, Held::File(..)));
+        let sources: HashMap<_, _> = files.map(|(path, held)| (held, path)).collect();
+        let own = self.read_manifest(folder)?;
+
+        let is_lacking = |path: &RelPath| own.as_ref().is_none_or(|own| !own.contains_key(path));
+        let link = |entry: &FileEntry| {
+            let (path, held) = (&entry.path, held(entry));
+            let is_due = path.parent().is_some_and(|parent| parent.is_root()) && is_lacking(path);
+            let from = format!("{lender}/pristine/{}", sources.get(&held).filter(|_| is_due)?);
+            Some([from, format!("pristine/{path}"), manifest::line(path, &held)])
+        };
+        let links: Vec<_> = entries.iter().filter_map(link).collect();
+        if links.is_empty() {
+            return Ok(());
+        }
+
+        let mut script = Script::new(format!("link files into {folder}"), FUNCTIONS);
+        script.call("begin_transfer", [folder]);
+        if own.is_none() {
+            script.call("start_afresh", [manifest::header()]);
+        }
+        for link in links {
+            script.call("link_file", link);
+        }
+        self.ask(script.call("flush_later", [folder])).map(drop)
+    }
+}
