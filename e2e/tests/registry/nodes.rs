@@ -4,7 +4,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use caulk_e2e::{Caulk, Daemon, Outcome, Registry, caulk_binary};
-use caulk_host::{Host, Synced};
+use caulk_host::{Host, Synced, Transfer};
 use caulk_image::Platform;
 use caulk_oci::Store;
 use caulk_registry::layout::Stock;
@@ -26,7 +26,13 @@ fn try_stock(caulk: &Caulk, keeps_origin: bool) -> Result<Synced, caulk_base::Di
     let stock = Stock::of(store.blobs(), &digest, tree, keeps_origin)?;
     let folder = caulk.home().join("node").display().to_string();
     let mut host = Host::local(vec![("PATH".to_owned(), "/usr/bin:/bin".to_owned())]);
-    Ok(host.add_to_tree(&folder, &stock.entries(), &|path| stock.open(path), &mut |_, _| ())?)
+    Ok(host.sync_tree(
+        &folder,
+        &stock.entries(),
+        Transfer::Add,
+        &|path| stock.open(path),
+        &mut |_, _| (),
+    )?)
 }
 
 #[track_caller]

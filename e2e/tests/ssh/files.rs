@@ -3,7 +3,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use caulk_base::RelPath;
-use caulk_host::{ErrorKind, Host, HostError, Identity, Job, RenderedFile, Synced};
+use caulk_host::{ErrorKind, Host, HostError, Identity, Job, RenderedFile, Synced, Transfer};
 use caulk_image::{Digest, FileEntry, FileKind};
 
 use crate::jobs::{every_shell, signal_sessions};
@@ -30,7 +30,7 @@ fn sync(
         }
         _ => Err(io::ErrorKind::NotFound.into()),
     };
-    host.sync_tree(folder, entries, &open, progress)
+    host.sync_tree(folder, entries, Transfer::Replace, &open, progress)
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! One step on one host.
 
 use caulk_base::{Diagnostic, RelPath};
-use caulk_host::{Host, Identity, RenderedFile};
+use caulk_host::{Host, Identity, RenderedFile, Transfer};
 use caulk_plan::{Placement, Reason, Task};
 use caulk_spec::record::{Event, HostId, StepKind};
 
@@ -125,8 +125,8 @@ impl Executor<'_> {
             |path: &RelPath| placement.omit.iter().any(|it| path.strip_prefix(it).is_some());
         let entries: Vec<_> =
             tree.entries().iter().filter(|it| !is_omitted(&it.path)).cloned().collect();
-        let synced =
-            host.stage_tree(&placement.folder, &entries, &|path| tree.open(path), &mut sending)?;
+        let (folder, open) = (&placement.folder, |path: &RelPath| tree.open(path));
+        let synced = host.sync_tree(folder, &entries, Transfer::Stage, &open, &mut sending)?;
         self.observer.progress(Progress::Sent {
             host: name,
             files: synced.files,
@@ -141,6 +141,6 @@ impl Executor<'_> {
                 bytes: file.bytes.clone(),
             });
         }
-        Ok(host.checkout(&placement.folder, &placement.parts, &placement.keep, &files)?)
+        Ok(host.checkout(folder, &placement.parts, &placement.keep, &files)?)
     }
 }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::io::{self, BufWriter, Read, Seek, Write};
 
 use caulk_base::{Diagnostic, RelPath};
-use caulk_host::{Host, HostError};
+use caulk_host::{Host, HostError, Transfer};
 use caulk_image::{Digest, FileEntry, FileKind, Hasher, Platform, Reference};
 use caulk_oci::files::fill_outline;
 use caulk_oci::{Descriptor, Transaction};
@@ -125,7 +125,8 @@ impl Listing {
             if needs_files && !is_placed {
                 let entries = opened.tree.entries().iter().filter(|it| is_at_hand(&it.path));
                 let entries: Vec<FileEntry> = entries.cloned().collect();
-                host.sync_tree(folder, &entries, &|path| opened.tree.open(path), &mut sending)?;
+                let open = |path: &RelPath| opened.tree.open(path);
+                host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?;
                 own.extend(folder.rsplit('/').next().map(str::to_owned));
             }
             let (name, digest, folder) = (name.clone(), digest.clone(), folder.clone());
@@ -143,7 +144,7 @@ impl Listing {
         };
         let folder = format!("{kept}/store");
         host.borrow(&folder, &store.entries, &cluster.layout().registry())?;
-        host.sync_tree(&folder, &store.entries, &open, &mut sending)?;
+        host.sync_tree(&folder, &store.entries, Transfer::Replace, &open, &mut sending)?;
         host.keep_only(&format!("{kept}/images"), &own)
     }
 }

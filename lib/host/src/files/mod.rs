@@ -18,6 +18,7 @@ use caulk_base::RelPath;
 
 pub use checkout::RenderedFile;
 pub use seal::Damage;
+pub use sync::Transfer;
 
 use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};

@@ -18,61 +18,33 @@ pub(super) const FUNCTIONS: &str =
 /// The files that have arrived are noted this often, so that a broken transfer resumes near its end.
 const CHECKPOINT_BYTES: u64 = 4 << 20;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Purpose {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    /// Removes all else from the folder.
     Replace,
+    /// As `Replace`, but it is [`Host::checkout`] that has the files written to the disk. That
+    /// covers the working copy too, and does not hold up making it.
     Stage,
+    /// Removes nothing.
     Add,
 }
 
 impl Host {
-    /// Makes `<folder>/pristine` equal `entries`, in which every parent precedes its children.
+    /// Brings `entries` to `<folder>/pristine` in their order, in which every parent precedes its
+    /// children.
     ///
     /// Only what `<folder>/manifest` lacks travels. `progress` gets the bytes sent and their total.
     pub fn sync_tree(
         &mut self,
         folder: &str,
         entries: &[FileEntry],
-        open: &Opener<'_>,
-        progress: &mut dyn FnMut(u64, u64),
-    ) -> Result<Synced> {
-        self.sync(folder, entries, Purpose::Replace, open, progress)
-    }
-
-    /// As [`Self::sync_tree`], but it is [`Self::checkout`] that has the files written to the disk.
-    /// That covers the working copy too, and does not hold up making it.
-    pub fn stage_tree(
-        &mut self,
-        folder: &str,
-        entries: &[FileEntry],
-        open: &Opener<'_>,
-        progress: &mut dyn FnMut(u64, u64),
-    ) -> Result<Synced> {
-        self.sync(folder, entries, Purpose::Stage, open, progress)
-    }
-
-    /// As [`Self::sync_tree`], but nothing is removed. Files arrive in the order of `entries`.
-    pub fn add_to_tree(
-        &mut self,
-        folder: &str,
-        entries: &[FileEntry],
-        open: &Opener<'_>,
-        progress: &mut dyn FnMut(u64, u64),
-    ) -> Result<Synced> {
-        self.sync(folder, entries, Purpose::Add, open, progress)
-    }
-
-    fn sync(
-        &mut self,
-        folder: &str,
-        entries: &[FileEntry],
-        purpose: Purpose,
+        transfer: Transfer,
         open: &Opener<'_>,
         progress: &mut dyn FnMut(u64, u64),
     ) -> Result<Synced> {
         let entries = self.placeable(entries);
         check_tree(&entries)?;
-        let adds = purpose == Purpose::Add;
+        let adds = transfer == Transfer::Add;
         let manifest = self.read_manifest(folder)?;
 
         let mut script = Script::new(format!("copy files to {folder}"), FUNCTIONS);
@@ -98,7 +70,7 @@ impl Host {
             .call("disown_paths", [stale])
             .call_on_each("discard", &removals)
             .call("receive_tree", [""; 0]);
-        if purpose != Purpose::Stage {
+        if transfer != Transfer::Stage {
             script.call("flush_later", [folder]);
         }
 

@@ -5,18 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use caulk_base::RelPath;
-use caulk_host::{Host, HostError, Opener, Synced};
+use caulk_host::{Host, HostError, Synced, Transfer};
 use caulk_image::{Digest, FileEntry, FileKind};
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
-
-type Transfer = fn(
-    &mut Host,
-    &str,
-    &[FileEntry],
-    &Opener<'_>,
-    &mut dyn FnMut(u64, u64),
-) -> Result<Synced, HostError>;
 
 /// This machine, and a folder whose name any slip in quoting would break.
 pub(crate) struct Machine {
@@ -57,15 +49,15 @@ impl Machine {
         tree: &Tree,
         content: &Tree,
     ) -> Result<Synced, HostError> {
-        self.send(Host::sync_tree, tree, content)
+        self.send(Transfer::Replace, tree, content)
     }
 
     pub(crate) fn stage(&mut self, tree: &Tree) -> Result<Synced, HostError> {
-        self.send(Host::stage_tree, tree, tree)
+        self.send(Transfer::Stage, tree, tree)
     }
 
     pub(crate) fn add(&mut self, tree: &Tree) -> Result<Synced, HostError> {
-        self.send(Host::add_to_tree, tree, tree)
+        self.send(Transfer::Add, tree, tree)
     }
 
     pub(crate) fn borrow(&mut self, tree: &Tree, lender: &str) {
@@ -85,7 +77,7 @@ impl Machine {
             _ => Err(std::io::ErrorKind::NotFound.into()),
         };
         let folder = self.path("image");
-        transfer(&mut self.host, &folder, &entries, &open, &mut |_, _| ())
+        self.host.sync_tree(&folder, &entries, transfer, &open, &mut |_, _| ())
     }
 
     pub(crate) fn tree(&self, name: &str) -> Tree {

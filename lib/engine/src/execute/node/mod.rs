@@ -10,8 +10,8 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use caulk_base::Diagnostic;
-use caulk_host::{Host, Synced};
+use caulk_base::{Diagnostic, RelPath};
+use caulk_host::{Host, Synced, Transfer};
 use caulk_image::{Digest, Platform};
 use caulk_plan::kubernetes::{Cargo, Delivery};
 use caulk_plan::{Plan, Task};
@@ -95,7 +95,8 @@ impl Executor<'_> {
                 let platform = platform.cloned().unwrap_or_else(Platform::native);
                 let read = || Binary::read(context.caulk_for(&platform)?);
                 let binary = binaries.once(platform.clone(), read)?;
-                Ok(host.sync_tree(folder, &[binary.entry()?], &|_| binary.open(), &mut sending)?)
+                let (entries, open) = ([binary.entry()?], |_: &RelPath| binary.open());
+                Ok(host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?)
             }
             Cargo::Containers { image, keeps_origin } => {
                 let stock =
@@ -103,8 +104,8 @@ impl Executor<'_> {
                         let tree = self.catalog.open(image, platform)?.tree;
                         Stock::of(context.store.blobs(), image, tree, *keeps_origin)
                     })?;
-                let entries = stock.entries();
-                Ok(host.add_to_tree(folder, &entries, &|path| stock.open(path), &mut sending)?)
+                let (entries, open) = (stock.entries(), |path: &RelPath| stock.open(path));
+                Ok(host.sync_tree(folder, &entries, Transfer::Add, &open, &mut sending)?)
             }
         }
     }
