@@ -1,6 +1,6 @@
 //! Finds out before a bundle travels whether its helmfiles can be launched from it.
 
-use caulk_base::{Diagnostic, Diagnostics, Severity};
+use caulk_base::{Diagnostic, Diagnostics};
 use caulk_engine::{ApplyRequest, Cluster, Context, Mode, Observer, Progress, Request};
 use caulk_helmfile::run::app::NOT_CARRIED;
 use caulk_image::AppKind;
@@ -39,7 +39,7 @@ pub(super) fn rehearse(options: &CreateOptions, settings: &Settings) -> Result<(
         return Err(faults);
     }
     for fault in faults.iter().cloned() {
-        let warning = Diagnostic { severity: Severity::Warning, ..fault };
+        let warning = fault.into_warning();
         terminal::report(&warning.context("as it is, the bundle will not apply"));
     }
     Ok(())

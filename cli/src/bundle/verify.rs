@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use caulk_base::{Diagnostic, Severity};
+use caulk_base::Diagnostic;
 use clap::Args;
 
 use super::open::{Key, with_bundle};
@@ -31,8 +31,7 @@ impl Verify {
             bundle.verify().map(|()| (id, signer, lack))
         })?;
         // It may be meant for another machine's store.
-        lack.into_iter()
-            .for_each(|it| terminal::report(&Diagnostic { severity: Severity::Warning, ..it }));
+        lack.into_iter().for_each(|it| terminal::report(&it.into_warning()));
         let signature = match signer {
             Some(signer) if self.key.trusted().is_some() => format!("signed by {signer}"),
             Some(_) => "its signer was not checked".to_owned(),

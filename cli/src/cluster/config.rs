@@ -1,6 +1,6 @@
 //! `caulk config`.
 
-use caulk_base::{Diagnostic, Diagnostics, Severity};
+use caulk_base::{Diagnostic, Diagnostics};
 use caulk_spec::{Cluster, Secret};
 use clap::{Args, ValueEnum};
 
@@ -48,10 +48,7 @@ impl Config {
                     return Ok(super::explain::print(&loaded.explain(field)?, self.output)?);
                 }
                 if let Some(reason) = loaded.not_applicable {
-                    terminal::report(
-                        &Diagnostic { severity: Severity::Warning, ..reason }
-                            .context("this cannot be applied"),
-                    );
+                    terminal::report(&reason.into_warning().context("this cannot be applied"));
                 }
                 (
                     self.which.cluster.unwrap_or_else(|| loaded.cluster.name().clone()),

@@ -79,7 +79,7 @@ impl Frame {
     pub(super) fn finish(&self, matched: Matched) -> Outcome {
         let Matched::None(why) = matched else { return Ok(ExitCode::SUCCESS) };
         if self.allows_no_match {
-            self.helmfile.report(Diagnostic { severity: Severity::Warning, ..why });
+            self.helmfile.report(why.into_warning());
             return Ok(ExitCode::SUCCESS);
         }
         terminal::report(&why);

@@ -41,6 +41,12 @@ impl Diagnostic {
         Self { severity: Severity::Note, ..Self::error(message) }
     }
 
+    /// For a failure that the work goes on past.
+    #[must_use]
+    pub fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
     /// Points at a place. Values that came from no file pass `None`.
     #[must_use]
     pub fn at<'a>(self, span: impl Into<Option<&'a Span>>) -> Self {

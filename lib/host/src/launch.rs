@@ -2,7 +2,7 @@
 //!
 //! It travels through pipes alone, so no env value is ever on a disk or a command line.
 
-use caulk_base::shell::quote;
+use caulk_base::shell::{is_identifier, quote};
 
 use crate::error::{HostError, Result};
 use crate::job::Program;
@@ -74,9 +74,4 @@ fn export(key: &str, value: &str) -> Result<String> {
         return Err(HostError::invalid(message));
     }
     Ok(format!("export {key}={} || exit\n", quote(value)))
-}
-
-fn is_identifier(key: &str) -> bool {
-    key.starts_with(|c: char| !c.is_ascii_digit())
-        && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
+use caulk_base::shell::is_identifier;
 use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -114,11 +115,6 @@ impl Env {
     pub fn assignments(&self) -> impl Iterator<Item = String> {
         self.iter().flat_map(|(key, items)| items.iter().map(move |item| format!("{key}={item}")))
     }
-}
-
-pub(crate) fn is_identifier(key: &str) -> bool {
-    key.starts_with(|c: char| !c.is_ascii_digit())
-        && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 impl FromIterator<Assignment> for Env {

@@ -5,7 +5,7 @@ mod recognise;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use caulk_base::{Diagnostic, Diagnostics, Severity, parallel};
+use caulk_base::{Diagnostic, Diagnostics, parallel};
 use caulk_host::{ErrorKind, Facts, Host, HostError, SshClient, SshOptions, Stop};
 use caulk_plan::Damage;
 use caulk_spec::record::{HostId, HostState};
@@ -58,7 +58,7 @@ impl Loss {
     }
 
     pub(crate) fn warning(&self, context: &str) -> Diagnostic {
-        Diagnostic { severity: Severity::Warning, ..self.error.clone() }.context(context)
+        self.error.clone().into_warning().context(context)
     }
 }
 

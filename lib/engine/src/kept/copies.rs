@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use caulk_base::{Diagnostic, Severity};
+use caulk_base::Diagnostic;
 use caulk_host::{ErrorKind, Host, HostError};
 use caulk_image::Digest;
 use caulk_spec::Record;
@@ -191,7 +191,7 @@ impl<'a> Copies<'a> {
     }
 
     fn warn(&self, master: &str, what: &str, error: HostError) {
-        let warning = Diagnostic { severity: Severity::Warning, ..error.into() };
+        let warning = Diagnostic::from(error).into_warning();
         let warning = warning.context(format_args!("{master} has no current copy of {what}"));
         self.observer.notice(&warning.help("the next `caulk apply` that reaches it gives it one"));
     }

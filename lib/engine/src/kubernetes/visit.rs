@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use caulk_base::{Diagnostic, Diagnostics, Severity};
+use caulk_base::{Diagnostic, Diagnostics};
 use caulk_host::Host;
 use caulk_spec::record::{HostId, Node};
 
@@ -133,7 +133,7 @@ impl<'a> Visit<'a> {
     }
 
     pub(super) fn warn(&self, error: Diagnostic, context: &str) {
-        self.observer.notice(&Diagnostic { severity: Severity::Warning, ..error }.context(context));
+        self.observer.notice(&error.into_warning().context(context));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use caulk_base::{Diagnostic, Severity};
+use caulk_base::Diagnostic;
 use caulk_template::Value;
 
 use super::arguments::first;
@@ -73,7 +73,7 @@ impl Hooks<'_> {
 
     pub(super) fn warn_of(&self, result: Result<()>) {
         if let Err(error) = result {
-            self.state.helmfile.report(Diagnostic { severity: Severity::Warning, ..error });
+            self.state.helmfile.report(error.into_warning());
         }
     }
 

@@ -2,10 +2,10 @@
 
 # Prints each node's name, version and addresses, and then the masters' names.
 list_nodes() {
-    echo '#nodes'
+    section nodes
     kube get nodes --output \
         'jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} {.status.addresses[?(@.type=="InternalIP")].address}{"\n"}{end}'
-    echo '#masters'
+    section masters
     kube get pods --namespace kube-system --selector component=kube-apiserver,tier=control-plane \
         --output 'jsonpath={.items[*].spec.nodeName}'
 }

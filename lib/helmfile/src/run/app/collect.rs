@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use caulk_base::{Diagnostic, Severity};
+use caulk_base::Diagnostic;
 use caulk_helm::{Call, Helm, HelmError};
 use caulk_layers::DEFAULT_ENVIRONMENT;
 
@@ -205,7 +205,7 @@ impl Collector<'_> {
     }
 
     fn warn(&mut self, error: Diagnostic) {
-        self.collection.warnings.push(Diagnostic { severity: Severity::Warning, ..error });
+        self.collection.warnings.push(error.into_warning());
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use caulk_base::{Diagnostic, Severity};
+use caulk_base::Diagnostic;
 use caulk_helm::Version;
 use caulk_secrets::Mask;
 
@@ -111,7 +111,7 @@ impl Launcher<'_> {
         let all = state.releases();
         let waves = needs::waves(&all, &state.selected()?, Needs::Skip)?;
         for fault in needs::on_uninstalled(&all, &waves) {
-            state.helmfile.report(Diagnostic { severity: Severity::Warning, ..fault });
+            state.helmfile.report(fault.into_warning());
         }
         let (wanted, unwanted): (Vec<_>, Vec<_>) =
             waves.concat().into_iter().partition(Release::is_installed);

@@ -6,7 +6,7 @@ mod inspect;
 mod lock;
 mod summary;
 
-use caulk_base::{Diagnostic, Severity};
+use caulk_base::Diagnostic;
 
 use super::arguments::Words;
 use super::chart::Charts;
@@ -93,9 +93,7 @@ impl Job<'_> {
         if self.flags.enforce_needs {
             self.fail_with(std::mem::take(&mut faults))?;
         }
-        faults
-            .into_iter()
-            .for_each(|fault| self.report(Diagnostic { severity: Severity::Warning, ..fault }));
+        faults.into_iter().for_each(|fault| self.report(fault.into_warning()));
 
         let sizes: Vec<usize> = waves.iter().map(Vec::len).collect();
         let mut releases = waves.concat();

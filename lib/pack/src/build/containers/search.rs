@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use caulk_base::{Diagnostic, Diagnostics, RelPath, Severity};
+use caulk_base::{Diagnostic, Diagnostics, RelPath};
 use caulk_oci::Transaction;
 
 use super::Mention;
@@ -80,7 +80,8 @@ impl<'a> Search<'a> {
                 }
                 // A Clusterfile may bring what it lacks.
                 Err(error) => self.problems.push(
-                    Diagnostic { severity: Severity::Warning, ..error }
+                    error
+                        .into_warning()
                         .context(format!(
                             "{} does not build, so its files are searched as they are",
                             built.path
@@ -101,9 +102,7 @@ impl<'a> Search<'a> {
                 Ok(())
             }
             // An app's values may come from a Clusterfile, which a build does not have.
-            Err(error) if chart.root().starts_with(APPS) => {
-                Err(Diagnostic { severity: Severity::Warning, ..error })
-            }
+            Err(error) if chart.root().starts_with(APPS) => Err(error.into_warning()),
             Err(error) => Err(error),
         }
     }

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use caulk_base::Diagnostic;
+use caulk_base::shell::is_identifier;
 
 use super::pieces::{Meaning, Piece, Reference};
 use super::quoting::Quoting;
 use super::rewriter::Rewriter;
-use crate::env::is_identifier;
 
 #[derive(PartialEq)]
 enum Open {
