@@ -1,4 +1,4 @@
-"""What particular crates' build scripts need beyond Cargo's protocol, by package name."""
+"""What particular crates get beyond what Cargo gives them, by package name."""
 
 BUILD_SCRIPT_ENV = {
     # Compile the bundled zlib without looking for an installed one.
@@ -8,4 +8,9 @@ BUILD_SCRIPT_ENV = {
 # Variables whose value is the path of a file.
 BUILD_SCRIPT_HELPERS = {
     "openssl-sys": {"OPENSSL_SRC_PERL": Label(":configure_openssl.sh")},
+}
+
+# Only for speed, since `cargo build` does without. A patch's paths name the version that it fits.
+PATCHES = {
+    "libssh2-sys": Label(":libssh2.patch"),
 }

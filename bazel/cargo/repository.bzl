@@ -3,6 +3,7 @@
 load("//bazel:platforms.bzl", "HOST", "PLATFORMS")
 load("//bazel/conda:repository.bzl", "build_cache")
 load("//bazel/release:components.bzl", "components")
+load(":adjustments.bzl", "PATCHES")
 load(":lints.bzl", "lint_flags")
 load(":units.bzl", "add_units")
 
@@ -62,7 +63,16 @@ def _place_member(ctx, package, folder):
 def _place_third_party(ctx, package, folder):
     package["folder"] = "sources/" + folder.basename
     package["owner"] = None
-    ctx.symlink(folder, package["folder"])
+    if package["name"] not in PATCHES:
+        ctx.symlink(folder, package["folder"])
+        return
+
+    # Cargo's own copy is shared by all checkouts.
+    for command in [["mkdir", "-p", "sources"], ["cp", "-R", folder, package["folder"]]]:
+        result = ctx.execute(command)
+        if result.return_code:
+            fail(result.stderr)
+    ctx.patch(PATCHES[package["name"]], strip = 1, watch_patch = "yes")
 
 def _cargo_workspace(ctx):
     ctx.watch(ctx.attr.toolchain)

@@ -93,7 +93,11 @@ fn handshake(
         (!known, key_type != "ssh-ed25519")
     });
     session.method_pref(MethodType::HostKey, &algorithms.join(","))?;
-    // AES would be no faster than the default cipher: libssh2 gives it to OpenSSL 16 bytes at a time.
+
+    // Files go out, and both sides have instructions for AES. See bazel/cargo/libssh2.patch.
+    let mut ciphers = session.supported_algs(MethodType::CryptCs)?;
+    ciphers.sort_by_key(|cipher| !cipher.contains("-gcm@"));
+    session.method_pref(MethodType::CryptCs, &ciphers.join(","))?;
     session.handshake()?;
     Ok(Greeted { session, socket })
 }
