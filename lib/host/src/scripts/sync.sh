@@ -65,7 +65,8 @@ link_file() {
 
 # The new manifest comes last, so a stream that was cut short cannot pass for a whole one.
 receive_tree() {
-    tar -xpf -
+    # GNU tar would read and write 10 KiB at a time. Others would refuse this as an argument.
+    TAR_OPTIONS=--blocking-factor=512 tar -xpf -
     mv -f manifest.next manifest.new
     commit_manifest
 }
