@@ -7,6 +7,7 @@ use caulk_base::{Limits, Source, Span};
 use granit_parser::{Event, ScalarKind, ScalarStyle, StructureStyle, Tag};
 
 use super::collection::{Collection, Repeats};
+use super::recent::Recent;
 use super::{advice, check_depth, tag};
 use crate::node::Content;
 use crate::{Node, Style, YamlError};
@@ -39,14 +40,15 @@ pub(super) struct Builder<'a> {
     repeats: Repeats<'a>,
     open: Vec<Open>,
     anchors: HashMap<usize, (Node, Weight)>,
+    recent: Recent,
     nodes: usize,
     documents: Vec<Node>,
 }
 
 impl<'a> Builder<'a> {
     pub(super) fn new(source: &'a Arc<Source>, limits: &'a Limits, repeats: Repeats<'a>) -> Self {
-        let (open, anchors, documents) = Default::default();
-        Self { source, limits, repeats, open, anchors, nodes: 0, documents }
+        let (open, anchors, recent, documents) = Default::default();
+        Self { source, limits, repeats, open, anchors, recent, nodes: 0, documents }
     }
 
     pub(super) fn finish(self) -> Vec<Node> {
@@ -96,8 +98,8 @@ impl<'a> Builder<'a> {
             advice::check_indentation(&span)?;
         }
         let end = span.range().end;
-        let node =
-            Node { content: Content::Scalar(text.into()), style, tag, span: Some(span), mark: 0 };
+        let content = Content::Scalar(self.recent.share(text));
+        let node = Node { content, style, tag, span: Some(span), mark: 0 };
         self.add(node, anchor, Weight { nodes: own + text.len() / BYTES_PER_NODE, levels: 0 }, end)
     }
 

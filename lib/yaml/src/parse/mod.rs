@@ -3,6 +3,7 @@
 mod advice;
 mod builder;
 mod collection;
+mod recent;
 mod tag;
 
 use std::borrow::Cow;

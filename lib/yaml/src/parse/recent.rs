@@ -1,0 +1,30 @@
+//! Lets equal scalars share their text.
+
+use std::sync::Arc;
+
+const SLOTS: usize = 256;
+/// Longer texts seldom repeat.
+const LONGEST: usize = 32;
+
+/// The latest text for each hash. Keys repeat all through a file, and a few shared ones stay in
+/// the processor's cache where a copy for each mapping would not.
+pub(super) struct Recent([Option<Arc<str>>; SLOTS]);
+
+impl Default for Recent {
+    fn default() -> Self {
+        Self([const { None }; SLOTS])
+    }
+}
+
+impl Recent {
+    pub(super) fn share(&mut self, text: &str) -> Arc<str> {
+        if text.len() > LONGEST {
+            return text.into();
+        }
+        let mix = |hash: usize, byte: u8| hash.wrapping_mul(31).wrapping_add(byte.into());
+        match &mut self.0[text.bytes().fold(0, mix) % SLOTS] {
+            Some(known) if **known == *text => Arc::clone(known),
+            slot => Arc::clone(slot.insert(text.into())),
+        }
+    }
+}
