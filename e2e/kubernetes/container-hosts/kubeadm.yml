@@ -11,6 +11,10 @@ apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
 nodeRegistration:
   ignorePreflightErrors: [CoreDNSUnsupportedPlugins]
+# For an emulated virtual machine.
+timeouts:
+  controlPlaneComponentHealthCheck: 15m
+  kubernetesAPICall: 5m
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
