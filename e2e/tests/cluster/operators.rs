@@ -161,6 +161,23 @@ fn a_laptop_that_wakes_after_losing_the_lease_does_no_harm() {
 }
 
 #[test]
+fn the_lease_is_renewed_while_a_long_line_runs_elsewhere() {
+    let site = Site::start(2);
+    let running = busy(&site);
+    // The master's last request comes as its task ends.
+    let running = running.wait_until("the master is idle", || {
+        site.run("status -o json").stdout.contains("succeeded")
+    });
+    fall_silent(&site);
+    let running = running.wait_until("the lease is renewed", || {
+        !site[0].sh("find /var/lib/caulk/lease/renewed -mmin -1").is_empty()
+    });
+    Caulk::new().run(&site.fill(ADOPT)).fails().says("is changing the cluster");
+    site[1].release("two");
+    running.finish().succeeds();
+}
+
+#[test]
 fn a_copy_of_a_laptop_is_another_operator_and_may_take_over() {
     let site = Site::start(2);
     let first = busy(&site);

@@ -105,7 +105,12 @@ fn a_restore_brings_back_a_deleted_object(cluster: &Cluster) {
     master.kubectl("delete configmap precious");
     master.kubectl("create configmap later");
 
-    cluster.run("restore etcd.db --yes").succeeds();
+    master.sh("cd /var/lib/caulk/lease; ln -s another.operator 99; touch renewed");
+    for command in ["restore etcd.db --yes", "cert --renew"] {
+        cluster.run(command).fails().says("is changing the cluster");
+    }
+    master.sh("touch -d '-5 min' /var/lib/caulk/lease/renewed");
+    cluster.run("restore etcd.db --yes").succeeds().says("taking over from");
     assert_eq!(master.kubectl("get configmap precious -o jsonpath={.data.answer}"), "42");
     master.try_kubectl("get configmap later").fails().says("NotFound");
 }

@@ -3,6 +3,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use caulk_base::RelPath;
+use caulk_e2e::HostSpec;
 use caulk_host::{ErrorKind, Host, HostError, Identity, Job, RenderedFile, Synced, Transfer};
 use caulk_image::{Digest, FileEntry, FileKind};
 
@@ -71,6 +72,21 @@ fn either_tar_keeps_names_modes_and_links() {
         assert_eq!(exec(&mut host, "/tmp/tools/sub/run; other"), "ran\nran\n");
         host.remove(&[ROOT.into()]).unwrap();
         assert_eq!(exec(&mut host, "ls -A /srv"), "");
+    }
+}
+
+#[test]
+fn files_of_any_length_arrive_under_each_cipher() {
+    let ciphers = ["aes128-gcm@openssh.com", "chacha20-poly1305@openssh.com", "aes256-ctr"];
+    let only = |cipher| HostSpec::debian().sshd(&format!("Ciphers {cipher}")).sshd("RekeyLimit 1M");
+    let operator = Operator::of(&ciphers.map(only));
+    let entries: Vec<_> =
+        (0..15).map(|power| 3_u64.pow(power)).map(|it| file(&it.to_string(), 0o644, it)).collect();
+    for index in 0..ciphers.len() {
+        let mut host = operator.connect(&operator.with_key(index));
+        let sent = sync(&mut host, ROOT, &entries, &mut |_, _| ()).unwrap();
+        let back = exec(&mut host, &format!("cat {ROOT}/pristine/*"));
+        assert!(back == "x".repeat(sent.bytes as usize), "{}", ciphers[index]);
     }
 }
 
