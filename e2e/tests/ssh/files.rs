@@ -82,11 +82,11 @@ fn files_of_any_length_arrive_under_each_cipher() {
     let operator = Operator::of(&ciphers.map(only));
     let entries: Vec<_> =
         (0..15).map(|power| 3_u64.pow(power)).map(|it| file(&it.to_string(), 0o644, it)).collect();
-    for index in 0..ciphers.len() {
+    for (index, cipher) in ciphers.iter().enumerate() {
         let mut host = operator.connect(&operator.with_key(index));
         let sent = sync(&mut host, ROOT, &entries, &mut |_, _| ()).unwrap();
         let back = exec(&mut host, &format!("cat {ROOT}/pristine/*"));
-        assert!(back == "x".repeat(sent.bytes as usize), "{}", ciphers[index]);
+        assert!(back == "x".repeat(sent.bytes as usize), "{cipher}");
     }
 }
 
