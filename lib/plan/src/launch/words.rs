@@ -30,11 +30,12 @@ pub(super) fn as_shell(words: &[String]) -> String {
 }
 
 pub(super) fn argv_line(words: Vec<String>) -> Line {
-    Line { text: mask::argv(&words), program: Program::Argv(words), creates: Vec::new() }
+    let text = mask::argv(&words);
+    Line::new(Program::Argv(words), text)
 }
 
 pub(super) fn script_line(text: String, script: String) -> Line {
-    Line { text, program: Program::Shell(script), creates: Vec::new() }
+    Line::new(Program::Shell(script), text)
 }
 
 /// Runs `command`, and takes a failure that says `phrase` for success.

@@ -128,9 +128,6 @@ impl Planner<'_> {
             return Err(too_long("an argument".to_owned()));
         }
         let texts = command.masked_texts().into_iter();
-        Ok(texts
-            .zip(programs)
-            .map(|(text, program)| Line { text, program, creates: Vec::new() })
-            .collect())
+        Ok(texts.zip(programs).map(|(text, program)| Line::new(program, text)).collect())
     }
 }

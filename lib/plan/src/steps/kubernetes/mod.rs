@@ -9,6 +9,7 @@ mod rootfs;
 mod services;
 mod settle;
 mod shrink;
+mod stock;
 mod upgrade;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
