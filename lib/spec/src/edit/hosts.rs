@@ -1,6 +1,6 @@
 //! Telling hosts apart, adding them and taking them away.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use caulk_base::{Diagnostic, did_you_mean};
 
@@ -52,7 +52,7 @@ impl<'a> HostIndex<'a> {
             same.next().is_none().then_some(*position)
         };
         self.find(address, &Ssh::default()).or_else(only_one).ok_or_else(|| {
-            let known: Vec<String> =
+            let known: BTreeSet<String> =
                 self.by_port.keys().map(|(name, port)| format!("{name}:{port}")).collect();
             let help = did_you_mean(&address.to_string(), known.iter().map(String::as_str));
             Diagnostic::error(format!("{address} is not a host of this cluster")).help(help)
