@@ -49,8 +49,19 @@ fn create(cluster: &Cluster, version: &str) {
     assert!(master.answers_across_nodes("web") > 0);
 }
 
+/// The scheduler may do so by itself, and that node is the first to be drained.
+fn gather_dns_on_the_first_master(master: &Host) {
+    let (others, dns) = (FIVE[1..].join(" "), "pods -n kube-system -l k8s-app=kube-dns");
+    master.kubectl(&format!("cordon {others}"));
+    master.kubectl(&format!("delete {dns}"));
+    master.kubectl("rollout status -n kube-system deployment/coredns");
+    master.kubectl(&format!("uncordon {others}"));
+    assert_eq!(master.fields(dns, "{.spec.nodeName}"), ["host1", "host1"]);
+}
+
 fn upgrade_while_requests_succeed(cluster: &Cluster) {
     let master = &cluster[1];
+    gather_dns_on_the_first_master(master);
     master.kubectl(VISITOR);
     let visits = || master.try_kubectl("logs visitor").stdout;
     wait_until("the visitor has an answer", || visits().contains("host"));

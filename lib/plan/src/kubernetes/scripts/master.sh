@@ -89,6 +89,25 @@ spare_lone_pods() {
     done
 }
 
+dns_is_whole() {
+    kube rollout status --namespace kube-system deployment/coredns --timeout 120s >/dev/null 2>&1
+}
+
+# thin_out_dns NODE... Leaves one Pod of CoreDNS for the drain, which would stop all at once.
+thin_out_dns() {
+    kube cordon "$@"
+    pods=$(for node; do
+        kube get pods --namespace kube-system --selector k8s-app=kube-dns \
+            --field-selector "spec.nodeName=$node" --output name
+    done)
+    # shellcheck disable=SC2086 # A list of names.
+    set -- $pods
+    while [ $# -gt 0 ] && dns_is_whole && [ $# -gt 1 ]; do
+        kube delete --namespace kube-system "$1" --ignore-not-found
+        shift
+    done
+}
+
 # drain NODE... A node that somebody else has cordoned will stay so.
 drain() {
     uncordon "$@"
@@ -100,13 +119,16 @@ drain() {
         fi
         spare_lone_pods "$node"
     done
+    thin_out_dns "$@"
     evict_pods --pod-selector '!caulk/stays' "$@"
 }
 
 # vacate NODE. Pods on a node that is not Ready would never be seen to end.
 vacate() {
     await_api
-    if is_ready "$1" 2>/dev/null; then evict_pods --force "$1"; fi
+    is_ready "$1" 2>/dev/null || return 0
+    thin_out_dns "$1"
+    evict_pods --force "$1"
 }
 
 # snapshot SELF FOLDER NAME. Keeps the three latest.
