@@ -109,9 +109,9 @@ impl Balancer {
         let (backends, counted) = (listener.backends.clone(), Arc::clone(&self.connections));
         // With no thread to be had, the client is hung up on, and tries again.
         _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
-            if let Some(link) = backend::connect_to_best(backends) {
+            if let Some(link) = backend::connect_to_best(backends.clone()) {
                 // A connection that breaks is its client's business.
-                _ = relay::relay(&client, &link);
+                _ = relay::relay(&client, &link, &backends);
             }
             drop((client, counted));
         });

@@ -4,13 +4,14 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::ops::Range;
 use std::os::fd::AsFd;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 use socket2::{SockRef, TcpKeepalive};
 
-use crate::backend::{Health, Link};
+use crate::backend::{Backend, Health, Link};
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// How often an idle connection looks at its backend's state.
@@ -22,9 +23,13 @@ const KEEPALIVE: TcpKeepalive = TcpKeepalive::new()
     .with_retries(5);
 /// How long a silent backend may leave data unacknowledged.
 const LAST_CHANCE: Duration = Duration::from_secs(4);
+/// How long a backend that is not ready keeps its connections. An API server whose etcd is down
+/// still answers a kubelet's pings, and after 40 s without a heartbeat that node's Pods get no traffic.
+const GRACE: Duration = Duration::from_secs(10);
 
-/// Returns once both sides have ended, or one has failed. Idleness is no failure.
-pub(crate) fn relay(client: &TcpStream, link: &Link) -> io::Result<()> {
+/// Returns once both sides have ended, one has failed, or the client is better off with another of
+/// `choices`. Idleness is no failure.
+pub(crate) fn relay(client: &TcpStream, link: &Link, choices: &[Arc<Backend>]) -> io::Result<()> {
     let Link { socket: server, backend } = link;
     for socket in [client, server] {
         socket.set_nonblocking(true)?;
@@ -32,8 +37,14 @@ pub(crate) fn relay(client: &TcpStream, link: &Link) -> io::Result<()> {
         SockRef::from(socket).set_tcp_keepalive(&KEEPALIVE)?;
     }
     let mut flows = [Flow::new(client, server), Flow::new(server, client)];
-    let mut was_silent = false;
+    let (mut was_silent, mut last_ready) = (false, Instant::now());
     while !backend.is_retired() {
+        if backend.health() != Health::NotReady {
+            last_ready = Instant::now();
+        } else if last_ready.elapsed() > GRACE && choices.iter().any(|it| it.health() == Health::Up)
+        {
+            break;
+        }
         // No keepalive is sent while data is unacknowledged, and that would last a quarter of an
         // hour. The limit cannot always be set, since it also cuts off a server that reads slowly.
         let is_silent = backend.health() == Health::Silent;

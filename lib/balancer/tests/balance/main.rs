@@ -58,7 +58,7 @@ fn a_server_that_does_not_answer_a_connect_is_passed_over() {
 }
 
 #[test]
-fn a_server_that_is_not_ready_gets_no_new_connections_and_keeps_its_old_ones() {
+fn a_server_that_is_not_ready_gets_no_new_connections_and_at_first_keeps_its_old_ones() {
     let (listen, a, b) = (free_address(), ApiServer::start(b'a', 200), ApiServer::start(b'b', 401));
     let balancer = Running::start(&[(listen, &[a.address, b.address], "readyz")]);
     let (name, watch) = call_api(listen);
@@ -70,6 +70,17 @@ fn a_server_that_is_not_ready_gets_no_new_connections_and_keeps_its_old_ones() {
     b.status.store(503, Ordering::Relaxed);
     balancer.wait_for(becomes(b.address, Health::NotReady));
     assert_eq!(call_api(listen).0, Some(b'a'));
+}
+
+#[test]
+fn a_server_that_stays_unready_loses_its_connections_to_one_that_is_up() {
+    let (listen, a, b) = (free_address(), ApiServer::start(b'a', 200), ApiServer::start(b'b', 200));
+    let _balancer = Running::start(&[(listen, &[a.address, b.address], "readyz")]);
+    let (name, watch) = call_api(listen);
+    assert_eq!(name, Some(b'a'));
+    a.status.store(500, Ordering::Relaxed);
+    assert_eq!(next_byte(&watch), None);
+    assert_eq!(call_api(listen).0, Some(b'b'));
 }
 
 #[test]
