@@ -31,8 +31,7 @@ impl Keygen {
         for (file, pem, mode) in
             [(&private, key.private_pem()?, 0o600), (&public, key.public_pem()?, 0o644)]
         {
-            atomic::write(file, &pem, mode)
-                .map_err(|error| Diagnostic::error(error.to_string()))?;
+            atomic::write(file, &pem, mode).map_err(Diagnostic::from_io)?;
         }
         terminal::say(&format!(
             "Keep {} secret, and give sites {}",

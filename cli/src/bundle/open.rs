@@ -61,7 +61,7 @@ pub(super) fn with_bundle<T>(
     read: impl FnOnce(Bundle<'_>, &ProgressBar) -> Result<T, Diagnostic>,
 ) -> Result<T, Diagnostic> {
     let open = || {
-        let reader = File::open(file).map_err(|error| Diagnostic::error(error.to_string()))?;
+        let reader = File::open(file).map_err(Diagnostic::from_io)?;
         let size = reader.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
         let bar = progress("Checking", size, false);
         read(Bundle::open(bar.wrap_read(reader), settings.limits)?, &bar)

@@ -82,6 +82,5 @@ fn save(path: &Path, text: &str, force: bool) -> Result<(), Diagnostic> {
         return Err(Diagnostic::error(format!("{} exists", path.display()))
             .help("give --force to overwrite a file"));
     }
-    atomic::write(path, text.as_bytes(), 0o600)
-        .map_err(|error| Diagnostic::error(error.to_string()))
+    atomic::write(path, text.as_bytes(), 0o600).map_err(Diagnostic::from_io)
 }

@@ -33,8 +33,7 @@ impl Kubeconfig {
         let text =
             self.which.look_at(&context)?.kubeconfig(self.server.as_deref(), &Console::new())?;
         Ok(match &self.output {
-            Some(path) => atomic::write(path, text.as_bytes(), 0o600)
-                .map_err(|error| Diagnostic::error(error.to_string())),
+            Some(path) => atomic::write(path, text.as_bytes(), 0o600).map_err(Diagnostic::from_io),
             None => terminal::print(text),
         }?)
     }

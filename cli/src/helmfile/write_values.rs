@@ -63,7 +63,7 @@ impl WriteValues {
         let path = state.values_path(release, template)?;
         frame.say(&format!("Writing values file {}", frame.helmfile.layers().name(&path)));
         let is_private = frame.helmfile.secrets().mask().finds(&values);
-        write(&path, &values, is_private).map_err(|error| Diagnostic::error(error.to_string()))
+        write(&path, &values, is_private).map_err(Diagnostic::from_io)
     }
 }
 

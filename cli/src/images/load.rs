@@ -58,7 +58,7 @@ impl Load {
     }
 
     fn load_file(&self, settings: &Settings, file: &Path) -> Result<Vec<Reference>, Diagnostic> {
-        let archive = File::open(file).map_err(|error| Diagnostic::error(error.to_string()))?;
+        let archive = File::open(file).map_err(Diagnostic::from_io)?;
         let size = archive.metadata().ok().filter(Metadata::is_file).map(|metadata| metadata.len());
         self.load_stream(
             settings,

@@ -66,5 +66,5 @@ fn write_each(built: &Output, folder: &Path) -> Result<(), Diagnostic> {
 
 /// In place, since the path may name a pipe or a device.
 fn write(path: &Path, text: &str) -> Result<(), Diagnostic> {
-    fs_err::write(path, text).map_err(|error| Diagnostic::error(error.to_string()))
+    fs_err::write(path, text).map_err(Diagnostic::from_io)
 }

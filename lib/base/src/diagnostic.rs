@@ -1,6 +1,6 @@
 //! The form in which every error and warning reaches the user.
 
-use std::fmt;
+use std::{fmt, io};
 
 use crate::Span;
 
@@ -39,6 +39,18 @@ impl Diagnostic {
 
     pub fn note(message: impl Into<String>) -> Self {
         Self { severity: Severity::Note, ..Self::error(message) }
+    }
+
+    /// For an error that names its file itself, as those of `fs_err` and `tempfile` do.
+    pub fn from_io(error: io::Error) -> Self {
+        let failure = Self::error(error.to_string());
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => failure.help(
+                "free some space, or use a larger disk: CAULK_HOME moves caulk's own files, and \
+                 TMPDIR the temporary ones",
+            ),
+            _ => failure,
+        }
     }
 
     /// For a failure that the work goes on past.

@@ -93,7 +93,7 @@ impl<W: Write> Download<W> {
                 return Err(Diagnostic::error(long).into());
             }
             let written = self.output.write_all(&buffer[..count]);
-            written.map_err(|error| Diagnostic::error(error.to_string()))?;
+            written.map_err(Diagnostic::from_io)?;
         }
     }
 }

@@ -16,6 +16,8 @@ pub const HEADER_BYTES: usize = 20;
 /// `start` is the file's first [`HEADER_BYTES`].
 pub fn architecture(start: &[u8]) -> Option<&'static str> {
     let machine = match *start {
+        // One number stands for both byte orders.
+        [0x7f, b'E', b'L', b'F', _, 2, .., 0, 21] => return Some("ppc64"),
         [0x7f, b'E', b'L', b'F', _, 1, .., low, high]
         | [0x7f, b'E', b'L', b'F', _, 2, .., high, low] => u16::from_le_bytes([low, high]),
         _ => return None,

@@ -57,8 +57,3 @@ pub const KUSTOMIZE_VERSION: &str = "5.8.1";
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;
-
-/// For errors that name their path themselves, as those of `fs_err` and `tempfile` do.
-fn io_error(error: std::io::Error) -> Diagnostic {
-    Diagnostic::error(error.to_string())
-}

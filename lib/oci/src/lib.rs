@@ -22,16 +22,3 @@ pub use format::{
 pub use image::Image;
 pub use store::{BlobWriter, Blobs, ContainerImage, Freed, Store, Transaction};
 pub use verified::Verified;
-
-use caulk_base::Diagnostic;
-
-/// For errors that already name their file, as those of `fs_err` do.
-fn io_failure(error: std::io::Error) -> Diagnostic {
-    let failure = Diagnostic::error(error.to_string());
-    match error.kind() {
-        std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded => {
-            failure.help("free some space, or set CAULK_HOME to a folder on a larger disk")
-        }
-        _ => failure,
-    }
-}

@@ -6,13 +6,6 @@ pub mod server;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use caulk_base::Diagnostic;
-
-/// For errors that already name their file, as those of `fs_err` do.
-fn io_failure(error: std::io::Error) -> Diagnostic {
-    Diagnostic::error(error.to_string())
-}
-
 /// No value here is left half changed by a thread that panics, so poison means nothing.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

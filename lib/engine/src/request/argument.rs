@@ -48,8 +48,7 @@ impl Cluster<'_> {
 }
 
 fn folder_name(folder: &Path) -> Result<Reference, Diagnostic> {
-    let full =
-        fs_err::canonicalize(folder).map_err(|error| Diagnostic::error(error.to_string()))?;
+    let full = fs_err::canonicalize(folder).map_err(Diagnostic::from_io)?;
     let own = full.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let words: Vec<&str> =
         own.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();

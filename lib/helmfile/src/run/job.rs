@@ -14,7 +14,7 @@ use caulk_secrets::Mask;
 use tempfile::TempDir;
 
 use super::arguments::Words;
-use super::{Arguments, Flags, Hooks, Input, Result, Runner, inputs, io_failure, lock};
+use super::{Arguments, Flags, Hooks, Input, Result, Runner, inputs, lock};
 use crate::{Options, Release, State};
 
 /// A folder for each chart and version, which the first release that wants it fills.
@@ -60,7 +60,7 @@ impl<'a> Job<'a> {
             }
             None => scratch.tempdir(),
         };
-        let scratch = scratch.map_err(io_failure)?;
+        let scratch = scratch.map_err(Diagnostic::from_io)?;
         if flags.skip_cleanup {
             runner.console.say(&format!("Keeping temporary files in {}", scratch.path().display()));
         }
@@ -148,7 +148,9 @@ impl<'a> Job<'a> {
     pub(super) fn inputs(&self, release: &Release) -> Result<Vec<String>> {
         let write = |ending: &str, text: String| {
             let file = self.new_path(ending);
-            fs_err::write(&file, text).map(|()| file.display().to_string()).map_err(io_failure)
+            fs_err::write(&file, text)
+                .map(|()| file.display().to_string())
+                .map_err(Diagnostic::from_io)
         };
         let mut words = Words::default();
         for input in inputs(self.state, release)? {

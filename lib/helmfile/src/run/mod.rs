@@ -113,7 +113,3 @@ impl<'a> Runner<'a> {
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
-
-fn io_failure(error: std::io::Error) -> Diagnostic {
-    Diagnostic::error(error.to_string())
-}

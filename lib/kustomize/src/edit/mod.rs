@@ -29,7 +29,7 @@ pub use self::metadata::{Metadata, Name};
 use self::text::Document;
 use crate::files::Root;
 use crate::model::Kustomization;
-use crate::{FILE_NAMES, FileSystem, Options, Result, io_error};
+use crate::{FILE_NAMES, FileSystem, Options, Result};
 
 /// A kustomization file, with the changes made to it so far.
 pub struct Editor<'a> {
@@ -100,11 +100,11 @@ impl<'a> Editor<'a> {
             &mut Vec::new(),
         )?;
         let mode = match fs::OpenOptions::new().write(true).open(&self.file) {
-            Ok(file) => file.metadata().map_err(io_error)?.permissions().mode(),
+            Ok(file) => file.metadata().map_err(Diagnostic::from_io)?.permissions().mode(),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => 0o644,
             Err(error) => return Err(refuse(&error.to_string())),
         };
-        atomic::write(&self.file, &content, mode).map_err(io_error)?;
+        atomic::write(&self.file, &content, mode).map_err(Diagnostic::from_io)?;
         Ok(self.notes)
     }
 

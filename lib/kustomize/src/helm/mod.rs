@@ -11,7 +11,7 @@ use caulk_yaml::{Node, parse_allowing_repeats};
 
 use crate::files::Root;
 use crate::model::{HelmChart, HelmGlobals};
-use crate::{HelmOptions, Result, clean_path, io_error};
+use crate::{HelmOptions, Result, clean_path};
 
 pub(crate) const DEFAULT_HOME: &str = "charts";
 
@@ -27,7 +27,7 @@ pub(crate) fn inflate(
             .help("build with --enable-helm")
     })?;
     check(chart)?;
-    let scratch = tempfile::tempdir().map_err(io_error)?;
+    let scratch = tempfile::tempdir().map_err(Diagnostic::from_io)?;
     let helm = Helm::new(&options.command);
     helm.version()?;
     let inflater = Inflater { root, globals, chart, options, helm, scratch: scratch.path() };
@@ -78,7 +78,7 @@ impl Inflater<'_> {
         let more = chart.additional_values_files.iter().map(|file| root.read(file));
         for (index, content) in [Ok(first)].into_iter().chain(more).enumerate() {
             let file = self.scratch.join(format!("values-{index}.yaml"));
-            fs_err::write(&file, content?).map_err(io_error)?;
+            fs_err::write(&file, content?).map_err(Diagnostic::from_io)?;
             call = call.arg("-f").arg(file);
         }
 
@@ -109,7 +109,7 @@ impl Inflater<'_> {
         };
         let is_pulled_aside = Path::new(&file).starts_with(self.scratch);
         let content = if is_pulled_aside {
-            fs_err::read(&file).map_err(io_error)
+            fs_err::read(&file).map_err(Diagnostic::from_io)
         } else {
             self.root.read(&file)
         };
@@ -164,8 +164,8 @@ impl Inflater<'_> {
     fn pull(&self, folder: &Path) -> Result<()> {
         let HelmChart { name, version, repo, devel, .. } = self.chart;
         let parent = folder.parent().unwrap_or(folder);
-        fs_err::create_dir_all(parent).map_err(io_error)?;
-        let aside = tempfile::tempdir_in(parent).map_err(io_error)?;
+        fs_err::create_dir_all(parent).map_err(Diagnostic::from_io)?;
+        let aside = tempfile::tempdir_in(parent).map_err(Diagnostic::from_io)?;
         let call = self.call("pull").args(["--untar", "--untardir"]).arg(aside.path());
         let call = match repo.starts_with("oci://") {
             true => call.arg(format!("{}/{name}", repo.trim_end_matches('/'))),
@@ -175,7 +175,7 @@ impl Inflater<'_> {
         self.helm.run(&call.args(version).args(devel.then_some("--devel")))?;
         // Another build may have pulled it meanwhile.
         fs_err::rename(aside.path().join(name), folder)
-            .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(io_error(error)) })
+            .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(Diagnostic::from_io(error)) })
     }
 
     /// Without `configHome`, helm knows nothing of the user's repositories and plugins.

@@ -12,7 +12,7 @@ use super::places;
 use crate::files::Root;
 use crate::remote::{self, Address};
 use crate::resource::read::is_inline;
-use crate::{Disk, EntryKind, Kustomizer, Result, clean_path, edit, helm, io_error};
+use crate::{Disk, EntryKind, Kustomizer, Result, clean_path, edit, helm};
 
 /// The git address in `reference`, if it is one. It must name a `ref`, which names its copy.
 pub(super) fn pinned(reference: &str) -> Result<Option<Address>> {
@@ -121,8 +121,9 @@ impl<'a> Copier<'a> {
         };
         write(&copy, &content)?;
         if !remote::is_url(text) {
-            let mode = fs_err::metadata(root.locate(text)?).map_err(io_error)?.permissions();
-            fs_err::set_permissions(&copy, mode).map_err(io_error)?;
+            let mode =
+                fs_err::metadata(root.locate(text)?).map_err(Diagnostic::from_io)?.permissions();
+            fs_err::set_permissions(&copy, mode).map_err(Diagnostic::from_io)?;
         }
         Ok(copy)
     }
@@ -184,19 +185,19 @@ impl<'a> Copier<'a> {
 
     /// Links are followed as far as the scope goes.
     fn folder(&self, tree: &Tree, from: &Path, to: &Path, levels: usize) -> Result<()> {
-        let real = fs_err::canonicalize(from).map_err(io_error)?;
+        let real = fs_err::canonicalize(from).map_err(Diagnostic::from_io)?;
         tree.copy_of(&real)?;
         if real.starts_with(self.aside) {
             return Ok(());
         } else if !real.is_dir() {
-            return fs_err::copy(from, to).map(drop).map_err(io_error);
+            return fs_err::copy(from, to).map(drop).map_err(Diagnostic::from_io);
         }
         let levels = levels
             .checked_sub(1)
             .ok_or_else(|| Diagnostic::error(format!("{} is nested too deeply", real.display())))?;
-        fs_err::create_dir_all(to).map_err(io_error)?;
-        for entry in fs_err::read_dir(from).map_err(io_error)? {
-            let name = entry.map_err(io_error)?.file_name();
+        fs_err::create_dir_all(to).map_err(Diagnostic::from_io)?;
+        for entry in fs_err::read_dir(from).map_err(Diagnostic::from_io)? {
+            let name = entry.map_err(Diagnostic::from_io)?.file_name();
             self.folder(tree, &from.join(&name), &to.join(&name), levels)?;
         }
         Ok(())
@@ -231,6 +232,6 @@ fn write(path: &Path, content: &[u8]) -> Result<()> {
             .parent()
             .map_or(Ok(()), fs_err::create_dir_all)
             .and_then(|()| fs_err::write(path, content))
-            .map_err(io_error),
+            .map_err(Diagnostic::from_io),
     }
 }

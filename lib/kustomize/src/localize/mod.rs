@@ -10,7 +10,7 @@ use caulk_base::Diagnostic;
 
 use self::copier::{Copier, Tree, pinned};
 use crate::files::Root;
-use crate::{Disk, Kustomizer, Options, Result, clean_path, io_error};
+use crate::{Disk, Kustomizer, Options, Result, clean_path};
 
 /// What to copy, and where to.
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ impl Localize {
                 return Err(Diagnostic::error("a remote target's scope is its repository"));
             }
             (Some(checkout), None) => checkout.folder.clone(),
-            (None, Some(scope)) => fs_err::canonicalize(scope).map_err(io_error)?,
+            (None, Some(scope)) => fs_err::canonicalize(scope).map_err(Diagnostic::from_io)?,
             (None, None) => root.folder.clone(),
         };
         let destination = self.destination.clone();
@@ -51,15 +51,17 @@ impl Localize {
                 .help("name a new folder for the copy"));
         }
         let parent = clean_path(destination.parent().unwrap_or(&destination));
-        let aside =
-            tempfile::Builder::new().prefix(".localize-").tempdir_in(parent).map_err(io_error)?;
-        let aside = (fs_err::canonicalize(aside.path()).map_err(io_error)?, aside);
+        let aside = tempfile::Builder::new()
+            .prefix(".localize-")
+            .tempdir_in(parent)
+            .map_err(Diagnostic::from_io)?;
+        let aside = (fs_err::canonicalize(aside.path()).map_err(Diagnostic::from_io)?, aside);
         let tree = Tree { from: scope, to: aside.0.join("copy") };
         let copy = Copier::new(&aside.0).root(&root, &tree)?;
         if self.verify {
             self.compare(&copy, options)?;
         }
-        fs_err::rename(&tree.to, &destination).map_err(io_error)?;
+        fs_err::rename(&tree.to, &destination).map_err(Diagnostic::from_io)?;
         Ok(destination)
     }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use tempfile::NamedTempFile;
 
 use super::Plugin;
-use crate::{Result, io_error};
+use crate::Result;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -52,7 +52,7 @@ impl Container {
             arguments.push(Mount::parse(mount)?.flag(&root.folder)?);
         }
 
-        let mut file = NamedTempFile::new().map_err(io_error)?;
+        let mut file = NamedTempFile::new().map_err(Diagnostic::from_io)?;
         let given = self.envs.iter().chain(&options.env).map(String::as_str);
         for variable in ["LOG_TO_STDERR=true", "STRUCTURED_RESULTS=true"].into_iter().chain(given) {
             if variable.contains(['\n', '\r']) {
@@ -60,7 +60,7 @@ impl Container {
                 return Err(Diagnostic::error(format!("the variable {key} has several lines"))
                     .help(format!("export it, and name only {key}")));
             }
-            writeln!(file, "{variable}").map_err(io_error)?;
+            writeln!(file, "{variable}").map_err(Diagnostic::from_io)?;
         }
         arguments.push(format!("--env-file={}", file.path().display()));
         arguments.extend(["--".to_owned(), self.image.clone()]);

@@ -9,8 +9,8 @@ use caulk_base::{Diagnostic, RelPath};
 use caulk_yaml::{Node, emit_as_kubernetes};
 
 use super::Plugin;
+use crate::Result;
 use crate::tree::text_of;
-use crate::{Result, io_error};
 
 /// Linux refuses to start a program with a longer variable.
 const LONGEST_VARIABLE: usize = 131_000;
@@ -19,8 +19,8 @@ const LONGEST_VARIABLE: usize = 131_000;
 pub(super) fn run(plugin: &mut Plugin<'_>, input: &[Node]) -> Result<Vec<Node>> {
     let program = find(plugin)?;
     let settings = emit_as_kubernetes(plugin.config);
-    let mut file = tempfile::NamedTempFile::new().map_err(io_error)?;
-    file.write_all(settings.as_bytes()).map_err(io_error)?;
+    let mut file = tempfile::NamedTempFile::new().map_err(Diagnostic::from_io)?;
+    file.write_all(settings.as_bytes()).map_err(Diagnostic::from_io)?;
     let arguments = arguments(plugin)?.into_iter().map(OsString::from);
     let mut command = duct::cmd(program, [file.path().into()].into_iter().chain(arguments))
         .env("KUSTOMIZE_PLUGIN_CONFIG_ROOT", &plugin.root.folder);

@@ -8,7 +8,7 @@ use caulk_base::Diagnostic;
 use caulk_fetch::{Fetched, Freshness, Url};
 
 pub(crate) use self::address::Address;
-use crate::{Options, Remotes, Result, io_error};
+use crate::{Options, Remotes, Result};
 
 /// A repository's files on the real disk.
 pub(crate) struct Checkout {
@@ -41,7 +41,7 @@ pub(crate) fn download(url: &str, options: &Options) -> Result<Vec<u8>> {
     let remotes = remotes(url, options)?;
     let fetched =
         remotes.cache.file(&url.parse()?, options.limits.file_bytes, Freshness::Latest)?;
-    fs_err::read(remotes.take(fetched)).map_err(io_error)
+    fs_err::read(remotes.take(fetched)).map_err(Diagnostic::from_io)
 }
 
 /// Fetches the repository that `reference` names, or gives `None` if it is a local path.

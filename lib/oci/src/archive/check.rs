@@ -8,7 +8,7 @@ use caulk_image::Digest;
 
 use crate::files::{Change, Overlay, read_layer};
 use crate::verified::Hashed;
-use crate::{BlobWriter, Blobs, Compression, Image, io_failure};
+use crate::{BlobWriter, Blobs, Compression, Image};
 
 /// Checks that the layers of each platform are those that its configuration names, and that no
 /// path in them leads outside. Container images that ride along are their runtime's business.
@@ -56,11 +56,14 @@ fn read_all<'a>(blobs: &Blobs, layers: BTreeSet<&'a Digest>) -> AllContents<'a> 
 
 fn read(blobs: &Blobs, layer: &Digest) -> Result<LayerContents, Diagnostic> {
     let (compression, mut tar) =
-        Compression::decode(blobs.open_unverified(layer)?).map_err(io_failure)?;
+        Compression::decode(blobs.open_unverified(layer)?).map_err(Diagnostic::from_io)?;
     let changes = |tar: &mut dyn Read| read_layer(tar, blobs.limits().nodes, |_, _, _| Ok(()));
     if compression == Compression::None {
         return Ok(LayerContents { changes: changes(&mut tar)?, diff_id: layer.clone() });
     }
     let mut tar = Hashed::new(tar);
-    Ok(LayerContents { changes: changes(&mut tar)?, diff_id: tar.finish().map_err(io_failure)? })
+    Ok(LayerContents {
+        changes: changes(&mut tar)?,
+        diff_id: tar.finish().map_err(Diagnostic::from_io)?,
+    })
 }

@@ -7,7 +7,7 @@ use caulk_image::Digest;
 use serde::{Deserialize, Serialize};
 
 use super::members::Members;
-use crate::{Compression, Descriptor, Manifest, Transaction, io_failure, media_type};
+use crate::{Compression, Descriptor, Manifest, Transaction, media_type};
 
 pub(super) const FILE: &str = "manifest.json";
 
@@ -33,7 +33,7 @@ impl DockerImage {
             let blob = members.require(path)?;
             let mut start = Vec::new();
             let file = transaction.blobs().open_unverified(&blob.digest)?;
-            file.take(16).read_to_end(&mut start).map_err(io_failure)?;
+            file.take(16).read_to_end(&mut start).map_err(Diagnostic::from_io)?;
             let media_type = match Compression::detect(&start) {
                 Ok(Compression::Gzip) => media_type::LAYER_GZIP,
                 Ok(Compression::Zstd) => media_type::LAYER_ZSTD,

@@ -7,14 +7,14 @@ use caulk_image::Digest;
 
 use crate::files::{Change, Node, NodeKind, Overlay};
 use crate::tar_stream::{self, Member, MemberKind};
-use crate::{BlobWriter, Compression, Descriptor, Transaction, io_failure};
+use crate::{BlobWriter, Compression, Descriptor, Transaction};
 
 /// The files of an archive, each staged as a blob.
 pub(super) struct Members(Overlay<Descriptor>);
 
 impl Members {
     pub(super) fn stage(transaction: &Transaction, archive: impl Read) -> Result<Self, Diagnostic> {
-        let (_, tar) = Compression::decode(archive).map_err(io_failure)?;
+        let (_, tar) = Compression::decode(archive).map_err(Diagnostic::from_io)?;
         let mut changes = Vec::new();
         let has_end_marker = tar_stream::read(tar, |Member { path, mode, kind }| {
             transaction.blobs().limits().nodes.check(changes.len() + 1)?;

@@ -85,7 +85,7 @@ impl<'a> Contents<'a> {
             }
             tar.finish()
         });
-        written.map_err(|error| Diagnostic::error(error.to_string()))
+        written.map_err(Diagnostic::from_io)
     }
 
     fn add(&mut self, name: &Reference, digest: &Digest) -> Result<(), Diagnostic> {

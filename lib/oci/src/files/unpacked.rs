@@ -11,7 +11,7 @@ use super::{Change, read_layer};
 use crate::compression::BUFFER_BYTES;
 use crate::format::to_json;
 use crate::verified::Hashed;
-use crate::{Compression, Store, io_failure};
+use crate::{Compression, Store};
 
 /// Where a file lies in the tar.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,7 +40,7 @@ impl Unpacked {
         let (listing, copy) = (cached.with_extension("json"), cached.with_extension("tar"));
         let open = |Listing { compressed, changes }| {
             let tar = match compressed {
-                true => fs_err::File::open(&copy).map_err(io_failure)?,
+                true => fs_err::File::open(&copy).map_err(Diagnostic::from_io)?,
                 false => store.blobs().open_unverified(layer)?,
             };
             Ok(Self { tar, compressed, changes })
@@ -69,17 +69,21 @@ fn unpack(
         fs_err::rename(aside.path(), path)
     };
     let (compression, mut tar) =
-        Compression::decode(store.blobs().open(layer)?).map_err(io_failure)?;
+        Compression::decode(store.blobs().open(layer)?).map_err(Diagnostic::from_io)?;
     let compressed = compression != Compression::None;
     if compressed {
-        publish(&mut tar, copy).map_err(io_failure)?;
-        let copy = fs_err::File::open(copy).map_err(io_failure)?;
+        publish(&mut tar, copy).map_err(Diagnostic::from_io)?;
+        let copy = fs_err::File::open(copy).map_err(Diagnostic::from_io)?;
         tar = Box::new(BufReader::with_capacity(BUFFER_BYTES, copy));
     }
     let changes = read_layer(tar, store.blobs().limits().nodes, |offset, size, content| {
-        Ok(Extent { offset, size, digest: Hashed::new(content).finish().map_err(io_failure)? })
+        Ok(Extent {
+            offset,
+            size,
+            digest: Hashed::new(content).finish().map_err(Diagnostic::from_io)?,
+        })
     })?;
     let listing = Listing { compressed, changes };
-    publish(&mut &to_json(&listing)?[..], listing_path).map_err(io_failure)?;
+    publish(&mut &to_json(&listing)?[..], listing_path).map_err(Diagnostic::from_io)?;
     Ok(listing)
 }

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::containers::container_name;
 use crate::format::from_json;
-use crate::{Descriptor, Document, Verified, io_failure};
+use crate::{Descriptor, Document, Verified};
 
 /// The blobs of a store, or those that a transaction sees: its own and the store's.
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ impl Blobs {
     /// A stream that fails rather than deliver the end of a damaged blob.
     pub fn open(&self, digest: &Digest) -> Result<Verified<fs_err::File>, Diagnostic> {
         let file = self.open_unverified(digest)?;
-        let size = file.metadata().map_err(io_failure)?.len();
+        let size = file.metadata().map_err(Diagnostic::from_io)?.len();
         Ok(Verified::new(file, digest.clone(), size))
     }
 
@@ -49,7 +49,7 @@ impl Blobs {
         for path in self.paths(digest) {
             match fs_err::File::open(path) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
-                result => return result.map_err(io_failure),
+                result => return result.map_err(Diagnostic::from_io),
             }
         }
         Err(missing(digest))
@@ -60,7 +60,7 @@ impl Blobs {
         let size = usize::try_from(self.size(digest).unwrap_or(0)).unwrap_or(usize::MAX);
         self.limits.file_bytes.check(size).map_err(|error| error.context(digest))?;
         let mut bytes = Vec::with_capacity(size);
-        self.open(digest)?.read_to_end(&mut bytes).map_err(io_failure)?;
+        self.open(digest)?.read_to_end(&mut bytes).map_err(Diagnostic::from_io)?;
         Ok(bytes)
     }
 

@@ -6,8 +6,6 @@ use std::path::Path;
 
 use caulk_base::Diagnostic;
 
-use crate::io_failure;
-
 /// Held until it is dropped.
 #[derive(Debug)]
 pub(super) struct Lock {
@@ -42,7 +40,7 @@ impl Lock {
 
 fn open(path: &Path) -> Result<File, Diagnostic> {
     let file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(path);
-    Ok(file.map_err(io_failure)?.into_parts().0)
+    Ok(file.map_err(Diagnostic::from_io)?.into_parts().0)
 }
 
 fn unlockable(path: &Path, error: &io::Error) -> Diagnostic {

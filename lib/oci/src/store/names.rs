@@ -8,7 +8,7 @@ use caulk_base::Diagnostic;
 use caulk_image::Reference;
 
 use crate::format::{from_json, to_json};
-use crate::{Descriptor, Index, io_failure};
+use crate::{Descriptor, Index};
 
 pub(crate) const NAME_ANNOTATION: &str = "org.opencontainers.image.ref.name";
 /// The content of the file `oci-layout`.
@@ -29,7 +29,7 @@ pub(super) fn read(root: &Path) -> Result<Names, Diagnostic> {
         Ok(bytes) => from_json(&path.display().to_string(), &bytes)
             .map_err(|error| error.help("move it away, and load or build the images again"))?,
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Names::new()),
-        Err(error) => return Err(io_failure(error)),
+        Err(error) => return Err(Diagnostic::from_io(error)),
     };
     if let Some(version) = index.annotations.get(VERSION_ANNOTATION).filter(|&v| v != VERSION) {
         let store = root.display();

@@ -9,7 +9,7 @@ use caulk_image::Digest;
 
 use super::lock::Lock;
 use super::{Store, blob_folder};
-use crate::{Descriptor, Document, io_failure};
+use crate::{Descriptor, Document};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Freed {
@@ -61,8 +61,8 @@ impl Store {
         self.clear_staging()?;
         let needed = self.needed(pinned)?;
         let goes = |digest: &Digest| may_go(digest) && !needed.contains(digest);
-        let blobs = sweep(&blob_folder(&self.root), goes).map_err(io_failure)?;
-        let cached = sweep(&self.layer_cache(), goes).map_err(io_failure)?;
+        let blobs = sweep(&blob_folder(&self.root), goes).map_err(Diagnostic::from_io)?;
+        let cached = sweep(&self.layer_cache(), goes).map_err(Diagnostic::from_io)?;
         Ok(Freed { blobs: blobs.blobs, bytes: blobs.bytes + cached.bytes })
     }
 

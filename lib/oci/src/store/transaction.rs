@@ -14,7 +14,7 @@ use super::lock::Lock;
 use super::{Blobs, LAYOUT_MARKER, Store, binaries, blob_folder, names};
 use crate::compression::BUFFER_BYTES;
 use crate::format::to_json;
-use crate::{Descriptor, Image, Tree, io_failure};
+use crate::{Descriptor, Image, Tree};
 
 /// Blobs and names that nobody else sees until [`Self::commit`]. Dropping it discards them.
 ///
@@ -34,13 +34,13 @@ pub struct Transaction {
 
 impl Store {
     pub fn begin(&self) -> Result<Transaction, Diagnostic> {
-        fs_err::create_dir_all(self.staging()).map_err(io_failure)?;
+        fs_err::create_dir_all(self.staging()).map_err(Diagnostic::from_io)?;
         // With no other transaction open, whatever is staged was left by a killed one.
         if let Some(_alone) = Lock::try_exclusive(&self.blobs_lock())? {
             self.clear_staging()?;
         }
         let lock = Lock::shared(&self.blobs_lock())?;
-        let staging = TempDir::with_prefix_in("", self.staging()).map_err(io_failure)?;
+        let staging = TempDir::with_prefix_in("", self.staging()).map_err(Diagnostic::from_io)?;
         Ok(Transaction {
             root: self.root.clone(),
             blobs: self.blobs.with_staging(staging.path().to_owned()),
@@ -58,9 +58,11 @@ impl Store {
     }
 
     pub(super) fn clear_staging(&self) -> Result<(), Diagnostic> {
-        fs_err::create_dir_all(self.staging()).map_err(io_failure)?;
-        let mut folders = fs_err::read_dir(self.staging()).map_err(io_failure)?;
-        folders.try_for_each(|folder| fs_err::remove_dir_all(folder?.path())).map_err(io_failure)
+        fs_err::create_dir_all(self.staging()).map_err(Diagnostic::from_io)?;
+        let mut folders = fs_err::read_dir(self.staging()).map_err(Diagnostic::from_io)?;
+        folders
+            .try_for_each(|folder| fs_err::remove_dir_all(folder?.path()))
+            .map_err(Diagnostic::from_io)
     }
 
     fn staging(&self) -> PathBuf {
@@ -97,7 +99,7 @@ impl Transaction {
     }
 
     pub fn writer(&self) -> Result<BlobWriter, Diagnostic> {
-        let file = fs_err::File::create(self.scratch_path()).map_err(io_failure)?;
+        let file = fs_err::File::create(self.scratch_path()).map_err(Diagnostic::from_io)?;
         let file = BufWriter::with_capacity(BUFFER_BYTES, file);
         Ok(BlobWriter { file, hasher: Hasher::default(), size: 0 })
     }
@@ -105,7 +107,7 @@ impl Transaction {
     /// Stages a stream as a blob, under whichever digest it turns out to have.
     pub fn put(&self, media_type: &str, mut content: impl Read) -> Result<Descriptor, Diagnostic> {
         let mut writer = self.writer()?;
-        io::copy(&mut content, &mut writer).map_err(io_failure)?;
+        io::copy(&mut content, &mut writer).map_err(Diagnostic::from_io)?;
         writer.finish(media_type)
     }
 
@@ -117,7 +119,7 @@ impl Transaction {
     ) -> Result<(), Diagnostic> {
         let mut writer = self.writer()?;
         let mut content = content.take(expected.size.saturating_add(1));
-        io::copy(&mut content, &mut writer).map_err(io_failure)?;
+        io::copy(&mut content, &mut writer).map_err(Diagnostic::from_io)?;
         writer.finish_as(&expected.digest).map(drop)
     }
 
@@ -147,7 +149,7 @@ impl Transaction {
     pub fn binary(&mut self, platform: Platform) -> Result<fs_err::File, Diagnostic> {
         let path = self.scratch_path();
         self.binaries.insert(platform, path.clone());
-        fs_err::File::create(path).map_err(io_failure)
+        fs_err::File::create(path).map_err(Diagnostic::from_io)
     }
 
     /// Moves in the blobs that the new names need, and then the names. Other blobs are dropped.
@@ -164,7 +166,10 @@ impl Transaction {
             needed.extend(closure.into_iter().map(|blob| blob.digest));
         }
         needed.retain(|digest| self.staged(digest).exists());
-        needed.iter().try_for_each(|digest| sync(&self.staged(digest))).map_err(io_failure)?;
+        needed
+            .iter()
+            .try_for_each(|digest| sync(&self.staged(digest)))
+            .map_err(Diagnostic::from_io)?;
 
         let _one_writer = Lock::exclusive(&self.root.join("names.lock"))?;
         let mut names = names::read(&self.root)?;
@@ -174,7 +179,7 @@ impl Transaction {
                 None => names.remove(&name),
             };
         }
-        self.publish(&needed, &names::encode(names)?).map_err(io_failure)
+        self.publish(&needed, &names::encode(names)?).map_err(Diagnostic::from_io)
     }
 
     /// A new path that goes when the transaction does, on the store's disk.
@@ -227,9 +232,9 @@ impl BlobWriter {
     }
 
     pub fn finish(mut self, media_type: &str) -> Result<Descriptor, Diagnostic> {
-        self.file.flush().map_err(io_failure)?;
+        self.file.flush().map_err(Diagnostic::from_io)?;
         let (digest, path) = (self.hasher.finish(), self.file.get_ref().path());
-        fs_err::rename(path, path.with_file_name(digest.hex())).map_err(io_failure)?;
+        fs_err::rename(path, path.with_file_name(digest.hex())).map_err(Diagnostic::from_io)?;
         Ok(Descriptor::new(media_type, digest, self.size))
     }
 

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use caulk_base::{Diagnostic, Limits, RelPath, Source};
 use caulk_oci::files::NodeKind;
 
+use super::BuildOptions;
 use super::content::{Content, Node, Place};
 use super::patterns::IgnoreRules;
 use super::sources::Origin;
-use super::{BuildOptions, io_failure};
 
 const IGNORE_FILES: [&str; 2] = [".containerignore", ".dockerignore"];
 
@@ -35,7 +35,7 @@ impl Context {
         let source = options.ignore_file.clone().or_else(usual);
         let source = source.map(|path| Source::read(&path, limits.file_bytes)).transpose()?;
         Ok(Self {
-            root: fs_err::canonicalize(&options.folder).map_err(io_failure)?,
+            root: fs_err::canonicalize(&options.folder).map_err(Diagnostic::from_io)?,
             private_folders: options
                 .private_folders
                 .iter()
@@ -54,11 +54,13 @@ impl Context {
 
     fn node(&self, path: &RelPath) -> Result<Node, Diagnostic> {
         let file = path.under(&self.root);
-        let metadata = fs_err::symlink_metadata(&file).map_err(io_failure)?;
+        let metadata = fs_err::symlink_metadata(&file).map_err(Diagnostic::from_io)?;
         let kind = if metadata.is_dir() {
             NodeKind::Folder
         } else if metadata.is_symlink() {
-            NodeKind::Link(text(&fs_err::read_link(&file).map_err(io_failure)?)?.to_owned())
+            NodeKind::Link(
+                text(&fs_err::read_link(&file).map_err(Diagnostic::from_io)?)?.to_owned(),
+            )
         } else if metadata.is_file() {
             NodeKind::File(Content { size: metadata.len(), place: Place::Disk(file) })
         } else {
@@ -90,7 +92,7 @@ impl Origin for Context {
             {
                 return Ok(None);
             }
-            real => real.map_err(io_failure)?,
+            real => real.map_err(Diagnostic::from_io)?,
         };
         let inside = real.strip_prefix(&self.root).map_err(|_| {
             Diagnostic::error(format!(
@@ -107,8 +109,8 @@ impl Origin for Context {
 
     fn names(&self, folder: &RelPath) -> Result<Vec<String>, Diagnostic> {
         let mut names = Vec::new();
-        for entry in fs_err::read_dir(folder.under(&self.root)).map_err(io_failure)? {
-            let entry = entry.map_err(io_failure)?;
+        for entry in fs_err::read_dir(folder.under(&self.root)).map_err(Diagnostic::from_io)? {
+            let entry = entry.map_err(Diagnostic::from_io)?;
             let name = entry.file_name().to_string_lossy().into_owned();
             if !self.skips(&folder.join(&name.parse()?)) {
                 text(entry.file_name().as_ref()).map_err(|error| error.context(folder))?;

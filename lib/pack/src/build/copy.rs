@@ -11,7 +11,6 @@ use caulk_oci::{Compression, Transaction};
 
 use super::content::{Content, Files, Node, Place};
 use super::downloads::{self, Downloads};
-use super::io_failure;
 use super::layer::{Layer, NewFiles};
 use super::sources::{self, Found, Origin};
 use super::stage::Stage;
@@ -171,18 +170,19 @@ fn unpack(
             .help("unpack it before the build, or use COPY to keep it packed"));
     }
     let mut start = Vec::new();
-    let opened =
-        Compression::decode(archive.open().map_err(io_failure)?).and_then(|(_, mut plain)| {
+    let opened = Compression::decode(archive.open().map_err(Diagnostic::from_io)?).and_then(
+        |(_, mut plain)| {
             (&mut plain).take(TAR_MAGIC.end as u64).read_to_end(&mut start).map(|_| plain)
-        });
+        },
+    );
     let Some(rest) = opened.ok().filter(|_| start.get(TAR_MAGIC) == Some(b"ustar")) else {
         return Ok(None);
     };
     let file = Rc::new(transaction.scratch_path());
-    let mut copy = fs_err::File::create(file.as_path()).map_err(io_failure)?;
-    io::copy(&mut start.chain(rest), &mut copy).map_err(io_failure)?;
+    let mut copy = fs_err::File::create(file.as_path()).map_err(Diagnostic::from_io)?;
+    io::copy(&mut start.chain(rest), &mut copy).map_err(Diagnostic::from_io)?;
 
-    let tar = io::BufReader::new(fs_err::File::open(file.as_path()).map_err(io_failure)?);
+    let tar = io::BufReader::new(fs_err::File::open(file.as_path()).map_err(Diagnostic::from_io)?);
     let changes = read_layer(tar, transaction.blobs().limits().nodes, |offset, size, _| {
         Ok(Content { size, place: Place::Tar { file: Rc::clone(&file), offset } })
     })?;

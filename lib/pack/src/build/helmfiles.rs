@@ -14,8 +14,8 @@ use caulk_oci::files::NodeKind;
 use super::builder::Inputs;
 use super::containers::{KUBE_VERSION, Searched};
 use super::content::{Content, Node, Place};
+use super::copy;
 use super::stage::Stage;
-use super::{copy, io_failure};
 
 /// In `copied`, what such an app's releases render to takes the place of its files.
 pub(super) fn collect(
@@ -47,7 +47,9 @@ fn of_app(
     let (root, files) = (inputs.transaction.scratch_path(), stage.searched(&folder)?);
     let own = files.iter().filter_map(|(path, it)| Some((path.strip_prefix(&prefix)?, it)));
     let own: Vec<_> = own.filter(|(path, _)| !Path::new(path).starts_with(OWN_FOLDER)).collect();
-    own.iter().try_for_each(|(path, it)| it.copy_to(&root.join(path))).map_err(io_failure)?;
+    own.iter()
+        .try_for_each(|(path, it)| it.copy_to(&root.join(path)))
+        .map_err(Diagnostic::from_io)?;
 
     let variables = stage.arguments.iter().chain(&stage.env).chain(&app.env);
     let (registries, options) = (inputs.remote.registries, inputs.options);
@@ -65,7 +67,7 @@ fn of_app(
     }
 
     let mut added = Vec::new();
-    for file in files_below(&root).map_err(io_failure)? {
+    for file in files_below(&root).map_err(Diagnostic::from_io)? {
         let inner = file.strip_prefix(&root).unwrap_or(&file).to_string_lossy().into_owned();
         // helm writes the time into a lock file, and the same build must give the same image.
         let is_lock =
@@ -73,13 +75,13 @@ fn of_app(
         if !is_lock
             && (inner.starts_with(OWN_FOLDER) || !files.contains_key(&(prefix.clone() + &inner)))
         {
-            added.push((folder.join(&inner.parse()?), on_disk(file).map_err(io_failure)?));
+            added.push((folder.join(&inner.parse()?), on_disk(file).map_err(Diagnostic::from_io)?));
         }
     }
     copy::add_layer(stage, added)?;
     for (number, (release, manifests)) in collection.manifests.into_iter().enumerate() {
         let (size, file) = (manifests.len() as u64, inputs.transaction.scratch_path());
-        fs_err::write(&file, manifests).map_err(io_failure)?;
+        fs_err::write(&file, manifests).map_err(Diagnostic::from_io)?;
         let name = format!("{prefix}release {release} (rendering {}).yaml", number + 1);
         copied.insert(name, Content { size, place: Place::Disk(file) });
     }

@@ -6,13 +6,12 @@ use std::io::{self, Read, Write};
 use std::rc::Rc;
 
 use caulk_base::{Diagnostic, RelPath};
-use caulk_image::Digest;
+use caulk_image::{Digest, elf};
 use caulk_oci::files::NodeKind;
 use caulk_oci::{Descriptor, Transaction, media_type, tar_stream};
 
-use super::binaries::{Binaries, HEADER_BYTES};
+use super::binaries::Binaries;
 use super::content::Node;
-use super::io_failure;
 
 pub(super) type NewFiles = BTreeMap<RelPath, Node>;
 
@@ -39,7 +38,7 @@ impl Layer {
             Self::New(files) => files,
         };
         let mut writer = transaction.writer()?;
-        write(files, &mut writer, binaries).map_err(io_failure)?;
+        write(files, &mut writer, binaries).map_err(Diagnostic::from_io)?;
         let blob = writer.finish(media_type::LAYER)?;
         Ok(StoredLayer { diff_id: blob.digest.clone(), blob })
     }
@@ -53,7 +52,7 @@ fn write(files: &NewFiles, output: impl Write, binaries: &mut Binaries) -> io::R
             NodeKind::Link(target) => tar.link(path.as_str(), target),
             NodeKind::File(content) => content.open().and_then(|mut bytes| {
                 let mut start = Vec::new();
-                (&mut bytes).take(HEADER_BYTES).read_to_end(&mut start)?;
+                (&mut bytes).take(elf::HEADER_BYTES as u64).read_to_end(&mut start)?;
                 binaries.notice(path, &start);
                 tar.file(path.as_str(), *mode, content.size, start.chain(bytes))
             }),

@@ -137,8 +137,3 @@ fn find_kubefile(options: &BuildOptions) -> Result<PathBuf, Diagnostic> {
         }),
     }
 }
-
-/// For errors that already name their file, as those of `fs_err` do.
-fn io_failure(error: std::io::Error) -> Diagnostic {
-    Diagnostic::error(error.to_string())
-}

@@ -17,8 +17,7 @@ pub struct Binary {
 impl Binary {
     /// Its entry in the table. Fails unless it is a program for its platform.
     pub(super) fn describe(&self) -> Result<File, Diagnostic> {
-        let (start, digest, size) =
-            self.read().map_err(|error| Diagnostic::error(error.to_string()))?;
+        let (start, digest, size) = self.read().map_err(Diagnostic::from_io)?;
         let architecture = elf::architecture(&start);
         if self.platform.os() != "linux" || architecture != Some(self.platform.architecture()) {
             let found =

@@ -142,7 +142,7 @@ pub(super) fn unreadable(error: io::Error) -> Diagnostic {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => damaged("it is cut short"),
         io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => damaged(error),
-        _ => Diagnostic::error(error.to_string()),
+        _ => Diagnostic::from_io(error),
     }
 }
 

@@ -86,7 +86,7 @@ impl<'a> Draft<'a> {
             }
             tar.finish()
         });
-        written.map_err(|error| Diagnostic::error(error.to_string()))
+        written.map_err(Diagnostic::from_io)
     }
 
     fn add(&mut self, file: File, source: Source) {

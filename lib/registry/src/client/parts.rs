@@ -7,7 +7,6 @@ use caulk_base::{Diagnostic, Limits};
 use caulk_image::Digest;
 use caulk_oci::{Blobs, Descriptor, Document, Index};
 
-use crate::io_failure;
 use crate::layout::Distribution;
 
 /// Where the images lie.
@@ -44,7 +43,7 @@ impl<'a> Parts<'a> {
         let size = usize::try_from(self.shelf.length(digest).unwrap_or(0)).unwrap_or(usize::MAX);
         self.limits.file_bytes.check(size).map_err(|error| error.context(digest))?;
         let mut bytes = Vec::new();
-        self.shelf.content(digest)?.read_to_end(&mut bytes).map_err(io_failure)?;
+        self.shelf.content(digest)?.read_to_end(&mut bytes).map_err(Diagnostic::from_io)?;
         Ok((Document::parse(&bytes).map_err(|error| error.context(digest))?, bytes))
     }
 
@@ -69,7 +68,7 @@ impl<'a> Parts<'a> {
                 }
                 if manifests != index.manifests {
                     let narrowed = serde_json::to_vec(&Index { manifests, ..index });
-                    bytes = narrowed.map_err(|error| io_failure(error.into()))?;
+                    bytes = narrowed.map_err(|error| Diagnostic::from_io(error.into()))?;
                 }
             }
         }
@@ -100,6 +99,6 @@ impl Shelf for Distribution {
             Diagnostic::error(format!("the folder lacks the blob {blob}"))
                 .help("copy the whole folder again")
         })?;
-        self.open(blob, size, 0).map_err(io_failure)
+        self.open(blob, size, 0).map_err(Diagnostic::from_io)
     }
 }

@@ -13,7 +13,7 @@ use super::catalog::Catalog;
 use super::folder::{Folder, Names};
 use super::http::Content;
 use crate::layout::Distribution;
-use crate::{io_failure, lock};
+use crate::lock;
 
 pub(super) struct Library {
     pub(super) store: Store,
@@ -129,11 +129,13 @@ impl Blob<'_> {
     /// From its start, it is checked against its digest.
     pub(super) fn open(&self, offset: u64) -> Result<Content, Diagnostic> {
         match &self.folder {
-            Some(folder) => folder.open(self.digest, self.size, offset).map_err(io_failure),
+            Some(folder) => {
+                folder.open(self.digest, self.size, offset).map_err(Diagnostic::from_io)
+            }
             None if offset == 0 => Ok(Box::new(self.store.blobs().open(self.digest)?)),
             None => {
                 let mut file = self.store.blobs().open_unverified(self.digest)?;
-                file.seek(SeekFrom::Start(offset)).map_err(io_failure)?;
+                file.seek(SeekFrom::Start(offset)).map_err(Diagnostic::from_io)?;
                 Ok(Box::new(file))
             }
         }

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use caulk_base::Diagnostic;
 use caulk_fetch::percent_encode;
 use caulk_image::Digest;
 use caulk_oci::Document;
@@ -14,7 +15,6 @@ use super::library::{Depth, Library};
 use super::pushes::MOST_MANIFEST_BYTES;
 use super::range::{self, Wanted};
 use super::route::Version;
-use crate::io_failure;
 
 const BLOB_TYPE: &str = "application/octet-stream";
 
@@ -32,7 +32,7 @@ pub(super) fn manifest(
     let blob =
         library.blob(&digest, Depth::InsideImages)?.filter(|blob| blob.size <= MOST_MANIFEST_BYTES);
     let mut bytes = Vec::new();
-    blob.ok_or_else(unknown)?.open(0)?.read_to_end(&mut bytes).map_err(io_failure)?;
+    blob.ok_or_else(unknown)?.open(0)?.read_to_end(&mut bytes).map_err(Diagnostic::from_io)?;
     let document = Document::parse(&bytes).map_err(|_| unknown())?;
     Ok(found(200, &digest).bytes(document.media_type(), bytes))
 }

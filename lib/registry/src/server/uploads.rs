@@ -13,7 +13,7 @@ use caulk_oci::{BlobWriter, Store, Transaction};
 use super::failure::Failure;
 use super::http::{BUFFER_BYTES, Request, Response};
 use super::route;
-use crate::{io_failure, lock};
+use crate::lock;
 
 /// Each holds two files open.
 const MOST_WAITING: usize = 64;
@@ -132,7 +132,9 @@ impl Upload {
         loop {
             match request.body.read(&mut buffer) {
                 Ok(0) => return Ok(()),
-                Ok(count) => self.writer.write_all(&buffer[..count]).map_err(io_failure)?,
+                Ok(count) => {
+                    self.writer.write_all(&buffer[..count]).map_err(Diagnostic::from_io)?
+                }
                 Err(error) => {
                     return Err(Failure::new(400, "BLOB_UPLOAD_INVALID", error.to_string()));
                 }

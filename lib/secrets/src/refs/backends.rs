@@ -76,7 +76,7 @@ impl Resolver<'_> {
             .and_then(|file| {
                 file.take((limit.value as u64).saturating_add(1)).read_to_end(&mut bytes)
             })
-            .map_err(|error| Diagnostic::error(error.to_string()))?;
+            .map_err(Diagnostic::from_io)?;
         limit.check(bytes.len()).map(|()| bytes)
     }
 

@@ -43,7 +43,7 @@ pub(super) struct Binary {
 
 impl Binary {
     pub(super) fn read(file: PathBuf) -> Result<Self, Diagnostic> {
-        let bytes = fs_err::read(&file).map_err(|error| Diagnostic::error(error.to_string()))?;
+        let bytes = fs_err::read(&file).map_err(Diagnostic::from_io)?;
         Ok(Self { file, size: bytes.len() as u64, digest: Digest::of(&bytes) })
     }
 

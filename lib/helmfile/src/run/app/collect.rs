@@ -13,7 +13,7 @@ use super::{Chart, INDEX, Index, OWN_FOLDER, chart_of, environments, input_words
 use crate::run::arguments::Words;
 use crate::run::chart::{copy_folder, list_files};
 use crate::run::job::{Job, about};
-use crate::run::{Console, Flags, Result, Runner, io_failure, lock};
+use crate::run::{Console, Flags, Result, Runner, lock};
 use crate::{Helmfile, Matched, Options, Order, Release, State};
 
 #[derive(Default)]
@@ -64,10 +64,11 @@ pub fn collect(options: Options, kube_version: Option<&str>) -> Result<Collectio
     }
     let (index, mut collection) = (lock(&index), collector.collection);
     if !index.charts.is_empty() || !index.remotes.is_empty() {
-        let json = serde_json::to_vec_pretty(&*index).map_err(|it| io_failure(it.into()))?;
+        let json =
+            serde_json::to_vec_pretty(&*index).map_err(|it| Diagnostic::from_io(it.into()))?;
         fs_err::create_dir_all(root.join(OWN_FOLDER))
             .and_then(|()| fs_err::write(root.join(INDEX), json))
-            .map_err(io_failure)?;
+            .map_err(Diagnostic::from_io)?;
     }
     collection.warnings.extend(lock(&reported).drain(..));
     let mut said = BTreeSet::new();
@@ -81,7 +82,9 @@ fn environments_in(options: &Options) -> Result<BTreeSet<String>> {
         file.extension().is_some_and(|it| it == "yaml" || it == "yml" || it == "gotmpl")
             && !file.starts_with(Path::new(OWN_FOLDER).join("charts"))
     };
-    for file in list_files(&options.folder).map_err(io_failure)?.into_iter().filter(is_state) {
+    for file in
+        list_files(&options.folder).map_err(Diagnostic::from_io)?.into_iter().filter(is_state)
+    {
         let source =
             caulk_base::Source::read(&options.folder.join(file), options.limits.file_bytes);
         names.extend(
@@ -158,7 +161,7 @@ impl Collector<'_> {
                     (1..).map(|number| format!("{OWN_FOLDER}/charts/{own_name}-{number}"));
                 let mut free = folders.filter(|folder| !self.root.join(folder).exists());
                 let folder = PathBuf::from(free.next().unwrap_or_default());
-                copy_folder(&pulled, &self.root.join(&folder)).map_err(io_failure)?;
+                copy_folder(&pulled, &self.root.join(&folder)).map_err(Diagnostic::from_io)?;
                 Ok(self.root.join(index.charts.entry(name).or_insert(folder)))
             }
         }
@@ -166,12 +169,14 @@ impl Collector<'_> {
 
     fn render(&mut self, state: &State, release: &Release, chart: &Path) -> Result<()> {
         let Some(version) = self.kube_version else { return Ok(()) };
-        let scratch = tempfile::tempdir().map_err(io_failure)?;
+        let scratch = tempfile::tempdir().map_err(Diagnostic::from_io)?;
         let mut number = 0;
         let inputs = input_words(state, release, &mut |text, _| {
             number += 1;
             let file = scratch.path().join(number.to_string());
-            fs_err::write(&file, text).map(|()| file.display().to_string()).map_err(io_failure)
+            fs_err::write(&file, text)
+                .map(|()| file.display().to_string())
+                .map_err(Diagnostic::from_io)
         });
         let is_in_words = inputs.iter().flatten().any(|word| word.to_lowercase().contains("image"));
         if inputs.is_ok()

@@ -12,7 +12,7 @@ use sha1::{Digest, Sha1};
 
 use super::{Index, OWN_FOLDER};
 use crate::run::chart::copy_folder;
-use crate::run::{io_failure, lock};
+use crate::run::lock;
 
 pub(super) struct Sandbox {
     pub(super) root: PathBuf,
@@ -56,7 +56,7 @@ impl Sandbox {
                     .and_then(|()| fs_err::write(to.join(name), fs_err::read(&whole)?)),
                 None => copy_folder(&whole, &to),
             };
-            copied.map_err(io_failure)?;
+            copied.map_err(Diagnostic::from_io)?;
             copies.insert(whole.clone(), folder);
         }
         Ok(clean(copies[&whole].join(path.strip_prefix(top).unwrap_or(Path::new("")))))

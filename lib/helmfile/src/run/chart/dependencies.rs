@@ -8,7 +8,7 @@ use caulk_yaml::Node;
 use super::{CHART_FILE, Origin, files, read_yaml};
 use crate::run::arguments::{Words, first};
 use crate::run::job::{Job, about};
-use crate::run::{Result, io_failure, lock, repositories};
+use crate::run::{Result, lock, repositories};
 use crate::{Dependency, Release};
 
 /// Where charts of `apiVersion: v1` list their dependencies.
@@ -72,7 +72,7 @@ impl Job<'_> {
             let carrier = self.carrier(&added)?;
             self.fetch_dependencies(release, &carrier, "update")?;
             files::copy_folder(&carrier.join("charts"), &copy.join("charts"))
-                .map_err(io_failure)?;
+                .map_err(Diagnostic::from_io)?;
             return self.list(copy, &[own, added].concat());
         }
         let mut is_edited = !added.is_empty();
@@ -100,7 +100,7 @@ impl Job<'_> {
     pub(in crate::run) fn carrier(&self, dependencies: &[Node]) -> Result<PathBuf> {
         let chart = self.new_path("dependencies");
         files::write(&chart.join(CHART_FILE), "apiVersion: v2\nname: helmfile\nversion: 1.0.0\n")
-            .map_err(io_failure)?;
+            .map_err(Diagnostic::from_io)?;
         self.list(&chart, dependencies).map(|()| chart)
     }
 
@@ -111,7 +111,7 @@ impl Job<'_> {
         let mut void = LOCK_FILES.into_iter().chain([REQUIREMENTS_FILE]);
         void.try_for_each(|name| files::remove(&chart.join(name)))
             .and_then(|()| files::write(&chart.join(CHART_FILE), caulk_yaml::emit(&description)))
-            .map_err(io_failure)
+            .map_err(Diagnostic::from_io)
     }
 
     fn listed(&self, chart: &Path) -> Result<Vec<Node>> {

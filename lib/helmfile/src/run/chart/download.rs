@@ -8,7 +8,7 @@ use super::CHART_FILE;
 use crate::Release;
 use crate::run::arguments::{Words, first};
 use crate::run::job::Job;
-use crate::run::{Result, io_failure, lock, repositories};
+use crate::run::{Result, lock, repositories};
 
 impl Job<'_> {
     /// The folder of the unpacked chart. Releases that want the same one share it.
@@ -70,7 +70,7 @@ fn oci_reference(chart: &str, version: &str) -> Result<(String, String)> {
 
 /// helm unpacks a chart into a folder of the chart's name.
 pub(super) fn chart_in(folder: &Path) -> Result<PathBuf> {
-    let entries = fs_err::read_dir(folder).map_err(io_failure)?;
+    let entries = fs_err::read_dir(folder).map_err(Diagnostic::from_io)?;
     let mut folders = entries.flatten().map(|entry| entry.path());
     folders
         .find(|it| it.join(CHART_FILE).is_file())

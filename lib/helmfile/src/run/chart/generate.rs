@@ -12,9 +12,9 @@ use flate2::read::GzDecoder;
 use super::download::chart_in;
 use super::{CHART_FILE, Origin, files, kustomize, namespace};
 use crate::Release;
+use crate::run::Result;
 use crate::run::arguments::{Words, first};
 use crate::run::job::Job;
-use crate::run::{Result, io_failure};
 
 /// Where the objects of a chart and its subcharts are.
 const CONTENT: [&str; 3] = ["templates", "charts", "crds"];
@@ -53,7 +53,7 @@ impl Job<'_> {
         if original.is_file() {
             chart = unpack(original, &chart, self.options.limits.file_bytes)?;
         } else if is_chart {
-            files::copy_folder(original, &chart).map_err(io_failure)?;
+            files::copy_folder(original, &chart).map_err(Diagnostic::from_io)?;
         } else {
             let objects =
                 if caulk_kustomize::FILE_NAMES.iter().any(|name| original.join(name).is_file()) {
@@ -62,7 +62,7 @@ impl Job<'_> {
                     namespace = first([namespace, &release.namespace]);
                     self.manifests(release, original)?
                 };
-            wrap(&chart, &description(release, original), &objects).map_err(io_failure)?;
+            wrap(&chart, &description(release, original), &objects).map_err(Diagnostic::from_io)?;
         }
         self.complete(release, &chart, original, origin)?;
         if is_chart && namespace.is_empty() && !kustomize::has_patches(release) {
@@ -80,7 +80,7 @@ impl Job<'_> {
             objects = self.patch(release, &chart, objects)?;
         }
         self.list(&chart, &[])?;
-        replace_content(&chart, &objects).map_err(io_failure)?;
+        replace_content(&chart, &objects).map_err(Diagnostic::from_io)?;
         Ok(chart)
     }
 
@@ -88,7 +88,7 @@ impl Job<'_> {
     fn manifests(&self, release: &Release, folder: &Path) -> Result<Objects> {
         let (layers, data) = (self.runner.helmfile.layers(), self.state.release_data(release));
         let mut objects = Vec::new();
-        for file in files::list(folder).map_err(io_failure)? {
+        for file in files::list(folder).map_err(Diagnostic::from_io)? {
             let is_template = file.extension().is_some_and(|it| it == "gotmpl");
             let name = if is_template { file.with_extension("") } else { file.clone() };
             if name.extension().is_some_and(|it| it == "yaml" || it == "yml") {
@@ -129,7 +129,7 @@ impl Job<'_> {
         };
         files::list(&folder)
             .and_then(|files| files.into_iter().map(read).collect())
-            .map_err(io_failure)
+            .map_err(Diagnostic::from_io)
     }
 }
 

@@ -11,8 +11,8 @@ use caulk_yaml::Node;
 use super::generate::Objects;
 use super::{files, read_yaml};
 use crate::Release;
+use crate::run::Result;
 use crate::run::job::{Job, locate};
-use crate::run::{Result, io_failure};
 
 /// The values that mean something to a kustomization.
 const SETTINGS: [&str; 4] = ["images", "namePrefix", "nameSuffix", "namespace"];
@@ -55,7 +55,7 @@ impl Job<'_> {
     ) -> Result<Objects> {
         let root = self.new_folder()?;
         let write = |name: PathBuf, text: &str| {
-            files::write(&root.join(&name), text).map(|()| name).map_err(io_failure)
+            files::write(&root.join(&name), text).map(|()| name).map_err(Diagnostic::from_io)
         };
         let documents = |list| self.state.documents(release, list);
         let mut patches = Vec::new();
@@ -131,13 +131,15 @@ impl Job<'_> {
 
     fn new_folder(&self) -> Result<PathBuf> {
         let folder = self.new_path("kustomize");
-        fs_err::create_dir(&folder).and_then(|()| fs_err::canonicalize(folder)).map_err(io_failure)
+        fs_err::create_dir(&folder)
+            .and_then(|()| fs_err::canonicalize(folder))
+            .map_err(Diagnostic::from_io)
     }
 
     /// In process, unless the user has named another kustomize.
     fn kustomize(&self, root: &Path, kustomization: &Node) -> Result<String> {
         let file = root.join(caulk_kustomize::FILE_NAMES[0]);
-        fs_err::write(file, caulk_yaml::emit(kustomization)).map_err(io_failure)?;
+        fs_err::write(file, caulk_yaml::emit(kustomization)).map_err(Diagnostic::from_io)?;
         let program = &self.state.spec.kustomize_binary;
         if program != "kustomize" {
             return self.run_kustomize(&locate(self.state, self.options, program), root);
@@ -185,7 +187,7 @@ impl Job<'_> {
 
 /// kustomize takes no absolute path for a base.
 fn path_between(from: &Path, to: &Path) -> Result<PathBuf> {
-    let to = fs_err::canonicalize(to).map_err(io_failure)?;
+    let to = fs_err::canonicalize(to).map_err(Diagnostic::from_io)?;
     let shared = from.iter().zip(&to).take_while(|(ours, theirs)| ours == theirs).count();
     let up = from.components().skip(shared).map(|_| Component::ParentDir);
     Ok(up.chain(to.components().skip(shared)).collect())

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use caulk_base::Diagnostic;
+
 use super::installed;
 use crate::Release;
 use crate::run::arguments::first;
 use crate::run::chart::{CHART_FILE, copy_folder};
 use crate::run::job::{Job, about};
-use crate::run::{Output, Result, Waves, io_failure};
+use crate::run::{Output, Result, Waves};
 
 const OUTPUT_FOLDER: &str = "{{ .OutputDir }}{{ with .Release.Namespace }}/{{ . }}{{ end }}\
     {{ with .Release.KubeContext }}/{{ . }}{{ end }}\
@@ -64,6 +66,6 @@ impl Job<'_> {
             }
             copy_folder(&from, &to)
         };
-        copy().map(|()| kept).map_err(io_failure)
+        copy().map(|()| kept).map_err(Diagnostic::from_io)
     }
 }

@@ -1,11 +1,13 @@
 //! The commands that change no release: `template`, `lint`, `status` and `test`.
 
+use caulk_base::Diagnostic;
+
 use super::installed;
 use crate::Release;
 use crate::run::arguments::first;
 use crate::run::chart::Charts;
 use crate::run::job::{Job, about};
-use crate::run::{Collected, Result, TemplateFlags, Waves, io_failure};
+use crate::run::{Collected, Result, TemplateFlags, Waves};
 
 const OUTPUT_FOLDER: &str =
     "{{ .OutputDir }}/{{ .State.BaseName }}-{{ .State.AbsPathSHA1 }}-{{ .Release.Name }}";
@@ -58,7 +60,8 @@ impl Job<'_> {
                 &[("OutputDir", output.folder.as_str().into())],
                 Some(release),
             )?;
-            fs_err::create_dir_all(self.state.working_folder.join(&folder)).map_err(io_failure)?;
+            fs_err::create_dir_all(self.state.working_folder.join(&folder))
+                .map_err(Diagnostic::from_io)?;
             self.ask_for_manifests(release, flags, &folder)
                 .map(|said| self.say(&said))
                 .map(|()| String::new())

@@ -8,7 +8,7 @@ use caulk_yaml::Node;
 use crate::run::arguments::{Words, first};
 use crate::run::chart::read_yaml;
 use crate::run::job::{Job, about};
-use crate::run::{Result, io_failure, repositories};
+use crate::run::{Result, repositories};
 use crate::{HELMFILE_VERSION, Release};
 
 impl Job<'_> {
@@ -72,7 +72,7 @@ impl Job<'_> {
         {
             return Ok(());
         }
-        atomic::write(&file, lock_text(&resolved).as_bytes(), 0o644).map_err(io_failure)
+        atomic::write(&file, lock_text(&resolved).as_bytes(), 0o644).map_err(Diagnostic::from_io)
     }
 }
 

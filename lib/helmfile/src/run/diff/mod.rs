@@ -12,9 +12,9 @@ use serde_json::Value;
 use self::live::Live;
 use self::objects::Objects;
 use self::settings::Settings;
+use super::Result;
 use super::arguments::Words;
 use super::job::Job;
-use super::{Result, io_failure};
 use crate::Release;
 
 /// What helm says of a kind that the cluster does not have yet.
@@ -120,7 +120,7 @@ impl Job<'_> {
         let words = Words::of(&["get", "values", &release.name, "--output", "yaml"]);
         let words = words.and(self.arguments(release).place()).and(self.global_arguments());
         let file = self.new_path("values.yaml");
-        fs_err::write(&file, self.ask(&self.call(words))?.stdout).map_err(io_failure)?;
+        fs_err::write(&file, self.ask(&self.call(words))?.stdout).map_err(Diagnostic::from_io)?;
         Ok(file.display().to_string())
     }
 }

@@ -10,7 +10,6 @@ use caulk_oci::{Compression, Transaction};
 
 use super::files::{APPS, CHARTS, Searched, under};
 use crate::build::content::Content;
-use crate::build::io_failure;
 
 /// helm's own default can be older than a chart's `kubeVersion` allows.
 pub(in crate::build) const KUBE_VERSION: &str = "1.34.0";
@@ -60,7 +59,7 @@ impl<'a> Chart<'a> {
         let scratch = transaction.scratch_path();
         self.contents()
             .try_for_each(|(path, content)| content.copy_to(&scratch.join(path)))
-            .map_err(io_failure)?;
+            .map_err(Diagnostic::from_io)?;
         let description = match self.helm(&scratch, &["show", "chart", self.root])? {
             Ok(description) => description,
             complaint => return Ok(complaint.map_err(|it| it.help("mend the chart, or move it"))),
@@ -75,7 +74,7 @@ impl<'a> Chart<'a> {
         let mut arguments = vec!["template", "release", self.root, "--include-crds", &version];
         let values = format!("{CHARTS}{}.values.yaml", field("name:").unwrap_or_default());
         if let Some(content) = self.files.get(&values) {
-            content.copy_to(&scratch.join("values.yaml")).map_err(io_failure)?;
+            content.copy_to(&scratch.join("values.yaml")).map_err(Diagnostic::from_io)?;
             arguments.push("--values=values.yaml");
         }
         Ok(self

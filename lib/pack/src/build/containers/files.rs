@@ -8,7 +8,6 @@ use caulk_image::Reference;
 use caulk_oci::files::NodeKind;
 
 use crate::build::content::Content;
-use crate::build::io_failure;
 use crate::build::layer::Layer;
 use crate::build::sources::{Origin, StageFiles};
 use crate::build::stage::Stage;
@@ -121,7 +120,11 @@ pub(super) fn read(
     content: &Content,
     limits: &Limits,
 ) -> Result<Arc<Source>, Diagnostic> {
-    Source::from_reader(path.to_owned(), content.open().map_err(io_failure)?, limits.file_bytes)
+    Source::from_reader(
+        path.to_owned(),
+        content.open().map_err(Diagnostic::from_io)?,
+        limits.file_bytes,
+    )
 }
 
 /// The lines of a list with their numbers, without blank lines, comments and quotes.

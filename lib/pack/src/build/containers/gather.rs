@@ -7,7 +7,6 @@ use caulk_registry::client::Selection;
 
 use super::{Containers, Mention};
 use crate::build::content::Content;
-use crate::build::io_failure;
 
 impl Containers<'_> {
     /// A name with a digest keeps exactly that. Any other is narrowed to `platforms`.
@@ -65,7 +64,8 @@ impl Containers<'_> {
     }
 
     fn unpack(&self, archive: &Content, name: &Reference) -> Result<Digest, Diagnostic> {
-        let images = archive::stage(self.transaction, archive.open().map_err(io_failure)?)?;
+        let images =
+            archive::stage(self.transaction, archive.open().map_err(Diagnostic::from_io)?)?;
         let only = images.first().filter(|first| images.iter().all(|it| it.digest == first.digest));
         let image = only.or_else(|| images.iter().find(|image| image.name.as_ref() == Some(name)));
         let several =

@@ -11,7 +11,6 @@ use serde_json::{Map, Value, json};
 use super::Credential;
 use super::helper::Helper;
 use crate::client::Host;
-use crate::io_failure;
 
 type Object = Map<String, Value>;
 
@@ -94,13 +93,16 @@ impl AuthFile {
         change: impl FnOnce(&mut Object) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
         // Renaming onto a link would replace the link, not its file.
-        let path =
-            self.0.canonicalize().or_else(|_| std::path::absolute(&self.0)).map_err(io_failure)?;
+        let path = self
+            .0
+            .canonicalize()
+            .or_else(|_| std::path::absolute(&self.0))
+            .map_err(Diagnostic::from_io)?;
         let _one_editor = lock_folder(path.parent().unwrap_or(&path))?;
         let mut config = self.read()?;
         let result = change(&mut config).map_err(|error| error.context(self.0.display()))?;
         let text = format!("{:#}\n", Value::Object(config));
-        atomic::write(&path, text.as_bytes(), 0o600).map_err(io_failure)?;
+        atomic::write(&path, text.as_bytes(), 0o600).map_err(Diagnostic::from_io)?;
         Ok(result)
     }
 }
