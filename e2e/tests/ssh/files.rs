@@ -84,8 +84,8 @@ fn files_of_any_length_arrive_under_each_cipher() {
         (0..15).map(|power| 3_u64.pow(power)).map(|it| file(&it.to_string(), 0o644, it)).collect();
     for (index, cipher) in ciphers.iter().enumerate() {
         let mut host = operator.connect(&operator.with_key(index));
-        let sent = sync(&mut host, ROOT, &entries, &mut |_, _| ()).unwrap();
-        let back = exec(&mut host, &format!("cat {ROOT}/pristine/*"));
+        let sent = sync(&mut host, "/srv/image", &entries, &mut |_, _| ()).unwrap();
+        let back = exec(&mut host, "cat /srv/image/pristine/*");
         assert!(back == "x".repeat(sent.bytes as usize), "{cipher}");
     }
 }
