@@ -92,7 +92,12 @@ end_detour() {
     others=$(sed '/ # caulk joining$/d' /etc/hosts) && printf '%s\n' "$others" >/etc/hosts
 }
 
-# join_node FOLDER SKIPPED_PHASES KUBECONFIG DETOUR
+# own_node NODE FLAG... Reads this host's Node with the kubelet's rights, which a worker has too.
+own_node() {
+    kubectl --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 10s get node "$@"
+}
+
+# join_node FOLDER SKIPPED_PHASES KUBECONFIG DETOUR NODE
 # DETOUR is a line for /etc/hosts, for a master that reaches the API on its own port once it has joined.
 join_node() {
     begin "$1"
@@ -109,6 +114,8 @@ join_node() {
         printf '%s # caulk joining\n%s\n' "$detour" "$others" >/etc/hosts
     fi
     kubeadm join --config "$1/kubeadm.yaml" ${2:+--skip-phases "$2"}
+    # From 1.34 on, kubeadm ends once the kubelet has a certificate, which is before it has a Node.
+    wait_for 300 "the kubelet to register the node $5" own_node "$5"
     [ -n "$keys" ] || return 0
     share_kubeconfig
     wait_for 600 "this master's API server" own_api_is_ready
@@ -146,8 +153,7 @@ replace_programs() {
 }
 
 reports_version() {
-    reported=$(kubectl --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 10s get "node/$1" \
-        --output 'jsonpath=Kubernetes {.status.nodeInfo.kubeletVersion}')
+    reported=$(own_node "$1" --output 'jsonpath=Kubernetes {.status.nodeInfo.kubeletVersion}')
     [ "$reported" = "$(kubelet --version)" ]
 }
 

@@ -177,8 +177,6 @@ impl<'a> Planner<'a> {
         };
         let (folder, skipped) =
             (self.inputs.layout.kubernetes(), documents.skipped_phases(true).join(","));
-        let arguments = [&folder, &skipped, JOIN_KUBECONFIG, &detour];
-        let line = Script::Node.line("kubeadm join", "join_node", &arguments);
 
         let mut grant =
             vec![self.node(sponsor).name, if is_master { "keys" } else { "" }.to_owned()];
@@ -186,7 +184,9 @@ impl<'a> Planner<'a> {
         for &host in hosts {
             let node = self.node(host);
             let config = documents.for_join(self.place(wanted, host, &node))?;
-            let task = self.enrolment(wanted, host, config, line.clone())?;
+            let arguments = [&folder, &skipped, JOIN_KUBECONFIG, &detour, &node.name];
+            let line = Script::Node.line("kubeadm join", "join_node", &arguments);
+            let task = self.enrolment(wanted, host, config, line)?;
             // What an earlier attempt or an earlier host at this address left would be in the way.
             let was_there = self.was_begun(StepKind::Enrol, host) || node.version.is_some();
             if was_there && task.attempt.lines_done == 0 && task.attempt.job.is_none() {
