@@ -10,7 +10,8 @@ cp -L cli/caulk "$files"
 
 size=$(stat --format %s "$files/caulk")
 echo "It has $size bytes"
-((size <= 25000000)) || die "the binary is larger than 25 MB"
+# An alarm for a dependency that came in by mistake. No feature is to be cut to stay under it.
+((size <= 40000000)) || die "the binary has grown past 40 MB; see what was added to Cargo.lock"
 
 echo "It runs in an empty root"
 image=$(tar --create --directory "$files" caulk | docker import --message "$TEST_TMPDIR" -)
