@@ -101,7 +101,10 @@ impl Cluster<'_> {
                         Some(entry.time),
                     );
                 }
-                Event::Placed { .. } | Event::LineSucceeded { .. } => {}
+                Event::Placed { .. }
+                | Event::Reached { .. }
+                | Event::CustodyChanged { .. }
+                | Event::LineSucceeded { .. } => {}
             }
         }
         Ok(run)

@@ -1,5 +1,6 @@
 //! What is remembered of a launch, so that it can be undone.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use caulk_image::Digest;
@@ -34,7 +35,7 @@ impl InstalledApp {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Created {
     Release { name: String, namespace: Option<String> },
@@ -42,7 +43,7 @@ pub enum Created {
 }
 
 /// A Kubernetes object, whichever version of its API it is reached by.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Object {
     #[serde(default, skip_serializing_if = "is_default")]
     pub group: String,
@@ -51,6 +52,27 @@ pub struct Object {
     #[serde(default, skip_serializing_if = "is_default")]
     pub namespace: Option<String>,
     pub name: String,
+}
+
+/// The exceptions to the rule that caulk made what its apps hold, and nothing else.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Custody {
+    /// These existed before an app applied them, so caulk never deletes them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub borrowed: BTreeSet<Created>,
+    /// An app has let go of these for a later launch to take over.
+    #[serde(skip_serializing_if = "is_default")]
+    pub in_transit: BTreeSet<Created>,
+}
+
+impl Custody {
+    pub(super) fn change(&mut self, begins: Self, ends: &Self) {
+        ends.borrowed.iter().for_each(|it| _ = self.borrowed.remove(it));
+        ends.in_transit.iter().for_each(|it| _ = self.in_transit.remove(it));
+        self.borrowed.extend(begins.borrowed);
+        self.in_transit.extend(begins.in_transit);
+    }
 }
 
 impl fmt::Display for Created {

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attempt, Created, HostId, InstalledApp, KubernetesState, Node, Record, StepKey, StepKind,
-    StepState, Success,
+    ApiServer, Attempt, Created, Custody, HostId, InstalledApp, KubernetesState, Node, Record,
+    StepKey, StepKind, StepState, Success,
 };
 use crate::{Command, is_default};
 
@@ -30,6 +30,18 @@ pub enum Event {
         key: StepKey,
         #[serde(default, skip_serializing_if = "is_default")]
         app: Option<Box<InstalledApp>>,
+    },
+    /// A step is about to act on this API server, which the record keeps under `name`.
+    Reached {
+        name: String,
+        api_server: ApiServer,
+    },
+    /// A look at the cluster has shown that caulk made other things than its apps hold.
+    CustodyChanged {
+        #[serde(default, skip_serializing_if = "is_default")]
+        begins: Custody,
+        #[serde(default, skip_serializing_if = "is_default")]
+        ends: Custody,
     },
     LineStarted {
         key: StepKey,
@@ -89,7 +101,10 @@ impl Record {
                 self.update(&key, |attempt| attempt.placed = true);
                 app.into_iter().for_each(|app| self.install(*app));
             }
+            Event::Reached { name, api_server } => _ = self.api_servers.insert(name, api_server),
+            Event::CustodyChanged { begins, ends } => self.custody.change(begins, &ends),
             Event::LineStarted { key, job, creates, .. } => {
+                creates.iter().for_each(|held| _ = self.custody.in_transit.remove(held));
                 self.update(&key, |attempt| attempt.job = Some(job));
                 if let Some(app) = self.app_of(&key) {
                     let mut known: HashSet<Created> = app.created.iter().cloned().collect();
@@ -123,6 +138,7 @@ impl Record {
         in_use.extend(self.spec.image.iter().map(|entry| entry.id().to_owned()));
         self.images.retain(|id, _| in_use.contains(id));
         self.steps.retain(|key, _| key.image.as_ref().is_none_or(|id| in_use.contains(id)));
+        self.forget_unused_api_servers();
     }
 
     /// Forgets all that was done on a host.

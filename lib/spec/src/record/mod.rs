@@ -4,6 +4,7 @@
 //! During it, each [`Event`] goes to a journal and is then applied, so replaying the journal over
 //! the record that the run began with gives the record at the moment when it stopped.
 
+mod api_server;
 mod app;
 mod event;
 mod intent;
@@ -18,7 +19,8 @@ use caulk_image::{Digest, Platform, Reference};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-pub use app::{Created, InstalledApp, Object};
+pub use api_server::ApiServer;
+pub use app::{Created, Custody, InstalledApp, Object};
 pub use event::{Event, Gains};
 pub use kubernetes::{KubernetesState, Marks, Node};
 pub use run::RunId;
@@ -57,6 +59,11 @@ pub struct Record {
     pub steps: BTreeMap<StepKey, StepState>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub kubernetes: Option<KubernetesState>,
+    /// Where apps were launched by a kubeconfig, under the keys that [`ApiServer`] gives.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub api_servers: BTreeMap<String, ApiServer>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub custody: Custody,
 }
 
 /// Stays with a host when its address is spelt another way, and is never given to another.
@@ -135,6 +142,8 @@ impl Record {
             apps: Vec::new(),
             steps: BTreeMap::new(),
             kubernetes: None,
+            api_servers: BTreeMap::new(),
+            custody: Custody::default(),
         }
     }
 
