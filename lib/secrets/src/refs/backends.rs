@@ -1,6 +1,7 @@
 //! What each back end gives: a whole text, or a document to take a `#/key` from.
 
 use std::io::Read;
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
@@ -54,7 +55,8 @@ impl Resolver<'_> {
                 Ok(documents.into_iter().next().unwrap_or_default())
             }
             "vault" | "openbao" => {
-                self.secrets.cache.vault.read(&self.secrets.settings, reference, path)
+                let vault = &self.secrets.cache.vault;
+                vault.read(&self.secrets.settings, reference, path).map(Arc::unwrap_or_clone)
             }
             "file" => {
                 let source = Source::decode(path, &self.file(path)?).map_err(without_quotes)?;

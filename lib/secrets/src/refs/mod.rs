@@ -7,7 +7,7 @@ mod vault;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use caulk_base::Diagnostic;
 use caulk_yaml::Node;
@@ -27,7 +27,7 @@ pub fn has_reference(text: &str) -> bool {
 /// What has been read, by folder and reference. A program runs once, and Vault is asked once.
 #[derive(Default)]
 pub(crate) struct Cache {
-    answers: Mutex<HashMap<(PathBuf, String), Node>>,
+    answers: Mutex<HashMap<(PathBuf, String), Arc<Node>>>,
     vault: vault::Sessions,
 }
 
@@ -113,35 +113,37 @@ impl Resolver<'_> {
         if !["echo", "env", "envsubst"].contains(&reference.backend) {
             self.secrets.settings.refuse_if_confined()?;
         }
-        let mut value = if keys.is_empty() {
+        let answer = if keys.is_empty() {
             self.cached(place.to_owned(), || self.whole(&reference))?
         } else {
             self.cached(format!("{place}#"), || self.document(&reference))?
         };
+        // Only the value is copied, since each of many references may name one key of a large file.
+        let mut value = &*answer;
         for key in keys.split('/').filter(|key| !key.is_empty()) {
             let key = caulk_fetch::percent_decode(key);
-            value = value.get(&key).cloned().ok_or_else(|| {
+            value = value.get(&key).ok_or_else(|| {
                 let known = value.as_mapping().into_iter().flat_map(|mapping| mapping.keys());
                 let error = Diagnostic::error(format!("there is no key `{key}`"));
                 error.help(caulk_base::did_you_mean(&key, known))
             })?;
         }
         if reference.backend != "echo" {
-            self.secrets.mask.add_tree(&value);
+            self.secrets.mask.add_tree(value);
         }
-        Ok(value)
+        Ok(value.clone())
     }
 
     fn cached(
         &self,
         address: String,
         read: impl FnOnce() -> Result<Node, Diagnostic>,
-    ) -> Result<Node, Diagnostic> {
+    ) -> Result<Arc<Node>, Diagnostic> {
         let mut answers = self.secrets.cache.answers.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (self.folder.to_owned(), address);
         match answers.get(&key) {
-            Some(answer) => Ok(answer.clone()),
-            None => Ok(answers.entry(key).or_insert(read()?).clone()),
+            Some(answer) => Ok(Arc::clone(answer)),
+            None => Ok(Arc::clone(answers.entry(key).or_insert(Arc::new(read()?)))),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use caulk_base::{Diagnostic, Limit};
 use caulk_fetch::{Client, ErrorKind, Method, Request, Url, percent_encode};
@@ -26,6 +26,8 @@ struct Session {
     address: String,
     namespace: Option<String>,
     token: Option<String>,
+    /// By path. Many references may each name one key of the same secret.
+    secrets: HashMap<String, Arc<Node>>,
     limit: Limit,
 }
 
@@ -35,14 +37,19 @@ impl Sessions {
         settings: &Settings,
         reference: &Reference<'_>,
         path: &str,
-    ) -> Result<Node, Diagnostic> {
+    ) -> Result<Arc<Node>, Diagnostic> {
         let mut sessions = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let session = match sessions.entry(format!("{}?{}", reference.backend, reference.query)) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(Options { settings, reference }.log_in()?),
         };
+        if let Some(secret) = session.secrets.get(path) {
+            return Ok(Arc::clone(secret));
+        }
         let data = session.read(path.trim_start_matches('/'), reference.option("version"))?;
-        Ok(caulk_yaml::to_node(&data)?)
+        let secret = Arc::new(caulk_yaml::to_node(&data)?);
+        session.secrets.insert(path.to_owned(), Arc::clone(&secret));
+        Ok(secret)
     }
 }
 
@@ -162,6 +169,7 @@ impl Options<'_> {
             address: address.trim_end_matches('/').to_owned(),
             namespace: self.get("namespace").map(str::to_owned),
             token: None,
+            secrets: HashMap::new(),
             limit: self.settings.limits.file_bytes,
         })
     }
