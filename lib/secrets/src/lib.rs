@@ -4,7 +4,7 @@
 //! learns every value that it hands out.
 
 mod age;
-mod mask;
+pub mod mask;
 mod program;
 mod refs;
 mod sops;

@@ -142,10 +142,11 @@ impl Concealed {
 
     /// The written form of `env`, fit to be shown. `mask` is this one's.
     pub fn env(&self, env: &Env, mask: &Mask) -> Vec<String> {
-        let shown = |(written, masked): (String, String)| {
-            self.stand_in(&written).unwrap_or_else(|| mask.hide(&masked).into_owned())
+        let shown = |key: &str, item: &String| {
+            let stand_in = self.stand_in(&format!("{key}={item}"));
+            stand_in.unwrap_or_else(|| crate::mask::assignment(mask, key, item))
         };
-        env.assignments().zip(crate::mask::env(env)).map(shown).collect()
+        env.iter().flat_map(|(key, items)| items.iter().map(move |it| shown(key, it))).collect()
     }
 
     /// Puts references in place of texts, anywhere in something that is about to be stored.

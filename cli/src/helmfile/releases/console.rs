@@ -6,7 +6,6 @@ use std::{io, thread};
 
 use caulk_base::Diagnostic;
 use caulk_helmfile::run::Console;
-use caulk_spec::mask;
 
 use crate::helmfile::Frame;
 use crate::{interrupt, terminal};
@@ -29,17 +28,15 @@ impl Console for Frame {
             Some('+') => format!("\x1b[{GREEN}m{line}\x1b[0m\n"),
             _ => format!("{line}\n"),
         };
-        terminal::print(
-            terminal::printable(&mask::urls(diff)).lines().map(paint).collect::<String>(),
-        )
+        terminal::print(terminal::printable(diff).lines().map(paint).collect::<String>())
     }
 
     fn say(&self, progress: &str) {
-        Frame::say(self, &mask::urls(progress));
+        Frame::say(self, progress);
     }
 
     fn confirm(&self, question: &str) -> bool {
-        terminal::say(&format!("{} [y/N]", mask::urls(question)));
+        terminal::say(&format!("{question} [y/N]"));
         let (sender, answers) = mpsc::channel();
         thread::spawn(move || {
             sender.send(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default())

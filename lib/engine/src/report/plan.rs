@@ -76,8 +76,9 @@ pub struct RemovalReport {
 
 impl FileReport {
     /// What the host has in its place is not known, so all of it is shown as added.
-    fn of_whole(file: &HostFile) -> Self {
-        let lines: Vec<_> = file.text.lines().map(|line| format!("+{line}\n")).collect();
+    fn of_whole(file: &HostFile, mask: &Mask) -> Self {
+        let lines: Vec<_> =
+            mask.hide(&file.text).lines().map(|line| format!("+{line}\n")).collect();
         let diff = format!("@@ -0,0 +1,{} @@\n{}", lines.len(), lines.concat());
         Self { path: file.path.clone(), diff }
     }
@@ -137,7 +138,7 @@ impl Proposal<'_> {
     }
 
     fn task_report(&self, task: &Task, mask: &Mask) -> Result<TaskReport, Diagnostic> {
-        let diffs = self.with_inputs(|inputs| file_diffs(inputs, task))?;
+        let diffs = self.with_inputs(|inputs| file_diffs(inputs, task, mask))?;
         Ok(TaskReport {
             host: self.cluster.record.hosts[&task.host()].to_string(),
             reason: task.reason.name(),
@@ -149,8 +150,7 @@ impl Proposal<'_> {
             files: diffs
                 .into_iter()
                 .map(|file| FileReport { path: file.path.to_string(), diff: file.diff })
-                .chain(task.node.files.iter().map(FileReport::of_whole))
-                .map(|file| FileReport { diff: mask.hide(&file.diff).into_owned(), ..file })
+                .chain(task.node.files.iter().map(|file| FileReport::of_whole(file, mask)))
                 .collect(),
             lines_done: task.attempt.lines_done,
             lines: task

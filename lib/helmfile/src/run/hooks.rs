@@ -92,8 +92,8 @@ impl Hooks<'_> {
         let [stdout, stderr] =
             [&ended.stdout, &ended.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         if hook.show_logs || self.state.helmfile.options().debug {
-            for line in stdout.lines().chain(stderr.lines()) {
-                self.console.say(&mask.hide(&format!("hook[{}] logs | {line}", event.name)));
+            for line in mask.hide(&stdout).lines().chain(mask.hide(&stderr).lines()) {
+                self.console.say(&format!("hook[{}] logs | {line}", event.name));
             }
         }
         if ended.status.success() {

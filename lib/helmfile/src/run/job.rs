@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, thread};
 
 use caulk_base::Diagnostic;
@@ -120,14 +120,24 @@ impl<'a> Job<'a> {
     pub(super) fn tell(&self, call: Call, is_data: bool) -> Result<()> {
         let call = call.args(self.options.debug.then_some("--debug"));
         // A reader of stdout that has gone is no reason to stop helm halfway.
-        let print = |text: &str| _ = self.runner.console.print(&self.mask().hide(text));
+        let print = |text: &str| _ = self.runner.console.print(text);
         if self.options.live_output {
             self.refuse_if_interrupted()?;
-            return Ok(self.helm.run_live(&call, &|line| print(&format!("{line}\n"))).map(drop)?);
+            let stream = Mutex::new(self.mask().stream());
+            let stream = || stream.lock().unwrap_or_else(PoisonError::into_inner);
+            let show = |bytes: Vec<u8>| print(&String::from_utf8_lossy(&bytes));
+            let take = |line: &str| show(stream().push(format!("{line}\n").as_bytes()));
+            let ended = self.helm.run_live(&call, &take);
+            show(stream().finish());
+            return Ok(ended.map(drop)?);
         }
         let ended = self.ask(&call);
         if let Ok(output) | Err(HelmError::Failed { output, .. }) = &ended {
-            if is_data { print(&output.stdout) } else { self.say(&output.stdout) }
+            if is_data {
+                print(&self.mask().hide(&output.stdout))
+            } else {
+                self.say(&output.stdout)
+            }
         }
         self.say(&ended?.stderr);
         Ok(())

@@ -1,19 +1,17 @@
 //! How a step changes each file, fit to be shown.
 
-mod redact;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use caulk_base::{Diagnostic, Limit, RelPath};
 use caulk_image::{Digest, FileKind};
+use caulk_secrets::Mask;
 use caulk_spec::Env;
-use caulk_spec::mask::HIDDEN;
+use caulk_spec::mask::{HIDDEN, is_sensitive};
 use caulk_spec::record::{PlacedFile, StepKind};
 use similar::{ChangeTag, DiffTag, TextDiff};
 
-use self::redact::Redactor;
 use crate::files::arguments_of;
 use crate::{Image, Inputs, Task};
 
@@ -26,7 +24,12 @@ pub struct FileDiff {
 }
 
 /// Compares with what was last placed, or the first time, with the image's own files.
-pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Diagnostic> {
+/// `mask` is also told the sensitive variables that the files may have been rendered with.
+pub fn file_diffs(
+    inputs: &Inputs<'_>,
+    task: &Task,
+    mask: &Mask,
+) -> Result<Vec<FileDiff>, Diagnostic> {
     let (record, catalog) = (inputs.record, inputs.catalog);
     let is_new = !matches!(task.key.kind, StepKind::Delete | StepKind::Mend);
     let placement = task.placement.as_ref().filter(|_| is_new);
@@ -60,7 +63,11 @@ pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Dia
 
     let mut envs = envs_in_play(inputs, task, &image);
     envs.extend(installed.map(|app| app.env.clone()));
-    let redactor = Redactor::new(envs.iter());
+    for (key, items) in envs.iter().flat_map(Env::iter) {
+        for item in items {
+            if is_sensitive(key) { mask.add(item) } else { mask.add_variable(key, item) }
+        }
+    }
     let limit = inputs.limits.file_bytes;
     let mut diffs = Vec::new();
     for path in paths {
@@ -77,9 +84,7 @@ pub fn file_diffs(inputs: &Inputs<'_>, task: &Task) -> Result<Vec<FileDiff>, Dia
             is_secret || (old_files.contains_key(path) && !new_files.contains_key(path));
         let diff = match (old, new) {
             (Some(old), Some(new)) if old == new => continue,
-            (Some(old), Some(new)) => {
-                hunks(path, [(&old, was_secret), (&new, is_secret)], &redactor)
-            }
+            (Some(old), Some(new)) => hunks(path, [(&old, was_secret), (&new, is_secret)], mask),
             _ => "the file changes, and is too large to compare\n".to_owned(),
         };
         diffs
@@ -111,19 +116,22 @@ fn original(image: &Image, path: &RelPath, limit: Limit) -> Option<Vec<u8>> {
 
 /// The real lines are compared and the masked ones shown, so a changed secret is seen to change.
 /// The old and the new bytes each come with whether they are wholly secret.
-fn hunks(path: &RelPath, sides: [(&[u8], bool); 2], redactor: &Redactor) -> String {
+fn hunks(path: &RelPath, sides: [(&[u8], bool); 2], mask: &Mask) -> String {
     let [(old, was_secret), (new, is_secret)] = sides;
     let (Ok(old_text), Ok(new_text)) = (str::from_utf8(old), str::from_utf8(new)) else {
         return format!("binary data, from {} to {} bytes\n", old.len(), new.len());
     };
     let [old, new] =
         [old_text, new_text].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let mut shown_old = redactor.lines(path, &old, was_secret);
-    let shown_new = redactor.lines(path, &new, is_secret);
+    let shown = |text: &str, is_secret| match is_secret {
+        true => vec![HIDDEN.to_owned(); text.lines().count()],
+        false => mask.document(path.file_name(), text),
+    };
+    let (mut shown_old, shown_new) = (shown(old_text, was_secret), shown(new_text, is_secret));
     let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_slices(&old, &new);
     // A line that gives way to a secret may hold the one before it, whose value is no longer known.
     for change in diff.ops().iter().filter(|change| change.tag() == DiffTag::Replace) {
-        if new[change.new_range()].iter().any(|line| redactor.finds_value(line)) {
+        if mask.finds(&new[change.new_range()].concat()) {
             shown_old[change.old_range()].fill(HIDDEN.to_owned());
         }
     }

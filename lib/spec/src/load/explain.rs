@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use caulk_base::{Diagnostic, Span, did_you_mean};
+use caulk_secrets::Mask;
 use caulk_yaml::{Node, Scalar, Version};
 
 use super::Clusterfile;
@@ -102,7 +103,7 @@ impl Clusterfile {
             Some((key, _)) if place == Place::Env && mask::is_sensitive(key) => {
                 format!("{key}={}", mask::HIDDEN)
             }
-            _ => mask::settings(text),
+            _ => mask::settings(&Mask::default().hide(text)),
         });
         match leaf.node.scalar(Version::V1_2) {
             _ if place == Place::Env => Node::string(masked.split_once('=').unwrap_or_default().1),
