@@ -53,6 +53,7 @@ fn start(spec: &HostSpec, number: usize, network: &Network) -> Container<Generic
     let tools = Mount::bind_mount(tools().to_string_lossy(), TOOLS);
     let disk = ("/var/lib/caulk".to_owned(), "exec,size=32m".to_owned());
     let disks = spec.has_small_disk.then(|| [disk].into());
+    let can_mount = spec.can_mount;
     image
         .clone()
         .unwrap_or_else(|problem| panic!("{problem}"))
@@ -65,6 +66,10 @@ fn start(spec: &HostSpec, number: usize, network: &Network) -> Container<Generic
             // Docker's resolver would pass questions on to this machine's.
             config.dns = Some(vec!["127.0.0.1".to_owned()]);
             config.tmpfs.clone_from(&disks);
+            if can_mount {
+                config.cap_add.get_or_insert_default().push("SYS_ADMIN".to_owned());
+                config.security_opt = Some(vec!["apparmor=unconfined".to_owned()]);
+            }
         })
         .start()
         .expect("a started container")

@@ -21,6 +21,7 @@ pub struct HostSpec {
     pub(crate) port: u16,
     pub(crate) ipv6: bool,
     pub(crate) has_small_disk: bool,
+    pub(crate) can_mount: bool,
     shell: Shell,
     sshd_lines: Vec<String>,
 }
@@ -33,6 +34,7 @@ impl HostSpec {
             port: 22,
             ipv6: false,
             has_small_disk: false,
+            can_mount: false,
             shell: Shell::Bash,
             sshd_lines: Vec::new(),
         }
@@ -61,6 +63,11 @@ impl HostSpec {
     /// `/var/lib/caulk` is a disk of 32 MB, which a test can fill. Only for containers.
     pub fn small_disk(self) -> Self {
         Self { has_small_disk: true, ..self }
+    }
+
+    /// Root may mount and unmount there, as it may on a real machine.
+    pub fn mounting(self) -> Self {
+        Self { can_mount: true, ..self }
     }
 
     /// Any shell but bash becomes `sh` and everyone's login shell, and bash is taken away.

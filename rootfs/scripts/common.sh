@@ -6,6 +6,8 @@ export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 state=/var/lib/kubernetes-rootfs
 # Every path that the image has put on this host, one on each line. `clean` removes no other.
 installed=$state/installed
+# What the host had at those paths, which `clean` puts back.
+originals=$state/originals
 tools=/usr/local/lib/kubernetes-rootfs
 
 fail() {
@@ -23,12 +25,25 @@ is_installed() {
 
 claim() {
     mkdir -p "${1%/*}"
-    grep -qsxF "$1" "$installed" || echo "$1" >>"$installed"
+    if grep -qsxF "$1" "$installed"; then return; fi
+    if [[ -f $1 || -L $1 ]]; then
+        mkdir -p "$originals${1%/*}"
+        cp -a --remove-destination "$1" "$originals$1"
+    fi
+    echo "$1" >>"$installed"
 }
 
-# replace MODE SOURCE TARGET: whole or not at all, and also while TARGET runs.
+# replace MODE SOURCE TARGET: whole or not at all, and also while TARGET runs. MODE is for a
+# TARGET that is new.
 replace() {
-    install -m "$1" "$2" "$3.new"
+    if ! { install -m "$1" "$2" "$3.new" && sync "$3.new"; }; then
+        rm -f "$3.new"
+        fail "$3 could not be written; see whether its disk is full"
+    fi
+    if [[ -f $3 && ! -L $3 ]]; then
+        chown --reference="$3" "$3.new"
+        chmod --reference="$3" "$3.new"
+    fi
     mv -f "$3.new" "$3"
 }
 

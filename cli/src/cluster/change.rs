@@ -23,6 +23,7 @@ pub(super) fn change(
     let removals: Vec<String> = proposal.plan().removals.iter().map(ToString::to_string).collect();
     if !removals.is_empty() {
         terminal::say(&format!("This removes: {}", removals.join(", ")));
+        super::foreign::text(proposal.foreign_files()).lines().for_each(terminal::say);
         if !(execution.yes || force) {
             ask("a removal")?;
         }

@@ -9,6 +9,7 @@ mod change;
 mod check;
 mod config;
 mod explain;
+mod foreign;
 mod generate;
 mod history;
 mod hosts;

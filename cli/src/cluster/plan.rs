@@ -76,6 +76,7 @@ fn text(report: &PlanReport) -> String {
         report.removals.iter().map(|what| format!("{} {}", what.kind, what.name)).collect();
     if !removals.is_empty() {
         text += &format!("This removes: {}\n", removals.join(", "));
+        text += &super::foreign::text(&report.foreign_files);
     }
     if text.is_empty() { "Nothing to do.\n".to_owned() } else { text }
 }

@@ -2,6 +2,8 @@
 
 mod apply;
 mod check;
+mod data_root;
+mod disks;
 mod drift;
 mod look;
 mod merge;
@@ -12,3 +14,4 @@ mod resume;
 mod rollout;
 mod upkeep;
 mod user_reports;
+mod working_folders;

@@ -4,7 +4,9 @@ use std::thread;
 
 use caulk_base::RelPath;
 use caulk_e2e::HostSpec;
-use caulk_host::{ErrorKind, Host, HostError, Identity, Job, RenderedFile, Synced, Transfer};
+use caulk_host::{
+    Checkout, Contents, ErrorKind, Host, HostError, Identity, Job, RenderedFile, Synced, Transfer,
+};
 use caulk_image::{Digest, FileEntry, FileKind};
 
 use crate::jobs::{every_shell, signal_sessions};
@@ -57,7 +59,11 @@ fn either_tar_keeps_names_modes_and_links() {
         }
         let rendered =
             RenderedFile { path: "etc/conf".parse().unwrap(), mode: 0o640, bytes: "new".into() };
-        host.checkout(ROOT, &[RelPath::root()], &[], &[rendered]).unwrap();
+        let (parts, rendered) = (&[RelPath::root()], &[rendered]);
+        let checkout = Checkout { entries: &second, parts, rendered, ..Checkout::default() };
+        for _ in 0..2 {
+            host.checkout(ROOT, &checkout, &mut |spared| panic!("{spared:?}")).unwrap();
+        }
 
         let line = "readlink absolute; stat -c %a locked; stat -c '%a %u %s %n' etc/* locked/* o*";
         let mut seen = Seen::default();
@@ -70,7 +76,7 @@ fn either_tar_keeps_names_modes_and_links() {
         host.upload(&operator.caulk.home().join("tools"), "/tmp").unwrap();
         host.upload(&script, "/usr/local/bin/other").unwrap();
         assert_eq!(exec(&mut host, "/tmp/tools/sub/run; other"), "ran\nran\n");
-        host.remove(&[ROOT.into()]).unwrap();
+        host.remove(&[(Contents::Anything, ROOT.into())]).unwrap();
         assert_eq!(exec(&mut host, "ls -A /srv"), "");
     }
 }
@@ -150,7 +156,7 @@ fn a_full_disk_is_named_and_the_next_transfer_mends_it() {
         let error = sync(&mut host, "/dev/shm/image", &entries, &mut |_, _| ()).unwrap_err();
         assert!(error.to_string().contains("make room"), "{error}");
 
-        host.remove(&["/dev/shm/ballast".into()]).unwrap();
+        host.remove(&[(Contents::Anything, "/dev/shm/ballast".into())]).unwrap();
         assert_eq!(sync(&mut host, "/dev/shm/image", &entries, &mut |_, _| ()).unwrap().files, 1);
     }
 }

@@ -14,10 +14,15 @@ impl Fleet {
     pub(crate) fn inspect(&mut self, cluster: &Cluster<'_>, hosts: &BTreeSet<HostId>) {
         let layout = cluster.layout();
         let looks = self.ask(hosts, |id, host| {
-            let images = at_rest(&cluster.record, id);
-            let folders: Vec<String> = images.iter().map(|image| layout.image(image)).collect();
-            let found = if folders.is_empty() { Ok(Vec::new()) } else { host.inspect(&folders) };
-            found.map(|found| images.into_iter().zip(found))
+            let (images, busy) = (at_rest(&cluster.record, id), placed(&cluster.record, id));
+            let busy: Vec<&str> = busy.filter(|image| !images.contains(image)).collect();
+            let folders =
+                |images: &[&str]| -> Vec<_> { images.iter().map(|it| layout.image(it)).collect() };
+            let found = match images.is_empty() && busy.is_empty() {
+                true => Ok(Vec::new()),
+                false => host.inspect(&folders(&images), &folders(&busy)),
+            };
+            found.map(|found| images.into_iter().chain(busy).zip(found))
         });
         for (id, look) in looks {
             match look {
@@ -45,9 +50,9 @@ impl Fleet {
 /// The images on a host that have no unfinished step there. In the folder of one that has, a line
 /// may be at work, or the user may be mending what failed.
 fn at_rest(record: &Record, host: HostId) -> Vec<&str> {
-    let own = || record.steps.range(StepKey::all_of(host));
+    let own = record.steps.range(StepKey::all_of(host));
     let of_cluster = record.steps.iter().take_while(|(key, _)| key.host.is_none());
-    let unfinished: Vec<&StepKey> = (own().chain(of_cluster))
+    let unfinished: Vec<&StepKey> = (own.chain(of_cluster))
         .filter(|(key, state)| {
             key.kind != StepKind::Mend && state.attempt.as_ref().is_some_and(|it| it.host == host)
         })
@@ -57,6 +62,13 @@ fn at_rest(record: &Record, host: HostId) -> Vec<&str> {
     let is_busy = |id: &&str| {
         unfinished.iter().any(|key| key.image.as_deref().map_or(is_rootfs(id), |it| it == *id))
     };
-    let copied = own().filter(|(key, state)| key.kind == StepKind::Copy && state.success.is_some());
-    copied.filter_map(|(key, _)| key.image.as_deref()).filter(|id| !is_busy(id)).collect()
+    placed(record, host).filter(|id| !is_busy(id)).collect()
+}
+
+/// The images whose files the record takes to be on a host.
+fn placed(record: &Record, host: HostId) -> impl Iterator<Item = &str> {
+    let copies = record.steps.range(StepKey::all_of(host)).filter(|(key, state)| {
+        key.kind == StepKind::Copy && state.success.is_some() && state.attempt.is_none()
+    });
+    copies.filter_map(|(key, _)| key.image.as_deref())
 }

@@ -11,6 +11,7 @@ mod context;
 mod drift;
 mod execute;
 mod fleet;
+mod foreign;
 mod kept;
 pub mod kubernetes;
 mod lease;

@@ -10,6 +10,7 @@ use caulk_spec::record::HostId;
 
 use crate::catalog::StoreCatalog;
 use crate::fleet::Fleet;
+use crate::foreign::ForeignFiles;
 use crate::kubernetes::Check;
 use crate::request::Intent;
 use crate::{Cluster, Observer, Request};
@@ -30,6 +31,7 @@ pub struct Proposal<'a> {
     pub(crate) catalog: StoreCatalog,
     pub(crate) fleet: Fleet,
     pub(crate) plan: Plan,
+    pub(crate) foreign_files: Vec<ForeignFiles>,
 }
 
 impl<'a> Cluster<'a> {
@@ -45,8 +47,15 @@ impl<'a> Cluster<'a> {
         let mut intent = self.intend(request, &catalog, observer)?;
         intent.goal.done_by_hand.clone_from(&self.conduct.done_by_hand);
         let fleet = Fleet::new(&self);
-        let mut proposal =
-            Proposal { cluster: self, before, intent, catalog, fleet, plan: Plan::default() };
+        let mut proposal = Proposal {
+            cluster: self,
+            before,
+            intent,
+            catalog,
+            fleet,
+            plan: Plan::default(),
+            foreign_files: Vec::new(),
+        };
         if proposal.intent.goal.adopts {
             proposal.discover(observer)?;
         }
@@ -166,6 +175,9 @@ impl Proposal<'_> {
             }
             self.plan.hosts()
         });
+        if !failures.has_errors() {
+            failures.extend(self.look_for_foreign_files());
+        }
         if self.cluster.lock.is_some() && !failures.has_errors() {
             self.fleet.require_vacant(&self.cluster, observer)?;
         }

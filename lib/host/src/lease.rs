@@ -11,8 +11,11 @@ use crate::error::Result;
 use crate::host::{Host, absolute};
 use crate::shell::Script;
 
-const FUNCTIONS: &str =
-    concat!(include_str!("scripts/process.sh"), include_str!("scripts/lease.sh"));
+const FUNCTIONS: &str = concat!(
+    include_str!("scripts/process.sh"),
+    include_str!("scripts/remove.sh"),
+    include_str!("scripts/lease.sh")
+);
 const GUARD: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/guard.sh"));
 
 /// A lease as it was found.

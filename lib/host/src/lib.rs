@@ -17,7 +17,7 @@ mod stop;
 
 pub use error::{ErrorKind, HostError};
 pub use facts::{Facts, Identity};
-pub use files::{Damage, Opener, RenderedFile, Synced, Transfer};
+pub use files::{Checkout, Contents, Damage, Opener, RenderedFile, Spared, Synced, Transfer};
 pub use host::Host;
 pub use job::{Exit, Job, JobEvent, Program};
 pub use lease::{Holder, Lease, Tenure};

@@ -9,6 +9,23 @@ pub struct Layout {
     cluster_id: String,
 }
 
+/// Something of caulk's on a host.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Owned {
+    /// A file, or a folder in which nobody else has any business.
+    Path(String),
+    /// An app's folder in the working copy of the image with that id.
+    App {
+        image: String,
+        folder: RelPath,
+    },
+    /// The folder of the image with that id.
+    Image(String),
+    Kept,
+    Kubernetes,
+    Lease,
+}
+
 impl Layout {
     /// `local_root` is the default where the cluster is this machine.
     pub fn new(record: &Record, local_root: &str) -> Self {
@@ -19,6 +36,17 @@ impl Layout {
 
     pub fn remote_root(spec: &Spec) -> &str {
         spec.data_root.as_ref().map_or("/var/lib/caulk", |root| root.trim_end_matches('/'))
+    }
+
+    pub fn path_of(&self, owned: &Owned) -> String {
+        match owned {
+            Owned::Path(path) => path.clone(),
+            Owned::App { image, folder } => workdir(&self.image(image), folder),
+            Owned::Image(id) => self.image(id),
+            Owned::Kept => self.kept(),
+            Owned::Kubernetes => self.kubernetes(),
+            Owned::Lease => format!("{}/lease", self.root),
+        }
     }
 
     pub(crate) fn identity(&self) -> String {
@@ -43,10 +71,6 @@ impl Layout {
     /// A master's copy of the record and the images.
     pub fn kept(&self) -> String {
         format!("{}/kept", self.root)
-    }
-
-    pub(crate) fn lease(&self) -> String {
-        format!("{}/lease", self.root)
     }
 
     pub fn jobs(&self) -> String {

@@ -11,6 +11,7 @@ use caulk_spec::record::{
 };
 use caulk_spec::{Env, Program};
 
+use crate::Owned;
 use crate::kubernetes::{Grant, Kubernetes, NodeWork};
 
 #[derive(Clone, Debug, Default)]
@@ -69,7 +70,7 @@ pub struct Task {
     pub env: Env,
     /// All of them, also those that an earlier run has done.
     pub lines: Vec<Line>,
-    pub removes: Vec<String>,
+    pub removes: Vec<Owned>,
     /// What is recorded before the first line.
     pub app: Option<InstalledApp>,
     /// What is recorded after the last.
@@ -77,7 +78,7 @@ pub struct Task {
     pub gains: Gains,
 }
 
-/// Brings an image's pristine files to `folder`, and makes a fresh working copy of `parts`.
+/// Brings an image's pristine files to `folder`, and gives `parts` of the working copy those files.
 #[derive(Clone, Debug)]
 pub struct Placement {
     pub image: Digest,

@@ -1,6 +1,7 @@
 //! Carries out a plan, writing each thing to the journal before it is done.
 
 mod failure;
+mod files;
 mod line;
 mod node;
 mod rollout;
@@ -18,6 +19,7 @@ use caulk_spec::Record;
 use caulk_spec::record::{Event, HostId, HostState, RunId};
 use jiff::Timestamp;
 
+pub(crate) use files::locate;
 pub(crate) use line::{for_host, progress_of};
 
 use self::node::Supplies;

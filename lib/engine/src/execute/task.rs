@@ -1,9 +1,9 @@
 //! One step on one host.
 
-use caulk_base::{Diagnostic, RelPath};
-use caulk_host::{Host, Identity, RenderedFile, Transfer};
-use caulk_plan::{Placement, Reason, Task};
-use caulk_spec::record::{Event, HostId, StepKind};
+use caulk_base::Diagnostic;
+use caulk_host::{Host, Identity};
+use caulk_plan::{Reason, Task};
+use caulk_spec::record::{Event, StepKind};
 
 use super::failure::Failure;
 use super::line::line_failure;
@@ -72,10 +72,7 @@ impl Executor<'_> {
             self.persist(name, || host.claim(&self.layout.root, &identity))?;
         }
         if let Some(placement) = &task.placement {
-            if placement.distrusts {
-                self.persist(name, || host.distrust(&placement.folder))?;
-            }
-            self.persist(name, || self.place(host, name, task.host(), placement))?;
+            self.persist(name, || self.place(host, name, task, placement))?;
         }
         self.persist(name, || self.supply(host, name, task))?;
         let app = task.app.clone().map(Box::new);
@@ -100,7 +97,7 @@ impl Executor<'_> {
             work.entries += &self.write(Event::LineSucceeded { key: task.key.clone() })?;
         }
         if !task.removes.is_empty() {
-            self.persist(name, || host.remove(&task.removes))?;
+            self.persist(name, || self.remove(host, name, task))?;
         }
         Ok(())
     }
@@ -109,38 +106,5 @@ impl Executor<'_> {
     fn job_name(&self, turn: &Turn<'_>, line: usize) -> String {
         let token = self.run.as_ref().map(|run| format!(".{}", run.token)).unwrap_or_default();
         format!("{}-{}-{}{token}", self.serial, turn.number, line + 1)
-    }
-
-    fn place(
-        &self,
-        host: &mut Host,
-        name: &str,
-        id: HostId,
-        placement: &Placement,
-    ) -> Result<(), Failure> {
-        let tree = self.catalog.open(&placement.image, self.hosts[&id].platform.as_ref())?.tree;
-        let mut sending =
-            |sent, total| self.observer.progress(Progress::Sending { host: name, sent, total });
-        let is_omitted =
-            |path: &RelPath| placement.omit.iter().any(|it| path.strip_prefix(it).is_some());
-        let entries: Vec<_> =
-            tree.entries().iter().filter(|it| !is_omitted(&it.path)).cloned().collect();
-        let (folder, open) = (&placement.folder, |path: &RelPath| tree.open(path));
-        let synced = host.sync_tree(folder, &entries, Transfer::Stage, &open, &mut sending)?;
-        self.observer.progress(Progress::Sent {
-            host: name,
-            files: synced.files,
-            bytes: synced.bytes,
-        });
-        let mut files = Vec::new();
-        for file in &placement.files {
-            self.folder.keep_file(&file.bytes)?;
-            files.push(RenderedFile {
-                path: file.path.clone(),
-                mode: file.mode,
-                bytes: file.bytes.clone(),
-            });
-        }
-        Ok(host.checkout(folder, &placement.parts, &placement.keep, &files)?)
     }
 }

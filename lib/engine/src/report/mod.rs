@@ -11,4 +11,6 @@ pub use plan::{
 };
 pub use status::{AppStatus, HostStatus, ImageStatus, Problem, State, Status};
 
+pub use crate::foreign::ForeignFiles;
+
 pub(crate) const VERSION: u32 = 1;

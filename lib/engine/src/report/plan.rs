@@ -8,6 +8,7 @@ use caulk_spec::record::{HostId, StepKind};
 use serde::Serialize;
 
 use crate::Proposal;
+use crate::foreign::ForeignFiles;
 
 #[derive(Serialize)]
 pub struct PlanReport {
@@ -19,6 +20,9 @@ pub struct PlanReport {
     pub kept: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub drift: Vec<DriftReport>,
+    /// Files that caulk did not make, and that go with the removals.
+    #[serde(rename = "foreignFiles", skip_serializing_if = "Vec::is_empty")]
+    pub foreign_files: Vec<ForeignFiles>,
 }
 
 /// Something on a host that is not as the record has it.
@@ -100,6 +104,7 @@ impl Proposal<'_> {
             removals: self.plan.removals.iter().map(|what| removal(what.kind_and_name())).collect(),
             kept: self.kept().iter().map(ToString::to_string).collect(),
             drift: self.drift(),
+            foreign_files: self.foreign_files.clone(),
         })
     }
 

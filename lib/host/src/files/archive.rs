@@ -7,7 +7,7 @@ use tar::{Builder, EntryType, Header};
 
 use crate::error::Result;
 use crate::host::Host;
-use crate::shell::Script;
+use crate::shell::{Script, Sink};
 
 /// Small writes make small SSH packets.
 pub(super) const BUFFER_BYTES: usize = 256 * 1024;
@@ -22,7 +22,17 @@ impl Host {
     pub(super) fn send_archive(
         &mut self,
         script: &Script,
+        fill: impl FnMut(&mut Archive<'_>) -> io::Result<()>,
+    ) -> Result<()> {
+        self.send_archive_and_listen(script, fill, &mut |_, _| ())
+    }
+
+    /// As [`Self::send_archive`], passing on the script's output.
+    pub(super) fn send_archive_and_listen(
+        &mut self,
+        script: &Script,
         mut fill: impl FnMut(&mut Archive<'_>) -> io::Result<()>,
+        sink: &mut Sink<'_>,
     ) -> Result<()> {
         let mut feed = |stdin: &mut dyn Write| {
             let mut archive = Archive {
@@ -32,7 +42,7 @@ impl Host {
             fill(&mut archive)?;
             archive.builder.into_inner()?.flush()
         };
-        self.run_last(script, &mut feed, &mut |_, _| ()).map(drop)
+        self.run_last(script, &mut feed, sink).map(drop)
     }
 }
 

@@ -43,6 +43,6 @@ impl Host {
         for link in links {
             script.call("link_file", link);
         }
-        self.ask(script.call("flush_later", [folder])).map(drop)
+        self.ask(script.call("flush", [folder])).map(drop)
     }
 }

@@ -1,17 +1,26 @@
 //! The working copy of an image, in which its commands run.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::iter;
 
 use caulk_base::RelPath;
+use caulk_image::{Digest, FileEntry};
 
 use super::archive::naming;
-use crate::error::{HostError, Result};
-use crate::host::{Host, absolute};
-use crate::shell::Script;
+use super::aside::{self, Spared};
+use super::ledger::in_tree;
+use super::manifest::{self, Held, Manifest};
+use super::refresh::{Refresh, Wanted};
+use super::survey::Survey;
+use crate::error::Result;
+use crate::host::Host;
+use crate::shell::{PATHS_PER_CALL, Script};
 
-const FUNCTIONS: &str =
-    concat!(include_str!("../scripts/flush.sh"), include_str!("../scripts/checkout.sh"));
+const FUNCTIONS: &str = concat!(
+    include_str!("../scripts/flush.sh"),
+    include_str!("../scripts/aside.sh"),
+    include_str!("../scripts/checkout.sh"),
+);
 
 /// It has no `Debug`, since the bytes may hold secrets.
 #[derive(Clone, PartialEq, Eq)]
@@ -22,57 +31,120 @@ pub struct RenderedFile {
     pub bytes: Vec<u8>,
 }
 
+/// What a working copy is to hold. All paths are relative to the image's root.
+#[derive(Clone, Copy, Default)]
+pub struct Checkout<'a> {
+    /// What [`Host::sync_tree`] has brought to the pristine copy.
+    pub entries: &'a [FileEntry],
+    /// The paths to refresh. One that the image does not have becomes a folder.
+    pub parts: &'a [RelPath],
+    /// Paths that stay as they are, where they exist.
+    pub keep: &'a [RelPath],
+    /// Files that take the place of the image's, or are added to them.
+    pub rendered: &'a [RenderedFile],
+    /// The files that earlier runs have rendered, by the record.
+    pub rendered_before: &'a [(RelPath, Digest)],
+}
+
 impl Host {
-    /// Makes each `<folder>/work/<part>` a fresh copy of `<folder>/pristine/<part>`, or an empty folder
-    /// if the image has no such part, and writes `rendered` over them. It never writes through a link.
+    /// Gives `<folder>/work` the image's files, and waits until the disk has them.
     ///
-    /// The paths in `keep`, relative to the image's root, stay as they are where they exist.
+    /// It removes only files that are as caulk placed them. Others stay, or are set aside and
+    /// reported if they are in the way. It never writes through a link or below a mount point.
     pub fn checkout(
         &mut self,
         folder: &str,
-        parts: &[RelPath],
-        keep: &[RelPath],
-        rendered: &[RenderedFile],
+        checkout: &Checkout<'_>,
+        report: &mut dyn FnMut(Spared),
     ) -> Result<()> {
-        let mut script = Script::new(format!("prepare {folder}/work"), FUNCTIONS);
-        script.call("enter_image", [absolute(folder)?]);
-        for ancestor in parts.iter().flat_map(ancestors).collect::<BTreeSet<_>>() {
-            script.call("descend", [rooted(&ancestor)]);
-        }
-        for part in parts {
-            script
-                .call("refresh", iter::once(part).chain(keep).map(rooted))
-                .call("make_if_missing", [rooted(part)]);
-        }
-        if rendered.is_empty() {
-            return self.ask(script.call("finish", [folder])).map(drop);
+        let purpose = format!("prepare {folder}/work");
+        let refused = |error: crate::HostError| error.context(format_args!("cannot {purpose}"));
+        let wanted = Wanted::new(checkout, &self.placeable(checkout.entries)).map_err(refused)?;
+        let work = self.working_copy(folder, checkout.rendered_before)?;
+        let survey = match work.exists {
+            true => self.survey(folder, "work", &wanted.paths_to_survey(&work))?,
+            false => Survey::new(),
+        };
+        let refresh = wanted.compare(&work, &survey, self.is_root).map_err(refused)?;
+        for mount in &refresh.hiding {
+            report(Spared::MountPoint { path: format!("{folder}/work/{mount}") });
         }
 
-        let folders: BTreeSet<_> = rendered.iter().flat_map(|file| ancestors(&file.path)).collect();
-        if let Some(file) =
-            rendered.iter().find(|it| it.path.is_root() || folders.contains(&it.path))
-        {
-            let message = format!("`{}` is a folder, and cannot be written as a file", file.path);
-            return Err(HostError::invalid(message));
-        }
-        let files: Vec<_> = rendered.iter().map(|file| format!("work/{}", file.path)).collect();
-        script
-            .call_on_each("make_folders", &folders.iter().map(rooted).collect::<Vec<_>>())
-            .call_on_each("discard", &files)
-            .call("receive_rendered", [""; 0])
-            .call("finish", [folder]);
-        self.send_archive(&script, |archive| {
-            rendered.iter().try_for_each(|RenderedFile { path, mode, bytes }| {
-                archive.bytes(path.as_str(), *mode, bytes).map_err(naming(path))
-            })
-        })
+        let mut script = Script::new(&purpose, FUNCTIONS);
+        script.call("enter_image", [folder]).call("receive_rendered", [""; 0]);
+        remove_outdated(&mut script, &refresh);
+        // The ledger is written between the two, so that it names all that an interruption can leave.
+        let is_whole = checkout.parts.iter().any(RelPath::is_root) || work.ledger.placed.is_empty();
+        let ledger = if is_whole {
+            script.call("replace_ledger", [""; 0]);
+            whole_ledger(work.ledger.placed, &refresh.entries)
+        } else {
+            // Each app's launch sends only its own lines. The last line may have been cut short.
+            script.call("extend_ledger", [""; 0]);
+            let lines = refresh.entries.iter().map(|(path, held)| manifest::line(path, held));
+            iter::once("\n".to_owned()).chain(lines).collect()
+        };
+        place_missing(&mut script, &refresh);
+        script.call("finish", [""; 0]);
+
+        self.send_archive_and_listen(
+            &script,
+            |archive| {
+                for RenderedFile { path, mode, bytes } in &refresh.rendered {
+                    archive
+                        .bytes(&format!("rendered/{path}"), *mode, bytes)
+                        .map_err(naming(path))?;
+                }
+                archive.bytes("placed", 0o600, ledger.as_bytes())
+            },
+            &mut aside::listener(folder, report),
+        )
     }
 }
 
-fn ancestors(path: &RelPath) -> impl Iterator<Item = RelPath> + use<> {
-    iter::successors(path.parent(), RelPath::parent)
+fn remove_outdated(script: &mut Script, refresh: &Refresh<'_>) {
+    let in_work =
+        |paths: &[RelPath]| -> Vec<_> { paths.iter().map(|it| in_tree("work", it)).collect() };
+    let mut old_folders = in_work(&refresh.old_folders);
+    old_folders.reverse();
+    script
+        .call_on_each("unlock", &in_work(&refresh.locked_folders))
+        .call_on_each("remove_files", &in_work(&refresh.removals))
+        .call_on_each("set_aside", &in_work(&refresh.retired))
+        .call_on_each("remove_folders", &old_folders);
+    for (path, mode) in &refresh.new_modes {
+        script.call("chmod", [format!("{mode:05o}"), in_tree("work", path)]);
+    }
 }
 
-fn rooted(path: &RelPath) -> String {
-    if path.is_root() { String::new() } else { format!("/{path}") }
+fn place_missing(script: &mut Script, refresh: &Refresh<'_>) {
+    for (path, mode) in &refresh.new_folders {
+        script.call("make_folder", [in_tree("work", path), format!("{mode:o}")]);
+    }
+    call_by_folder(script, "copy_in", refresh.copies.iter());
+    call_by_folder(script, "render_in", refresh.rendered.iter().map(|file| &file.path));
+}
+
+/// One process can move all the files of a folder.
+fn call_by_folder<'a>(
+    script: &mut Script,
+    function: &'static str,
+    paths: impl Iterator<Item = &'a RelPath>,
+) {
+    let mut folders: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for path in paths {
+        let parent = in_tree("", &path.parent().unwrap_or_default());
+        folders.entry(parent).or_default().push(path.file_name());
+    }
+    for (parent, names) in &folders {
+        for names in names.chunks(PATHS_PER_CALL) {
+            script.call(function, iter::once(parent.as_str()).chain(names.iter().copied()));
+        }
+    }
+}
+
+fn whole_ledger(mut placed: Manifest, entries: &[(RelPath, Held)]) -> String {
+    placed.extend(entries.iter().cloned());
+    let lines = placed.iter().filter(|(_, held)| **held != Held::Unknown);
+    manifest::header() + &lines.map(|(path, held)| manifest::line(path, held)).collect::<String>()
 }

@@ -9,11 +9,12 @@ use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
 use crate::shell::{Script, Stream};
 
-const FUNCTIONS: &str = include_str!("../scripts/folder.sh");
+const FUNCTIONS: &str =
+    concat!(include_str!("../scripts/remove.sh"), include_str!("../scripts/folder.sh"));
 
 impl Host {
     /// Renames the files in, in their order, once all of them have arrived. Then each subfolder in
-    /// `pruned` loses all but the names given with it, which hold no space.
+    /// `pruned` is tidied as by [`Self::keep_only`].
     pub fn put(
         &mut self,
         folder: &str,
@@ -33,7 +34,8 @@ impl Host {
         })
     }
 
-    /// Removes all that a folder holds but the names given, which hold no space.
+    /// Removes the files and the images' folders that are named for a digest, except for the names
+    /// given. Anything else in the folder is not caulk's, and stays.
     pub fn keep_only(&mut self, folder: &str, names: &[String]) -> Result<()> {
         let mut script = Script::new(format!("tidy {folder}"), FUNCTIONS);
         self.ask(script.call("keep_only", [absolute(folder)?, &spaced(names)])).map(drop)

@@ -24,6 +24,17 @@ pub(super) enum Held {
     Unknown,
 }
 
+impl Held {
+    /// Whether the two are the same but for their modes.
+    pub(super) fn has_content_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Folder(_), Self::Folder(_)) => true,
+            (Self::File(_, one), Self::File(_, other)) => one == other,
+            _ => self == other,
+        }
+    }
+}
+
 pub(super) type Manifest = BTreeMap<RelPath, Held>;
 
 /// `None` if the text is no manifest, so that nothing is known of the folder.

@@ -1,13 +1,19 @@
 //! Placing files on a host, and taking them away.
 
 mod archive;
+mod aside;
 mod borrow;
 mod changes;
 mod checkout;
+mod data_root;
 mod folder;
+mod foreign;
+mod ledger;
 mod manifest;
+mod refresh;
 mod resume;
 mod seal;
+mod survey;
 mod sync;
 mod upload;
 mod write;
@@ -16,13 +22,11 @@ use std::io::{self, Read};
 
 use caulk_base::RelPath;
 
-pub use checkout::RenderedFile;
+pub use aside::Spared;
+pub use checkout::{Checkout, RenderedFile};
+pub use data_root::Contents;
 pub use seal::Damage;
 pub use sync::Transfer;
-
-use crate::error::{HostError, Result};
-use crate::host::{Host, absolute};
-use crate::shell::Script;
 
 /// Opens a regular file of an image.
 pub type Opener<'a> = dyn Fn(&RelPath) -> io::Result<Box<dyn Read + Send + 'a>> + 'a;
@@ -40,36 +44,5 @@ impl Synced {
             files: sum.files + 1,
             bytes: sum.bytes.saturating_add(size),
         })
-    }
-}
-
-impl Host {
-    /// Removes files and whole folders. A link is removed, and not what it points to.
-    pub fn remove(&mut self, paths: &[String]) -> Result<()> {
-        let paths = paths.iter().map(|path| removable(path)).collect::<Result<Vec<_>>>()?;
-        self.ask(Script::new("remove files", "").call_on_each("discard", &paths)).map(drop)
-    }
-}
-
-fn removable(path: &str) -> Result<String> {
-    let names: Vec<_> =
-        absolute(path)?.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
-    if names.is_empty() || names.contains(&"..") {
-        return Err(HostError::invalid(format!("caulk does not remove `{path}`"))
-            .help("name a folder below `/`, without `..`"));
-    }
-    Ok(format!("/{}", names.join("/")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_spelling_of_the_root_is_removable() {
-        for path in ["", ".", "/", "//", "/./", "/..", "/srv/..", "~"] {
-            assert!(removable(path).is_err(), "{path}");
-        }
-        assert_eq!(removable("//srv/./a/").unwrap(), "/srv/a");
     }
 }

@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::host::Host;
 use crate::shell::Script;
 
-const FUNCTIONS: &str = include_str!("../scripts/seal.sh");
+const FUNCTIONS: &str =
+    concat!(include_str!("../scripts/flush.sh"), include_str!("../scripts/seal.sh"));
 
 /// How an image's folder differs from its seal.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,15 +27,14 @@ impl Host {
         self.ask(Script::new("list the images' files", FUNCTIONS).call("seal", folders)).map(drop)
     }
 
-    /// Makes the next [`Self::sync_tree`] send everything.
-    pub fn distrust(&mut self, folder: &str) -> Result<()> {
-        self.remove(&[format!("{folder}/manifest")])
-    }
-
-    /// One answer for each folder. It changes nothing. A folder with no seal has no damage.
-    pub fn inspect(&mut self, folders: &[String]) -> Result<Vec<Damage>> {
+    /// One answer for each folder, those `at_rest` first. It changes nothing.
+    ///
+    /// A folder that is `busy` or has no seal is damaged only if a power cut may have emptied its files.
+    pub fn inspect(&mut self, at_rest: &[String], busy: &[String]) -> Result<Vec<Damage>> {
         let mut script = Script::new("look at the images' files", FUNCTIONS);
-        let output = self.ask(script.call("inspect", folders))?;
+        at_rest.iter().for_each(|folder| _ = script.call("inspect", [folder]));
+        busy.iter().for_each(|folder| _ = script.call("inspect_writes", [folder]));
+        let output = self.ask(&script)?;
         let output = String::from_utf8_lossy(&output);
         let texts: Vec<&str> = output.split('\0').collect();
         Ok(texts.chunks_exact(2).map(|pair| compare(pair[0], pair[1])).collect())

@@ -23,7 +23,7 @@ pub enum Transfer {
     /// Removes all else from the folder.
     Replace,
     /// As `Replace`, but it is [`Host::checkout`] that has the files written to the disk. That
-    /// covers the working copy too, and does not hold up making it.
+    /// covers the working copy too, so the disk is waited for only once.
     Stage,
     /// Removes nothing.
     Add,
@@ -71,7 +71,7 @@ impl Host {
             .call_on_each("discard", &removals)
             .call("receive_tree", [""; 0]);
         if transfer != Transfer::Stage {
-            script.call("flush_later", [folder]);
+            script.call("flush", [folder]);
         }
 
         let mut sent: u64 = resumed.iter().sum();
@@ -99,7 +99,7 @@ impl Host {
     }
 
     /// Without root, the owner needs rights to copy and replace what the image locks.
-    fn placeable(&self, entries: &[FileEntry]) -> Vec<FileEntry> {
+    pub(super) fn placeable(&self, entries: &[FileEntry]) -> Vec<FileEntry> {
         let place = |entry: &FileEntry| {
             let rights = match entry.kind {
                 _ if self.is_root => 0,

@@ -1,10 +1,14 @@
 //! Copies a file or a folder of this machine to a host, as `scp -rp` would.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use caulk_base::shell::REPLACE;
 
 use super::Synced;
 use super::archive::{Archive, naming};
@@ -16,22 +20,26 @@ const FUNCTIONS: &str = include_str!("../scripts/upload.sh");
 
 struct Item {
     source: PathBuf,
-    /// Its path in the archive.
+    /// Its path below the target.
     name: String,
     metadata: Metadata,
 }
 
 impl Host {
-    /// Copies into `destination` if that is a folder, and else to that name. Modes are kept, and so
-    /// are links inside a folder. `folder/.` stands for what the folder holds.
+    /// Copies into `destination` if that is a folder, and else to that name. New files get their modes,
+    /// and links inside a folder stay links. `folder/.` stands for what the folder holds.
+    ///
+    /// A file that is replaced is whole or untouched, and keeps its owner and mode.
     pub fn upload(&mut self, source: &Path, destination: &str) -> Result<Synced> {
         let purpose = format!("copy {} to {destination}", source.display());
         let unreadable = |error| HostError::invalid(format!("cannot {purpose}: {error}"));
         let items = list(source).map_err(unreadable)?;
         let (folders, others): (Vec<_>, Vec<_>) = items.iter().partition(|it| it.metadata.is_dir());
 
-        let mut script = Script::new(&purpose, FUNCTIONS);
-        script.call("aim", [absolute(destination)?, base_name(source).map_err(unreadable)?]);
+        let mut script = Script::new(&purpose, &[REPLACE, FUNCTIONS].concat());
+        let aside = format!(".caulk-upload.{:016x}", RandomState::new().hash_one(()));
+        script
+            .call("aim", [absolute(destination)?, base_name(source).map_err(unreadable)?, &aside]);
         for folder in &folders {
             let mode = folder.mode() | if self.is_root { 0 } else { 0o700 };
             script.call("make_folder", [&folder.name, &format!("{mode:o}")]);
@@ -40,12 +48,16 @@ impl Host {
             // busybox takes an archive with no entry for a broken one.
             self.ask(&script)?;
         } else {
-            script
-                .call(if folders.is_empty() { "receive_file" } else { "receive_folder" }, [""; 0]);
+            if folders.is_empty() {
+                script.call("receive_file", [""; 0]);
+            } else {
+                let parents: BTreeSet<_> = others.iter().map(|it| it.folder_and_name().0).collect();
+                script.call("receive_folder", parents.iter().map(|it| format!("./{it}")));
+            }
             self.send_archive(&script, |archive| {
-                others
-                    .iter()
-                    .try_for_each(|it| it.write(archive).map_err(naming(it.source.display())))
+                others.iter().try_for_each(|it| {
+                    it.write(archive, &aside).map_err(naming(it.source.display()))
+                })
             })?;
         }
         Ok(Synced::of(others.iter().filter(|it| it.metadata.is_file()).map(|it| it.metadata.len())))
@@ -66,12 +78,20 @@ impl Item {
         self.metadata.permissions().mode() & 0o7777
     }
 
-    fn write(&self, archive: &mut Archive<'_>) -> io::Result<()> {
+    /// The folder is empty, or ends in a slash.
+    fn folder_and_name(&self) -> (&str, &str) {
+        self.name.split_at(self.name.rfind('/').map_or(0, |slash| slash + 1))
+    }
+
+    /// Each file is unpacked in a folder beside its place, which is on the same disk.
+    fn write(&self, archive: &mut Archive<'_>, aside: &str) -> io::Result<()> {
+        let (folder, name) = self.folder_and_name();
+        let path = format!("{folder}{aside}/{name}");
         if self.metadata.is_symlink() {
-            return archive.link(&self.name, text(&fs::read_link(&self.source)?)?);
+            return archive.link(&path, text(&fs::read_link(&self.source)?)?);
         }
         let content = File::open(&self.source)?;
-        archive.file(&self.name, self.mode(), self.metadata.len(), content, &mut |_| ())
+        archive.file(&path, self.mode(), self.metadata.len(), content, &mut |_| ())
     }
 }
 

@@ -7,7 +7,8 @@ use crate::shell::Script;
 const FUNCTIONS: &str = include_str!("../scripts/write.sh");
 
 impl Host {
-    /// Each text is written beside its path with mode 0600 and renamed in. Folders are made.
+    /// Each text is written beside its path with mode 0600 and renamed in. A missing folder
+    /// is made, and is private too.
     pub fn write_private<'a>(
         &mut self,
         files: impl IntoIterator<Item = (&'a str, &'a str)>,

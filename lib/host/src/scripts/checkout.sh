@@ -1,70 +1,78 @@
 # shellcheck shell=sh
-# A path here is empty for the image's root, and otherwise starts with a slash.
+# Brings an image's working copy up to date. Paths are relative to the image's folder. New files are
+# made in incoming/ and renamed in, so a full disk leaves no half of one in the working copy.
 
 # enter_image FOLDER
 enter_image() {
     is_folder "$1/pristine" || fail "the image's files are not on the host"
+    make_private "$1"
     cd "$1" || exit
-}
-
-# descend PATH. Makes way to the part that is refreshed.
-descend() {
-    if exists "pristine$1" && ! is_folder "pristine$1"; then
-        fail "${1#/} is not a folder in the image"
-    fi
-    if ! is_folder "work$1"; then
-        discard "work$1"
-        mkdir "work$1"
-    fi
-}
-
-# refresh PATH KEPT... What is kept is never moved, so no interruption can lose it.
-refresh() (
-    path=$1 holds_kept=
-    shift
-    for kept; do
-        case $kept in
-            "$path") if exists "work$path"; then return; fi ;;
-            "$path"/*) if is_folder "work$path"; then holds_kept=yes; fi ;;
-        esac
-    done
-    if exists "pristine$path" && ! is_folder "pristine$path"; then holds_kept=; fi
-    if [ -z "$holds_kept" ]; then
-        discard "work$path"
-        fill "$path"
-        return
-    fi
-    for child in "work$path"/* "work$path"/.[!.]* "work$path"/..?*; do
-        if exists "$child"; then refresh "${child#work}" "$@"; fi
-    done
-    for child in "pristine$path"/* "pristine$path"/.[!.]* "pristine$path"/..?*; do
-        fill "${child#pristine}"
-    done
-)
-
-fill() {
-    if exists "pristine$1" && ! exists "work$1"; then cp -a "pristine$1" "work$1"; fi
-}
-
-# make_folders PATH..., each parent before its children.
-make_folders() {
-    for path; do
-        [ ! -L "work$path" ] || fail "${path#/} is a link, and caulk writes no file through one"
-        [ -d "work$path" ] || mkdir "work$path"
-    done
-}
-
-make_if_missing() {
-    exists "work$1" || mkdir "work$1"
+    ! has_lost_writes || fail "the host restarted before its disk had the image's files"
+    image=$PWD
+    discard incoming
+    trap 'discard "$image/incoming"' EXIT
 }
 
 receive_rendered() {
-    cd work || exit
-    tar -xpf -
+    mkdir incoming incoming/copied
+    (cd incoming && tar -xpf -)
 }
 
-# finish FOLDER. The seal is broken last, so that damage is found again if it was not all mended.
+# unlock FOLDER... Only root can write in a read-only folder as it is.
+unlock() {
+    chmod u+rwx "$@" 2>/dev/null || :
+}
+
+remove_files() {
+    rm -f "$@"
+}
+
+# remove_folders FOLDER..., each child before its parent. One that holds other files stays.
+remove_folders() {
+    rmdir "$@" 2>/dev/null || :
+}
+
+replace_ledger() {
+    mv -f incoming/placed placed
+}
+
+extend_ledger() {
+    [ -s placed ] || cat manifest >placed
+    cat incoming/placed >>placed
+}
+
+# make_folder FOLDER MODE
+make_folder() {
+    if is_folder "$1"; then return 0; fi
+    set_aside "$1"
+    mkdir -m "$2" "$1"
+}
+
+# copy_in PARENT NAME... PARENT is empty for the image's root, and otherwise starts with a slash.
+copy_in() {
+    parent=$1
+    shift
+    (cd "pristine$parent" && cp -a -- "$@" "$image/incoming/copied/")
+    move_from incoming/copied "$@"
+}
+
+# render_in PARENT NAME...
+render_in() {
+    parent=$1
+    shift
+    move_from "incoming/rendered$parent" "$@"
+}
+
+move_from() {
+    source=$1
+    shift
+    for name; do set_aside "work$parent/$name"; done
+    (cd "$source" && mv -f -- "$@" "$image/work$parent/")
+}
+
+# The seal is broken last, so that damage is found again if it was not all mended.
 finish() {
-    [ ! -f "$1/seal" ] || rm -f "$1/seal"
-    flush_later "$1"
+    if [ "$(stat -c %d work)" != "$(stat -c %d .)" ]; then flush_disk work; fi
+    flush .
+    rm -f seal
 }

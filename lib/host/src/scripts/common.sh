@@ -14,12 +14,9 @@ exists() { [ -e "$1" ] || [ -L "$1" ]; }
 
 is_folder() { [ -d "$1" ] && [ ! -L "$1" ]; }
 
-# Only root can empty a read-only folder as it is.
-discard() {
-    rm -rf -- "$@" 2>/dev/null && return
-    for doomed; do
-        if is_folder "$doomed"; then chmod -R u+rwx -- "$doomed" 2>/dev/null || :; fi
-    done
-    rm -rf -- "$@"
+# make_private FOLDER. The data root may be open to all, so each of caulk's folders closes itself.
+make_private() {
+    [ -d "$1" ] || (umask 077 && mkdir -p "$1")
+    chmod 700 "$1"
 }
 

@@ -37,6 +37,6 @@ claim() {
         chmod 700 "$1"
     fi
     # dd is the one way to flush a single file that old coreutils and busybox share.
-    complaint=$(printf '%s\n' "$2" | dd of="$1/identity.new" conv=fsync 2>&1) || fail "$complaint"
+    complaint=$(umask 077 && printf '%s\n' "$2" | dd of="$1/identity.new" conv=fsync 2>&1) || fail "$complaint"
     mv -f "$1/identity.new" "$1/identity"
 }

@@ -2,11 +2,11 @@
 
 # begin_put FOLDER
 begin_put() {
-    [ -d "$1" ] || { mkdir -p "$1" && chmod 700 "$1"; }
+    make_private "$1"
     cd "$1" || exit
     discard incoming
     mkdir incoming
-    trap 'rm -rf incoming' EXIT
+    trap 'discard incoming' EXIT
     (cd incoming && tar -xpf -)
 }
 
@@ -24,13 +24,6 @@ append() {
     [ -f "$1" ] || fail "$1 is missing"
     printf %s "$2" >>"$1"
     sync "$1" 2>/dev/null || :
-}
-
-# keep_only FOLDER NAMES. Each name stands between spaces.
-keep_only() {
-    for path in "$1"/*; do
-        case $2 in *" ${path##*/} "*) ;; *) discard "$path" ;; esac
-    done
 }
 
 # pack FOLDER NAME... Leaves out the names that are not there.

@@ -12,7 +12,7 @@ is_running() {
 
 # enter_job FOLDER VERSION
 enter_job() {
-    [ -d "$1" ] || mkdir -p "$1"
+    [ -d "$1" ] || (umask 077 && mkdir -p "$1")
     cd "$1" || exit
     if [ -L version ]; then
         [ "$(readlink version)" -le "$2" ] || fail "a newer caulk made it; use that release"

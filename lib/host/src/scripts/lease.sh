@@ -14,7 +14,7 @@ take_lease() {
         mkdir -p "$1"
         chmod 700 "$1"
     fi
-    [ -d "$1/lease" ] || mkdir -p "$1/lease"
+    make_private "$1/lease"
     cd "$1/lease" || exit
     if ! complaint=$(ln -sn "$3" "$2" 2>&1); then
         [ -L "$2" ] || fail "$complaint"
@@ -22,7 +22,7 @@ take_lease() {
     fi
     # Numbers are freed again, so having one does not prove that no later one is out.
     for other in [0-9]*; do
-        if [ "$other" -gt "$2" ]; then rm -f "$2" && exit 77; fi
+        if [ -L "$other" ] && [ "$other" -gt "$2" ]; then rm -f "$2" && exit 77; fi
     done
     true >renewed || :
     printf '%s\n' "$4" 2>/dev/null >holder || :
@@ -53,6 +53,7 @@ free_lease() {
         ln -sfn . "$1/lease/free.$2"
         rm -f "$1/lease"/shell.*
     else
-        discard "$1/lease" "$1/kept"
+        remove_kept "$1/kept"
+        remove_lease "$1/lease"
     fi
 }

@@ -12,6 +12,7 @@ finish_file() {
     cat >>"$2"
     sum=$(sha256sum <"$2")
     [ "${sum%% *}" = "$3" ] || return 0
+    sync "$2"
     chmod "$4" "$2"
     printf '\n%s' "$5" >>"$1/manifest"
     echo whole >&3

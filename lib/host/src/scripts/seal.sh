@@ -9,23 +9,28 @@ list_files() {
 # seal FOLDER... A seal that is there stays, and one that cannot be made is done without.
 seal() {
     for folder; do
-        [ ! -f "$folder/seal" ] || continue
+        [ ! -s "$folder/seal" ] || continue
         cd "$folder" 2>/dev/null || continue
         if list_files 2>/dev/null >seal.new; then mv -f seal.new seal; else rm -f seal.new; fi
     done
 }
 
-# inspect FOLDER... For each it prints two texts that end in NUL: the seal and what is there now,
-# where they differ.
+# inspect FOLDER. Prints two texts that end in NUL: the seal and what is there now, if they differ.
 inspect() {
-    for folder; do
-        if ! cd "$folder" 2>/dev/null; then
-            printf 'gone\0\0'
-        elif [ -f seal ] && now=$(list_files || :) && [ "$now" != "$(cat seal)" ]; then
-            cat seal
-            printf '\0%s\0' "$now"
-        else
-            printf '\0\0'
-        fi
-    done
+    if ! cd "$1" 2>/dev/null; then
+        printf 'gone\0\0'
+    elif [ ! -s seal ]; then
+        inspect_writes "$1"
+    elif now=$(list_files || :) && [ "$now" != "$(cat seal)" ]; then
+        cat seal
+        printf '\0%s\0' "$now"
+    else
+        printf '\0\0'
+    fi
+}
+
+# inspect_writes FOLDER. Prints as `inspect` does. Files that may be empty are as good as gone.
+inspect_writes() {
+    if cd "$1" 2>/dev/null && has_lost_writes; then printf gone; fi
+    printf '\0\0'
 }

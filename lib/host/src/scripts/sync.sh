@@ -1,16 +1,27 @@
 # shellcheck shell=sh
 # While a transfer runs, journal/ gets the lines that `manifest` lacks. flush.sh has more on `unflushed.*`.
 
-boot=unknown
-read -r boot 2>/dev/null </proc/sys/kernel/random/boot_id || :
+# A working copy from before there were ledgers was made from the manifest, which is about to change.
+start_ledger() {
+    if is_folder work && [ ! -s placed ] && [ -f manifest ]; then
+        cp manifest placed.new
+        mv -f placed.new placed
+    fi
+}
+
+# forget_manifest FOLDER
+forget_manifest() {
+    cd "$1" 2>/dev/null || return 0
+    start_ledger
+    rm -f manifest
+}
 
 # print_manifest FOLDER. Prints nothing if the pristine files cannot be trusted.
 print_manifest() {
     [ -d "$1" ] || return 0
     cd "$1" || exit
-    for link in unflushed.*; do
-        if written=$(readlink "$link") && [ "$written" != "$boot" ]; then rm -f manifest "$link"; fi
-    done
+    start_ledger
+    if has_lost_writes; then rm -f manifest unflushed.*; fi
     is_folder pristine && [ -f manifest ] || return 0
     if [ -d journal ]; then
         for piece in manifest journal/*; do
@@ -19,6 +30,10 @@ print_manifest() {
         done >manifest.new
         commit_manifest
     fi
+    # A transfer that was cut off after its last file would otherwise never be flushed.
+    for link in unflushed.*; do
+        if [ -L "$link" ]; then flush .; fi
+    done
     cat manifest
 }
 
@@ -32,9 +47,10 @@ commit_manifest() {
 
 # begin_transfer FOLDER
 begin_transfer() {
-    mkdir -p "$1"
+    make_private "$1"
     cd "$1" || exit
     discard journal manifest.next "unflushed.$$"
+    # shellcheck disable=SC2154 # Set in flush.sh.
     ln -s "$boot" "unflushed.$$"
     mkdir journal
 }
@@ -63,10 +79,21 @@ link_file() {
     if [ -f "$1" ] && [ ! -L "$1" ] && ln -f "$1" "$2" 2>/dev/null; then printf '\n%s' "$3" >>manifest; fi
 }
 
+# The first two pieces say what goes and what is coming, which stays true.
+forget_arrivals() {
+    for piece in journal/*; do
+        case $piece in journal/0 | journal/000000001) ;; *) rm -f "$piece" ;; esac
+    done
+}
+
 # The new manifest comes last, so a stream that was cut short cannot pass for a whole one.
 receive_tree() {
     # GNU tar would read and write 10 KiB at a time. Others would refuse this as an argument.
-    TAR_OPTIONS=--blocking-factor=512 tar -xpf -
+    if ! complaint=$(TAR_OPTIONS=--blocking-factor=512 tar -xpf - 2>&1); then
+        # GNU tar goes on after a file that it could not write, and the journal says that it came.
+        case $complaint in *Cannot* | *"Wrote only"*) forget_arrivals ;; esac
+        fail "$complaint"
+    fi
     mv -f manifest.next manifest.new
     commit_manifest
 }

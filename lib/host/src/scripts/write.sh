@@ -2,7 +2,7 @@
 
 # write_private PATH TEXT
 write_private() {
-    mkdir -p "${1%/*}/"
+    (umask 077 && mkdir -p "${1%/*}/")
     [ ! -d "$1" ] || fail "$1 is a folder on the host"
     aside=${1%/*}/.caulk-write.$$
     discard "$aside"

@@ -13,7 +13,7 @@ use std::os::fd::AsFd;
 
 pub(crate) use marked::Marked;
 pub(crate) use process::{Process, Stream, ready, wait_for};
-pub(crate) use script::Script;
+pub(crate) use script::{PATHS_PER_CALL, Script};
 
 use crate::Stop;
 use crate::error::{ErrorKind, HostError, Result};

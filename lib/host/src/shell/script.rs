@@ -1,13 +1,13 @@
 //! Shell text, in which whatever came from a user or an image is a quoted word.
 
-use caulk_base::shell::quote;
+use caulk_base::shell::{DISCARD, quote};
 
 use crate::error::{HostError, Result};
 
 const COMMON: &str = include_str!("../scripts/common.sh");
 
 /// Few enough paths of the greatest length to fit on any command line.
-const PATHS_PER_CALL: usize = 100;
+pub(crate) const PATHS_PER_CALL: usize = 100;
 
 /// Definitions of functions, and calls to them that stop at the first failure.
 pub(crate) struct Script {
@@ -55,7 +55,7 @@ impl Script {
     }
 
     pub(super) fn text(&self, guard: &str) -> String {
-        format!("{COMMON}{guard}{}", self.text)
+        format!("{COMMON}{DISCARD}{guard}{}", self.text)
     }
 }
 

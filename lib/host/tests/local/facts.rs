@@ -1,6 +1,6 @@
 use std::os::unix::fs::symlink;
 
-use caulk_host::Identity;
+use caulk_host::{Contents, Identity};
 
 use crate::fixture::{Machine, assert_fails};
 
@@ -37,11 +37,12 @@ fn removal_stays_with_the_paths_that_it_is_given() {
     machine.write("kept/file", "");
     machine.write("gone/file", "");
     symlink("kept", machine.path("link")).unwrap();
-    assert_fails(machine.host.remove(&["no-such-folder".into()]), "not absolute");
-    assert_fails(machine.host.remove(&[machine.path("gone/../kept")]), "does not remove");
-    assert_fails(machine.host.remove(&[machine.path("ke\0pt")]), "NUL");
+    let whole = |path: String| (Contents::Anything, path);
+    assert_fails(machine.host.remove(&[whole("no-such-folder".into())]), "not absolute");
+    assert_fails(machine.host.remove(&[whole(machine.path("gone/../kept"))]), "does not remove");
+    assert_fails(machine.host.remove(&[whole(machine.path("ke\0pt"))]), "NUL");
 
     let paths = ["gone", "link/", "never", "*"].map(|name| machine.path(name));
-    machine.host.remove(&paths).unwrap();
+    machine.host.remove(&paths.map(whole)).unwrap();
     assert_eq!(machine.tree("").into_keys().collect::<Vec<_>>(), ["kept", "kept/file"]);
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use caulk_base::RelPath;
-use caulk_host::{Host, HostError, Synced, Transfer};
+use caulk_host::{Checkout, Host, HostError, RenderedFile, Spared, Synced, Transfer};
 use caulk_image::{Digest, FileEntry, FileKind};
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
@@ -14,6 +14,8 @@ use tempfile::TempDir;
 pub(crate) struct Machine {
     pub(crate) host: Host,
     pub(crate) root: String,
+    /// Stands in for what the record knows of rendered files.
+    pub(crate) rendered_before: Vec<(RelPath, Digest)>,
     _folder: TempDir,
 }
 
@@ -23,7 +25,7 @@ impl Machine {
         let root = format!("{}/-a 'b\" $(c) *\\n é\n", folder.path().display());
         fs::create_dir(&root).unwrap();
         let host = Host::local(pairs(&[("PATH", "/usr/bin:/bin"), ("HOME", &root), ("a-b", "")]));
-        Self { host, root, _folder: folder }
+        Self { host, root, rendered_before: Vec::new(), _folder: folder }
     }
 
     pub(crate) fn path(&self, name: &str) -> String {
@@ -58,6 +60,34 @@ impl Machine {
 
     pub(crate) fn add(&mut self, tree: &Tree) -> Result<Synced, HostError> {
         self.send(Transfer::Add, tree, tree)
+    }
+
+    /// Stages the image and refreshes `part`. Each rendered file is a path and its text.
+    pub(crate) fn check_out(
+        &mut self,
+        image: &Tree,
+        part: &str,
+        keep: &[&str],
+        rendered: &[(&str, &str)],
+    ) -> Result<Vec<Spared>, HostError> {
+        self.stage(image)?;
+        let entries: Vec<_> = image.iter().map(|(path, node)| node.entry(path)).collect();
+        let keep: Vec<_> = keep.iter().map(|path| path.parse().unwrap()).collect();
+        let render = |(path, text): &(&str, &str)| RenderedFile {
+            path: path.parse().unwrap(),
+            mode: 0o600,
+            bytes: text.as_bytes().into(),
+        };
+        let checkout = Checkout {
+            entries: &entries,
+            parts: &[part.parse().unwrap()],
+            keep: &keep,
+            rendered: &rendered.iter().map(render).collect::<Vec<_>>(),
+            rendered_before: &self.rendered_before,
+        };
+        let (folder, mut spared) = (self.path("image"), Vec::new());
+        self.host.checkout(&folder, &checkout, &mut |it| spared.push(it))?;
+        Ok(spared)
     }
 
     pub(crate) fn borrow(&mut self, tree: &Tree, lender: &str) {

@@ -128,7 +128,8 @@ fn a_private_file_replaces_what_was_there_and_gets_its_folders() {
         (machine.path("etc/old"), machine.path("etc/a/new"), "-n '$(x)' %s \\0\n\n");
     machine.host.write_private([(&*old, ""), (&*new, text)]).unwrap();
     let private = |text: &str| Node::File(0o600, text.to_owned());
-    let expected = tree([("a", FOLDER), ("a/new", private(text)), ("old", private(""))]);
+    let expected =
+        tree([("a", Node::Folder(0o700)), ("a/new", private(text)), ("old", private(""))]);
     assert_eq!(machine.tree("etc"), expected);
     let folder = machine.path("etc/a");
     assert_fails(machine.host.write_private([(&*folder, "")]), "is a folder");
@@ -185,7 +186,7 @@ proptest! {
         for image in images {
             machine.sync(&image).unwrap();
             prop_assert_eq!(&machine.tree("image/pristine"), &image);
-            machine.host.checkout(&machine.path("image"), &[Default::default()], &[], &[]).unwrap();
+            prop_assert_eq!(machine.check_out(&image, "", &[], &[]).unwrap(), []);
             prop_assert_eq!(&machine.tree("image/work"), &image);
         }
     }

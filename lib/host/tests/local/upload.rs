@@ -3,7 +3,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use caulk_host::{HostError, Synced};
 
-use crate::fixture::{Machine, Node, assert_fails, link};
+use crate::fixture::{Machine, Node, assert_fails, file, link, tree};
 
 fn upload(machine: &mut Machine, source: &str, destination: &str) -> Result<Synced, HostError> {
     machine.host.upload(machine.path(source).as_ref(), &machine.path(destination))
@@ -62,4 +62,22 @@ fn what_is_missing_is_named() {
     assert_fails(upload(&mut machine, "file", "a/b"), "/a/ does not exist");
     assert_fails(upload(&mut machine, "file", "a/"), "/a/ does not exist");
     assert_eq!(upload(&mut machine, "file", "copy").unwrap().files, 1);
+}
+
+#[test]
+fn a_file_that_is_replaced_keeps_its_mode() {
+    let mut machine = Machine::new();
+    for name in ["from/one", "from/sub/two", "from/sub/added"] {
+        machine.write(name, "new");
+        fs::set_permissions(machine.path(name), Permissions::from_mode(0o644)).unwrap();
+    }
+    for name in ["to/one", "to/sub/two"] {
+        machine.write(name, "a longer old text");
+        fs::set_permissions(machine.path(name), Permissions::from_mode(0o600)).unwrap();
+    }
+    let kept = Node::File(0o600, "new".into());
+    upload(&mut machine, "from/one", "to").unwrap();
+    assert_eq!(machine.tree("to")["one"], kept);
+    upload(&mut machine, "from/sub", "to").unwrap();
+    assert_eq!(machine.tree("to/sub"), tree([("added", file("new")), ("two", kept)]));
 }

@@ -1,15 +1,22 @@
 //! Calls of the shell functions in `scripts/`.
 
+use caulk_base::shell::{DISCARD, REPLACE};
 use caulk_spec::{Program, quote};
 
 use crate::Line;
 
 const COMMON: &str = include_str!("scripts/common.sh");
 
+/// Defines `set_hosts`, which needs `replace_file`.
+pub(crate) const HOSTS_FILE: &str = include_str!("scripts/hosts_file.sh");
+
 /// Runs the function `name`, with `functions` and those of `common.sh` in scope.
 pub fn call(functions: &str, name: &str, arguments: &[&str]) -> Program {
     let words: Vec<_> = arguments.iter().map(|argument| quote(argument)).collect();
-    Program::Shell(format!("{COMMON}\n{functions}\n{name} {}", words.join(" ")))
+    Program::Shell(format!(
+        "{COMMON}{DISCARD}{REPLACE}{HOSTS_FILE}{functions}\n{name} {}",
+        words.join(" ")
+    ))
 }
 
 /// The files of `scripts/` that steps call.

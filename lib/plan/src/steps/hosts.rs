@@ -1,13 +1,15 @@
 //! Taking hosts in, and letting them go.
 
 use caulk_base::Diagnostic;
+use caulk_base::shell::REPLACE;
 use caulk_spec::record::{HostId, StepKey, StepKind};
 use caulk_spec::{HostAlias, Program, quote};
 use serde_json::json;
 
 use super::progress::Prints;
+use crate::kubernetes::script::HOSTS_FILE;
 use crate::planner::Planner;
-use crate::{Line, Reason, Removal, Step};
+use crate::{Line, Owned, Reason, Removal, Step};
 
 impl Planner<'_> {
     /// Marks new hosts as this cluster's, before the step at `position` puts anything on them.
@@ -79,9 +81,9 @@ impl Planner<'_> {
             }
             // dataRoot may hold other things, so only what caulk put there goes.
             let copies = done.iter().filter(|key| key.kind == StepKind::Copy);
-            task.removes =
-                copies.filter_map(|key| Some(layout.image(key.image.as_ref()?))).collect();
-            task.removes.extend([layout.jobs(), layout.kept(), layout.identity(), layout.lease()]);
+            task.removes = copies.filter_map(|key| key.image.clone()).map(Owned::Image).collect();
+            let (jobs, identity) = (Owned::Path(layout.jobs()), Owned::Path(layout.identity()));
+            task.removes.extend([jobs, Owned::Kept, identity, Owned::Lease]);
             task.reaches_host = !self.inputs.unreachable.contains(&host);
             if !task.reaches_host {
                 let message = format!("{state} is only forgotten, and keeps the cluster's files");
@@ -106,13 +108,9 @@ fn aliases_line(aliases: &[HostAlias], cluster_id: &str) -> Line {
     Line::new(Program::Shell(script), "update /etc/hosts".to_owned())
 }
 
-/// Replaces the lines of /etc/hosts that end in `mark`. They go first, since the first match wins.
+/// Replaces the lines of /etc/hosts that end in `mark`.
 pub(super) fn hosts_file_script(entries: &[String], mark: &str) -> String {
-    let entries: String = entries.iter().map(|entry| format!("{entry} {mark}\n")).collect();
-    // Written in place, since the file is often a mount point, which nothing can be renamed over.
-    format!(
-        "others=$(sed {} /etc/hosts) && printf '%s%s\\n' {} \"$others\" > /etc/hosts",
-        quote(&format!("/ {mark}$/d")),
-        quote(&entries),
-    )
+    let words = [mark].into_iter().chain(entries.iter().map(String::as_str));
+    let words: Vec<_> = words.map(quote).collect();
+    format!("{REPLACE}{HOSTS_FILE}set_hosts {}", words.join(" "))
 }

@@ -120,7 +120,7 @@ impl<'a> Planner<'a> {
             && self.record().success(&key).is_some_and(|success| is_current(&success.fingerprint))
     }
 
-    /// A command that starts from its first line always gets a fresh working copy.
+    /// A command that starts from its first line always gets the image's files as they were built.
     fn copy(
         &mut self,
         target: &Target<'a>,

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::progress::Prints;
 use crate::layout::workdir;
 use crate::planner::Planner;
-use crate::{Placement, Reason, Removal, RenderedFile, Task, selection};
+use crate::{Owned, Placement, Reason, Removal, RenderedFile, Task, selection};
 
 impl Planner<'_> {
     pub(crate) fn delete_apps(&mut self) -> Result<(), Diagnostic> {
@@ -95,7 +95,7 @@ impl Planner<'_> {
     /// Delete commands run in the folder that the app was launched from, or else in a copy of it.
     fn give_folder(&self, task: &mut Task, app: &InstalledApp) -> Result<(), Diagnostic> {
         if let Some(own) = self.own_folder(app, task.host()) {
-            task.workdir = own;
+            task.workdir = self.inputs.layout.path_of(&own);
             return Ok(());
         }
         let (folder, part) = (self.inputs.layout.job("deleting"), part_of(app));
@@ -110,7 +110,7 @@ impl Planner<'_> {
             });
         }
         task.workdir = workdir(&folder, &part);
-        task.removes = vec![folder.clone()];
+        task.removes = vec![Owned::Path(folder.clone())];
         task.placement = Some(Placement {
             image: app.digest.clone(),
             folder,
@@ -124,11 +124,11 @@ impl Planner<'_> {
     }
 
     /// The folder that the app was launched from, if `host` has it.
-    fn own_folder(&self, app: &InstalledApp, host: HostId) -> Option<String> {
+    fn own_folder(&self, app: &InstalledApp, host: HostId) -> Option<Owned> {
         let is_there = host == app.host
             && self.has_copy(&app.image, host)
             && !self.inputs.unreachable.contains(&host);
-        is_there.then(|| workdir(&self.inputs.layout.image(&app.image), &part_of(app)))
+        is_there.then(|| Owned::App { image: app.image.clone(), folder: part_of(app) })
     }
 
     pub(super) fn has_copy(&self, image: &str, host: HostId) -> bool {
@@ -148,7 +148,7 @@ impl Planner<'_> {
                 if record.steps.contains_key(&StepKey::of_image(StepKind::Copy, id, Some(*host))) {
                     let key = StepKey::of_image(StepKind::Remove, id, Some(*host));
                     let mut task = self.task(key, *host, Reason::Removed, Prints::of(&json!(null)));
-                    task.removes = vec![self.inputs.layout.image(id)];
+                    task.removes = vec![Owned::Image(id.clone())];
                     task.reaches_host = !(state.leaving && self.inputs.unreachable.contains(host));
                     tasks.push(task);
                 }

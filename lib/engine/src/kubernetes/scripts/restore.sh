@@ -26,14 +26,14 @@ describe_member() {
 # Prints where the snapshot is to be put.
 make_staging() {
     find_staging
-    rm -rf "$staging"
+    discard "$staging"
     (umask 077 && mkdir -p "$staging")
     echo "$staging/snapshot.db"
 }
 
 drop_staging() {
     find_staging
-    rm -rf "$staging"
+    discard "$staging"
 }
 
 # A runtime may hold the image under the name of the registry that it really came from.
@@ -114,7 +114,7 @@ swap_data() {
         echo "$data/member-before-$1"
     fi
     mv "$staging/data/member" "$data/member"
-    rm -rf "$staging"
+    discard "$staging"
     sync
 }
 

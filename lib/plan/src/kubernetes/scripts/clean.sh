@@ -27,7 +27,8 @@ reset_node() {
     forget_kubernetes "$1"
     clean_network
     [ "$(readlink "$HOME/.kube/config" || :)" != /etc/kubernetes/admin.conf ] || rm "$HOME/.kube/config"
-    rm -rf /etc/kubernetes/audit-policy.yml /etc/kubernetes/tmp /etc/cni/net.d /var/lib/cni
+    discard /etc/kubernetes/audit-policy.yml /etc/kubernetes/tmp /etc/cni/net.d /var/lib/cni
+    restore_site_files "$1"
     # What the site has put there stays, such as the key that a backup's Secrets need.
     rmdir /etc/kubernetes/manifests /etc/kubernetes/pki /etc/kubernetes 2>/dev/null || :
 }
@@ -40,7 +41,7 @@ remove_services() {
         rm "/etc/systemd/system/$unit.service"
         systemctl daemon-reload
     done
-    rm -rf /usr/local/libexec/caulk
+    discard /usr/local/libexec/caulk
     for root in /etc/containerd/certs.d /etc/docker/certs.d; do
         rm -f "$root/caulk-ca.crt" "$root"/*/caulk-ca.crt
         for file in "$root"/*/hosts.toml; do
@@ -48,5 +49,5 @@ remove_services() {
         done
         rmdir -p "$root"/* 2>/dev/null || :
     done
-    others=$(sed "/ $1\$/d" /etc/hosts) && printf '%s\n' "$others" >/etc/hosts
+    set_hosts "$1"
 }

@@ -77,10 +77,13 @@ restart_static_pod() {
     done
 }
 
-# put MODE FILE. Writes stdin aside and renames it in.
+# put MODE FILE. Writes stdin to the file, whole or not at all. MODE is for a file that is new.
 put() {
     mkdir -p "${2%/*}"
-    (umask 077 && cat >"$2.new")
-    chmod "$1" "$2.new"
-    mv -f "$2.new" "$2"
+    if ! { (umask 077 && cat >"$2.caulk-new") && chmod "$1" "$2.caulk-new"; }; then
+        rm -f "$2.caulk-new"
+        fail "$2 could not be written; see whether its disk is full"
+    fi
+    replace_file "$2.caulk-new" "$2"
 }
+

@@ -135,11 +135,13 @@ vacate() {
 snapshot() {
     file=$(etcd_data)/caulk-snapshot.db
     quietly etcdctl "$1" snapshot save "$file"
-    mkdir -p "$2"
+    (umask 077 && mkdir -p "$2")
     kept=$2/$(date -u +%Y%m%dT%H%M%SZ)-$3.db
-    mv "$file" "$kept"
+    # etcd may have a disk of its own, and a move between disks can stop halfway.
+    mv -f "$file" "$2/incoming.caulk-new"
+    replace_file "$2/incoming.caulk-new" "$kept"
     echo "etcd is saved in $kept"
-    set -- "$2"/*.db
+    set -- "$2"/[0-9]*Z-before-*.db
     while [ $# -gt 3 ]; do
         rm "$1"
         shift

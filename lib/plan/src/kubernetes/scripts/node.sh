@@ -6,6 +6,22 @@ cri_socket() {
     sed -n 's/^ *criSocket: *//p' "$1/kubeadm.yaml" 2>/dev/null | tr -d "\"'"
 }
 
+# kubeadm empties these folders, through any mount that it has not undone.
+detach_volumes() {
+    # The kubelet would mount the volumes again.
+    systemctl stop kubelet 2>/dev/null || :
+    each_mount /var/lib/kubelet detach
+    for emptied in /var/lib/kubelet /etc/kubernetes/pki /etc/kubernetes/manifests /etc/kubernetes/tmp; do
+        left=$(each_mount "$emptied" echo)
+        [ -z "$left" ] || fail "kubeadm would empty what is mounted in $emptied; unmount it: $left"
+    done
+}
+
+# A mount that is busy is detached all the same. One that lay in another has gone with that one.
+detach() {
+    umount "$1" 2>/dev/null || umount -l "$1" 2>/dev/null || :
+}
+
 # forget_kubernetes FOLDER. Undoes kubeadm's work on this host, and asks no API server.
 forget_kubernetes() {
     socket=$(cri_socket "$1")
@@ -13,11 +29,12 @@ forget_kubernetes() {
     if data=$(etcd_data 2>/dev/null) && [ -n "$data" ]; then printf '%s\n' "$data" | put 600 "$1/etcd-data"; fi
     rm -f /etc/kubernetes/admin.conf
     if command -v kubeadm >/dev/null; then
+        detach_volumes
         quietly kubeadm reset --force --skip-phases remove-etcd-member ${socket:+--cri-socket "$socket"}
     fi
     if [ -f "$1/etcd-data" ]; then
         data=$(cat "$1/etcd-data")
-        rm -rf "$data/member" "$data"/member-before-*
+        discard "$data/member" "$data"/member-before-*
     fi
 }
 
@@ -26,14 +43,31 @@ begin() {
     if [ -d "$1/first-pki" ]; then
         echo "clearing away an earlier attempt"
         forget_kubernetes "$1"
-        mkdir -p /etc/kubernetes/pki
-        cp -a "$1/first-pki/." /etc/kubernetes/pki
+        restore_site_files "$1"
         return
     fi
-    # The site may have put its own authority there, or the keys to its etcd.
+    # The site may have put its own authority there, the keys to its etcd, static Pods or networks.
+    copy_folder /etc/kubernetes/manifests "$1/first-manifests"
+    copy_folder /etc/cni/net.d "$1/first-cni"
     mkdir -p "$1/first-pki.new"
-    [ ! -d /etc/kubernetes/pki ] || cp -a /etc/kubernetes/pki/. "$1/first-pki.new"
+    copy_folder /etc/kubernetes/pki "$1/first-pki.new"
     mv "$1/first-pki.new" "$1/first-pki"
+    sync -f "$1" 2>/dev/null || sync
+}
+
+# restore_site_files FOLDER. Puts back what the host had before kubeadm first ran.
+restore_site_files() {
+    [ -d "$1/first-pki" ] || return 0
+    copy_folder "$1/first-pki" /etc/kubernetes/pki
+    copy_folder "$1/first-manifests" /etc/kubernetes/manifests
+    copy_folder "$1/first-cni" /etc/cni/net.d
+}
+
+# copy_folder FROM TO. It makes no folder for nothing.
+copy_folder() {
+    [ -d "$1" ] && [ -n "$(ls -A "$1")" ] || return 0
+    mkdir -p "$2"
+    cp -a "$1/." "$2"
 }
 
 # The kubelet does not start unless it has the runtime's cgroup driver.
@@ -88,10 +122,6 @@ current-context: join
 END
 }
 
-end_detour() {
-    others=$(sed '/ # caulk joining$/d' /etc/hosts) && printf '%s\n' "$others" >/etc/hosts
-}
-
 # own_node NODE FLAG... Reads this host's Node with the kubelet's rights, which a worker has too.
 own_node() {
     kubectl --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 10s get node "$@"
@@ -102,17 +132,14 @@ own_node() {
 join_node() {
     begin "$1"
     kubeconfig=$3 detour=$4
-    trap 'rm -f "$kubeconfig"; [ -z "$detour" ] || end_detour' EXIT
+    trap 'rm -f "$kubeconfig"; [ -z "$detour" ] || set_hosts "# caulk joining"' EXIT
     use_grant "$kubeconfig"
     if [ -n "$keys" ]; then
         mkdir -p /etc/kubernetes/pki
         printf %s "$keys" | base64 -d | tar -xpf - -C /etc/kubernetes/pki
         place_audit_policy
     fi
-    if [ -n "$detour" ]; then
-        others=$(cat /etc/hosts)
-        printf '%s # caulk joining\n%s\n' "$detour" "$others" >/etc/hosts
-    fi
+    [ -z "$detour" ] || set_hosts "# caulk joining" "$detour"
     kubeadm join --config "$1/kubeadm.yaml" ${2:+--skip-phases "$2"}
     # From 1.34 on, kubeadm ends once the kubelet has a certificate, which is before it has a Node.
     wait_for 300 "the kubelet to register the node $5" own_node "$5"
@@ -178,13 +205,13 @@ restart_kubelet() {
 
 # certify FOLDER PKI. kubeadm.yaml names FOLDER/pki, so the old pair serves until the new one is whole.
 certify() {
-    rm -rf "$1/pki"
+    discard "$1/pki"
     mkdir -m 700 "$1/pki"
     cp -p "$2/ca.crt" "$2/ca.key" "$1/pki"
     kubeadm init phase certs apiserver --config "$1/kubeadm.yaml"
     put 600 "$2/apiserver.key" <"$1/pki/apiserver.key"
     put 644 "$2/apiserver.crt" <"$1/pki/apiserver.crt"
-    rm -rf "$1/pki"
+    discard "$1/pki"
     # A newer API server would notice by itself, but not at a moment that can be waited for.
     restart_static_pod kube-apiserver
     wait_for 600 "this master's API server" own_api_is_ready

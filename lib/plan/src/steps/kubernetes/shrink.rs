@@ -11,7 +11,7 @@ use super::services::hosts_mark;
 use crate::kubernetes::plugins::Phase;
 use crate::kubernetes::script::Script;
 use crate::planner::Planner;
-use crate::{Line, Reason, Removal};
+use crate::{Line, Owned, Reason, Removal};
 
 impl<'a> Planner<'a> {
     /// Comes after all that is added, so that Pods and etcd have somewhere to go.
@@ -184,7 +184,7 @@ impl<'a> Planner<'a> {
             let texts: Vec<&str> = lines.iter().map(|line| line.text.as_str()).collect();
             let mut task = self.host_task(StepKind::Clean, host, Reason::Removed, &json!(texts));
             task.lines = lines;
-            task.removes = vec![self.inputs.layout.kubernetes()];
+            task.removes = vec![Owned::Kubernetes];
             tasks.push(task);
         }
         self.add(StepKind::Clean, "remove Kubernetes".to_owned(), tasks);

@@ -11,7 +11,7 @@ use crate::kubernetes::script::Script;
 use crate::kubernetes::{CAULK_ON_HOSTS, Cargo, Delivery, Keeper, RegistryAccess};
 use crate::planner::Planner;
 use crate::steps::progress::Prints;
-use crate::{Line, Task};
+use crate::{Line, Owned, Task};
 
 impl<'a> Planner<'a> {
     pub(super) fn stock(
@@ -70,7 +70,7 @@ impl<'a> Planner<'a> {
                 )];
                 task.node.registry =
                     Some(RegistryAccess { login: registry.login.clone(), ..Default::default() });
-                task.removes = vec![folder.clone()];
+                task.removes = vec![Owned::Path(folder.clone())];
             }
             let cargo = Cargo::Containers { image: digest.clone(), keeps_origin: is_caulks };
             task.node.delivery = Some(Delivery { folder, cargo });

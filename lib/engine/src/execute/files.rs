@@ -1,0 +1,93 @@
+//! Placing a task's files on its host, and removing what it is done with.
+
+use caulk_base::RelPath;
+use caulk_host::{Checkout, Contents, Host, RenderedFile, Spared, Transfer};
+use caulk_plan::{Layout, Owned, Placement, Task};
+
+use super::Executor;
+use super::failure::Failure;
+use crate::Progress;
+use crate::foreign::rendered_files;
+
+impl Executor<'_> {
+    pub(super) fn place(
+        &self,
+        host: &mut Host,
+        name: &str,
+        task: &Task,
+        placement: &Placement,
+    ) -> Result<(), Failure> {
+        let mut report = |spared| {
+            let text = &match spared {
+                Spared::SetAside { path, place } => {
+                    format!("{path} is not as caulk left it, and is set aside as {place}")
+                }
+                Spared::MountPoint { path } => {
+                    format!("{path} is a mount point, so the image's files in it are not put back")
+                }
+            };
+            self.observer.progress(Progress::Remark { host: name, text });
+        };
+        let folder = &placement.folder;
+        if placement.distrusts {
+            host.distrust(folder, &mut report)?;
+        }
+
+        let platform = self.hosts[&task.host()].platform.as_ref();
+        let tree = self.catalog.open(&placement.image, platform)?.tree;
+        let mut sending =
+            |sent, total| self.observer.progress(Progress::Sending { host: name, sent, total });
+        let is_omitted =
+            |path: &RelPath| placement.omit.iter().any(|it| path.strip_prefix(it).is_some());
+        let entries: Vec<_> =
+            tree.entries().iter().filter(|it| !is_omitted(&it.path)).cloned().collect();
+        let open = |path: &RelPath| tree.open(path);
+        let synced = host.sync_tree(folder, &entries, Transfer::Stage, &open, &mut sending)?;
+        self.observer.progress(Progress::Sent {
+            host: name,
+            files: synced.files,
+            bytes: synced.bytes,
+        });
+
+        let mut rendered = Vec::new();
+        for file in &placement.files {
+            self.folder.keep_file(&file.bytes)?;
+            rendered.push(RenderedFile {
+                path: file.path.clone(),
+                mode: file.mode,
+                bytes: file.bytes.clone(),
+            });
+        }
+        let image = task.key.image.as_deref().unwrap_or_default();
+        let rendered_before = rendered_files(self.books().0, image, task.host());
+        let checkout = Checkout {
+            entries: &entries,
+            parts: &placement.parts,
+            keep: &placement.keep,
+            rendered: &rendered,
+            rendered_before: &rendered_before,
+        };
+        Ok(host.checkout(folder, &checkout, &mut report)?)
+    }
+
+    pub(super) fn remove(&self, host: &mut Host, name: &str, task: &Task) -> Result<(), Failure> {
+        let paths: Vec<_> = task.removes.iter().map(|it| locate(&self.layout, it)).collect();
+        let text = &host.remove(&paths)?;
+        if !text.is_empty() {
+            self.observer.progress(Progress::Remark { host: name, text });
+        }
+        Ok(())
+    }
+}
+
+/// Where it is on a host, and what the host is to take for caulk's there.
+pub(crate) fn locate(layout: &Layout, owned: &Owned) -> (Contents, String) {
+    let contents = match owned {
+        Owned::Path(_) | Owned::App { .. } => Contents::Anything,
+        Owned::Image(_) => Contents::Image,
+        Owned::Kept => Contents::Kept,
+        Owned::Kubernetes => Contents::Kubernetes,
+        Owned::Lease => Contents::Lease,
+    };
+    (contents, layout.path_of(owned))
+}

@@ -1,0 +1,87 @@
+//! caulk's folders in a data root, which may hold other people's files too.
+
+use crate::error::{HostError, Result};
+use crate::host::{Host, absolute};
+use crate::shell::{Script, Stream};
+
+const REMOVE: &str = include_str!("../scripts/remove.sh");
+const OCCUPIED: &str =
+    concat!(include_str!("../scripts/remove.sh"), include_str!("../scripts/occupied.sh"));
+
+/// What a path holds, which decides what caulk takes for its own there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contents {
+    /// A file, or a folder that goes with all that it holds.
+    Anything,
+    Image,
+    /// A master's copy of the record and the images.
+    Kept,
+    Kubernetes,
+    Lease,
+}
+
+impl Contents {
+    /// The shell functions that recognise and that remove such a folder.
+    fn functions(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Anything => ("true", "discard"),
+            Self::Image => ("is_image", "remove_image"),
+            Self::Kept => ("is_kept", "remove_kept"),
+            Self::Kubernetes => ("is_kubernetes", "remove_kubernetes"),
+            Self::Lease => ("is_lease", "remove_lease"),
+        }
+    }
+}
+
+impl Host {
+    /// Removes the paths in their order. A link is removed, and not what it points to.
+    ///
+    /// Mount points stay, and so does what others have put among caulk's files. The result says
+    /// what has stayed, in lines for people.
+    pub fn remove(&mut self, paths: &[(Contents, String)]) -> Result<String> {
+        let mut script = Script::new("remove files", REMOVE);
+        for (contents, path) in paths {
+            script.call(contents.functions().1, [removable(path)?]);
+        }
+        let mut said = Vec::new();
+        self.run(&script, &mut |stream, bytes| {
+            if stream == Stream::Stderr {
+                said.extend_from_slice(bytes);
+            }
+        })?;
+        Ok(String::from_utf8_lossy(&said).into_owned())
+    }
+
+    /// Those of the folders that somebody else has made and uses. It changes nothing.
+    pub fn occupied(&mut self, folders: &[(Contents, String)]) -> Result<Vec<String>> {
+        let mut script = Script::new("look at the data root", OCCUPIED);
+        for (contents, folder) in folders {
+            script.call("report", [contents.functions().0, absolute(folder)?]);
+        }
+        let output = self.ask(&script)?;
+        Ok(String::from_utf8_lossy(&output).split_terminator('\0').map(str::to_owned).collect())
+    }
+}
+
+fn removable(path: &str) -> Result<String> {
+    let names: Vec<_> =
+        absolute(path)?.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+    if names.is_empty() || names.contains(&"..") {
+        return Err(HostError::invalid(format!("caulk does not remove `{path}`"))
+            .help("name a folder below `/`, without `..`"));
+    }
+    Ok(format!("/{}", names.join("/")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_spelling_of_the_root_is_removable() {
+        for path in ["", ".", "/", "//", "/./", "/..", "/srv/..", "~"] {
+            assert!(removable(path).is_err(), "{path}");
+        }
+        assert_eq!(removable("//srv/./a/").unwrap(), "/srv/a");
+    }
+}

@@ -1,0 +1,84 @@
+//! Finds the files in an image's folder that are not as caulk made them.
+
+use std::collections::BTreeSet;
+
+use caulk_base::RelPath;
+use caulk_image::Digest;
+
+use super::aside::{self, Spared};
+use super::ledger::{Ledger, ancestors, in_tree};
+use super::manifest::Held;
+use super::sync;
+use crate::error::Result;
+use crate::host::Host;
+use crate::shell::Script;
+
+impl Host {
+    /// What others would lose with `part` of the working copy: the files that they added or changed,
+    /// and for the whole copy all that was set aside. It changes nothing.
+    ///
+    /// The result has each folder with the paths in it. `rendered` is what the record says was rendered.
+    pub fn foreign_files(
+        &mut self,
+        folder: &str,
+        part: &RelPath,
+        rendered: &[(RelPath, Digest)],
+    ) -> Result<Vec<(String, Vec<String>)>> {
+        let (work, top) = (self.working_copy(folder, rendered)?, in_tree("work", part));
+        let tops = if part.is_root() { vec![&*top, "aside"] } else { vec![&*top] };
+        let mut listed = self.list_trees(folder, &tops)?;
+        listed
+            .retain(|name| !path_in("work", name).is_some_and(|path| work.mounts.contains(&path)));
+        let foreign = self.drop_own(folder, "work", &work.ledger, listed)?;
+        let below = |top: &&str| {
+            let paths = foreign.iter().filter_map(|name| name.strip_prefix(top)?.strip_prefix('/'));
+            let paths: Vec<_> = paths.filter(|path| !path.is_empty()).map(str::to_owned).collect();
+            (!paths.is_empty()).then(|| (format!("{folder}/{top}"), paths))
+        };
+        Ok(tops.iter().filter_map(below).collect())
+    }
+
+    /// Sets aside what was added to the pristine copy or changed in it, and makes the next
+    /// [`Self::sync_tree`] send everything.
+    pub fn distrust(&mut self, folder: &str, report: &mut dyn FnMut(Spared)) -> Result<()> {
+        let mut script =
+            Script::new(format!("tidy {folder}"), &[sync::FUNCTIONS, aside::FUNCTIONS].concat());
+        if let Some(manifest) = self.read_manifest(folder)? {
+            let mut listed = self.list_trees(folder, &["pristine"])?;
+            // Half of a file that was on its way is nobody's work.
+            let is_unfinished =
+                |path| matches!(manifest.get(&path), Some(Held::Unknown | Held::Begun(_)));
+            listed.retain(|name| {
+                !name.ends_with('/') && !path_in("pristine", name).is_some_and(is_unfinished)
+            });
+            let changed = self.drop_own(folder, "pristine", &Ledger::new(manifest, &[]), listed)?;
+            script.call("cd", [folder]).call_on_each("set_aside", &changed);
+        }
+        script.call("forget_manifest", [folder]);
+        self.run(&script, &mut aside::listener(folder, report)).map(drop)
+    }
+
+    /// Leaves those of the listed names that the ledger of `tree` does not account for.
+    fn drop_own(
+        &mut self,
+        folder: &str,
+        tree: &str,
+        ledger: &Ledger,
+        mut listed: Vec<String>,
+    ) -> Result<Vec<String>> {
+        let known = listed.iter().filter_map(|name| path_in(tree, name));
+        let known = known.filter(|path| ledger.versions(path).next().is_some());
+        let paths: BTreeSet<RelPath> =
+            known.flat_map(|path| ancestors(&path).chain([path])).collect();
+        if !paths.is_empty() {
+            let survey = self.survey(folder, tree, &paths)?;
+            let is_own = |path| survey.get(&path).is_some_and(|found| ledger.owns(&path, found));
+            listed.retain(|name| !path_in(tree, name).is_some_and(is_own));
+        }
+        Ok(listed)
+    }
+}
+
+fn path_in(tree: &str, name: &str) -> Option<RelPath> {
+    name.strip_prefix(tree)?.strip_prefix('/')?.parse().ok()
+}

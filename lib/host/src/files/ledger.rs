@@ -1,0 +1,57 @@
+//! What caulk has put in a working copy, which tells its files from everybody else's.
+//!
+//! The host keeps it in `placed`, in the format of a manifest.
+
+use std::collections::BTreeMap;
+
+use caulk_base::RelPath;
+use caulk_image::Digest;
+
+use super::manifest::{Held, Manifest};
+use super::survey::Found;
+
+pub(super) struct Ledger {
+    pub(super) placed: Manifest,
+    /// What the record says was rendered. A ledger that was made from a manifest lacks these.
+    recorded: BTreeMap<RelPath, Vec<Held>>,
+}
+
+impl Ledger {
+    pub(super) fn new(mut placed: Manifest, rendered: &[(RelPath, Digest)]) -> Self {
+        placed.retain(|_, held| *held != Held::Unknown);
+        let mut recorded: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (path, digest) in rendered {
+            recorded.entry(path.clone()).or_default().push(Held::File(0, digest.hex().to_owned()));
+            for folder in ancestors(path) {
+                recorded.entry(folder).or_insert_with(|| vec![Held::Folder(None)]);
+            }
+        }
+        Self { placed, recorded }
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = &RelPath> {
+        self.placed.keys().chain(self.recorded.keys())
+    }
+
+    /// All that caulk may have left at the path.
+    pub(super) fn versions(&self, path: &RelPath) -> impl Iterator<Item = &Held> {
+        self.placed.get(path).into_iter().chain(self.recorded.get(path).into_iter().flatten())
+    }
+
+    /// Whether removing it loses nothing. A power cut leaves caulk's own files empty.
+    pub(super) fn owns(&self, path: &RelPath, found: &Found) -> bool {
+        self.versions(path).any(|held| {
+            found.has_content_of(held) || (found.is_empty_file() && matches!(held, Held::File(..)))
+        })
+    }
+}
+
+/// From the path's parent up to the root.
+pub(super) fn ancestors(path: &RelPath) -> impl Iterator<Item = RelPath> + use<> {
+    std::iter::successors(path.parent(), RelPath::parent)
+}
+
+/// The path in the image's folder, where `tree` is `work` or `pristine`.
+pub(super) fn in_tree(tree: &str, path: &RelPath) -> String {
+    if path.is_root() { tree.to_owned() } else { format!("{tree}/{path}") }
+}

@@ -1,0 +1,155 @@
+//! What is really in an image's folder on a host.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use caulk_base::RelPath;
+use caulk_image::Digest;
+
+use super::ledger::{Ledger, in_tree};
+use super::manifest::{self, Held};
+use crate::error::Result;
+use crate::host::{Host, absolute};
+use crate::shell::{PATHS_PER_CALL, Script};
+
+const FUNCTIONS: &str = include_str!("../scripts/survey.sh");
+
+const HEX_DIGITS: usize = 64;
+const TYPE_BITS: u32 = 0o170_000;
+const FOLDER: u32 = 0o040_000;
+const FILE: u32 = 0o100_000;
+const LINK: u32 = 0o120_000;
+
+#[derive(Debug)]
+pub(super) enum Found {
+    Folder {
+        mode: u32,
+    },
+    /// A file that could not be read has no digest.
+    File {
+        mode: u32,
+        is_roots: bool,
+        digest: Option<String>,
+    },
+    Link {
+        target: String,
+    },
+    /// A socket, a pipe or a device.
+    Other,
+}
+
+/// Holds no path that is reached through a link.
+pub(super) type Survey = BTreeMap<RelPath, Found>;
+
+pub(super) struct WorkingCopy {
+    pub(super) ledger: Ledger,
+    pub(super) exists: bool,
+    /// The mount points below its root.
+    pub(super) mounts: BTreeSet<RelPath>,
+}
+
+impl Found {
+    pub(super) fn is_folder(&self) -> bool {
+        matches!(self, Self::Folder { .. })
+    }
+
+    pub(super) fn is_empty_file(&self) -> bool {
+        matches!(self, Self::File { digest: Some(it), .. } if it == Digest::of(b"").hex())
+    }
+
+    pub(super) fn has_content_of(&self, held: &Held) -> bool {
+        match (self, held) {
+            (Self::Folder { .. }, Held::Folder(_)) => true,
+            (Self::File { digest, .. }, Held::File(_, hex)) => digest.as_ref() == Some(hex),
+            (Self::Link { target }, Held::Link(other)) => target == other,
+            _ => false,
+        }
+    }
+}
+
+impl Host {
+    pub(super) fn working_copy(
+        &mut self,
+        folder: &str,
+        rendered: &[(RelPath, Digest)],
+    ) -> Result<WorkingCopy> {
+        let mut script = Script::new(format!("look at {folder}/work"), FUNCTIONS);
+        let output = self.ask(script.call("describe_work", [absolute(folder)?]))?;
+        let output = String::from_utf8_lossy(&output);
+        let mut texts = output.split_terminator('\0');
+        let placed = manifest::parse(texts.next().unwrap_or_default())
+            .map_err(|error| error.context(format!("{folder}/placed")))?;
+        Ok(WorkingCopy {
+            ledger: Ledger::new(placed.unwrap_or_default(), rendered),
+            exists: texts.next() == Some("present"),
+            mounts: texts.filter_map(|path| path.parse().ok()).collect(),
+        })
+    }
+
+    /// Looks at paths in `<folder>/<tree>`. They must include all their ancestors.
+    pub(super) fn survey(
+        &mut self,
+        folder: &str,
+        tree: &str,
+        paths: &BTreeSet<RelPath>,
+    ) -> Result<Survey> {
+        let names: Vec<String> = paths.iter().map(|path| in_tree(tree, path)).collect();
+        let mut script = Script::new(format!("look at {folder}/{tree}"), FUNCTIONS);
+        let output = self.ask(script.call("cd", [folder]).call_on_each("survey", &names))?;
+        let output = String::from_utf8_lossy(&output);
+        let mut texts = output.split('\0');
+        let all = names.chunks(PATHS_PER_CALL).flat_map(|names| parse(names, &mut texts));
+
+        let mut survey = Survey::new();
+        for (path, found) in paths.iter().zip(all) {
+            let is_folder = |parent| survey.get(&parent).is_some_and(Found::is_folder);
+            if let Some(found) = found.filter(|_| path.parent().is_none_or(is_folder)) {
+                survey.insert(path.clone(), found);
+            }
+        }
+        Ok(survey)
+    }
+
+    /// The files at or below each of the paths in `folder`, and the empty folders with a `/` at
+    /// their end. It enters no mount point.
+    pub(super) fn list_trees(&mut self, folder: &str, paths: &[&str]) -> Result<Vec<String>> {
+        let mut script = Script::new(format!("list {folder}"), FUNCTIONS);
+        for path in paths {
+            script.call("list_tree", [absolute(folder)?, path]);
+        }
+        let output = self.ask(&script)?;
+        Ok(String::from_utf8_lossy(&output).split_terminator('\0').map(str::to_owned).collect())
+    }
+}
+
+/// Reads what one call of `survey` has printed.
+fn parse<'a>(names: &[String], texts: &mut impl Iterator<Item = &'a str>) -> Vec<Option<Found>> {
+    let stats = texts.next().unwrap_or_default().split("//\n");
+    let stats: HashMap<_, _> = stats.filter_map(parse_stat).collect();
+    let details: Vec<&str> = texts.take(names.len()).collect();
+    let sums = texts.next().unwrap_or_default().lines();
+    let sums: HashMap<_, _> =
+        sums.filter_map(|line| line.split_once("  ")).map(|(sum, name)| (name, sum)).collect();
+
+    let found = |(index, name): (usize, &String)| {
+        let (&(bits, is_roots), detail) = (stats.get(name.as_str())?, *details.get(index)?);
+        let mode = bits & !TYPE_BITS;
+        Some(match bits & TYPE_BITS {
+            FOLDER => Found::Folder { mode },
+            FILE => {
+                let digest = sums.get(name.as_str()).copied().or(detail.get(..HEX_DIGITS));
+                Found::File { mode, is_roots, digest: digest.map(str::to_owned) }
+            }
+            LINK => Found::Link { target: detail.strip_suffix('\n').unwrap_or(detail).to_owned() },
+            _ => Found::Other,
+        })
+    };
+    names.iter().enumerate().map(found).collect()
+}
+
+/// The name, its type and mode, and whether it belongs to root.
+fn parse_stat(record: &str) -> Option<(&str, (u32, bool))> {
+    let mut fields = record.splitn(4, ' ');
+    let bits = u32::from_str_radix(fields.next()?, 16).ok()?;
+    let is_roots = (fields.next()?, fields.next()?) == ("0", "0");
+    Some((fields.next()?, (bits, is_roots)))
+}
