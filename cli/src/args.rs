@@ -1,11 +1,14 @@
 //! The top of the command line. Each group of commands defines its own arguments.
 
 use std::fmt::Display;
+use std::io::{self, Write};
+use std::process;
 
+use caulk_engine::Stream;
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
-use crate::{bundle, cluster, helmfile, images, kustomize, node, registry, tools};
+use crate::{bundle, cluster, helmfile, images, kustomize, node, registry, terminal, tools};
 
 /// Install Kubernetes clusters and their applications over SSH, with no internet
 #[derive(Parser)]
@@ -38,8 +41,20 @@ pub(crate) enum Command {
     Tools(tools::Command),
 }
 
+/// Prints the help, the version or a usage error, and ends. clap's own way ignores a failed write.
+pub(crate) fn exit(stop: &clap::Error) -> ! {
+    let printed = stop.print().and_then(|()| io::stdout().flush());
+    match terminal::check(Stream::Out, printed) {
+        Err(error) if !stop.use_stderr() => {
+            terminal::report(&error);
+            process::exit(1)
+        }
+        _ => process::exit(stop.exit_code()),
+    }
+}
+
 /// Ends the program as clap does, for wrong usage that it cannot see itself.
 pub(crate) fn misuse(message: impl Display) -> ! {
-    let message = crate::terminal::printable(&format!("{message}\n")).into_owned();
+    let message = terminal::printable(&format!("{message}\n")).into_owned();
     clap::Error::raw(ErrorKind::ValueValidation, message).exit()
 }

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Limits};
@@ -36,6 +36,17 @@ impl Settings {
     /// The folder of the logins at registries.
     pub(crate) fn logins(&self) -> Result<PathBuf, Diagnostic> {
         Ok(self.root("XDG_STATE_HOME", ".local/state")?.join("logins"))
+    }
+
+    /// The store, the records and the logins, which no image and no output may take or replace.
+    pub(crate) fn own_folders(&self) -> Result<Vec<PathBuf>, Diagnostic> {
+        Ok(vec![self.images()?, self.clusters()?, self.logins()?])
+    }
+
+    /// The file that a Clusterfile means by a path that may start with `~/`.
+    pub(crate) fn expand_home(&self, path: &str) -> PathBuf {
+        let in_home = self.home.as_ref().zip(Path::new(path).strip_prefix("~").ok());
+        in_home.map_or_else(|| path.into(), |(home, rest)| home.join(rest))
     }
 
     /// The folder of remote files and git checkouts.

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use clap::{ArgAction, Command, FromArgMatches, value_parser};
 
-use crate::{Outcome, helmfile, kustomize};
+use crate::{Outcome, args, helmfile, kustomize};
 
 type Main = fn(Invocation) -> Outcome;
 
@@ -66,7 +66,8 @@ impl Invocation {
     pub(crate) fn parse<T: FromArgMatches>(self, command: Command) -> T {
         let command = with_go_flags(command).bin_name(self.name).no_binary_name(true);
         let command = command.args_override_self(true).max_term_width(100);
-        let mut matches = command.get_matches_from(self.words);
+        let mut matches =
+            command.try_get_matches_from(self.words).unwrap_or_else(|stop| args::exit(&stop));
         T::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit())
     }
 }

@@ -3,10 +3,10 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use caulk_base::output::{self, Content, Output};
 use caulk_base::{Diagnostic, Diagnostics, Source};
 use caulk_image::Platform;
 use caulk_oci::Compression;
-use caulk_oci::archive::write_file;
 use caulk_pack::Remote;
 use caulk_pack::bundle::{Binary, CreateOptions, SecretKey, assemble};
 use clap::Args;
@@ -63,6 +63,7 @@ impl Create {
         self.file.file.get_or_insert_with(|| "Clusterfile".into());
         let key = self.sign.as_deref().map(|file| secret_key(file, settings)).transpose()?;
         let options = self.options(settings)?;
+        output::refuse_input(&self.output)?;
         let (store, registries) = (open_store(settings)?, self.access.registries(settings)?);
         // While it is open, no blob is pruned.
         let _in_use = store.begin()?;
@@ -75,12 +76,16 @@ impl Create {
 
         let (bar, name) = (progress("Writing", None, false), self.output.display());
         let compression = Compression::of_file_name(&self.output);
-        write_file(&self.output, |file| {
-            draft.write(key.as_ref(), bar.wrap_write(file), compression)
-        })
-        .map_err(|error| error.context(format!("cannot write {name}")))?;
+        // The list would end up inside a bundle that goes to `/dev/stdout`.
+        let is_listed = !terminal::is_stdout(&self.output);
+        let mut output = Output::create(&self.output, Content::Plain)?;
+        (draft.write(key.as_ref(), bar.wrap_write(&mut output), compression))
+            .map_err(|error| error.context(format!("cannot write {name}")))?;
+        output.finish()?;
         bar.finish_and_clear();
-        list::print(draft.table())?;
+        if is_listed {
+            list::print(draft.table())?;
+        }
         terminal::say(&format!("Wrote {name} {}", list::summary(draft.table())));
         Ok(())
     }

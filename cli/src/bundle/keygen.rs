@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use caulk_base::{Diagnostic, atomic};
+use caulk_base::Diagnostic;
+use caulk_base::output::{Content, Output};
 use caulk_pack::bundle::SecretKey;
 use clap::Args;
 
@@ -28,11 +29,12 @@ impl Keygen {
             return Err(Diagnostic::error(format!("{} exists", taken.display()))
                 .help("choose another name"));
         }
-        for (file, pem, mode) in
-            [(&private, key.private_pem()?, 0o600), (&public, key.public_pem()?, 0o644)]
-        {
-            atomic::write(file, &pem, mode).map_err(Diagnostic::from_io)?;
-        }
+        // Both are written before either appears, so that a full disk leaves no half of a pair.
+        let pair = [
+            Output::create(&private, Content::Secret)?.holding(&key.private_pem()?)?,
+            Output::create(&public, Content::Plain)?.holding(&key.public_pem()?)?,
+        ];
+        pair.into_iter().try_for_each(Output::finish)?;
         terminal::say(&format!(
             "Keep {} secret, and give sites {}",
             private.display(),

@@ -21,7 +21,7 @@ pub(crate) struct Backup {
     #[command(flatten)]
     which: Which,
 
-    /// The file to write, with mode 0600
+    /// The file to write; a new one gets mode 0600
     #[arg(short, long, value_name = "FILE", value_parser = private_file)]
     output: PathBuf,
 }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use caulk_base::{Diagnostic, Diagnostics, atomic};
+use caulk_base::output::{self, Content};
+use caulk_base::{Diagnostic, Diagnostics, input};
 use caulk_image::Reference;
 use caulk_spec::{Cluster, Entry, Spec, edit};
 use clap::Args;
@@ -65,22 +66,26 @@ impl Gen {
         }
         edit::add_configs(&mut spec, self.configs.load(&settings.limits)?);
         spec.check()?;
+        spec.ssh.pk.iter().for_each(|key| input::note(&settings.expand_home(key)));
 
         let cluster = Cluster::new(self.which.name(), spec);
         let path = self.output.as_deref().unwrap_or(Path::new("-"));
         Ok(match path.to_str() {
             Some("json") => terminal::print(written(&cluster, Syntax::Json)?),
             Some("-" | "yaml") => terminal::print(written(&cluster, Syntax::Yaml)?),
-            _ => save(path, &written(&cluster, Syntax::Yaml)?, self.force),
+            _ => save(path, &cluster, self.force),
         }?)
     }
 }
 
-/// It may hold a password, so only its owner can read it.
-fn save(path: &Path, text: &str, force: bool) -> Result<(), Diagnostic> {
-    if path.exists() && !(force && path.is_file()) {
+/// A new file is private, since a password may be added to it by hand.
+fn save(path: &Path, cluster: &Cluster, force: bool) -> Result<(), Diagnostic> {
+    if path.is_file() && !force && !terminal::is_stdout(path) {
         return Err(Diagnostic::error(format!("{} exists", path.display()))
             .help("give --force to overwrite a file"));
     }
-    atomic::write(path, text.as_bytes(), 0o600).map_err(Diagnostic::from_io)
+    let has_login = cluster.spec.ssh.secrets().next().is_some();
+    let is_plain = path.exists() && !has_login;
+    let content = if is_plain { Content::Plain } else { Content::Secret };
+    output::write(path, written(cluster, Syntax::Yaml)?.as_bytes(), content)
 }

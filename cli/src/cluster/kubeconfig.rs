@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use caulk_base::{Diagnostic, Diagnostics, atomic};
+use caulk_base::Diagnostics;
+use caulk_base::output::{self, Content};
 use clap::Args;
 
 use super::options::{Which, private_file};
@@ -22,7 +23,7 @@ pub(crate) struct Kubeconfig {
     #[arg(long, value_name = "URL")]
     server: Option<String>,
 
-    /// Write it to this file, with mode 0600
+    /// Write it to this file; a new one gets mode 0600
     #[arg(short, long, value_name = "FILE", value_parser = private_file)]
     output: Option<PathBuf>,
 }
@@ -33,7 +34,7 @@ impl Kubeconfig {
         let text =
             self.which.look_at(&context)?.kubeconfig(self.server.as_deref(), &Console::new())?;
         Ok(match &self.output {
-            Some(path) => atomic::write(path, text.as_bytes(), 0o600).map_err(Diagnostic::from_io),
+            Some(path) => output::write(path, text.as_bytes(), Content::Secret),
             None => terminal::print(text),
         }?)
     }

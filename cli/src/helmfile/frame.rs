@@ -34,6 +34,7 @@ impl Frame {
             || ambient.variable("NO_COLOR").is_some();
         let file = globals.file.as_deref().or(ambient.variable("HELMFILE_FILE_PATH"));
         let input = || {
+            caulk_base::input::note("/dev/stdin".as_ref());
             Source::from_reader("standard input".into(), io::stdin(), settings.limits.file_bytes)
         };
         let options = Options {

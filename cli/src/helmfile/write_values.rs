@@ -1,13 +1,12 @@
 //! `helmfile write-values`.
 
-use std::io::{self, Write};
-use std::path::Path;
+use std::path::PathBuf;
 
 use caulk_base::Diagnostic;
+use caulk_base::output::{self, Content};
 use caulk_helmfile::run::Hooks;
 use caulk_helmfile::{Order, Release, State};
 use clap::Args;
-use fs_err::os::unix::fs::OpenOptionsExt;
 
 use super::Frame;
 use crate::Outcome;
@@ -45,32 +44,52 @@ impl WriteValues {
                 Diagnostic::warning("--set has no effect on write-values, as in helmfile");
             helmfile.report(warning.help("put the values in a file, and give it with --values"));
         }
-        frame.finish(helmfile.visit(Order::Forward, &mut |state| {
+        // Files are written as late as they can be, when it is known which ones are inputs.
+        let mut pending = Vec::new();
+        let matched = helmfile.visit(Order::Forward, &mut |state| {
             let (hooks, releases) = (Hooks { state, console: frame }, state.selected()?);
             hooks.around(NAME, || {
-                for release in releases.iter().filter(|release| release.is_installed()) {
-                    self.write_for(release, state, frame)?;
-                    hooks.clean_up(release, NAME);
+                let installed = || releases.iter().filter(|release| release.is_installed());
+                for release in installed() {
+                    pending.push(self.file_for(release, state, frame)?);
                 }
+                // A hook may use the files.
+                if !state.spec.hooks.is_empty() || installed().any(|it| !it.hooks.is_empty()) {
+                    write_all(std::mem::take(&mut pending), frame)?;
+                }
+                installed().for_each(|release| hooks.clean_up(release, NAME));
                 Ok(!releases.is_empty())
             })
-        })?)
+        })?;
+        write_all(pending, frame)?;
+        frame.finish(matched)
     }
 
-    fn write_for(&self, release: &Release, state: &State, frame: &Frame) -> Result<(), Diagnostic> {
-        let values = state.merged_values(release, &self.values)?;
+    fn file_for(
+        &self,
+        release: &Release,
+        state: &State,
+        frame: &Frame,
+    ) -> Result<ValuesFile, Diagnostic> {
+        let text = state.merged_values(release, &self.values)?;
         let template = self.output_file_template.as_deref().unwrap_or_default();
-        let path = state.values_path(release, template)?;
-        frame.say(&format!("Writing values file {}", frame.helmfile.layers().name(&path)));
-        let is_private = frame.helmfile.secrets().mask().finds(&values);
-        write(&path, &values, is_private).map_err(Diagnostic::from_io)
+        let is_secret = frame.helmfile.secrets().mask().finds(&text);
+        let content = if is_secret { Content::Secret } else { Content::Plain };
+        Ok(ValuesFile { path: state.values_path(release, template)?, text, content })
     }
 }
 
-/// In place, since the path may be `/dev/stdout`.
-fn write(path: &Path, text: &str, is_private: bool) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-    let mut options = fs_err::OpenOptions::new();
-    options.write(true).create(true).truncate(true).mode(if is_private { 0o600 } else { 0o644 });
-    options.open(path)?.write_all(text.as_bytes())
+struct ValuesFile {
+    path: PathBuf,
+    text: String,
+    content: Content,
+}
+
+fn write_all(files: Vec<ValuesFile>, frame: &Frame) -> Result<(), Diagnostic> {
+    files.iter().try_for_each(|file| output::refuse_input(&file.path))?;
+    files.into_iter().try_for_each(|ValuesFile { path, text, content }| {
+        frame.say(&format!("Writing values file {}", frame.helmfile.layers().name(&path)));
+        path.parent().map_or(Ok(()), fs_err::create_dir_all).map_err(Diagnostic::from_io)?;
+        output::write(&path, text.as_bytes(), content)
+    })
 }

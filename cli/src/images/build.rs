@@ -112,8 +112,7 @@ fn build(
     access: &Access,
 ) -> Result<Digest, Diagnostics> {
     // `COPY . .` must not take the store, or any credentials, into an image.
-    let private_folders = vec![settings.images()?, settings.clusters()?, settings.logins()?];
-    let options = BuildOptions { private_folders, ..options };
+    let options = BuildOptions { private_folders: settings.own_folders()?, ..options };
     let store = open_store(settings)?;
     let mut transaction = store.begin()?;
     let (registries, transfer) = (access.registries(settings)?, Transfer::start("Pulling", false));

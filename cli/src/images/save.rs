@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use caulk_base::output::{Content, Output};
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_image::{Digest, Platform, Reference};
-use caulk_oci::archive::{Contents, write_file};
+use caulk_oci::archive::Contents;
 use caulk_oci::{Compression, Store, Transaction};
 use clap::{Args, ValueEnum};
 
@@ -93,9 +94,13 @@ impl Save {
             contents.write(output, self.compression(), |bytes| bar.inc(bytes))
         };
         match file {
-            Some(file) => write_file(file, write)
-                .map_err(|error| error.context(format!("cannot save {}", file.display())))?,
-            None => write(&mut io::stdout().lock())
+            Some(file) => {
+                let mut output = Output::create(file, Content::Plain)?;
+                write(&mut output)
+                    .map_err(|error| error.context(format!("cannot save {}", file.display())))?;
+                output.finish()?;
+            }
+            None => write(&mut terminal::stdout()?)
                 .map_err(|error| error.context("cannot save to standard output"))?,
         }
         bar.finish_and_clear();

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use caulk_base::Diagnostic;
+use caulk_base::output::{self, Content};
 use caulk_kustomize::{Disk, Kustomizer, Output};
 use clap::Args;
 
@@ -36,7 +37,7 @@ impl Build {
         built.warnings.iter().for_each(terminal::report);
         match self.output.as_deref().filter(|path| !path.is_empty()).map(Path::new) {
             Some(folder) if folder.is_dir() => write_each(&built, folder)?,
-            Some(file) => write(file, &built.to_yaml())?,
+            Some(file) => output::write(file, built.to_yaml().as_bytes(), Content::Plain)?,
             None => print(&built)?,
         }
         // The process is about to end, which frees the objects faster.
@@ -60,11 +61,9 @@ fn print(built: &Output) -> Result<(), Diagnostic> {
 }
 
 fn write_each(built: &Output, folder: &Path) -> Result<(), Diagnostic> {
-    let files = built.file_names()?.into_iter().zip(&built.objects);
-    files.into_iter().try_for_each(|(name, object)| write(&folder.join(name), &object.to_yaml()))
-}
-
-/// In place, since the path may name a pipe or a device.
-fn write(path: &Path, text: &str) -> Result<(), Diagnostic> {
-    fs_err::write(path, text).map_err(Diagnostic::from_io)
+    let paths: Vec<PathBuf> = built.file_names()?.iter().map(|name| folder.join(name)).collect();
+    paths.iter().try_for_each(|path| output::refuse_input(path))?;
+    paths.iter().zip(&built.objects).try_for_each(|(path, object)| {
+        output::write(path, object.to_yaml().as_bytes(), Content::Plain)
+    })
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use caulk_base::output::{self, Content};
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_image::Digest;
 use caulk_oci::{Store, media_type};
@@ -95,8 +96,7 @@ impl Push {
             );
         }
         if let Some(file) = &self.digestfile {
-            fs_err::write(file, digest.to_string())
-                .map_err(|it| Diagnostic::error(it.to_string()))?;
+            output::write(file, digest.to_string().as_bytes(), Content::Plain)?;
         }
         if self.rm {
             let mut transaction = store.begin()?;

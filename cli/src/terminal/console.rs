@@ -1,7 +1,7 @@
 //! A run as it happens: a progress bar on a terminal, and plain lines everywhere.
 
 use std::collections::HashMap;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use caulk_base::Diagnostic;
 use caulk_engine::{Observer, Progress, Stream};
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::{MASK, printable, report, say, summary};
+use super::{MASK, printable, relay, report, say, summary};
 
 /// Output with no line end is shown in pieces of this size, and not held without limit.
 const LONGEST_LINE: usize = 1 << 20;
@@ -121,9 +121,9 @@ impl State {
 
 /// A pipe or a file gets a host's bytes as they are. A terminal gets only text.
 fn write_output(host: &str, stream: Stream, lines: &[u8]) {
-    let (is_terminal, mut out): (bool, Box<dyn Write>) = match stream {
-        Stream::Out => (io::stdout().is_terminal(), Box::new(io::stdout().lock())),
-        Stream::Err => (io::stderr().is_terminal(), Box::new(io::stderr().lock())),
+    let is_terminal = match stream {
+        Stream::Out => io::stdout().is_terminal(),
+        Stream::Err => io::stderr().is_terminal(),
     };
     let mut shown = Vec::new();
     for line in lines
@@ -144,6 +144,5 @@ fn write_output(host: &str, stream: Stream, lines: &[u8]) {
         }
         shown.push(b'\n');
     }
-    // A reader that has gone must not stop a run halfway.
-    _ = out.write_all(&shown).and_then(|()| out.flush());
+    relay(stream, &shown);
 }

@@ -1,13 +1,11 @@
 //! Data on stdout: text, tables and JSON.
 
-use std::io::{self, ErrorKind, Write};
-
 use caulk_base::Diagnostic;
 use clap::ValueEnum;
 use comfy_table::{Table, presets};
 use serde::Serialize;
 
-use super::printable;
+use super::{print, printable};
 
 /// The value of `-o`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -15,17 +13,6 @@ pub(crate) enum Format {
     #[default]
     Text,
     Json,
-}
-
-/// Writes to stdout. A reader that has gone, such as `head`, is no failure.
-pub(crate) fn print(data: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
-    let mut stdout = io::stdout().lock();
-    match stdout.write_all(data.as_ref()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Diagnostic::error(format!("cannot write to standard output: {error}")))
-        }
-        _ => Ok(()),
-    }
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<(), Diagnostic> {

@@ -3,6 +3,7 @@
 mod console;
 mod data;
 mod report;
+mod streams;
 mod summary;
 
 use std::borrow::Cow;
@@ -13,8 +14,9 @@ use caulk_secrets::Mask;
 use caulk_spec::Concealed;
 
 pub(crate) use console::Console;
-pub(crate) use data::{Format, json, print, print_json, print_table};
+pub(crate) use data::{Format, json, print_json, print_table};
 pub(crate) use report::report;
+pub(crate) use streams::{check, is_stdout, loss, print, relay, stdout};
 
 /// Every message and every line of a host's output passes it.
 static MASK: LazyLock<Mask> = LazyLock::new(Mask::default);

@@ -1,4 +1,6 @@
-//! Files that are either whole or as they were, whenever the process or the machine stops.
+//! caulk's own files, which are whole or as they were whenever the process or the machine stops.
+//!
+//! A file that the user names goes through [`crate::output`].
 
 use std::fs::{File, Permissions};
 use std::io::{self, Write};

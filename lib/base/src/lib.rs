@@ -1,8 +1,11 @@
-//! Diagnostics, limits, confined paths, atomic writes and a pool of threads. Internal to caulk.
+//! Diagnostics, limits, confined paths, inputs and outputs, and a pool of threads. Internal to caulk.
 
 pub mod atomic;
 mod diagnostic;
+mod includes;
+pub mod input;
 mod limits;
+pub mod output;
 pub mod parallel;
 mod rel_path;
 pub mod shell;
@@ -10,6 +13,7 @@ mod source;
 mod suggest;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
+pub use includes::Includes;
 pub use limits::{Limit, Limits};
 pub use rel_path::{RelPath, RelPathError};
 pub use source::{Piece, Source, Span};

@@ -1,7 +1,6 @@
 //! Text files that users write, and places in them.
 
 use std::fmt;
-use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
@@ -9,7 +8,7 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use crate::{Diagnostic, Limit};
+use crate::{Diagnostic, Limit, input};
 
 /// A named text with LF line ends and no byte order mark.
 #[derive(PartialEq, Eq)]
@@ -46,7 +45,7 @@ impl Source {
     /// Reads and decodes a file of at most `limit` bytes.
     pub fn read(path: &Path, limit: Limit) -> Result<Arc<Self>, Diagnostic> {
         let name = path.display().to_string();
-        let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
+        let file = input::open(path).map_err(|error| unreadable(&name, &error))?;
         Self::from_reader(name, file, limit)
     }
 

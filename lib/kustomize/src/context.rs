@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use caulk_base::{Diagnostic, Limits, Source};
+use caulk_base::{Diagnostic, Includes, Limits, Source};
 use caulk_yaml::{Node, parse_allowing_repeats};
 
 use crate::resource::{Resource, read};
@@ -17,13 +17,15 @@ pub(crate) struct Context {
     pub(crate) schema: Rc<Schema>,
     pub(crate) limits: Limits,
     pub(crate) warnings: Vec<Diagnostic>,
+    pub(crate) includes: Includes,
     /// The nodes read or copied so far. Bases and patches can each double what came before them.
     nodes: usize,
 }
 
 impl Context {
     pub(crate) fn new(limits: Limits) -> Self {
-        Self { schema: Rc::default(), limits, warnings: Vec::new(), nodes: 0 }
+        let (schema, warnings, includes) = Default::default();
+        Self { schema, limits, warnings, includes, nodes: 0 }
     }
 
     /// Reads a file of settings, of which kustomize takes only the first document.

@@ -1,13 +1,18 @@
 //! The files that led to the one being loaded.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use caulk_base::{Diagnostic, Span};
+use caulk_base::{Diagnostic, Includes, Limits, Source, Span};
 
 use crate::Layers;
 
 #[derive(Clone, Default)]
-pub struct Chain(Vec<Link>);
+pub struct Chain {
+    links: Vec<Link>,
+    /// Shared by all chains that start from one file.
+    includes: Arc<Mutex<Includes>>,
+}
 
 #[derive(Clone)]
 struct Link {
@@ -26,14 +31,27 @@ impl Chain {
         layers: &Layers,
     ) -> Result<Self, Diagnostic> {
         let real_path = layers.outside.real_path(path);
-        let earlier = self.0.iter().position(|link| link.real_path == real_path);
-        let mut links = self.0.clone();
+        let earlier = self.links.iter().position(|link| link.real_path == real_path);
+        let mut links = self.links.clone();
         links.push(Link { real_path, name: layers.name(path), named_at: named_at.cloned() });
         if let Some(start) = earlier {
             return Err(recursion(&links[start..]));
         }
-        layers.settings.limits.includes.check(self.0.len()).map_err(|over| over.at(named_at))?;
-        Ok(Self(links))
+        layers
+            .settings
+            .limits
+            .includes
+            .check(self.links.len())
+            .map_err(|over| over.at(named_at))?;
+        Ok(Self { links, includes: Arc::clone(&self.includes) })
+    }
+
+    /// Counts a loading of its last file, which is `source`, against the limits on the total.
+    pub(crate) fn count(&self, source: &Source, limits: &Limits) -> Result<(), Diagnostic> {
+        let Some(last) = self.links.last() else { return Ok(()) };
+        let mut includes = self.includes.lock().unwrap_or_else(PoisonError::into_inner);
+        (includes.add(&last.real_path, source.text().len(), limits))
+            .map_err(|over| over.at(last.named_at.as_ref()))
     }
 }
 

@@ -88,6 +88,7 @@ impl Layers {
         mut environment: Environment,
         after_part: &dyn Fn(&Node) -> Result<(), LoadError>,
     ) -> Result<Loaded, LoadError> {
+        request.chain.count(request.source, &self.settings.limits)?;
         request.dialect.check(request.source)?;
         let mut document = no_values();
         let parts = match request.dialect.policy() {

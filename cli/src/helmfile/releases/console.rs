@@ -5,6 +5,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 use caulk_base::Diagnostic;
+use caulk_engine::Stream;
 use caulk_helmfile::run::Console;
 
 use crate::helmfile::Frame;
@@ -18,7 +19,8 @@ const GLANCE: Duration = Duration::from_millis(100);
 
 impl Console for Frame {
     fn print(&self, data: &str) -> Result<(), Diagnostic> {
-        terminal::print(data)
+        terminal::relay(Stream::Out, data.as_bytes());
+        Ok(())
     }
 
     fn print_diff(&self, diff: &str) -> Result<(), Diagnostic> {
@@ -28,7 +30,7 @@ impl Console for Frame {
             Some('+') => format!("\x1b[{GREEN}m{line}\x1b[0m\n"),
             _ => format!("{line}\n"),
         };
-        terminal::print(terminal::printable(diff).lines().map(paint).collect::<String>())
+        self.print(&terminal::printable(diff).lines().map(paint).collect::<String>())
     }
 
     fn say(&self, progress: &str) {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use caulk_base::{Diagnostic, Limits, Source, Span};
+use caulk_base::{Diagnostic, Includes, Limits, Source, Span};
 
 use super::pattern;
 
@@ -36,11 +36,26 @@ impl Line {
 
 pub(super) fn read(home: &Path) -> Result<Vec<Line>, Diagnostic> {
     let path = home.join(".ssh/config");
-    if path.exists() { read_nested(&path, home, 0) } else { Ok(Vec::new()) }
+    if path.exists() {
+        read_nested(&path, home, 0, &mut Includes::default())
+    } else {
+        Ok(Vec::new())
+    }
 }
 
-fn read_nested(path: &Path, home: &Path, depth: usize) -> Result<Vec<Line>, Diagnostic> {
-    let mut lines = parse(&Source::read(path, Limits::default().file_bytes)?);
+fn read_nested(
+    path: &Path,
+    home: &Path,
+    depth: usize,
+    includes: &mut Includes,
+) -> Result<Vec<Line>, Diagnostic> {
+    let limits = Limits::default();
+    let source = Source::read(path, limits.file_bytes)?;
+    let real_path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    includes.add(&real_path, source.text().len(), &limits).map_err(|over| {
+        over.context(path.display()).help("see which files include it, and how often")
+    })?;
+    let mut lines = parse(&source);
     for line in lines.iter_mut().filter(|line| line.is("Include")) {
         if depth == INCLUDE_DEPTH {
             return Err(line
@@ -52,8 +67,9 @@ fn read_nested(path: &Path, home: &Path, depth: usize) -> Result<Vec<Line>, Diag
             None => home.join(".ssh").join(argument),
         });
         let files = patterns.flat_map(|pattern| matching_files(&pattern));
-        line.included =
-            files.map(|file| read_nested(&file, home, depth + 1)).collect::<Result<_, _>>()?;
+        line.included = files
+            .map(|file| read_nested(&file, home, depth + 1, includes))
+            .collect::<Result<_, _>>()?;
     }
     Ok(lines)
 }

@@ -10,13 +10,10 @@ use crate::context::Context;
 use crate::files::Root;
 use crate::model::Kustomization;
 
-/// What a kustomization counts as in nodes, so that bases that each name the next twice end.
-const WEIGHT: usize = 100;
-
 impl<'a> Layer<'a> {
     pub(super) fn load(root: Root<'a>, context: &mut Context) -> Result<Self> {
-        context.spend(WEIGHT)?;
         let source = root.kustomization()?;
+        context.includes.add(&root.folder, source.text().len(), &context.limits)?;
         let file = Kustomization::parse(&source, &context.limits, &mut context.warnings)?;
         if !file.has_content {
             let error = Diagnostic::error(format!("{} is empty", source.name()));

@@ -16,11 +16,10 @@ pub(crate) mod tree;
 mod trial;
 mod vars;
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use caulk_base::{Diagnostic, Source, atomic};
+use caulk_base::output::{self, Content};
+use caulk_base::{Diagnostic, Source};
 use caulk_yaml::Node;
 
 pub use self::generators::{GeneratorData, GeneratorKind};
@@ -99,12 +98,7 @@ impl<'a> Editor<'a> {
             &self.root.options.limits,
             &mut Vec::new(),
         )?;
-        let mode = match fs::OpenOptions::new().write(true).open(&self.file) {
-            Ok(file) => file.metadata().map_err(Diagnostic::from_io)?.permissions().mode(),
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => 0o644,
-            Err(error) => return Err(refuse(&error.to_string())),
-        };
-        atomic::write(&self.file, &content, mode).map_err(Diagnostic::from_io)?;
+        output::rewrite(&self.file, &content, Content::Plain)?;
         Ok(self.notes)
     }
 

@@ -4,6 +4,8 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::path::Path;
 
+use caulk_base::input;
+
 use super::{Entry, EntryKind, FileSystem};
 
 /// The real disk. Relative paths start at the process's working folder.
@@ -33,7 +35,9 @@ impl FileSystem for Disk {
 
     fn read(&self, path: &Path, most: usize) -> io::Result<Vec<u8>> {
         let file = File::open(path)?;
-        let size = usize::try_from(file.metadata()?.len()).unwrap_or(most);
+        let metadata = file.metadata()?;
+        input::note_found(path, &metadata);
+        let size = usize::try_from(metadata.len()).unwrap_or(most);
         let mut bytes = Vec::with_capacity(size.min(most));
         file.take(most as u64).read_to_end(&mut bytes)?;
         Ok(bytes)

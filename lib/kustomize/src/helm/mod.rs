@@ -61,6 +61,7 @@ impl Inflater<'_> {
     fn render(&self) -> Result<String> {
         let Self { root, chart, options, .. } = self;
         let folder = self.find_or_pull()?;
+        caulk_base::input::note_folder(&folder);
         let release = Some(&*chart.release_name).filter(|name| !name.is_empty());
         let mut call = self.call("template").arg(release.unwrap_or("--generate-name")).arg(&folder);
         let kube_version = Some(&chart.kube_version).filter(|version| !version.is_empty());

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use caulk_base::{Diagnostic, Source};
+use caulk_base::{Diagnostic, Includes, Limits, Source};
 use caulk_yaml::{Node, emit_all, parse_allowing_repeats};
 
 use super::fields::{self, Named};
@@ -50,11 +50,13 @@ pub(super) struct Copier<'a> {
     aside: &'a Path,
     /// The copies of kustomizations and chart homes that have been made.
     done: HashSet<PathBuf>,
+    /// Links can lead to one folder of a chart home in very many ways.
+    linked: Includes,
 }
 
 impl<'a> Copier<'a> {
     pub(super) fn new(aside: &'a Path) -> Self {
-        Self { aside, done: HashSet::new() }
+        Self { aside, done: HashSet::new(), linked: Includes::default() }
     }
 
     /// Copies a kustomization with all that it names, and gives the copy's folder.
@@ -174,7 +176,8 @@ impl<'a> Copier<'a> {
             clean_path(&root.folder.join(if text.is_empty() { helm::DEFAULT_HOME } else { text }));
         let copy = tree.copy_of(&home)?;
         if home.is_dir() && self.done.insert(copy.clone()) {
-            self.folder(tree, &home, &copy, root.options.limits.nesting.value)?;
+            let limits = &root.options.limits;
+            self.folder(tree, &home, &copy, limits.nesting.value, limits)?;
         }
         Ok(if text.is_empty() {
             String::new()
@@ -184,7 +187,14 @@ impl<'a> Copier<'a> {
     }
 
     /// Links are followed as far as the scope goes.
-    fn folder(&self, tree: &Tree, from: &Path, to: &Path, levels: usize) -> Result<()> {
+    fn folder(
+        &mut self,
+        tree: &Tree,
+        from: &Path,
+        to: &Path,
+        levels: usize,
+        limits: &Limits,
+    ) -> Result<()> {
         let real = fs_err::canonicalize(from).map_err(Diagnostic::from_io)?;
         tree.copy_of(&real)?;
         if real.starts_with(self.aside) {
@@ -195,10 +205,11 @@ impl<'a> Copier<'a> {
         let levels = levels
             .checked_sub(1)
             .ok_or_else(|| Diagnostic::error(format!("{} is nested too deeply", real.display())))?;
+        self.linked.add(&real, 0, limits).map_err(|over| over.context(from.display()))?;
         fs_err::create_dir_all(to).map_err(Diagnostic::from_io)?;
         for entry in fs_err::read_dir(from).map_err(Diagnostic::from_io)? {
             let name = entry.map_err(Diagnostic::from_io)?.file_name();
-            self.folder(tree, &from.join(&name), &to.join(&name), levels)?;
+            self.folder(tree, &from.join(&name), &to.join(&name), levels, limits)?;
         }
         Ok(())
     }

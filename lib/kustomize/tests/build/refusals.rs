@@ -78,6 +78,8 @@ fn what_doubles_at_each_step_ends_at_the_limit() {
     let mut bases: Memory = (0..60).map(twice).collect();
     bases.insert("60/kustomization.yaml", "resources: []");
     bases.insert(TOP, "resources: [../0]");
+    let error = Kustomizer::default().build(&bases, "top").unwrap_err();
+    assert!(error.to_string().contains("CAULK_MAX_REPEATED_INCLUDES"), "{error}");
 
     let copies: String =
         (0..60).map(|n| format!("{{op: copy, from: /data, path: /data/k{n}}},")).collect();
@@ -90,7 +92,7 @@ fn what_doubles_at_each_step_ends_at_the_limit() {
         ])
     };
     let patch = changed(format!("patches: [{{target: {{name: a}}, patch: '[{copies}]'}}]"));
-    for files in [bases, patch, changed(format!("replacements: [{}]", growth.repeat(60)))] {
+    for files in [patch, changed(format!("replacements: [{}]", growth.repeat(60)))] {
         let error = with_few_nodes(&files);
         assert!(error.to_string().contains("CAULK_MAX_NODES"), "{error}");
     }

@@ -2,12 +2,12 @@
 
 mod remote;
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use caulk_base::{Diagnostic, Limit, Limits};
+use caulk_base::{Diagnostic, Limit, Limits, input};
 use caulk_fetch::Cache;
 use caulk_secrets::Secrets;
 
@@ -36,7 +36,7 @@ impl Machine {
 
 impl Outside for Machine {
     fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>> {
-        bounded(File::open(path)?, limit)
+        bounded(input::open(path)?, limit)
     }
 
     fn kind(&self, path: &Path) -> Option<Kind> {

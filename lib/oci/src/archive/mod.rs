@@ -4,12 +4,10 @@ mod check;
 mod docker;
 mod load;
 mod members;
-mod output;
 mod save;
 
 pub use check::check_layers;
 pub use load::{Loaded, stage};
-pub use output::write_file;
 pub use save::Contents;
 
 /// The annotation in which containerd and docker look for a whole name.

@@ -31,6 +31,7 @@ impl Binary {
 
     fn read(&self) -> io::Result<(Vec<u8>, Digest, u64)> {
         let mut file = fs_err::File::open(&self.file)?;
+        caulk_base::input::note(&self.file);
         let (size, mut start) = (file.metadata()?.len(), Vec::new());
         (&mut file).take(elf::HEADER_BYTES as u64).read_to_end(&mut start)?;
         let (mut hasher, mut buffer) = (Hasher::default(), vec![0; 256 << 10]);

@@ -6,12 +6,12 @@ mod restore;
 mod saved;
 mod snapshot;
 
-use std::io::BufWriter;
+use std::io::{BufWriter, Seek};
 use std::path::Path;
 
+use caulk_base::output::{Content, Output};
 use caulk_base::{Diagnostic, Diagnostics};
 use jiff::Timestamp;
-use tempfile::NamedTempFile;
 
 pub use self::archive::Origin;
 use self::archive::Writer;
@@ -23,13 +23,14 @@ use crate::{Cluster, Observer};
 const FUNCTIONS: &str = include_str!("../scripts/backup.sh");
 
 impl Cluster<'_> {
-    /// The file has mode 0600, and appears only once it is whole.
+    /// The file is private, and appears only once it is whole.
     pub fn back_up(self, path: &Path, observer: &dyn Observer) -> Result<Origin, Diagnostics> {
         let unwritable =
             |error| Diagnostic::error(format!("cannot write {}: {error}", path.display()));
         let mut visit = Visit::new(self, observer)?;
-        let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty());
-        let file = NamedTempFile::new_in(folder.unwrap_or(Path::new("."))).map_err(unwritable)?;
+        let mut file = Output::create(path, Content::Secret)?;
+        // The snapshot's header is written after its content.
+        file.rewind().map_err(|error| unwritable(error).help("name a file, not a pipe"))?;
         let (master, flaw) =
             visit.best_master(&Call::bare("use its etcd", "", "own_etcd_is_healthy"))?;
         let record = &visit.cluster.record;
@@ -52,8 +53,7 @@ impl Cluster<'_> {
         copy.stream(host, &mut |bytes| pki.extend_from_slice(bytes)).map_err(on_master)?;
         writer.add_pki(&pki)?;
         let file = writer.finish()?.into_inner().map_err(|error| unwritable(error.into_error()))?;
-        file.as_file().sync_all().map_err(unwritable)?;
-        file.persist(path).map_err(|error| unwritable(error.error))?;
+        file.finish()?;
         flaw.into_iter()
             .for_each(|flaw| visit.warn(flaw, "the snapshot may lack the last changes"));
         Ok(origin)

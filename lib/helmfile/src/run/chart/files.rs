@@ -4,7 +4,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use caulk_base::{Limits, Source};
+use caulk_base::{Includes, Limits, Source};
 use caulk_yaml::Node;
 
 use crate::run::Result;
@@ -13,7 +13,7 @@ use crate::run::Result;
 pub(in crate::run) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     if folder.is_dir() {
-        gather(folder, Path::new(""), &mut Vec::new(), &mut files)?;
+        gather(folder, Path::new(""), &mut Vec::new(), &mut Includes::default(), &mut files)?;
     }
     files.sort();
     Ok(files)
@@ -23,6 +23,7 @@ fn gather(
     top: &Path,
     below: &Path,
     above: &mut Vec<PathBuf>,
+    entered: &mut Includes,
     files: &mut Vec<PathBuf>,
 ) -> io::Result<()> {
     let folder = fs_err::canonicalize(top.join(below))?;
@@ -32,6 +33,9 @@ fn gather(
             top.join(below).display()
         )));
     }
+    entered.add(&folder, 0, &Limits::default()).map_err(|over| {
+        io::Error::other(format!("the links in {} are {}", top.display(), over.message))
+    })?;
     above.push(folder.clone());
     for entry in fs_err::read_dir(folder)? {
         let entry = entry?;
@@ -39,7 +43,7 @@ fn gather(
         if entry.path().is_file() {
             files.push(name);
         } else if entry.path().is_dir() && entry.file_name() != ".git" {
-            gather(top, &name, above, files)?;
+            gather(top, &name, above, entered, files)?;
         }
     }
     above.pop();

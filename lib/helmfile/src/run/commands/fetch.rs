@@ -1,13 +1,16 @@
 //! `fetch`: puts each release's chart in a folder of its own.
 
+use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use caulk_base::Diagnostic;
+use caulk_base::output::{self, Content};
+use caulk_base::{Diagnostic, input};
 
 use super::installed;
 use crate::Release;
 use crate::run::arguments::first;
-use crate::run::chart::{CHART_FILE, copy_folder};
+use crate::run::chart::{CHART_FILE, copy_folder, list_files};
 use crate::run::job::{Job, about};
 use crate::run::{Output, Result, Waves};
 
@@ -55,17 +58,38 @@ impl Job<'_> {
 
         let to = self.state.working_folder.join(&kept);
         self.say(&format!("Fetching {} to {}", release.chart, kept.display()));
-        let copy = || {
-            if from.is_file() {
-                to.parent().map_or(Ok(()), fs_err::create_dir_all)?;
-                return fs_err::write(&to, fs_err::read(&from)?);
-            }
-            // A template of an earlier version must not linger.
-            if is_pulled && to.join(CHART_FILE).is_file() {
-                fs_err::remove_dir_all(&to)?;
-            }
-            copy_folder(&from, &to)
-        };
-        copy().map(|()| kept).map_err(Diagnostic::from_io)
+        if from.is_file() {
+            input::note(&from);
+            copy_file(&from, &to)?;
+        } else if is_pulled && to.join(CHART_FILE).is_file() {
+            replace_folder(&from, &to).map_err(Diagnostic::from_io)?;
+        } else {
+            input::note_folder(&from);
+            let files = list_files(&from).map_err(Diagnostic::from_io)?;
+            files.iter().try_for_each(|file| copy_file(&from.join(file), &to.join(file)))?;
+        }
+        Ok(kept)
     }
+}
+
+/// A program stays one.
+fn copy_file(from: &Path, to: &Path) -> Result<()> {
+    to.parent().map_or(Ok(()), fs_err::create_dir_all).map_err(Diagnostic::from_io)?;
+    let is_new = !to.exists();
+    output::write(to, &fs_err::read(from).map_err(Diagnostic::from_io)?, Content::Plain)?;
+    if is_new && from.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0) {
+        fs_err::set_permissions(to, PermissionsExt::from_mode(0o755))
+            .map_err(Diagnostic::from_io)?;
+    }
+    Ok(())
+}
+
+/// No template of an earlier version may linger, and that version goes only once this one is whole.
+fn replace_folder(from: &Path, to: &Path) -> io::Result<()> {
+    let to = fs_err::canonicalize(to)?;
+    let aside = tempfile::tempdir_in(to.parent().unwrap_or(&to))?;
+    let (new, old) = (aside.path().join("new"), aside.path().join("old"));
+    copy_folder(from, &new)?;
+    fs_err::rename(&to, &old)?;
+    fs_err::rename(new, &to).inspect_err(|_| _ = fs_err::rename(&old, &to))
 }

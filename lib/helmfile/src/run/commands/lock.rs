@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use caulk_base::{Diagnostic, atomic};
+use caulk_base::Diagnostic;
+use caulk_base::output::{self, Content};
 use caulk_yaml::Node;
 
 use crate::run::arguments::{Words, first};
@@ -72,7 +73,7 @@ impl Job<'_> {
         {
             return Ok(());
         }
-        atomic::write(&file, lock_text(&resolved).as_bytes(), 0o644).map_err(Diagnostic::from_io)
+        output::rewrite(&file, lock_text(&resolved).as_bytes(), Content::Plain)
     }
 }
 

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use caulk_base::{Diagnostic, Limits, Source, atomic};
+use caulk_base::output::{self, Content};
+use caulk_base::{Diagnostic, Limits, Source};
 use serde_json::{Map, Value, json};
 
 use super::Credential;
@@ -92,7 +93,7 @@ impl AuthFile {
         &self,
         change: impl FnOnce(&mut Object) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        // Renaming onto a link would replace the link, not its file.
+        // Editors who reach the file through a link must take the same lock.
         let path = self
             .0
             .canonicalize()
@@ -102,7 +103,7 @@ impl AuthFile {
         let mut config = self.read()?;
         let result = change(&mut config).map_err(|error| error.context(self.0.display()))?;
         let text = format!("{:#}\n", Value::Object(config));
-        atomic::write(&path, text.as_bytes(), 0o600).map_err(Diagnostic::from_io)?;
+        output::rewrite(&path, text.as_bytes(), Content::Secret)?;
         Ok(result)
     }
 }

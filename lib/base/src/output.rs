@@ -1,0 +1,259 @@
+//! Files that a user asks for. Each is whole or as it was, and keeps its owner and mode.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::{self, Path, PathBuf};
+
+use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fsetxattr};
+use tempfile::NamedTempFile;
+
+use crate::{Diagnostic, input};
+
+/// Linux's limits on the links in one path, and on a file's extended attributes.
+const MOST_LINKS: usize = 40;
+const ATTRIBUTE_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    /// A new file gets the mode that the umask gives.
+    Plain,
+    /// A new file gets mode 0600, and an old one that is open to all is closed to all but its owner.
+    Secret,
+}
+
+/// A file that is being written. Dropping it before [`Self::finish`] leaves the old one as it was.
+pub struct Output {
+    /// As the user gave it.
+    name: PathBuf,
+    content: Content,
+    may_replace_input: bool,
+    place: Place,
+}
+
+enum Place {
+    /// A pipe, a device, or a descriptor such as `/dev/stdout`. It cannot be replaced.
+    Stream(File),
+    /// `target` is no link, and `old` is the file that is there.
+    Aside { draft: NamedTempFile, target: PathBuf, old: Option<File> },
+}
+
+pub fn write(path: &Path, bytes: &[u8], content: Content) -> Result<(), Diagnostic> {
+    Output::create(path, content)?.holding(bytes)?.finish()
+}
+
+/// As [`write`], for a command whose job is to change a file that it has read.
+pub fn rewrite(path: &Path, bytes: &[u8], content: Content) -> Result<(), Diagnostic> {
+    Output::open(path, content, true)?.holding(bytes)?.finish()
+}
+
+/// Fails if `path` is an input. A command with several outputs asks before it writes the first.
+pub fn refuse_input(path: &Path) -> Result<(), Diagnostic> {
+    let Some(input) = input::find(path) else { return Ok(()) };
+    let alias = if input == path { String::new() } else { format!("{}, ", input.display()) };
+    let message = format!("cannot write {}: it is {alias}an input of this command", path.display());
+    Err(Diagnostic::error(message).help("give the output another name"))
+}
+
+impl Output {
+    pub fn create(path: &Path, content: Content) -> Result<Self, Diagnostic> {
+        refuse_input(path)?;
+        Self::open(path, content, false)
+    }
+
+    fn open(path: &Path, content: Content, may_replace_input: bool) -> Result<Self, Diagnostic> {
+        let place = Place::prepare(path, content).map_err(|error| unwritable(path, &error))?;
+        Ok(Self { name: path.to_owned(), content, may_replace_input, place })
+    }
+
+    /// Writes all of its bytes.
+    pub fn holding(mut self, bytes: &[u8]) -> Result<Self, Diagnostic> {
+        match self.write_all(bytes) {
+            // A reader that has gone, such as `head`, is no failure.
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                Err(unwritable(&self.name, &error))
+            }
+            _ => Ok(self),
+        }
+    }
+
+    /// Puts the file in place. It is on the disk by then, so the disk may be pulled out.
+    pub fn finish(self) -> Result<(), Diagnostic> {
+        let Place::Aside { draft, target, old } = self.place else { return Ok(()) };
+        // More may have been read since the file was begun.
+        if !self.may_replace_input {
+            refuse_input(&self.name)?;
+        }
+        install(draft, &target, old, self.content).map_err(|error| unwritable(&self.name, &error))
+    }
+
+    fn file(&mut self) -> &mut File {
+        match &mut self.place {
+            Place::Stream(file) => file,
+            Place::Aside { draft, .. } => draft.as_file_mut(),
+        }
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file().flush()
+    }
+}
+
+impl Seek for Output {
+    fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
+        match &mut self.place {
+            Place::Stream(_) => Err(io::Error::other("it is not a plain file")),
+            Place::Aside { draft, .. } => draft.seek(position),
+        }
+    }
+}
+
+impl Place {
+    fn prepare(path: &Path, content: Content) -> io::Result<Self> {
+        // The kernel goes first, since it refuses links that others have planted in shared folders.
+        let found = match fs::metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            found => Some(found?),
+        };
+        let is_replaceable = found.as_ref().is_none_or(Metadata::is_file);
+        let Some(target) = follow_links(path)?.filter(|_| is_replaceable) else {
+            // Behind `/dev/stdout` may be a log that the shell opened with `>>`.
+            let appends = found.is_some_and(|it| it.is_file());
+            return File::options().write(true).append(appends).open(path).map(Self::Stream);
+        };
+        let old = found.map(|_| File::options().write(true).open(&target)).transpose()?;
+        let mode = if old.is_none() && content == Content::Plain { 0o666 } else { 0o600 };
+        let mut builder = tempfile::Builder::new();
+        builder.prefix("caulk-").suffix(".partial").permissions(Permissions::from_mode(mode));
+        let draft = match builder.tempfile_in(folder_of(&target)) {
+            // The file can be written and its folder cannot.
+            Err(error) if old.is_some() && is_forbidden(&error) => builder.tempfile(),
+            draft => draft,
+        };
+        Ok(Self::Aside { draft: draft?, target, old })
+    }
+}
+
+/// The path that is no link, or `None` if the links lead to one of a process's descriptors.
+fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
+    let mut path = path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let folder = folder_of(&path);
+        if !folder.is_dir() {
+            return Err(io::Error::other(format!("there is no folder {}", folder.display())));
+        }
+        if fs::canonicalize(folder).is_ok_and(|real| real.starts_with("/proc")) {
+            return Ok(None);
+        }
+        match fs::read_link(&path) {
+            Ok(link) => path = folder.join(link),
+            Err(_) => return Ok(Some(path)),
+        }
+    }
+    Err(io::Error::other("it is behind too many links"))
+}
+
+fn install(
+    mut draft: NamedTempFile,
+    target: &Path,
+    old: Option<File>,
+    content: Content,
+) -> io::Result<()> {
+    let folder = folder_of(target);
+    if let Some(old) = &old {
+        let is_beside = draft.path().parent() == Some(folder);
+        if !is_beside || resemble(draft.as_file(), old, content).is_err() {
+            return overwrite(old, draft.as_file_mut(), content);
+        }
+    }
+    draft.as_file().sync_all()?;
+    match (draft.persist(target), old) {
+        (Ok(_), _) => match File::open(folder) {
+            // A folder may allow writing and not listing.
+            Err(error) if is_forbidden(&error) => Ok(()),
+            folder => folder?.sync_all(),
+        },
+        // The file is a mount point, as one that is handed to a container is.
+        (Err(mut failure), Some(old)) if failure.error.kind() == ErrorKind::ResourceBusy => {
+            overwrite(&old, failure.file.as_file_mut(), content)
+        }
+        (Err(failure), _) => Err(failure.error),
+    }
+}
+
+/// Gives `new` the owner, the access list and the mode of `old`. Only root can give a file away.
+fn resemble(new: &File, old: &File, content: Content) -> io::Result<()> {
+    let (has, wanted) = (new.metadata()?, old.metadata()?);
+    if (has.uid(), has.gid()) != (wanted.uid(), wanted.gid()) {
+        fchown(new, Some(wanted.uid()), Some(wanted.gid()))?;
+    }
+    let (mut names, mut value) = (vec![0; ATTRIBUTE_BYTES], vec![0; ATTRIBUTE_BYTES]);
+    let listed = flistxattr(old, &mut names[..]).unwrap_or(0);
+    for name in names[..listed].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+        let copied = fgetxattr(old, name, &mut value[..])
+            .and_then(|size| fsetxattr(new, name, &value[..size], XattrFlags::empty()));
+        // Without its access list, the mode's middle digit would let the whole group in.
+        if name == b"system.posix_acl_access" {
+            copied?;
+        }
+    }
+    let mode = mode_for(&wanted, content);
+    // A FAT disk has one mode for all files, and refuses any other.
+    if has.mode() & 0o7777 == mode && listed == 0 {
+        return Ok(());
+    }
+    new.set_permissions(Permissions::from_mode(mode))
+}
+
+/// A mode that shuts others out was chosen by somebody, so the rights of its group stay.
+fn mode_for(old: &Metadata, content: Content) -> u32 {
+    let is_too_open = content == Content::Secret && old.mode() & 0o007 != 0;
+    old.mode() & if is_too_open { 0o700 } else { 0o7777 }
+}
+
+/// For a file that no other can be renamed onto. The part that needs room is written first, so a
+/// full disk is found before an old byte changes.
+fn overwrite(mut old: &File, draft: &mut File, content: Content) -> io::Result<()> {
+    let (before, size) = (old.metadata()?, draft.metadata()?.len());
+    let mode = mode_for(&before, content);
+    if mode != before.mode() & 0o7777 {
+        old.set_permissions(Permissions::from_mode(mode)).map_err(|error| {
+            io::Error::other(format!("it is open to all, and cannot be closed: {error}"))
+        })?;
+    }
+    let shared = before.len().min(size);
+    draft.seek(SeekFrom::Start(shared))?;
+    old.seek(SeekFrom::Start(shared))?;
+    if let Err(error) = io::copy(draft, &mut old).and_then(|_| old.sync_all()) {
+        return old.set_len(before.len()).and(Err(error));
+    }
+    draft.rewind()?;
+    old.rewind()?;
+    io::copy(&mut draft.take(shared), &mut old)?;
+    old.set_len(size)?;
+    old.sync_all()
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn is_forbidden(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
+    let failure = Diagnostic::error(format!("cannot write {}: {error}", path.display()));
+    match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+            failure.help("free some space, or write it to another disk")
+        }
+        _ => failure,
+    }
+}
