@@ -1,11 +1,12 @@
 //! Opens a bundle's file, and decides whether to trust it.
 
 use std::env;
-use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
-use caulk_base::{Diagnostic, Source};
+use caulk_base::{Diagnostic, Source, input};
 use caulk_oci::Transaction;
+use caulk_oci::archive::{self, Loaded};
 use caulk_pack::bundle::{Bundle, Signer, Unpacked};
 use clap::Args;
 use indicatif::ProgressBar;
@@ -15,7 +16,7 @@ use crate::registry::without_excerpt;
 use crate::settings::Settings;
 use crate::terminal;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Key {
     /// Refuse a bundle that this key did not sign: a .pub file, or its sha256: fingerprint
     /// [default: $CAULK_BUNDLE_KEY]
@@ -31,6 +32,30 @@ impl Key {
     pub(super) fn trusted(&self) -> Option<String> {
         let setting = || Some(env::var_os("CAULK_BUNDLE_KEY")?.to_string_lossy().into_owned());
         self.key.clone().or_else(|| setting().filter(|key| !key.is_empty()))
+    }
+
+    /// Stages the images of an archive. Where a key is trusted, that must be a bundle which it has
+    /// signed: anybody can take the signature off a bundle, and what is left is an archive.
+    pub(crate) fn stage(
+        &self,
+        archive: impl Read,
+        transaction: &mut Transaction,
+        settings: &Settings,
+    ) -> Result<Vec<Loaded>, Diagnostic> {
+        if self.trusted().is_none() {
+            return archive::stage(transaction, archive);
+        }
+        let bundle = Bundle::open(archive, settings.limits).map_err(|error| {
+            let source = if self.is_typed() { "--key" } else { "CAULK_BUNDLE_KEY" };
+            let help = format!("to load an archive that you trust, give the command no {source}");
+            error.context(format!("{source} admits only signed bundles")).help(help)
+        })?;
+        self.check(&bundle, settings)?;
+        let images = bundle.table.images.iter();
+        let loaded = images
+            .map(|it| Loaded { name: Some(it.name.clone()), tag: None, digest: it.digest.clone() })
+            .collect();
+        bundle.stage(transaction).map(|_| loaded)
     }
 
     pub(super) fn check(&self, bundle: &Bundle<'_>, settings: &Settings) -> Result<(), Diagnostic> {
@@ -61,7 +86,7 @@ pub(super) fn with_bundle<T>(
     read: impl FnOnce(Bundle<'_>, &ProgressBar) -> Result<T, Diagnostic>,
 ) -> Result<T, Diagnostic> {
     let open = || {
-        let reader = File::open(file).map_err(Diagnostic::from_io)?;
+        let reader = input::open(file).map_err(Diagnostic::from_io)?;
         let size = reader.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
         let bar = progress("Checking", size, false);
         read(Bundle::open(bar.wrap_read(reader), settings.limits)?, &bar)

@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_image::Reference;
-use caulk_oci::archive::{self, Loaded};
+use caulk_oci::archive::Loaded;
 use clap::Args;
 
 use super::{open_store, parse_new_name, progress};
+use crate::bundle::Key;
 use crate::settings::Settings;
 use crate::terminal;
 
-/// Read images from an OCI or docker archive, and print their names
+/// Read images from an OCI or docker archive or a bundle, and print their names
 #[derive(Args)]
 #[command(after_help = "Examples:\n  caulk load -i shop.tar\n  docker save shop:2.1 | caulk load")]
 pub(crate) struct Load {
@@ -25,6 +26,9 @@ pub(crate) struct Load {
     /// A name for the archive's only image, instead of its own
     #[arg(short, long, value_name = "NAME", value_parser = parse_new_name)]
     tag: Option<Reference>,
+
+    #[command(flatten)]
+    key: Key,
 
     /// Print nothing but errors
     #[arg(short, long)]
@@ -75,7 +79,7 @@ impl Load {
     ) -> Result<Vec<Reference>, Diagnostic> {
         let mut transaction = open_store(settings)?.begin()?;
         let (mut digests, mut names) = (BTreeMap::new(), Vec::new());
-        for image in archive::stage(&transaction, archive)? {
+        for image in self.key.stage(archive, &mut transaction, settings)? {
             let name = self.tag.clone().map_or_else(|| name_of(&image, file), Ok)?;
             transaction.set_name(&name, &image.digest);
             match digests.insert(name.clone(), image.digest.clone()) {
@@ -98,7 +102,8 @@ pub(crate) fn load_archive(
     settings: &Settings,
     file: &Path,
 ) -> Result<Vec<Reference>, Diagnostics> {
-    Ok(Load { input: Some(file.to_owned()), tag: None, quiet: false }.load(settings)?)
+    Ok(Load { input: Some(file.to_owned()), tag: None, key: Key::default(), quiet: false }
+        .load(settings)?)
 }
 
 /// An image with no name of its own is named after the archive's file.

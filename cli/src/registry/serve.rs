@@ -67,7 +67,7 @@ impl Serve {
         let scheme = if options.tls.is_some() { "https" } else { "http" };
         let exposure = match (&options.passwords, &options.tls) {
             (None, _) if !self.read_only => {
-                Some(("anybody who can connect can push", "--htpasswd or --read-only"))
+                Some(("anybody who can connect can push new images", "--htpasswd or --read-only"))
             }
             (Some(_), None) => {
                 Some(("passwords cross the network in the clear", "--tls-cert and --tls-key"))

@@ -27,6 +27,7 @@ pub struct Transaction {
     files_made: AtomicU64,
     /// `None` removes the name.
     names: BTreeMap<Reference, Option<Digest>>,
+    expected: Vec<(Reference, Option<Digest>)>,
     kept: Vec<Digest>,
     binaries: BTreeMap<Platform, PathBuf>,
     _against_pruning: Lock,
@@ -47,6 +48,7 @@ impl Store {
             staging,
             files_made: AtomicU64::new(0),
             names: BTreeMap::new(),
+            expected: Vec::new(),
             kept: Vec::new(),
             binaries: BTreeMap::new(),
             _against_pruning: lock,
@@ -136,6 +138,11 @@ impl Transaction {
         self.names.insert(name.clone(), Some(digest.clone()));
     }
 
+    /// Makes the commit fail unless `name` then still means `digest`, or with `None`, nothing.
+    pub fn expect_name(&mut self, name: &Reference, digest: Option<Digest>) {
+        self.expected.push((name.clone(), digest));
+    }
+
     pub fn remove_name(&mut self, name: &Reference) {
         self.names.insert(name.clone(), None);
     }
@@ -173,6 +180,11 @@ impl Transaction {
 
         let _one_writer = Lock::exclusive(&self.root.join("names.lock"))?;
         let mut names = names::read(&self.root)?;
+        for (name, digest) in &self.expected {
+            if names.get(name).map(|it| &it.digest) != digest.as_ref() {
+                return Err(Diagnostic::error(format!("another command has just changed {name}")));
+            }
+        }
         for (name, descriptor) in changes {
             match descriptor {
                 Some(descriptor) => names.insert(name, descriptor),

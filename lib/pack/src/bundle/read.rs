@@ -81,8 +81,16 @@ impl<'a> Bundle<'a> {
         self.read_files(discard)
     }
 
-    /// As [`Self::verify`], staging its images and caulk for other platforms. The caller commits.
+    /// As [`Self::stage`], and gives the images their names.
     pub fn unpack(self, transaction: &mut Transaction) -> Result<Unpacked, Diagnostic> {
+        let images = self.table.images.clone();
+        let unpacked = self.stage(transaction)?;
+        images.iter().for_each(|image| transaction.set_name(&image.name, &image.digest));
+        Ok(unpacked)
+    }
+
+    /// As [`Self::verify`], staging its images and caulk for other platforms. The caller commits.
+    pub fn stage(self, transaction: &mut Transaction) -> Result<Unpacked, Diagnostic> {
         self.require_omitted(transaction.blobs())?;
         let (table, limit, mut texts) =
             (self.table.clone(), self.limits.file_bytes, BTreeMap::new());
@@ -114,7 +122,6 @@ impl<'a> Bundle<'a> {
             let checked =
                 blobs.closure(&image.digest).and_then(|_| check_layers(blobs, &image.digest));
             checked.map_err(|error| error.context(&image.name))?;
-            transaction.set_name(&image.name, &image.digest);
         }
         let text = |path: &str| {
             texts.get(path).cloned().ok_or_else(|| damaged(format!("it lacks {path}")))

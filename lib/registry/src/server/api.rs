@@ -3,6 +3,7 @@
 use std::io::{self, Read, Write};
 
 use super::failure::Failure;
+use super::guests::Guests;
 use super::http::{self, Request, Response};
 use super::library::Library;
 use super::route::{Endpoint, Route};
@@ -14,13 +15,15 @@ pub struct Api {
     library: Library,
     pub(super) uploads: Uploads,
     passwords: Option<Passwords>,
+    guests: Guests,
     read_only: bool,
 }
 
 impl Api {
     pub fn new(Options { store, folder, passwords, read_only, .. }: Options) -> Self {
         let uploads = Uploads::new(store.clone());
-        Self { library: Library::new(store, folder), uploads, passwords, read_only }
+        let (library, guests) = (Library::new(store, folder), Guests::default());
+        Self { library, uploads, passwords, guests, read_only }
     }
 
     /// Answers one client's requests, until it leaves or `may_stay` says no.
@@ -62,7 +65,8 @@ impl Api {
             ("GET", Endpoint::Manifest(version)) => pulls::manifest(library, &name, version, head),
             ("GET", Endpoint::Blob(digest)) => pulls::blob(library, &digest, head),
             ("PUT", Endpoint::Manifest(version)) => {
-                pushes::manifest(library, &name, &version, request)
+                let guests = self.passwords.is_none().then_some(&self.guests);
+                pushes::manifest(library, guests, &name, &version, request)
             }
             ("POST", Endpoint::NewUpload) => uploads.start(&name, request),
             ("GET", Endpoint::Upload(id)) => uploads.status(&name, &id),

@@ -65,6 +65,13 @@ impl Catalog {
         Lookup::Missing
     }
 
+    /// Whether this name for `digest` would hide another image, or make a short name ambiguous.
+    pub(super) fn clashes(&self, name: &Reference, digest: &Digest) -> bool {
+        let origins = self.repositories.get(name.repository()).into_iter().flatten();
+        let mut namesakes = origins.filter_map(|(_, tags)| tags.get(name.tag()?));
+        namesakes.any(|other| other != digest)
+    }
+
     /// Those from the registry that was asked for, and then those that could be.
     fn candidates(&self, name: &str, namespace: Option<&str>) -> [Vec<&Tags>; 2] {
         let whole =

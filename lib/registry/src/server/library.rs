@@ -1,6 +1,6 @@
 //! All that the server has to offer, kept in step with the store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -98,22 +98,15 @@ impl Library {
         depth: Depth,
         stale: Option<&View>,
     ) -> View {
-        let (mut catalog, mut folders) = (Catalog::default(), BTreeMap::new());
-        named.iter().for_each(|(name, image)| catalog.add(name, &image.digest));
+        let mut folders = BTreeMap::new();
         for (_, Descriptor { digest, .. }) in &named {
-            for container in self.store.blobs().container_images(digest).unwrap_or_default() {
-                container.name.parse().iter().for_each(|name| catalog.add(name, &container.digest));
-            }
             let known = stale.and_then(|view| view.folders.get(digest)).cloned();
             let found =
                 known.or_else(|| (depth == Depth::InsideImages).then(|| self.folders_in(digest)));
             folders.extend(found.map(|found| (digest.clone(), found)));
         }
-        let in_images = folders.values().flatten().flat_map(Distribution::names);
-        for (name, digest) in in_folder.iter().cloned().chain(in_images) {
-            catalog.add_from_folder(&name, &digest);
-        }
-        View { named, in_folder, catalog, folders }
+        let view = View { named, in_folder, catalog: Catalog::default(), folders };
+        View { catalog: view.catalog_of(&self.store, |_, _| true), ..view }
     }
 
     fn folders_in(&self, image: &Digest) -> Vec<Distribution> {
@@ -122,6 +115,31 @@ impl Library {
             .iter()
             .filter_map(|it| Distribution::in_image(self.store.tree(it).ok()?))
             .collect()
+    }
+}
+
+impl View {
+    /// What is served of the folder, and of those of the store's images that are `wanted`.
+    pub(super) fn catalog_of(
+        &self,
+        store: &Store,
+        wanted: impl Fn(&Reference, &Digest) -> bool,
+    ) -> Catalog {
+        let named = || self.named.iter().filter(|(name, image)| wanted(name, &image.digest));
+        let mut catalog = Catalog::default();
+        named().for_each(|(name, image)| catalog.add(name, &image.digest));
+        for (_, image) in named() {
+            for container in store.blobs().container_images(&image.digest).unwrap_or_default() {
+                container.name.parse().iter().for_each(|name| catalog.add(name, &container.digest));
+            }
+        }
+        let digests: BTreeSet<&Digest> = named().map(|(_, image)| &image.digest).collect();
+        let folders = digests.into_iter().filter_map(|digest| self.folders.get(digest)).flatten();
+        let in_images = folders.flat_map(Distribution::names);
+        for (name, digest) in self.in_folder.iter().cloned().chain(in_images) {
+            catalog.add_from_folder(&name, &digest);
+        }
+        catalog
     }
 }
 

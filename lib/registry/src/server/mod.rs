@@ -7,6 +7,7 @@ mod api;
 mod catalog;
 mod failure;
 mod folder;
+mod guests;
 mod http;
 mod library;
 mod listen;
@@ -39,7 +40,7 @@ pub struct Options {
     /// Where to look for `docker/registry/v2` or `registry/docker/registry/v2`, to serve that too.
     pub folder: Option<PathBuf>,
     pub tls: Option<Tls>,
-    /// With none, everybody is let in.
+    /// With none, everybody is let in, and no push replaces an image that was there.
     pub passwords: Option<Passwords>,
     pub read_only: bool,
     /// Each takes a thread and up to two open files.

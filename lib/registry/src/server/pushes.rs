@@ -6,6 +6,7 @@ use caulk_image::{Digest, Reference};
 use caulk_oci::{Descriptor, Document, Transaction};
 
 use super::failure::Failure;
+use super::guests::Guests;
 use super::http::{Request, Response};
 use super::library::{Depth, Library};
 use super::route::Version;
@@ -13,8 +14,10 @@ use super::route::Version;
 /// The size that the distribution specification asks every registry to take.
 pub(super) const MOST_MANIFEST_BYTES: u64 = 4 << 20;
 
+/// `guests` is given for a client that has not logged in.
 pub(super) fn manifest(
     library: &Library,
+    guests: Option<&Guests>,
     name: &str,
     version: &Version,
     request: &mut Request<'_>,
@@ -23,14 +26,16 @@ pub(super) fn manifest(
     let document = Document::parse(&bytes).map_err(|error| invalid(error.message))?;
     let mut transaction = library.store.begin()?;
     let digest = transaction.put("", &bytes[..])?.digest;
+    let mut named = None;
     match version {
         Version::Digest(expected) if *expected == digest => transaction.keep(&digest),
         Version::Digest(_) => {
             return Err(Failure::new(400, "DIGEST_INVALID", format!("the manifest is {digest}")));
         }
         Version::Tag(tag) => {
-            let named = format!("{name}:{tag}").parse::<Reference>();
-            transaction.set_name(&named.map_err(|error| invalid(error.to_string()))?, &digest);
+            let parsed = format!("{name}:{tag}").parse::<Reference>();
+            let parsed = parsed.map_err(|error| invalid(error.to_string()))?;
+            transaction.set_name(named.insert(parsed), &digest);
         }
     }
     match document {
@@ -47,7 +52,10 @@ pub(super) fn manifest(
         }
     }
     transaction.blobs().closure(&digest).map_err(|error| invalid(error.message))?;
-    transaction.commit()?;
+    match guests.zip(named) {
+        Some((guests, name)) => guests.commit(library, &name, &digest, transaction)?,
+        None => transaction.commit()?,
+    }
     Ok(Response::new(201)
         .header("Location", format!("/v2/{name}/manifests/{digest}"))
         .header("Docker-Content-Digest", digest))
