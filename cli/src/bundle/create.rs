@@ -94,7 +94,7 @@ impl Create {
         let secrets = settings.secrets()?;
         let loaded = self
             .file
-            .load_with(settings, &secrets, &self.access)?
+            .load_afresh(settings, &secrets, &self.access)?
             .ok_or_else(|| Diagnostic::error("no Clusterfile was given"))?;
         loaded.not_applicable.map_or(Ok(()), Err)?;
         let mut platforms = self.platforms.clone();

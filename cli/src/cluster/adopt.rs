@@ -47,7 +47,8 @@ impl Adopt {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let (context, console) = (super::context(settings)?, Console::new());
         let (login, execution) = (self.login.ssh(), Execution::taking_over(self.take_over));
-        let Some((loaded, path)) = self.file.load(settings)?.zip(self.file.file) else {
+        let loaded = self.file.load(settings, &self.which)?;
+        let Some(((loaded, draws), path)) = loaded.zip(self.file.file) else {
             let masters = addresses(&self.masters, &settings.limits)?;
             let spec = Spec {
                 ssh: login.clone(),
@@ -73,13 +74,18 @@ impl Adopt {
         let found = Found::among(&context, &reached, &console).ok().flatten();
         if let Some(found) = found.filter(|found| !own.knows(found)) {
             let name = self.which.cluster.unwrap_or_else(|| found.name.clone());
-            let (found, file) = (Some(found), Some((spec, loaded.concealed)));
+            // Random values that did not follow from the cluster's seed are not its secrets.
+            let is_seeded = own.name() == &name && own.draws().is_some();
+            let is_true = is_seeded || !draws.is_some_and(|it| it.gave_random_values());
+            let concealed = if is_true { loaded.concealed } else { Default::default() };
+            let (found, file) = (Some(found), Some((spec, concealed)));
             return fetch(&context, &name, FetchRequest { found, file, login }, &execution);
         }
         let (concealed, remembered) = (loaded.concealed, loaded.remembered);
         let request =
             AdoptRequest { name: path.display().to_string(), spec, concealed, remembered, login };
-        change(super::lock(&context, &name)?, Request::Adopt(Box::new(request)), &execution, false)
+        let cluster = super::lock(&context, &name)?.with_draws(draws.as_deref());
+        change(cluster, Request::Adopt(Box::new(request)), &execution, false)
     }
 }
 

@@ -1,16 +1,17 @@
 //! `caulk apply`, and the options that `plan` shares with it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use caulk_base::{Diagnostics, Source};
 use caulk_engine::{ApplyRequest, Request, RunRequest};
 use caulk_oci::Transaction;
-use caulk_spec::{ClusterName, Clusterfile};
+use caulk_spec::{ClusterName, Draws};
 use clap::Args;
 
 use super::change::change;
 use super::options::{
-    EnvOptions, Execution, FileOptions, HostOptions, IgnoredChecks, Login, Which,
+    EnvOptions, Execution, FileOptions, HostOptions, IgnoredChecks, Loaded, Login, Which,
 };
 use crate::settings::Settings;
 use crate::{bundle, images, terminal};
@@ -82,16 +83,17 @@ pub(super) struct Requested {
     pub(super) request: Request,
     /// The images of a bundle, which are not in the store yet.
     pub(super) bundled: Option<Transaction>,
+    draws: Option<Arc<Draws>>,
 }
 
 impl Apply {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let force = self.wanted.force;
-        let Requested { name, request, bundled } = self.wanted.request(settings)?;
+        let Requested { name, request, bundled, draws } = self.wanted.request(settings)?;
         bundled.map(Transaction::commit).transpose()?;
         let context = super::context(settings)?;
         let cluster = super::lock(&context, &name)?.ignoring(self.ignored.checks());
-        change(cluster, request, &self.execution, force)
+        change(cluster.with_draws(draws.as_deref()), request, &self.execution, force)
     }
 }
 
@@ -102,7 +104,7 @@ impl Wanted {
             self.file.file = Some(default.to_owned());
         }
         let mut name = self.which.name();
-        let (mut file, mut concealed) = Default::default();
+        let (mut file, mut concealed, mut draws) = Default::default();
         let (loaded, bundled) = match &self.bundle {
             Some(path) => {
                 self.load_bundle(path, settings).map(|(file, images)| (Some(file), Some(images)))?
@@ -110,12 +112,12 @@ impl Wanted {
             None if self.key.is_typed() => {
                 crate::args::misuse("--key is the key of a --bundle; an SSH key is given with -i")
             }
-            None => (self.file.load(settings)?, None),
+            None => (self.file.load(settings, &self.which)?, None),
         };
-        if let Some((loaded, path)) = loaded.zip(self.file.file.or(self.bundle)) {
+        if let Some(((loaded, drawn), path)) = loaded.zip(self.file.file.or(self.bundle)) {
             loaded.not_applicable.map_or(Ok(()), Err)?;
             name = self.which.cluster.unwrap_or_else(|| loaded.cluster.name().clone());
-            concealed = loaded.concealed;
+            (concealed, draws) = (loaded.concealed, drawn);
             file = Some((path.display().to_string(), loaded.cluster.spec));
         } else if self.prune {
             crate::args::misuse("--prune needs a Clusterfile to compare with");
@@ -131,7 +133,7 @@ impl Wanted {
             force: self.force,
             from_start: self.from_start,
         };
-        Ok(Requested { name, request: Request::Apply(Box::new(request)), bundled })
+        Ok(Requested { name, request: Request::Apply(Box::new(request)), bundled, draws })
     }
 
     /// The same options, as `run` takes them. The request names no image yet.
@@ -156,17 +158,18 @@ impl Wanted {
         &self,
         path: &Path,
         settings: &Settings,
-    ) -> Result<(Clusterfile, Transaction), Diagnostics> {
+    ) -> Result<(Loaded, Transaction), Diagnostics> {
         // A slip in a corrected file is found before the long read.
-        let corrected = self.file.file.as_ref().map(|_| self.file.load(settings)).transpose()?;
+        let corrected =
+            self.file.file.as_ref().map(|_| self.file.load(settings, &self.which)).transpose()?;
         let mut images = images::open_store(settings)?.begin()?;
         let unpacked = bundle::unpack(path, &self.key, &mut images, settings)?;
-        let mut loaded = match corrected.flatten() {
+        let (mut loaded, draws) = match corrected.flatten() {
             Some(corrected) => corrected,
             None => {
                 let name = format!("{}/Clusterfile", path.display());
-                self.file
-                    .load_alone(&Source::decode(name, &unpacked.clusterfile)?, &settings.limits)?
+                let source = Source::decode(name, &unpacked.clusterfile)?;
+                (self.file.load_alone(&source, &settings.limits)?, None)
             }
         };
         if loaded.cluster.spec.reference_to_secret().is_some() {
@@ -176,6 +179,6 @@ impl Wanted {
             loaded.concealed.extend(&secrets);
         }
         unpacked.inputs.substitute(&mut loaded.cluster.spec)?.iter().for_each(terminal::report);
-        Ok((loaded, images))
+        Ok(((loaded, draws), images))
     }
 }

@@ -64,7 +64,7 @@ impl Check {
     fn report(self, settings: &Settings) -> Result<CheckReport, Diagnostics> {
         let (mut context, ignored) = (super::context(settings)?, self.ignored.checks());
         if self.images.is_empty() && self.hosts.is_empty() {
-            let Requested { name, request, bundled } = self.wanted.request(settings)?;
+            let Requested { name, request, bundled, .. } = self.wanted.request(settings)?;
             if let Some(images) = &bundled {
                 context.store = images.preview()?;
             }

@@ -42,8 +42,8 @@ pub(super) enum Syntax {
 
 impl Config {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
-        let (name, mut spec) = match self.file.load(settings)? {
-            Some(loaded) => {
+        let (name, mut spec) = match self.file.load(settings, &self.which)? {
+            Some((loaded, _)) => {
                 if let Some(field) = &self.explain {
                     return Ok(super::explain::print(&loaded.explain(field)?, self.output)?);
                 }

@@ -46,7 +46,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(super) fn run(self, settings: &Settings) -> Outcome {
-        let Requested { name, request, bundled } = self.wanted.request(settings)?;
+        let Requested { name, request, bundled, .. } = self.wanted.request(settings)?;
         let mut context = super::context(settings)?;
         if let Some(images) = &bundled {
             context.store = images.preview()?;

@@ -8,6 +8,7 @@ mod catalog;
 mod cluster;
 mod conduct;
 mod context;
+mod draws;
 mod drift;
 mod execute;
 mod fleet;

@@ -59,9 +59,14 @@ impl<'a> Cluster<'a> {
         if proposal.intent.goal.adopts {
             proposal.discover(observer)?;
         }
+        proposal.cluster.record.set_template_times(jiff::Timestamp::now(), proposal.intent.force);
         proposal.replan()?;
         if mode == Mode::Online {
             proposal.observe(observer)?;
+        }
+        if proposal.plan.is_empty() {
+            // Nothing is rendered with the new times, so they are no reason to change the record.
+            proposal.cluster.record.template_times = proposal.before.template_times.clone();
         }
         proposal.plan.warnings.iter().for_each(|warning| observer.notice(warning));
         Ok(proposal)

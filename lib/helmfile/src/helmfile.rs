@@ -5,6 +5,7 @@ use std::sync::Arc;
 use caulk_base::Diagnostic;
 use caulk_layers::{Layers, Machine, Outside, Reporter, Settings};
 use caulk_secrets::Secrets;
+use caulk_template::Fixed;
 
 use crate::Options;
 
@@ -25,23 +26,23 @@ impl Helmfile {
     }
 
     /// One that came in an image. It reaches only what `confine` leaves of this machine, and its
-    /// random values follow from `seed`.
+    /// random values and its time are `fixed`.
     pub(crate) fn confined(
         mut options: Options,
         reporter: Reporter,
-        seed: [u8; 32],
+        fixed: Fixed,
         confine: impl FnOnce(Machine) -> Arc<dyn Outside>,
     ) -> Result<Self, Diagnostic> {
         // The image does not choose a program or a folder of this machine.
         "helm".clone_into(&mut options.helm_binary);
         options.env.retain(|(name, _)| name != "HELMFILE_TEMPDIR");
-        Self::assemble(options, reporter, Some(seed), confine)
+        Self::assemble(options, reporter, Some(fixed), confine)
     }
 
     fn assemble(
         options: Options,
         reporter: Reporter,
-        seed: Option<[u8; 32]>,
+        fixed: Option<Fixed>,
         outside: impl FnOnce(Machine) -> Arc<dyn Outside>,
     ) -> Result<Self, Diagnostic> {
         let options = options.completed();
@@ -59,7 +60,7 @@ impl Helmfile {
             limits,
             http: options.http.clone(),
             refuses_exec: refuses_insecure,
-            is_confined: seed.is_some(),
+            is_confined: fixed.is_some(),
         }));
         let settings = Settings {
             folder: options.folder.clone(),
@@ -68,7 +69,8 @@ impl Helmfile {
             renders_every_file: options.variable("HELMFILE_RENDER_YAML") == Some("true"),
             refuses_insecure,
             debug: options.debug,
-            seed,
+            fixed,
+            draws: None,
         };
         let passing = || Arc::new(caulk_fetch::Cache::new(None, options.http.clone()));
         let cache = options.cache.clone().unwrap_or_else(passing);

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use caulk_base::{Diagnostic, Limits, Source};
+use caulk_template::{Draws, Fixed};
 use caulk_yaml::Node;
 
 use crate::decoy::Gate;
@@ -23,8 +24,10 @@ pub struct Settings {
     pub refuses_insecure: bool,
     /// Whether to report what `missingFileHandler: Debug` passes over.
     pub debug: bool,
-    /// For files that came in an image: random values follow from it, and no name is looked up.
-    pub seed: Option<[u8; 32]>,
+    /// For files that came in an image: it gives random values and the time, and no name is looked up.
+    pub fixed: Option<Fixed>,
+    /// For a Clusterfile: it gives random values and the time.
+    pub draws: Option<Arc<Draws>>,
 }
 
 /// A message, and the file and offset that it is about.

@@ -13,6 +13,7 @@ mod model;
 pub mod record;
 
 pub use address::{Address, is_host_name};
+pub use caulk_template::Draws;
 pub use command::{Command, Program, Remark, quote};
 pub use concealed::Concealed;
 pub use credentials::{Credentials, KeyPair, Secret};

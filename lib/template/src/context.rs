@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use caulk_base::{Source, did_you_mean};
+use caulk_base::{Source, Span, did_you_mean};
+use jiff::Timestamp;
 
 use crate::error::Result;
 use crate::eval::{self, Output};
@@ -20,7 +21,9 @@ pub struct Context<'a> {
     steps: usize,
     depth: usize,
     pub(crate) patterns: Patterns,
-    pub(crate) random: Random,
+    random: Random,
+    /// The call that is being made, where `draws` needs it, and whether `random` is its own yet.
+    call: Option<(Span, bool)>,
 }
 
 /// The size of a value, with shared parts counted each time they occur.
@@ -34,11 +37,34 @@ impl<'a> Context<'a> {
     pub(crate) fn new(options: &'a Options) -> Self {
         let (templates, patterns) = Default::default();
         let random = Random::new(options.seed);
-        Self { options, templates, steps: 0, depth: 0, patterns, random }
+        Self { options, templates, steps: 0, depth: 0, patterns, random, call: None }
     }
 
     pub fn options(&self) -> &'a Options {
         self.options
+    }
+
+    pub(crate) fn begin_call(&mut self, name: &Span) {
+        if self.options.draws.is_some() {
+            self.call = Some((name.clone(), false));
+        }
+    }
+
+    pub(crate) fn random(&mut self) -> &mut Random {
+        if let Some((draws, (call, is_seeded))) =
+            self.options.draws.as_ref().zip(self.call.as_mut())
+            && !std::mem::replace(is_seeded, true)
+        {
+            self.random = Random::new(Some(draws.next_seed(call)));
+        }
+        &mut self.random
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        match self.options.draws.as_ref().zip(self.call.as_ref()) {
+            Some((draws, (call, _))) => draws.time(call),
+            None => self.options.now.unwrap_or_else(Timestamp::now),
+        }
     }
 
     /// Renders another text within the same limits. Its definitions join the known ones.

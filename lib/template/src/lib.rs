@@ -4,6 +4,7 @@
 //! call, and [`set_value`] reads helm's `--set`. `docs/templates.md` describes the language.
 
 mod context;
+mod draws;
 mod error;
 mod eval;
 mod functions;
@@ -16,9 +17,10 @@ mod syntax;
 mod value;
 
 pub use context::Context;
+pub use draws::Draws;
 pub use error::TemplateError;
 pub use functions::{Function, Functions, Int, Rest, Tree, satisfies};
-pub use options::{MissingKey, Options};
+pub use options::{Fixed, MissingKey, Options};
 pub use render::{on_deep_stack, render, render_bytes, render_source};
 pub use set_value::set_value;
 pub use value::{Element, IntType, List, Map, Object, Text, Value};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use caulk_base::{Limits, Source};
 
-use crate::Functions;
+use crate::{Draws, Functions};
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -14,6 +14,8 @@ pub struct Options {
     pub seed: Option<[u8; 32]>,
     /// When set, the clock stands still at this time.
     pub now: Option<jiff::Timestamp>,
+    /// When set, it gives the random values and the time, in place of `seed` and `now`.
+    pub draws: Option<Arc<Draws>>,
     /// The zone that templates call `Local`. UTC if unset.
     pub time_zone: Option<jiff::tz::TimeZone>,
     pub missing_key: MissingKey,
@@ -22,6 +24,14 @@ pub struct Options {
     pub functions: Functions,
     /// Texts whose definitions the template can use.
     pub helpers: Vec<Arc<Source>>,
+}
+
+/// What makes an image's templates give one cluster the same bytes each time.
+#[derive(Clone, Copy, Default)]
+pub struct Fixed {
+    pub seed: [u8; 32],
+    /// With none, the clock runs.
+    pub now: Option<jiff::Timestamp>,
 }
 
 /// What `.key` gives when a map lacks the key: Go's `missingkey` option.

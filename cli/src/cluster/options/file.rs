@@ -3,15 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use caulk_base::{Diagnostic, Diagnostics, Limits, Source};
-use caulk_layers::{Layers, Machine, Typing};
+use caulk_base::{Diagnostic, Diagnostics, Limits, Source, input};
+use caulk_engine::Cluster;
+use caulk_fetch::Cache;
+use caulk_layers::{Layers, Machine, Reporter, Typing};
 use caulk_secrets::Secrets;
-use caulk_spec::{Clusterfile, Config, Loader, load_configs};
+use caulk_spec::{Clusterfile, Config, Draws, Loader, load_configs};
 use clap::Args;
 
+use super::Which;
+use crate::cluster::context;
 use crate::registry::Access;
 use crate::settings::{self, Settings};
 use crate::terminal;
+
+/// A file, and what gave its templates random values or the time, if they asked for any.
+pub(in crate::cluster) type Loaded = (Clusterfile, Option<Arc<Draws>>);
 
 #[derive(Args)]
 pub(crate) struct FileOptions {
@@ -51,31 +58,55 @@ pub(crate) struct ConfigFiles {
 }
 
 impl FileOptions {
-    /// Loads the file, if one is named, and prints its warnings.
-    pub(crate) fn load(&self, settings: &Settings) -> Result<Option<Clusterfile>, Diagnostics> {
-        self.load_with(settings, &settings.secrets()?, &Access::default())
+    /// Loads the file, if one is named, and prints its warnings. Its templates get the random
+    /// values and the times that they had before in the cluster that it is for.
+    pub(in crate::cluster) fn load(
+        &self,
+        settings: &Settings,
+        which: &Which,
+    ) -> Result<Option<Loaded>, Diagnostics> {
+        let secrets = &settings.secrets()?;
+        let Some(mut inputs) = self.inputs(settings, secrets, &Access::default())? else {
+            return Ok(None);
+        };
+        let mut draws = Arc::new(Draws::fresh()?);
+        let mut loaded = inputs.load(&draws, Arc::new(|it| terminal::report(&it)));
+        // Only the loaded file says which cluster that is.
+        if let Some(first) = loaded.as_ref().ok().filter(|_| draws.was_used()) {
+            let name = which.cluster.as_ref().unwrap_or(first.cluster.name());
+            if let Some(kept) = Cluster::open(&context(settings)?, name)?.draws() {
+                draws = Arc::new(kept);
+                loaded = inputs.load(&draws, Arc::new(drop));
+            }
+        }
+        Ok(Some((announced(loaded, secrets)?, draws.was_used().then_some(draws))))
     }
 
-    pub(crate) fn load_with(
+    /// For a file that goes elsewhere, and must not take along the passwords of a cluster here.
+    pub(crate) fn load_afresh(
         &self,
         settings: &Settings,
         secrets: &Arc<Secrets>,
         access: &Access,
     ) -> Result<Option<Clusterfile>, Diagnostics> {
-        let Some(path) = &self.file else { return Ok(self.check_unused().map(|()| None)?) };
-        let limits = settings.limits;
-        let machine = Machine {
+        let Some(mut inputs) = self.inputs(settings, secrets, access)? else { return Ok(None) };
+        let loaded = inputs.load(&Arc::new(Draws::fresh()?), Arc::new(|it| terminal::report(&it)));
+        announced(loaded, secrets).map(Some)
+    }
+
+    fn inputs(
+        &self,
+        settings: &Settings,
+        secrets: &Arc<Secrets>,
+        access: &Access,
+    ) -> Result<Option<Inputs>, Diagnostic> {
+        let Some(path) = &self.file else { return self.check_unused().map(|()| None) };
+        Ok(Some(Inputs {
+            loader: self.loader(&settings.limits)?,
+            source: read(path, &settings.limits)?,
             cache: Arc::new(access.cache(settings)?),
             secrets: Arc::clone(secrets),
-            limits,
-            reporter: Arc::new(|diagnostic| terminal::report(&diagnostic)),
-        };
-        let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
-        let env = settings::variables();
-        let shared = caulk_layers::Settings { folder, env, limits, ..Default::default() };
-        let layers = Some(Layers::new(shared, Arc::new(machine)));
-        let loaded = Loader { layers, ..self.loader(&limits)? }.load(&read(path, &limits)?);
-        Ok(Some(announced(loaded, secrets)?))
+        }))
     }
 
     /// A file that came from elsewhere, and may reach nothing on this machine.
@@ -97,6 +128,7 @@ impl FileOptions {
             state_values: strings.chain(guessed).collect(),
             environment: self.environment.clone(),
             layers: None,
+            draws: None,
             process_env: settings::variables(),
             config_files: read_all(&self.configs.config_file, limits)?,
         })
@@ -114,6 +146,28 @@ impl FileOptions {
         flags.iter().find(|(_, is_absent)| !is_absent).map_or(Ok(()), |(flag, _)| {
             Err(Diagnostic::error(format!("{flag} needs a Clusterfile")).help("name one with -f"))
         })
+    }
+}
+
+/// What is read once, since it may come from a pipe, however often the file is loaded.
+struct Inputs {
+    source: Arc<Source>,
+    loader: Loader,
+    cache: Arc<Cache>,
+    secrets: Arc<Secrets>,
+}
+
+impl Inputs {
+    fn load(&mut self, draws: &Arc<Draws>, reporter: Reporter) -> Result<Clusterfile, Diagnostics> {
+        let (limits, draws) = (self.loader.limits, Some(Arc::clone(draws)));
+        let (cache, secrets) = (Arc::clone(&self.cache), Arc::clone(&self.secrets));
+        let machine = Machine { cache, secrets, limits, reporter };
+        let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
+        let env = settings::variables();
+        self.loader.draws.clone_from(&draws);
+        let shared = caulk_layers::Settings { folder, env, limits, draws, ..Default::default() };
+        self.loader.layers = Some(Layers::new(shared, Arc::new(machine)));
+        self.loader.load(&self.source)
     }
 }
 
@@ -143,6 +197,7 @@ impl ConfigFiles {
 
 fn read(path: &Path, limits: &Limits) -> Result<Arc<Source>, Diagnostic> {
     if path == Path::new("-") {
+        input::note(Path::new("/dev/stdin"));
         Source::from_reader("standard input".to_owned(), std::io::stdin().lock(), limits.file_bytes)
     } else {
         Source::read(path, limits.file_bytes)

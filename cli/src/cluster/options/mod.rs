@@ -16,8 +16,8 @@ use clap::Args;
 pub(super) use checks::IgnoredChecks;
 pub(super) use env::{EnvOptions, SetEnv};
 pub(super) use execution::Execution;
-pub(super) use file::ConfigFiles;
 pub(crate) use file::FileOptions;
+pub(super) use file::{ConfigFiles, Loaded};
 pub(super) use hosts::{ChosenHosts, HostOptions, Login, addresses};
 
 #[derive(Args)]
@@ -46,13 +46,13 @@ impl Which {
     }
 }
 
-/// The value of an `-o` that names a file for keys, which is written aside and renamed in.
+/// The value of an `-o` that names a file for keys.
 pub(super) fn private_file(text: &str) -> Result<PathBuf, String> {
     if ["", "-", "json", "text", "yaml"].contains(&text) {
         return Err("here -o takes the path of a file, such as ./edge".to_owned());
     }
-    match std::fs::symlink_metadata(text) {
-        Ok(metadata) if !metadata.is_file() => Err("it is not a plain file".to_owned()),
+    match std::fs::metadata(text) {
+        Ok(metadata) if metadata.is_dir() => Err("it is a folder, not a plain file".to_owned()),
         _ => Ok(text.into()),
     }
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError};
 
 use caulk_base::{Diagnostic, Source, Span};
-use caulk_template::{Functions, MissingKey, Options, TemplateError, Value};
+use caulk_template::{Fixed, Functions, MissingKey, Options, TemplateError, Value};
 use sha2::{Digest, Sha256};
 
 pub use self::record::Record;
@@ -47,12 +47,12 @@ impl Layers {
             return Ok(Arc::clone(source));
         }
         let mut options = self.renderer(folder)?;
-        if let Some(seed) = self.settings.seed {
+        if let Some(Fixed { seed, now }) = self.settings.fixed {
             // No two files, parts or releases get the same values, and each keeps its own.
             let place = Span::new(source, 0..0).to_string();
             let own = [&[place][..], &data::release_of(data)].concat().join("\n");
             let seed = Some(Sha256::new().chain_update(seed).chain_update(own).finalize().into());
-            options = Arc::new(Options { seed, ..Options::clone(&options) });
+            options = Arc::new(Options { seed, now, ..Options::clone(&options) });
         }
         Ok(caulk_template::render_source(source, data, &options)?)
     }
@@ -71,7 +71,7 @@ impl Layers {
         let mut functions = Functions::default();
         commands::register(&mut functions, &place);
         data::register(&mut functions);
-        if self.settings.seed.is_some() {
+        if self.settings.fixed.is_some() {
             functions.add("getHostByName", |_: String| -> Result<String, TemplateError> {
                 Err("an image's helmfile looks up no name from this machine".into())
             });
@@ -85,6 +85,7 @@ impl Layers {
             env: self.settings.env.clone(),
             missing_key: MissingKey::Error,
             limits: self.settings.limits,
+            draws: self.settings.draws.clone(),
             functions,
             helpers: helpers.collect::<Result<_, _>>()?,
             ..Options::default()

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use caulk_base::{Diagnostic, Limits, RelPath, Source, did_you_mean};
 use caulk_image::{App, FileKind};
 use caulk_spec::Env;
+use caulk_template::Fixed;
 use caulk_yaml::{Node, parse};
 
 use super::Rendering;
@@ -108,9 +109,9 @@ impl<'a> Folder<'a> {
         self.paths().into_iter().filter_map(read).collect()
     }
 
-    /// The env and the limits of its templates, and a seed for their random values.
-    pub(crate) fn means(&self) -> (&'a Env, Limits, [u8; 32]) {
-        (self.rendering.env, *self.rendering.limits, self.rendering.seed)
+    /// The env and the limits of its templates, and what fixes their random values and time.
+    pub(crate) fn means(&self) -> (&'a Env, Limits, Fixed) {
+        (self.rendering.env, *self.rendering.limits, self.rendering.fixed)
     }
 
     pub(super) fn source(&self, path: &RelPath) -> Result<Arc<Source>, Diagnostic> {

@@ -12,6 +12,7 @@ mod template;
 use caulk_base::{Diagnostic, Limits, RelPath};
 use caulk_image::App;
 use caulk_spec::{AppFile, Config, Env};
+use caulk_template::Fixed;
 
 pub(crate) use app_file::arguments_of;
 pub(crate) use config::{check_configs, configs_for};
@@ -24,13 +25,13 @@ use crate::Image;
 pub(crate) struct Rendering<'a> {
     image: &'a Image,
     env: &'a Env,
-    seed: [u8; 32],
+    fixed: Fixed,
     limits: &'a Limits,
 }
 
 impl<'a> Rendering<'a> {
-    pub(crate) fn new(image: &'a Image, env: &'a Env, seed: [u8; 32], limits: &'a Limits) -> Self {
-        Self { image, env, seed, limits }
+    pub(crate) fn new(image: &'a Image, env: &'a Env, fixed: Fixed, limits: &'a Limits) -> Self {
+        Self { image, env, fixed, limits }
     }
 
     /// Renders one app's folder, or all that lies outside the apps' folders.

@@ -75,12 +75,13 @@ impl Folder<'_> {
     ) -> Result<(), Diagnostic> {
         let env = &Env::layered([self.rendering.env].into_iter().chain(self.arguments.get(output)));
         let seed = Sha256::new()
-            .chain_update(self.rendering.seed)
+            .chain_update(self.rendering.fixed.seed)
             .chain_update(output.as_str())
             .finalize();
         let options = Options {
             env: env.exported(),
             seed: Some(seed.into()),
+            now: self.rendering.fixed.now,
             limits: *self.rendering.limits,
             ..Options::default()
         };

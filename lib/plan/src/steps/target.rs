@@ -7,6 +7,7 @@ use caulk_base::Diagnostic;
 use caulk_image::{App, Digest};
 use caulk_spec::record::{Fingerprint, HostId, Success};
 use caulk_spec::{Command, Config, Entry, Env};
+use caulk_template::Fixed;
 use serde_json::{Value, json};
 use sha2::{Digest as _, Sha256};
 
@@ -114,7 +115,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Random values in templates stay the same for one entry, and where `per_host`, one host.
+    /// Random values and the time stay the same for one entry, and where `per_host`, one host.
     pub(super) fn rendering<'t>(
         &self,
         target: &'t Target<'_>,
@@ -127,6 +128,7 @@ impl<'a> Planner<'a> {
         let host = per_host.then_some(target.host);
         let seed =
             Sha256::digest(json!([self.inputs.template_seed, target.entry.id(), host]).to_string());
-        Rendering::new(&target.image, env, seed.into(), self.inputs.limits)
+        let now = self.inputs.record.template_times.of(target.entry.id(), host);
+        Rendering::new(&target.image, env, Fixed { seed: seed.into(), now }, self.inputs.limits)
     }
 }

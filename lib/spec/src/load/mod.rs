@@ -63,6 +63,8 @@ pub struct Loader {
     pub layers: Option<Layers>,
     /// What a template's `env` function sees.
     pub process_env: Vec<(String, String)>,
+    /// The random values and the time of a template that is not layered.
+    pub draws: Option<Arc<caulk_template::Draws>>,
     /// More documents, which are never templates.
     pub config_files: Vec<Arc<Source>>,
 }

@@ -26,8 +26,12 @@ pub(super) fn render(source: &Arc<Source>, loader: &Loader) -> Result<Arc<Source
     if !source.text().contains("{{") {
         return Ok(source.clone());
     }
-    let options =
-        Options { env: loader.process_env.clone(), limits: loader.limits, ..Options::default() };
+    let options = Options {
+        env: loader.process_env.clone(),
+        limits: loader.limits,
+        draws: loader.draws.clone(),
+        ..Options::default()
+    };
     let rendered = caulk_template::render_source(source, &Value::from_node(&data), &options)?;
     match rendered.text().find(NO_VALUE) {
         None => Ok(rendered),

@@ -11,6 +11,7 @@ mod intent;
 mod kubernetes;
 mod run;
 mod step;
+mod times;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -25,6 +26,7 @@ pub use event::{Event, Gains};
 pub use kubernetes::{KubernetesState, Marks, Node};
 pub use run::RunId;
 pub use step::{Attempt, Fingerprint, PlacedFile, StepKey, StepKind, StepState, Success};
+pub use times::TemplateTimes;
 
 use crate::{Address, ClusterName, Command, Secret, Spec, Ssh, is_default};
 
@@ -64,6 +66,8 @@ pub struct Record {
     pub api_servers: BTreeMap<String, ApiServer>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub custody: Custody,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub template_times: TemplateTimes,
 }
 
 /// Stays with a host when its address is spelt another way, and is never given to another.
@@ -144,6 +148,7 @@ impl Record {
             kubernetes: None,
             api_servers: BTreeMap::new(),
             custody: Custody::default(),
+            template_times: TemplateTimes::default(),
         }
     }
 

@@ -103,6 +103,7 @@ impl<'a> Frame<'a, '_> {
             arguments.push(self.argument(operand, dot)?);
         }
         arguments.extend(inputs.piped.map(Argument::from));
+        self.context.begin_call(name);
         let result = function.call(self.context, arguments);
         result.map(Some).map_err(|error| error.in_call(name.text(), name))
     }

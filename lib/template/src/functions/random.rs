@@ -30,7 +30,7 @@ pub(super) fn register(functions: &mut Functions) {
         if end <= least {
             return Err("the second number must be greater than the first".into());
         }
-        context.random.below(end.abs_diff(least)).map(|n| Int(least.wrapping_add_unsigned(n)))
+        context.random().below(end.abs_diff(least)).map(|n| Int(least.wrapping_add_unsigned(n)))
     });
     functions.add("shuffle", shuffle);
     functions.add("uuidv4", uuid);
@@ -86,7 +86,7 @@ fn bytes(context: &mut Context<'_>, count: usize) -> Result<Vec<u8>> {
     context.allow_bytes(count)?;
     context.spend(count)?;
     let mut bytes = vec![0; count];
-    context.random.fill(&mut bytes).map(|()| bytes)
+    context.random().fill(&mut bytes).map(|()| bytes)
 }
 
 fn text(context: &mut Context<'_>, length: usize, class: Class) -> Result<Vec<u8>> {
@@ -102,13 +102,13 @@ fn shuffle(context: &mut Context<'_>, text: String) -> Result<String> {
     context.spend(text.len())?;
     let mut characters: Vec<char> = text.chars().collect();
     for last in (1..characters.len()).rev() {
-        characters.swap(last, context.random.below(last as u64 + 1)? as usize);
+        characters.swap(last, context.random().below(last as u64 + 1)? as usize);
     }
     Ok(characters.into_iter().collect())
 }
 
 fn uuid(context: &mut Context<'_>) -> Result<String> {
-    let mut bytes: [u8; 16] = context.random.array()?;
+    let mut bytes: [u8; 16] = context.random().array()?;
     bytes[6] = bytes[6] & 0x0f | 0x40;
     bytes[8] = bytes[8] & 0x3f | 0x80;
     Ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&bytes[group])).join("-"))

@@ -46,7 +46,7 @@ pub fn collect(options: Options, kube_version: Option<&str>) -> Result<Collectio
         let helmfile = Helmfile::confined(
             Options { environment: name.clone(), ..options.clone() },
             Arc::new(move |warning| lock(&reporter).push(warning)),
-            [0; 32],
+            caulk_template::Fixed::default(),
             |machine| Arc::new(Sandbox { root, machine, files, index }),
         )?;
         let flags = Flags::default();

@@ -53,7 +53,7 @@ pub struct Launched {
 pub fn launch(
     options: Options,
     files: BTreeMap<PathBuf, Vec<u8>>,
-    seed: [u8; 32],
+    fixed: caulk_template::Fixed,
     teach: &dyn Fn(&Mask),
 ) -> Result<Launched> {
     let index = match files.get(Path::new(INDEX)).map(|bytes| serde_json::from_slice(bytes)) {
@@ -71,7 +71,7 @@ pub fn launch(
     let helmfile = Helmfile::confined(
         Options { folder: root.clone(), ..options },
         Arc::new(move |warning| lock(&reporter).push(warning)),
-        seed,
+        fixed,
         |machine| Arc::new(Sandbox { root, machine, files, index: Arc::clone(&index) }),
     )?;
     teach(helmfile.secrets().mask());

@@ -4,9 +4,7 @@ use std::net::IpAddr;
 
 use openssl::asn1::{Asn1Time, Asn1Type};
 use openssl::bn::BigNum;
-use openssl::hash::MessageDigest;
 use openssl::nid::Nid;
-use openssl::pkey::Id;
 use openssl::x509::extension::{
     AuthorityKeyIdentifier, BasicConstraints, ExtendedKeyUsage, KeyUsage, SubjectAlternativeName,
     SubjectKeyIdentifier,
@@ -15,8 +13,8 @@ use openssl::x509::{X509, X509Builder, X509Name, X509Ref};
 
 use super::SLOW_WORK;
 use super::keys::{self, Key};
+use super::signature::sign;
 use crate::error::Result;
-use crate::functions::dates::now;
 use crate::functions::encoding::from_base64;
 use crate::functions::parameter::{Argument, Parameter, mismatch};
 use crate::{Context, Functions, Int, Object, Text, Value};
@@ -148,15 +146,15 @@ impl Request {
         context.spend(SLOW_WORK)?;
         let issuer = issuer.as_ref().map(Pair::open).transpose()?;
         let key =
-            key.map_or_else(|| keys::rsa(&mut context.random, 2048), |pem| keys::from_pem(&pem))?;
+            key.map_or_else(|| keys::rsa(context.random(), 2048), |pem| keys::from_pem(&pem))?;
         let subject = self.subject()?;
-        let start = now(context).as_second();
+        let start = context.now().as_second();
         let end = start.saturating_add(self.days.saturating_mul(SECONDS_A_DAY));
 
         let mut builder = X509::builder()?;
         builder.set_version(2)?;
         builder.set_serial_number(
-            &*BigNum::from_slice(&context.random.array::<16>()?)?.to_asn1_integer()?,
+            &*BigNum::from_slice(&context.random().array::<16>()?)?.to_asn1_integer()?,
         )?;
         builder.set_subject_name(&subject)?;
         builder.set_not_before(&*Asn1Time::from_unix(start)?)?;
@@ -171,12 +169,7 @@ impl Request {
         if parent.map(X509Ref::public_key).transpose()?.is_some_and(|its| !its.public_eq(signer)) {
             return Err("the authority's key does not belong to its certificate".into());
         }
-        let hashes_itself = signer.id() == Id::ED25519;
-        builder.sign(
-            signer,
-            if hashes_itself { MessageDigest::null() } else { MessageDigest::sha256() },
-        )?;
-        let certificate = builder.build().to_pem()?.into();
+        let certificate = sign(builder, signer)?.to_pem()?.into();
         Ok(Value::object(Pair { certificate, key: keys::to_pem(&key)?.into() }))
     }
 

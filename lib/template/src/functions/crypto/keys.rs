@@ -20,7 +20,7 @@ const PRIMALITY_ROUNDS: i32 = 64;
 pub(super) fn register(functions: &mut Functions) {
     functions.add("genPrivateKey", |context: &mut Context<'_>, kind: String| {
         context.spend(SLOW_WORK)?;
-        let random = &mut context.random;
+        let random = context.random();
         to_pem(&match kind.as_str() {
             "" | "rsa" => rsa(random, 4096)?,
             "dsa" => dsa(random)?,

@@ -3,6 +3,7 @@
 mod certificates;
 mod keys;
 mod passwords;
+mod signature;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -42,7 +43,7 @@ fn encrypt(context: &mut Context<'_>, password: Text, text: Text) -> Result<Stri
     if text.is_empty() {
         return Ok(String::new());
     }
-    let vector: [u8; AES_BLOCK] = context.random.array()?;
+    let vector: [u8; AES_BLOCK] = context.random().array()?;
     let sealed = symm::encrypt(Cipher::aes_256_cbc(), &aes_key(&password), Some(&vector), &text)?;
     Ok(BASE64_STANDARD.encode([vector.as_slice(), &sealed].concat()))
 }

@@ -45,7 +45,7 @@ fn hash(context: &mut Context<'_>, password: Text) -> Result<String> {
         return Err(format!("bcrypt takes no more than {LONGEST_FOR_BCRYPT} bytes").into());
     }
     context.spend(SLOW_WORK)?;
-    let hashed = bcrypt::hash_with_salt(password, BCRYPT_COST, context.random.array()?);
+    let hashed = bcrypt::hash_with_salt(password, BCRYPT_COST, context.random().array()?);
     Ok(hashed.map_err(|error| error.to_string())?.format_for_version(bcrypt::Version::TwoA))
 }
 

@@ -15,7 +15,7 @@ use crate::{Context, Functions, IntType, TemplateError, Value};
 const HTML_DATE: &str = "2006-01-02";
 
 pub(super) fn register(functions: &mut Functions) {
-    functions.add("now", |context: &mut Context<'_>| Time(now(context).to_zoned(local(context))));
+    functions.add("now", |context: &mut Context<'_>| Time(context.now().to_zoned(local(context))));
     functions.add("unixEpoch", |time: Time| time.unix(SECOND).to_string());
     functions.add("date", |context: &mut Context<'_>, layout: String, date: Value| {
         in_zone(context, layout, date, "Local".to_owned())
@@ -36,7 +36,7 @@ pub(super) fn register(functions: &mut Functions) {
         modify(change, time.clone()).unwrap_or(time)
     });
     functions.add("ago", |context: &mut Context<'_>, date: Value| -> Result<String> {
-        let elapsed = nanoseconds(now(context).duration_since(instant(context, &date)?));
+        let elapsed = nanoseconds(context.now().duration_since(instant(context, &date)?));
         let rounded = elapsed.checked_add(elapsed.signum() * SECOND / 2).map(|n| n - n % SECOND);
         Ok(duration::format(rounded.unwrap_or(elapsed)))
     });
@@ -48,10 +48,6 @@ pub(super) fn register(functions: &mut Functions) {
         }))
     });
     functions.add("durationRound", round_duration);
-}
-
-pub(super) fn now(context: &Context<'_>) -> Timestamp {
-    context.options().now.unwrap_or_else(Timestamp::now)
 }
 
 fn local(context: &Context<'_>) -> TimeZone {
@@ -74,7 +70,7 @@ fn instant(context: &Context<'_>, date: &Value) -> Result<Timestamp> {
         Value::Int(seconds, IntType::Int | IntType::Int64) => {
             Timestamp::from_second(*seconds).map_err(out_of_range)
         }
-        other => Ok(other.downcast().map_or_else(|| now(context), |Time(time)| time.timestamp())),
+        other => Ok(other.downcast().map_or_else(|| context.now(), |Time(time)| time.timestamp())),
     }
 }
 
@@ -109,7 +105,7 @@ fn round_duration(context: &mut Context<'_>, value: Value) -> String {
     let length = match (&value, value.downcast()) {
         (Value::Text(text), _) => duration::parse(&text.lossy()).unwrap_or(0),
         (Value::Int(length, IntType::Int64), _) => *length,
-        (_, Some(Time(time))) => nanoseconds(now(context).duration_since(time.timestamp())),
+        (_, Some(Time(time))) => nanoseconds(context.now().duration_since(time.timestamp())),
         _ => 0,
     };
     let size = length.saturating_abs();

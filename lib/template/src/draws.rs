@@ -1,0 +1,93 @@
+//! Random values and times that stay as they are while the file around them is edited.
+//!
+//! A value follows from a private seed and from the text of the line that asks for it. So adding a
+//! host to a Clusterfile, or moving the file, changes no generated password.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use caulk_base::{Diagnostic, Span};
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+
+/// So much of a long line counts on each side of a call, which bounds the cost of one.
+const REACH: usize = 256;
+
+/// Serves one loading of a file, with all the files that it includes.
+pub struct Draws {
+    seed: String,
+    /// When each line first asked for the time, by a digest that does not give its text away.
+    known: BTreeMap<String, Timestamp>,
+    now: Timestamp,
+    used: Mutex<Used>,
+}
+
+#[derive(Default)]
+struct Used {
+    /// How often each line has drawn random values.
+    counts: HashMap<String, u64>,
+    times: BTreeMap<String, Timestamp>,
+}
+
+impl Draws {
+    /// Repeats an earlier loading, given its [`Self::seed`] and [`Self::times`].
+    pub fn new(seed: String, times: BTreeMap<String, Timestamp>) -> Self {
+        Self { seed, known: times, now: Timestamp::now(), used: Mutex::default() }
+    }
+
+    pub fn fresh() -> Result<Self, Diagnostic> {
+        let mut seed = [0; 32];
+        getrandom::fill(&mut seed)
+            .map_err(|error| Diagnostic::error(format!("the system has no randomness: {error}")))?;
+        Ok(Self::new(hex::encode(seed), BTreeMap::new()))
+    }
+
+    pub fn seed(&self) -> &str {
+        &self.seed
+    }
+
+    /// The times that have been asked for.
+    pub fn times(&self) -> BTreeMap<String, Timestamp> {
+        self.used().times.clone()
+    }
+
+    pub fn gave_random_values(&self) -> bool {
+        !self.used().counts.is_empty()
+    }
+
+    pub fn was_used(&self) -> bool {
+        self.gave_random_values() || !self.used().times.is_empty()
+    }
+
+    /// Equal lines, and the turns of a loop, each get a seed of their own.
+    pub(crate) fn next_seed(&self, call: &Span) -> [u8; 32] {
+        let (line, mut used) = (line_of(call), self.used());
+        let count = used.counts.entry(line.to_owned()).or_default();
+        *count += 1;
+        self.digest(&format!("random {count}"), line)
+    }
+
+    pub(crate) fn time(&self, call: &Span) -> Timestamp {
+        let key = hex::encode(&self.digest("time", line_of(call))[..8]);
+        let time = self.known.get(&key).copied().unwrap_or(self.now);
+        self.used().times.insert(key, time);
+        time
+    }
+
+    fn digest(&self, purpose: &str, line: &str) -> [u8; 32] {
+        Sha256::digest(format!("{purpose}\n{line}\n{}", self.seed)).into()
+    }
+
+    fn used(&self) -> MutexGuard<'_, Used> {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn line_of(call: &Span) -> &str {
+    let (text, at) = (call.source().text(), call.range().start);
+    let first = text.floor_char_boundary(at.saturating_sub(REACH));
+    let last = text.floor_char_boundary(at + REACH);
+    let start = text[first..at].rfind('\n').map_or(first, |newline| first + newline);
+    let end = text[at..last].find('\n').map_or(last, |newline| at + newline);
+    text[start..end].trim()
+}
