@@ -6,6 +6,8 @@ use std::net::Ipv4Addr;
 use crate::operator::{Cap, Operator, Outcome};
 
 const TO_REFUSE: Cap = Cap { mebibytes: 512, cpu_seconds: 2 };
+/// For a limit that is found by doing the work up to it.
+const TO_COUNT: Cap = Cap { mebibytes: 1024, cpu_seconds: 15 };
 /// The time is what an unoptimised binary needs.
 const TO_WORK: Cap = Cap { mebibytes: 1024, cpu_seconds: 60 };
 
@@ -18,6 +20,8 @@ const BYTES: Limit = Limit { value: 64 << 20, setting: "CAULK_MAX_FILE_BYTES" };
 const NESTING: Limit = Limit { value: 256, setting: "CAULK_MAX_NESTING" };
 const NODES: Limit = Limit { value: 5_000_000, setting: "CAULK_MAX_NODES" };
 const INCLUDES: Limit = Limit { value: 100, setting: "CAULK_MAX_INCLUDES" };
+const REPEATS: Limit = Limit { value: 10_000, setting: "CAULK_MAX_REPEATED_INCLUDES" };
+const REPEATED_BYTES: Limit = Limit { value: 16 << 20, setting: "CAULK_MAX_REPEATED_BYTES" };
 const HOSTS: Limit = Limit { value: 5_000, setting: "CAULK_MAX_HOSTS" };
 
 /// A command, and a file of its kind that can hold any data.
@@ -178,4 +182,87 @@ fn a_cluster_may_have_5000_hosts() {
     }
     HOSTS.refuses(CLUSTERFILE.arguments, &with_hosts("127.0.0.0/8"));
     HOSTS.refuses(&["gen", "app:1", "--nodes", "127.0.0.0/8"], &Operator::new());
+}
+
+/// Each level names the next twice, so the last file would be loaded 2^40 times.
+fn doubling(file: &str, link: &str, last: &str) -> Operator {
+    let operator = Operator::new();
+    for level in 0..40 {
+        let text = link.replace("NEXT", &format!("../{}", level + 1));
+        operator.write(&format!("{level}/{file}"), text);
+    }
+    operator.write(&format!("40/{file}"), last);
+    operator
+}
+
+#[test]
+fn files_that_include_each_other_twice_are_refused_by_their_total() {
+    let component = "kind: Component\ncomponents: [NEXT, NEXT]";
+    for (arguments, file, link, last) in [
+        (CLUSTERFILE.arguments, "file.yaml", "bases: [NEXT/file.yaml, NEXT/file.yaml]", "spec: {}"),
+        (CLUSTERFILE.arguments, "file.yaml", "clusterfiles: [NEXT/*, NEXT/*]", "spec: {}"),
+        (HELMFILE.arguments, "file.yaml", "helmfiles: [NEXT/*, NEXT/*]", "releases: []"),
+        (KUSTOMIZATION.arguments, "kustomization.yaml", "resources: [NEXT, NEXT]", "resources: []"),
+        (
+            KUSTOMIZATION.arguments,
+            "kustomization.yaml",
+            component,
+            "kind: Component\nresources: []",
+        ),
+    ] {
+        let large = format!("{last}\n# {}", "x".repeat(1 << 19));
+        // A lower limit on bytes keeps the test short.
+        let settings = [(REPEATED_BYTES.setting, (2 << 20).to_string())];
+        for (last, limit) in [(last, REPEATS), (&large, REPEATED_BYTES)] {
+            let outcome = doubling(file, link, last).try_run_capped(TO_COUNT, &settings, arguments);
+            assert_eq!(outcome.code, Some(1), "{link}: {:.2000}", outcome.stderr);
+            assert!(outcome.stderr.contains(limit.setting), "{link}: {:.2000}", outcome.stderr);
+        }
+    }
+}
+
+#[test]
+fn a_base_may_be_included_10000_times_more() {
+    for reader in [CLUSTERFILE, HELMFILE] {
+        let with_repeats = |repeats: usize| {
+            let operator = reader.with_file(format!(
+                "bases: [{}]\n---\n{}x",
+                "b,".repeat(repeats + 1),
+                reader.start
+            ));
+            operator.write("0/b", "{}");
+            operator
+        };
+        works(reader.arguments, &with_repeats(REPEATS.value), &[]);
+        let past = with_repeats(REPEATS.value + 1);
+        let refusal = past.try_run_capped(TO_COUNT, &[], reader.arguments).stderr;
+        assert!(refusal.contains(REPEATS.setting), "{refusal:.2000}");
+    }
+}
+
+#[test]
+fn templates_that_call_each_other_twice_are_refused_by_their_total() {
+    for call in [
+        "{{ template `tNEXT` }}",
+        "{{ include `tNEXT` . }}",
+        "{{ tpl `{{ template \"tNEXT\" }}` . }}",
+    ] {
+        let level = |number: usize| {
+            let calls = call.replace("NEXT", &(number + 1).to_string()).repeat(2);
+            format!("{{{{ define `t{number}` }}}}{calls}{{{{ end }}}}")
+        };
+        let operator = Operator::new();
+        let levels: String = (0..40).map(level).collect();
+        operator.write(
+            "a.gotmpl",
+            levels + "{{ define `t40` }}{{ end }}\nreleases: {{ template `t0` }}",
+        );
+        let outcome =
+            operator.try_run_capped(TO_COUNT, &[], &["helmfile", "-f", "a.gotmpl", "list"]);
+        assert!(
+            outcome.stderr.contains("CAULK_MAX_TEMPLATE_CALLS"),
+            "{call}: {:.2000}",
+            outcome.stderr
+        );
+    }
 }

@@ -3,5 +3,7 @@
 mod docs;
 mod limits;
 mod operator;
+mod outputs;
 mod stored;
+mod templates;
 mod usage;

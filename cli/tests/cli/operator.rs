@@ -70,6 +70,14 @@ impl Operator {
         self.finish(shell.args(["-c", &script, "sh"]).arg(binary()).args(arguments))
     }
 
+    /// Runs a line of `sh`, in which `caulk` is the binary.
+    pub(crate) fn shell(&self, line: &str) -> Outcome {
+        let script = format!("caulk() {{ \"$0\" \"$@\"; }}\n{line}");
+        let mut shell = Command::new("/bin/sh");
+        shell.env_clear().env("PATH", "/usr/bin:/bin");
+        self.finish(shell.args(["-ec", &script]).arg(binary()))
+    }
+
     fn finish(&self, command: &mut Command) -> Outcome {
         let output = command
             .current_dir(self.0.path())

@@ -34,6 +34,7 @@ pub struct Limits {
     pub template_depth: Limit,
     pub template_bytes: Limit,
     pub template_steps: Limit,
+    pub template_calls: Limit,
 }
 
 impl Default for Limits {
@@ -58,6 +59,7 @@ impl Default for Limits {
             template_depth: limit(2_000, "levels in a template", "CAULK_MAX_TEMPLATE_DEPTH"),
             template_bytes: limit(64 << 20, "bytes of rendered text", "CAULK_MAX_TEMPLATE_BYTES"),
             template_steps: limit(20_000_000, "steps in a template", "CAULK_MAX_TEMPLATE_STEPS"),
+            template_calls: limit(500_000, "calls of templates", "CAULK_MAX_TEMPLATE_CALLS"),
         }
     }
 }
@@ -77,6 +79,7 @@ impl Limits {
             template_depth,
             template_bytes,
             template_steps,
+            template_calls,
         } = &mut limits;
         for limit in [
             file_bytes,
@@ -89,6 +92,7 @@ impl Limits {
             template_depth,
             template_bytes,
             template_steps,
+            template_calls,
         ] {
             let Some(text) = lookup(limit.setting).filter(|text| !text.is_empty()) else {
                 continue;

@@ -44,6 +44,7 @@ impl<'a> Cluster<'a> {
     ) -> Result<Proposal<'a>, Diagnostics> {
         let before = self.record.clone();
         let catalog = StoreCatalog::new(&self.context.store, &self.folder);
+        let renews_times = matches!(&request, Request::Run(run) if run.force);
         let mut intent = self.intend(request, &catalog, observer)?;
         intent.goal.done_by_hand.clone_from(&self.conduct.done_by_hand);
         let fleet = Fleet::new(&self);
@@ -59,7 +60,7 @@ impl<'a> Cluster<'a> {
         if proposal.intent.goal.adopts {
             proposal.discover(observer)?;
         }
-        proposal.cluster.record.set_template_times(jiff::Timestamp::now(), proposal.intent.force);
+        proposal.cluster.record.set_template_times(jiff::Timestamp::now(), renews_times);
         proposal.replan()?;
         if mode == Mode::Online {
             proposal.observe(observer)?;

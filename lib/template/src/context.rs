@@ -19,6 +19,8 @@ pub struct Context<'a> {
     options: &'a Options,
     templates: HashMap<String, Arc<Body>>,
     steps: usize,
+    /// Of `template`, `block`, `include` and `tpl`.
+    calls: usize,
     depth: usize,
     pub(crate) patterns: Patterns,
     random: Random,
@@ -37,7 +39,7 @@ impl<'a> Context<'a> {
     pub(crate) fn new(options: &'a Options) -> Self {
         let (templates, patterns) = Default::default();
         let random = Random::new(options.seed);
-        Self { options, templates, steps: 0, depth: 0, patterns, random, call: None }
+        Self { options, templates, steps: 0, calls: 0, depth: 0, patterns, random, call: None }
     }
 
     pub fn options(&self) -> &'a Options {
@@ -69,6 +71,7 @@ impl<'a> Context<'a> {
 
     /// Renders another text within the same limits. Its definitions join the known ones.
     pub fn render(&mut self, source: &Arc<Source>, data: &Value) -> Result<Vec<u8>> {
+        self.count_call()?;
         let body = self.parse(source)?;
         Ok(eval::fill(Output::default(), self, &body, data)?.bytes)
     }
@@ -104,13 +107,19 @@ impl<'a> Context<'a> {
         Ok(eval::fill(Output::default(), self, &body, data)?.bytes)
     }
 
-    pub(crate) fn template(&self, name: &str) -> Result<Arc<Body>> {
+    pub(crate) fn template(&mut self, name: &str) -> Result<Arc<Body>> {
+        self.count_call()?;
         self.templates.get(name).cloned().ok_or_else(|| {
             let mut names: Vec<&str> = self.templates.keys().map(String::as_str).collect();
             names.sort_unstable();
             TemplateError::new(format!("no template is named `{name}`"))
                 .help(did_you_mean(name, names))
         })
+    }
+
+    fn count_call(&mut self) -> Result<()> {
+        self.calls += 1;
+        Ok(self.options.limits.template_calls.check(self.calls)?)
     }
 
     pub(crate) fn descend(&mut self) -> Result<()> {

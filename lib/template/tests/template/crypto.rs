@@ -60,3 +60,14 @@ fn a_hashed_password_verifies() {
     assert!(failure("{{ htpasswd `a:b` `secret` }}").contains("cannot hold `:`"));
     assert!(failure("{{ bcrypt (repeat 73 `a`) }}").contains("72 bytes"));
 }
+
+#[test]
+fn a_certificate_is_the_same_each_time_whatever_key_signs_it() {
+    for kind in ["ecdsa", "dsa", "ed25519"] {
+        let template = format!("{{{{ (genCAWithKey `ca` 1 (genPrivateKey `{kind}`)).Cert }}}}");
+        let pem = seeded(&template);
+        assert_eq!(pem, seeded(&template), "{kind}");
+        let certificate = X509::from_pem(pem.as_bytes()).unwrap();
+        assert!(certificate.verify(&certificate.public_key().unwrap()).unwrap(), "{kind}");
+    }
+}

@@ -45,7 +45,10 @@ impl Stacker<'_> {
     pub(super) fn load(self, source: &Arc<Source>) -> Result<Stack, Diagnostic> {
         let path = caulk_layers::join(&self.layers.settings().folder, source.name());
         let chain = Chain::default().to(&path, None, self.layers)?;
-        let stack = self.file(source, &path, &chain, true)?;
+        // Each sub-file would otherwise start a thread of its own.
+        let limits = &self.layers.settings().limits;
+        let stack =
+            caulk_template::on_deep_stack(limits, || self.file(source, &path, &chain, true))??;
         if ["apiVersion", "kind"].iter().any(|key| stack.cluster.get(key).is_none()) {
             let message = format!("no layer of {} says that it is a Cluster", source.name());
             return Err(Diagnostic::error(message)
