@@ -11,6 +11,7 @@ mod job;
 mod launch;
 mod lease;
 mod local;
+mod query;
 mod shell;
 mod ssh;
 mod stop;
@@ -21,6 +22,7 @@ pub use files::{Checkout, Contents, Damage, Opener, RenderedFile, Spared, Synced
 pub use host::Host;
 pub use job::{Exit, Job, JobEvent, Program};
 pub use lease::{Holder, Lease, Tenure};
+pub use query::{Answer, Place, ScratchFile};
 pub use ssh::{SshClient, SshOptions, SshTarget};
 pub use stop::Stop;
 
