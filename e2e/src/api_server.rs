@@ -44,6 +44,17 @@ impl ApiServer {
         &SHARED
     }
 
+    /// A second server, which is another cluster than the shared one.
+    pub fn other() -> &'static Self {
+        static OTHER: LazyLock<ApiServer> = LazyLock::new(ApiServer::start);
+        &OTHER
+    }
+
+    /// Its URL on this machine.
+    pub fn url(&self) -> String {
+        format!("https://{}", self.address)
+    }
+
     /// Gives one of the hosts kubectl, helm and `/etc/kubernetes/admin.conf`, as a master has.
     pub fn equip(&self, hosts: &Hosts, host: &Host, helm: Helm) {
         host.install_tool(KUBECTL);

@@ -6,7 +6,7 @@ use caulk_base::Diagnostics;
 use caulk_spec::Program;
 use clap::Args;
 
-use super::options::{ChosenHosts, Which};
+use super::options::{ChosenHosts, KubeconfigChoice, Which};
 use crate::settings::Settings;
 use crate::terminal::Console;
 
@@ -27,6 +27,9 @@ pub(crate) struct Exec {
 
     #[arg(required = true)]
     command: Vec<String>,
+
+    #[command(flatten)]
+    kubeconfig: KubeconfigChoice,
 }
 
 /// Copy a file or a folder to a cluster's hosts, with its modes
@@ -66,7 +69,10 @@ impl Exec {
             Err(words) => Program::Argv(words),
         };
         let choice = self.hosts.choice(&settings.limits)?;
-        self.which.open(&super::context(settings)?)?.exec(&choice, &program, &Console::new())
+        let (context, console) = (self.kubeconfig.context(settings)?, Console::new());
+        let mut cluster = self.which.open(&context)?;
+        cluster.confirm_own_kubeconfig(&console)?;
+        cluster.exec(&choice, &program, &console)
     }
 }
 

@@ -91,7 +91,7 @@ impl Apply {
         let force = self.wanted.force;
         let Requested { name, request, bundled, draws } = self.wanted.request(settings)?;
         bundled.map(Transaction::commit).transpose()?;
-        let context = super::context(settings)?;
+        let context = self.execution.kubeconfig.context(settings)?;
         let cluster = super::lock(&context, &name)?.ignoring(self.ignored.checks());
         change(cluster.with_draws(draws.as_deref()), request, &self.execution, force)
     }

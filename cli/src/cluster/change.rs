@@ -4,7 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::time::Instant;
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_engine::{Cluster, Mode, Proposal, Request};
+use caulk_engine::{Cluster, Conduct, Mode, Proposal, Request};
 
 use super::options::Execution;
 use crate::interrupt;
@@ -17,11 +17,12 @@ pub(super) fn change(
     force: bool,
 ) -> Result<(), Diagnostics> {
     let console = Console::new();
-    let proposal =
-        cluster.with_conduct(execution.conduct()).propose(request, Mode::Online, &console)?;
+    let conduct = Conduct { removes_unforeseen: execution.yes || force, ..execution.conduct() };
+    let proposal = cluster.with_conduct(conduct).propose(request, Mode::Online, &console)?;
     report_kept(&proposal);
     let removals: Vec<String> = proposal.plan().removals.iter().map(ToString::to_string).collect();
     if !removals.is_empty() {
+        proposal.api_servers().iter().for_each(|it| terminal::say(&it.to_string()));
         terminal::say(&format!("This removes: {}", removals.join(", ")));
         super::foreign::text(proposal.foreign_files()).lines().for_each(terminal::say);
         if !(execution.yes || force) {

@@ -83,7 +83,7 @@ impl Add {
         }
         let request =
             Request::Add { hosts: self.hosts.hosts(&settings.limits)?, login: self.login.ssh() };
-        let context = super::context(settings)?;
+        let context = self.execution.kubeconfig.context(settings)?;
         let cluster = super::lock(&context, &self.which.name())?;
         change(cluster.ignoring(self.ignored.checks()), request, &self.execution, false)
     }
@@ -99,7 +99,7 @@ impl Delete {
         let addresses =
             self.hosts.hosts(&settings.limits)?.into_iter().map(|host| host.address).collect();
         let request = Request::Delete { addresses, login: self.login.ssh(), force: self.force };
-        let context = super::context(settings)?;
+        let context = self.execution.kubeconfig.context(settings)?;
         change(super::lock(&context, &self.which.name())?, request, &self.execution, self.force)
     }
 }
@@ -117,7 +117,7 @@ impl Reset {
                 .into());
         }
         let request = Request::Reset { login: self.login.ssh(), force: self.force };
-        let context = super::context(settings)?;
+        let context = self.execution.kubeconfig.context(settings)?;
         change(super::lock(&context, &self.which.name())?, request, &self.execution, self.force)
     }
 }

@@ -106,6 +106,7 @@ pub(crate) fn context(settings: &Settings) -> Result<Context, Diagnostic> {
         home: settings.home.clone(),
         agent: settings::folder("SSH_AUTH_SOCK"),
         local_env: local_env(settings),
+        is_kubeconfig_chosen: false,
         is_root: nix::unistd::geteuid().is_root(),
         operator: format!("{}@{hostname}", user.escape_debug()),
         machine: format!("{hostname} {}", first_line("/etc/machine-id")),
@@ -128,9 +129,21 @@ fn local_env(settings: &Settings) -> Vec<(String, String)> {
         ("LANG", None),
         ("TMPDIR", None),
     ];
-    let given = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());
+    let given = |name: &str| {
+        let value = env::var(name).ok().filter(|value| !value.is_empty())?;
+        Some(if name == "KUBECONFIG" { absolute_paths(&value) } else { value })
+    };
     variables
         .into_iter()
         .filter_map(|(name, default)| Some((name.to_owned(), given(name).or(default)?)))
         .collect()
+}
+
+/// Lines run in other folders, where a relative path would name another file or none.
+fn absolute_paths(list: &str) -> String {
+    let absolute = |path: &str| match std::path::absolute(path) {
+        Ok(absolute) => absolute.to_string_lossy().into_owned(),
+        Err(_) => path.to_owned(),
+    };
+    list.split(':').map(absolute).collect::<Vec<_>>().join(":")
 }

@@ -8,7 +8,7 @@ use clap::Args;
 
 use super::apply::{Requested, Wanted};
 use super::change::report_kept;
-use super::options::IgnoredChecks;
+use super::options::{IgnoredChecks, KubeconfigChoice};
 use crate::Outcome;
 use crate::settings::Settings;
 use crate::terminal::{self, Console, Format};
@@ -42,24 +42,39 @@ pub(crate) struct Plan {
 
     #[command(flatten)]
     wanted: Wanted,
+
+    #[command(flatten)]
+    kubeconfig: KubeconfigChoice,
+
+    /// Plan as `apply --rebuilt` would
+    #[arg(long, conflicts_with = "offline", help_heading = "Kubernetes by kubeconfig")]
+    rebuilt: bool,
 }
 
 impl Plan {
     pub(super) fn run(self, settings: &Settings) -> Outcome {
         let Requested { name, request, bundled, .. } = self.wanted.request(settings)?;
-        let mut context = super::context(settings)?;
+        let mut context = self.kubeconfig.context(settings)?;
         if let Some(images) = &bundled {
             context.store = images.preview()?;
         }
         let mode = if self.offline { Mode::Offline } else { Mode::Online };
         let cluster = super::open(&context, &name)?.ignoring(self.ignored.checks());
-        let conduct = Conduct { done_by_hand: self.mark_done, ..Conduct::default() };
+        let conduct = Conduct {
+            done_by_hand: self.mark_done,
+            is_rebuilt: self.rebuilt,
+            ..Conduct::default()
+        };
         let proposal = cluster.with_conduct(conduct).propose(request, mode, &Console::new())?;
         report_kept(&proposal);
         let report = proposal.report()?;
         match self.output {
             Format::Json => terminal::print_json(&report)?,
-            Format::Text => terminal::print(terminal::printable(&text(&report)).as_bytes())?,
+            Format::Text => {
+                let servers = report.api_servers.iter().map(|server| format!("{server}\n"));
+                let text: String = servers.chain([text(&report)]).collect();
+                terminal::print(terminal::printable(&text).as_bytes())?;
+            }
         }
         Ok(if self.check && !(proposal.plan().is_empty() && report.drift.is_empty()) {
             THERE_IS_WORK.into()

@@ -81,7 +81,7 @@ impl Run {
             force: self.force,
             from_start: self.from_start,
         };
-        let context = super::context(settings)?;
+        let context = self.execution.kubeconfig.context(settings)?;
         let cluster = super::lock(&context, &self.which.name())?.ignoring(self.ignored.checks());
         if self.which.cluster.is_none() && request.hosts.is_empty() {
             cluster.check_not_mistaken()?;

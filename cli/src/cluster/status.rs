@@ -6,7 +6,7 @@ use caulk_engine::{Mode, report};
 use clap::Args;
 
 use super::cert::expiry;
-use super::options::Which;
+use super::options::{KubeconfigChoice, Which};
 use crate::settings::Settings;
 use crate::terminal::{self, Console, Format, print_table};
 
@@ -24,15 +24,19 @@ pub(crate) struct Status {
     /// How to print it
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
+
+    #[command(flatten)]
+    kubeconfig: KubeconfigChoice,
 }
 
 impl Status {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
-        let context = super::context(settings)?;
-        let cluster = self.which.look_at(&context)?;
+        let context = self.kubeconfig.context(settings)?;
+        let mut cluster = self.which.look_at(&context)?;
         let (mut status, warning) = cluster.status();
         warning.iter().for_each(terminal::report);
         let mode = if self.offline { Mode::Offline } else { Mode::Online };
+        status.api_servers = cluster.api_servers(mode, &Console::new())?;
         status.kubernetes = cluster.kubernetes_status(mode, &Console::new())?;
         Ok(match self.output {
             Format::Json => terminal::print_json(&status),
@@ -42,9 +46,13 @@ impl Status {
 }
 
 fn print_text(status: report::Status) -> Result<(), Diagnostic> {
+    let servers: String = status.api_servers.iter().map(|server| format!("{server}\n")).collect();
     terminal::print(format!(
-        "Cluster {} (id {}), after run {}\n\n",
-        status.cluster, status.id, status.serial
+        "Cluster {} (id {}), after run {}\n{}\n",
+        status.cluster,
+        status.id,
+        status.serial,
+        terminal::printable(&servers)
     ))?;
     let hosts = status.hosts.into_iter();
     let row = |host: report::HostStatus| {

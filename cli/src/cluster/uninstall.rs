@@ -38,7 +38,7 @@ impl Uninstall {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let request =
             Request::Uninstall { images: self.images, apps: self.apps, login: self.login.ssh() };
-        let context = super::context(settings)?;
+        let context = self.execution.kubeconfig.context(settings)?;
         change(super::lock(&context, &self.which.name())?, request, &self.execution, self.force)
     }
 }

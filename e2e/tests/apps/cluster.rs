@@ -71,6 +71,13 @@ impl Cluster {
         self.kubectl(&format!("get {object} -o json")).succeeds().json()
     }
 
+    /// Whether the object exists, and is not waiting for a controller to finish deleting it.
+    #[track_caller]
+    pub(crate) fn has(&self, object: &str) -> bool {
+        let found = self.find(object);
+        found.is_object() && found["metadata"]["deletionTimestamp"].is_null()
+    }
+
     /// Tells an object that has survived from one that was made anew.
     #[track_caller]
     pub(crate) fn uid(&self, object: &str) -> Value {
@@ -85,7 +92,7 @@ impl Cluster {
             .stdout
     }
 
-    fn named(&self, text: &str) -> String {
+    pub(crate) fn named(&self, text: &str) -> String {
         text.replace("<ns>", self.namespace)
     }
 }
@@ -107,6 +114,13 @@ pub(crate) fn config_maps(names: &[&str]) -> String {
     };
     names.iter().map(document).collect::<Vec<_>>().join("---\n")
 }
+
+/// With no controllers, it never becomes ready.
+pub(crate) const CLAIM: &str = "
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: disk}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
 
 /// Defines the kind Widget, in a group of the test's own.
 pub(crate) const WIDGET_DEFINITION: &str = "

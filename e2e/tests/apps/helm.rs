@@ -3,7 +3,7 @@
 use caulk_e2e::Helm;
 use serde_json::json;
 
-use crate::cluster::{CHART, Cluster, WIDGET_DEFINITION, app_states};
+use crate::cluster::{CHART, CLAIM, Cluster, WIDGET_DEFINITION, app_states};
 
 const HOOK: &str = "
 apiVersion: v1
@@ -11,13 +11,6 @@ kind: ConfigMap
 metadata:
   name: hook
   annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}";
-
-/// With no controllers, it never becomes ready.
-const CLAIM: &str = "
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata: {name: disk}
-spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
 
 fn build_chart(cluster: &Cluster, more: &[(&str, &str)]) {
     cluster.build("shop:1", "APP web local://web", &[&CHART, more].concat());
@@ -53,7 +46,7 @@ fn a_release_is_named_and_placed(cluster: &Cluster) {
     cluster.apply(&launched_with(fields)).succeeds();
     assert_eq!(cluster.names("configmaps -n <ns>-new"), "front");
 
-    cluster.apply(&launched_with("namespace: <ns>")).succeeds();
+    cluster.apply_yes(&launched_with("namespace: <ns>")).succeeds();
     assert_eq!(cluster.names("configmaps,secrets -n <ns>-new"), "");
     assert_eq!(cluster.names("configmaps"), "web");
 }
@@ -66,7 +59,7 @@ fn hooks_and_crds_can_be_left_out(cluster: &Cluster) {
     assert!(cluster.find("crd/widgets.<ns>.test").is_null());
 
     // helm makes CRDs only for a new release.
-    cluster.apply(&launched_with("namespace: <ns>, chartName: next")).succeeds();
+    cluster.apply_yes(&launched_with("namespace: <ns>, chartName: next")).succeeds();
     assert_eq!(cluster.names("configmaps"), "hook next");
     assert!(cluster.find("crd/widgets.<ns>.test").is_object());
 }

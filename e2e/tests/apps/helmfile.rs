@@ -65,7 +65,9 @@ fn releases_are_installed_in_order_resumed_pruned_and_deleted_in_reverse() {
     cluster.run("plan --check").succeeds();
 
     let salt = cluster.get("configmap/front")["data"]["salt"].take();
-    cluster.apply(&launched_with("{colour: blue, cache: {enabled: false}}")).succeeds();
+    let without_cache = launched_with("{colour: blue, cache: {enabled: false}}");
+    cluster.apply(&without_cache).fails().says("This removes: release helmfile-life/cache");
+    cluster.apply_yes(&without_cache).succeeds();
     assert_eq!(cluster.names("configmaps"), "db front");
     let data = cluster.get("configmap/front")["data"].take();
     assert_eq!((data["colour"].as_str(), &data["salt"]), (Some("blue"), &salt));

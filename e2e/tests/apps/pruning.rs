@@ -1,6 +1,6 @@
 //! What goes when an app no longer holds it, and what must stay.
 
-use crate::cluster::{CHART, Cluster, WIDGET, WIDGET_DEFINITION, config_maps};
+use crate::cluster::{Cluster, WIDGET, WIDGET_DEFINITION, config_maps};
 
 const ROLE: &str =
     "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata: {name: <ns>}";
@@ -104,20 +104,4 @@ fn a_namespace_or_kind_stays_while_another_app_needs_it() {
     assert_eq!(cluster.get("namespace/<ns>")["status"]["phase"], "Active");
     assert!(cluster.get("crd/widgets.<ns>.test")["metadata"]["deletionTimestamp"].is_null());
     assert_eq!(cluster.names("widgets.<ns>.test"), "knob");
-}
-
-#[test]
-fn an_app_can_change_between_manifests_and_a_chart() {
-    let cluster = Cluster::start("prune-kinds");
-    let manifest = config_maps(&["web"]);
-    let files = [&CHART[..], &[("web/plain.yaml", &manifest)]].concat();
-    cluster.build("shop:1", "APP web local://web", &files);
-    let by_kube = "kube: [{namespace: <ns>, fileNames: [plain.yaml]}]";
-    for (launch, releases) in
-        [(by_kube, ""), ("helm: {namespace: <ns>}", "sh.helm.release.v1.web.v1"), (by_kube, "")]
-    {
-        let spec = format!("image: ['shop:1']\napps: [{{appName: web, launch: {{{launch}}}}}]");
-        cluster.apply(&spec).succeeds();
-        assert_eq!([cluster.names("configmaps"), cluster.names("secrets")], ["web", releases]);
-    }
 }

@@ -24,6 +24,10 @@ pub struct Conduct {
     pub keeps_images: bool,
     /// Images, apps and titles of steps whose lines the user has done.
     pub done_by_hand: Vec<String>,
+    /// Whether a launch may destroy data that the plan could not name.
+    pub removes_unforeseen: bool,
+    /// Takes a Kubernetes that is not the record's for the same cluster, rebuilt.
+    pub is_rebuilt: bool,
 }
 
 impl Default for Conduct {
@@ -37,6 +41,8 @@ impl Default for Conduct {
             takes_over: false,
             keeps_images: true,
             done_by_hand: Vec::new(),
+            removes_unforeseen: false,
+            is_rebuilt: false,
         }
     }
 }

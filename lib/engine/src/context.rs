@@ -18,6 +18,8 @@ pub struct Context {
     pub agent: Option<PathBuf>,
     /// What commands start from where the cluster is this machine.
     pub local_env: Vec<(String, String)>,
+    /// Whether the user's options, and not their shell, gave its `KUBECONFIG`.
+    pub is_kubeconfig_chosen: bool,
     pub is_root: bool,
     /// Who other operators are told has the lease.
     pub operator: String,

@@ -4,6 +4,7 @@
 //! it against the hosts, and [`Proposal::execute`] carries that plan out.
 
 mod adhoc;
+mod apps;
 mod catalog;
 mod cluster;
 mod conduct;
@@ -23,6 +24,7 @@ mod request;
 mod storage;
 
 pub use adhoc::HostChoice;
+pub use apps::ApiServerReport;
 pub use caulk_host::Stop;
 pub use cluster::{Cluster, pinned_images};
 pub use conduct::{Conduct, Share};

@@ -8,6 +8,7 @@ use caulk_spec::Record;
 use caulk_spec::edit::Kept;
 use caulk_spec::record::HostId;
 
+use crate::apps::Foresight;
 use crate::catalog::StoreCatalog;
 use crate::fleet::Fleet;
 use crate::foreign::ForeignFiles;
@@ -32,6 +33,7 @@ pub struct Proposal<'a> {
     pub(crate) fleet: Fleet,
     pub(crate) plan: Plan,
     pub(crate) foreign_files: Vec<ForeignFiles>,
+    pub(crate) foresight: Foresight,
 }
 
 impl<'a> Cluster<'a> {
@@ -56,6 +58,7 @@ impl<'a> Cluster<'a> {
             fleet,
             plan: Plan::default(),
             foreign_files: Vec::new(),
+            foresight: Foresight::default(),
         };
         if proposal.intent.goal.adopts {
             proposal.discover(observer)?;
@@ -64,7 +67,12 @@ impl<'a> Cluster<'a> {
         proposal.replan()?;
         if mode == Mode::Online {
             proposal.observe(observer)?;
+            if proposal.confirm_api_servers(observer)? {
+                proposal.replan()?;
+                proposal.observe(observer)?;
+            }
         }
+        proposal.foresee_losses(mode, observer);
         if proposal.plan.is_empty() {
             // Nothing is rendered with the new times, so they are no reason to change the record.
             proposal.cluster.record.template_times = proposal.before.template_times.clone();

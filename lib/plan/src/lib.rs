@@ -19,6 +19,7 @@ mod unsupported;
 pub use catalog::{Catalog, Image};
 pub use diff::{FileDiff, file_diffs};
 pub use goal::Goal;
+pub use launch::{Effect, Release, Upgrade};
 pub use layout::{Layout, Owned};
 pub use model::{Damage, Drift, Line, Placement, Plan, Reason, Removal, RenderedFile, Step, Task};
 pub use planner::{Inputs, plan};

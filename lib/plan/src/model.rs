@@ -11,8 +11,8 @@ use caulk_spec::record::{
 };
 use caulk_spec::{Env, Program};
 
-use crate::Owned;
 use crate::kubernetes::{Grant, Kubernetes, NodeWork};
+use crate::{Effect, Owned};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -29,6 +29,8 @@ pub struct Plan {
     pub newcomers: BTreeSet<HostId>,
     /// The changed files that the steps put back.
     pub drift: Vec<Drift>,
+    /// The releases and objects that the apps hold once the steps have run.
+    pub holds: Vec<Created>,
 }
 
 /// How an image's files on a host differ from what caulk left there.
@@ -108,6 +110,7 @@ pub struct Line {
     pub text: String,
     pub program: Program,
     pub creates: Vec<Created>,
+    pub effect: Effect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,6 +138,11 @@ pub enum Removal {
     Host(String),
     /// With its version.
     Kubernetes(String),
+    /// A release, or an object whose deletion destroys data.
+    Data {
+        kind: &'static str,
+        name: String,
+    },
 }
 
 impl Plan {
@@ -187,7 +195,7 @@ impl Task {
 
 impl Line {
     pub(crate) fn new(program: Program, text: String) -> Self {
-        Self { text, program, creates: Vec::new() }
+        Self { text, program, creates: Vec::new(), effect: Effect::Unknown }
     }
 }
 
@@ -220,6 +228,7 @@ impl Removal {
             Self::Image(name) => ("image", name),
             Self::Host(name) => ("host", name),
             Self::Kubernetes(version) => ("kubernetes", version),
+            Self::Data { kind, name } => (kind, name),
         }
     }
 }

@@ -70,6 +70,7 @@ fn plan_from<'a>(inputs: &'a Inputs<'a>, holdings: Holdings) -> Result<Planner<'
     planner.shrink_kubernetes()?;
     planner.release_hosts();
     planner.mark_done()?;
+    planner.plan.holds = planner.holdings.all();
     Ok(planner)
 }
 

@@ -7,6 +7,7 @@ use caulk_engine::{Conduct, Share};
 use clap::Args;
 use clap::builder::BoolishValueParser;
 
+use super::KubeconfigChoice;
 use crate::duration;
 
 #[derive(Args, Default)]
@@ -48,6 +49,13 @@ pub(crate) struct Execution {
     #[arg(long, env = "CAULK_NO_KEEP_IMAGES", value_parser = BoolishValueParser::new())]
     #[arg(help_heading = "Other operators")]
     no_keep_images: bool,
+
+    #[command(flatten)]
+    pub(crate) kubeconfig: KubeconfigChoice,
+
+    /// If the kubeconfig leads to another Kubernetes than the record's, forget what was made in that
+    #[arg(long, help_heading = "Kubernetes by kubeconfig")]
+    rebuilt: bool,
 }
 
 impl Execution {
@@ -66,6 +74,8 @@ impl Execution {
             takes_over: self.take_over,
             keeps_images: !self.no_keep_images,
             done_by_hand: self.mark_done.clone(),
+            removes_unforeseen: self.yes,
+            is_rebuilt: self.rebuilt,
         }
     }
 }

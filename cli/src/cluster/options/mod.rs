@@ -5,6 +5,7 @@ mod env;
 mod execution;
 mod file;
 mod hosts;
+mod kubeconfig;
 
 use std::path::PathBuf;
 
@@ -19,6 +20,7 @@ pub(super) use execution::Execution;
 pub(crate) use file::FileOptions;
 pub(super) use file::{ConfigFiles, Loaded};
 pub(super) use hosts::{ChosenHosts, HostOptions, Login, addresses};
+pub(super) use kubeconfig::KubeconfigChoice;
 
 #[derive(Args)]
 pub(super) struct Which {

@@ -2,6 +2,7 @@
 
 mod failure;
 mod files;
+mod guard;
 mod line;
 mod node;
 mod rollout;
@@ -22,6 +23,7 @@ use jiff::Timestamp;
 pub(crate) use files::locate;
 pub(crate) use line::{for_host, progress_of};
 
+use self::guard::Guard;
 use self::node::Supplies;
 use crate::catalog::StoreCatalog;
 use crate::storage::{Entry, Folder, Journal};
@@ -38,6 +40,7 @@ struct Executor<'a> {
     folder: &'a Folder,
     catalog: &'a StoreCatalog,
     supplies: Supplies<'a>,
+    guard: Guard<'a>,
     mask: Mask,
     conduct: &'a Conduct,
     stop: &'a Stop,

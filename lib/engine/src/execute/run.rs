@@ -7,6 +7,7 @@ use caulk_base::{Diagnostic, Diagnostics};
 use caulk_host::Stop;
 use caulk_spec::record::{Event, HostId, HostState};
 
+use super::guard::Guard;
 use super::node::Supplies;
 use super::rollout::{Ending, Tally};
 use super::{Executor, enter};
@@ -35,6 +36,12 @@ impl Proposal<'_> {
         let mut journal = self.begin()?;
         let mut copies = Copies::begin(&self.cluster, &self.before, &mut self.fleet, observer)?;
 
+        let guard = Guard {
+            runs_kubernetes: self.runs_kubernetes(),
+            foresight: Mutex::new(std::mem::take(&mut self.foresight)),
+            removals: &self.plan.removals,
+            limits: &self.cluster.context.limits,
+        };
         let cluster = &mut self.cluster;
         let executor = Executor {
             identity: (cluster.record.id.clone(), cluster.record.name.to_string()),
@@ -45,6 +52,7 @@ impl Proposal<'_> {
             folder: &cluster.folder,
             catalog: &self.catalog,
             supplies,
+            guard,
             mask: cluster.credentials.concealed.mask(),
             conduct: &cluster.conduct,
             stop,

@@ -6,6 +6,7 @@ use caulk_plan::{Reason, Task};
 use caulk_spec::record::{Event, StepKind};
 
 use super::failure::Failure;
+use super::guard::Confirmed;
 use super::line::line_failure;
 use super::{Executor, Turn};
 use crate::Progress;
@@ -18,6 +19,7 @@ pub(super) struct Work<'a> {
     pub(super) name: &'a str,
     /// Its lines of the journal so far, from which another operator can take it up.
     pub(super) entries: String,
+    pub(super) access: Option<Confirmed>,
 }
 
 impl Executor<'_> {
@@ -39,9 +41,10 @@ impl Executor<'_> {
         }
         let (host_name, attempt) = (name.clone(), task.attempt.clone());
         let entries = self.write(Event::Started { key: key.clone(), title, host_name, attempt })?;
+        let entries = entries + &self.hand_on(task)?;
         let outcome = match host {
             _ if !task.reaches_host => Ok(()),
-            Some(host) => self.work(host, &mut Work { turn, task, name, entries }),
+            Some(host) => self.work(host, &mut Work { turn, task, name, entries, access: None }),
             None => Err(Diagnostic::error("the host was not reached").into()),
         };
         self.observer.progress(Progress::HostDone { host: name });
@@ -83,13 +86,8 @@ impl Executor<'_> {
                 return Err(Failure::stopped());
             }
             self.observer.progress(Progress::Line { host: name, text: &line.text });
-            let fresh = self.job_name(work.turn, index);
-            let mut run = |job| self.run(host, work, line, job);
-            // A line that failed while nobody watched is tried again, like any that failed.
-            let exit = match unseen.take().map(&mut run).transpose()? {
-                Some((exit, was_watched)) if exit.success() || was_watched => exit,
-                _ => run(fresh)?.0,
-            };
+            let jobs = (unseen.take(), self.job_name(work.turn, index));
+            let exit = self.run_guarded(host, work, line, jobs)?;
             if !exit.success() {
                 self.diagnose(host, name, task);
                 return Err(Failure { job_ended: true, ..line_failure(line, exit).into() });

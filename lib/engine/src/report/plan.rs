@@ -7,13 +7,15 @@ use caulk_secrets::Mask;
 use caulk_spec::record::{HostId, StepKind};
 use serde::Serialize;
 
-use crate::Proposal;
 use crate::foreign::ForeignFiles;
+use crate::{ApiServerReport, Proposal};
 
 #[derive(Serialize)]
 pub struct PlanReport {
     pub version: u32,
     pub cluster: String,
+    #[serde(rename = "apiServers", skip_serializing_if = "Vec::is_empty")]
+    pub api_servers: Vec<ApiServerReport>,
     pub steps: Vec<StepReport>,
     pub removals: Vec<RemovalReport>,
     /// What stays although the file does not ask for it.
@@ -95,6 +97,7 @@ impl Proposal<'_> {
         Ok(PlanReport {
             version: super::VERSION,
             cluster: self.cluster.record.name.to_string(),
+            api_servers: self.api_servers(),
             steps: self
                 .plan
                 .steps

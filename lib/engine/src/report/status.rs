@@ -8,9 +8,9 @@ use caulk_plan::Plan;
 use caulk_spec::record::{Attempt, HostId, ImageState, StepKey, StepKind};
 use serde::Serialize;
 
-use crate::Cluster;
 use crate::catalog::StoreCatalog;
 use crate::kubernetes::KubernetesStatus;
+use crate::{ApiServerReport, Cluster};
 
 #[derive(Serialize)]
 pub struct Status {
@@ -25,6 +25,9 @@ pub struct Status {
     /// For the caller to fill in, as it is not by the record alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes: Option<KubernetesStatus>,
+    /// The caller fills this in too.
+    #[serde(rename = "apiServers", skip_serializing_if = "Vec::is_empty")]
+    pub api_servers: Vec<ApiServerReport>,
 }
 
 #[derive(Serialize)]
@@ -126,6 +129,7 @@ impl Cluster<'_> {
             apps: self.app_statuses(&open),
             problems: attempts().filter_map(|(key, attempt)| self.problem(key, attempt)).collect(),
             kubernetes: None,
+            api_servers: Vec::new(),
         };
         (status, warning)
     }

@@ -3,13 +3,12 @@
 use caulk_base::{Diagnostic, RelPath};
 use caulk_image::App;
 use caulk_spec::HelmLaunch;
-use caulk_spec::record::Created;
 use caulk_yaml::Node;
 
 use super::names;
 use super::words::{argument, argv_line, as_csv, words};
-use crate::Line;
 use crate::files::Folder;
+use crate::{Effect, Line, Release, Upgrade};
 
 pub(super) fn line(
     launch: &HelmLaunch,
@@ -49,8 +48,10 @@ pub(super) fn line(
             .map_err(|error| error.context("launch.helm.values"))?;
         words.extend(["--set".to_owned(), values.to_owned()]);
     }
-    let release = Created::Release { name: name.clone(), namespace: namespace.cloned() };
-    Ok(Line { creates: vec![release], ..argv_line(words) })
+    let release = Release { name: name.clone(), namespace: namespace.cloned() };
+    let creates = vec![(&release).into()];
+    let upgrade = Upgrade { release, chart, for_helm3: words.clone(), for_helm4: words.clone() };
+    Ok(Line { creates, effect: Effect::Upgrade(Box::new(upgrade)), ..argv_line(words) })
 }
 
 /// The app's folder itself, or else the one chart or packed chart directly in it.

@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use caulk_base::{Diagnostic, RelPath};
 use caulk_helmfile::Options;
 use caulk_helmfile::run::app::{self, Action};
-use caulk_spec::record::Created;
 use caulk_spec::{Concealed, HelmfileLaunch, mask, quote};
 
 use super::words::{argv_line, as_shell, script_line};
 use super::{names, undo};
-use crate::Line;
 use crate::files::Folder;
+use crate::{Effect, Line, Release, Upgrade};
 
 /// What errors call the launch's own values.
 const VALUES: &str = "launch.helmfile.values";
@@ -74,11 +73,11 @@ fn line(action: Action) -> Result<Line, Diagnostic> {
         Action::Uninstall { name, namespace } => {
             undo::release(&name, checked(&name, namespace)?.as_ref())
         }
-        Action::Upgrade { name, namespace, for_helm3, for_helm4 } => {
-            let creates = vec![Created::Release { namespace: checked(&name, namespace)?, name }];
+        Action::Upgrade { name, namespace, chart, for_helm3, for_helm4 } => {
+            let release = Release { namespace: checked(&name, namespace)?, name };
             let (old, new) = (helm(for_helm3), helm(for_helm4));
             let line = if old == new {
-                argv_line(new)
+                argv_line(new.clone())
             } else {
                 let [if_old, if_new] = [&old, &new].map(|words| as_shell(words));
                 let script = format!(
@@ -86,7 +85,9 @@ fn line(action: Action) -> Result<Line, Diagnostic> {
                 );
                 script_line(mask::argv(&new), script)
             };
-            Line { creates, ..line }
+            let creates = vec![(&release).into()];
+            let upgrade = Upgrade { release, chart, for_helm3: old, for_helm4: new };
+            Line { creates, effect: Effect::Upgrade(Box::new(upgrade)), ..line }
         }
     })
 }

@@ -57,6 +57,11 @@ impl Holdings {
         apps.flat_map(|((_, app), holds)| holds.iter().map(|created| (app.as_str(), created)))
     }
 
+    /// All that is held once the steps so far have run.
+    pub(crate) fn all(&self) -> Vec<Created> {
+        self.now.values().flatten().cloned().collect()
+    }
+
     /// All that is held now, or will be.
     pub(super) fn live(&self) -> impl Iterator<Item = &Created> {
         self.now.values().flatten().chain(self.at_end().map(|(_, created)| created))

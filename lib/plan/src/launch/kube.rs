@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use caulk_base::Diagnostic;
 use caulk_image::App;
 use caulk_spec::record::{Created, Object};
-use caulk_spec::{KubeAction, KubeLaunch, Program, quote};
+use caulk_spec::{KubeAction, KubeLaunch, Program};
 
 use super::objects::{self, DEFINITION};
 use super::words::{argument, argv_line, as_csv, as_shell, script_line, words};
 use super::{manifests, names};
-use crate::Line;
 use crate::files::Folder;
+use crate::{Effect, Line};
 
 /// `own` is what the app may change, even under `create`.
 pub(super) fn lines(
@@ -43,21 +43,19 @@ struct Kubectl<'a> {
 impl Kubectl<'_> {
     fn apply(&self) -> Line {
         let apply = self.command("apply");
-        self.making(argv_line(apply.clone()), &as_shell(&apply))
+        Line { effect: Effect::Apply, ..self.making(argv_line(apply.clone()), &as_shell(&apply)) }
     }
 
     fn create(&self, own: &HashSet<&Created>) -> [Line; 2] {
         let is_new = |object: &&Object| !own.contains(&Created::Object((*object).clone()));
-        let new: Vec<&Object> = self.objects.iter().filter(is_new).collect();
+        let new = self.objects.iter().filter(is_new).cloned().collect();
         // Only `replace` drops old fields. It fails for a new object, and for one such as a Job,
         // to which the server has added what cannot change.
         let [replace, apply] = ["replace", "apply"].map(|action| as_shell(&self.command(action)));
         let update = format!("{replace} 2>/dev/null || {apply} --server-side --force-conflicts");
-        let mut line = argv_line(self.command("create"));
-        if new.len() < self.objects.len() {
-            line = script_line(line.text, update.clone());
-        }
-        [self.absence_check(&new), self.making(line, &update)]
+        let create = self.making(argv_line(self.command("create")), &update);
+        let update = self.making(script_line(String::new(), update.clone()), &update).program;
+        [self.absence_check(new), Line { effect: Effect::Create { update }, ..create }]
     }
 
     fn command(&self, action: &str) -> Vec<String> {
@@ -90,21 +88,9 @@ impl Kubectl<'_> {
         (!resources.is_empty()).then(|| format!("{wait} 2>/dev/null || {{ sleep 2; {wait}; }}"))
     }
 
-    /// Objects are recorded before they are made, so one that is another's must be found first.
-    fn absence_check(&self, new: &[&Object]) -> Line {
-        let mut script = String::from(":\n");
-        for object in new {
-            let resource = objects::resource(object);
-            let complaint = format!(
-                "{resource} already exists, and this app did not create it; \
-                 delete it, or take it over with `action: apply`"
-            );
-            script += &format!(
-                "uid=$({}) || exit\n[ -z \"$uid\" ] || {{ printf '%s\\n' {} >&2; exit 1; }}\n",
-                objects::print_uid(object),
-                quote(&complaint)
-            );
-        }
-        script_line(format!("check that the new objects of {} do not exist", self.file), script)
+    /// The executor makes this check as it looks at the objects, so nothing is left for a program.
+    fn absence_check(&self, new: Vec<Object>) -> Line {
+        let text = format!("check that the new objects of {} do not exist", self.file);
+        Line { effect: Effect::RequireAbsent(new), ..script_line(text, ":".to_owned()) }
     }
 }

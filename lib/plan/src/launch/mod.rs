@@ -1,5 +1,6 @@
 //! The lines that launch an app, and those that take away what it made.
 
+mod effect;
 mod helm;
 mod helmfile;
 mod holdings;
@@ -17,6 +18,7 @@ use caulk_image::{App, AppKind};
 use caulk_spec::record::Created;
 use caulk_spec::{Command, Env, Launch};
 
+pub use effect::{Effect, Release, Upgrade};
 pub(crate) use holdings::Holdings;
 
 use crate::Line;
@@ -24,7 +26,10 @@ use crate::files::Folder;
 use crate::planner::Planner;
 
 pub(crate) struct Launching {
+    /// What is pruned comes last, so that nothing goes before its successor is in place.
     pub(crate) lines: Vec<Line>,
+    /// The same lines as caulk 0.1 ordered them, by which its unfinished attempts are counted.
+    pub(crate) lines_pruning_first: Vec<Line>,
     pub(crate) kinds: Vec<String>,
     /// All that the app holds once the lines have run.
     pub(crate) holds: Vec<Created>,
@@ -66,13 +71,18 @@ impl Planner<'_> {
         let pruning = self.prune(image, &app.name, &holds);
         // A release with `installed: false` is pruned too, if the app held it.
         lines.retain(|line| !pruning.releases.contains(line));
-        // helm refuses objects that it did not make, and a release takes its own away with it.
-        let lines = if launch.kube.is_empty() {
-            [pruning.objects, pruning.releases, lines]
+        let (making, objects, releases) = (&lines[..], &pruning.objects[..], &pruning.releases[..]);
+        let pruning_first = if launch.kube.is_empty() {
+            [objects, releases, making]
         } else {
-            [pruning.releases, lines, pruning.objects]
+            [releases, making, objects]
         };
-        Ok(Launching { lines: lines.concat(), kinds: kinds(launch), holds })
+        Ok(Launching {
+            lines: [making, objects, releases].concat(),
+            lines_pruning_first: pruning_first.concat(),
+            kinds: kinds(launch),
+            holds,
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use caulk_spec::record::{Created, Object};
 
 use super::objects::{self, NO_SUCH_KIND};
 use super::words::{as_shell, script_line, tolerating, words};
-use crate::Line;
+use crate::{Effect, Line, Release};
 
 /// Keeps one command line well inside the system's limit.
 const OBJECTS_AT_ONCE: usize = 200;
@@ -17,7 +17,9 @@ pub(super) struct Stale<'a> {
 
 pub(super) fn release(name: &str, namespace: Option<&String>) -> Line {
     let command = as_shell(&words(["helm", "uninstall", name], namespace));
-    script_line(command.clone(), tolerating(&command, "release: not found"))
+    let line = script_line(command.clone(), tolerating(&command, "release: not found"));
+    let release = Release { name: name.to_owned(), namespace: namespace.cloned() };
+    Line { effect: Effect::Uninstall(release), ..line }
 }
 
 pub(super) fn objects(stale: &[Stale<'_>]) -> Vec<Line> {
@@ -31,14 +33,6 @@ pub(super) fn objects(stale: &[Stale<'_>]) -> Vec<Line> {
 
 fn delete(batch: &[Stale<'_>]) -> Line {
     let Stale { object: first, twins } = batch[0];
-    // A custom resource must be gone before its operator is. Waiting for any other could deadlock,
-    // as for a volume claim whose Pods are deleted later.
-    let is_custom = first.group.contains('.') && !first.group.ends_with(".k8s.io");
-    let wait = if is_custom { "--timeout=5m" } else { "--wait=false" };
-    let mut command =
-        words(["kubectl", "delete", "--ignore-not-found", wait], first.namespace.as_ref());
-    command.extend(batch.iter().map(|stale| objects::resource(stale.object)));
-
     // Only the server knows if two records are one object: it may have no namespace, or two groups.
     let mut script = String::new();
     for twin in twins {
@@ -47,8 +41,24 @@ fn delete(batch: &[Stale<'_>]) -> Line {
             "own=$({own}) && other=$({other}) || exit\n[ \"$own\" != \"$other\" ] || exit 0\n"
         );
     }
-    script += &tolerating(&as_shell(&command), NO_SUCH_KIND);
+    let objects: Vec<&Object> = batch.iter().map(|stale| stale.object).collect();
+    script += &deletion(&objects);
+    let objects: Vec<Object> = objects.into_iter().cloned().collect();
     let names: Vec<String> =
-        batch.iter().map(|stale| Created::Object(stale.object.clone()).to_string()).collect();
-    script_line(format!("delete {}", names.join(", ")), script)
+        objects.iter().map(|object| Created::Object(object.clone()).to_string()).collect();
+    let line = script_line(format!("delete {}", names.join(", ")), script);
+    Line { effect: Effect::Delete(objects), ..line }
+}
+
+/// The objects are of one kind, and in one namespace.
+pub(super) fn deletion(objects: &[&Object]) -> String {
+    let Some(first) = objects.first() else { return ":".to_owned() };
+    // A custom resource must be gone before its operator is. Waiting for any other could deadlock,
+    // as for a volume claim whose Pods are deleted later.
+    let is_custom = first.group.contains('.') && !first.group.ends_with(".k8s.io");
+    let wait = if is_custom { "--timeout=5m" } else { "--wait=false" };
+    let mut command =
+        words(["kubectl", "delete", "--ignore-not-found", wait], first.namespace.as_ref());
+    command.extend(objects.iter().map(|object| objects::resource(object)));
+    tolerating(&as_shell(&command), NO_SUCH_KIND)
 }

@@ -10,7 +10,7 @@ use super::progress::Prints;
 use super::target::Target;
 use crate::layout::workdir;
 use crate::planner::Planner;
-use crate::{Placement, Reason, Task, selection};
+use crate::{Line, Placement, Reason, Task, selection};
 
 impl<'a> Planner<'a> {
     /// The image's apps that must be launched, by name.
@@ -84,9 +84,17 @@ impl<'a> Planner<'a> {
         let mut task = self.task(key, target.host, reason, self.app_prints(target, app));
         task.workdir = workdir(&image_folder, &app.folder());
         // What is pruned depends on other apps, and a launch resumes by counting its lines.
-        let texts: Vec<&str> = launch.lines.iter().map(|line| line.text.as_str()).collect();
-        task.attempt.fingerprint = Fingerprint::of(&json!([task.attempt.fingerprint, texts]));
-        task.lines = launch.lines;
+        let print = |lines: &[Line]| {
+            let texts: Vec<&str> = lines.iter().map(|line| line.text.as_str()).collect();
+            Fingerprint::of(&json!([task.attempt.fingerprint, texts]))
+        };
+        let began_by_pruning = self.record().attempt(&task.key).is_some_and(|earlier| {
+            (earlier.lines_done > 0 || earlier.job.is_some())
+                && earlier.host == target.host
+                && earlier.fingerprint == print(&launch.lines_pruning_first)
+        });
+        let lines = if began_by_pruning { launch.lines_pruning_first } else { launch.lines };
+        (task.attempt.fingerprint, task.lines) = (print(&lines), lines);
         task.gains.created = Some(launch.holds);
         task.app = Some(InstalledApp {
             image: id.to_owned(),

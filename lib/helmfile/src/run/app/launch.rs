@@ -31,6 +31,7 @@ pub enum Action {
     Upgrade {
         name: String,
         namespace: String,
+        chart: String,
         for_helm3: Vec<String>,
         for_helm4: Vec<String>,
     },
@@ -176,6 +177,7 @@ impl Launcher<'_> {
         Ok(Action::Upgrade {
             name: release.name.clone(),
             namespace: release.namespace.clone(),
+            chart: release.chart_path.clone(),
             // helm 3 refuses by itself a flag that only helm 4 has.
             for_helm3: words(Version::new(3, 19, 0)).unwrap_or_else(|_| for_helm4.clone()),
             for_helm4,

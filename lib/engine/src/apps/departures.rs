@@ -1,0 +1,202 @@
+//! What becomes of the objects that leave an app or a release: each is spared, or else destroyed.
+
+use std::collections::{BTreeSet, HashSet};
+
+use caulk_plan::{Effect, Release, Removal};
+use caulk_spec::record::{Created, Object};
+use caulk_spec::{Program, quote};
+
+use super::ledger::Index;
+use super::manifest::Declared;
+use super::object::{CLAIM, Live, RESOURCE_POLICY};
+use super::releases::Placed;
+use super::review::Review;
+use super::{Result, patches};
+
+/// Why an object is not deleted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reprieve {
+    Borrowed,
+    Kept,
+    TakenOver,
+    Needed,
+}
+
+impl Review<'_, '_> {
+    pub(super) fn delete(&mut self, objects: &[Object]) -> Result<()> {
+        let (found, mut doomed) = (self.find(objects)?, Vec::new());
+        for live in &found {
+            match self.reprieve(live, None)? {
+                Some(reprieve) => self.spare(live, reprieve, None),
+                None => doomed.push(live),
+            }
+        }
+        if doomed.len() < found.len() {
+            let objects: Vec<&Object> = doomed.iter().map(|live| &live.object).collect();
+            self.verdict.program = Some(Effect::deletion_of(&objects));
+        }
+        self.destroy(&doomed)
+    }
+
+    pub(super) fn uninstall(&mut self, release: &Release) -> Result<()> {
+        let (ledger, access) = (self.ledger, self.api.access);
+        let release = access.place(release);
+        let id = release.id();
+        let reprieve = if ledger.held.has(&id, access) {
+            Some(Reprieve::TakenOver)
+        } else {
+            let is_borrowed = ledger.borrowed.has(&id, access) && ledger.recorded.has(&id, access);
+            is_borrowed.then_some(Reprieve::Borrowed)
+        };
+        if let Some(reprieve) = reprieve {
+            self.verdict.remarks.push(reprieve.remark(&id));
+            self.verdict.program = Some(Program::Shell(":".to_owned()));
+            return Ok(());
+        }
+        let Some(installed) = self.api.installed(&release)? else { return Ok(()) };
+        self.verdict.losses.push(loss("release", &id));
+        let objects: Vec<&Declared> =
+            installed.current.iter().chain(&installed.attempted).collect();
+        let found = self.find_once(&objects)?;
+        if self.let_go(&release, &objects, &found)? {
+            self.verdict.program = Some(emptying(&release));
+            let remark = "some of its objects stay, so the release's delete hooks are not run";
+            self.verdict.remarks.push(remark.to_owned());
+        }
+        Ok(())
+    }
+
+    /// An upgrade deletes what the release has, and the chart no longer renders.
+    pub(super) fn drop_from(
+        &mut self,
+        release: &Placed,
+        current: &[Declared],
+        wanted: &[&Declared],
+    ) -> Result<()> {
+        let wanted: Index = wanted.iter().map(|it| it.id()).collect();
+        let dropped: Vec<&Declared> =
+            current.iter().filter(|it| !wanted.has_exactly(&it.id())).collect();
+        let mut found = self.find_once(&dropped)?;
+        found.retain(|live| !wanted.has(&live.id(), self.api.access));
+        self.let_go(release, &dropped, &found).map(drop)
+    }
+
+    fn find_once(&mut self, objects: &[&Declared]) -> Result<Vec<Live>> {
+        let (mut found, mut seen) = (self.api.get(objects)?, HashSet::new());
+        found.retain(|live| seen.insert(live.id()));
+        Ok(found)
+    }
+
+    /// Says whether any object stays that the release's own manifest does not keep.
+    fn let_go(&mut self, release: &Placed, declared: &[&Declared], found: &[Live]) -> Result<bool> {
+        let access = self.api.access;
+        let with_policy = |is_kept: bool| -> Index {
+            declared.iter().filter(|it| it.is_kept == is_kept).map(|it| it.id()).collect()
+        };
+        let (kept, unkept) = (with_policy(true), with_policy(false));
+        let (mut doomed, mut spares_more) = (Vec::new(), false);
+        for live in found {
+            let by_chart = kept.has(&live.id(), access).then_some(Reprieve::Kept);
+            let patch = |patch| (live.object.clone(), patch);
+            let Some(reprieve) = self.reprieve(live, Some(release))?.or(by_chart) else {
+                self.verdict
+                    .patches_before
+                    .extend(live.is_shielded().then(|| patch(patches::lift_shield())));
+                doomed.push(live);
+                continue;
+            };
+            spares_more |= unkept.has(&live.id(), access);
+            // An upgrade heeds only this spelling, and only on the live object.
+            let is_open = live.annotation(RESOURCE_POLICY) != Some("keep");
+            self.verdict.patches_before.extend(is_open.then(|| patch(patches::shield())));
+            if live.is_shielded() || (is_open && reprieve != Reprieve::Kept) {
+                self.verdict.patches_after.push(patch(patches::lift_shield()));
+            }
+            let has_new_holder = matches!(reprieve, Reprieve::Borrowed | Reprieve::TakenOver);
+            if has_new_holder && live.release() == Some(release.id()) {
+                self.verdict.patches_after.push(patch(patches::disown()));
+            }
+            self.spare(live, reprieve, Some(release));
+        }
+        self.destroy(&doomed)?;
+        Ok(spares_more)
+    }
+
+    /// `leaves` is the release that lets go of it, if one does.
+    fn reprieve(&mut self, live: &Live, leaves: Option<&Placed>) -> Result<Option<Reprieve>> {
+        let (ledger, access, id) = (self.ledger, self.api.access, live.id());
+        let is_anothers = live.release() != leaves.map(Placed::id);
+        Ok(if ledger.borrowed.has(&id, access) {
+            Some(Reprieve::Borrowed)
+        } else if ledger.held.has(&id, access)
+            || ledger.charted.has(&id, access)
+            || (is_anothers && self.stays_in_its_release(live)?)
+        {
+            Some(Reprieve::TakenOver)
+        } else if live.is_kept() {
+            Some(Reprieve::Kept)
+        } else {
+            ledger.is_needed(live).then_some(Reprieve::Needed)
+        })
+    }
+
+    fn spare(&mut self, live: &Live, reprieve: Reprieve, leaves: Option<&Placed>) {
+        let (ledger, access, id) = (self.ledger, self.api.access, live.id());
+        self.verdict.remarks.push(reprieve.remark(&id));
+        let is_with_successor = live.release().is_some_and(|it| Some(it) != leaves.map(Placed::id))
+            || (ledger.held.has(&id, access) && ledger.recorded.has(&id, access));
+        if reprieve == Reprieve::TakenOver && !is_with_successor {
+            self.verdict.custody_begins.in_transit.insert(id);
+        }
+    }
+
+    /// Names the data among these objects, and the claims that would be collected with them.
+    pub(super) fn destroy(&mut self, doomed: &[&Live]) -> Result<()> {
+        let doomed: Vec<&Live> = doomed.iter().copied().filter(|it| !it.is_terminating()).collect();
+        let data = doomed.iter().filter_map(|live| Some(loss(live.data_kind()?, &live.id())));
+        self.verdict.losses.extend(data);
+        let uids: HashSet<&str> = doomed.iter().filter_map(|live| live.uid()).collect();
+        let namespaces: BTreeSet<&String> =
+            doomed.iter().filter_map(|live| live.object.namespace.as_ref()).collect();
+        for namespace in namespaces {
+            for claim in self.api.claims(namespace)? {
+                if claim.owners().any(|owner| uids.contains(owner)) {
+                    self.verdict.losses.push(loss(CLAIM, &claim.id()));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Reprieve {
+    fn remark(self, thing: &Created) -> String {
+        let reason = match self {
+            Self::Borrowed => "caulk did not make it",
+            Self::Kept => "its helm.sh/resource-policy is keep",
+            Self::TakenOver => "a manifest or a chart still holds it",
+            Self::Needed => "an app still needs it",
+        };
+        format!("{thing} stays, since {reason}")
+    }
+}
+
+pub(super) fn loss(kind: &'static str, thing: &Created) -> Removal {
+    let (Created::Release { namespace, name } | Created::Object(Object { namespace, name, .. })) =
+        thing;
+    let name = namespace.as_ref().map_or(name.clone(), |namespace| format!("{namespace}/{name}"));
+    Removal::Data { kind, name }
+}
+
+/// `helm uninstall` heeds only the resource policy in the release's own manifest, and an upgrade
+/// heeds that of the live object. So the release is first upgraded to a chart with nothing in it.
+fn emptying(release: &Placed) -> Program {
+    let release = format!("{} --namespace {}", quote(&release.name), quote(&release.namespace));
+    Program::Shell(format!(
+        "chart=$(mktemp -d) || exit\n\
+         trap 'rm -f \"$chart/Chart.yaml\"; rmdir \"$chart\"' EXIT\n\
+         echo '{{apiVersion: v2, name: empty, version: 1.0.0}}' >\"$chart/Chart.yaml\" &&\n\
+         helm upgrade {release} \"$chart\" --reset-values >/dev/null &&\n\
+         helm uninstall {release}"
+    ))
+}

@@ -1,0 +1,271 @@
+//! Tells whether a kubeconfig leads to the Kubernetes that the record was made on.
+
+use caulk_base::Diagnostic;
+use caulk_plan::Release;
+use caulk_spec::record::{ApiServer, Created, InstalledApp, Object, StepKey, StepKind};
+use caulk_spec::{Env, KubeAction, Record, Spec};
+
+use super::api::Api;
+use super::kubeconfig::Endpoint;
+use super::manifest::Declared;
+use super::object::{DEFINITION, NAMESPACE, data_kind};
+use super::review::as_object;
+use super::{Fault, Result};
+
+/// With one of these, an env leads its lines elsewhere than the host's own kubeconfig does.
+pub(super) const CHOOSING_KEYS: [&str; 3] =
+    ["KUBECONFIG", "HELM_KUBECONTEXT", "HELM_KUBEAPISERVER"];
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Where the record keeps the API server of a step, and what it has there.
+#[derive(Clone)]
+pub(crate) struct Slot {
+    pub(crate) name: String,
+    pub(crate) expected: Option<ApiServer>,
+}
+
+/// What the record says lies on one API server.
+#[derive(Default)]
+pub(crate) struct Traces {
+    /// By these a cluster is known whose UID is not. Each says whether `kubectl apply` made it.
+    pub(super) signs: Vec<(Created, bool)>,
+    /// These lie in the context's namespace, unless their kind has none.
+    unplaced: Vec<Created>,
+}
+
+/// Where a kubeconfig leads now.
+#[derive(Clone)]
+pub(super) enum Sight {
+    Answers(ApiServer),
+    Silent(Option<Endpoint>, Diagnostic),
+}
+
+pub(crate) enum Standing {
+    Right(ApiServer),
+    /// It is another cluster, or the same one rebuilt.
+    Other(ApiServer, Diagnostic),
+    Unknown(Diagnostic),
+}
+
+impl Slot {
+    /// `None` for the Kubernetes that caulk runs itself, which is known by its hosts.
+    pub(crate) fn of(
+        record: &Record,
+        step: &StepKey,
+        env: &Env,
+        runs_kubernetes: bool,
+    ) -> Option<Self> {
+        let (name, usual) = (ApiServer::key_of(step), record.api_servers.get(ApiServer::USUAL));
+        let installed = step.image.as_ref().zip(step.app.as_ref());
+        let did_choose = installed.and_then(|(image, app)| record.installed(image, app));
+        let did_choose = did_choose.map(|app| chooses(&app.env));
+        let own = record.api_servers.get(&name);
+        if own.is_some() || chooses(env) || did_choose == Some(true) {
+            let expected = own.or(usual.filter(|_| did_choose == Some(false)));
+            return Some(Self { name, expected: expected.cloned() });
+        }
+        let usual = Self { name: ApiServer::USUAL.to_owned(), expected: usual.cloned() };
+        (!runs_kubernetes).then_some(usual)
+    }
+
+    /// The launches and commands that have run on this API server.
+    pub(super) fn members(&self, record: &Record) -> Vec<StepKey> {
+        let launches = record.apps.iter().map(|app| (launch_of(app), chooses(&app.env)));
+        let runs =
+            record.steps.keys().filter(|key| key.kind == StepKind::Run && key.host.is_none());
+        let is_member = |(key, did_choose): &(StepKey, bool)| {
+            let name = ApiServer::key_of(key);
+            let is_usual = !did_choose && !record.api_servers.contains_key(&name);
+            name == self.name || (self.name == ApiServer::USUAL && is_usual)
+        };
+        let all = launches.chain(runs.map(|key| (key.clone(), false)));
+        all.filter(is_member).map(|(key, _)| key).collect()
+    }
+
+    /// `spec` is the one that the apps were launched by.
+    pub(super) fn traces(&self, record: &Record, spec: &Spec) -> Traces {
+        let mut traces = Traces::default();
+        for key in self.members(record) {
+            let named = key.image.as_ref().zip(key.app.as_ref());
+            let Some(app) = named.and_then(|(image, app)| record.installed(image, app)) else {
+                continue;
+            };
+            let mut launches = spec.app(&app.name).into_iter().flat_map(|app| &app.launch.kube);
+            let was_applied = !launches.any(|kube| kube.action == KubeAction::Create);
+            // A thing is recorded before it is made, so only a launch that succeeded proves any.
+            let made = app.created.iter().filter(|_| record.success(&key).is_some());
+            traces.signs.extend(made.map(|it| (it.clone(), was_applied)));
+            traces.unplaced.extend(
+                app.created
+                    .iter()
+                    .filter(|it| match it {
+                        Created::Release { namespace, .. } => {
+                            namespace.is_none() && !app.env.contains("HELM_NAMESPACE")
+                        }
+                        Created::Object(object) => object.namespace.is_none(),
+                    })
+                    .cloned(),
+            );
+        }
+        traces
+    }
+
+    /// Whether the record has anything by which another cluster could be told from this one.
+    pub(crate) fn is_known(&self, traces: Option<&Traces>) -> bool {
+        self.expected.is_some() || traces.is_some_and(|traces| !traces.signs.is_empty())
+    }
+
+    pub(crate) fn confirm(&self, api: &mut Api<'_>, traces: Option<&Traces>) -> Result<Standing> {
+        match sight(api)? {
+            Sight::Answers(seen) if Some(&seen) == self.expected.as_ref() => {
+                Ok(Standing::Right(seen))
+            }
+            sight => self.judge(api, sight, traces.unwrap_or(&Traces::default())),
+        }
+    }
+
+    pub(super) fn judge(
+        &self,
+        api: &mut Api<'_>,
+        sight: Sight,
+        traces: &Traces,
+    ) -> Result<Standing> {
+        let seen = match (sight, &self.expected) {
+            (Sight::Answers(seen), _) => seen,
+            (Sight::Silent(Some(endpoint), error), Some(known))
+                if endpoint.server != known.server =>
+            {
+                let message = format!(
+                    "the kubeconfig leads to {}, and the record to {}; which cluster that is cannot be told",
+                    endpoint.server, known.server
+                );
+                return Err(error.context(message).help(how_to_choose(Some(known))).into());
+            }
+            (Sight::Silent(_, error), _) => return Ok(Standing::Unknown(error)),
+        };
+        let difference = match (&self.expected, &seen.uid) {
+            (Some(ApiServer { uid: Some(known), .. }), Some(uid)) => (uid != known)
+                .then(|| format!("its kube-system has the UID {uid}, and not {known}")),
+            (Some(known), None) if known.server != seen.server => {
+                Some("its address differs, and its kube-system cannot be read".to_owned())
+            }
+            _ => match holds_any(api, &traces.signs) {
+                Err(Fault::Cluster(error)) => return Ok(Standing::Unknown(error)),
+                holds => (!holds?).then(|| "it holds nothing of what the apps made".to_owned()),
+            },
+        };
+        if let Some(difference) = difference {
+            let error = self.refusal(&seen, &difference);
+            return Ok(Standing::Other(seen, error));
+        }
+        let Some(known) = &self.expected else { return Ok(Standing::Right(seen)) };
+        check_namespace(api, known, &seen, &traces.unplaced)?;
+        Ok(Standing::Right(ApiServer { uid: seen.uid.or(known.uid.clone()), ..seen }))
+    }
+
+    fn refusal(&self, seen: &ApiServer, difference: &str) -> Diagnostic {
+        let known = self.expected.as_ref();
+        let recorded = known.map(|it| format!(", which was at {}", it.server)).unwrap_or_default();
+        let message = format!(
+            "the kubeconfig leads to another cluster: {} (context {}) is not the record's{recorded}: {difference}",
+            seen.server, seen.context
+        );
+        Diagnostic::error(message).help(format!(
+            "{}. If the cluster was rebuilt, give --rebuilt: caulk then forgets what it made in \
+             the old one, and `apply` launches the apps again",
+            how_to_choose(known)
+        ))
+    }
+}
+
+pub(super) fn sight(api: &mut Api<'_>) -> Result<Sight> {
+    let endpoint = match &api.access.endpoint {
+        Ok(endpoint) => endpoint.clone(),
+        Err(lack) => return Ok(Sight::Silent(None, Diagnostic::error(lack))),
+    };
+    let uid = match api.cluster_uid() {
+        Err(Fault::Cluster(error)) => return Ok(Sight::Silent(Some(endpoint), error)),
+        uid => uid?,
+    };
+    let Endpoint { server, context, namespace } = endpoint;
+    Ok(Sight::Answers(ApiServer { uid, server, context, namespace }))
+}
+
+pub(super) fn launch_of(app: &InstalledApp) -> StepKey {
+    StepKey::of_app(StepKind::Launch, &app.image, &app.name)
+}
+
+fn chooses(env: &Env) -> bool {
+    CHOOSING_KEYS.iter().any(|key| env.contains(key))
+}
+
+fn how_to_choose(known: Option<&ApiServer>) -> String {
+    let last =
+        known.map(|it| format!("; the record's was last reached by the context {}", it.context));
+    format!(
+        "choose the right one with --kubeconfig or --context, or in the host's own kubeconfig{}. \
+         For a second cluster, give --cluster a new name",
+        last.unwrap_or_default()
+    )
+}
+
+/// It is true where there is no sign to look for.
+fn holds_any(api: &mut Api<'_>, signs: &[(Created, bool)]) -> Result<bool> {
+    // Many clusters share a Namespace or a definition, and a Job or a Pod may be cleaned up.
+    let strength = |sign: &Created| match as_object(sign) {
+        Some(object) if ["Job", "Pod"].contains(&object.kind.as_str()) => 0,
+        Some(object) if matches!(data_kind(object), Some(NAMESPACE | DEFINITION)) => 1,
+        _ => 2,
+    };
+    let Some(best) = signs.iter().map(|(sign, _)| strength(sign)).max().filter(|it| *it > 0) else {
+        return Ok(true);
+    };
+    let signs = || signs.iter().filter(|(sign, _)| strength(sign) == best);
+    for must_be_applied in [true, false] {
+        let alike = signs().filter(|(_, was_applied)| *was_applied == must_be_applied);
+        let wanted: Vec<Declared> =
+            alike.filter_map(|(it, _)| Some(as_object(it)?.into())).collect();
+        let found = api.get(&wanted.iter().collect::<Vec<_>>())?;
+        if found.iter().any(|live| !must_be_applied || live.annotation(LAST_APPLIED).is_some()) {
+            return Ok(true);
+        }
+    }
+    for (sign, _) in signs() {
+        if let Created::Release { name, namespace } = sign.clone()
+            && api.installed(&api.access.place(&Release { name, namespace }))?.is_some()
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// In another namespace, the record's names would mean other objects.
+fn check_namespace(
+    api: &mut Api<'_>,
+    known: &ApiServer,
+    seen: &ApiServer,
+    unplaced: &[Created],
+) -> Result<()> {
+    if known.namespace == seen.namespace {
+        return Ok(());
+    }
+    let placed =
+        |object: &Object| Object { namespace: Some(known.namespace.clone()), ..object.clone() };
+    let wanted: Vec<Declared> =
+        unplaced.iter().filter_map(|it| Some((&placed(as_object(it)?)).into())).collect();
+    let found = api.get(&wanted.iter().collect::<Vec<_>>())?;
+    let object = found.iter().find(|live| live.object.namespace.is_some()).map(|live| live.id());
+    let release = unplaced.iter().find(|it| as_object(it).is_none()).cloned();
+    let Some(thing) = object.or(release) else { return Ok(()) };
+    let message = format!(
+        "the context {} has the namespace {}, and {thing} was launched by one that had {}",
+        seen.context, seen.namespace, known.namespace
+    );
+    let help = format!(
+        "choose a context whose namespace is {}, or give this one that namespace",
+        known.namespace
+    );
+    Err(Diagnostic::error(message).help(help).into())
+}

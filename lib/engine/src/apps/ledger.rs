@@ -1,0 +1,143 @@
+//! Who made each object and release, and who will hold it once the plan has run.
+
+use std::collections::{HashMap, HashSet};
+
+use caulk_spec::Record;
+use caulk_spec::record::{Created, Custody, Object};
+
+use super::api::Access;
+use super::manifest::Declared;
+use super::object::{DEFINITION, Live, NAMESPACE, data_kind};
+use super::releases::{Placed, Rendered};
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    /// What an app has held at some time in this run, or has left for another.
+    pub(super) recorded: Index,
+    /// What existed before an app held it.
+    pub(super) borrowed: Index,
+    /// What the record will say that apps hold.
+    pub(super) held: Index,
+    /// What the plan's charts will hold, with their hooks and their `crds`.
+    pub(super) charted: Index,
+    /// The objects of each release that was rendered.
+    pub(super) rendered: HashMap<Created, Index>,
+}
+
+/// A set in which a thing is found whether or not its namespace was spelt out.
+#[derive(Default)]
+pub(super) struct Index {
+    /// The namespaces of each thing, which is keyed without one.
+    places: HashMap<Created, HashSet<Option<String>>>,
+    namespaces: HashSet<String>,
+    kinds: HashSet<(String, String)>,
+}
+
+impl Ledger {
+    pub(super) fn new(record: &Record, held: &[Created]) -> Self {
+        let mut ledger = Self { held: held.iter().cloned().collect(), ..Self::default() };
+        record.apps.iter().for_each(|app| ledger.note(&app.created));
+        ledger.change(&record.custody, &Custody::default());
+        ledger
+    }
+
+    /// Takes in what a line is about to make.
+    pub(crate) fn note(&mut self, creates: &[Created]) {
+        self.recorded.extend(creates.iter().cloned());
+    }
+
+    pub(crate) fn change(&mut self, begins: &Custody, ends: &Custody) {
+        ends.borrowed.iter().for_each(|it| self.borrowed.remove(it));
+        self.borrowed.extend(begins.borrowed.iter().cloned());
+        self.recorded.extend(begins.in_transit.iter().cloned());
+    }
+
+    pub(super) fn foresee(&mut self, release: &Placed, rendered: &Rendered) {
+        self.charted.extend(rendered.definitions.iter().map(Declared::id));
+        if let Ok(objects) = &rendered.objects {
+            self.charted.extend(objects.iter().map(Declared::id));
+            self.rendered.insert(release.id(), objects.iter().map(Declared::id).collect());
+        }
+    }
+
+    /// Whether an app will hold it under the very name by which another lets go of it.
+    pub(crate) fn is_handed_on(&self, created: &Created) -> bool {
+        self.held.has_exactly(created)
+    }
+
+    /// Whether an app applied it, or it is of a release that caulk installed.
+    pub(super) fn is_ours(&self, live: &Live, access: &Access) -> bool {
+        let is_own_release =
+            |it: Created| self.recorded.has(&it, access) && !self.borrowed.has(&it, access);
+        self.recorded.has(&live.id(), access) || live.release().is_some_and(is_own_release)
+    }
+
+    /// Whether it is a Namespace or the definition of a kind, and something that stays needs it.
+    pub(super) fn is_needed(&self, live: &Live) -> bool {
+        let is_in = |index: &Index| match data_kind(&live.object) {
+            Some(NAMESPACE) => index.namespaces.contains(&live.object.name),
+            Some(DEFINITION) => {
+                let text = |pointer| live.text(pointer).unwrap_or_default().to_owned();
+                index.kinds.contains(&(text("/spec/group"), text("/spec/names/kind")))
+            }
+            _ => false,
+        };
+        is_in(&self.held) || is_in(&self.charted)
+    }
+}
+
+impl Index {
+    /// `thing` is named as the cluster names it, with a namespace unless its kind has none.
+    pub(super) fn has(&self, thing: &Created, access: &Access) -> bool {
+        let usual = match thing {
+            Created::Release { .. } => access.helm_namespace(),
+            Created::Object(_) => access.namespace(),
+        };
+        let (key, namespace) = split(thing.clone());
+        self.places.get(&key).is_some_and(|places| {
+            namespace.is_none()
+                || places.contains(&namespace)
+                || (namespace.as_deref() == Some(usual) && places.contains(&None))
+        })
+    }
+
+    pub(super) fn has_exactly(&self, thing: &Created) -> bool {
+        let (key, namespace) = split(thing.clone());
+        self.places.get(&key).is_some_and(|places| places.contains(&namespace))
+    }
+
+    fn remove(&mut self, thing: &Created) {
+        let (key, namespace) = split(thing.clone());
+        if self.places.get_mut(&key).is_some_and(|it| it.remove(&namespace) && it.is_empty()) {
+            self.places.remove(&key);
+        }
+    }
+}
+
+impl Extend<Created> for Index {
+    fn extend<T: IntoIterator<Item = Created>>(&mut self, things: T) {
+        for (key, namespace) in things.into_iter().map(split) {
+            if let Created::Object(object) = &key {
+                self.kinds.insert((object.group.clone(), object.kind.clone()));
+            }
+            self.namespaces.extend(namespace.clone());
+            self.places.entry(key).or_default().insert(namespace);
+        }
+    }
+}
+
+impl FromIterator<Created> for Index {
+    fn from_iter<T: IntoIterator<Item = Created>>(things: T) -> Self {
+        let mut index = Self::default();
+        index.extend(things);
+        index
+    }
+}
+
+/// The thing without its namespace, and that namespace.
+pub(super) fn split(mut thing: Created) -> (Created, Option<String>) {
+    let (Created::Release { namespace, .. } | Created::Object(Object { namespace, .. })) =
+        &mut thing;
+    let namespace = namespace.take();
+    (thing, namespace)
+}

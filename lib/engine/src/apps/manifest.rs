@@ -1,0 +1,108 @@
+//! Kubernetes objects as helm renders them.
+
+use std::collections::HashSet;
+
+use caulk_base::{Diagnostic, Limits, Source};
+use caulk_spec::record::{Created, Object};
+use caulk_yaml::Node;
+
+use super::object::{RESOURCE_POLICY, group_of, says_keep};
+
+#[derive(Clone)]
+pub(super) struct Declared {
+    /// It has a namespace even if its kind has none, which only the API server knows.
+    pub(super) object: Object,
+    /// It is empty for an object of the record, which only kubectl is asked for.
+    pub(super) api_version: String,
+    pub(super) is_kept: bool,
+    pub(super) hook: Option<Hook>,
+}
+
+#[derive(Clone)]
+pub(super) struct Hook {
+    pub(super) events: String,
+    /// Whether helm deletes the object of that name when the hook runs.
+    pub(super) replaces: bool,
+}
+
+impl Declared {
+    pub(super) fn id(&self) -> Created {
+        Created::Object(self.object.clone())
+    }
+}
+
+impl From<&Object> for Declared {
+    fn from(object: &Object) -> Self {
+        Self { object: object.clone(), api_version: String::new(), is_kept: false, hook: None }
+    }
+}
+
+/// The objects of a release in `namespace`, but for those whose names the server generates.
+pub(super) fn objects(
+    text: &str,
+    namespace: &str,
+    limits: &Limits,
+) -> Result<Vec<Declared>, Diagnostic> {
+    let mut found = Vec::new();
+    // helm splits at these too, so no fault in one document reaches into the next.
+    for document in format!("\n{text}").split("\n---") {
+        let source = Source::new("helm's output", document);
+        // An excerpt could show a secret, so the error names only the template.
+        let nodes = caulk_yaml::parse_allowing_repeats(&source, limits, &mut Vec::new());
+        let nodes = nodes.map_err(|_| {
+            let template = document.lines().find_map(|line| line.strip_prefix("# Source: "));
+            let template = template.unwrap_or("a template");
+            Diagnostic::error(format!("cannot read what helm renders of {template} as YAML"))
+        })?;
+        nodes.iter().for_each(|node| collect(node, namespace, &mut found));
+    }
+    Ok(found)
+}
+
+/// helm 3 prints a chart's `crds` with no `---` between files, so a repeated key starts a document.
+pub(super) fn separated(text: &str) -> String {
+    let (mut result, mut keys) = (String::new(), HashSet::new());
+    for line in text.lines() {
+        let is_top = line.starts_with(|c: char| c.is_ascii_alphabetic());
+        let key = line.split_once(':').map(|(key, _)| key).filter(|_| is_top);
+        if line.starts_with("---") {
+            keys.clear();
+        } else if line.starts_with('{') || key.is_some_and(|key| keys.contains(key)) {
+            result += "---\n";
+            keys.clear();
+        }
+        keys.extend(key);
+        result.extend([line, "\n"]);
+    }
+    result
+}
+
+fn collect(node: &Node, namespace: &str, found: &mut Vec<Declared>) {
+    let is_list = text(node, "kind").is_some_and(|kind| kind.ends_with("List"));
+    match node.get("items").and_then(Node::as_sequence).filter(|_| is_list) {
+        Some(items) => items.iter().for_each(|item| collect(item, namespace, found)),
+        None => found.extend(declared(node, namespace)),
+    }
+}
+
+fn declared(node: &Node, namespace: &str) -> Option<Declared> {
+    let (metadata, api_version) = (node.get("metadata")?, text(node, "apiVersion")?);
+    let annotation = |name| text(metadata.get("annotations")?, name);
+    let replaces = annotation("helm.sh/hook-delete-policy")
+        .is_none_or(|it| it.contains("before-hook-creation") || it.contains("hook-succeeded"));
+    Some(Declared {
+        object: Object {
+            group: group_of(api_version).to_owned(),
+            kind: text(node, "kind")?.to_owned(),
+            namespace: Some(text(metadata, "namespace").unwrap_or(namespace).to_owned()),
+            name: text(metadata, "name")?.to_owned(),
+        },
+        api_version: api_version.to_owned(),
+        is_kept: annotation(RESOURCE_POLICY).is_some_and(says_keep),
+        hook: annotation("helm.sh/hook").map(|events| Hook { events: events.to_owned(), replaces }),
+    })
+}
+
+fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
+    node.get(key)?.as_str().filter(|text| !text.is_empty())
+}

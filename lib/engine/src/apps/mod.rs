@@ -1,0 +1,56 @@
+//! Holds launches and deletions against the Kubernetes that they act on.
+//!
+//! The same looks are taken twice. A proposal takes them to name in the plan what would be lost. The
+//! executor takes them again before each line, when the cluster is as that line will find it.
+
+mod api;
+mod departures;
+mod foresee;
+mod identity;
+mod kubeconfig;
+mod ledger;
+mod manifest;
+mod object;
+mod patches;
+mod releases;
+mod review;
+mod survey;
+
+use caulk_base::Diagnostic;
+use caulk_host::HostError;
+
+pub(crate) use self::api::{Access, Api};
+pub(crate) use self::foresee::Foresight;
+pub(crate) use self::identity::{Slot, Standing};
+pub(crate) use self::review::Verdict;
+pub use self::survey::ApiServerReport;
+
+/// Why the cluster could not be looked at, or a line must not run.
+pub(crate) enum Fault {
+    /// The way to the host failed, which may be worth another try.
+    Host(HostError),
+    Cluster(Diagnostic),
+}
+
+type Result<T> = std::result::Result<T, Fault>;
+
+impl From<HostError> for Fault {
+    fn from(error: HostError) -> Self {
+        Self::Host(error)
+    }
+}
+
+impl From<Diagnostic> for Fault {
+    fn from(error: Diagnostic) -> Self {
+        Self::Cluster(error)
+    }
+}
+
+impl From<Fault> for Diagnostic {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Host(error) => error.into(),
+            Fault::Cluster(error) => error,
+        }
+    }
+}

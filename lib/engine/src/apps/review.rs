@@ -1,0 +1,257 @@
+//! Holds one line against the cluster: what it would destroy, and what must be done around it.
+
+use std::collections::HashSet;
+
+use caulk_base::Diagnostic;
+use caulk_host::Place;
+use caulk_plan::{Effect, Line, Removal, Upgrade};
+use caulk_spec::Program;
+use caulk_spec::record::{Created, Custody, Object};
+use serde_json::Value;
+
+use super::api::Api;
+use super::ledger::{Index, Ledger, split};
+use super::manifest::Declared;
+use super::object::{DEFINITION, Live, data_kind, resource};
+use super::releases::{Installed, Placed, Rendered};
+use super::{Result, patches};
+
+/// With these, helm deletes what a release took over if its upgrade fails.
+const UNDOING_FLAGS: [&str; 2] = ["--atomic", "--rollback-on-failure"];
+
+#[derive(Default)]
+pub(crate) struct Verdict {
+    /// The line may run only with a yes to each.
+    pub(crate) losses: Vec<Removal>,
+    /// What runs in place of the line's own program.
+    pub(crate) program: Option<Program>,
+    pub(crate) patches_before: Vec<(Object, Value)>,
+    /// These are made once the line has succeeded.
+    pub(crate) patches_after: Vec<(Object, Value)>,
+    /// This is recorded before the line runs.
+    pub(crate) custody_begins: Custody,
+    /// This is recorded once it has succeeded.
+    pub(crate) custody_ends: Custody,
+    /// They say what stays, and why.
+    pub(crate) remarks: Vec<String>,
+}
+
+/// It only looks. The executor acts on the verdict.
+pub(super) struct Review<'r, 'a> {
+    pub(super) api: &'r mut Api<'a>,
+    pub(super) ledger: &'r Ledger,
+    pub(super) verdict: Verdict,
+}
+
+impl Ledger {
+    /// `workdir` holds the app's files.
+    pub(crate) fn review(
+        &mut self,
+        api: &mut Api<'_>,
+        line: &Line,
+        workdir: &str,
+    ) -> Result<Verdict> {
+        let Effect::Upgrade(upgrade) = &line.effect else {
+            return Review::new(api, self).of_line(line);
+        };
+        let release = api.access.place(&upgrade.release);
+        let installed = api.installed(&release)?;
+        let rendered = api.render(Place::Folder(workdir), &[(upgrade, installed.is_some())])?;
+        self.foresee(&release, &rendered[0]);
+        Review::new(api, self).of_upgrade(upgrade, installed.as_ref(), &rendered[0])
+    }
+}
+
+impl<'r, 'a> Review<'r, 'a> {
+    pub(super) fn new(api: &'r mut Api<'a>, ledger: &'r Ledger) -> Self {
+        Self { api, ledger, verdict: Verdict::default() }
+    }
+
+    /// An upgrade needs its chart rendered first, and has [`Self::of_upgrade`].
+    pub(super) fn of_line(mut self, line: &Line) -> Result<Verdict> {
+        match &line.effect {
+            Effect::Unknown | Effect::Upgrade(_) => {}
+            Effect::RequireAbsent(objects) => self.require_absent(objects)?,
+            Effect::Apply => _ = self.apply(&line.creates)?,
+            Effect::Create { update } => {
+                self.verdict.program = self.apply(&line.creates)?.then(|| update.clone());
+            }
+            Effect::Delete(objects) => self.delete(objects)?,
+            Effect::Uninstall(release) => self.uninstall(release)?,
+        }
+        Ok(self.verdict)
+    }
+
+    pub(super) fn of_upgrade(
+        mut self,
+        upgrade: &Upgrade,
+        installed: Option<&Installed>,
+        rendered: &Rendered,
+    ) -> Result<Verdict> {
+        let access = self.api.access;
+        let (release, words) = (access.place(&upgrade.release), access.words(upgrade));
+        match installed {
+            Some(_) if !self.ledger.recorded.has(&release.id(), access) => {
+                self.borrow(release.id())
+            }
+            Some(_) => {}
+            None => self.no_longer_borrowed(release.id()),
+        }
+        let objects = match (&rendered.objects, installed) {
+            (Ok(objects), _) => objects,
+            (Err(error), Some(_)) => return Err(error.clone().into()),
+            // A release that is not there has nothing to lose, and helm will say what is wrong.
+            (Err(_), None) => return Ok(self.verdict),
+        };
+        let (hooks, wanted): (Vec<_>, Vec<_>) = objects.iter().partition(|it| it.hook.is_some());
+        let current = installed.map_or(&[][..], |installed| &installed.current);
+        if !words.iter().any(|word| word == "--no-hooks") {
+            self.run_hooks(hooks, if installed.is_some() { "-upgrade" } else { "-install" })?;
+        }
+        self.drop_from(&release, current, &wanted)?;
+        // Without kubectl nothing can be handed to helm, which refuses what is not its own.
+        if access.has_kubectl && self.take_over(&release, words, current, &wanted)? {
+            self.verdict.program = without_undoing(words);
+        }
+        Ok(self.verdict)
+    }
+
+    pub(super) fn find<'o>(
+        &mut self,
+        objects: impl IntoIterator<Item = &'o Object>,
+    ) -> Result<Vec<Live>> {
+        let wanted: Vec<Declared> = objects.into_iter().map(Declared::from).collect();
+        self.api.get(&wanted.iter().collect::<Vec<_>>())
+    }
+
+    fn require_absent(&mut self, objects: &[Object]) -> Result<()> {
+        for live in self.find(objects)? {
+            if !self.is_free(&live)? {
+                let name = resource(&live.object);
+                let message = format!("{name} already exists, and this app did not create it");
+                let help = "delete it, or take it over with `action: apply`";
+                return Err(Diagnostic::error(message).help(help).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Says whether any of them exists.
+    fn apply(&mut self, creates: &[Created]) -> Result<bool> {
+        let access = self.api.access;
+        let objects: Vec<&Object> = creates.iter().filter_map(as_object).collect();
+        let found = self.find(objects.iter().copied())?;
+        let existing: HashSet<Created> = found.iter().map(Live::id).collect();
+        for object in objects {
+            let namespace = object.namespace.as_deref().unwrap_or(access.namespace());
+            let ids = [Some(namespace.to_owned()), None]
+                .map(|namespace| Created::Object(Object { namespace, ..object.clone() }));
+            if !ids.iter().any(|id| existing.contains(id)) {
+                ids.into_iter().for_each(|id| self.no_longer_borrowed(id));
+            }
+        }
+        for live in &found {
+            if self.ledger.is_ours(live, access) {
+                self.verdict.custody_ends.in_transit.insert(live.id());
+            } else if !live.is_terminating() {
+                self.borrow(live.id());
+            }
+        }
+        Ok(!found.is_empty())
+    }
+
+    /// helm deletes an object before it makes a hook of its name, unless it is a definition.
+    fn run_hooks(&mut self, mut hooks: Vec<&Declared>, event: &str) -> Result<()> {
+        hooks.retain(|it| {
+            data_kind(&it.object).is_some_and(|kind| kind != DEFINITION)
+                && it.hook.as_ref().is_some_and(|hook| hook.replaces && hook.events.contains(event))
+        });
+        let replaced = self.api.get(&hooks)?;
+        self.destroy(&replaced.iter().collect::<Vec<_>>())
+    }
+
+    /// Gives the release what caulk made under another holder. Says whether it gains any object
+    /// that exists.
+    fn take_over(
+        &mut self,
+        release: &Placed,
+        words: &[String],
+        current: &[Declared],
+        wanted: &[&Declared],
+    ) -> Result<bool> {
+        let access = self.api.access;
+        let current: Index = current.iter().map(Declared::id).collect();
+        let takes_any = words.iter().any(|word| word == "--take-ownership");
+        let found = self.api.get(wanted)?;
+        for live in found.iter().filter(|live| live.release() != Some(release.id())) {
+            let is_held = self.ledger.held.has(&live.id(), access);
+            if !is_held && self.is_free(live)? {
+                self.verdict
+                    .patches_before
+                    .push((live.object.clone(), patches::adopt(live, release)));
+                self.verdict.custody_ends.in_transit.insert(live.id());
+            } else if takes_any
+                && !current.has(&live.id(), access)
+                && !self.ledger.is_ours(live, access)
+            {
+                self.borrow(live.id());
+            }
+        }
+        Ok(found.iter().any(|live| !current.has(&live.id(), access)))
+    }
+
+    /// Whether the object is caulk's, and no release will go on holding it.
+    fn is_free(&mut self, live: &Live) -> Result<bool> {
+        Ok(self.ledger.is_ours(live, self.api.access) && !self.stays_in_its_release(live)?)
+    }
+
+    pub(super) fn stays_in_its_release(&mut self, live: &Live) -> Result<bool> {
+        let (ledger, access) = (self.ledger, self.api.access);
+        let Some(id) = live.release() else { return Ok(false) };
+        if let Some(objects) = ledger.rendered.get(&id) {
+            return Ok(objects.has(&live.id(), access));
+        }
+        let is_own = ledger.recorded.has(&id, access) && !ledger.borrowed.has(&id, access);
+        if is_own && !ledger.held.has(&id, access) {
+            return Ok(false);
+        }
+        // An annotation outlives its release, so only the manifest tells.
+        let (Created::Release { name, .. }, Some(namespace)) = split(id) else { return Ok(false) };
+        let Ok(installed) = self.api.installed(&Placed { name, namespace }) else {
+            return Ok(true);
+        };
+        let objects = installed.iter().flat_map(|it| it.current.iter().chain(&it.attempted));
+        Ok(objects.map(Declared::id).collect::<Index>().has(&live.id(), access))
+    }
+
+    fn borrow(&mut self, id: Created) {
+        if !self.ledger.borrowed.has_exactly(&id) {
+            self.verdict
+                .remarks
+                .push(format!("{id} is there already, so caulk will never delete it"));
+            self.verdict.custody_begins.borrowed.insert(id);
+        }
+    }
+
+    fn no_longer_borrowed(&mut self, id: Created) {
+        if self.ledger.borrowed.has_exactly(&id) {
+            self.verdict.custody_ends.borrowed.insert(id);
+        }
+    }
+}
+
+pub(super) fn as_object(created: &Created) -> Option<&Object> {
+    match created {
+        Created::Object(object) => Some(object),
+        Created::Release { .. } => None,
+    }
+}
+
+/// The command without the flags that undo a failure, if it has any. They also make helm wait.
+fn without_undoing(words: &[String]) -> Option<Program> {
+    let is_undoing = |word: &String| UNDOING_FLAGS.contains(&word.as_str());
+    let waits = words.iter().any(|word| word == "--wait" || word.starts_with("--wait="));
+    let kept = words.iter().filter(|word| !is_undoing(word)).cloned();
+    let kept = kept.chain((!waits).then(|| "--wait".to_owned()));
+    words.iter().any(is_undoing).then(|| Program::Argv(kept.collect()))
+}

@@ -1,0 +1,261 @@
+//! Finds the API servers that a command would act on, and refuses any that is not the record's.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fmt;
+
+use caulk_base::Diagnostic;
+use caulk_spec::record::{ApiServer, Custody, HostId, StepKey, StepKind};
+use caulk_spec::{Env, Record, Spec};
+use serde::Serialize;
+
+use super::api::{Access, Api};
+use super::identity::{CHOOSING_KEYS, Sight, Slot, Standing, Traces, launch_of, sight};
+use crate::fleet::Fleet;
+use crate::{Cluster, Mode, Observer, Proposal};
+
+/// A Kubernetes that is reached by a kubeconfig.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct ApiServerReport {
+    pub server: String,
+    pub context: String,
+    /// The UID of its `kube-system`, where that is known.
+    pub uid: Option<String>,
+    /// Whether it was seen just now. Otherwise this is what the record or the kubeconfig says.
+    pub confirmed: bool,
+}
+
+/// A launch, a deletion or a command, and where it looks at Kubernetes from.
+struct Viewpoint {
+    key: StepKey,
+    host: HostId,
+    env: Env,
+    uses_helm: bool,
+    /// Whether the plan runs a line of it.
+    acts: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub(super) servers: BTreeSet<ApiServerReport>,
+    /// By the name of a slot.
+    pub(super) traces: HashMap<String, Traces>,
+    /// The slots whose API server did not answer.
+    pub(super) silent: HashSet<String>,
+    has_forgotten: bool,
+}
+
+impl Cluster<'_> {
+    /// The API servers of the recorded apps. It fails if a kubeconfig leads to another.
+    pub fn api_servers(
+        &mut self,
+        mode: Mode,
+        observer: &dyn Observer,
+    ) -> Result<Vec<ApiServerReport>, Diagnostic> {
+        let (mut fleet, spec) = (Fleet::new(self), self.record.spec.clone());
+        let (mut survey, runs_kubernetes) = (Survey::default(), self.record.kubernetes.is_some());
+        let viewpoints = if mode == Mode::Online { recorded(&self.record) } else { Vec::new() };
+        survey.take(self, &mut fleet, viewpoints, (&spec, runs_kubernetes), observer)?;
+        Ok(survey.report(&self.record))
+    }
+
+    /// Fails if this machine's kubeconfig would lead a command to another cluster than the record's.
+    pub fn confirm_own_kubeconfig(&mut self, observer: &dyn Observer) -> Result<(), Diagnostic> {
+        if self.context.is_kubeconfig_chosen {
+            check_choice("the cluster", &self.record.spec.env)?;
+        }
+        // A command on an SSH host may be what finds out why its kubeconfig is wrong.
+        let mode = if self.record.is_local() { Mode::Online } else { Mode::Offline };
+        self.api_servers(mode, observer).map(drop)
+    }
+}
+
+impl Proposal<'_> {
+    /// Says whether work in a rebuilt cluster was forgotten, so that the plan must be made again.
+    pub(crate) fn confirm_api_servers(
+        &mut self,
+        observer: &dyn Observer,
+    ) -> Result<bool, Diagnostic> {
+        let (record, runs_kubernetes) = (&self.cluster.record, self.runs_kubernetes());
+        let mut survey = Survey::default();
+        let mut viewpoints = Vec::new();
+        for task in self.plan.tasks().filter(|task| task.may_act_on_kubernetes()) {
+            let (key, host, env) = (task.key.clone(), task.host(), task.env.clone());
+            // A resumed launch skips its finished lines, so their work must be there.
+            if let Some(slot) = Slot::of(record, &key, &env, runs_kubernetes) {
+                let done = task.lines.iter().take(task.attempt.lines_done);
+                let signs = done.flat_map(|line| &line.creates).map(|it| (it.clone(), false));
+                let signs = signs.filter(|_| record.success(&key).is_none());
+                survey.traces_of(&slot, record, &self.before.spec).signs.extend(signs);
+            }
+            viewpoints.push(Viewpoint { key, host, env, uses_helm: task.uses_helm(), acts: true });
+        }
+        viewpoints.extend(recorded(record));
+        let earlier = (&self.before.spec, runs_kubernetes);
+        survey.take(&mut self.cluster, &mut self.fleet, viewpoints, earlier, observer)?;
+        let has_forgotten = survey.has_forgotten;
+        self.foresight.survey = survey;
+        Ok(has_forgotten)
+    }
+
+    pub fn api_servers(&self) -> Vec<ApiServerReport> {
+        self.foresight.survey.report(&self.cluster.record)
+    }
+
+    pub(crate) fn runs_kubernetes(&self) -> bool {
+        self.cluster.record.kubernetes.is_some() || self.plan.kubernetes.is_some()
+    }
+}
+
+impl Survey {
+    /// `spec` is the one that the recorded apps were launched by.
+    fn take(
+        &mut self,
+        cluster: &mut Cluster<'_>,
+        fleet: &mut Fleet,
+        viewpoints: Vec<Viewpoint>,
+        (spec, runs_kubernetes): (&Spec, bool),
+        observer: &dyn Observer,
+    ) -> Result<(), Diagnostic> {
+        let (context, mut judged) = (cluster.context, HashSet::new());
+        if context.is_kubeconfig_chosen && !cluster.record.is_local() {
+            let message = "--kubeconfig and --context are for a cluster with no hosts";
+            return Err(Diagnostic::error(message).help(
+                "a host's lines use its own kubeconfig; KUBECONFIG in the env names another",
+            ));
+        }
+        let mut sights: BTreeMap<_, (Access, Sight)> = BTreeMap::new();
+        for viewpoint in viewpoints {
+            let Viewpoint { key, host, env, uses_helm, acts } = &viewpoint;
+            if context.is_kubeconfig_chosen && *acts {
+                check_choice(key.app.as_deref().or(key.image.as_deref()).unwrap_or_default(), env)?;
+            }
+            let Some(slot) = Slot::of(&cluster.record, key, env, runs_kubernetes) else { continue };
+            if judged.contains(&slot.name) || !cluster.record.hosts.contains_key(host) {
+                continue;
+            }
+            if !fleet.has_tried(*host) {
+                fleet.observe(cluster, &[*host].into(), observer)?;
+            }
+            let Some(live) = fleet.host(*host) else { continue };
+            let way = (*host, CHOOSING_KEYS.map(|key| env.get(key)), *uses_helm);
+            if !sights.contains_key(&way) {
+                let access = Access::find(live, env, *uses_helm, &context.limits)?;
+                let seen =
+                    sight(&mut Api { host: live, access: &access, limits: &context.limits })?;
+                sights.insert(way.clone(), (access, seen));
+            }
+            let (access, seen) = &sights[&way];
+            if let (true, Err(lack)) = (context.is_kubeconfig_chosen, &access.endpoint) {
+                return Err(Diagnostic::error(lack)
+                    .help("`kubectl config get-contexts` lists the contexts for --context"));
+            }
+            let traces = self.traces_of(&slot, &cluster.record, spec);
+            let is_known = slot.is_known(Some(traces));
+            let api = &mut Api { host: live, access, limits: &context.limits };
+            let server = match slot.judge(api, seen.clone(), traces)? {
+                Standing::Right(server) => server,
+                Standing::Other(server, _) if cluster.conduct.is_rebuilt => {
+                    self.forget(&slot, &mut cluster.record, observer);
+                    server
+                }
+                Standing::Other(_, refusal) => return Err(refusal),
+                Standing::Unknown(error) => {
+                    if is_known {
+                        observer.notice(&error.into_warning().context("cannot look at Kubernetes"));
+                    }
+                    let unseen = access.endpoint.iter().map(|it| ApiServerReport {
+                        server: it.server.clone(),
+                        context: it.context.clone(),
+                        uid: slot.expected.as_ref().and_then(|known| known.uid.clone()),
+                        confirmed: false,
+                    });
+                    self.servers.extend(unseen);
+                    self.silent.insert(slot.name.clone());
+                    judged.insert(slot.name);
+                    continue;
+                }
+            };
+            self.servers.insert(ApiServerReport { confirmed: true, ..(&server).into() });
+            // A look that proves nothing binds the record to nothing.
+            if is_known || *acts {
+                cluster.record.api_servers.insert(slot.name.clone(), server);
+            }
+            judged.insert(slot.name);
+        }
+        Ok(())
+    }
+
+    fn traces_of(&mut self, slot: &Slot, record: &Record, spec: &Spec) -> &mut Traces {
+        self.traces.entry(slot.name.clone()).or_insert_with(|| slot.traces(record, spec))
+    }
+
+    fn forget(&mut self, slot: &Slot, record: &mut Record, observer: &dyn Observer) {
+        slot.members(record).iter().for_each(|key| record.forget_work_in_kubernetes(key));
+        if record.apps.iter().all(|app| app.created.is_empty()) {
+            record.custody = Custody::default();
+        }
+        self.traces.remove(&slot.name);
+        if !std::mem::replace(&mut self.has_forgotten, true) {
+            let note =
+                "the cluster is taken as rebuilt: what caulk made in the old one is forgotten";
+            observer.notice(&Diagnostic::note(note));
+        }
+    }
+
+    fn report(&self, record: &Record) -> Vec<ApiServerReport> {
+        let recorded =
+            record.api_servers.values().map(Into::into).filter(|_| self.servers.is_empty());
+        let all: BTreeSet<ApiServerReport> = self.servers.iter().cloned().chain(recorded).collect();
+        all.into_iter().collect()
+    }
+}
+
+impl From<&ApiServer> for ApiServerReport {
+    fn from(ApiServer { uid, server, context, .. }: &ApiServer) -> Self {
+        Self {
+            server: server.clone(),
+            context: context.clone(),
+            uid: uid.clone(),
+            confirmed: false,
+        }
+    }
+}
+
+impl fmt::Display for ApiServerReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let doubt = if self.confirmed { "" } else { ", not confirmed" };
+        write!(f, "Kubernetes at {} (context {}){doubt}", self.server, self.context)
+    }
+}
+
+/// The apps and commands that have run. On an SSH host, only those that used Kubernetes count.
+fn recorded(record: &Record) -> Vec<Viewpoint> {
+    let is_in_use = record.is_local() || !record.api_servers.is_empty();
+    let apps = record.apps.iter().filter(|app| is_in_use || !app.created.is_empty());
+    let launches = apps.map(|app| Viewpoint {
+        key: launch_of(app),
+        host: app.host,
+        env: app.env.clone(),
+        uses_helm: app.launch.iter().any(|kind| kind.starts_with("helm")),
+        acts: false,
+    });
+    let is_command = |key: &StepKey| is_in_use && key.kind == StepKind::Run && key.host.is_none();
+    let commands =
+        record.steps.iter().filter(|(key, _)| is_command(key)).filter_map(|(key, state)| {
+            let entry = record.spec.entry(key.image.as_deref()?)?;
+            let host = state.success.as_ref()?.host;
+            let of_host = record.host_spec(host).map(|host| &host.env);
+            let env = Env::layered([&record.spec.env, &entry.env].into_iter().chain(of_host));
+            Some(Viewpoint { key: key.clone(), host, env, uses_helm: false, acts: false })
+        });
+    launches.chain(commands).collect()
+}
+
+/// Refuses a `--kubeconfig` or `--context` that the lines of `owner` would not heed.
+fn check_choice(owner: &str, env: &Env) -> Result<(), Diagnostic> {
+    let Some(key) = CHOOSING_KEYS.iter().find(|key| env.contains(key)) else { return Ok(()) };
+    let message =
+        format!("the env of {owner} sets {key}, which would override --kubeconfig and --context");
+    Err(Diagnostic::error(message)
+        .help(format!("leave those options out, or take {key} out of the env")))
+}

@@ -1,0 +1,201 @@
+//! Lets a line act on Kubernetes only in the right cluster, and destroy data only after a yes.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use caulk_base::{Diagnostic, Limits};
+use caulk_host::{Exit, Host};
+use caulk_plan::{Effect, Line, Removal, Task};
+use caulk_spec::Program;
+use caulk_spec::record::{Created, Custody, Event, StepKind};
+
+use super::Executor;
+use super::failure::Failure;
+use super::task::Work;
+use crate::Progress;
+use crate::apps::{Access, Api, Fault, Foresight, Slot, Standing, Verdict};
+
+/// The status of a job that was only to be waited for, and turned out not to be running.
+const NOT_RUNNING: i32 = 75;
+
+pub(super) struct Guard<'a> {
+    pub(super) foresight: Mutex<Foresight>,
+    /// The plan's, to which the user has said yes.
+    pub(super) removals: &'a [Removal],
+    /// Whether caulk runs the cluster's Kubernetes itself.
+    pub(super) runs_kubernetes: bool,
+    pub(super) limits: &'a Limits,
+}
+
+/// A task's way to Kubernetes, once it is known to lead to no other cluster.
+pub(super) struct Confirmed {
+    access: Access,
+    follows_command: bool,
+}
+
+impl Executor<'_> {
+    /// `unseen` is the line's job of an earlier run, if its end was not seen.
+    pub(super) fn run_guarded(
+        &self,
+        host: &mut Host,
+        work: &mut Work<'_>,
+        line: &Line,
+        (unseen, fresh): (Option<String>, String),
+    ) -> Result<Exit, Failure> {
+        let is_reviewed = line.effect != Effect::Unknown;
+        // A command may bring kubectl or a kubeconfig, so the line after it looks again.
+        let is_confirmed =
+            work.access.as_ref().is_some_and(|it| !is_reviewed || !it.follows_command);
+        if work.task.may_act_on_kubernetes() && !is_confirmed {
+            let access = self.confirm_cluster(host, work, is_reviewed)?;
+            work.access = Some(Confirmed { access, follows_command: false });
+        }
+        work.access.iter_mut().for_each(|it| it.follows_command = !is_reviewed);
+        if let Some(job) = unseen {
+            // The cluster cannot be reviewed while that job may be changing it, so it is not rerun.
+            let idle =
+                Line { program: Program::Shell(format!("exit {NOT_RUNNING}")), ..line.clone() };
+            let (exit, was_watched) =
+                self.run(host, work, if is_reviewed { &idle } else { line }, job)?;
+            let has_run = !(is_reviewed && exit == Exit::Code(NOT_RUNNING));
+            // A line that failed while nobody watched is tried again, like any that failed.
+            if exit.success() || (was_watched && has_run) {
+                return Ok(exit);
+            }
+        }
+        let Some(access) = work.access.as_ref().filter(|_| is_reviewed).map(|it| it.access.clone())
+        else {
+            return Ok(self.run(host, work, line, fresh)?.0);
+        };
+        let (name, limits) = (work.name, self.guard.limits);
+        let verdict = self.persist(name, || {
+            let api = &mut Api { host, access: &access, limits };
+            self.foresight().ledger.review(api, line, &work.task.workdir)
+        })?;
+        self.require_yes(work.task, &verdict.losses)?;
+        let Verdict {
+            program, patches_before, patches_after, custody_begins, custody_ends, ..
+        } = verdict;
+        for text in &verdict.remarks {
+            self.observer.progress(Progress::Remark { host: name, text });
+        }
+        self.change_custody(work, custody_begins, Custody::default())?;
+        self.persist(name, || Api { host, access: &access, limits }.patch(&patches_before))?;
+        self.foresight().ledger.note(&line.creates);
+        let reviewed =
+            Line { program: program.unwrap_or_else(|| line.program.clone()), ..line.clone() };
+        let (exit, _) = self.run(host, work, &reviewed, fresh)?;
+        if exit.success() {
+            self.change_custody(work, Custody::default(), custody_ends)?;
+            let tidied =
+                self.persist(name, || Api { host, access: &access, limits }.patch(&patches_after));
+            // The line has succeeded, and what is left of the annotations only keeps objects.
+            if let Err(failure) = tidied {
+                self.observer.notice(
+                    &failure.error.into_warning().context("some of helm's annotations stay"),
+                );
+            }
+        }
+        Ok(exit)
+    }
+
+    /// Records what the app leaves to another whose launch may come only in a later run.
+    pub(super) fn hand_on(&self, task: &Task) -> Result<String, Diagnostic> {
+        let (Some(image), Some(name)) = (&task.key.image, &task.key.app) else {
+            return Ok(String::new());
+        };
+        let mut in_transit: BTreeSet<Created> = BTreeSet::new();
+        {
+            let (record, foresight) = (&self.books().0, self.foresight());
+            let held = record.installed(image, name).into_iter().flat_map(|app| &app.created);
+            in_transit.extend(held.filter(|it| foresight.ledger.is_handed_on(it)).cloned());
+            task.gains.created.iter().flatten().for_each(|kept| _ = in_transit.remove(kept));
+            if !in_transit.is_empty() {
+                let others = record.apps.iter().filter(|app| !app.is(image, name));
+                others.flat_map(|app| &app.created).for_each(|it| _ = in_transit.remove(it));
+            }
+        }
+        if in_transit.is_empty() {
+            return Ok(String::new());
+        }
+        let begins = Custody { in_transit, ..Custody::default() };
+        self.write(Event::CustodyChanged { begins, ends: Custody::default() })
+    }
+
+    /// With `must_answer`, a cluster that the record knows must prove to be that one.
+    fn confirm_cluster(
+        &self,
+        host: &mut Host,
+        work: &mut Work<'_>,
+        must_answer: bool,
+    ) -> Result<Access, Failure> {
+        let (task, name, limits) = (work.task, work.name, self.guard.limits);
+        let access = self.persist(name, || Access::of_task(host, task, limits))?;
+        let slot = Slot::of(self.books().0, &task.key, &task.env, self.guard.runs_kubernetes);
+        let Some(slot) = slot else { return Ok(access) };
+        let foresight = self.foresight();
+        let traces = foresight.traces(&slot);
+        let standing = self
+            .persist(name, || slot.confirm(&mut Api { host, access: &access, limits }, traces))?;
+        match standing {
+            Standing::Right(api_server) if slot.expected.as_ref() != Some(&api_server) => {
+                work.entries += &self.write(Event::Reached { name: slot.name, api_server })?;
+            }
+            Standing::Other(_, refusal) => return Err(refusal.into()),
+            Standing::Unknown(error) if must_answer && slot.is_known(traces) => {
+                return Err(error
+                    .context("cannot tell which cluster the kubeconfig leads to")
+                    .into());
+            }
+            Standing::Right(_) | Standing::Unknown(_) => {}
+        }
+        Ok(access)
+    }
+
+    /// The yes to deleting an app covers all that it holds.
+    fn require_yes(&self, task: &Task, losses: &[Removal]) -> Result<(), Diagnostic> {
+        if losses.is_empty() || self.conduct.removes_unforeseen || task.key.kind == StepKind::Delete
+        {
+            return Ok(());
+        }
+        let mut named: HashSet<String> =
+            self.guard.removals.iter().map(ToString::to_string).collect();
+        let mut unnamed: Vec<String> = losses.iter().map(ToString::to_string).collect();
+        unnamed.retain(|loss| named.insert(loss.clone()));
+        if unnamed.is_empty() {
+            return Ok(());
+        }
+        let message =
+            format!("this line was not run: it removes {}, which needs a yes", unnamed.join(", "));
+        Err(Diagnostic::error(message).help(
+            "the plan could not foresee that; change the app so that it keeps them, or give --yes",
+        ))
+    }
+
+    fn change_custody(
+        &self,
+        work: &mut Work<'_>,
+        begins: Custody,
+        mut ends: Custody,
+    ) -> Result<(), Diagnostic> {
+        ends.in_transit.retain(|it| self.books().0.custody.in_transit.contains(it));
+        if [&begins, &ends].iter().any(|it| **it != Custody::default()) {
+            self.foresight().ledger.change(&begins, &ends);
+            work.entries += &self.write(Event::CustodyChanged { begins, ends })?;
+        }
+        Ok(())
+    }
+
+    fn foresight(&self) -> MutexGuard<'_, Foresight> {
+        self.guard.foresight.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Host(error) => error.into(),
+            Fault::Cluster(error) => error.into(),
+        }
+    }
+}
