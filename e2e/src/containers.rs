@@ -51,9 +51,7 @@ fn start(spec: &HostSpec, number: usize, network: &Network) -> Container<Generic
         System::Systemd => panic!("a test's hosts must all boot systemd, or none of them"),
     };
     let tools = Mount::bind_mount(tools().to_string_lossy(), TOOLS);
-    let disk = ("/var/lib/caulk".to_owned(), "exec,size=32m".to_owned());
-    let disks = spec.has_small_disk.then(|| [disk].into());
-    let can_mount = spec.can_mount;
+    let can_mount = spec.can_mount || spec.has_small_disk;
     image
         .clone()
         .unwrap_or_else(|problem| panic!("{problem}"))
@@ -65,10 +63,12 @@ fn start(spec: &HostSpec, number: usize, network: &Network) -> Container<Generic
         .with_host_config_modifier(move |config| {
             // Docker's resolver would pass questions on to this machine's.
             config.dns = Some(vec!["127.0.0.1".to_owned()]);
-            config.tmpfs.clone_from(&disks);
             if can_mount {
                 config.cap_add.get_or_insert_default().push("SYS_ADMIN".to_owned());
                 config.security_opt = Some(vec!["apparmor=unconfined".to_owned()]);
+                // These are the loop devices.
+                config.device_cgroup_rules =
+                    Some(["b 7:* rwm", "c 10:237 rwm"].map(str::to_owned).into());
             }
         })
         .start()

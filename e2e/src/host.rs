@@ -72,10 +72,12 @@ impl Host {
         let family = if spec.ipv6 { 6 } else { 4 };
         let script = format!(
             "{}
+             {}
              {DROP_DEFAULT_ROUTES}
              testhost configure {} {}; testhost new-keys; testhost start
              busybox ip -{family} -o address show dev eth0 | grep global",
             spec.shell_setup(),
+            if spec.has_small_disk { crate::disk::setup() } else { String::new() },
             quote(public_key),
             quote(&spec.sshd_config()),
         );

@@ -60,7 +60,7 @@ impl HostSpec {
         Self { ipv6: true, ..self }
     }
 
-    /// `/var/lib/caulk` is a disk of 32 MB, which a test can fill. Only for containers.
+    /// `/var/lib/caulk` is an ext4 of 48 MB, which a test can fill or put back. Only for containers.
     pub fn small_disk(self) -> Self {
         Self { has_small_disk: true, ..self }
     }

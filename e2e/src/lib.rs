@@ -8,6 +8,7 @@ mod caulk;
 mod cluster;
 mod containers;
 mod daemon;
+mod disk;
 mod host;
 mod host_spec;
 mod hosts;

@@ -29,6 +29,8 @@ pub(super) fn change(
             ask("a removal")?;
         }
     }
+    confirm_repeats(&proposal, execution)?;
+    let unknown_hosts = proposal.unknown_hosts();
     let (start, has_work) = (Instant::now(), !proposal.plan().is_empty());
     report_drift(&proposal);
     proposal.execute(interrupt::watch()?, &console)?;
@@ -36,9 +38,20 @@ pub(super) fn change(
     if has_work {
         say_done(start);
     } else {
-        terminal::say("Nothing to do.");
+        terminal::say(&super::plan::nothing_to_do(&unknown_hosts));
     }
     Ok(())
+}
+
+fn confirm_repeats(proposal: &Proposal<'_>, execution: &Execution) -> Result<(), Diagnostic> {
+    let repeats = &proposal.plan().repeats;
+    repeats.iter().for_each(|repeat| terminal::say(&repeat.to_string()));
+    if repeats.is_empty() || execution.yes {
+        return Ok(());
+    }
+    ask("starting over on another master").map_err(|refusal| {
+        refusal.help("bring the first master back to resume there, or give --yes or --mark-done")
+    })
 }
 
 pub(super) fn say_done(start: Instant) {

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use caulk_base::Diagnostic;
 use caulk_engine::report::{DriftKind, DriftReport, PlanReport, StepReport, TaskReport};
 use caulk_engine::{Conduct, Mode};
 use clap::Args;
@@ -21,7 +22,7 @@ const THERE_IS_WORK: u8 = 3;
   caulk plan -f Clusterfile
   caulk plan -f Clusterfile --check -o json")]
 pub(crate) struct Plan {
-    /// Exit with 3 if there is something to do, or a host is not as it was left
+    /// Exit with 3 if there is something to do, or a host is not as it was left; fail if one cannot be looked at
     #[arg(long)]
     check: bool,
 
@@ -76,6 +77,11 @@ impl Plan {
                 terminal::print(terminal::printable(&text).as_bytes())?;
             }
         }
+        if self.check && !report.unknown.is_empty() {
+            let message = format!("the check could not look at {}", report.unknown.join(", "));
+            let help = "mend what the warnings name; --offline would check the record alone";
+            return Err(Diagnostic::error(message).help(help).into());
+        }
         Ok(if self.check && !(proposal.plan().is_empty() && report.drift.is_empty()) {
             THERE_IS_WORK.into()
         } else {
@@ -93,13 +99,24 @@ fn text(report: &PlanReport) -> String {
         text += &format!("This removes: {}\n", removals.join(", "));
         text += &super::foreign::text(&report.foreign_files);
     }
-    if text.is_empty() { "Nothing to do.\n".to_owned() } else { text }
+    text.extend(report.repeats.iter().map(|repeat| format!("{repeat}\n")));
+    if text.is_empty() { nothing_to_do(&report.unknown) + "\n" } else { text }
+}
+
+pub(super) fn nothing_to_do(unknown_hosts: &[String]) -> String {
+    match unknown_hosts {
+        [] => "Nothing to do.".to_owned(),
+        hosts => {
+            format!("Nothing to do by the record. The state of {} is unknown.", hosts.join(", "))
+        }
+    }
 }
 
 pub(super) fn drift_text(drift: &DriftReport) -> String {
     let (host, image) = (&drift.host, drift.image.as_deref().unwrap_or_default());
     match drift.kind {
         DriftKind::Reinstalled => format!("{host} has lost all that caulk put there"),
+        DriftKind::Behind => format!("{host} has lost the latest of what caulk did there"),
         DriftKind::Replaced => {
             format!("{host} is another machine now; `caulk delete` and `caulk add` take it in")
         }

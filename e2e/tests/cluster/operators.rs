@@ -145,7 +145,11 @@ fn a_laptop_that_wakes_after_losing_the_lease_does_no_harm() {
         site[1].try_sh("pgrep -fx 'sleep 0.2'").code == Some(0)
     });
     site[1].release("two");
-    taking.finish().succeeds().says("taking over from").says("waiting for a line");
+    taking
+        .finish()
+        .succeeds()
+        .says("taking over from")
+        .says("waiting for an earlier run's line `./probe two`");
 
     sleeper.signal("CONT");
     sleeper.finish().fails().says("taken the cluster over");
@@ -158,6 +162,66 @@ fn a_laptop_that_wakes_after_losing_the_lease_does_no_harm() {
     other.run("apply").succeeds();
     assert_eq!(site.ran(), ["", "three"]);
     site.run("apply").fails().says("stale");
+}
+
+/// A second operator with the images, who has adopted while the host at `away` was down.
+fn adopt_without(site: &Site, away: usize, image: &str) -> Caulk {
+    let other = Caulk::new();
+    site.run(&format!("save {image} -o {}/it.tar", other.home().display())).succeeds();
+    other.run("load -i it.tar").succeeds();
+    fall_silent(site);
+    site[away].stop();
+    other.run(&site.fill("adopt --masters <host1>,<host2> -i <key>")).succeeds();
+    other
+}
+
+#[test]
+fn a_host_that_was_away_during_the_adoption_repeats_no_line() {
+    let site = Site::start(2);
+    busy(&site).kill();
+    site[1].release("two");
+    wait_until("the line has ended", || !site[1].is_holding("two"));
+    site[1].sh("until [ -L /var/lib/caulk/jobs/*/1-3-2.*/status ]; do sleep 0.1; done");
+    let other = adopt_without(&site, 1, "tuning:1");
+    site[1].start();
+
+    other.run("apply").succeeds();
+    assert_eq!(site.ran(), ["one; two; three", "one; two; three"]);
+}
+
+#[test]
+fn a_step_that_an_absent_master_may_have_begun_needs_a_yes() {
+    let site = Site::start(2);
+    site.image("app:1", THREE_LINES);
+    site[0].hold("two");
+    let running = site.spawn("run app:1 --masters <host1>,<host2> -i <key>");
+    running.wait_until("the second line runs", || site[0].is_holding("two")).kill();
+    let other = adopt_without(&site, 0, "app:1");
+
+    other.run("apply").fails().says("starts over").says("has not answered").says("--yes");
+    site[0].release("two");
+    site[0].start();
+    other.run("apply").succeeds();
+    assert_eq!(site.ran(), ["one; two; two; three", ""]);
+}
+
+#[test]
+fn the_masters_copy_costs_traffic_in_proportion_to_the_apps() {
+    let site = Site::start(1);
+    let received = || site[0].read("/sys/class/net/eth0/statistics/rx_bytes").trim().parse::<u64>();
+    let cost = |count: usize| {
+        let app =
+            |n| format!("APP a{n} local://c.tmpl\nAPPENV a{n} N={n}\nAPPCMDS a{n} [\"true\"]\n");
+        let kubefile = format!("FROM scratch\n{}", (0..count).map(app).collect::<String>());
+        site.caulk.build("app:1", &kubefile, &[("c.tmpl", "{{ .N }}")]);
+        let before = received().unwrap();
+        site.run(&format!("run app:1 -e CA={} <hosts>", "c".repeat(20_000))).succeeds();
+        let after = received().unwrap();
+        site.run("reset --yes").succeeds();
+        after - before
+    };
+    let (few, many) = (cost(5), cost(20));
+    assert!(many < 5 * few, "{few} bytes for 5 apps, and {many} for 20");
 }
 
 #[test]

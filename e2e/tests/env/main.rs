@@ -1,6 +1,7 @@
 //! Each image has its own env and command, and they reach a host as they were typed.
 
 mod commands;
+mod delivery;
 mod expansion;
 mod layers;
 mod placement;

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use caulk_e2e::{HostSpec, Site};
+use caulk_e2e::{Host, HostSpec, Site};
 
 use crate::fault::Fault;
 use crate::operator_disk::OperatorDisk;
@@ -40,7 +40,7 @@ fn a_rerun_converges_after_any_fault() {
 
     let mut struck: BTreeMap<(Fault, Act), u64> = BTreeMap::new();
     let mut faults = Vec::new();
-    while struck.values().sum::<u64>() < setting("CAULK_E2E_FAULTS", 14) {
+    while struck.values().sum::<u64>() < setting("CAULK_E2E_FAULTS", 20) {
         story.start_again();
         for (act, length) in Act::ALL.into_iter().zip(&lengths) {
             // Every kind has its turn before any has a second.
@@ -52,8 +52,15 @@ fn a_rerun_converges_after_any_fault() {
             let host = act.host(&mut random);
             let command = story.command(act);
 
+            // A host at rest has written all that earlier commands did.
+            site.iter().for_each(Host::flush_disk);
             let mut running = site.spawn(&command);
-            thread::sleep(moment);
+            let earlier = moment.mul_f64(random.f64());
+            thread::sleep(earlier);
+            if fault == Fault::RestoreSnapshot {
+                site[host].take_snapshot();
+            }
+            thread::sleep(moment - earlier);
             let mut cut_off = Vec::new();
             if !running.has_ended() {
                 *struck.entry((faults.remove(0), act)).or_default() += 1;
@@ -67,6 +74,11 @@ fn a_rerun_converges_after_any_fault() {
             if first.code != Some(0) {
                 let again = site.run(&story.command_again(act));
                 assert!(again.code == Some(0), "{case}\nand then\n{again}");
+            }
+            // The host may have lost its work after the command was through with it.
+            if fault.loses_work() {
+                let mended = site.run("apply --yes");
+                assert!(mended.code == Some(0), "{case}\nand then\n{mended}");
             }
             let cut_off: Vec<_> = cut_off.into_iter().map(|line| (host, line)).collect();
             verdict::check(&story, act, &cut_off, &case);

@@ -90,7 +90,7 @@ impl<'a> Story<'a> {
         let status = self.site.run("status -o json").succeeds().json();
         let images = status["images"].as_array().expect("images").iter();
         match images.filter_map(|image| image["id"].as_str()).collect::<Vec<_>>().as_slice() {
-            [] => "apply".to_owned(),
+            [] => "apply --yes".to_owned(),
             left => format!("uninstall {} --yes", left.join(" ")),
         }
     }

@@ -83,7 +83,9 @@ fn a_flood_on_either_stream_stalls_neither() {
     let mut seen = Seen::default();
     assert!(seen.run(&mut host, &flood).unwrap().success());
     assert_eq!((seen.stderr.len(), seen.stdout.len()), (6_000_000, 7_000_000));
-    assert_eq!(host.job_output(&flood.folder).unwrap().unwrap().len(), 13_000_000);
+    let mut kept = 0;
+    host.job_output(&flood.folder, &mut |bytes| kept += bytes.len()).unwrap();
+    assert_eq!(kept, 13_000_000);
 }
 
 #[test]

@@ -151,6 +151,7 @@ pub(crate) fn job(name: &str, line: &str) -> Job {
         workdir: "/srv".into(),
         env: Vec::new(),
         program: Program::Shell(line.into()),
+        line: line.into(),
         timeout: None,
         note: String::new(),
     }

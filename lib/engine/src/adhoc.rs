@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use caulk_base::{Diagnostic, Diagnostics, did_you_mean};
-use caulk_host::{Exit, Host};
+use caulk_host::{Exit, Host, JobOutput};
 use caulk_spec::record::{Event, HostId};
 use caulk_spec::{Address, Env, Program};
 
@@ -89,13 +89,17 @@ impl Cluster<'_> {
         self.on_hosts(&jobs.keys().copied().collect(), observer, |_, id, host, name| {
             for (text, job) in &jobs[&id] {
                 observer.progress(Progress::Line { host: name, text });
-                observer.progress(match &host.job_output(&layout.job(job))? {
-                    Some(bytes) => Progress::Output { host: name, stream: Stream::Out, bytes },
-                    None => Progress::Remark {
-                        host: name,
-                        text: "the host has no output for this line",
-                    },
-                });
+                let mut show = |bytes: &[u8]| {
+                    observer.progress(Progress::Output { host: name, stream: Stream::Out, bytes });
+                };
+                let text = match host.job_output(&layout.job(job), &mut show)? {
+                    JobOutput::Whole => continue,
+                    JobOutput::End => {
+                        "to save room, the host has not kept all of this line's output"
+                    }
+                    JobOutput::None => "the host has no output for this line",
+                };
+                observer.progress(Progress::Remark { host: name, text });
             }
             Ok(())
         })

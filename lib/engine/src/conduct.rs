@@ -4,6 +4,8 @@ use std::num::NonZeroUsize;
 use std::str::FromStr;
 use std::time::Duration;
 
+use caulk_host::WhenRunning;
+
 use crate::Cluster;
 
 #[derive(Clone, Debug)]
@@ -18,6 +20,8 @@ pub struct Conduct {
     pub max_failures: Share,
     /// How long a host whose link has dropped is tried again.
     pub reconnect_for: Duration,
+    /// What becomes of a line of an earlier run that is still running.
+    pub when_running: WhenRunning,
     /// Takes the lease although its holder is still there.
     pub takes_over: bool,
     /// Whether the masters get a copy of the images.
@@ -38,6 +42,7 @@ impl Default for Conduct {
             batch: None,
             max_failures: Share::Hosts(0),
             reconnect_for: Duration::from_secs(120),
+            when_running: WhenRunning::Wait,
             takes_over: false,
             keeps_images: true,
             done_by_hand: Vec::new(),

@@ -25,7 +25,7 @@ mod storage;
 
 pub use adhoc::HostChoice;
 pub use apps::ApiServerReport;
-pub use caulk_host::Stop;
+pub use caulk_host::{Stop, WhenRunning};
 pub use cluster::{Cluster, pinned_images};
 pub use conduct::{Conduct, Share};
 pub use context::Context;

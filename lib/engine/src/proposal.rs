@@ -133,6 +133,9 @@ impl Proposal<'_> {
 
     pub(crate) fn replan(&mut self) -> Result<(), Diagnostics> {
         self.plan = self.with_inputs(caulk_plan::plan)?;
+        if self.intent.spent_uninstalls.forget_before(&self.plan, &mut self.cluster.record) {
+            return self.replan();
+        }
         Ok(())
     }
 
@@ -151,6 +154,12 @@ impl Proposal<'_> {
             }
             self.fleet.observe(&mut self.cluster, &unseen, observer)?;
             self.fleet.require_current(&mut self.cluster, observer)?;
+            self.fleet.read_unread_notes(&mut self.cluster)?;
+            if self.intent.removes_strays || self.intent.ends_cluster {
+                // A host that was put back to a snapshot may have brought back removed images.
+                let (goal, images) = (&mut self.intent.goal, self.cluster.record.images.keys());
+                goal.images.extend(images.filter(|id| !goal.skipped_images.contains(*id)).cloned());
+            }
             if self.intent.goal.installs {
                 self.fleet.inspect(&self.cluster, &unseen);
             }
@@ -158,12 +167,13 @@ impl Proposal<'_> {
         }
     }
 
-    /// The masters, for their copy of the record, and the hosts whose drift the request would mend.
-    /// None of them has to answer.
+    /// The masters, for their copy of the record, the hosts whose drift the request would mend, and
+    /// those on which a line may still run. None of them has to answer.
     fn worth_a_look(&self) -> BTreeSet<HostId> {
         let goal = &self.intent.goal;
         let mended = goal.hosts.iter().copied().filter(|_| goal.installs);
-        let hosts = self.cluster.keepers().into_iter().chain(mended);
+        let busy = self.before.attempts().filter(|it| it.job.is_some()).map(|it| it.host);
+        let hosts = self.cluster.keepers().into_iter().chain(mended).chain(busy);
         hosts.filter(|id| self.cluster.record.has_joined(*id)).collect()
     }
 

@@ -14,9 +14,9 @@ const FUNCTIONS: &str = include_str!("scripts/facts.sh");
 const IDENTITY_VERSION: u32 = 1;
 
 /// Every program that the scripts need.
-const TOOLS: [&str; 15] = [
-    "cat", "chmod", "cp", "date", "dd", "env", "ln", "mkdir", "mv", "readlink", "rm", "sleep",
-    "tar", "tee", "uname",
+const TOOLS: [&str; 19] = [
+    "cat", "chmod", "cp", "date", "dd", "du", "env", "ln", "mkdir", "mv", "readlink", "rm",
+    "sleep", "sort", "tail", "tar", "tee", "uname", "wc",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +25,8 @@ pub struct Facts {
     pub machine: String,
     pub hostname: String,
     pub identity: Option<Identity>,
+    /// Of a host with no identity: the same under each of its addresses, and for no other host.
+    pub instance: Option<String>,
     pub lease: Lease,
     /// What a master says of the copy of the record that it keeps.
     pub kept: Option<String>,
@@ -68,6 +70,7 @@ impl Host {
             machine: machine.to_owned(),
             hostname: hostname.to_owned(),
             identity,
+            instance: said.get("instance").map(ToString::to_string),
             lease: parse_lease(&said),
             kept: said.get("kept").map(ToString::to_string),
         })
@@ -93,7 +96,12 @@ fn parse_lease(said: &HashMap<&str, &str>) -> Lease {
         // A clock that was set back must not keep a lease fresh for years.
         silent_for: Duration::from_secs(number("now").abs_diff(number("renewed"))),
     };
-    Lease { generation: number("generation"), holder: text("holder").map(holder), run: text("run") }
+    Lease {
+        generation: number("generation"),
+        holder: text("holder").map(holder),
+        run: text("run"),
+        revision: text("revision").and_then(|text| text.parse().ok()),
+    }
 }
 
 fn parse_identity(text: &str) -> Result<Identity> {

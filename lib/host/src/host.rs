@@ -101,9 +101,13 @@ impl Host {
         self.conclude(script, reply)
     }
 
-    fn on_terms(&self, request: impl FnOnce(Terms<'_>) -> Result<Reply>) -> Result<Reply> {
+    fn on_terms(&mut self, request: impl FnOnce(Terms<'_>) -> Result<Reply>) -> Result<Reply> {
         let guard = self.tenure.as_ref().map(Tenure::guard).unwrap_or_default();
-        let reply = request(Terms { guard: &guard, stop: self.stop.as_ref() });
+        let epilogue = self.tenure.as_ref().map(Tenure::epilogue).unwrap_or_default();
+        let reply = request(Terms { guard: &guard, epilogue: &epilogue, stop: self.stop.as_ref() });
+        if reply.as_ref().is_ok_and(Reply::is_success) {
+            self.tenure.iter_mut().for_each(Tenure::confirm_request);
+        }
         reply.map_err(|error| self.go_on().err().unwrap_or(error))
     }
 

@@ -3,8 +3,6 @@
 use std::fmt;
 use std::time::Duration;
 
-use caulk_base::shell::quote;
-
 use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
 use crate::launch::launch_text;
@@ -19,11 +17,13 @@ const JOB_VERSION: &str = "1";
 /// It has no `Debug`, since the env may hold secrets.
 #[derive(Clone)]
 pub struct Job {
-    /// Where the job keeps its script, output and status. One folder is one job.
+    /// Where the job keeps its line, output and status. One folder is one job.
     pub folder: String,
     pub workdir: String,
     pub env: Vec<(String, String)>,
     pub program: Program,
+    /// The line as people wrote it. Unlike the program it holds no value, so it is kept on the host.
+    pub line: String,
     /// Counted on the host, in whole seconds.
     pub timeout: Option<Duration>,
     /// Kept beside the job for [`Host::job_notes`], if it is not empty.
@@ -36,15 +36,6 @@ pub enum Program {
     Argv(Vec<String>),
     /// Runs under bash where the host has it, and else under sh.
     Shell(String),
-}
-
-impl Program {
-    pub(crate) fn as_shell_text(&self) -> String {
-        match self {
-            Self::Argv(argv) => argv.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "),
-            Self::Shell(line) => line.clone(),
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +74,10 @@ impl Exit {
     fn parse(status: &str) -> Result<Self> {
         match status {
             "timeout" => Ok(Self::TimedOut),
+            "unwritten" => {
+                Err(HostError::failed("the command has ended, but its status cannot be written")
+                    .help("make room on the host's disk without restarting it, and run again"))
+            }
             code => code.parse().map(Self::Code).map_err(|_| {
                 HostError::failed("the command left no exit status, so its outcome is unknown")
                     .help("see whether the host was stopped or its disk is full, and run again")
@@ -123,36 +118,12 @@ impl Host {
         script
             .call("enter_job", [absolute(&job.folder)?, JOB_VERSION])
             .call("leave_note", [&job.note])
-            .call("start_job", [RUNNER, &job.program.as_shell_text(), &launch, &seconds])
+            .call("start_job", [RUNNER, &job.line, &launch, &seconds])
             .call("follow_job", [shown.stdout.to_string(), shown.stderr.to_string()]);
         let mut follower = Follower::new(shown, events);
         let status = self.run(&script, &mut |stream, bytes| follower.receive(stream, bytes));
         self.shown = follower.shown;
         Exit::parse(&status?)
-    }
-
-    /// Stdout and stderr of every attempt at the job, or `None` if it never started.
-    pub fn job_output(&mut self, folder: &str) -> Result<Option<Vec<u8>>> {
-        let mut script = Script::new(format!("read the output in {folder}"), FUNCTIONS);
-        script.call("print_output", [absolute(folder)?]);
-        let mut output = Vec::new();
-        let answer = self.run(&script, &mut |_, bytes| output.extend_from_slice(bytes))?;
-        Ok((answer == "found").then_some(output))
-    }
-
-    /// The notes that start with the line `heading`, of the jobs in the folder `jobs`.
-    pub fn job_notes(&mut self, jobs: &str, heading: &str) -> Result<Vec<String>> {
-        let mut script = Script::new(format!("read the notes in {jobs}"), FUNCTIONS);
-        let output = self.ask(script.call("print_notes", [absolute(jobs)?, heading]))?;
-        Ok(String::from_utf8_lossy(&output).split_terminator('\0').map(str::to_owned).collect())
-    }
-
-    /// Waits until no job in the folder `jobs` runs. `waiting` is called if one does.
-    pub fn await_jobs(&mut self, jobs: &str, waiting: &mut dyn FnMut()) -> Result<()> {
-        let mut script = Script::new(format!("wait for the jobs in {jobs}"), FUNCTIONS);
-        script.call("await_jobs", [absolute(jobs)?]);
-        let mut waiting = Some(waiting);
-        self.run(&script, &mut |_, _| waiting.take().into_iter().for_each(|say| say())).map(drop)
     }
 
     /// Runs a program in the home folder, and keeps nothing on the host.

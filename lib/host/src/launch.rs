@@ -2,7 +2,7 @@
 //!
 //! It travels through pipes alone, so no env value is ever on a disk or a command line.
 
-use caulk_base::shell::{is_identifier, quote};
+use caulk_base::shell::{is_identifier, is_reserved, quote};
 
 use crate::error::{HostError, Result};
 use crate::job::Program;
@@ -22,6 +22,12 @@ export HOME KUBECONFIG USER=root LOGNAME=root
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 ";
 
+/// Where `/bin/sh` is bash, it refuses or ignores an assignment to these, but inherits them.
+const INHERITED_ONLY: [&str; 3] = ["UID", "EUID", "GROUPS"];
+
+/// Linux passes no variable of 128 KiB to a process, so a longer line travels in several.
+const PART_BYTES: usize = 100 << 10;
+
 /// With no `workdir`, the program starts in `$HOME`.
 pub(crate) fn launch_text(
     base: &BaseEnv,
@@ -29,10 +35,18 @@ pub(crate) fn launch_text(
     env: &[(String, String)],
     program: &Program,
 ) -> Result<String> {
-    // The braces make a text that was cut short a syntax error. The shell is found before the env
-    // can change PATH, and kept in `$1`, which no key can name.
+    // The braces make a text that was cut short a syntax error. The shell and `env` are found before
+    // the env can change PATH, and kept in `$1` and `$2`, which no key can name.
     let mut text =
         String::from("{\nset -- \"$(command -v bash || command -v sh)\"\nexec </dev/null\n");
+    let (inherited, exported): (Vec<_>, Vec<_>) =
+        env.iter().partition(|(key, _)| INHERITED_ONLY.contains(&key.as_str()));
+    let mut exec = String::from("exec");
+    if !inherited.is_empty() {
+        text += "set -- \"$1\" \"$(command -v env)\"\n";
+        exec += " \"$2\"";
+        exec.extend(inherited.iter().map(|(key, value)| format!(" {key}={}", quote(value))));
+    }
     match base {
         BaseEnv::Root => text += ROOT_ENV,
         BaseEnv::Given(env) => {
@@ -46,22 +60,33 @@ pub(crate) fn launch_text(
         Some(workdir) => format!("cd {} || exit\n", quote(workdir)),
         None => "cd \"${HOME:-/}\" 2>/dev/null || cd /\n".to_owned(),
     };
-    for (key, value) in env {
+    for (key, value) in exported.into_iter().filter(|(key, _)| !is_reserved(key)) {
         text += &export(key, value)?;
     }
     text += &match program {
         Program::Argv(argv) if argv.is_empty() => {
             return Err(HostError::invalid("the command is empty"));
         }
-        Program::Argv(_) => format!("exec {}", program.as_shell_text()),
-        // The line may hold values too, so it is no argument either.
-        Program::Shell(line) => format!(
-            "export CAULK_LINE={}\n\
-             exec \"$1\" -c 'eval \"unset CAULK_LINE; $CAULK_LINE\"' \"${{1##*/}}\"",
-            quote(line)
-        ),
+        Program::Argv(argv) => argv.iter().fold(exec, |text, word| text + " " + &quote(word)),
+        Program::Shell(line) => become_shell(&exec, line),
     };
     Ok(text + "\n}")
+}
+
+/// The line may hold values too, so it is passed in variables, and not as an argument.
+fn become_shell(exec: &str, mut line: &str) -> String {
+    let (mut text, mut names, mut uses) = (String::new(), String::new(), String::new());
+    for number in 0.. {
+        let (part, rest) = line.split_at(line.floor_char_boundary(PART_BYTES));
+        text += &format!("export CAULK_LINE_{number}={}\n", quote(part));
+        names += &format!(" CAULK_LINE_{number}");
+        uses += &format!("${{CAULK_LINE_{number}}}");
+        line = rest;
+        if line.is_empty() {
+            break;
+        }
+    }
+    format!("{text}{exec} \"$1\" -c 'eval \"unset{names}; {uses}\"' \"${{1##*/}}\"")
 }
 
 fn export(key: &str, value: &str) -> Result<String> {

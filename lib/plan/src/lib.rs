@@ -4,6 +4,7 @@
 //! and its result holds all that execution needs: every rendered file and every expanded line.
 
 mod catalog;
+mod delivery;
 mod diff;
 mod files;
 mod goal;
@@ -21,5 +22,7 @@ pub use diff::{FileDiff, file_diffs};
 pub use goal::Goal;
 pub use launch::{Effect, Release, Upgrade};
 pub use layout::{Layout, Owned};
-pub use model::{Damage, Drift, Line, Placement, Plan, Reason, Removal, RenderedFile, Step, Task};
+pub use model::{
+    Damage, Drift, Line, Placement, Plan, Reason, Removal, RenderedFile, Repeat, Step, Task,
+};
 pub use planner::{Inputs, plan};

@@ -20,6 +20,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// What the user must say yes to.
     pub removals: Vec<Removal>,
+    /// Steps that may run a line a second time, which the user must say yes to as well.
+    pub repeats: Vec<Repeat>,
     /// Unfinished steps that are no longer wanted, such as a copy to a master that is not used now.
     pub abandoned: Vec<StepKey>,
     pub warnings: Diagnostics,
@@ -31,6 +33,28 @@ pub struct Plan {
     pub drift: Vec<Drift>,
     /// The releases and objects that the apps hold once the steps have run.
     pub holds: Vec<Created>,
+}
+
+/// A step that starts over on another master.
+#[derive(Clone, Debug)]
+pub struct Repeat {
+    pub title: String,
+    pub from: String,
+    pub to: String,
+    /// How many of its lines were begun on the first master, if that is known.
+    pub lines: Option<usize>,
+}
+
+impl fmt::Display for Repeat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { title, from, to, lines } = self;
+        write!(f, "`{title}` starts over on {to}, ")?;
+        match lines {
+            Some(1) => write!(f, "and repeats a line that has run on {from}"),
+            Some(count) => write!(f, "and repeats {count} lines that have run on {from}"),
+            None => write!(f, "and may repeat lines: {from} has not answered since `adopt`"),
+        }
+    }
 }
 
 /// How an image's files on a host differ from what caulk left there.

@@ -69,8 +69,11 @@ fn plan_from<'a>(inputs: &'a Inputs<'a>, holdings: Holdings) -> Result<Planner<'
     }
     planner.shrink_kubernetes()?;
     planner.release_hosts();
+    planner.note_unseen_lines();
     planner.mark_done()?;
     planner.plan.holds = planner.holdings.all();
+    planner.find_repeats();
+    planner.check_delivery()?;
     Ok(planner)
 }
 
@@ -135,26 +138,8 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn add(&mut self, kind: StepKind, title: String, tasks: Vec<Task>) {
-        tasks.iter().for_each(|task| self.warn_of_unseen_line(task, &title));
         if !tasks.is_empty() {
             self.plan.steps.push(Step::new(kind, title, tasks));
-        }
-    }
-
-    /// A task that resumes finds such a line again. One that starts over, or elsewhere, cannot.
-    fn warn_of_unseen_line(&mut self, task: &Task, title: &str) {
-        let record = self.record();
-        let unseen = record
-            .attempt(&task.key)
-            .filter(|earlier| earlier.job.is_some() && task.attempt.job.is_none());
-        if let Some(host) = unseen.and_then(|earlier| record.hosts.get(&earlier.host)) {
-            let message = format!(
-                "{title} starts over, and the outcome of its last line on {host} is unknown"
-            );
-            self.warn(
-                Diagnostic::warning(message)
-                    .help("that line may still be running; `caulk logs` shows its output"),
-            );
         }
     }
 

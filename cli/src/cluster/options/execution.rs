@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use caulk_engine::{Conduct, Share};
+use caulk_engine::{Conduct, Share, WhenRunning};
 use clap::Args;
 use clap::builder::BoolishValueParser;
 
@@ -12,7 +12,7 @@ use crate::duration;
 
 #[derive(Args, Default)]
 pub(crate) struct Execution {
-    /// Remove images, apps and hosts without asking
+    /// Say yes to removals, and to starting a step over on another master
     #[arg(short, long)]
     pub(crate) yes: bool,
 
@@ -23,6 +23,10 @@ pub(crate) struct Execution {
     /// Stop a line that runs for longer, such as 90s or 10m [default: no limit]
     #[arg(long, env = "CAULK_TIMEOUT", value_name = "TIME", value_parser = timeout)]
     timeout: Option<Duration>,
+
+    /// Stop the lines of earlier runs that are still running, and do not wait for them
+    #[arg(long)]
+    stop_running: bool,
 
     /// How many hosts to work on at once [default: 64]
     #[arg(long, env = "CAULK_PARALLEL", value_name = "N", help_heading = "Rollout")]
@@ -71,6 +75,7 @@ impl Execution {
             batch: self.batch,
             max_failures: self.max_failures.unwrap_or(usual.max_failures),
             reconnect_for: self.reconnect_for.unwrap_or(usual.reconnect_for),
+            when_running: if self.stop_running { WhenRunning::Stop } else { WhenRunning::Wait },
             takes_over: self.take_over,
             keeps_images: !self.no_keep_images,
             done_by_hand: self.mark_done.clone(),

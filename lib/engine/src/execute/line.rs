@@ -35,12 +35,14 @@ impl Executor<'_> {
             job,
             creates: line.creates.clone(),
         })?;
-        let note = turn.heading.as_ref().map(|heading| format!("{heading}\n{}", work.entries));
+        let entries = std::mem::take(&mut work.entries);
+        let note = turn.heading.as_ref().map(|heading| format!("{heading}\n{entries}"));
         let job = Job {
             folder,
             workdir: task.workdir.clone(),
             env,
             program: for_host(&line.program),
+            line: self.mask.hide(&line.text).into_owned(),
             timeout: self.conduct.timeout,
             note: note.unwrap_or_default(),
         };

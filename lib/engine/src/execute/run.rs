@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_host::Stop;
+use caulk_plan::Task;
 use caulk_spec::record::{Event, HostId, HostState};
 
 use super::guard::Guard;
@@ -84,8 +85,14 @@ impl Proposal<'_> {
         let (needed, record) = (self.plan.hosts(), &self.cluster.record);
         let mut hosts = &needed | &self.fleet.still_leased();
         hosts.extend(self.cluster.keepers().into_iter().filter(|id| record.has_joined(*id)));
-        hosts.retain(|id| !self.fleet.lost.contains_key(id));
-        self.fleet.take_leases(&self.cluster, &hosts, stop, observer)?;
+        // A line may still run where its step is not taken up again.
+        let with_jobs = self.before.attempts().filter(|attempt| attempt.job.is_some());
+        hosts.extend(with_jobs.map(|attempt| attempt.host));
+        hosts.retain(|id| self.fleet.host(*id).is_some());
+        self.fleet.take_leases(&self.cluster, &hosts, stop)?;
+        let resumed = self.plan.tasks().map(|task| &task.attempt);
+        let used = hosts.iter().copied().filter(|id| self.before.hosts.contains_key(id)).collect();
+        self.fleet.await_jobs(&self.cluster, &used, resumed, stop, observer)?;
         self.weigh_losses(&needed, |id| hosts.contains(&id), Diagnostics::default(), observer)
     }
 
@@ -100,7 +107,7 @@ impl Proposal<'_> {
         cluster.folder.save(&cluster.record, &cluster.credentials)?;
         let request = self.intent.description.clone();
         enter(&mut cluster.record, &mut journal, Event::Began { request, operator })?;
-        cluster.record.runs.last().into_iter().for_each(|run| self.fleet.name_run(run));
+        self.fleet.name_run(&cluster.record);
         Ok(journal)
     }
 
@@ -143,6 +150,8 @@ impl Proposal<'_> {
         if tally.ending == Some(Ending::Ousted) {
             return Ok(());
         }
+        let with_lines = self.plan.tasks().filter(|task| !task.lines.is_empty());
+        fleet.tidy_jobs(cluster, &with_lines.map(Task::host).collect());
         fleet.seal(cluster, &(&self.plan.hosts() | &fleet.still_leased()));
         Ok(copies.map_or(Ok(()), |copies| copies.close(fleet, cluster))?)
     }

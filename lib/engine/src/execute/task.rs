@@ -3,7 +3,7 @@
 use caulk_base::Diagnostic;
 use caulk_host::{Host, Identity};
 use caulk_plan::{Reason, Task};
-use caulk_spec::record::{Event, StepKind};
+use caulk_spec::record::{Event, Revision, StepKind, Success};
 
 use super::failure::Failure;
 use super::guard::Confirmed;
@@ -17,7 +17,7 @@ pub(super) struct Work<'a> {
     pub(super) task: &'a Task,
     /// Its host's.
     pub(super) name: &'a str,
-    /// Its lines of the journal so far, from which another operator can take it up.
+    /// Its lines of the journal since its last job, from which another operator can take it up.
     pub(super) entries: String,
     pub(super) access: Option<Confirmed>,
 }
@@ -43,14 +43,17 @@ impl Executor<'_> {
         let entries = self.write(Event::Started { key: key.clone(), title, host_name, attempt })?;
         let entries = entries + &self.hand_on(task)?;
         let outcome = match host {
-            _ if !task.reaches_host => Ok(()),
-            Some(host) => self.work(host, &mut Work { turn, task, name, entries, access: None }),
+            _ if !task.reaches_host => Ok(Revision::default()),
+            Some(host) => self
+                .work(host, &mut Work { turn, task, name, entries, access: None })
+                .map(|()| Revision(host.revision())),
             None => Err(Diagnostic::error("the host was not reached").into()),
         };
         self.observer.progress(Progress::HostDone { host: name });
         match outcome {
-            Ok(()) => {
-                let (success, gains) = (task.success.clone(), task.gains.clone());
+            Ok(revision) => {
+                let success = Success { revision, ..task.success.clone() };
+                let gains = task.gains.clone();
                 Ok(self.write(Event::Succeeded { key, success, gains }).map(drop)?)
             }
             Err(failure) if failure.is_interruption() => Err(failure),
@@ -79,7 +82,8 @@ impl Executor<'_> {
         }
         self.persist(name, || self.supply(host, name, task))?;
         let app = task.app.clone().map(Box::new);
-        work.entries += &self.write(Event::Placed { key: task.key.clone(), app })?;
+        let revision = Revision(host.revision());
+        work.entries += &self.write(Event::Placed { key: task.key.clone(), app, revision })?;
         let mut unseen = task.attempt.job.clone();
         for (index, line) in task.lines.iter().enumerate().skip(task.attempt.lines_done) {
             if self.stop.is_requested() {
@@ -92,7 +96,9 @@ impl Executor<'_> {
                 self.diagnose(host, name, task);
                 return Err(Failure { job_ended: true, ..line_failure(line, exit).into() });
             }
-            work.entries += &self.write(Event::LineSucceeded { key: task.key.clone() })?;
+            let revision = Revision(host.revision());
+            work.entries +=
+                &self.write(Event::LineSucceeded { key: task.key.clone(), revision })?;
         }
         if !task.removes.is_empty() {
             self.persist(name, || self.remove(host, name, task))?;

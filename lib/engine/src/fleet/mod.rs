@@ -1,9 +1,11 @@
 //! Connections to a cluster's hosts, and work on many of them at once.
 
+mod jobs;
 mod login;
 mod recognise;
+mod rewind;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use caulk_base::{Diagnostic, Diagnostics, parallel};
 use caulk_host::{ErrorKind, Facts, Host, HostError, SshClient, SshOptions, Stop};
@@ -137,6 +139,19 @@ impl Fleet {
                     self.seen.insert(*id, seen);
                 }
                 Err(loss) => _ = self.lost.insert(*id, loss),
+            }
+        }
+        self.refuse_twins(cluster)
+    }
+
+    /// A host that is listed twice would run every line twice.
+    fn refuse_twins(&self, cluster: &Cluster<'_>) -> Result<(), Diagnostic> {
+        let mut instances = HashMap::new();
+        for (id, seen) in self.seen.iter().filter(|(id, _)| !cluster.record.hosts[*id].leaving) {
+            if let Some(first) = seen.instance.as_ref().and_then(|it| instances.insert(it, id)) {
+                let [first, second] = [first, id].map(|id| &cluster.record.hosts[id]);
+                let message = format!("{first} and {second} are the same host");
+                return Err(Diagnostic::error(message).help("list it once, with all its roles"));
             }
         }
         Ok(())

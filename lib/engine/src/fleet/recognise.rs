@@ -3,7 +3,7 @@
 use caulk_base::Diagnostic;
 use caulk_host::{Facts, Lease};
 use caulk_image::Platform;
-use caulk_spec::record::{HostId, RunId};
+use caulk_spec::record::{HostId, Revision, RunId};
 
 use super::Loss;
 use crate::kept::Stamp;
@@ -17,7 +17,11 @@ pub(crate) struct Seen {
     pub(crate) run: Option<RunId>,
     /// Its copy of the record.
     pub(crate) kept: Option<Stamp>,
+    /// Tells a new host from every other.
+    pub(crate) instance: Option<String>,
     pub(crate) is_reinstalled: bool,
+    /// It has lost the latest of what was done on it.
+    pub(crate) is_behind: bool,
 }
 
 impl Cluster<'_> {
@@ -73,18 +77,36 @@ impl Cluster<'_> {
                 observer.notice(
                     &Diagnostic::warning(warning).help("`caulk apply` gives it all that it lacks"),
                 );
-                self.record.forget_steps(id);
+                self.record.forget_host(id);
             }
             None => {}
         }
         self.record.hosts[&id].platform = Some(Platform::from_uname(&facts.machine));
         // What a host without the cluster's id remembers is of some earlier cluster.
         let is_ours = facts.identity.is_some();
+        let run: Option<RunId> =
+            facts.lease.run.as_ref().filter(|_| is_ours).and_then(|run| run.parse().ok());
+        // A host that has counted no request yet knows at least the last run that reached it.
+        let revision = (facts.lease.revision.filter(|_| is_ours).map(Revision))
+            .or(run.as_ref().map(|run| Revision::end_of(run.serial)));
+        let behind_at = revision.filter(|revision| *revision < self.record.hosts[&id].revision);
+        if let Some(revision) = behind_at {
+            let (host, serial) = (&self.record.hosts[&id], revision.serial());
+            let warning = format!(
+                "{host} is back at run {serial}, as after a return to a snapshot or a power cut"
+            );
+            observer.notice(
+                &Diagnostic::warning(warning).help("`caulk apply` gives it all that it lacks"),
+            );
+            self.rewind(id, revision)?;
+        }
         Ok(Seen {
             lease: facts.lease.clone(),
-            run: facts.lease.run.as_ref().filter(|_| is_ours).and_then(|run| run.parse().ok()),
+            run,
             kept: facts.kept.as_deref().filter(|_| is_ours).and_then(Stamp::parse),
+            instance: facts.instance.clone(),
             is_reinstalled: was_joined && !is_ours,
+            is_behind: behind_at.is_some(),
         })
     }
 }

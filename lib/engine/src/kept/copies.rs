@@ -20,8 +20,6 @@ use crate::{Cluster, Observer};
 
 /// A master that has failed so often in a row is left alone until the run ends.
 const MOST_FAILURES: u32 = 2;
-/// A longer piece of the journal travels quicker as a whole file.
-const LONGEST_APPEND: usize = 64 << 10;
 
 pub(crate) struct Copies<'a> {
     /// Its place on a master.
@@ -87,8 +85,16 @@ impl<'a> Copies<'a> {
         let is_due = |copy: &Copy| copy.failures < MOST_FAILURES;
         self.on_masters(fleet, "the record", is_due, |this, _, host, copy| {
             let rest = copy.journal.take().and_then(|length| journal.get(length..));
-            match rest.filter(|rest| rest.len() <= LONGEST_APPEND && files.is_subset(&copy.files)) {
-                Some(rest) => host.append(&path, rest)?,
+            match rest {
+                Some(rest) => {
+                    // The files go first, since the journal refers to them.
+                    let new = this.folder.rendered_files(files.difference(&copy.files))?;
+                    if !new.is_empty() {
+                        host.put(&this.place, &new, &[])?;
+                    }
+                    copy.files.extend(files.iter().cloned());
+                    host.append(&path, rest)?;
+                }
                 None => this.put(host, copy, &this.opening, &files, None)?,
             }
             copy.journal = Some(journal.len());

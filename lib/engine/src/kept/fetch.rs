@@ -113,8 +113,12 @@ impl Cluster<'_> {
         let is_news = fleet.seen[&best].kept.as_ref().is_some_and(|it| !own.knows(&it.run));
         if let Some(host) = fleet.host(best).filter(|_| is_news) {
             let draft = self.download(host, &place)?;
-            self.add_notes(&mut fleet, &draft)?;
+            let away = fleet.add_notes(&self, &draft)?;
             self.take_in(&draft, &logins)?;
+            for (id, heading) in away {
+                let host = self.record.hosts.get_mut(&id);
+                host.into_iter().for_each(|host| host.unread_notes.push(heading.clone()));
+            }
             let has_diverged = own.runs.last().is_some_and(|run| !self.record.descends_from(run));
             if let Some(aside) = self.folder.take_history(&draft, has_diverged)? {
                 let warning =
@@ -161,7 +165,9 @@ impl Cluster<'_> {
             let all: BTreeSet<HostId> = self.record.hosts.keys().copied().collect();
             let unseen = all.iter().copied().filter(|id| !fleet.has_tried(*id)).collect();
             fleet.observe(self, &unseen, observer)?;
-            fleet.take_leases(self, &all, &new_stop()?, observer)?;
+            let stop = new_stop()?;
+            fleet.take_leases(self, &all, &stop)?;
+            fleet.await_jobs(self, &all, [].iter(), &stop, observer)?;
         }
         fleet
             .lost
@@ -175,19 +181,6 @@ impl Cluster<'_> {
         let draft = self.folder.draft()?;
         parcel.names().try_for_each(|name| draft.add(name, || parcel.open(name)))?;
         Ok(draft)
-    }
-
-    /// Adds what the hosts have noted of the step that an unfinished run was in.
-    fn add_notes(&self, fleet: &mut Fleet, draft: &Draft) -> Result<(), Diagnostic> {
-        let Some(heading) = draft.open_heading()? else { return Ok(()) };
-        let (jobs, all) = (self.layout().jobs(), self.record.hosts.keys().copied().collect());
-        for (id, notes) in fleet.ask(&all, |_, host| host.job_notes(&jobs, &heading)) {
-            let notes =
-                notes.map_err(|it| Diagnostic::from(it).context(&self.record.hosts[&id]))?;
-            // Each line's note repeats those of the lines before it.
-            notes.iter().max_by_key(|note| note.len()).map(|it| draft.add_note(it)).transpose()?;
-        }
-        Ok(())
     }
 
     fn take_in(&mut self, draft: &Draft, logins: &Spec) -> Result<(), Diagnostic> {

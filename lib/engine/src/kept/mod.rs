@@ -10,6 +10,7 @@
 mod copies;
 mod fetch;
 mod images;
+mod notes;
 mod parcel;
 mod stamp;
 

@@ -36,7 +36,9 @@ impl<'a> Visit<'a> {
         self.ask(&masters, |_, _| Ok(()))?;
         self.fleet.require_current(&mut self.cluster, self.observer)?;
         self.fleet.require_vacant(&self.cluster, self.observer)?;
-        self.fleet.take_leases(&self.cluster, &masters, &new_stop()?, self.observer)
+        let stop = new_stop()?;
+        self.fleet.take_leases(&self.cluster, &masters, &stop)?;
+        self.fleet.await_jobs(&self.cluster, &masters, [].iter(), &stop, self.observer)
     }
 
     pub(super) fn all(&self) -> BTreeSet<HostId> {

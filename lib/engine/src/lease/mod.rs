@@ -10,14 +10,15 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_host::{ErrorKind, Host, Stop, Tenure};
+use caulk_host::{ErrorKind, Host, RunMark, Stop, Tenure};
 use caulk_image::Digest;
-use caulk_spec::record::{HostId, RunId};
+use caulk_spec::Record;
+use caulk_spec::record::{HostId, Revision};
 
 pub(crate) use self::heartbeat::Heartbeat;
+use crate::Cluster;
 use crate::cluster::random_hex;
 use crate::fleet::{Fleet, Loss};
-use crate::{Cluster, Observer, Progress};
 
 /// A lease that was not renewed for this long is anyone's to take.
 const TERM: Duration = Duration::from_secs(90);
@@ -38,13 +39,12 @@ impl Cluster<'_> {
 
 impl Fleet {
     /// Takes the leases of those of `hosts` that answered, and keeps them until it is dropped. A
-    /// host that fails to give its lease is lost. Jobs that another operator left are waited for.
+    /// host that fails to give its lease is lost.
     pub(crate) fn take_leases(
         &mut self,
         cluster: &Cluster<'_>,
         hosts: &BTreeSet<HostId>,
         stop: &Stop,
-        observer: &dyn Observer,
     ) -> Result<(), Diagnostics> {
         if cluster.record.is_local() {
             return Ok(());
@@ -53,43 +53,58 @@ impl Fleet {
         let seen = self.seen.clone();
         let take = |id: HostId, host: &mut Host| {
             let generation = seen.get(&id).map_or(0, |seen| seen.lease.generation) + 1;
-            let (root, holder) = (layout.root.clone(), holder.clone());
+            let (root, holder) = (layout.root.clone(), format!("{holder}.{}", id.0));
             host.take_lease(
                 Tenure { root, generation, holder, run: None },
                 &cluster.context.operator,
             )
         };
-        let mut inherited = BTreeSet::new();
-        let mut is_contested = false;
+        let mut contested = BTreeSet::new();
         for (id, taken) in self.ask(hosts, take) {
             match taken {
-                Ok(before) => inherited.extend(before.filter(|it| !cluster.is_own(it)).map(|_| id)),
-                Err(error) if error.kind() == ErrorKind::Fenced => is_contested = true,
+                Ok(()) => {}
+                Err(error) if error.kind() == ErrorKind::Fenced => _ = contested.insert(id),
                 Err(error) => self.lose(id, Loss::from(error).of(&cluster.record.hosts[&id])),
             }
         }
-        if is_contested {
-            let message = "another operator has just begun to change the cluster";
-            return Err(Diagnostic::error(message).help("wait for them, and try again").into());
+        if !contested.is_empty() {
+            return Err(self.explain_contest(cluster, &contested, &holder).into());
         }
         self.heartbeat = Some(Heartbeat::start(self, cluster, stop)?);
-
-        self.each(inherited.into_iter().map(|id| (id, id)), |host, id| {
-            let (Some(host), name) = (host, cluster.record.hosts[&id].to_string()) else {
-                return Ok(());
-            };
-            let text = "waiting for a line that another operator started";
-            let mut waiting = || observer.progress(Progress::Remark { host: &name, text });
-            host.heed(Some(stop));
-            let waited = host.await_jobs(&layout.jobs(), &mut waiting);
-            waited.map_err(|error| Diagnostic::from(error).context(&name))
-        })
+        Ok(())
     }
 
-    /// From now on, each leased host that gets a request remembers the run.
-    pub(crate) fn name_run(&mut self, run: &RunId) {
-        let tenures = self.hosts().filter_map(|(_, host)| host.tenure().as_mut());
-        tenures.for_each(|tenure| tenure.run = Some(run.to_string()));
+    /// Where the holder of a contested lease is this very run, two hosts share one folder.
+    fn explain_contest(
+        &mut self,
+        cluster: &Cluster<'_>,
+        contested: &BTreeSet<HostId>,
+        own: &str,
+    ) -> Diagnostic {
+        let (root, hosts) = (cluster.layout().root, &cluster.record.hosts);
+        let holders = self.ask(contested, |_, host| host.observe(&root).ok()?.lease.holder);
+        let twins = holders.into_iter().find_map(|(id, holder)| {
+            let other = holder?.id.strip_prefix(own)?.strip_prefix('.')?.parse().ok()?;
+            Some((hosts.get(&HostId(other))?, &hosts[&id]))
+        });
+        match twins {
+            Some((first, second)) => Diagnostic::error(format!(
+                "{first} and {second} are the same host, or share the folder {root}"
+            ))
+            .help("list each host once, and give it a dataRoot on a disk of its own"),
+            None => Diagnostic::error("another operator has just begun to change the cluster")
+                .help("wait for them, and try again"),
+        }
+    }
+
+    /// From now on, each leased host that gets a request remembers the run, and counts the request.
+    pub(crate) fn name_run(&mut self, record: &Record) {
+        let Some(run) = record.runs.last() else { return };
+        let first = Revision::start_of(run.serial).0;
+        for (id, host) in self.hosts() {
+            let mark = RunMark::new(run.to_string(), record.hosts[&id].revision.0, first);
+            host.tenure().iter_mut().for_each(|tenure| tenure.run = Some(mark.clone()));
+        }
     }
 
     /// One that cannot be given back runs out by itself.

@@ -25,6 +25,12 @@ pub struct PlanReport {
     /// Files that caulk did not make, and that go with the removals.
     #[serde(rename = "foreignFiles", skip_serializing_if = "Vec::is_empty")]
     pub foreign_files: Vec<ForeignFiles>,
+    /// Steps that start over on another master, and so need a yes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<String>,
+    /// The hosts that could not be looked at.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unknown: Vec<String>,
 }
 
 /// Something on a host that is not as the record has it.
@@ -42,6 +48,8 @@ pub struct DriftReport {
 pub enum DriftKind {
     /// It has lost all that caulk put there.
     Reinstalled,
+    /// It has lost the latest of what was done on it.
+    Behind,
     /// Another machine answers at its address.
     Replaced,
     Files,
@@ -108,7 +116,16 @@ impl Proposal<'_> {
             kept: self.kept().iter().map(ToString::to_string).collect(),
             drift: self.drift(),
             foreign_files: self.foreign_files.clone(),
+            repeats: self.plan.repeats.iter().map(ToString::to_string).collect(),
+            unknown: self.unknown_hosts(),
         })
+    }
+
+    /// The hosts that stay in the cluster and could not be looked at.
+    pub fn unknown_hosts(&self) -> Vec<String> {
+        let lost = self.fleet.lost.iter().filter(|(_, loss)| !loss.is_stranger);
+        let hosts = lost.map(|(id, _)| &self.cluster.record.hosts[id]);
+        hosts.filter(|host| !host.leaving).map(ToString::to_string).collect()
     }
 
     pub fn drift(&self) -> Vec<DriftReport> {
@@ -122,12 +139,14 @@ impl Proposal<'_> {
         let replaced = replaced.map(|(id, _)| report(id, DriftKind::Replaced));
         let reinstalled = self.fleet.seen.iter().filter(|(_, seen)| seen.is_reinstalled);
         let reinstalled = reinstalled.map(|(id, _)| report(id, DriftKind::Reinstalled));
+        let behind = self.fleet.seen.iter().filter(|(_, seen)| seen.is_behind);
+        let behind = behind.map(|(id, _)| report(id, DriftKind::Behind));
         let files = self.plan.drift.iter().map(|drift| DriftReport {
             image: Some(drift.image.clone()),
             paths: drift.damage.work.iter().map(ToString::to_string).collect(),
             ..report(&drift.host, DriftKind::Files)
         });
-        replaced.chain(reinstalled).chain(files).collect()
+        replaced.chain(reinstalled).chain(behind).chain(files).collect()
     }
 
     fn step_report(&self, step: &Step, mask: &Mask) -> Result<StepReport, Diagnostic> {

@@ -55,6 +55,7 @@ impl Cluster<'_> {
         self.record.check_commands(request.force)?;
 
         intent.goal = self.select(&request, means)?;
+        intent.removes_strays = request.only.is_empty();
         intent.goal.once = request.env.once;
         // A failed `run` of an image that the file does not name must not hold up the file.
         for entry in

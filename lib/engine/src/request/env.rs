@@ -60,9 +60,14 @@ impl EnvRequest {
             .collect()
     }
 
+    /// What this command line sets for an entry, to be remembered.
+    pub(super) fn set_for(&self, entry: &Entry) -> Env {
+        Env::layered([&self.change.set, &self.only_for(entry)])
+    }
+
     /// The keys of an entry that this command line does not itself give.
     pub(super) fn remembered<'a>(&self, entry: &'a Entry) -> Vec<&'a str> {
-        let given = Env::layered([&self.change.set, &self.only_for(entry), &self.once]);
+        let given = Env::layered([&self.set_for(entry), &self.once]);
         entry.env.keys().filter(|key| !given.contains(key)).collect()
     }
 }

@@ -9,6 +9,7 @@ mod hosts;
 mod images;
 mod run;
 mod uninstall;
+mod uninstall_key;
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_plan::Goal;
@@ -20,6 +21,7 @@ pub use apply::ApplyRequest;
 pub use argument::ImageArgument;
 pub use env::EnvRequest;
 pub use run::{RunImage, RunRequest};
+use uninstall_key::SpentUninstalls;
 
 use crate::catalog::StoreCatalog;
 use crate::{Cluster, Observer};
@@ -60,6 +62,9 @@ pub(crate) struct Intent {
     pub(crate) kept: Vec<Kept>,
     pub(crate) force: bool,
     pub(crate) ends_cluster: bool,
+    /// Whether the goal is to remove every image that the Spec lacks, even one found later.
+    pub(crate) removes_strays: bool,
+    pub(crate) spent_uninstalls: SpentUninstalls,
 }
 
 impl Intent {
@@ -88,7 +93,8 @@ impl Cluster<'_> {
         if !matches!(request, Request::Run(_) | Request::Apply(_) | Request::Adopt(_)) {
             self.require_record()?;
         }
-        Ok(match request {
+        let env = request.env();
+        let intent = match request {
             Request::Run(request) => self.intend_run(*request, means)?,
             Request::Apply(request) => self.intend_apply(*request, means)?,
             Request::Adopt(request) => self.intend_adopt(*request, means)?,
@@ -101,7 +107,8 @@ impl Cluster<'_> {
             }
             Request::AltNames(names) => self.intend_alt_names(&names)?,
             Request::Reset { login, force } => Intent { force, ..self.intend_reset(&login)? },
-        })
+        };
+        Ok(Intent { spent_uninstalls: SpentUninstalls::of(&self.record, &env), ..intent })
     }
 
     /// The recorded Spec, with the command line's login over its own.

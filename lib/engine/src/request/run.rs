@@ -9,7 +9,7 @@ use caulk_spec::record::Fingerprint;
 use caulk_spec::{Command, Config, Entry, Host, Spec, Ssh, edit};
 use serde_json::json;
 
-use super::{EnvRequest, Intent, Means, joined};
+use super::{EnvRequest, Intent, Means, SpentUninstalls, joined};
 use crate::Cluster;
 
 #[derive(Clone, Debug)]
@@ -64,6 +64,8 @@ impl Cluster<'_> {
                 None => spec.image.push(entry),
             }
         }
+        SpentUninstalls::of(&self.record, &request.env)
+            .forget(ids.iter().map(String::as_str), &mut spec.image);
         request.env.apply_to(&mut spec, &ids, means.observer)?;
         let first =
             spec.image.iter_mut().find(|entry| ids.first().is_some_and(|id| id == entry.id()));

@@ -25,7 +25,7 @@ use caulk_spec::{ClusterName, Concealed, Credentials, Record};
 
 pub(crate) use journal::{Entry, Journal};
 pub(crate) use lock::Lock;
-pub(crate) use shared::{Draft, SHARED_NAMES, Shared, note_heading};
+pub(crate) use shared::{Draft, SHARED_NAMES, Shared, note_heading, noted_entries};
 use versioned::Syntax;
 
 const PRIVATE_FILE: u32 = 0o600;
@@ -141,7 +141,15 @@ impl Folder {
 
     /// With references in place of secrets.
     pub(crate) fn run(&self, serial: u64) -> Result<Vec<Entry>, Diagnostic> {
-        journal::read(&self.journal_path(serial), &Concealed::default())
+        self.run_revealed(serial, &Concealed::default())
+    }
+
+    pub(crate) fn run_revealed(
+        &self,
+        serial: u64,
+        concealed: &Concealed,
+    ) -> Result<Vec<Entry>, Diagnostic> {
+        journal::read(&self.journal_path(serial), concealed)
     }
 
     fn file_path(&self, digest: &Digest) -> PathBuf {

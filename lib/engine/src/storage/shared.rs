@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use caulk_base::{Diagnostic, RelPath, atomic};
 use caulk_image::Digest;
@@ -12,8 +12,8 @@ use tempfile::{NamedTempFile, TempDir};
 
 use super::versioned::{self, Syntax};
 use super::{
-    CREDENTIALS, FILES, Folder, KNOWN_HOSTS, PRIVATE_FILE, RECORD, RUNS, SCRATCH, create_private,
-    failure, unless_absent,
+    CREDENTIALS, Entry, FILES, Folder, KNOWN_HOSTS, PRIVATE_FILE, RECORD, RUNS, SCRATCH,
+    create_private, failure, unless_absent,
 };
 
 pub(crate) const SHARED_NAMES: [&str; 5] = [RECORD, CREDENTIALS, KNOWN_HOSTS, RUNS, FILES];
@@ -47,12 +47,31 @@ pub(crate) fn note_heading(run: &RunId, journal_length: usize) -> String {
     format!("{run} {journal_length}")
 }
 
+/// The lines of a journal that a host has noted.
+pub(crate) fn noted_entries(lines: &str, concealed: &Concealed) -> Result<Vec<Entry>, Diagnostic> {
+    let origin = Path::new("a job's note");
+    lines.lines().map(|line| versioned::revealed(line.as_bytes(), origin, concealed)).collect()
+}
+
 impl Folder {
     /// Its whole lines.
     pub(crate) fn journal_text(&self, serial: u64) -> Result<String, Diagnostic> {
         let mut bytes = unless_absent(fs_err::read(self.journal_path(serial)))?.unwrap_or_default();
         bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
         Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The paths and contents of those of the rendered files that are here.
+    pub(crate) fn rendered_files<'a>(
+        &self,
+        files: impl Iterator<Item = &'a Digest>,
+    ) -> Result<Vec<(RelPath, Vec<u8>)>, Diagnostic> {
+        let mut found = Vec::new();
+        for name in files.map(|it| format!("{FILES}/{}", it.hex())) {
+            let path: RelPath = name.parse()?;
+            found.extend(unless_absent(fs_err::read(self.0.join(name)))?.map(|it| (path, it)));
+        }
+        Ok(found)
     }
 
     /// Paths and contents, with the record last. A rendered file that is not here is left out.
@@ -66,12 +85,12 @@ impl Folder {
         for serial in runs {
             parcel.push((format!("{RUNS}/{serial}.jsonl"), self.journal_text(serial)?.into()));
         }
-        for name in files.map(|it| format!("{FILES}/{}", it.hex())).chain([KNOWN_HOSTS.into()]) {
-            parcel.extend(unless_absent(fs_err::read(self.0.join(&name)))?.map(|it| (name, it)));
-        }
+        let known_hosts = unless_absent(fs_err::read(self.known_hosts()))?;
+        parcel.extend(known_hosts.map(|bytes| (KNOWN_HOSTS.into(), bytes)));
         parcel.push((CREDENTIALS.into(), shared.credentials.clone().into()));
         parcel.push((RECORD.into(), shared.record.clone().into()));
-        parcel.into_iter().map(|(name, bytes)| Ok((name.parse()?, bytes))).collect()
+        let parcel = parcel.into_iter().map(|(name, bytes)| Ok((name.parse()?, bytes)));
+        self.rendered_files(files)?.into_iter().map(Ok).chain(parcel).collect()
     }
 
     /// What a killed caulk leaves here goes when the folder is next locked.
@@ -165,14 +184,12 @@ impl Draft {
         Ok(Some(note_heading(&run, journal.len())))
     }
 
-    pub(crate) fn add_note(&self, note: &str) -> Result<(), Diagnostic> {
+    /// Adds whole lines to the journal of the run that has not ended.
+    pub(crate) fn add_lines(&self, lines: &str) -> Result<(), Diagnostic> {
         let Some(run) = self.open_run()? else { return Ok(()) };
-        let lines = note.split_inclusive('\n').skip(1).filter(|line| line.ends_with('\n'));
         let journal =
             fs_err::OpenOptions::new().append(true).open(self.folder.journal_path(run.serial));
-        journal
-            .and_then(|mut it| it.write_all(lines.collect::<String>().as_bytes()))
-            .map_err(failure)
+        journal.and_then(|mut it| it.write_all(lines.as_bytes())).map_err(failure)
     }
 
     /// `concealed` are the secrets that this operator knows.

@@ -10,10 +10,23 @@ observe() {
     [ -z "$missing" ] || fail "it lacks:$missing; install tar, and coreutils or busybox"
     printf uname=
     uname -nm
+    exists "$root/identity" || describe_instance
     if cd "$root/lease" 2>/dev/null; then describe_lease; fi
     if read -r kept 2>/dev/null <"$root/kept/stamp"; then printf 'kept=%s\n' "$kept"; fi
     printf '\0'
     if exists "$root/identity"; then cat "$root/identity"; fi
+}
+
+# Containers share their kernel's boot, and clones of a running machine share all but their cards.
+describe_instance() {
+    read -r instance 2>/dev/null </proc/sys/kernel/random/boot_id || return 0
+    for space in mnt net; do
+        instance="$instance $(readlink "/proc/self/ns/$space")" || return 0
+    done
+    for card in /sys/class/net/*/address; do
+        if read -r address 2>/dev/null <"$card"; then instance="$instance $address"; fi
+    done
+    echo "instance=$instance"
 }
 
 describe_lease() {
@@ -24,6 +37,9 @@ describe_lease() {
     echo "generation=$latest"
     for link in run.*; do
         if [ -L "$link" ]; then echo "run=${link#run.}"; fi
+    done
+    for link in revision.*; do
+        if [ -L "$link" ]; then echo "revision=${link#revision.}"; fi
     done
     [ ! -L "free.$latest" ] && holder=$(readlink "$latest") || return 0
     printf '%s\n' "holder=$holder" "now=$(date +%s)" "renewed=$(date -r renewed +%s 2>/dev/null)"

@@ -11,15 +11,33 @@ enlist_shell() {
     fi
 }
 
-# hold_lease FOLDER GENERATION HOLDER RUN. A full disk must not keep anyone from making room.
+# hold_lease FOLDER GENERATION HOLDER [RUN REVISION]. A full disk must not keep anyone from making room.
 hold_lease() {
     [ -d "$1" ] || fail "its lease is gone, as if the host had been installed anew"
     for link in "$1/shell.$$".*; do [ -L "$link" ] || enlist_shell "$1"; done
-    [ "$(readlink "$1/$2")" = "$3" ] || exit 77
+    if [ "$(readlink "$1/$2")" != "$3" ]; then
+        for link in "$1"/[0-9]*; do
+            if [ -L "$link" ] && [ "${link##*/}" -ge "$2" ]; then exit 77; fi
+        done
+        fail_as_put_back
+    fi
     true 2>/dev/null >"$1/renewed" || :
-    if [ -n "$4" ] && [ ! -L "$1/run.$4" ]; then
-        rm -f "$1"/run.*
+    [ $# -gt 3 ] || return 0
+    for link in "$1"/revision.*; do
+        if [ ! -L "$link" ]; then
+            ln -s . "$1/revision.$5" 2>/dev/null || :
+        elif [ "${link##*.}" -lt "$5" ]; then
+            fail_as_put_back
+        fi
+    done
+    if [ ! -L "$1/run.$4" ]; then
+        for link in "$1"/run.*; do
+            if [ -L "$link" ]; then rm -f "$link"; fi
+        done
         ln -s . "$1/run.$4" 2>/dev/null || :
     fi
 }
 
+fail_as_put_back() {
+    fail "it has lost some of this run's work, as after a power cut or a return to a snapshot"
+}

@@ -1,10 +1,5 @@
 # shellcheck shell=sh
 
-is_alive() {
-    # shellcheck disable=SC2154 # Set by find_birth.
-    find_birth "${1%% *}" && [ "$birth" = "$1" ]
-}
-
 # A program whose runner was killed must end before it is started again.
 is_running() {
     is_alive "$owner" || { [ -L program ] && is_alive "$(readlink program)"; }
@@ -27,7 +22,7 @@ leave_note() {
     [ -z "$1" ] || printf %s "$1" >note || [ -L owner ] || fail "No space left for the job's note"
 }
 
-# start_job RUNNER SCRIPT LAUNCH SECONDS. Prints the state that the job was found in.
+# start_job RUNNER LINE LAUNCH SECONDS. Prints the state that the job was found in.
 start_job() {
     if [ -L owner ]; then
         owner=$(readlink owner)
@@ -40,9 +35,9 @@ start_job() {
     echo "$state"
     case $state in running | finished) return ;; esac
 
-    rm -f program timed-out drained stdout stderr owner
+    rm -f program timed-out stopped drained stdout* stderr* owner
     printf '%s\n' "$1" >runner
-    printf '%s\n' "$2" >script
+    printf '%s\n' "$2" >line
     : >>stdout
     : >>stderr
     complaint=$(printf '%s\n' "$3" | detach sh ./runner supervise "$4" 2>&1 3>&-) || :
@@ -59,16 +54,19 @@ detach() {
     fi
 }
 
-# follow_job STDOUT_OFFSET STDERR_OFFSET. Answers with the status, or nothing if the job died.
+# follow_job STDOUT_OFFSET STDERR_OFFSET. Answers with the status, with `unwritten` if the job holds
+# one that it cannot write, or with nothing if it died.
 follow_job() {
+    status=
     if [ "$state" != finished ]; then
         if [ "$state" != running ]; then set -- 0 0; fi
-        exec 5<stdout 6<stderr
-        [ "$1" = 0 ] || dd bs=1 skip="$1" count=0 <&5 2>/dev/null
-        [ "$2" = 0 ] || dd bs=1 skip="$2" count=0 <&6 2>/dev/null
+        seek stdout 5 "$1"
+        stdout_piece=$piece
+        seek stderr 6 "$2"
+        stderr_piece=$piece
         copy_output
     fi
-    readlink status >&3 || :
+    readlink status >&3 || echo "$status" >&3
 }
 
 copy_output() {
@@ -80,40 +78,55 @@ copy_output() {
         # What a job leaves running may hold its pipes for ever, so they get only a while to drain.
         if [ -L status ]; then lingered=$((lingered + 1)); fi
         if [ -L drained ] || [ "$lingered" -gt 15 ] || ! is_running; then over=yes; fi
-        cat <&5
-        cat <&6 >&2
+        if [ $((looks % 40)) = 0 ] && [ -L program ] && ! is_alive "$(readlink program)"; then
+            if [ -n "$status" ]; then over=yes; else status=unwritten; fi
+        fi
+        piece=$stdout_piece
+        copy_pieces stdout 5
+        stdout_piece=$piece piece=$stderr_piece
+        copy_pieces stderr 6 >&2
+        stderr_piece=$piece
     done
 }
 
-# print_output FOLDER
-print_output() {
-    if [ -L "$1/owner" ]; then
-        echo found >&3
-        if [ -f "$1/output" ]; then cat "$1/output"; fi
+# seek STREAM DESCRIPTOR OFFSET. Opens the piece that holds the offset, and sets $piece to where that
+# one starts. runner.sh describes the pieces.
+seek() {
+    piece=0 file=$1
+    while find_next_piece "$1" && [ "$next" -le "$3" ]; do piece=$next file=$1.$next; done
+    if ! open_piece "$2" "$file"; then
+        piece=-1
+        open_piece "$2" /dev/null
+    elif [ "$3" != "$piece" ]; then
+        dd bs=1 skip=$(($3 - piece)) count=0 <&"$2" 2>/dev/null || :
     fi
 }
 
-# print_notes JOBS HEADING
-print_notes() {
-    for note in "$1"/*/note; do
-        if read -r first 2>/dev/null <"$note" && [ "$first" = "$2" ]; then
-            cat "$note"
-            printf '\0'
+# copy_pieces STREAM DESCRIPTOR. A piece is whole once it has a successor, so that is sought first.
+copy_pieces() {
+    while find_next_piece "$1"; do
+        cat <&"$2"
+        if [ -L "$1-dropped" ] && [ "$(readlink "$1-dropped")" -gt "$piece" ]; then
+            printf '\n%s\n' "(some output came faster than it could be sent, and is left out)"
         fi
+        if open_piece "$2" "$1.$next"; then piece=$next; fi
     done
+    cat <&"$2"
 }
 
-# await_jobs JOBS
-await_jobs() {
-    for job in "$1"/*; do
-        if [ ! -L "$job/owner" ] || [ -L "$job/status" ]; then continue; fi
-        cd "$job" || exit
-        owner=$(readlink owner)
-        while [ ! -L status ] && is_running; do
-            echo waiting
-            sleep 0.2 2>/dev/null || sleep 1
-        done
+find_next_piece() {
+    next=
+    for later in "$1".[0-9]*; do
+        if [ -r "$later" ] && [ "${later#*.}" -gt "$piece" ]; then
+            if [ -z "$next" ] || [ "${later#*.}" -lt "$next" ]; then next=${later#*.}; fi
+        fi
     done
+    [ -n "$next" ]
+}
+
+# open_piece DESCRIPTOR FILE. With `command`, a piece that has just been dropped ends no shell.
+open_piece() {
+    { eval "command exec $1<\"\$2\""; } 2>/dev/null
 }
 
 # run_attached LAUNCH

@@ -6,9 +6,10 @@
 #   holder     its holder, for people
 #   renewed    touched by each of the holder's requests
 #   run.ID     the latest run that has changed the host
+#   revision.N the last request of a run that the host has carried out
 #   shell.*    the holder's shells
 
-# take_lease ROOT GENERATION HOLDER NAME. Answers with the holder before.
+# take_lease ROOT GENERATION HOLDER NAME.
 take_lease() {
     if [ ! -d "$1" ]; then
         mkdir -p "$1"
@@ -26,7 +27,6 @@ take_lease() {
     done
     true >renewed || :
     printf '%s\n' "$4" 2>/dev/null >holder || :
-    readlink "$(($2 - 1))" >&3 || :
     for other in [0-9]* free.*; do
         if [ "$other" != "$2" ] && [ -L "$other" ]; then rm -f "$other"; fi
     done

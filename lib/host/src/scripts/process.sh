@@ -17,3 +17,20 @@ find_birth() {
     [ "$1" != Z ]
 }
 
+# end_group PID. Asks the process and its group to end, and kills them after five seconds.
+end_group() {
+    signal_group TERM "$1" || return 0
+    for _ in 1 2 3 4 5; do
+        signal_group 0 "$1" || return 0
+        sleep 1
+    done
+    signal_group KILL "$1" || :
+}
+
+signal_group() {
+    kill "-$1" "-$2" 2>/dev/null || kill "-$1" "$2" 2>/dev/null
+}
+
+is_alive() {
+    find_birth "${1%% *}" && [ "$birth" = "$1" ]
+}

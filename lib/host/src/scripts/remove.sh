@@ -50,7 +50,7 @@ remove_kept() {
 remove_lease() {
     [ -d "$1" ] || return 0
     rm -f "$1/holder" "$1/renewed"
-    for link in "$1"/run.* "$1"/shell.* "$1"/free.* "$1"/[0-9]*; do
+    for link in "$1"/run.* "$1"/revision.* "$1"/shell.* "$1"/free.* "$1"/[0-9]*; do
         if [ -L "$link" ]; then rm -f "$link"; fi
     done
     remove_if_empty "$1"

@@ -35,6 +35,8 @@ pub(crate) type Sink<'a> = dyn FnMut(Stream, &[u8]) + 'a;
 pub(crate) struct Terms<'a> {
     /// Runs first, and ends the request if the lease is lost.
     pub(crate) guard: &'a str,
+    /// Runs once the script has succeeded, however it ended.
+    pub(crate) epilogue: &'a str,
     pub(crate) stop: Option<&'a Stop>,
 }
 
@@ -46,8 +48,12 @@ pub(crate) struct Reply {
 }
 
 impl Reply {
+    pub(crate) fn is_success(&self) -> bool {
+        self.status == "0"
+    }
+
     pub(crate) fn into_answer(self) -> Result<String> {
-        if self.status == "0" {
+        if self.is_success() {
             return Ok(self.answer);
         }
         Err(match self.complaint.trim() {
@@ -152,9 +158,11 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
 
     fn request(&mut self, script: &Script, input: &str, then: &str) -> io::Result<()> {
         let (text, mark) = (script.text(self.terms.guard), &self.mark);
+        let epilogue = self.terms.epilogue;
         let request = format!(
             "{{ answer=$(exec 3>&1 >&4 4>&- {input}\n{text}\n); }} 4>&1\n\
-             echo \"{mark}$? $answer\"; echo '{mark}' >&2; {then}"
+             ended=$?; [ $ended != 0 ] || {{ :\n{epilogue}\n}} </dev/null >/dev/null 2>&1\n\
+             echo \"{mark}$ended $answer\"; echo '{mark}' >&2; {then}"
         );
         self.write_all(script::one_line(&request).as_bytes())
     }

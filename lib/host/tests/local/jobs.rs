@@ -1,7 +1,7 @@
 use std::fs;
 use std::time::Duration;
 
-use caulk_host::{Exit, HostError, Job, JobEvent, Program};
+use caulk_host::{Exit, HostError, Job, JobEvent, JobOutput, Program, WhenRunning};
 use proptest::prelude::*;
 
 use crate::fixture::{Machine, Node, assert_fails, pairs, seeded};
@@ -19,6 +19,7 @@ fn job(machine: &Machine, line: &str) -> Job {
         workdir: machine.root.clone(),
         env: Vec::new(),
         program: Program::Shell(line.to_owned()),
+        line: "the line".to_owned(),
         timeout: None,
         note: String::new(),
     }
@@ -41,6 +42,20 @@ fn run(machine: &mut Machine, job: &Job) -> Result<(Exit, Seen), HostError> {
     watch(|events| machine.host.run_job(job, events))
 }
 
+fn kept(machine: &mut Machine, job: &Job) -> (JobOutput, String) {
+    let mut output = Vec::new();
+    let extent = machine.host.job_output(&job.folder, &mut |bytes| output.extend(bytes)).unwrap();
+    (extent, String::from_utf8(output).unwrap())
+}
+
+fn bytes_in(folder: &str) -> u64 {
+    let size = |entry: fs::DirEntry| match entry.metadata().unwrap() {
+        folder if folder.is_dir() => bytes_in(entry.path().to_str().unwrap()),
+        file => file.len(),
+    };
+    fs::read_dir(folder).unwrap().map(|entry| size(entry.unwrap())).sum()
+}
+
 fn run_line(line: &str) -> (Exit, Seen) {
     let mut machine = Machine::new();
     let job = job(&machine, line);
@@ -54,23 +69,100 @@ fn a_job_runs_once_and_keeps_its_output() {
         &machine,
         "echo x >>runs; printf out; echo a >/dev/stderr; echo b >/dev/stderr; exit 3",
     );
-    assert_eq!(machine.host.job_output(&job.folder).unwrap(), None);
+    assert_eq!(kept(&mut machine, &job).0, JobOutput::None);
 
     let (exit, seen) = run(&mut machine, &job).unwrap();
     assert_eq!((exit, &*seen.stdout, &*seen.stderr), (Exit::Code(3), "out", "a\nb\n"));
     let (exit, seen) = run(&mut machine, &job).unwrap();
     assert_eq!((exit, seen.notices), (Exit::Code(3), vec!["AlreadyFinished".to_owned()]));
     assert_eq!(machine.read("runs"), "x\n");
-    assert_eq!(machine.host.job_output(&job.folder).unwrap().unwrap().len(), 7);
+    let (extent, output) = kept(&mut machine, &job);
+    assert_eq!((extent, output.len()), (JobOutput::Whole, 7));
 }
 
 #[test]
-fn the_env_is_not_left_in_the_private_folder() {
+fn no_value_is_left_in_the_private_folder() {
     let mut machine = Machine::new();
-    let job = Job { env: pairs(&[("K", "hunter2")]), ..job(&machine, "test ${#K} = 7") };
+    let job = Job { env: pairs(&[("K", "hunter2")]), ..job(&machine, "test $K = hunter2") };
     assert!(run(&mut machine, &job).unwrap().0.success());
     assert_eq!(machine.tree("jobs")["1"], Node::Folder(0o700));
     assert!(!format!("{:?}", machine.tree("jobs")).contains("hunter2"));
+}
+
+#[test]
+fn a_long_output_arrives_whole_and_only_its_end_is_kept() {
+    let mut machine = Machine::new();
+    let job = job(&machine, "seq 5000000; echo the cause >&2");
+    let (_, seen) = run(&mut machine, &job).unwrap();
+    assert!(seen.stdout.lines().map(|line| line.parse::<u32>().unwrap()).eq(1..=5_000_000));
+
+    machine.host.tidy_jobs(&machine.path("jobs"), &[]).unwrap();
+    assert!(bytes_in(&job.folder) < 25 << 20);
+    let (extent, output) = kept(&mut machine, &job);
+    assert_eq!(extent, JobOutput::End);
+    assert!(output.len() > 8_000_000 && output.contains("the cause\n"));
+    assert_eq!(output.lines().next().unwrap().len(), "4000000".len());
+}
+
+#[test]
+fn a_job_that_nobody_follows_takes_bounded_room() {
+    let mut machine = Machine::new();
+    // The follower is let go until the flood is over, as if its link were very slow.
+    let job = job(&machine, "head -c 200000000 /dev/zero; du -sk jobs >room; echo end");
+    let (mut notices, room) = (0, machine.path("room"));
+    let exit = machine.host.run_job(&job, &mut |event| {
+        while !fs::read_to_string(&room).is_ok_and(|text| text.ends_with('\n')) {
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        let is_notice = |bytes: &[u8]| bytes.contains(&b'(');
+        notices += u32::from(matches!(event, JobEvent::Stdout(bytes) if is_notice(bytes)));
+    });
+    assert_eq!((exit.unwrap(), notices), (Exit::Code(0), 1));
+    let kib: u32 = machine.read("room").split('\t').next().unwrap().parse().unwrap();
+    assert!(kib < 128 << 10, "{kib} KiB");
+}
+
+#[test]
+fn older_jobs_lose_their_output_unless_they_are_spared() {
+    let mut machine = Machine::new();
+    let jobs: Vec<Job> = (1..=12)
+        .map(|run| Job {
+            folder: machine.path(&format!("jobs/{run}-1-1")),
+            ..job(&machine, "head -c 7000000 /dev/zero")
+        })
+        .collect();
+    for job in &jobs {
+        machine.host.run_job(job, &mut |_| ()).unwrap();
+    }
+    machine.write("jobs/5-notes/output", "not a job's");
+    machine.host.tidy_jobs(&machine.path("jobs"), &["2-1-1"]).unwrap();
+
+    let is_whole = |job| kept(&mut machine, job).0 == JobOutput::Whole;
+    let whole: Vec<bool> = jobs.iter().map(is_whole).collect();
+    assert_eq!(whole, [[false, true, false].as_slice(), &[true; 9]].concat());
+    assert_eq!(machine.read("jobs/5-notes/output"), "not a job's");
+    assert_eq!(run(&mut machine, &jobs[0]).unwrap().1.notices, ["AlreadyFinished"]);
+}
+
+#[test]
+fn a_job_that_is_stopped_has_failed_whatever_it_exits_with() {
+    let mut machine = Machine::new();
+    let job = job(&machine, "trap 'exit 0' TERM; echo ready; sleep 9999 & wait");
+    let (jobs, mut found) = (machine.path("jobs"), Vec::new());
+    let mut other = caulk_host::Host::local(Vec::new());
+    let exit = machine.host.run_job(&job, &mut |event| {
+        if event == JobEvent::Stdout(b"ready\n") {
+            let mut note = |line: &str| found.push(line.to_owned());
+            other.await_jobs(&jobs, &[], WhenRunning::Stop, &mut note).unwrap();
+        }
+    });
+    assert_eq!((exit.unwrap(), found), (Exit::Code(143), vec!["the line".to_owned()]));
+}
+
+#[test]
+fn a_line_may_be_longer_than_one_variable() {
+    let line = format!("v='{}'; printf %s \"$v\" | wc -c", "é".repeat(200_000));
+    assert_eq!(run_line(&line).1.stdout, "400000\n");
 }
 
 #[test]

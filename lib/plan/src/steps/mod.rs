@@ -8,6 +8,7 @@ mod kubernetes;
 mod mend;
 mod progress;
 mod removal;
+mod repeats;
 mod target;
 
 pub(crate) use kubernetes::Course;

@@ -1,15 +1,12 @@
 //! Compares what a step would do with what the record says was done.
 
 use caulk_base::Diagnostic;
-use caulk_spec::record::{Attempt, Fingerprint, Gains, HostId, StepKey, Success};
-use caulk_spec::{Command, Env, Program};
+use caulk_spec::record::{Attempt, Fingerprint, Gains, HostId, Revision, StepKey, Success};
+use caulk_spec::{Command, Env};
 
 use crate::kubernetes::NodeWork;
 use crate::planner::Planner;
 use crate::{Line, Reason, Task};
-
-/// Linux passes no longer argument or variable to a process.
-const LONGEST_STRING: usize = 128 * 1024 - 1;
 
 /// A step's inputs, hashed for each use.
 #[derive(Clone)]
@@ -76,6 +73,7 @@ impl Planner<'_> {
             success: Success {
                 serial,
                 host,
+                revision: Revision::default(),
                 fingerprint: lasting,
                 portable,
                 files: Vec::new(),
@@ -109,24 +107,6 @@ impl Planner<'_> {
         let mut remarks = Vec::new();
         let programs = command.expand(env, &mut remarks)?;
         remarks.iter().for_each(|remark| self.warn(Diagnostic::from(remark).context(owner)));
-        let too_long = |what: String| {
-            Diagnostic::error(format!(
-                "{what} is longer than the 128 KiB that a process can be given"
-            ))
-            .help("pass it in a file, with a Config or appFiles")
-        };
-        if let Some((key, _)) =
-            env.exported().iter().find(|(key, value)| key.len() + value.len() >= LONGEST_STRING)
-        {
-            return Err(too_long(format!("the value of {key}")));
-        }
-        let is_too_long = |word: &String| word.len() > LONGEST_STRING;
-        if programs
-            .iter()
-            .any(|program| matches!(program, Program::Argv(words) if words.iter().any(is_too_long)))
-        {
-            return Err(too_long("an argument".to_owned()));
-        }
         let texts = command.masked_texts().into_iter();
         Ok(texts.zip(programs).map(|(text, program)| Line::new(program, text)).collect())
     }

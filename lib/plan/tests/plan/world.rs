@@ -117,9 +117,10 @@ impl World {
             host_name: host.clone(),
             attempt: task.attempt.clone(),
         };
+        let revision = Default::default();
         let mut events = vec![
             (started, None),
-            (Event::Placed { key: key(), app: task.app.clone().map(Box::new) }, None),
+            (Event::Placed { key: key(), app: task.app.clone().map(Box::new), revision }, None),
         ];
         for line in task.remaining_lines() {
             let (text, creates) = (line.text.clone(), line.creates.clone());
@@ -128,7 +129,7 @@ impl World {
                 None,
             ));
             events.push((
-                Event::LineSucceeded { key: key() },
+                Event::LineSucceeded { key: key(), revision },
                 Some(format!("{host}: {}", line.text)),
             ));
         }

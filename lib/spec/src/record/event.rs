@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ApiServer, Attempt, Created, Custody, HostId, InstalledApp, KubernetesState, Node, Record,
-    StepKey, StepKind, StepState, Success,
+    Revision, StepKey, StepKind, StepState, Success,
 };
 use crate::{Command, is_default};
 
@@ -30,6 +30,8 @@ pub enum Event {
         key: StepKey,
         #[serde(default, skip_serializing_if = "is_default")]
         app: Option<Box<InstalledApp>>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        revision: Revision,
     },
     /// A step is about to act on this API server, which the record keeps under `name`.
     Reached {
@@ -53,6 +55,8 @@ pub enum Event {
     },
     LineSucceeded {
         key: StepKey,
+        #[serde(default, skip_serializing_if = "is_default")]
+        revision: Revision,
     },
     /// `job_ended` is false if the line may still be running, or may have succeeded unseen.
     Failed {
@@ -94,10 +98,11 @@ pub struct Gains {
 
 impl Record {
     pub fn apply(&mut self, event: Event) {
+        self.advance(&event);
         match event {
             Event::Began { .. } => {}
             Event::Started { key, attempt, .. } => self.start(key, attempt),
-            Event::Placed { key, app } => {
+            Event::Placed { key, app, .. } => {
                 self.update(&key, |attempt| attempt.placed = true);
                 app.into_iter().for_each(|app| self.install(*app));
             }
@@ -111,7 +116,7 @@ impl Record {
                     app.created.extend(creates.into_iter().filter(|new| known.insert(new.clone())));
                 }
             }
-            Event::LineSucceeded { key } => self.update(&key, |attempt| {
+            Event::LineSucceeded { key, .. } => self.update(&key, |attempt| {
                 attempt.job = None;
                 attempt.lines_done += 1;
             }),
@@ -141,8 +146,8 @@ impl Record {
         self.forget_unused_api_servers();
     }
 
-    /// Forgets all that was done on a host.
-    pub fn forget_steps(&mut self, host: HostId) {
+    /// Forgets the steps that are a host's own.
+    pub(super) fn forget_steps(&mut self, host: HostId) {
         self.steps.extract_if(StepKey::all_of(host), |_, _| true).for_each(drop);
     }
 

@@ -67,6 +67,8 @@ impl Record {
                 platform: before.and_then(|host| host.platform.clone()),
                 node: before.and_then(|host| host.node.clone()),
                 leaving: false,
+                revision: before.map(|host| host.revision).unwrap_or_default(),
+                unread_notes: before.map(|host| host.unread_notes.clone()).unwrap_or_default(),
                 moved: before
                     .is_some_and(|host| host.login.port_or_default() != login.port_or_default()),
                 login,

@@ -9,6 +9,7 @@ mod app;
 mod event;
 mod intent;
 mod kubernetes;
+mod revision;
 mod run;
 mod step;
 mod times;
@@ -24,6 +25,7 @@ pub use api_server::ApiServer;
 pub use app::{Created, Custody, InstalledApp, Object};
 pub use event::{Event, Gains};
 pub use kubernetes::{KubernetesState, Marks, Node};
+pub use revision::Revision;
 pub use run::RunId;
 pub use step::{Attempt, Fingerprint, PlacedFile, StepKey, StepKind, StepState, Success};
 pub use times::TemplateTimes;
@@ -102,6 +104,12 @@ pub struct HostState {
     pub node: Option<Node>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub leaving: bool,
+    /// The latest that the host is known to have reached.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revision: Revision,
+    /// The headings of notes that it may have, which `adopt` could not read because it was away.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unread_notes: Vec<String>,
     /// It is now to be reached on another port, where it must prove to be the same host.
     #[serde(skip)]
     pub moved: bool,
@@ -167,6 +175,11 @@ impl Record {
 
     pub fn attempt(&self, key: &StepKey) -> Option<&Attempt> {
         self.steps.get(key)?.attempt.as_ref()
+    }
+
+    /// Every step that was started and did not succeed.
+    pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
+        self.steps.values().filter_map(|state| state.attempt.as_ref())
     }
 
     pub fn has_joined(&self, host: HostId) -> bool {

@@ -45,6 +45,13 @@ impl Record {
     }
 }
 
+impl RunId {
+    /// The id that is the first word of a text, such as a note's heading.
+    pub fn at_start_of(text: &str) -> Option<Self> {
+        text.split(' ').next()?.parse().ok()
+    }
+}
+
 impl fmt::Display for RunId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.serial, self.token)

@@ -4,7 +4,7 @@ use caulk_base::RelPath;
 use caulk_image::Digest;
 use serde::{Deserialize, Serialize};
 
-use super::HostId;
+use super::{HostId, Revision};
 use crate::is_default;
 
 /// Names a step from one run, and one caulk, to the next.
@@ -139,6 +139,9 @@ pub struct StepState {
 pub struct Success {
     pub serial: u64,
     pub host: HostId,
+    /// The host's revision when the step had ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revision: Revision,
     pub fingerprint: Fingerprint,
     /// The fingerprint without the host's own env, for when that host has gone.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -1,0 +1,93 @@
+//! The jobs that a host has had: reading what they left, waiting for them, and clearing them away.
+
+use crate::error::Result;
+use crate::host::{Host, absolute};
+use crate::shell::{Script, Stream};
+
+const FUNCTIONS: &str =
+    concat!(include_str!("scripts/process.sh"), include_str!("scripts/jobs.sh"));
+
+/// How many jobs of one cluster a host keeps.
+const MOST_JOBS: u32 = 2000;
+/// How much room they may take before the older ones lose their output.
+const MOST_KIB: u32 = 64 << 10;
+
+/// How much of a job's output its host had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobOutput {
+    Whole,
+    /// The start of it, or all of it, was dropped to make room.
+    End,
+    /// The job never started, or was cleared away.
+    None,
+}
+
+/// What to do about a job that still runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum WhenRunning {
+    #[default]
+    Wait,
+    /// Its process group gets SIGTERM, and SIGKILL five seconds later.
+    Stop,
+}
+
+impl Host {
+    /// Passes on stdout and stderr of every attempt at the job, piece by piece.
+    pub fn job_output(&mut self, folder: &str, sink: &mut dyn FnMut(&[u8])) -> Result<JobOutput> {
+        let mut script = Script::new(format!("read the output in {folder}"), FUNCTIONS);
+        script.call("print_output", [absolute(folder)?]);
+        Ok(match self.run(&script, &mut |_, bytes| sink(bytes))?.as_str() {
+            "whole" => JobOutput::Whole,
+            "end" => JobOutput::End,
+            _ => JobOutput::None,
+        })
+    }
+
+    /// The name and the note of each job in the folder `jobs` whose note starts with the line `heading`.
+    pub fn job_notes(&mut self, jobs: &str, heading: &str) -> Result<Vec<(String, String)>> {
+        let mut script = Script::new(format!("read the notes in {jobs}"), FUNCTIONS);
+        let output = self.ask(script.call("print_notes", [absolute(jobs)?, heading]))?;
+        let output = String::from_utf8_lossy(&output);
+        let notes = output.split_terminator('\0').filter_map(|text| text.split_once('\n'));
+        Ok(notes.map(|(name, note)| (name.to_owned(), note.to_owned())).collect())
+    }
+
+    /// Returns once no job in the folder `jobs` runs, but for those named in `spared`. `found` gets
+    /// the line of each that was running, which is empty if the job has not kept it.
+    pub fn await_jobs(
+        &mut self,
+        jobs: &str,
+        spared: &[&str],
+        when_running: WhenRunning,
+        found: &mut dyn FnMut(&str),
+    ) -> Result<()> {
+        let action = match when_running {
+            WhenRunning::Wait => "wait",
+            WhenRunning::Stop => "stop",
+        };
+        let mut script = Script::new(format!("wait for the jobs in {jobs}"), FUNCTIONS);
+        script.call("await_jobs", [absolute(jobs)?, &spaced(spared), action]);
+        let mut held = Vec::new();
+        let mut read_lines = |stream, bytes: &[u8]| {
+            held.extend(bytes.iter().filter(|_| stream == Stream::Stdout));
+            while let Some(end) = held.iter().position(|&byte| byte == b'\n') {
+                let line: Vec<u8> = held.drain(..=end).collect();
+                String::from_utf8_lossy(&line[..end]).strip_prefix('=').map(&mut *found);
+            }
+        };
+        self.run(&script, &mut read_lines).map(drop)
+    }
+
+    /// Clears away what ended jobs no longer need, and the oldest beyond the limits. The jobs named
+    /// in `spared` keep their status and their output.
+    pub fn tidy_jobs(&mut self, jobs: &str, spared: &[&str]) -> Result<()> {
+        let [count, size] = [MOST_JOBS, MOST_KIB].map(|limit| limit.to_string());
+        let mut script = Script::new(format!("tidy {jobs}"), FUNCTIONS);
+        self.ask(script.call("tidy_jobs", [absolute(jobs)?, &spaced(spared), &count, &size]))
+            .map(drop)
+    }
+}
+
+fn spaced(names: &[&str]) -> String {
+    format!(" {} ", names.join(" "))
+}
