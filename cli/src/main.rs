@@ -4,6 +4,7 @@ mod args;
 mod bundle;
 mod cluster;
 mod duration;
+mod forbidden;
 mod helmfile;
 mod images;
 mod interrupt;

@@ -7,8 +7,8 @@ use caulk_base::output::{self, Content, Output};
 use caulk_base::{Diagnostic, Diagnostics, Source};
 use caulk_image::Platform;
 use caulk_oci::Compression;
-use caulk_pack::Remote;
 use caulk_pack::bundle::{Binary, CreateOptions, SecretKey, assemble};
+use caulk_pack::{Forbidden, Remote};
 use clap::Args;
 
 use super::list;
@@ -17,7 +17,7 @@ use crate::cluster::FileOptions;
 use crate::images::{open_store, progress};
 use crate::registry::{Access, Transfer, ask_secretly, without_excerpt};
 use crate::settings::Settings;
-use crate::terminal;
+use crate::{forbidden, terminal};
 
 const PASSPHRASE: &str = "CAULK_KEY_PASSPHRASE";
 
@@ -60,9 +60,11 @@ pub(crate) struct Create {
 
 impl Create {
     pub(super) fn run(mut self, settings: &Settings) -> Result<(), Diagnostics> {
-        self.file.file.get_or_insert_with(|| "Clusterfile".into());
-        let key = self.sign.as_deref().map(|file| secret_key(file, settings)).transpose()?;
-        let options = self.options(settings)?;
+        let file = self.file.file.get_or_insert_with(|| "Clusterfile".into());
+        let folder = Path::new(".").join(file).with_file_name("");
+        let mut forbidden = forbidden::of_operator(settings, &folder)?;
+        let key = self.sign.as_deref().map(|file| secret_key(file, &mut forbidden, settings));
+        let (key, options) = (key.transpose()?, self.options(forbidden, settings)?);
         output::refuse_input(&self.output)?;
         let (store, registries) = (open_store(settings)?, self.access.registries(settings)?);
         // While it is open, no blob is pruned.
@@ -90,13 +92,18 @@ impl Create {
         Ok(())
     }
 
-    fn options(&self, settings: &Settings) -> Result<CreateOptions, Diagnostics> {
+    fn options(
+        &self,
+        mut forbidden: Forbidden,
+        settings: &Settings,
+    ) -> Result<CreateOptions, Diagnostics> {
         let secrets = settings.secrets()?;
         let loaded = self
             .file
             .load_afresh(settings, &secrets, &self.access)?
             .ok_or_else(|| Diagnostic::error("no Clusterfile was given"))?;
         loaded.not_applicable.map_or(Ok(()), Err)?;
+        forbidden.add_logins(&loaded.cluster.spec, "the Clusterfile");
         let mut platforms = self.platforms.clone();
         platforms.extend(platforms.is_empty().then(Platform::native));
         platforms.sort();
@@ -117,6 +124,7 @@ impl Create {
             binaries: self.binaries(&platforms)?,
             since: since.transpose()?,
             platforms,
+            forbidden,
         })
     }
 
@@ -147,10 +155,17 @@ fn find_binary(platform: &Platform) -> Result<Binary, Diagnostic> {
     Ok(Binary { platform: platform.clone(), file })
 }
 
-fn secret_key(file: &Path, settings: &Settings) -> Result<SecretKey, Diagnostic> {
+/// It is added to `forbidden`.
+fn secret_key(
+    file: &Path,
+    forbidden: &mut Forbidden,
+    settings: &Settings,
+) -> Result<SecretKey, Diagnostic> {
     let pem = Source::read(file, settings.limits.file_bytes).map_err(without_excerpt)?;
     let ask = |_| ask_secretly("Passphrase", &format!("the key is encrypted: set {PASSPHRASE}"));
-    SecretKey::from_pem(&pem, || env::var(PASSPHRASE).or_else(ask))
+    let key = SecretKey::from_pem(&pem, || env::var(PASSPHRASE).or_else(ask))?;
+    forbidden.add_signing_key(&pem, &key);
+    Ok(key)
 }
 
 fn parse_binary(text: &str) -> Result<Binary, Diagnostic> {

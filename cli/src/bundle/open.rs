@@ -58,24 +58,26 @@ impl Key {
         bundle.stage(transaction).map(|_| loaded)
     }
 
+    pub(crate) fn signer(&self, settings: &Settings) -> Result<Option<Signer>, Diagnostic> {
+        let Some(text) = self.trusted() else { return Ok(None) };
+        if text.starts_with("sha256:") {
+            return Ok(Some(Signer(text.parse()?)));
+        }
+        let pem = Source::read(text.as_ref(), settings.limits.file_bytes);
+        Signer::from_pem(&*pem.map_err(without_excerpt)?).map(Some)
+    }
+
     pub(super) fn check(&self, bundle: &Bundle<'_>, settings: &Settings) -> Result<(), Diagnostic> {
-        let trusted = match (&self.trusted(), &bundle.signer) {
-            (Some(text), _) if text.starts_with("sha256:") => Signer(text.parse()?),
-            (Some(file), _) => {
-                let pem = Source::read(file.as_ref(), settings.limits.file_bytes);
-                Signer::from_pem(&*pem.map_err(without_excerpt)?)?
-            }
-            (None, Some(signer)) => {
-                let unknown =
-                    format!("the bundle is signed by {signer}, and anybody can make a key");
-                terminal::report(
-                    &Diagnostic::warning(unknown).help("give the one you trust with --key"),
-                );
-                return Ok(());
-            }
-            (None, None) => return Ok(()),
-        };
-        bundle.require_signer(&trusted)
+        if let Some(trusted) = self.signer(settings)? {
+            return bundle.require_signer(&trusted);
+        }
+        if let Some(signer) = &bundle.signer {
+            let unknown = format!("the bundle is signed by {signer}, and anybody can make a key");
+            terminal::report(
+                &Diagnostic::warning(unknown).help("give the one you trust with --key"),
+            );
+        }
+        Ok(())
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use caulk_base::output::{self, Content};
 use caulk_base::{Diagnostic, Diagnostics, input};
 use caulk_image::Reference;
+use caulk_secrets::mask;
 use caulk_spec::{Cluster, Entry, Spec, edit};
 use clap::Args;
 
@@ -84,8 +85,11 @@ fn save(path: &Path, cluster: &Cluster, force: bool) -> Result<(), Diagnostic> {
         return Err(Diagnostic::error(format!("{} exists", path.display()))
             .help("give --force to overwrite a file"));
     }
-    let has_login = cluster.spec.ssh.secrets().next().is_some();
-    let is_plain = path.exists() && !has_login;
-    let content = if is_plain { Content::Plain } else { Content::Secret };
-    output::write(path, written(cluster, Syntax::Yaml)?.as_bytes(), content)
+    let (spec, text) = (&cluster.spec, written(cluster, Syntax::Yaml)?);
+    let envs = spec.image.iter().map(|entry| &entry.env).chain([&spec.env]);
+    let has_secret = spec.ssh.secrets().next().is_some()
+        || envs.flat_map(|env| env.iter()).any(|(key, _)| mask::is_sensitive(key))
+        || mask::credential_in(text.as_bytes()).is_some();
+    let content = if path.exists() && !has_secret { Content::Plain } else { Content::Secret };
+    output::write(path, text.as_bytes(), content)
 }

@@ -2,6 +2,7 @@
 
 use caulk_base::Diagnostics;
 use caulk_engine::{Cluster, ImageArgument, Request, RunImage, RunRequest};
+use caulk_spec::Ssh;
 use clap::Args;
 
 use super::change::change;
@@ -103,7 +104,7 @@ pub(super) fn add_images(
     settings: &Settings,
 ) -> Result<(), Diagnostics> {
     for word in words {
-        let images = bring(cluster.classify(word)?, settings)?;
+        let images = bring(cluster.classify(word)?, &request.login, settings)?;
         // `--image-env` may name an image by the very word that `run` was given.
         if let [only] = images.as_slice() {
             let named = request.env.of_images.iter_mut().filter(|(name, _)| name == word);
@@ -117,11 +118,15 @@ pub(super) fn add_images(
 }
 
 /// Puts a folder or an archive into the store.
-fn bring(argument: ImageArgument, settings: &Settings) -> Result<Vec<RunImage>, Diagnostics> {
+fn bring(
+    argument: ImageArgument,
+    login: &Ssh,
+    settings: &Settings,
+) -> Result<Vec<RunImage>, Diagnostics> {
     let names = match argument {
         ImageArgument::Stored(image) => return Ok(vec![image]),
         ImageArgument::Folder(folder, name) => {
-            build_folder(settings, &folder, &name).map(|_| vec![name])?
+            build_folder(settings, &folder, &name, login).map(|_| vec![name])?
         }
         ImageArgument::Archive(file) => load_archive(settings, &file)?,
     };

@@ -6,12 +6,13 @@ use caulk_base::Diagnostics;
 use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::SealerExtension;
 use caulk_pack::{BuildOptions, FoundImage, Remote};
+use caulk_spec::Ssh;
 use clap::{ArgAction, Args};
 
 use super::{open_store, parse_new_name};
 use crate::registry::{Access, Transfer};
 use crate::settings::Settings;
-use crate::terminal;
+use crate::{forbidden, terminal};
 
 /// Build an image from a Kubefile, and print its digest
 #[derive(Args)]
@@ -78,6 +79,7 @@ pub(crate) struct Build {
 impl Build {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let options = BuildOptions {
+            forbidden: forbidden::of_operator(settings, &self.folder)?,
             folder: self.folder,
             kubefile: self.file,
             ignore_file: self.ignorefile,
@@ -97,13 +99,18 @@ impl Build {
     }
 }
 
+/// `login` is the one that the image is about to be run with.
 pub(crate) fn build_folder(
     settings: &Settings,
     folder: &Path,
     name: &Reference,
+    login: &Ssh,
 ) -> Result<Digest, Diagnostics> {
     let (folder, names) = (folder.to_owned(), vec![name.clone()]);
-    build(settings, BuildOptions { folder, names, ..BuildOptions::default() }, &Access::default())
+    let mut forbidden = forbidden::of_operator(settings, &folder)?;
+    forbidden.add_login(login, "this command");
+    let options = BuildOptions { folder, names, forbidden, ..BuildOptions::default() };
+    build(settings, options, &Access::default())
 }
 
 fn build(

@@ -131,6 +131,9 @@ fn no_output_replaces_an_input_under_any_name() {
     let desk = Desk::new();
     desk.ends("caulk bundle keygen release; caulk bundle create $binary -o old.tar", 0, "");
     desk.0.write("login", "a key");
+    desk.0.write("word", "a password");
+    desk.0
+        .write("secret.yaml", "releases: [{name: a, chart: ./c, values: [{a: ref+file://word}]}]");
     desk.0.write(
         "config.yaml",
         "{apiVersion: caulk/v1, kind: Config, metadata: {name: c}, spec: {path: a, data: b}}",
@@ -146,6 +149,7 @@ fn no_output_replaces_an_input_under_any_name() {
         ("gen app:1 --config-file config.yaml --force -o", "config.yaml"),
         ("kustomize build k -o", "k/kustomization.yaml"),
         ("kustomize build k -o", "k/v1_configmap_a.yaml"),
+        ("helmfile -f secret.yaml write-values --output-file-template", "word"),
         ("helmfile write-values --output-file-template", "a.yaml"),
         ("helmfile write-values --output-file-template", "helmfile.yaml"),
     ] {

@@ -2,5 +2,6 @@
 
 mod air_gap;
 mod contents;
+mod credentials;
 mod desk;
 mod trust;

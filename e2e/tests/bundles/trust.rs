@@ -80,3 +80,43 @@ fn a_damaged_bundle_leaves_the_store_as_it_was() {
         assert!(!site.state().join("images/blobs").exists());
     }
 }
+
+#[test]
+fn every_way_into_the_store_heeds_the_trusted_key() {
+    let (desk, site) = (Desk::new(), Caulk::new());
+    desk.run("bundle keygen release").succeeds();
+    desk.run("bundle keygen other").succeeds();
+    desk.create("-o signed.tar.gz --sign release.key").succeeds();
+    desk.create("-o foreign.tar --sign other.key").succeeds();
+    desk.create("-o unsigned.tar").succeeds();
+    desk.shell(
+        "mkdir bare; tar -xf unsigned.tar -C bare; tar -cf stripped.tar -C bare oci-layout index.json blobs
+         gzip -dc signed.tar.gz | sed 's/shop one/shop two/' > altered.tar",
+    )
+    .succeeds();
+    desk.carry("release.pub", &site);
+    let trusting = |words: &str| {
+        let mut command = site.command(words);
+        command.env("CAULK_BUNDLE_KEY", "release.pub");
+        command
+    };
+    for (file, cause) in [
+        ("unsigned.tar", "not signed"),
+        ("foreign.tar", ", not by sha256:"),
+        ("stripped.tar", "admits only signed bundles"),
+        ("altered.tar", "damaged or was altered"),
+    ] {
+        desk.carry(file, &site);
+        for command in ["load -i", "run", "check"] {
+            Outcome::of(&mut trusting(&format!("{command} {file}"))).fails().says(cause);
+        }
+        Outcome::with_input(&mut trusting("load"), &desk.read(file)).fails().says(cause);
+        site.run(&format!("load --key release.pub -i {file}")).fails().says(cause);
+        assert_eq!(site.run("images -q").succeeds().stdout, "");
+    }
+    desk.carry("signed.tar.gz", &site);
+    Outcome::of(&mut trusting("load -t own:1 -i signed.tar.gz")).succeeds();
+    assert_eq!(site.run("images -q").succeeds().stdout, "own:1\n");
+    Outcome::of(&mut trusting("run signed.tar.gz")).succeeds().says("shop one");
+    site.run("load -i stripped.tar").succeeds();
+}

@@ -14,6 +14,7 @@ mod prompts;
 mod refusals;
 mod resume;
 mod rollout;
+mod templates;
 mod upkeep;
 mod user_reports;
 mod working_folders;

@@ -9,5 +9,6 @@ mod formats;
 mod interop;
 mod kubefile;
 mod operator;
+mod outputs;
 mod platforms;
 mod store;

@@ -204,3 +204,47 @@ fn unusable_certificates_and_password_files_are_refused_at_the_start() {
     serve("--htpasswd plain").says("plain:1").never_says("hunter2");
     serve("absent").says("there is no folder absent");
 }
+
+#[test]
+fn a_push_with_no_login_replaces_and_hides_none_of_the_operators_images() {
+    let (operator, guest) = (Caulk::new(), Caulk::new());
+    let with_container = |caulk: &Caulk, content: &str| {
+        let container = caulk.image("a.test/team/web:1", "", content);
+        let files =
+            [("Kubefile", "FROM scratch\nCMD true"), ("images/shim/a", "a.test/team/web:1")];
+        caulk.build_app("", &files).succeeds();
+        caulk.run("rmi a.test/team/web:1").succeeds();
+        container
+    };
+    let container = with_container(&operator, "reviewed");
+    let own = operator.image("shop:1", "", "reviewed");
+    with_container(&guest, "other");
+    guest.image("other:1", "", "other");
+    let hub = Registry::caulk(&operator, "");
+
+    // The same image again is no change, and does not make the name the guest's.
+    guest.line(&format!("pull {hub}/shop:1"));
+    guest.line(&format!("push {hub}/shop:1"));
+    for name in ["shop:1", "library/shop:1", "a.test/team/web:1", "team/web:1", "b.test/team/web:1"]
+    {
+        guest.run(&format!("push other:1 {hub}/{name}")).fails().says("no login cannot replace");
+    }
+    guest
+        .run(&format!("push app:1 {hub}/aaa:1"))
+        .fails()
+        .says("a.test/team/web:1 is another image");
+    curl(&guest, &hub, &format!("/v2/shop/manifests/{own}"), "-X DELETE").prints("405");
+    assert_eq!(guest.digest_in_registry(&format!("{hub}/shop:1")), own);
+    assert_eq!(guest.digest_in_registry(&format!("{hub}/team/web:1")), container);
+
+    // A guest may move what guests have named, until the operator takes the name.
+    guest.line(&format!("push other:1 {hub}/shop:dev"));
+    guest.line(&format!("push {hub}/shop:1 {hub}/shop:dev"));
+    operator.image("shop:dev", "", "the operator's now");
+    guest.run(&format!("push other:1 {hub}/shop:dev")).fails().says("no login cannot replace");
+
+    operator.write("password", "open-sesame");
+    let hub = Registry::caulk(&operator, "--username ops --password-file password");
+    let replaced = guest.line(&format!("push --creds ops:open-sesame other:1 {hub}/shop:1"));
+    assert_eq!(Caulk::new().line(&format!("pull --creds ops:open-sesame {hub}/shop:1")), replaced);
+}

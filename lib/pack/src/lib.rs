@@ -3,8 +3,10 @@
 
 mod build;
 pub mod bundle;
+mod credentials;
 pub mod kubefile;
 mod remote;
 
 pub use build::{BuildOptions, Built, FoundImage, build};
+pub use credentials::Forbidden;
 pub use remote::{Event, Remote};

@@ -194,7 +194,7 @@ impl Cluster<'_> {
     }
 
     /// The recorded hosts with their passwords and keys spelt out, to outlast a change of record.
-    fn own_logins(&self) -> Result<Spec, Diagnostic> {
+    pub fn own_logins(&self) -> Result<Spec, Diagnostic> {
         let Spec { ssh, hosts, .. } = self.record.spec.clone();
         let mut spec = Spec { ssh, hosts, ..Spec::default() };
         for secret in spec.secrets_mut() {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use caulk_base::{Diagnostic, RelPath, did_you_mean};
-use caulk_image::Platform;
+use caulk_image::{Digest, Platform};
 use caulk_oci::{ContainerImage, Descriptor, Store, Transaction};
 use caulk_registry::client::RemoteName;
 use serde_json::json;
@@ -38,6 +38,7 @@ pub(super) struct Product {
     pub(super) manifest: Descriptor,
     /// The container images of its base.
     pub(super) inherited: Vec<ContainerImage>,
+    pub(super) base_layers: Vec<Digest>,
     /// Its own files that may name more.
     pub(super) copied: Searched,
 }
@@ -104,8 +105,9 @@ impl<'a> Builder<'a> {
             (std::mem::take(&mut stage.containers), copied_files(&stage)?);
         helmfiles::collect(&mut stage, &mut copied, self.inputs)?;
         let platform = tied_to.unwrap_or(self.platform);
+        let base_layers = stage.inherited_layers();
         let manifest = stage.store(transaction, &platform, may_run_anywhere, usage)?;
-        Ok(Product { manifest, inherited, copied })
+        Ok(Product { manifest, inherited, base_layers, copied })
     }
 
     fn build_stage(&self, number: usize) -> Result<Stage, Diagnostic> {

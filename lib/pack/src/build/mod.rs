@@ -16,7 +16,7 @@ mod sources;
 mod stage;
 mod variables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use caulk_base::{Diagnostic, Diagnostics, Source};
@@ -29,13 +29,14 @@ pub use self::containers::FoundImage;
 use self::context::Context;
 use self::downloads::Downloads;
 use self::variables::Usage;
-use crate::Remote;
+use crate::credentials::{Findings, Search};
 use crate::kubefile::Kubefile;
+use crate::{Forbidden, Remote};
 
 /// In the order in which sealos looks for them.
 const KUBEFILE_NAMES: [&str; 4] = ["Sealfile", "Kubefile", "Dockerfile", "Containerfile"];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct BuildOptions {
     pub folder: PathBuf,
     /// By default it is looked for in the folder.
@@ -43,6 +44,7 @@ pub struct BuildOptions {
     pub ignore_file: Option<PathBuf>,
     /// Folders that are never copied, even if they lie in the build folder.
     pub private_folders: Vec<PathBuf>,
+    pub forbidden: Forbidden,
     /// With none, the image is for this machine, or for any if nothing ties it to one.
     pub platforms: Vec<Platform>,
     pub build_args: BTreeMap<String, String>,
@@ -89,6 +91,7 @@ pub fn build(
     platforms.dedup();
     platforms.extend(platforms.is_empty().then_some(None));
     let (mut manifests, mut containers) = (Vec::new(), Vec::new());
+    let mut passed_over = BTreeSet::new();
     for platform in platforms {
         let inputs = builder::Inputs {
             store,
@@ -100,10 +103,12 @@ pub fn build(
             remote,
             downloads: &downloads,
         };
-        let Product { manifest, inherited, copied } = Builder::new(inputs, platform)?.build()?;
+        let Product { manifest, inherited, base_layers, copied } =
+            Builder::new(inputs, platform)?.build()?;
         if let Some(fields) = manifest.platform.as_ref().filter(|_| !options.skips_containers) {
             needed.search(copied, &fields.platform())?;
         }
+        passed_over.extend(base_layers);
         manifests.push(manifest);
         containers.extend(inherited);
     }
@@ -112,13 +117,27 @@ pub fn build(
         _ => transaction.put_json(media_type::INDEX, &Index::new(manifests))?.digest,
     };
     // Reading it back finds a wrong label now, not when the image is run.
-    transaction.blobs().images(&image).map_err(|error| error.context(path.display()))?;
+    let built =
+        transaction.blobs().images(&image).map_err(|error| error.context(path.display()))?;
+    let (search, mut findings) = (Search::new(&options.forbidden)?, Findings::default());
+    for own in &built {
+        findings.extend(search.image(
+            transaction.blobs(),
+            own,
+            |it| !passed_over.contains(it),
+            "",
+        )?);
+        passed_over.extend(own.document.layers.iter().map(|layer| layer.digest.clone()));
+    }
+    let mut exposed = Diagnostics::default();
+    exposed.extend(findings.into_diagnostics("image"));
+    let exposed = exposed.into_result()?;
     let (found, remarks) = needed.gather()?;
     containers.retain(|inherited| found.iter().all(|own| own.image.name != inherited.name));
     containers.extend(found.iter().map(|own| own.image.clone()));
     let digest = transaction.attach(&image, &containers)?;
-    let warnings = usage.into_warnings(&options.build_args).into_iter().chain(remarks).collect();
-    Ok(Built { digest, containers: found, warnings })
+    let warnings = usage.into_warnings(&options.build_args).into_iter().chain(remarks);
+    Ok(Built { digest, containers: found, warnings: warnings.chain(exposed).collect() })
 }
 
 fn find_kubefile(options: &BuildOptions) -> Result<PathBuf, Diagnostic> {

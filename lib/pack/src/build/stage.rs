@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use caulk_base::{Diagnostic, RelPath};
-use caulk_image::{FileKind, Platform};
+use caulk_image::{Digest, FileKind, Platform};
 use caulk_oci::files::NodeKind;
 use caulk_oci::{
     ContainerImage, Descriptor, Image, ImageConfig, Manifest, PlatformFields, SealerExtension,
@@ -70,6 +70,15 @@ impl Stage {
 
     pub(super) fn label(&mut self, key: impl Into<String>, value: impl Into<String>) {
         self.config.config.labels.insert(key.into(), value.into());
+    }
+
+    /// The layers that come from its base.
+    pub(super) fn inherited_layers(&self) -> Vec<Digest> {
+        let digest = |layer: &Layer| match layer {
+            Layer::Inherited(stored) => Some(stored.blob.digest.clone()),
+            Layer::New(_) => None,
+        };
+        self.layers.iter().filter_map(digest).collect()
     }
 
     /// Writes the layers, the configuration and the manifest.

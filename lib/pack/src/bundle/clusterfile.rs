@@ -1,11 +1,11 @@
 //! What is done to a Spec on its way into a bundle, and on its way out.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use caulk_base::{Diagnostic, Diagnostics, RelPath, Source};
 use caulk_fetch::Url;
 use caulk_image::Digest;
-use caulk_spec::{AppFile, Concealed, Content, InnerPath, Spec, ValueType, mask};
+use caulk_spec::{AppFile, Content, InnerPath, Spec, ValueType};
 use caulk_yaml::Spanned;
 
 use crate::Remote;
@@ -84,33 +84,16 @@ impl Inputs {
     }
 }
 
-/// Returns notes on what was taken out, and on what looks secret and has to stay.
-pub(super) fn remove_credentials(spec: &mut Spec, concealed: &Concealed) -> Vec<Diagnostic> {
+/// Returns a note, if there were any.
+pub(super) fn remove_credentials(spec: &mut Spec) -> Option<Diagnostic> {
     let had_some = spec.secrets_mut().next().is_some();
     for ssh in spec.hosts.iter_mut().map(|host| &mut host.ssh).chain([&mut spec.ssh]) {
         (ssh.passwd, ssh.pk_data, ssh.pk_passwd, ssh.encrypted) = (None, None, None, false);
     }
     spec.registry.local_registry.iter_mut().for_each(|registry| registry.password = None);
     spec.registry.external_registry.iter_mut().for_each(|registry| registry.password = None);
-    let removed = had_some.then(|| {
+    had_some.then(|| {
         Diagnostic::note("the Clusterfile goes in without its passwords and keys")
             .help("on site, give them to `apply` with -u, -p or -i, or in a file with -f")
-    });
-    removed.into_iter().chain(secret_looking_env(spec, concealed)).collect()
-}
-
-fn secret_looking_env(spec: &Spec, concealed: &Concealed) -> Option<Diagnostic> {
-    let of_apps = spec
-        .apps
-        .iter()
-        .flat_map(|app| app.launch.shell.iter().map(|it| &it.envs).chain([&app.env]));
-    let of_others = spec.image.iter().map(|it| &it.env).chain(spec.hosts.iter().map(|it| &it.env));
-    let is_open = |key: &str, item: &String| concealed.stand_in(&format!("{key}={item}")).is_none();
-    let keys = (of_apps.chain(of_others).chain([&spec.env]).flat_map(|env| env.iter()))
-        .filter_map(|(key, items)| items.iter().any(|item| is_open(key, item)).then_some(key));
-    let keys = Vec::from_iter(keys.filter(|key| mask::is_sensitive(key)).collect::<BTreeSet<_>>());
-    (!keys.is_empty()).then(|| {
-        Diagnostic::warning(format!("whoever has the bundle can read {}", keys.join(", ")))
-            .help("to keep a value out, remove it from the file and give it on site with -e")
     })
 }

@@ -11,7 +11,8 @@ use super::Binary;
 use super::clusterfile::{self, Inputs};
 use super::table::{self, CLUSTERFILE, Container, INPUT_FOLDER, Image, Input, Table};
 use super::write::Draft;
-use crate::Remote;
+use crate::credentials::{Findings, Search};
+use crate::{Forbidden, Remote};
 
 #[derive(Clone)]
 pub struct CreateOptions {
@@ -27,6 +28,7 @@ pub struct CreateOptions {
     pub binaries: Vec<Binary>,
     /// The digest and the table of a bundle that the site has applied.
     pub since: Option<(Digest, Table)>,
+    pub forbidden: Forbidden,
 }
 
 /// Pulls and downloads what is not here. Gives the bundle with any notes, or every problem.
@@ -37,7 +39,10 @@ pub fn assemble<'a>(
 ) -> Result<(Draft<'a>, Diagnostics), Diagnostics> {
     let mut problems = Diagnostics::default();
     let mut inputs = Inputs::download(&mut options.cluster.spec, remote, &mut problems);
-    problems.extend(clusterfile::remove_credentials(&mut options.cluster.spec, &options.concealed));
+    problems.extend(clusterfile::remove_credentials(&mut options.cluster.spec));
+    let (search, mut findings) = (Search::new(&options.forbidden)?, Findings::default());
+    search.keys_in(&options.cluster.spec, &mut findings)?;
+    inputs.0.iter().for_each(|(url, bytes)| search.text(bytes, url, &mut findings));
 
     let (mut images, mut blobs) = (BTreeMap::new(), BTreeMap::new());
     for name in options.cluster.spec.image.iter().map(|entry| &entry.name) {
@@ -58,6 +63,12 @@ pub fn assemble<'a>(
         options.since.iter().flat_map(|(_, table)| table.blobs()).collect();
     let omitted =
         blobs.extract_if(.., |digest, _| on_site.contains(digest)).map(|(digest, _)| digest);
+    let omitted = omitted.collect();
+    search.spec(&options.cluster.spec, &mut findings)?;
+    for image in images.values() {
+        findings.extend(credentials_in(image, &blobs, store.blobs(), &search)?);
+    }
+    problems.extend(findings.into_diagnostics("bundle"));
     let table = Table {
         version: table::VERSION,
         made_by: env!("CARGO_PKG_VERSION").to_owned(),
@@ -68,7 +79,7 @@ pub fn assemble<'a>(
         images: images.into_values().collect(),
         inputs: inputs.0.iter().map(input).collect(),
         files: Vec::new(),
-        omitted: omitted.collect(),
+        omitted,
     };
 
     let mut draft = Draft::new(table, store.blobs());
@@ -79,6 +90,25 @@ pub fn assemble<'a>(
     options.binaries.into_iter().for_each(|binary| _ = problems.keep(draft.add_binary(binary)));
     draft.add_layout(blobs)?;
     Ok((draft, problems.into_result()?))
+}
+
+/// Looks through those of an image's blobs that are `packed`.
+fn credentials_in(
+    image: &Image,
+    packed: &BTreeMap<Digest, u64>,
+    blobs: &Blobs,
+    search: &Search<'_>,
+) -> Result<Findings, Diagnostic> {
+    let (mut findings, of) = (Findings::default(), format!(" of {}", image.name));
+    for own in blobs.images(&image.digest)?.iter().filter(|it| packed.contains_key(&it.manifest)) {
+        findings.extend(search.image(blobs, own, |layer| packed.contains_key(layer), &of)?);
+    }
+    for Container { name, digest, .. } in &image.containers {
+        let all = sizes(blobs, digest)?;
+        let wanted = all.keys().filter(|blob| packed.contains_key(blob)).collect();
+        findings.extend(search.blobs(blobs, wanted, &format!(" of {name}"))?);
+    }
+    Ok(findings)
 }
 
 fn input((url, bytes): (&String, &Vec<u8>)) -> Input {

@@ -12,6 +12,9 @@ use super::damaged;
 
 const MAKE_ONE: &str = "make a pair with `caulk bundle keygen`";
 
+/// It follows the PEM block, where other tools skip it, so that `build` knows any copy of the file.
+const LABEL: &str = "This key signs caulk's bundles. Keep it out of images.\n";
+
 pub struct SecretKey(PKey<Private>);
 
 /// A public key, known by the SHA-256 of its DER form.
@@ -43,8 +46,24 @@ impl SecretKey {
         }
     }
 
+    /// The key in a text that may be anything, unless that needs a passphrase.
+    pub(crate) fn in_plain_pem(text: &str) -> Option<Self> {
+        let pem = &text[text.find("-----BEGIN PRIVATE KEY-----")?..];
+        let key = PKey::private_key_from_pem_passphrase(pem.as_bytes(), b"").ok();
+        key.filter(|key| key.id() == Id::ED25519).map(Self)
+    }
+
+    /// Whether a text is a file that [`Self::private_pem`] gave.
+    pub(crate) fn is_labelled(text: &str) -> bool {
+        text.contains(LABEL.trim_end())
+    }
+
     pub fn private_pem(&self) -> Result<Vec<u8>, Diagnostic> {
-        self.0.private_key_to_pem_pkcs8().map_err(failed)
+        Ok([self.0.private_key_to_pem_pkcs8().map_err(failed)?, LABEL.into()].concat())
+    }
+
+    pub(crate) fn private_bytes(&self) -> Option<Vec<u8>> {
+        self.0.raw_private_key().ok()
     }
 
     pub fn public_pem(&self) -> Result<Vec<u8>, Diagnostic> {

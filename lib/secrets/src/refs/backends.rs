@@ -74,6 +74,7 @@ impl Resolver<'_> {
 
     fn file(&self, path: &str) -> Result<Vec<u8>, Diagnostic> {
         let (limit, mut bytes) = (self.secrets.settings.limits.file_bytes, Vec::new());
+        caulk_base::input::note(&self.folder.join(path));
         fs_err::File::open(self.folder.join(path))
             .and_then(|file| {
                 file.take((limit.value as u64).saturating_add(1)).read_to_end(&mut bytes)

@@ -1,0 +1,108 @@
+//! Finds forbidden bytes in a stream of any size.
+
+use std::io::{self, Read};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+use caulk_base::Diagnostic;
+
+use super::{Findings, Forbidden};
+
+const CHUNK_BYTES: u64 = 256 << 10;
+
+pub(crate) struct Search<'a> {
+    pub(super) forbidden: &'a Forbidden,
+    patterns: AhoCorasick,
+    /// For each pattern.
+    meanings: Vec<Meaning<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Meaning<'a> {
+    what: &'a str,
+    /// A password counts only where no letter or digit touches it.
+    is_password: bool,
+}
+
+/// Passwords are looked for only in what the operator wrote: other people's files hold word lists.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    Keys,
+    Everything,
+}
+
+impl<'a> Search<'a> {
+    pub(crate) fn new(forbidden: &'a Forbidden) -> Result<Self, Diagnostic> {
+        let keys = forbidden.keys.iter().map(|(bytes, what)| (&bytes[..], what, false));
+        let passwords = forbidden.passwords.iter().filter(|(text, _)| is_distinctive(text));
+        let passwords = passwords.map(|(text, what)| (text.as_bytes(), what, true));
+        let (mut patterns, mut meanings) = (Vec::new(), Vec::new());
+        for (bytes, what, is_password) in keys.chain(passwords) {
+            let meaning = Meaning { what, is_password };
+            patterns.push(bytes.to_vec());
+            meanings.push(meaning);
+            for encoded in in_base64(bytes, is_password) {
+                patterns.push(encoded.into_bytes());
+                meanings.push(meaning);
+            }
+        }
+        let patterns =
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns);
+        let patterns = patterns.map_err(|error| Diagnostic::error(error.to_string()))?;
+        Ok(Self { forbidden, patterns, meanings })
+    }
+
+    pub(super) fn has_keys(&self) -> bool {
+        !self.forbidden.keys.is_empty()
+    }
+
+    pub(super) fn stream(
+        &self,
+        mut reader: impl Read,
+        place: &str,
+        wanted: Wanted,
+        findings: &mut Findings,
+    ) -> io::Result<()> {
+        if self.meanings.is_empty() {
+            return Ok(());
+        }
+        // A match needs its neighbours, so each chunk starts with the end of the one before it.
+        let (mut chunk, overlap) = (vec![b' '], self.patterns.max_pattern_len() + 1);
+        loop {
+            let has_ended = (&mut reader).take(CHUNK_BYTES).read_to_end(&mut chunk)? == 0;
+            chunk.extend(has_ended.then_some(b' '));
+            for found in self.patterns.find_iter(&chunk) {
+                let Meaning { what, is_password } = self.meanings[found.pattern()];
+                let is_edge = |at: Option<usize>| {
+                    at.and_then(|at| chunk.get(at)).is_some_and(|it| !it.is_ascii_alphanumeric())
+                };
+                let stands_alone =
+                    is_edge(found.start().checked_sub(1)) && is_edge(Some(found.end()));
+                if !is_password || (stands_alone && wanted == Wanted::Everything) {
+                    findings.refuse(place, what);
+                }
+            }
+            if has_ended {
+                return Ok(());
+            }
+            chunk.drain(..chunk.len().saturating_sub(overlap));
+        }
+    }
+}
+
+/// A password such as `password` or `12345678` turns up in files that have nothing to do with it.
+fn is_distinctive(password: &str) -> bool {
+    let is_all = |class: fn(&u8) -> bool| password.as_bytes().iter().all(class);
+    let is_plain = is_all(u8::is_ascii_lowercase) || is_all(u8::is_ascii_digit);
+    password.len() >= if is_plain { 16 } else { 8 }
+}
+
+/// As a Secret holds it: a password alone, and a key's line at any offset in its file.
+fn in_base64(bytes: &[u8], is_alone: bool) -> Vec<String> {
+    if is_alone {
+        return vec![BASE64_STANDARD_NO_PAD.encode(bytes)];
+    }
+    let whole_groups = |skip: usize| &bytes[skip..][..(bytes.len() - skip) / 3 * 3];
+    (0..3).map(|skip| BASE64_STANDARD_NO_PAD.encode(whole_groups(skip))).collect()
+}
