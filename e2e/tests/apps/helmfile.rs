@@ -24,7 +24,7 @@ releases:
 "#;
 
 const VALUES: &str =
-    "data: {colour: {{ .Values.colour }}, region: {{ env \"REGION\" }}, salt: a{{ randAlpha 9 }} }";
+    "data: {colour: {{ .Values.colour }}, region: {{ env \"REGION\" }}, salt: a{{ randAlpha 9 }}{{ now.UnixNano }} }";
 
 fn with_platform(namespace: &'static str, helm: Helm) -> Cluster {
     let cluster = Cluster::with_helm(namespace, helm);
