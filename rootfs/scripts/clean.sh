@@ -24,7 +24,7 @@ unmount_leftovers() {
     while IFS= read -r -d '' target; do
         case $target in
             /run/containerd/* | /run/netns/cni-* | "$kubelet"/* | "$data"/io.containerd.*/* | "$data"/tmpmounts/*)
-                umount --lazy "$target"
+                umount -l "$target"
                 ;;
         esac
     done < <(mount_points)

@@ -44,6 +44,23 @@ fn an_apps_data_survives_a_relaunch_and_is_listed_before_it_is_deleted() {
 }
 
 #[test]
+fn what_a_delete_command_makes_was_not_listed_and_is_saved() {
+    let site = Site::start(1);
+    let app = "APP web local://up.sh\nLAUNCH [\"web\"]";
+    site.image_with("shop:1", app, &[("up.sh", "echo order >db")]);
+    let spec = "image: [shop:1]\napps: [{appName: web, delete: {cmds: ['cp db dump']}}]";
+    site.apply(spec).succeeds();
+    let removed = site.run("uninstall shop --yes").succeeds();
+    let place = removed.stderr.lines().find_map(|line| Some(line.split_once(" is saved as ")?.1));
+    let place = place.expect("the dump's place");
+    assert!(place.ends_with("/dump") && !site[0].exists(WORK), "{removed}");
+
+    site.apply("image: [shop:1]").succeeds();
+    site.run("reset --yes").succeeds();
+    assert_eq!(site[0].read(place), "order\n");
+}
+
+#[test]
 fn a_changed_file_is_set_aside_and_stays_there() {
     for spec in [HostSpec::debian(), HostSpec::busybox()] {
         let site = Site::of(&[spec]);

@@ -28,6 +28,15 @@ until kubectl --kubeconfig /etc/kubernetes/kubelet.conf get node/host2; do sleep
 kill -KILL "$PPID"
 "#;
 
+/// The worker has it before it joins, in a folder that is emptied when a node leaves.
+const SITE_FILE: &str = "/etc/cni/net.d/notes.txt";
+
+/// Mounts a volume where the kubelet would, keeps it busy, and mounts it in a folder of the rootfs too.
+const MOUNT_VOLUME: &str = "mkdir -p /srv/volume /var/lib/kubelet/plugins/disk /var/cache/pod-network/disk
+    echo orders >/srv/volume/db
+    for point in /var/lib/kubelet/plugins/disk /var/cache/pod-network/disk; do mount --bind /srv/volume $point; done
+    systemd-run --quiet --working-directory /var/lib/kubelet/plugins/disk sleep infinity";
+
 #[test]
 fn a_small_cluster_lives_its_whole_life() {
     let cluster = Cluster::start(2, &[NEW_KUBERNETES]);
@@ -44,6 +53,7 @@ fn a_failed_join_is_finished_and_its_token_stays_secret(cluster: &Cluster) {
     let (master, worker) = (&cluster[0], &cluster[1]);
     worker.write("/usr/local/sbin/systemctl", SABOTEUR);
     worker.sh("chmod +x /usr/local/sbin/systemctl");
+    worker.write(SITE_FILE, "theirs");
 
     let failed = cluster.apply(SPEC).fails().says("kubeadm join").says("journalctl --unit kubelet");
     let founded = master.read("/etc/kubernetes/pki/ca.crt");
@@ -121,7 +131,12 @@ fn delete_and_reset_leave_clean_hosts(cluster: &Cluster) {
     assert_eq!(routes_to_others(), 1);
     assert_ne!(worker.leftovers(), "");
 
+    worker.sh(MOUNT_VOLUME);
     cluster.run("delete --nodes <host2> --yes").succeeds();
+    assert_eq!(
+        worker.sh(&format!("cat /srv/volume/db {SITE_FILE}; rm {SITE_FILE}")),
+        "orders\ntheirs"
+    );
     assert_eq!(master.fields("nodes", "{.metadata.name}"), ["host1"]);
     assert_eq!(worker.leftovers(), "");
     wait_until("the route to the worker is gone", || routes_to_others() == 0);

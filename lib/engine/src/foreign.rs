@@ -1,11 +1,11 @@
 //! Other people's files among caulk's on the hosts, which are looked for before anything changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use caulk_base::{Diagnostic, Diagnostics, RelPath};
 use caulk_host::{Host, HostError};
 use caulk_image::Digest;
-use caulk_plan::{Layout, Owned, Task};
+use caulk_plan::{Layout, Owned, Task, workdir};
 use caulk_spec::Record;
 use caulk_spec::record::{HostId, StepKey, StepKind};
 use serde::Serialize;
@@ -23,6 +23,14 @@ pub struct ForeignFiles {
     pub paths: Vec<String>,
 }
 
+/// What was found in the folders that a plan removes.
+#[derive(Default)]
+pub(crate) struct Foreign {
+    listed: Vec<ForeignFiles>,
+    /// The paths that may go on each host, besides those that its ledgers name.
+    pub(crate) agreed: BTreeMap<HostId, HashSet<String>>,
+}
+
 /// What a plan does with one host's data root.
 #[derive(Default)]
 struct Uses<'a> {
@@ -35,7 +43,7 @@ struct Uses<'a> {
 impl Proposal<'_> {
     /// What the user agrees to lose, besides what the plan's removals name.
     pub fn foreign_files(&self) -> &[ForeignFiles] {
-        &self.foreign_files
+        &self.foreign.listed
     }
 
     /// Notes the foreign files that the plan removes. The errors name folders that the plan would
@@ -51,12 +59,16 @@ impl Proposal<'_> {
             Ok::<_, HostError>((occupied, uses[&id].foreign_files(host, id, record, &layout)?))
         });
 
+        self.foreign = Foreign::default();
         let mut errors = Diagnostics::default();
         for (id, look) in looks {
             let host = &record.hosts[&id];
             match look {
                 Ok((occupied, files)) => {
-                    self.foreign_files.extend(files);
+                    let listed = files.iter().flat_map(ForeignFiles::whole_paths);
+                    let agreed = listed.chain(uses[&id].rendered(id, record, &layout)).collect();
+                    self.foreign.agreed.insert(id, agreed);
+                    self.foreign.listed.extend(files);
                     errors.extend(occupied.iter().map(|folder| {
                         Diagnostic::error(format!(
                             "{host}: caulk needs {folder}, which it did not make"
@@ -68,6 +80,12 @@ impl Proposal<'_> {
             }
         }
         errors
+    }
+}
+
+impl ForeignFiles {
+    fn whole_paths(&self) -> impl Iterator<Item = String> {
+        self.paths.iter().map(|path| format!("{}/{path}", self.folder))
     }
 }
 
@@ -85,17 +103,21 @@ impl<'a> Uses<'a> {
             }
             _ => {}
         }
-        for owned in &task.removes {
-            match owned {
-                Owned::App { image, folder } => self.removed.push((image, folder.clone())),
-                Owned::Image(image) => {
-                    // Its apps are deleted first, and their folders lie in its own.
-                    self.removed.retain(|(other, _)| other != image);
-                    self.removed.push((image, RelPath::root()));
-                }
-                _ => {}
-            }
+        for (image, part) in task.removes.iter().filter_map(Owned::working_copy) {
+            // An image's apps are deleted first, and their folders lie in its own.
+            self.removed.retain(|(other, _)| !(part.is_root() && *other == image));
+            self.removed.push((image, part));
         }
+    }
+
+    /// The record forgets these as the removal begins, and a ledger may lack them.
+    fn rendered(&self, id: HostId, record: &Record, layout: &Layout) -> Vec<String> {
+        let images: BTreeSet<&str> = self.removed.iter().map(|(image, _)| *image).collect();
+        let of_image = |image| {
+            let paths = rendered_files(record, image, id).into_iter();
+            paths.map(move |(path, _)| workdir(&layout.image(image), &path))
+        };
+        images.into_iter().flat_map(of_image).collect()
     }
 
     fn occupied(&self, host: &mut Host, layout: &Layout) -> Result<Vec<String>, HostError> {

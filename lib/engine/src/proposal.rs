@@ -11,7 +11,7 @@ use caulk_spec::record::HostId;
 use crate::apps::Foresight;
 use crate::catalog::StoreCatalog;
 use crate::fleet::Fleet;
-use crate::foreign::ForeignFiles;
+use crate::foreign::Foreign;
 use crate::kubernetes::Check;
 use crate::request::Intent;
 use crate::{Cluster, Observer, Request};
@@ -32,8 +32,8 @@ pub struct Proposal<'a> {
     pub(crate) catalog: StoreCatalog,
     pub(crate) fleet: Fleet,
     pub(crate) plan: Plan,
-    pub(crate) foreign_files: Vec<ForeignFiles>,
     pub(crate) foresight: Foresight,
+    pub(crate) foreign: Foreign,
 }
 
 impl<'a> Cluster<'a> {
@@ -57,8 +57,8 @@ impl<'a> Cluster<'a> {
             catalog,
             fleet,
             plan: Plan::default(),
-            foreign_files: Vec::new(),
             foresight: Foresight::default(),
+            foreign: Foreign::default(),
         };
         if proposal.intent.goal.adopts {
             proposal.discover(observer)?;

@@ -14,9 +14,37 @@ const FUNCTIONS: &str = include_str!("scripts/facts.sh");
 const IDENTITY_VERSION: u32 = 1;
 
 /// Every program that the scripts need.
-const TOOLS: [&str; 19] = [
-    "cat", "chmod", "cp", "date", "dd", "du", "env", "ln", "mkdir", "mv", "readlink", "rm",
-    "sleep", "sort", "tail", "tar", "tee", "uname", "wc",
+const TOOLS: [&str; 30] = [
+    "cat",
+    "chmod",
+    "chown",
+    "cp",
+    "date",
+    "dd",
+    "du",
+    "env",
+    "id",
+    "ln",
+    "ls",
+    "mkdir",
+    "mv",
+    "readlink",
+    "rm",
+    "rmdir",
+    "sed",
+    "sha256sum",
+    "sleep",
+    "sort",
+    "stat",
+    "sync",
+    "tail",
+    "tar",
+    "tee",
+    "touch",
+    "tr",
+    "truncate",
+    "uname",
+    "wc",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]

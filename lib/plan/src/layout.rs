@@ -26,6 +26,17 @@ pub enum Owned {
     Lease,
 }
 
+impl Owned {
+    /// The image, and the part of its working copy, in which others may have files.
+    pub fn working_copy(&self) -> Option<(&str, RelPath)> {
+        match self {
+            Self::App { image, folder } => Some((image, folder.clone())),
+            Self::Image(image) => Some((image, RelPath::root())),
+            _ => None,
+        }
+    }
+}
+
 impl Layout {
     /// `local_root` is the default where the cluster is this machine.
     pub fn new(record: &Record, local_root: &str) -> Self {
@@ -83,7 +94,7 @@ impl Layout {
 }
 
 /// The working copy of `part` of the image in `folder`.
-pub(crate) fn workdir(folder: &str, part: &RelPath) -> String {
+pub fn workdir(folder: &str, part: &RelPath) -> String {
     if part.is_root() {
         format!("{folder}/work")
     } else {

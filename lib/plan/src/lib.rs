@@ -21,7 +21,7 @@ pub use catalog::{Catalog, Image};
 pub use diff::{FileDiff, file_diffs};
 pub use goal::Goal;
 pub use launch::{Effect, Release, Upgrade};
-pub use layout::{Layout, Owned};
+pub use layout::{Layout, Owned, workdir};
 pub use model::{
     Damage, Drift, Line, Placement, Plan, Reason, Removal, RenderedFile, Repeat, Step, Task,
 };

@@ -1,5 +1,7 @@
 //! Placing a task's files on its host, and removing what it is done with.
 
+use std::collections::HashSet;
+
 use caulk_base::RelPath;
 use caulk_host::{Checkout, Contents, Host, RenderedFile, Spared, Transfer};
 use caulk_plan::{Layout, Owned, Placement, Task};
@@ -17,17 +19,7 @@ impl Executor<'_> {
         task: &Task,
         placement: &Placement,
     ) -> Result<(), Failure> {
-        let mut report = |spared| {
-            let text = &match spared {
-                Spared::SetAside { path, place } => {
-                    format!("{path} is not as caulk left it, and is set aside as {place}")
-                }
-                Spared::MountPoint { path } => {
-                    format!("{path} is a mount point, so the image's files in it are not put back")
-                }
-            };
-            self.observer.progress(Progress::Remark { host: name, text });
-        };
+        let mut report = |spared| self.report_spared(name, spared);
         let folder = &placement.folder;
         if placement.distrusts {
             host.distrust(folder, &mut report)?;
@@ -71,12 +63,33 @@ impl Executor<'_> {
     }
 
     pub(super) fn remove(&self, host: &mut Host, name: &str, task: &Task) -> Result<(), Failure> {
+        let agreed = self.foreign.agreed.get(&task.host());
+        for (image, part) in task.removes.iter().filter_map(Owned::working_copy) {
+            let (folder, nothing) = (self.layout.image(image), HashSet::new());
+            let mut report = |spared| self.report_spared(name, spared);
+            host.save_unlisted(&folder, &part, agreed.unwrap_or(&nothing), &mut report)?;
+        }
         let paths: Vec<_> = task.removes.iter().map(|it| locate(&self.layout, it)).collect();
         let text = &host.remove(&paths)?;
         if !text.is_empty() {
             self.observer.progress(Progress::Remark { host: name, text });
         }
         Ok(())
+    }
+
+    fn report_spared(&self, name: &str, spared: Spared) {
+        let text = &match spared {
+            Spared::SetAside { path, place } => {
+                format!("{path} is not as caulk left it, and is set aside as {place}")
+            }
+            Spared::Saved { path, place } => {
+                format!("{path} was made after the removal was listed, and is saved as {place}")
+            }
+            Spared::MountPoint { path } => {
+                format!("{path} is a mount point, so the image's files in it are not put back")
+            }
+        };
+        self.observer.progress(Progress::Remark { host: name, text });
     }
 }
 

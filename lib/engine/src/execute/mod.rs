@@ -26,6 +26,7 @@ pub(crate) use line::{for_host, progress_of};
 use self::guard::Guard;
 use self::node::Supplies;
 use crate::catalog::StoreCatalog;
+use crate::foreign::Foreign;
 use crate::storage::{Entry, Folder, Journal};
 use crate::{Conduct, Observer};
 
@@ -39,6 +40,7 @@ struct Executor<'a> {
     layout: Layout,
     folder: &'a Folder,
     catalog: &'a StoreCatalog,
+    foreign: &'a Foreign,
     supplies: Supplies<'a>,
     guard: Guard<'a>,
     mask: Mask,

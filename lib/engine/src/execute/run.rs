@@ -52,6 +52,7 @@ impl Proposal<'_> {
             layout: cluster.layout(),
             folder: &cluster.folder,
             catalog: &self.catalog,
+            foreign: &self.foreign,
             supplies,
             guard,
             mask: cluster.credentials.concealed.mask(),

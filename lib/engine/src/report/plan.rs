@@ -115,9 +115,9 @@ impl Proposal<'_> {
             removals: self.plan.removals.iter().map(|what| removal(what.kind_and_name())).collect(),
             kept: self.kept().iter().map(ToString::to_string).collect(),
             drift: self.drift(),
-            foreign_files: self.foreign_files.clone(),
             repeats: self.plan.repeats.iter().map(ToString::to_string).collect(),
             unknown: self.unknown_hosts(),
+            foreign_files: self.foreign_files().to_vec(),
         })
     }
 

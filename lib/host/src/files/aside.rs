@@ -11,16 +11,22 @@ pub enum Spared {
         path: String,
         place: String,
     },
+    /// It was made after the user had agreed to a removal.
+    Saved {
+        path: String,
+        place: String,
+    },
     /// It hides files of the image, which could therefore not be put back.
     MountPoint {
         path: String,
     },
 }
 
-/// Turns the output of `set_aside` into reports as it comes, so that a failure loses none of them.
+/// Reports each path that `set_aside` has moved, with its new place. It does so as the output comes,
+/// so that a failure loses no report.
 pub(super) fn listener<'a>(
     folder: &'a str,
-    report: &'a mut dyn FnMut(Spared),
+    mut report: impl FnMut(String, String) + 'a,
 ) -> impl FnMut(Stream, &[u8]) + 'a {
     let (mut text, mut moved) = (Vec::new(), None);
     move |stream, bytes| {
@@ -32,7 +38,7 @@ pub(super) fn listener<'a>(
             let name = format!("{folder}/{}", String::from_utf8_lossy(&std::mem::take(&mut text)));
             match moved.take() {
                 None => moved = Some(name),
-                Some(path) => report(Spared::SetAside { path, place: name }),
+                Some(path) => report(path, name),
             }
         }
     }

@@ -97,7 +97,7 @@ impl Host {
                 }
                 archive.bytes("placed", 0o600, ledger.as_bytes())
             },
-            &mut aside::listener(folder, report),
+            &mut aside::listener(folder, |path, place| report(Spared::SetAside { path, place })),
         )
     }
 }

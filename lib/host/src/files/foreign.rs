@@ -1,6 +1,6 @@
 //! Finds the files in an image's folder that are not as caulk made them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use caulk_base::RelPath;
 use caulk_image::Digest;
@@ -38,6 +38,34 @@ impl Host {
         Ok(tops.iter().filter_map(below).collect())
     }
 
+    /// Before `part` of the working copy is removed, moves to `<folder>/saved` the files that caulk
+    /// did not place and that are not among `agreed`, such as a dump that a delete command has made.
+    pub fn save_unlisted(
+        &mut self,
+        folder: &str,
+        part: &RelPath,
+        agreed: &HashSet<String>,
+        report: &mut dyn FnMut(Spared),
+    ) -> Result<()> {
+        let work = self.working_copy(folder, &[])?;
+        let is_spoken_for = |path: RelPath| {
+            let is_own = |held: &Held| !matches!(held, Held::Folder(_));
+            path == *part || work.mounts.contains(&path) || work.ledger.versions(&path).any(is_own)
+        };
+        let mut listed = self.list_trees(folder, &[&in_tree("work", part)])?;
+        listed.retain(|name| {
+            let is_agreed = agreed.contains(&format!("{folder}/{name}"));
+            !(is_agreed || name.ends_with('/') || path_in("work", name).is_none_or(is_spoken_for))
+        });
+        if listed.is_empty() {
+            return Ok(());
+        }
+        let mut script = Script::new(format!("save files in {folder}"), aside::FUNCTIONS);
+        script.call("cd", [folder]).call_on_each("save", &listed);
+        let report = |path, place| report(Spared::Saved { path, place });
+        self.run(&script, &mut aside::listener(folder, report)).map(drop)
+    }
+
     /// Sets aside what was added to the pristine copy or changed in it, and makes the next
     /// [`Self::sync_tree`] send everything.
     pub fn distrust(&mut self, folder: &str, report: &mut dyn FnMut(Spared)) -> Result<()> {
@@ -55,7 +83,11 @@ impl Host {
             script.call("cd", [folder]).call_on_each("set_aside", &changed);
         }
         script.call("forget_manifest", [folder]);
-        self.run(&script, &mut aside::listener(folder, report)).map(drop)
+        self.run(
+            &script,
+            &mut aside::listener(folder, |path, place| report(Spared::SetAside { path, place })),
+        )
+        .map(drop)
     }
 
     /// Leaves those of the listed names that the ledger of `tree` does not account for.

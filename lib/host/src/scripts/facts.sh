@@ -7,7 +7,7 @@ observe() {
     for tool; do
         command -v "$tool" >/dev/null || missing="$missing $tool"
     done
-    [ -z "$missing" ] || fail "it lacks:$missing; install tar, and coreutils or busybox"
+    [ -z "$missing" ] || fail "it lacks:$missing; install tar and sed, and coreutils or busybox"
     printf uname=
     uname -nm
     exists "$root/identity" || describe_instance

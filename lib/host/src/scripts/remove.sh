@@ -17,8 +17,8 @@ remove_image() {
     [ -d "$1" ] || return 0
     discard "$1/seal" "$1/seal.new" "$1/work" "$1/aside" "$1/pristine" "$1/incoming" "$1/journal" \
         "$1/journal.old" "$1/manifest.new" "$1/manifest.next" "$1/placed.new"
-    # If a mount point holds up a folder, these tell a later run that the folder is caulk's.
-    exists "$1/work" || exists "$1/pristine" || rm -f "$1/manifest" "$1/placed"
+    # While a mount point or a saved file stays, these tell a later run that the folder is caulk's.
+    exists "$1/work" || exists "$1/pristine" || exists "$1/saved" || rm -f "$1/manifest" "$1/placed"
     rm -f "$1"/unflushed.*
     remove_if_empty "$1"
 }

@@ -13,4 +13,5 @@ write_private() {
     # A power cut must not leave a service with an empty file.
     sync "$aside" 2>/dev/null || :
     mv -f "$aside" "$1"
+    sync "${1%/*}/" 2>/dev/null || :
 }

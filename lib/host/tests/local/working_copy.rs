@@ -15,7 +15,7 @@ fn set_aside(machine: &Machine, spared: Vec<Spared>) -> Vec<(String, String)> {
     let work = machine.path("image/work/");
     let pair = |spared| match spared {
         Spared::SetAside { path, place } => (path.replace(&work, ""), place),
-        other @ Spared::MountPoint { .. } => panic!("{other:?}"),
+        other => panic!("{other:?}"),
     };
     let mut pairs: Vec<_> = spared.into_iter().map(pair).collect();
     pairs.sort();

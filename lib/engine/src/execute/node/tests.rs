@@ -43,6 +43,7 @@ impl Operator {
             home: None,
             agent: None,
             local_env: vec![("PATH".to_owned(), "/usr/bin:/bin".to_owned())],
+            is_kubeconfig_chosen: false,
             is_root: false,
             operator: String::new(),
             machine: String::new(),
