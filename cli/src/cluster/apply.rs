@@ -174,7 +174,7 @@ impl Wanted {
         };
         if loaded.cluster.spec.reference_to_secret().is_some() {
             let secrets = unpacked.inputs.secrets(&*settings.secrets()?)?;
-            terminal::conceal(&secrets);
+            secrets.teach(&terminal::MASK);
             loaded.cluster.spec = secrets.reveal_in(loaded.cluster.spec)?;
             loaded.concealed.extend(&secrets);
         }

@@ -27,6 +27,10 @@ pub(crate) struct Config {
     #[arg(long, value_name = "FIELD", requires = "file")]
     explain: Option<String>,
 
+    /// Print the passwords, tokens and keys that were given as plain values, not references to them
+    #[arg(long, conflicts_with = "file")]
+    show_passwords: bool,
+
     /// How to print it
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Syntax,
@@ -58,7 +62,7 @@ impl Config {
             None => {
                 let context = super::context(settings)?;
                 let cluster = self.which.look_at(&context)?;
-                (cluster.name().clone(), cluster.concealed().conceal_in(cluster.spec().clone())?)
+                (cluster.name().clone(), cluster.spec_to_show(self.show_passwords)?)
             }
         };
         spec.secrets_mut().for_each(Secret::hide);

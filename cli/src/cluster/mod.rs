@@ -85,12 +85,12 @@ impl Command {
 
 /// Opens a cluster to look at. From here on, nothing that is printed shows its secrets.
 fn open<'a>(context: &'a Context, name: &ClusterName) -> Result<Cluster<'a>, Diagnostic> {
-    Cluster::open(context, name).inspect(|cluster| terminal::conceal(cluster.concealed()))
+    Cluster::open(context, name).inspect(|cluster| cluster.teach(&terminal::MASK))
 }
 
 /// The same, to change it.
 fn lock<'a>(context: &'a Context, name: &ClusterName) -> Result<Cluster<'a>, Diagnostic> {
-    Cluster::lock(context, name).inspect(|cluster| terminal::conceal(cluster.concealed()))
+    Cluster::lock(context, name).inspect(|cluster| cluster.teach(&terminal::MASK))
 }
 
 pub(crate) fn context(settings: &Settings) -> Result<Context, Diagnostic> {

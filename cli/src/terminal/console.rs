@@ -8,12 +8,11 @@ use std::time::Duration;
 use anstream::adapter::strip_str;
 use caulk_base::Diagnostic;
 use caulk_engine::{Observer, Progress, Stream};
+use caulk_secrets::Mask;
+use caulk_secrets::mask::MaskedStream;
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{MASK, printable, relay, report, say, summary};
-
-/// Output with no line end is shown in pieces of this size, and not held without limit.
-const LONGEST_LINE: usize = 1 << 20;
 
 pub(crate) struct Console(Mutex<State>);
 
@@ -22,8 +21,8 @@ struct State {
     bar: ProgressBar,
     /// The bytes of each host's transfer: sent, and in all.
     transfers: HashMap<String, (u64, u64)>,
-    /// Each host's output since its last line end.
-    unfinished: HashMap<(String, Stream), Vec<u8>>,
+    /// Each host's output, of which an unfinished line is held back.
+    unfinished: HashMap<(String, Stream), MaskedStream<'static>>,
 }
 
 impl Console {
@@ -39,6 +38,10 @@ impl Console {
 impl Observer for Console {
     fn notice(&self, notice: &Diagnostic) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).bar.suspend(|| report(notice));
+    }
+
+    fn mask(&self) -> Option<&Mask> {
+        Some(&MASK)
     }
 
     fn progress(&self, progress: Progress<'_>) {
@@ -100,20 +103,17 @@ impl State {
     }
 
     fn take_output(&mut self, host: &str, stream: Stream, bytes: &[u8]) {
-        let held = self.unfinished.entry((host.to_owned(), stream)).or_default();
-        let last_end =
-            bytes.iter().rposition(|&byte| byte == b'\n').map(|end| held.len() + end + 1);
-        held.extend_from_slice(bytes);
-        if let Some(end) = last_end.or((held.len() >= LONGEST_LINE).then_some(held.len())) {
-            let lines: Vec<u8> = held.drain(..end).collect();
+        let held = self.unfinished.entry((host.to_owned(), stream));
+        let lines = held.or_insert_with(|| MASK.stream()).push(bytes);
+        if !lines.is_empty() {
             self.bar.suspend(|| write_output(host, stream, &lines));
         }
     }
 
     fn flush(&mut self, host: &str) {
         for stream in [Stream::Out, Stream::Err] {
-            if let Some(rest) = self.unfinished.remove(&(host.to_owned(), stream)) {
-                self.bar.suspend(|| write_output(host, stream, &rest));
+            if let Some(mut rest) = self.unfinished.remove(&(host.to_owned(), stream)) {
+                self.bar.suspend(|| write_output(host, stream, &rest.finish()));
             }
         }
     }
@@ -131,9 +131,6 @@ fn write_output(host: &str, stream: Stream, lines: &[u8]) {
         .map(|line| line.strip_suffix(b"\n").unwrap_or(line))
     {
         shown.extend(format!("[{host}] ").bytes());
-        let text = String::from_utf8_lossy(line);
-        let hidden = MASK.finds(&text).then(|| MASK.hide(&text));
-        let line = hidden.as_deref().map_or(line, str::as_bytes);
         if is_terminal {
             // Of a line that redraws itself, only its last state is worth showing.
             let text = String::from_utf8_lossy(line);

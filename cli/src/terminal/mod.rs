@@ -11,20 +11,14 @@ use std::io::Write;
 use std::sync::LazyLock;
 
 use caulk_secrets::Mask;
-use caulk_spec::Concealed;
 
 pub(crate) use console::Console;
 pub(crate) use data::{Format, json, print_json, print_table};
 pub(crate) use report::report;
 pub(crate) use streams::{check, is_stdout, loss, print, relay, stdout};
 
-/// Every message and every line of a host's output passes it.
-static MASK: LazyLock<Mask> = LazyLock::new(Mask::default);
-
-/// Hides these secrets for the rest of the process.
-pub(crate) fn conceal(concealed: &Concealed) {
-    concealed.teach(&MASK);
-}
+/// Every message passes it. What it is told stays hidden for the rest of the process.
+pub(crate) static MASK: LazyLock<Mask> = LazyLock::new(Mask::default);
 
 /// Says a line of progress on stderr.
 pub(crate) fn say(line: &str) {

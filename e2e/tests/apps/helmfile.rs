@@ -23,8 +23,7 @@ releases:
   - {name: db, namespace: <ns>, chart: ./web}
 "#;
 
-const VALUES: &str =
-    "data: {colour: {{ .Values.colour }}, region: {{ env \"REGION\" }}, salt: a{{ randAlpha 9 }}{{ now.UnixNano }} }";
+const VALUES: &str = "data: {colour: {{ .Values.colour }}, region: {{ env \"REGION\" }}, salt: a{{ randAlpha 9 }}{{ now.UnixNano }} }";
 
 fn with_platform(namespace: &'static str, helm: Helm) -> Cluster {
     let cluster = Cluster::with_helm(namespace, helm);

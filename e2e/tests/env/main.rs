@@ -4,6 +4,7 @@ mod commands;
 mod delivery;
 mod expansion;
 mod layers;
+mod logs;
 mod placement;
 mod property;
 mod remembered;

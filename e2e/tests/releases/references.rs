@@ -96,6 +96,15 @@ fn vault_is_read_by_token_or_by_role() {
 }
 
 #[test]
+fn vault_is_asked_once_for_a_secret_however_its_keys_are_named() {
+    let project = project(&["ref+vault://old/db/password", "ref+vault://old/db#/password"]);
+    let server = vault();
+    let env = [("VAULT_ADDR", format!("http://{server}")), ("VAULT_TOKEN", "right".to_owned())];
+    Outcome::of(project.helmfile_command(WORDS).envs(env)).succeeds().prints("unversioned");
+    assert_eq!(server.requests().iter().filter(|it| it.target == "/v1/old/db").count(), 1);
+}
+
+#[test]
 fn a_reference_that_cannot_be_read_says_why() {
     for (reference, complaint) in [
         ("ref+awsssm://a/b", "the back end `awsssm` is not supported"),

@@ -4,4 +4,6 @@ mod desk;
 mod example;
 mod explain;
 mod layers;
+mod masking;
+mod rotation;
 mod secrets;

@@ -181,3 +181,14 @@ fn where_a_secret_cannot_be_traced_all_that_a_template_wrote_is_concealed() {
     let spec = spec(&desk(&[("top.gotmpl", text), ("a", TOKEN)]), "top.gotmpl");
     assert_eq!(spec["env"], serde_json::json!(["A=ref+caulk://spec.env.A", "B=typed"]));
 }
+
+#[test]
+fn a_source_is_read_once_for_all_the_keys_that_are_taken_from_it() {
+    let numbers = || 0..1500;
+    let env: String = numbers().map(|n| format!("  - K{n}=ref+exec://sh/list#/k{n}\n")).collect();
+    let values: String = numbers().map(|n| format!("k{n}: hush-{n}\n")).collect();
+    let (top, list) = (format!("<head>\nspec:\n  env:\n{env}"), "echo read >>reads; cat values");
+    let caulk = desk(&[("top", &top), ("values", &values), ("list", list)]);
+    assert_eq!(spec(&caulk, "top")["env"][1499], "K1499=ref+caulk://spec.env.K1499");
+    assert_eq!(fs::read_to_string(caulk.home().join("reads")).unwrap(), "read\n");
+}

@@ -1,16 +1,16 @@
-//! Work on hosts that leaves no trace in the record: `exec`, `scp` and `logs`.
+//! Work on hosts that leaves no trace in the record: `exec` and `scp`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use caulk_base::{Diagnostic, Diagnostics, did_you_mean};
-use caulk_host::{Exit, Host, JobOutput};
-use caulk_spec::record::{Event, HostId};
-use caulk_spec::{Address, Env, Program};
+use caulk_host::{Exit, Host};
+use caulk_spec::record::HostId;
+use caulk_spec::{Address, Env, Program, require_secret};
 
 use crate::execute::{for_host, progress_of};
 use crate::fleet::Fleet;
-use crate::{Cluster, Observer, Progress, Stream};
+use crate::{Cluster, Observer, Progress};
 
 /// The hosts that have any of the roles and any of the addresses. An empty list rules out none.
 #[derive(Clone, Debug, Default)]
@@ -27,11 +27,12 @@ impl Cluster<'_> {
         program: &Program,
         observer: &dyn Observer,
     ) -> Result<(), Diagnostics> {
-        let program = for_host(program);
-        self.on_hosts(&self.choose(choice)?, observer, |cluster, id, host, name| {
-            let of_host = cluster.record.host_spec(id).map(|host| &host.env);
-            let env = Env::layered([&cluster.record.spec.env].into_iter().chain(of_host));
-            match host.exec(&env.exported(), &program, &mut |event| {
+        let (program, hosts) = (for_host(program), self.choose(choice)?);
+        for id in &hosts {
+            self.exported_on(*id).iter().try_for_each(|(_, value)| require_secret(value))?;
+        }
+        self.on_hosts(&hosts, observer, |cluster, id, host, name| {
+            match host.exec(&cluster.exported_on(id), &program, &mut |event| {
                 observer.progress(progress_of(name, event))
             })? {
                 Exit::Code(0) => Ok(()),
@@ -43,6 +44,11 @@ impl Cluster<'_> {
                 }
             }
         })
+    }
+
+    fn exported_on(&self, id: HostId) -> Vec<(String, String)> {
+        let of_host = self.record.host_spec(id).map(|host| &host.env);
+        Env::layered([&self.record.spec.env].into_iter().chain(of_host)).exported()
     }
 
     pub fn upload(
@@ -61,51 +67,7 @@ impl Cluster<'_> {
         })
     }
 
-    /// Replays the output of a run, by default the latest, from the hosts that keep it.
-    pub fn logs(
-        &mut self,
-        serial: Option<u64>,
-        choice: &HostChoice,
-        observer: &dyn Observer,
-    ) -> Result<(), Diagnostics> {
-        let (latest, chosen, layout) = (self.record.serial, self.choose(choice)?, self.layout());
-        let serial = serial.unwrap_or(latest);
-        self.require_run(serial)?;
-        let mut hosts_of_steps = BTreeMap::new();
-        let mut jobs: BTreeMap<HostId, Vec<(String, String)>> = BTreeMap::new();
-        for entry in self.folder.run(serial)? {
-            match entry.event {
-                Event::Started { key, attempt, .. } => _ = hosts_of_steps.insert(key, attempt.host),
-                Event::LineStarted { key, text, job, .. } => {
-                    if let Some(host) =
-                        hosts_of_steps.get(&key).filter(|host| chosen.contains(*host))
-                    {
-                        jobs.entry(*host).or_default().push((text, job));
-                    }
-                }
-                _ => {}
-            }
-        }
-        self.on_hosts(&jobs.keys().copied().collect(), observer, |_, id, host, name| {
-            for (text, job) in &jobs[&id] {
-                observer.progress(Progress::Line { host: name, text });
-                let mut show = |bytes: &[u8]| {
-                    observer.progress(Progress::Output { host: name, stream: Stream::Out, bytes });
-                };
-                let text = match host.job_output(&layout.job(job), &mut show)? {
-                    JobOutput::Whole => continue,
-                    JobOutput::End => {
-                        "to save room, the host has not kept all of this line's output"
-                    }
-                    JobOutput::None => "the host has no output for this line",
-                };
-                observer.progress(Progress::Remark { host: name, text });
-            }
-            Ok(())
-        })
-    }
-
-    fn choose(&self, choice: &HostChoice) -> Result<BTreeSet<HostId>, Diagnostic> {
+    pub(crate) fn choose(&self, choice: &HostChoice) -> Result<BTreeSet<HostId>, Diagnostic> {
         let record = &self.record;
         let roles: BTreeSet<&str> =
             record.spec.hosts.iter().flat_map(|host| &host.roles).map(String::as_str).collect();
@@ -133,7 +95,7 @@ impl Cluster<'_> {
     }
 
     /// Acts on all of the hosts, or if one of them does not answer, on none.
-    fn on_hosts(
+    pub(crate) fn on_hosts(
         &mut self,
         hosts: &BTreeSet<HostId>,
         observer: &dyn Observer,

@@ -17,10 +17,12 @@ mod foreign;
 mod kept;
 pub mod kubernetes;
 mod lease;
+mod logs;
 mod progress;
 mod proposal;
 pub mod report;
 mod request;
+mod secrets;
 mod storage;
 
 pub use adhoc::HostChoice;

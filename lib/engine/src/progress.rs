@@ -1,10 +1,16 @@
 //! What the engine tells its caller as it works.
 
 use caulk_base::Diagnostic;
+use caulk_secrets::Mask;
 
 pub trait Observer: Sync {
     /// A warning or a note.
     fn notice(&self, notice: &Diagnostic);
+
+    /// What it hides in messages and in hosts' output. A run adds the secrets that it makes.
+    fn mask(&self) -> Option<&Mask> {
+        None
+    }
 
     /// Called from one thread for each host that is at work.
     fn progress(&self, progress: Progress<'_>);

@@ -14,6 +14,7 @@ use crate::fleet::Fleet;
 use crate::foreign::Foreign;
 use crate::kubernetes::Check;
 use crate::request::Intent;
+use crate::secrets::require_in_plan;
 use crate::{Cluster, Observer, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,7 +137,7 @@ impl Proposal<'_> {
         if self.intent.spent_uninstalls.forget_before(&self.plan, &mut self.cluster.record) {
             return self.replan();
         }
-        Ok(())
+        Ok(require_in_plan(&self.plan)?)
     }
 
     /// Logs in to the hosts that the plan needs, and gives them back. What is learnt of some may

@@ -1,5 +1,7 @@
 //! The jobs that a host has had: reading what they left, waiting for them, and clearing them away.
 
+use std::io::{self, Read};
+
 use crate::error::Result;
 use crate::host::{Host, absolute};
 use crate::shell::{Script, Stream};
@@ -41,6 +43,19 @@ impl Host {
             "end" => JobOutput::End,
             _ => JobOutput::None,
         })
+    }
+
+    /// Keeps the `length` bytes of `text` in place of all that an ended job has printed.
+    pub fn replace_job_output(
+        &mut self,
+        folder: &str,
+        length: u64,
+        text: &mut dyn Read,
+    ) -> Result<()> {
+        let mut script = Script::new(format!("replace the output in {folder}"), FUNCTIONS);
+        script.call("replace_output", [absolute(folder)?, &length.to_string()]);
+        self.run_last(&script, &mut |input| io::copy(text, input).map(drop), &mut |_, _| {})
+            .map(drop)
     }
 
     /// The name and the note of each job in the folder `jobs` whose note starts with the line `heading`.

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use caulk_base::{Diagnostic, Limit};
 use caulk_secrets::Secrets;
+use caulk_secrets::mask::decoy;
 use caulk_yaml::{Node, Scalar, Version};
 
 use crate::{FetchFailure, Kind, Layers, Outside};
@@ -60,26 +61,10 @@ fn alter(node: &mut Node) {
     }
     let text = node.text().unwrap_or_default();
     *node = match node.scalar(Version::V1_2) {
-        Some(Scalar::Int(_) | Scalar::Float(_)) => Node::plain(other_lines(text)),
-        Some(Scalar::Str(_)) => Node::string(other_lines(text)),
+        Some(Scalar::Int(_) | Scalar::Float(_)) => Node::plain(decoy(text)),
+        Some(Scalar::Str(_)) => Node::string(decoy(text)),
         _ => return,
     };
-}
-
-fn other_lines(text: &str) -> String {
-    let next = |c: char| match c {
-        '9' => '1',
-        'z' => 'a',
-        'Z' => 'A',
-        _ if c.is_ascii_alphanumeric() => char::from(c as u8 + 1),
-        _ if c.is_ascii() => c,
-        _ => 'x',
-    };
-    let other = |line: &str| match line.chars().map(next).collect::<String>() {
-        same if same == line && !line.is_empty() => same + "x",
-        other => other,
-    };
-    text.split('\n').map(other).collect::<Vec<_>>().join("\n")
 }
 
 struct Silent(Arc<dyn Outside>);

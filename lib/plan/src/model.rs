@@ -225,7 +225,8 @@ impl Line {
 
 impl From<&RenderedFile> for PlacedFile {
     fn from(file: &RenderedFile) -> Self {
-        Self { path: file.path.clone(), mode: file.mode, digest: Digest::of(&file.bytes) }
+        let digest = Digest::of(&file.bytes);
+        Self { path: file.path.clone(), mode: file.mode, digest, secret_lines: Vec::new() }
     }
 }
 

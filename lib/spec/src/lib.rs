@@ -15,7 +15,7 @@ pub mod record;
 pub use address::{Address, is_host_name};
 pub use caulk_template::Draws;
 pub use command::{Command, Program, Remark, quote};
-pub use concealed::Concealed;
+pub use concealed::{Concealed, StoredReferences, require_secret};
 pub use credentials::{Credentials, KeyPair, Secret};
 pub use env::{Assignment, Env};
 pub use load::{Clusterfile, Explanation, Loader, load_configs, load_plugins};

@@ -3,13 +3,32 @@
 pub use caulk_secrets::mask::{HIDDEN, is_sensitive, settings};
 use caulk_secrets::mask::{Mask, arguments};
 
-use crate::{Env, quote};
+use crate::concealed::SCHEME;
+use crate::{Env, Spec, quote};
 
 /// Makes `mask` hide the values of `env` that are credentials by their name or their shape.
 pub fn add_env(mask: &Mask, env: &Env) {
     for (key, items) in env.iter() {
-        items.iter().for_each(|item| mask.add_variable(key, item));
+        let values = items.iter().filter(|item| !item.starts_with(SCHEME));
+        values.for_each(|item| mask.add_variable(key, item));
     }
+}
+
+/// Makes `mask` hide each value of `env`, whatever it is called.
+pub fn add_whole_env(mask: &Mask, env: &Env) {
+    env.iter().flat_map(|(_, items)| items).for_each(|item| mask.add(item));
+    add_env(mask, env);
+}
+
+/// The same as [`add_env`], for each env of a Spec.
+pub fn add_spec(mask: &Mask, spec: &Spec) {
+    let of_apps = spec
+        .apps
+        .iter()
+        .flat_map(|app| app.launch.shell.iter().map(|shell| &shell.envs).chain([&app.env]));
+    let (of_images, of_hosts) =
+        (spec.image.iter().map(|entry| &entry.env), spec.hosts.iter().map(|host| &host.env));
+    of_apps.chain(of_images).chain(of_hosts).chain([&spec.env]).for_each(|env| add_env(mask, env));
 }
 
 /// One `KEY=value`, fit to be shown.

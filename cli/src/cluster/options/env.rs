@@ -56,7 +56,7 @@ impl SetEnv {
         self.env
             .iter()
             .chain(of_images.iter().map(|(_, assignment)| assignment))
-            .for_each(warn_of_commas);
+            .for_each(look_over);
         let change = EnvChange { set: self.env.into_iter().collect(), unset: Vec::new() };
         EnvRequest { change, of_images, ..EnvRequest::default() }
     }
@@ -64,7 +64,7 @@ impl SetEnv {
 
 impl EnvOptions {
     pub(crate) fn request(self) -> EnvRequest {
-        self.once.iter().for_each(warn_of_commas);
+        self.once.iter().for_each(look_over);
         let mut request = self.set.request();
         if let Some(key) = self.unset.iter().find(|key| request.change.set.contains(key)) {
             crate::args::misuse(format!("{key} is given to both -e and --unset"));
@@ -73,6 +73,12 @@ impl EnvOptions {
         request.once = self.once.into_iter().collect();
         request
     }
+}
+
+/// From here on, no message shows the value if it is a credential.
+fn look_over(assignment: &Assignment) {
+    terminal::MASK.add_variable(&assignment.key, &assignment.value);
+    warn_of_commas(assignment);
 }
 
 /// sealos reads `-e A=1,B=2` as two variables. A value such as `--set a=1,b=2` is plainly one.

@@ -8,7 +8,7 @@ use caulk_engine::Cluster;
 use caulk_fetch::Cache;
 use caulk_layers::{Layers, Machine, Reporter, Typing};
 use caulk_secrets::Secrets;
-use caulk_spec::{Clusterfile, Config, Draws, Loader, load_configs};
+use caulk_spec::{Clusterfile, Config, Draws, Loader, load_configs, mask};
 use clap::Args;
 
 use super::Which;
@@ -182,7 +182,8 @@ fn announced(
         shown.extend(errors.iter().map(masked));
         shown
     })?;
-    terminal::conceal(&loaded.concealed);
+    loaded.concealed.teach(&terminal::MASK);
+    mask::add_spec(&terminal::MASK, &loaded.cluster.spec);
     loaded.warnings.iter().for_each(|warning| terminal::report(&masked(warning)));
     Ok(loaded)
 }

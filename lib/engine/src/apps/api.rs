@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use caulk_base::{Diagnostic, Limits};
 use caulk_host::{Answer, Host, Place, Program, ScratchFile};
 use caulk_plan::{Effect, Line, Task};
-use caulk_spec::Env;
 use caulk_spec::record::Object;
+use caulk_spec::{Env, require_secret};
 use serde_json::{Value, json};
 
 use super::kubeconfig::{self, Endpoint};
@@ -96,7 +96,14 @@ impl Access {
         let version = if for_helm { "helm version --short" } else { HELM_UNLESS_KUBECTL };
         let scripts = [PRINT_KUBECONFIG, "command -v kubectl", version];
         let programs = scripts.map(|script| Program::Shell(script.to_owned()));
-        let exported = env.exported();
+        // `status` looks even where this machine lacks a secret, unless that one chooses the cluster.
+        let mut exported = env.exported();
+        let chooses = |key: &str| key == "KUBECONFIG" || key.starts_with("HELM_");
+        exported
+            .iter()
+            .filter(|(key, _)| chooses(key))
+            .try_for_each(|(_, it)| require_secret(it))?;
+        exported.retain(|(_, value)| require_secret(value).is_ok());
         let answers = host.query(Place::Folder("/"), &exported, &programs)?;
         let mut endpoint = if answers[0].succeeded {
             kubeconfig::endpoint(&answers[0].stdout, helm_context.as_deref(), limits)

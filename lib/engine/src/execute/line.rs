@@ -9,6 +9,7 @@ use caulk_spec::record::Event;
 use super::Executor;
 use super::failure::Failure;
 use super::task::Work;
+use super::transcript::Transcript;
 use crate::{Progress, Stream};
 
 /// A line that takes its host down each time must not keep it restarting.
@@ -32,11 +33,12 @@ impl Executor<'_> {
         work.entries += &self.write(Event::LineStarted {
             key: task.key.clone(),
             text: line.text.clone(),
-            job,
+            job: job.clone(),
             creates: line.creates.clone(),
         })?;
         let entries = std::mem::take(&mut work.entries);
         let note = turn.heading.as_ref().map(|heading| format!("{heading}\n{entries}"));
+        let job_name = job;
         let job = Job {
             folder,
             workdir: task.workdir.clone(),
@@ -47,10 +49,12 @@ impl Executor<'_> {
             note: note.unwrap_or_default(),
         };
         let (mut was_watched, mut restarts) = (true, 0);
+        let mut transcript = (!self.kept_mask.is_empty()).then(|| Transcript::new(&self.kept_mask));
         let exit = self.persist(name, || {
             let exit = host.run_job(&job, &mut |event| {
                 was_watched &= is_new || event != JobEvent::AlreadyFinished;
                 restarts += u32::from(event == JobEvent::OutcomeUnknown);
+                transcript.iter_mut().for_each(|transcript| transcript.watch(event));
                 self.observer.progress(progress_of(name, event));
             });
             exit.map_err(Failure::from).map_err(|failure| {
@@ -61,6 +65,19 @@ impl Executor<'_> {
                 Diagnostic::error("the host went down each time that it ran").help(help).into()
             })
         });
+        if let Some(transcript) = transcript.filter(|_| exit.is_ok()) {
+            // The line has ended, and must not run again for this. `logs` holds its output back.
+            match transcript.store(host, &job.folder) {
+                Ok(bytes) => {
+                    work.entries += &self.write(Event::OutputChecked { job: job_name, bytes })?
+                }
+                Err(error) => {
+                    let text =
+                        &format!("secrets may stay in the output that the host keeps: {error}");
+                    self.observer.progress(Progress::Remark { host: name, text });
+                }
+            }
+        }
         exit.map(|exit| (exit, was_watched)).map_err(|failure| {
             let failure = failure.context(format_args!("`{}` was not seen to its end", line.text));
             Failure { unseen_line: Some(self.mask.hide(&line.text).into_owned()), ..failure }

@@ -8,16 +8,19 @@ mod node;
 mod rollout;
 mod run;
 mod task;
+mod transcript;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use caulk_base::Diagnostic;
 use caulk_host::Stop;
+use caulk_image::Digest;
 use caulk_plan::{Layout, Step};
 use caulk_secrets::Mask;
 use caulk_spec::Record;
-use caulk_spec::record::{Event, HostId, HostState, RunId};
+use caulk_spec::record::{Event, HostId, HostState, PlacedFile, RunId};
 use jiff::Timestamp;
 
 pub(crate) use files::locate;
@@ -44,6 +47,10 @@ struct Executor<'a> {
     supplies: Supplies<'a>,
     guard: Guard<'a>,
     mask: Mask,
+    /// For the output that hosts keep.
+    kept_mask: Mask,
+    /// Of each rendered file that has been placed.
+    secret_lines: Mutex<HashMap<Digest, Vec<Range<usize>>>>,
     conduct: &'a Conduct,
     stop: &'a Stop,
     observer: &'a dyn Observer,
@@ -67,8 +74,13 @@ impl<'a> Executor<'a> {
 
     /// Returns the line that the journal got.
     fn write(&self, mut event: Event) -> Result<String, Diagnostic> {
-        if let Event::LineStarted { text, .. } | Event::Failed { message: text, .. } = &mut event {
-            *text = self.mask.hide(text).into_owned();
+        match &mut event {
+            Event::LineStarted { text, .. } | Event::Failed { message: text, .. } => {
+                *text = self.mask.hide(text).into_owned();
+            }
+            Event::Placed { app: Some(app), .. } => self.mark_secret_lines(&mut app.files),
+            Event::Succeeded { success, .. } => self.mark_secret_lines(&mut success.files),
+            _ => {}
         }
         // What is about to be done must outlast a power cut. What was done can be found out again.
         let must_last = matches!(event, Event::Started { .. } | Event::LineStarted { .. });
@@ -81,6 +93,16 @@ impl<'a> Executor<'a> {
             flush()?;
         }
         Ok(line)
+    }
+
+    fn mark_secret_lines(&self, files: &mut [PlacedFile]) {
+        let mut known = self.secret_lines.lock().unwrap_or_else(PoisonError::into_inner);
+        for file in files.iter_mut().filter(|_| !self.mask.is_empty()) {
+            let bytes = || self.folder.file(&file.digest).unwrap_or_default();
+            let lines = known.entry(file.digest.clone());
+            file.secret_lines =
+                lines.or_insert_with(|| self.mask.lines_with_values(&bytes())).clone();
+        }
     }
 }
 

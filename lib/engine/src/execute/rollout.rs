@@ -88,6 +88,10 @@ impl Executor<'_> {
     ) -> Result<Turn<'a>, Diagnostic> {
         let grant = step.grant.as_ref().map(|grant| self.obtain(fleet, grant)).transpose();
         let grant = grant.map_err(|error| error.context(&step.title))?;
+        if let Some(token) = grant.as_ref().and_then(|grant| grant.lines().next()) {
+            let masks = [&self.mask, &self.kept_mask].into_iter().chain(self.observer.mask());
+            masks.for_each(|mask| mask.add(token));
+        }
         let heading = self.run.as_ref().map(|run| note_heading(run, self.books().1.length()));
         Ok(Turn { step, number, grant, heading })
     }

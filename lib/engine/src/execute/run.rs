@@ -34,7 +34,9 @@ impl Proposal<'_> {
         let supplies =
             Supplies::prepare(self.cluster.context, &self.plan, &mut self.cluster.credentials)?;
         self.lease(stop, observer)?;
-        let mut journal = self.begin()?;
+        let (mask, kept_mask) = (self.mask(), self.mask_for_kept_output());
+        observer.mask().into_iter().for_each(|mask| self.teach(mask));
+        let mut journal = self.begin(!kept_mask.is_empty())?;
         let mut copies = Copies::begin(&self.cluster, &self.before, &mut self.fleet, observer)?;
 
         let guard = Guard {
@@ -55,7 +57,9 @@ impl Proposal<'_> {
             foreign: &self.foreign,
             supplies,
             guard,
-            mask: cluster.credentials.concealed.mask(),
+            mask,
+            kept_mask,
+            secret_lines: Mutex::default(),
             conduct: &cluster.conduct,
             stop,
             observer,
@@ -97,17 +101,19 @@ impl Proposal<'_> {
         self.weigh_losses(&needed, |id| hosts.contains(&id), Diagnostics::default(), observer)
     }
 
-    fn begin(&mut self) -> Result<Journal, Diagnostic> {
+    fn begin(&mut self, has_secrets: bool) -> Result<Journal, Diagnostic> {
         let cluster = &mut self.cluster;
         let token = (!cluster.record.is_local()).then(|| random_hex(4)).transpose()?;
         let operator = token.as_ref().map(|_| cluster.context.operator.clone());
         cluster.record.begin_run(token);
         // The journal is emptied first: a record must never be replayed with an older one.
         let mut journal =
-            cluster.folder.start_run(cluster.record.serial, &cluster.credentials.concealed)?;
+            cluster.folder.start_run(cluster.record.serial, cluster.credentials.references())?;
         cluster.folder.save(&cluster.record, &cluster.credentials)?;
         let request = self.intent.description.clone();
-        enter(&mut cluster.record, &mut journal, Event::Began { request, operator })?;
+        let digest = has_secrets.then(|| cluster.digest_of_secrets(&self.intent.goal.once));
+        let secrets = Some(digest.unwrap_or_default());
+        enter(&mut cluster.record, &mut journal, Event::Began { request, operator, secrets })?;
         self.fleet.name_run(&cluster.record);
         Ok(journal)
     }

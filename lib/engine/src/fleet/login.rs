@@ -6,7 +6,7 @@ use std::time::Duration;
 use caulk_base::Diagnostic;
 use caulk_host::{SshOptions, SshTarget};
 use caulk_spec::record::HostState;
-use caulk_spec::{Address, Credentials, Secret, Ssh};
+use caulk_spec::{Address, Credentials, Secret, Ssh, require_secret};
 
 use crate::{Cluster, Context};
 
@@ -37,6 +37,7 @@ pub(crate) fn ssh_target(
     let reveal = |secret: &Option<Secret>| {
         secret.as_ref().map(|secret| credentials.reveal(secret)).transpose()
     };
+    login.user.as_deref().map(require_secret).transpose()?;
     Ok(SshTarget {
         host: address.name().to_owned(),
         port: login.port.map(u16::from),

@@ -18,7 +18,7 @@ impl Cluster<'_> {
         let mut past = self.record.before_any_run();
         let mut image_name = None;
         for serial in 1..=revision.serial() {
-            for entry in self.folder.run_revealed(serial, self.concealed())? {
+            for entry in self.folder.run_revealed(serial, &self.credentials.references())? {
                 if past.revision_after(&entry.event, host).is_some_and(|after| after > revision) {
                     return Ok(past);
                 }

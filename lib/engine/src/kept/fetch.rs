@@ -92,7 +92,7 @@ impl Cluster<'_> {
             None => (self.own_logins()?, Concealed::default()),
         };
         let logins = Spec { ssh: login.over(&logins.ssh), ..logins };
-        self.credentials.concealed.extend(&concealed);
+        self.credentials.learn(&concealed, &mut self.record)?;
         match found {
             Some(found) if !own.is_new() && own.id != found.identity.cluster_id => {
                 let message = format!("this machine has another cluster named {}", own.name);

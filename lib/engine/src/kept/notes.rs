@@ -78,7 +78,7 @@ fn serial_of(heading: &str) -> u64 {
 impl Cluster<'_> {
     /// Applies one task's lines of the run `serial`, unless a later run has taken up that step.
     fn replay(&mut self, serial: u64, lines: &str) -> Result<(), Diagnostic> {
-        let entries = noted_entries(lines, self.concealed())?;
+        let entries = noted_entries(lines, &self.credentials.references())?;
         let is_superseded = |key: &StepKey| {
             self.record.success(key).is_some_and(|success| success.serial >= serial)
                 || self.record.attempt(key).is_some_and(|attempt| attempt.serial > serial)

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use caulk_base::Diagnostic;
+use caulk_secrets::Mask;
 use caulk_spec::record::Event;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -40,7 +41,8 @@ pub struct TaskRun {
 impl Cluster<'_> {
     /// Oldest first.
     pub fn history(&self) -> Result<Vec<RunReport>, Diagnostic> {
-        (1..=self.record.serial).map(|serial| self.run_report(serial)).collect()
+        let mask = self.mask();
+        (1..=self.record.serial).map(|serial| self.masked_report(serial, &mask)).collect()
     }
 
     pub(crate) fn require_run(&self, serial: u64) -> Result<(), Diagnostic> {
@@ -53,6 +55,11 @@ impl Cluster<'_> {
 
     pub fn run_report(&self, serial: u64) -> Result<RunReport, Diagnostic> {
         self.require_run(serial)?;
+        self.masked_report(serial, &self.mask())
+    }
+
+    /// A journal is masked as it is written, but by a caulk that may have known fewer forms.
+    fn masked_report(&self, serial: u64, mask: &Mask) -> Result<RunReport, Diagnostic> {
         let open = self.unfinished_state(serial);
         let mut run = RunReport {
             version: super::VERSION,
@@ -67,7 +74,7 @@ impl Cluster<'_> {
         let mut positions = HashMap::new();
         for entry in self.folder.run(serial)? {
             match entry.event {
-                Event::Began { request, operator } => {
+                Event::Began { request, operator, .. } => {
                     (run.request, run.operator, run.started) = (request, operator, Some(entry.time))
                 }
                 Event::Started { key, title, host_name: host, .. } => {
@@ -85,14 +92,15 @@ impl Cluster<'_> {
                 Event::LineStarted { key, text, .. } => positions
                     .get(&key)
                     .into_iter()
-                    .for_each(|&at| run.steps[at].lines.push(text.clone())),
+                    .for_each(|&at| run.steps[at].lines.push(mask.hide(&text).into_owned())),
                 Event::Succeeded { key, .. } => positions
                     .get(&key)
                     .into_iter()
                     .for_each(|&at| run.steps[at].state = State::Succeeded),
                 Event::Failed { key, message, .. } => {
                     if let Some(&at) = positions.get(&key) {
-                        (run.steps[at].state, run.steps[at].error) = (State::Failed, Some(message));
+                        run.steps[at].state = State::Failed;
+                        run.steps[at].error = Some(mask.hide(&message).into_owned());
                     }
                 }
                 Event::Ended { succeeded, .. } => {
@@ -101,7 +109,8 @@ impl Cluster<'_> {
                         Some(entry.time),
                     );
                 }
-                Event::Placed { .. }
+                Event::OutputChecked { .. }
+                | Event::Placed { .. }
                 | Event::Reached { .. }
                 | Event::CustodyChanged { .. }
                 | Event::LineSucceeded { .. } => {}

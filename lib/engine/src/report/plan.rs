@@ -4,6 +4,7 @@ use caulk_base::Diagnostic;
 use caulk_plan::kubernetes::HostFile;
 use caulk_plan::{Step, Task, file_diffs};
 use caulk_secrets::Mask;
+use caulk_secrets::mask::has_named_credential;
 use caulk_spec::record::{HostId, StepKind};
 use serde::Serialize;
 
@@ -91,8 +92,11 @@ pub struct RemovalReport {
 impl FileReport {
     /// What the host has in its place is not known, so all of it is shown as added.
     fn of_whole(file: &HostFile, mask: &Mask) -> Self {
-        let lines: Vec<_> =
-            mask.hide(&file.text).lines().map(|line| format!("+{line}\n")).collect();
+        let added = |line: &str| match has_named_credential(line) {
+            true => format!("+{}\n", mask.document("", line).concat()),
+            false => format!("+{line}\n"),
+        };
+        let lines: Vec<_> = mask.hide(&file.text).lines().map(added).collect();
         let diff = format!("@@ -0,0 +1,{} @@\n{}", lines.len(), lines.concat());
         Self { path: file.path.clone(), diff }
     }
@@ -100,7 +104,7 @@ impl FileReport {
 
 impl Proposal<'_> {
     pub fn report(&self) -> Result<PlanReport, Diagnostic> {
-        let mask = self.cluster.concealed().mask();
+        let mask = self.mask();
         let removal = |(kind, name): (_, &str)| RemovalReport { kind, name: name.to_owned() };
         Ok(PlanReport {
             version: super::VERSION,

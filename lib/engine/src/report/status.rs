@@ -5,6 +5,7 @@ use std::fmt;
 
 use caulk_base::Diagnostic;
 use caulk_plan::Plan;
+use caulk_secrets::Mask;
 use caulk_spec::record::{Attempt, HostId, ImageState, StepKey, StepKind};
 use serde::Serialize;
 
@@ -115,6 +116,7 @@ impl Cluster<'_> {
         open.extend(attempts().map(|(key, attempt)| Open { key, state: self.state_of(attempt) }));
         open.sort_by_key(|step| step.key.host);
 
+        let mask = self.mask();
         let status = Status {
             version: super::VERSION,
             cluster: record.name.to_string(),
@@ -124,10 +126,12 @@ impl Cluster<'_> {
             images: record
                 .images
                 .iter()
-                .map(|(id, image)| self.image_status(id, image, &open))
+                .map(|(id, image)| self.image_status(id, image, &open, &mask))
                 .collect(),
             apps: self.app_statuses(&open),
-            problems: attempts().filter_map(|(key, attempt)| self.problem(key, attempt)).collect(),
+            problems: attempts()
+                .filter_map(|(key, attempt)| self.problem(key, attempt, &mask))
+                .collect(),
             kubernetes: None,
             api_servers: Vec::new(),
         };
@@ -154,17 +158,22 @@ impl Cluster<'_> {
         }
     }
 
-    fn image_status(&self, id: &str, image: &ImageState, open: &[Open<'_>]) -> ImageStatus {
+    fn image_status(
+        &self,
+        id: &str,
+        image: &ImageState,
+        open: &[Open<'_>],
+        mask: &Mask,
+    ) -> ImageStatus {
         let entry = self.record.spec.entry(id);
         let command =
             entry.and_then(|entry| entry.own_command()).map(|command| command.masked_texts());
-        let (concealed, mask) = (self.concealed(), self.concealed().mask());
         ImageStatus {
             id: id.to_owned(),
             name: image.name.to_string(),
             digest: image.digest.to_string(),
             state: worst(open.iter().filter(|step| step.key.image.as_deref() == Some(id))),
-            env: entry.map(|entry| concealed.env(&entry.env, &mask)).unwrap_or_default(),
+            env: entry.map(|entry| self.concealed().env(&entry.env, mask)).unwrap_or_default(),
             command: command.iter().flatten().map(|line| mask.hide(line).into_owned()).collect(),
         }
     }
@@ -197,7 +206,7 @@ impl Cluster<'_> {
         keys.into_iter().map(status).collect()
     }
 
-    fn problem(&self, key: &StepKey, attempt: &Attempt) -> Option<Problem> {
+    fn problem(&self, key: &StepKey, attempt: &Attempt, mask: &Mask) -> Option<Problem> {
         let host = self
             .record
             .hosts
@@ -207,7 +216,7 @@ impl Cluster<'_> {
             host,
             image: key.image.clone(),
             app: key.app.clone(),
-            error: attempt.failure.clone()?,
+            error: mask.hide(attempt.failure.as_ref()?).into_owned(),
         })
     }
 }

@@ -85,13 +85,7 @@ impl Cluster<'_> {
         request: &ApplyRequest,
         means: Means<'_>,
     ) -> Result<Merged, Diagnostics> {
-        self.credentials.concealed.extend(&request.concealed);
-        file = self.credentials.concealed.reveal_in(file)?;
-        if let Some(name) = file.reference_to_secret() {
-            return Err(Diagnostic::error(format!("this cluster has no stored secret `{name}`"))
-                .help("apply the file that has the secret, or give the --bundle that this one is from")
-                .into());
-        }
+        file = self.reveal_file(file, &request.concealed)?;
         if !self.record.is_new() {
             let reached = Spec {
                 ssh: request.login.over(&file.ssh),

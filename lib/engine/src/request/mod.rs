@@ -120,10 +120,7 @@ impl Cluster<'_> {
 
     /// An adopted record may refer to secrets that this machine has not been given.
     fn want(&mut self, spec: Spec) -> Result<(), Diagnostic> {
-        if let Some(name) = spec.reference_to_secret() {
-            return Err(Diagnostic::error(format!("this cluster has no stored secret `{name}`"))
-                .help("apply the file that has the secret"));
-        }
+        spec.require_secrets()?;
         self.want_as_it_is(spec)
     }
 

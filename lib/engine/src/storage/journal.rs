@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, atomic};
-use caulk_spec::Concealed;
+use caulk_spec::StoredReferences;
 use caulk_spec::record::Event;
 use fs_err::{File, OpenOptions};
 use jiff::Timestamp;
@@ -23,19 +23,19 @@ pub(crate) struct Entry {
 pub(crate) struct Journal {
     file: Arc<File>,
     length: usize,
-    concealed: Concealed,
+    references: StoredReferences,
     /// After a write has failed, the file may end in half a line, and nothing may follow that.
     is_torn: bool,
 }
 
 impl Journal {
-    pub(super) fn create(path: &Path, concealed: Concealed) -> Result<Self, Diagnostic> {
+    pub(super) fn create(path: &Path, references: StoredReferences) -> Result<Self, Diagnostic> {
         let header = line(&Header { version: VERSION }).map_err(failure)?;
         atomic::write(path, header.as_bytes(), PRIVATE_FILE).map_err(failure)?;
         Ok(Self {
             file: Arc::new(OpenOptions::new().append(true).open(path).map_err(failure)?),
             length: header.len(),
-            concealed,
+            references,
             is_torn: false,
         })
     }
@@ -46,7 +46,7 @@ impl Journal {
             let path = self.file.path().display();
             return Err(failure(io::Error::other(format!("an earlier write to {path} failed"))));
         }
-        let line = line(&concealing(entry, &self.concealed)?).map_err(failure)?;
+        let line = line(&concealing(entry, &self.references)?).map_err(failure)?;
         (&*self.file).write_all(line.as_bytes()).map_err(failure)?;
         (self.length, self.is_torn) = (self.length + line.len(), false);
         Ok(line)
@@ -69,12 +69,12 @@ fn line(value: &impl Serialize) -> io::Result<String> {
 }
 
 /// A last line that was cut short is left out: what it announced was never begun.
-pub(super) fn read(path: &Path, concealed: &Concealed) -> Result<Vec<Entry>, Diagnostic> {
+pub(super) fn read(path: &Path, references: &StoredReferences) -> Result<Vec<Entry>, Diagnostic> {
     let bytes = unless_absent(fs_err::read(path))?.unwrap_or_default();
     let mut lines =
         bytes.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
     if let Some(header) = lines.next() {
         Syntax::Json.parse::<Header>(header, path)?.check(path)?;
     }
-    lines.map(|line| revealed(line, path, concealed)).collect()
+    lines.map(|line| revealed(line, path, references)).collect()
 }

@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 
 use caulk_base::{Diagnostic, atomic};
 use caulk_image::Digest;
-use caulk_spec::{ClusterName, Concealed, Credentials, Record};
+use caulk_spec::{ClusterName, Credentials, Record, StoredReferences};
 
 pub(crate) use journal::{Entry, Journal};
 pub(crate) use lock::Lock;
@@ -82,14 +82,14 @@ impl Folder {
 
     /// The record as of the last line of the journal.
     pub(crate) fn record(&self) -> Result<Option<Record>, Diagnostic> {
-        let concealed = self.credentials()?.unwrap_or_default().concealed;
+        let references = self.credentials()?.unwrap_or_default().references();
         let Some(mut record) =
-            versioned::read_revealed::<Record>(&self.0.join(RECORD), &concealed)?
+            versioned::read_revealed::<Record>(&self.0.join(RECORD), &references)?
         else {
             return Ok(None);
         };
         if record.running {
-            journal::read(&self.journal_path(record.serial), &concealed)?
+            journal::read(&self.journal_path(record.serial), &references)?
                 .into_iter()
                 .for_each(|entry| record.apply(entry.event));
             record.settle();
@@ -111,14 +111,12 @@ impl Folder {
         if self.credentials()?.as_ref() != Some(credentials) {
             versioned::write(&path, credentials, Syntax::Yaml)?;
         }
-        let mut stored = versioned::concealing(record, &credentials.concealed)?;
+        let stored = versioned::concealing(record, &credentials.references())?;
         versioned::write(&self.0.join(RECORD), &stored, Syntax::Json)?;
         let mut in_use = credentials.clone();
         // A secret that has been replaced must still be hidden in a diff of the file that has it.
-        in_use.concealed.retain(&mut stored, |mask| {
-            let mut files = record.placed_files().filter_map(|it| self.file(&it.digest).ok());
-            files.any(|bytes| mask.finds(&String::from_utf8_lossy(&bytes)))
-        });
+        let files: BTreeSet<&Digest> = record.placed_files().map(|file| &file.digest).collect();
+        in_use.concealed.retain(record, files.into_iter().filter_map(|it| self.file(it).ok()));
         in_use.retain(record.secrets());
         if in_use != *credentials {
             versioned::write(&path, &in_use, Syntax::Yaml)?;
@@ -133,23 +131,23 @@ impl Folder {
     pub(crate) fn start_run(
         &self,
         serial: u64,
-        concealed: &Concealed,
+        references: StoredReferences,
     ) -> Result<Journal, Diagnostic> {
         create_private(&self.0.join(RUNS))?;
-        Journal::create(&self.journal_path(serial), concealed.clone())
+        Journal::create(&self.journal_path(serial), references)
     }
 
     /// With references in place of secrets.
     pub(crate) fn run(&self, serial: u64) -> Result<Vec<Entry>, Diagnostic> {
-        self.run_revealed(serial, &Concealed::default())
+        self.run_revealed(serial, &StoredReferences::default())
     }
 
     pub(crate) fn run_revealed(
         &self,
         serial: u64,
-        concealed: &Concealed,
+        references: &StoredReferences,
     ) -> Result<Vec<Entry>, Diagnostic> {
-        journal::read(&self.journal_path(serial), concealed)
+        journal::read(&self.journal_path(serial), references)
     }
 
     fn file_path(&self, digest: &Digest) -> PathBuf {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use caulk_base::{Diagnostic, RelPath, atomic};
 use caulk_image::Digest;
 use caulk_spec::record::RunId;
-use caulk_spec::{Concealed, Credentials, Record};
+use caulk_spec::{Concealed, Credentials, Record, StoredReferences};
 use tempfile::{NamedTempFile, TempDir};
 
 use super::versioned::{self, Syntax};
@@ -27,7 +27,7 @@ pub(crate) struct Shared {
 impl Shared {
     pub(crate) fn of(record: &Record, credentials: &Credentials) -> Result<Self, Diagnostic> {
         let record = record.without_logins();
-        let stored = versioned::concealing(&record, &credentials.concealed)?;
+        let stored = versioned::concealing(&record, &credentials.references())?;
         let mut credentials = credentials.clone();
         credentials.concealed = Concealed::default();
         credentials.retain(record.secrets());
@@ -48,9 +48,12 @@ pub(crate) fn note_heading(run: &RunId, journal_length: usize) -> String {
 }
 
 /// The lines of a journal that a host has noted.
-pub(crate) fn noted_entries(lines: &str, concealed: &Concealed) -> Result<Vec<Entry>, Diagnostic> {
+pub(crate) fn noted_entries(
+    lines: &str,
+    references: &StoredReferences,
+) -> Result<Vec<Entry>, Diagnostic> {
     let origin = Path::new("a job's note");
-    lines.lines().map(|line| versioned::revealed(line.as_bytes(), origin, concealed)).collect()
+    lines.lines().map(|line| versioned::revealed(line.as_bytes(), origin, references)).collect()
 }
 
 impl Folder {
@@ -126,8 +129,8 @@ impl Folder {
     ) -> Result<Option<PathBuf>, Diagnostic> {
         let aside = sets_aside.then(|| self.0.join("replaced.json"));
         if let Some((record, aside)) = self.record()?.zip(aside.as_ref()) {
-            let concealed = self.credentials()?.unwrap_or_default().concealed;
-            versioned::write(aside, &versioned::concealing(&record, &concealed)?, Syntax::Json)?;
+            let references = self.credentials()?.unwrap_or_default().references();
+            versioned::write(aside, &versioned::concealing(&record, &references)?, Syntax::Json)?;
         }
         self.learn_host_keys(draft)?;
         for name in [RUNS, FILES] {

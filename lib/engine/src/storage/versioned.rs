@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use caulk_base::{Diagnostic, atomic};
-use caulk_spec::Concealed;
+use caulk_spec::StoredReferences;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -49,24 +49,24 @@ impl Syntax {
 pub(super) fn revealed<T: DeserializeOwned>(
     bytes: &[u8],
     path: &Path,
-    concealed: &Concealed,
+    references: &StoredReferences,
 ) -> Result<T, Diagnostic> {
-    if concealed.is_empty() {
+    if references.is_empty() {
         return Syntax::Json.parse(bytes, path);
     }
     let mut value = Syntax::Json.parse(bytes, path)?;
-    concealed.reveal(&mut value);
+    references.reveal(&mut value);
     Syntax::Json.parse(value.to_string().as_bytes(), path)
 }
 
 /// What is stored of `content`.
 pub(super) fn concealing(
     content: &impl Serialize,
-    concealed: &Concealed,
+    references: &StoredReferences,
 ) -> Result<serde_json::Value, Diagnostic> {
     let mut value = serde_json::to_value(content).map_err(|error| failure(error.into()))?;
-    if !concealed.is_empty() {
-        concealed.conceal(&mut value);
+    if !references.is_empty() {
+        references.conceal(&mut value);
     }
     Ok(value)
 }
@@ -96,11 +96,11 @@ pub(super) fn read<T: DeserializeOwned>(
 
 pub(super) fn read_revealed<T: DeserializeOwned>(
     path: &Path,
-    concealed: &Concealed,
+    references: &StoredReferences,
 ) -> Result<Option<T>, Diagnostic> {
     let Some(bytes) = unless_absent(fs_err::read(path))? else { return Ok(None) };
     Syntax::Json.parse::<Header>(&bytes, path)?.check(path)?;
-    Ok(Some(revealed::<Envelope<T>>(&bytes, path, concealed)?.content))
+    Ok(Some(revealed::<Envelope<T>>(&bytes, path, references)?.content))
 }
 
 pub(super) fn write(

@@ -25,6 +25,21 @@ print_output() {
     fi
 }
 
+# replace_output JOB LENGTH. Stdin has the new output.
+replace_output() {
+    cd "$1" || exit
+    rm -f stdout* stderr*
+    length=$2
+    if [ -L cut ]; then length=$((length + 1)); fi
+    # print_output leaves out the first line of output that was cut.
+    if ! { [ ! -L cut ] || echo && cat; } >output.new || [ "$(wc -c <output.new)" -ne "$length" ]; then
+        rm -f output.new
+        fail "it could not be written whole; see whether the disk is full"
+    fi
+    rm -f output.old
+    mv -f output.new output
+}
+
 # print_notes JOBS HEADING
 print_notes() {
     for note in "$1"/*/note; do

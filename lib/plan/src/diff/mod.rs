@@ -1,11 +1,14 @@
 //! How a step changes each file, fit to be shown.
 
+mod derived;
+
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use caulk_base::{Diagnostic, Limit, RelPath};
-use caulk_image::{Digest, FileKind};
+use caulk_image::FileKind;
 use caulk_secrets::Mask;
 use caulk_spec::Env;
 use caulk_spec::mask::{HIDDEN, is_sensitive};
@@ -45,8 +48,8 @@ pub fn file_diffs(
         }
         None => (image.clone(), record.success(&task.key).map_or(&[], |success| &success.files)),
     };
-    let old_files: BTreeMap<&RelPath, &Digest> =
-        old_files.iter().map(|file| (&file.path, &file.digest)).collect();
+    let old_files: BTreeMap<&RelPath, &PlacedFile> =
+        old_files.iter().map(|file| (&file.path, file)).collect();
     let new_files: BTreeMap<&RelPath, _> =
         placement.files.iter().map(|file| (&file.path, file)).collect();
 
@@ -68,12 +71,17 @@ pub fn file_diffs(
             if is_sensitive(key) { mask.add(item) } else { mask.add_variable(key, item) }
         }
     }
+    for file in placement.files.iter().filter(|file| !file.is_secret) {
+        let env = env_of_file(inputs, task, &image, file.path.strip_prefix(part).as_ref());
+        let text = String::from_utf8_lossy(&file.bytes);
+        derived::teach(mask, (&file.path, &text), &image, &env, inputs.limits);
+    }
     let limit = inputs.limits.file_bytes;
     let mut diffs = Vec::new();
     for path in paths {
         let old = old_files.get(path).map_or_else(
             || original(&old_image, path, limit),
-            |digest| catalog.placed(digest).ok(),
+            |file| catalog.placed(&file.digest).ok(),
         );
         let new = new_files
             .get(path)
@@ -82,9 +90,12 @@ pub fn file_diffs(
         // What a file was rendered from last time is not known once nothing renders it.
         let was_secret =
             is_secret || (old_files.contains_key(path) && !new_files.contains_key(path));
+        let secret_lines = old_files.get(path).map_or(&[][..], |file| &file.secret_lines);
         let diff = match (old, new) {
             (Some(old), Some(new)) if old == new => continue,
-            (Some(old), Some(new)) => hunks(path, [(&old, was_secret), (&new, is_secret)], mask),
+            (Some(old), Some(new)) => {
+                hunks(path, [(&old, was_secret), (&new, is_secret)], secret_lines, mask)
+            }
             _ => "the file changes, and is too large to compare\n".to_owned(),
         };
         diffs
@@ -109,6 +120,20 @@ fn envs_in_play(inputs: &Inputs<'_>, task: &Task, image: &Image) -> Vec<Env> {
     envs
 }
 
+/// The env of the template that gives the file at `path`, without Kubernetes' built-in variables.
+fn env_of_file(inputs: &Inputs<'_>, task: &Task, image: &Image, path: Option<&RelPath>) -> Env {
+    let spec = &inputs.record.spec;
+    let entry = task.key.image.as_ref().and_then(|id| spec.entry(id)).map(|entry| &entry.env);
+    let host = inputs.record.host_spec(task.host()).map(|host| &host.env);
+    let of_image = Env::from(image.description.env.as_slice());
+    let layers = [&of_image, &spec.env].into_iter().chain(entry).chain(host);
+    let mut env = Env::layered(layers.chain([&inputs.goal.once, &task.env]));
+    let files = task.key.app.iter().filter_map(|app| spec.app(app)).flat_map(|app| &app.app_files);
+    let own = files.filter(|file| Some(&**file.file_path) == path);
+    own.filter_map(|file| arguments_of(file).ok()).for_each(|arguments| env.overlay(&arguments));
+    env
+}
+
 /// A file that is not there is empty.
 fn original(image: &Image, path: &RelPath, limit: Limit) -> Option<Vec<u8>> {
     image.read(path, limit).ok().map(Option::unwrap_or_default)
@@ -116,7 +141,12 @@ fn original(image: &Image, path: &RelPath, limit: Limit) -> Option<Vec<u8>> {
 
 /// The real lines are compared and the masked ones shown, so a changed secret is seen to change.
 /// The old and the new bytes each come with whether they are wholly secret.
-fn hunks(path: &RelPath, sides: [(&[u8], bool); 2], mask: &Mask) -> String {
+fn hunks(
+    path: &RelPath,
+    sides: [(&[u8], bool); 2],
+    old_secret_lines: &[Range<usize>],
+    mask: &Mask,
+) -> String {
     let [(old, was_secret), (new, is_secret)] = sides;
     let (Ok(old_text), Ok(new_text)) = (str::from_utf8(old), str::from_utf8(new)) else {
         return format!("binary data, from {} to {} bytes\n", old.len(), new.len());
@@ -128,6 +158,9 @@ fn hunks(path: &RelPath, sides: [(&[u8], bool); 2], mask: &Mask) -> String {
         false => mask.document(path.file_name(), text),
     };
     let (mut shown_old, shown_new) = (shown(old_text, was_secret), shown(new_text, is_secret));
+    for lines in old_secret_lines {
+        shown_old.get_mut(lines.clone()).unwrap_or_default().fill(HIDDEN.to_owned());
+    }
     let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_slices(&old, &new);
     // A line that gives way to a secret may hold the one before it, whose value is no longer known.
     for change in diff.ops().iter().filter(|change| change.tag() == DiffTag::Replace) {

@@ -17,6 +17,7 @@ use caulk_template::Fixed;
 pub(crate) use app_file::arguments_of;
 pub(crate) use config::{check_configs, configs_for};
 pub(crate) use folder::Folder;
+pub(crate) use template::{template_data, template_of};
 
 use crate::Image;
 

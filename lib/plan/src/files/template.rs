@@ -11,7 +11,7 @@ use super::folder::{Folder, new_file_mode};
 
 const SUFFIX: &str = ".tmpl";
 
-pub(super) fn template_of(output: &RelPath) -> Option<RelPath> {
+pub(crate) fn template_of(output: &RelPath) -> Option<RelPath> {
     format!("{}{SUFFIX}", output.as_str()).parse().ok()
 }
 
@@ -85,7 +85,7 @@ impl Folder<'_> {
             limits: *self.rendering.limits,
             ..Options::default()
         };
-        let text = caulk_template::render(&self.source(template)?, &data(env), &options)?;
+        let text = caulk_template::render(&self.source(template)?, &template_data(env), &options)?;
         if let Some(line) = text.lines().position(|line| line.contains("<no value>")) {
             let message = format!("line {} of {output} holds `<no value>`", line + 1);
             let help = format!("{template} uses a key that is not set; give it with -e or env");
@@ -101,7 +101,7 @@ impl Folder<'_> {
 }
 
 /// The variables themselves, and again under `.Env`, where sealos' templates also look.
-fn data(env: &Env) -> Value {
+pub(crate) fn template_data(env: &Env) -> Value {
     let value = |items: &[String]| match items {
         [only] => Value::from(only.as_str()),
         _ => Value::list(items.iter().map(|item| Value::from(item.as_str()))),

@@ -232,6 +232,11 @@ fn folded(text: &[u8], at: usize) -> Option<Sequence> {
 fn wrapped(text: &[u8], at: usize) -> Option<Sequence> {
     let before = &text[at.checked_sub(NARROWEST_WRAP)?..at];
     let length = 1 + indentation(&text[at + 1..]);
-    let goes_on = is_digit(*text.get(at + length)?) && before.iter().all(|byte| is_digit(*byte));
+    if !before.iter().all(|byte| is_digit(*byte)) {
+        return None;
+    }
+    // The next line of a manifest starts with a key, which is no part of the value.
+    let next = run_around(&text[at + length..], 0..0).end;
+    let goes_on = next > 0 && text.get(at + length + next).is_none_or(|it| b"\r\n\"'".contains(it));
     goes_on.then(|| (length, Vec::new()))
 }

@@ -77,7 +77,7 @@ fn hide_after_bare_name(line: &str) -> String {
 }
 
 /// The values that a line gives to names such as `passwd`, unless they only refer to a secret.
-fn typed_secrets(line: &str) -> Vec<String> {
+pub(super) fn typed_secrets(line: &str) -> Vec<String> {
     let value = |(at, _): (usize, &str)| {
         let name = line[..at].trim_end_matches([' ', '"', '\'']);
         let name = name.rsplit(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next()?;
@@ -86,7 +86,8 @@ fn typed_secrets(line: &str) -> Vec<String> {
         let refers = crate::has_reference(value)
             || value.trim_start_matches(['"', '\'']).starts_with("{{ ")
             || value.starts_with(['[', '{']) && value.contains([' ', '.']);
-        (names::holds_secret(name) && !name.ends_with('s') && !refers).then(|| value.to_owned())
+        let is_password = names::holds_secret(name) && name != "key" && !name.ends_with("ts");
+        (is_password && !value.is_empty() && !refers).then(|| value.to_owned())
     };
     // Each value is copied, so a line with very many names is given up on.
     line.match_indices([':', '=']).take(256).filter_map(value).collect()
@@ -96,7 +97,8 @@ fn typed_secrets(line: &str) -> Vec<String> {
 fn hide_quoted_parts(message: &str, secrets: &[String]) -> String {
     let is_secret = |part: &str| {
         let part = part.replace("\\\"", "\"").replace("\\\\", "\\");
-        part.len() > 2 && secrets.iter().any(|secret| secret.contains(&part))
+        let part = part.trim_matches(|c: char| c.is_ascii_punctuation());
+        part.len() > 2 && secrets.iter().any(|secret| secret.contains(part))
     };
     let mut message = message.to_owned();
     for mark in ["`", "\"", "'"] {

@@ -5,6 +5,7 @@
 //! are also found where a template or a program has quoted or encoded them.
 
 mod decode;
+mod derived;
 mod diagnostic;
 mod document;
 mod names;
@@ -23,6 +24,7 @@ use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
 use caulk_yaml::{Node, Scalar, Version};
 use sha2::{Digest, Sha256};
 
+pub use self::derived::{decoy, differences};
 use self::diagnostic::Quoted;
 pub use self::names::{arguments, is_sensitive, settings};
 use self::search::{Cause, Search};
@@ -55,6 +57,11 @@ pub fn credential_in(text: &[u8]) -> Option<Credential> {
 pub fn credential_of(name: &str, value: &str) -> Option<Credential> {
     let by_name = || names::holds_secret(name) && values::is_worth_hiding(value);
     credential_in(value.as_bytes()).or_else(|| by_name().then_some(Credential::Named))
+}
+
+/// Whether a line of a file gives a value to a name such as `password`.
+pub fn has_named_credential(text: &str) -> bool {
+    text.lines().any(|line| !diagnostic::typed_secrets(line).is_empty())
 }
 
 impl Mask {
@@ -118,6 +125,18 @@ impl Mask {
         pieces.collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
     }
 
+    /// The lines of `text`, counted from 0, that hold one of its values or a part of one.
+    pub fn lines_with_values(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let values = self.values();
+        let found = Search::of_values(&values).run(text, &mut KeyBlock::default());
+        if found.is_empty() {
+            return Vec::new();
+        }
+        let ends: Vec<usize> = (0..text.len()).filter(|at| text[*at] == b'\n').collect();
+        let line = |at: usize| ends.partition_point(|end| *end < at);
+        merged(found.iter().map(|it| line(it.range.start)..line(it.range.end - 1) + 1).collect())
+    }
+
     /// Hides values and shapes. The text keeps its number of lines.
     pub fn hide<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let values = self.values();
@@ -136,8 +155,8 @@ impl Mask {
     }
 }
 
-/// Puts stars in place of each line of each range. Ranges that touch are hidden as one.
-fn replace(text: &[u8], mut ranges: Vec<Range<usize>>) -> Vec<u8> {
+/// In order, and with those that touch made one.
+fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges.sort_unstable_by_key(|range| range.start);
     ranges.dedup_by(|later, earlier| {
         let touches = later.start <= earlier.end;
@@ -146,8 +165,13 @@ fn replace(text: &[u8], mut ranges: Vec<Range<usize>>) -> Vec<u8> {
         }
         touches
     });
+    ranges
+}
+
+/// Puts stars in place of each line of each range.
+fn replace(text: &[u8], ranges: Vec<Range<usize>>) -> Vec<u8> {
     let (mut shown, mut from) = (Vec::with_capacity(text.len()), 0);
-    for range in ranges {
+    for range in merged(ranges) {
         shown.extend_from_slice(&text[from..range.start]);
         for line in text[range.clone()].split_inclusive(|&byte| byte == b'\n') {
             let content = line.trim_ascii();

@@ -56,6 +56,12 @@ fn a_value_is_hidden_in_each_form() {
 }
 
 #[test]
+fn the_key_after_a_long_encoded_value_stays() {
+    let text = format!("a: {}\nb: 1", BASE64_STANDARD.encode("hush".repeat(21)));
+    assert_eq!(mask(&["hush"]).hide(&text), "a: ********\nb: 1");
+}
+
+#[test]
 fn values_that_overlap_leave_nothing_of_either() {
     assert_eq!(mask(&["abcdef", "defghi", "bcde"]).hide("<abcdefghi>"), "<********>");
 }

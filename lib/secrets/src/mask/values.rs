@@ -78,8 +78,8 @@ impl Values {
         self.forms.remove(text.as_bytes());
         self.insert(text.into(), form(false));
         if text.len() >= SHORTEST_IN_ANY_CASE {
-            self.insert(text.to_ascii_uppercase().into(), form(false));
-            self.insert(text.to_ascii_lowercase().into(), form(false));
+            self.insert(text.to_uppercase().into(), form(false));
+            self.insert(text.to_lowercase().into(), form(false));
         }
         for alphabet in ALPHABETS {
             encodings(text.as_bytes(), alphabet).for_each(|it| self.insert(it, form(true)));

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use caulk_base::{Diagnostic, Span, did_you_mean};
 use caulk_secrets::Mask;
+use caulk_secrets::mask::has_named_credential;
 use caulk_yaml::{Node, Scalar, Version};
 
 use super::Clusterfile;
@@ -102,6 +103,11 @@ impl Clusterfile {
         let masked = self.concealed.stand_in(text).unwrap_or_else(|| match text.split_once('=') {
             Some((key, _)) if place == Place::Env && mask::is_sensitive(key) => {
                 format!("{key}={}", mask::HIDDEN)
+            }
+            _ if place == Place::Tree
+                && has_named_credential(&format!("{}: {text}", leaf.keys)) =>
+            {
+                mask::HIDDEN.to_owned()
             }
             _ => mask::settings(&Mask::default().hide(text)),
         });

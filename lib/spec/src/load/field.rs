@@ -21,13 +21,13 @@ pub(super) fn name_of_item(key: &str, item: &Node) -> Option<String> {
 }
 
 /// The name of an item of the list that is named `list`.
-pub(super) fn item_field(list: &str, position: usize, item: &Node) -> String {
+pub(crate) fn item_field(list: &str, position: usize, item: &Node) -> String {
     match name_of_item(list.rsplit('.').next().unwrap_or(list), item) {
         Some(name) => format!("{list}.{name}"),
         None => format!("{list}[{position}]"),
     }
 }
 
-pub(super) fn key_field(parent: &str, key: &str) -> String {
+pub(crate) fn key_field(parent: &str, key: &str) -> String {
     if parent.is_empty() { key.to_owned() } else { format!("{parent}.{key}") }
 }

@@ -9,7 +9,7 @@ mod cluster;
 mod dialect;
 mod documents;
 mod explain;
-mod field;
+pub(crate) mod field;
 mod hosts;
 mod layered;
 mod reader;

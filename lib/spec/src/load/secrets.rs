@@ -3,6 +3,7 @@
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_layers::Layers;
 use caulk_secrets::has_reference;
+use caulk_secrets::mask::differences;
 use caulk_yaml::{Node, Scalar, Version, from_node};
 
 use super::field::{item_field, key_field};
@@ -162,16 +163,4 @@ impl Tracer<'_> {
             Twin::Same | Twin::Unknown => None,
         })
     }
-}
-
-/// The lines of `text` that `other` lacks, each without a key that both start with.
-fn differences(text: &str, other: &str) -> Vec<String> {
-    let lines: std::collections::HashSet<&str> = other.lines().collect();
-    let key = |line: &str| line.find(['=', ':']).map_or(0, |end| end + 1);
-    let keys: std::collections::HashSet<&str> = lines.iter().map(|it| &it[..key(it)]).collect();
-    let value = |line: &str| {
-        let (key, value) = line.split_at(key(line));
-        if keys.contains(key) { value } else { line }.trim().to_owned()
-    };
-    text.lines().filter(|line| !lines.contains(line)).map(value).collect()
 }

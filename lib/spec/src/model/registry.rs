@@ -98,7 +98,7 @@ pub enum Runtime {
 }
 
 impl Registry {
-    pub(crate) fn secrets(&self) -> impl Iterator<Item = &Secret> {
+    pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
         let local = self.local_registry.iter().flat_map(|it| &it.password);
         local.chain(self.external_registry.iter().flat_map(|it| &it.password))
     }

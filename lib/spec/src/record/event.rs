@@ -18,6 +18,9 @@ pub enum Event {
         request: String,
         #[serde(default, skip_serializing_if = "is_default")]
         operator: Option<String>,
+        /// A digest of the run's secrets, which is empty if it has none. The first release wrote none.
+        #[serde(default, skip_serializing_if = "is_default")]
+        secrets: Option<String>,
     },
     Started {
         key: StepKey,
@@ -52,6 +55,11 @@ pub enum Event {
         job: String,
         #[serde(default, skip_serializing_if = "is_default")]
         creates: Vec<Created>,
+    },
+    /// This many bytes at the start of the output that the job's host keeps hold no secret.
+    OutputChecked {
+        job: String,
+        bytes: u64,
     },
     LineSucceeded {
         key: StepKey,
@@ -100,7 +108,7 @@ impl Record {
     pub fn apply(&mut self, event: Event) {
         self.advance(&event);
         match event {
-            Event::Began { .. } => {}
+            Event::Began { .. } | Event::OutputChecked { .. } => {}
             Event::Started { key, attempt, .. } => self.start(key, attempt),
             Event::Placed { key, app, .. } => {
                 self.update(&key, |attempt| attempt.placed = true);

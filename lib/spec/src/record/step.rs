@@ -1,5 +1,7 @@
 //! What is remembered of one step.
 
+use std::ops::Range;
+
 use caulk_base::RelPath;
 use caulk_image::Digest;
 use serde::{Deserialize, Serialize};
@@ -109,7 +111,7 @@ impl StepKey {
     }
 
     /// The keys of all of a host's own steps.
-    pub fn all_of(host: HostId) -> std::ops::Range<Self> {
+    pub fn all_of(host: HostId) -> Range<Self> {
         Self::of_host(StepKind::Join, host)..Self::of_host(StepKind::Join, HostId(host.0 + 1))
     }
 }
@@ -159,6 +161,9 @@ pub struct PlacedFile {
     pub path: RelPath,
     pub mode: u32,
     pub digest: Digest,
+    /// The lines that hold a secret, counted from 0. Whoever is later shown a diff may not know it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub secret_lines: Vec<Range<usize>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -75,7 +75,11 @@ fn body(change: &Change<'_>, settings: &Settings, mask: &Mask) -> String {
         text(change.old, change.new, "(hidden, old)"),
         text(change.new, change.old, "(hidden, new)"),
     );
-    let [old, new] = [&old, &new].map(|text| text.split_terminator('\n').collect::<Vec<_>>());
+    // Whole objects are masked, since the start of a private key may lie outside the context shown.
+    let shown =
+        [&old, &new].map(|text| if flags.show_secrets { text.into() } else { mask.hide(text) });
+    let [old, new, shown_old, shown_new] = [old.as_str(), new.as_str(), &shown[0], &shown[1]]
+        .map(|text| text.split_terminator('\n').collect::<Vec<_>>());
 
     let mut lines = Vec::new();
     let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
@@ -88,10 +92,11 @@ fn body(change: &Change<'_>, settings: &Settings, mask: &Mask) -> String {
             diff.iter_changes(step).filter(|line| !settings.suppressed_lines.is_match(line.value()))
         {
             let is_hidden = was_secret && line.tag() == ChangeTag::Delete;
-            lines.push((
-                line.tag(),
-                if is_hidden { without_value(line.value()) } else { line.value().to_owned() },
-            ));
+            let text = match line.new_index() {
+                Some(index) => shown_new[index],
+                None => line.old_index().map_or("", |index| shown_old[index]),
+            };
+            lines.push((line.tag(), if is_hidden { without_value(text) } else { text.to_owned() }));
         }
     }
     in_context(&lines, flags.context)

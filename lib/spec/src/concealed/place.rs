@@ -1,0 +1,46 @@
+//! Which fields of a Spec may hold a secret.
+
+/// What a field can do with a secret.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// Nothing: messages and records are made of it.
+    Shown,
+    /// It is a [`Secret`](crate::Secret), which is kept apart anyway.
+    Credential,
+    Env,
+    Text,
+    Content,
+    /// YAML that is kept as it is.
+    Tree,
+}
+
+impl Place {
+    /// `keys` lead to the field, joined by dots, with nothing for the items of lists.
+    pub(crate) fn of(keys: &str) -> Self {
+        let in_spec = keys.strip_prefix("spec.").unwrap_or_default();
+        match in_spec.strip_prefix("hosts.").unwrap_or(in_spec) {
+            "ssh.passwd"
+            | "ssh.pkData"
+            | "ssh.pkPasswd"
+            | "registry.localRegistry.password"
+            | "registry.externalRegistry.password" => Self::Credential,
+            "env" | "image.env" | "apps.env" | "apps.launch.shell.envs" => Self::Env,
+            "ssh.user"
+            | "registry.localRegistry.username"
+            | "registry.externalRegistry.username"
+            | "command"
+            | "image.command"
+            | "image.cmds"
+            | "apps.launch.cmds"
+            | "apps.launch.helm.values"
+            | "apps.delete.cmds" => Self::Text,
+            "apps.appFiles.values"
+            | "apps.launch.helmfile.values"
+            | "configs.data"
+            | "plugins.data" => Self::Content,
+            _ if ["Config.spec.data", "Plugin.spec.data"].contains(&keys) => Self::Content,
+            _ if in_spec.starts_with("kubeadm.") => Self::Tree,
+            _ => Self::Shown,
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! References as records and journals hold them.
+//!
+//! There each has a few check digits of its text. While a rotation is under way, they tell the old
+//! value, which an installed app still needs, from the new one. They also keep an operator who
+//! missed a rotation from taking the old value for the cluster's.
+
+use std::collections::HashMap;
+
+use caulk_base::Diagnostic;
+use caulk_image::Digest;
+use serde_json::Value;
+
+use super::reference::CHECK;
+use super::{Concealed, each_text, exchange, find_text};
+use crate::{Credentials, Record};
+
+/// Enough to tell two values of a field apart, and far too few to stand for one.
+const CHECK_DIGITS: usize = 6;
+
+#[derive(Clone, Default)]
+pub struct StoredReferences {
+    references: HashMap<String, String>,
+    texts: HashMap<String, String>,
+}
+
+impl StoredReferences {
+    pub fn is_empty(&self) -> bool {
+        self.texts.is_empty()
+    }
+
+    /// Puts references in place of texts, anywhere in something that is about to be stored.
+    pub fn conceal(&self, stored: &mut Value) {
+        swap(stored, &self.references);
+    }
+
+    pub fn reveal(&self, stored: &mut Value) {
+        swap(stored, &self.texts);
+    }
+}
+
+fn swap(value: &mut Value, pairs: &HashMap<String, String>) {
+    each_text(value, "", &mut |_, text| {
+        pairs.get(text).into_iter().for_each(|other| text.clone_from(other));
+    });
+}
+
+impl Credentials {
+    pub fn references(&self) -> StoredReferences {
+        let mut stored = StoredReferences::default();
+        for entry in &self.concealed.entries {
+            let digest = Digest::of(format!("{} {}", self.template_seed, entry.text).as_bytes());
+            let checked = format!("{}{CHECK}{}", entry.reference, &digest.hex()[..CHECK_DIGITS]);
+            stored.references.entry(entry.text.clone()).or_insert_with(|| checked.clone());
+            stored.texts.entry(checked).or_insert_with(|| entry.text.clone());
+            // A record with no check digits is older than any rotation, so it means the last entry.
+            stored.texts.insert(entry.reference.clone(), entry.text.clone());
+        }
+        stored
+    }
+
+    /// Takes in a file's secrets, and puts them where `record` had only references to them. A
+    /// value that they replace is kept until nothing needs it.
+    pub fn learn(&mut self, file: &Concealed, record: &mut Record) -> Result<(), Diagnostic> {
+        if file.is_empty() {
+            return Ok(());
+        }
+        let earlier = std::mem::replace(&mut self.concealed, file.clone());
+        self.concealed.extend(&earlier);
+        let (stored, texts) = (self.references(), file.texts_by_reference());
+        *record = exchange(record, |_, text| {
+            stored.texts.get(text).cloned().or_else(|| find_text(&texts, text))
+        })?;
+        Ok(())
+    }
+}
