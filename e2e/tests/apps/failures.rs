@@ -88,11 +88,13 @@ fn a_launch_resumes_at_the_right_line_when_its_pruning_has_changed() {
     let helm = "launch: {helm: {chartName: web, namespace: <ns>}}";
     let kube = "{appName: web, launch: {kube: [{fileNames: [plain.yaml], namespace: <ns>-b}]}}";
     cluster.apply(&format!("image: ['shop:1']\napps: [{{appName: web, {helm}}}]")).succeeds();
-    // The release is uninstalled, and then the manifest lacks its namespace.
-    cluster.apply(&format!("image: ['shop:1']\napps: [{kube}]")).fails();
+    // The manifest lacks its namespace, so the release is not uninstalled.
+    cluster.apply_yes(&format!("image: ['shop:1']\napps: [{kube}]")).fails().says("not found");
+    let chart = cluster.uid("configmap/web");
 
     cluster.kubectl("create namespace <ns>-b").succeeds();
     let spec = format!("image: ['shop:1']\napps: [{{appName: heir, {helm}}}, {kube}]");
     cluster.apply(&spec).succeeds();
     assert_eq!(cluster.names("configmaps -n <ns>-b"), "plain");
+    assert_eq!(cluster.uid("configmap/web"), chart);
 }

@@ -51,6 +51,10 @@ impl Ledger {
         line: &Line,
         workdir: &str,
     ) -> Result<Verdict> {
+        // With no working helm and no kubeconfig, the line can harm nothing, and says what it lacks.
+        if line.effect.uses_helm() && api.access.helm.is_none() && api.access.endpoint.is_err() {
+            return Ok(Verdict::default());
+        }
         let Effect::Upgrade(upgrade) = &line.effect else {
             return Review::new(api, self).of_line(line);
         };
