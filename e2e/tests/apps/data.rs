@@ -221,3 +221,18 @@ fn a_release_that_was_there_before_an_app_is_never_uninstalled() {
     cluster.run("uninstall shop --yes").succeeds().says("release data-their-release/web stays");
     assert_eq!(cluster.names("configmaps"), "web");
 }
+
+#[test]
+fn a_claim_that_an_administrator_gave_to_a_release_is_never_deleted() {
+    let cluster = Cluster::with_helm("data-given", Helm::V3);
+    let marks = "labels: {app.kubernetes.io/managed-by: Helm}, annotations:
+        {meta.helm.sh/release-name: web, meta.helm.sh/release-namespace: data-given}";
+    let claim =
+        cluster.caulk.write("claim.yaml", CLAIM.replace("disk}", &format!("disk, {marks}}}")));
+    cluster.kubectl(&format!("create -f {}", claim.display())).succeeds();
+    let files = [&CHART[..], &[("web/templates/claim.yaml", CLAIM)]].concat();
+    cluster.build("shop:1", "APP web local://web", &files);
+    cluster.apply(&launched_by("helm: {namespace: <ns>}")).succeeds().says("is there already");
+    cluster.run("uninstall shop --yes").succeeds();
+    assert!(cluster.has("pvc/disk") && !cluster.has("configmap/web"));
+}

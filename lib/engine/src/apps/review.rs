@@ -114,7 +114,7 @@ impl<'r, 'a> Review<'r, 'a> {
         }
         self.drop_from(&release, current, &wanted)?;
         // Without kubectl nothing can be handed to helm, which refuses what is not its own.
-        if access.has_kubectl && self.take_over(&release, words, current, &wanted)? {
+        if access.has_kubectl && self.take_over(&release, words, installed, &wanted)? {
             self.verdict.program = without_undoing(words);
         }
         Ok(self.verdict)
@@ -174,32 +174,40 @@ impl<'r, 'a> Review<'r, 'a> {
         self.destroy(&replaced.iter().collect::<Vec<_>>())
     }
 
-    /// Gives the release what caulk made under another holder. Says whether it gains any object
-    /// that exists.
+    /// Gives the release what caulk made under another holder, and notes what else helm will take.
+    /// Says whether the release gains any object that exists.
     fn take_over(
         &mut self,
         release: &Placed,
         words: &[String],
-        current: &[Declared],
+        installed: Option<&Installed>,
         wanted: &[&Declared],
     ) -> Result<bool> {
-        let access = self.api.access;
-        let current: Index = current.iter().map(Declared::id).collect();
+        let (ledger, access) = (self.ledger, self.api.access);
+        let current: Index =
+            installed.iter().flat_map(|it| &it.current).map(Declared::id).collect();
+        let attempted: Index =
+            installed.iter().flat_map(|it| &it.attempted).map(Declared::id).collect();
         let takes_any = words.iter().any(|word| word == "--take-ownership");
         let found = self.api.get(wanted)?;
-        for live in found.iter().filter(|live| live.release() != Some(release.id())) {
-            let is_held = self.ledger.held.has(&live.id(), access);
-            if !is_held && self.is_free(live)? {
+        for live in &found {
+            let (id, is_marked) = (live.id(), live.release() == Some(release.id()));
+            let is_new = !(current.has(&id, access) || attempted.has(&id, access));
+            // helm takes an object that an administrator has marked as the release's.
+            let is_foreign = if is_marked {
+                !(ledger.recorded.has(&id, access) || live.is_kept() || live.is_terminating())
+            } else {
+                takes_any && !ledger.is_ours(live, access)
+            };
+            if is_new && is_foreign {
+                self.borrow(id.clone());
+            } else if !is_marked && !ledger.held.has(&id, access) && self.is_free(live)? {
                 self.verdict
                     .patches_before
                     .push((live.object.clone(), patches::adopt(live, release)));
-                self.verdict.custody_ends.in_transit.insert(live.id());
-            } else if takes_any
-                && !current.has(&live.id(), access)
-                && !self.ledger.is_ours(live, access)
-            {
-                self.borrow(live.id());
+                self.verdict.custody_begins.in_transit.insert(id.clone());
             }
+            self.verdict.custody_ends.in_transit.insert(id);
         }
         Ok(found.iter().any(|live| !current.has(&live.id(), access)))
     }
