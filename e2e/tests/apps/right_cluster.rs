@@ -120,6 +120,16 @@ fn a_record_with_no_identity_learns_it_only_where_its_objects_are() {
 }
 
 #[test]
+fn a_server_that_does_not_let_caulk_look_is_unknown() {
+    let station = launched("unanswered");
+    station.kubectl("config set-credentials one --token expired");
+    station.run("status").succeeds().prints("(context one), not confirmed");
+    station.run("plan --check").fails().says("could not look at Kubernetes at https://");
+    station.run("uninstall shop --yes").fails().says("cannot tell which cluster");
+    station.run("uninstall shop --yes --mark-done web").succeeds();
+}
+
+#[test]
 fn a_context_that_is_switched_during_a_run_stops_it() {
     let station = Workstation::start("switched", Helm::V4);
     station.want(
@@ -169,7 +179,7 @@ fn a_user_who_may_not_read_kube_system_is_held_to_the_server() {
         for words in [role, "create rolebinding all --role=all --user=tenant"] {
             station.kubectl(&format!("{words} --context {context}"));
         }
-        station.kubectl(&format!("config set users.{context}.as tenant"));
+        station.kubectl(&format!("config set users.{context}.act-as tenant"));
     }
     station.want("APP web local://a.yaml", &[("a.yaml", &config_maps(&["a"]))], "- appName: web");
     station.run("apply").succeeds();

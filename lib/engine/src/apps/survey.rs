@@ -41,6 +41,8 @@ pub(super) struct Survey {
     pub(super) traces: HashMap<String, Traces>,
     /// The slots whose API server did not answer.
     pub(super) silent: HashSet<String>,
+    /// Those of them that the record knows, as people are told them.
+    unknown: BTreeSet<String>,
     has_forgotten: bool,
 }
 
@@ -99,6 +101,10 @@ impl Proposal<'_> {
 
     pub fn api_servers(&self) -> Vec<ApiServerReport> {
         self.foresight.survey.report(&self.cluster.record)
+    }
+
+    pub(crate) fn unknown_api_servers(&self) -> impl Iterator<Item = String> {
+        self.foresight.survey.unknown.iter().cloned()
     }
 
     pub(crate) fn runs_kubernetes(&self) -> bool {
@@ -160,8 +166,12 @@ impl Survey {
                 }
                 Standing::Other(_, refusal) => return Err(refusal),
                 Standing::Unknown(error) => {
-                    if is_known {
-                        observer.notice(&error.into_warning().context("cannot look at Kubernetes"));
+                    let at = slot.expected.as_ref().map(|known| format!(" at {}", known.server));
+                    let name = format!("Kubernetes{}", at.unwrap_or_default());
+                    if is_known && self.unknown.insert(name.clone()) {
+                        observer.notice(
+                            &error.into_warning().context(format_args!("cannot look at {name}")),
+                        );
                     }
                     let unseen = access.endpoint.iter().map(|it| ApiServerReport {
                         server: it.server.clone(),

@@ -125,11 +125,15 @@ impl Proposal<'_> {
         })
     }
 
-    /// The hosts that stay in the cluster and could not be looked at.
+    /// The hosts that stay in the cluster and could not be looked at, and such API servers.
     pub fn unknown_hosts(&self) -> Vec<String> {
         let lost = self.fleet.lost.iter().filter(|(_, loss)| !loss.is_stranger);
         let hosts = lost.map(|(id, _)| &self.cluster.record.hosts[id]);
-        hosts.filter(|host| !host.leaving).map(ToString::to_string).collect()
+        hosts
+            .filter(|host| !host.leaving)
+            .map(ToString::to_string)
+            .chain(self.unknown_api_servers())
+            .collect()
     }
 
     pub fn drift(&self) -> Vec<DriftReport> {
