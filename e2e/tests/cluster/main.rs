@@ -6,6 +6,7 @@ mod data_root;
 mod disks;
 mod drift;
 mod earlier_lines;
+mod first_release;
 mod look;
 mod lost_work;
 mod merge;
