@@ -113,7 +113,8 @@ fn a_restore_brings_back_a_deleted_object(cluster: &Cluster) {
     master.kubectl("create configmap precious --from-literal answer=42");
     cluster.run("backup -o etcd.db").succeeds();
     master.kubectl("delete configmap precious");
-    master.kubectl("create configmap later");
+    cluster.image("later:1", r#"CMD ["kubectl create configmap later"]"#);
+    cluster.run("run later:1").succeeds();
 
     master.sh("cd /var/lib/caulk/lease; ln -s another.operator 99; touch renewed");
     for command in ["restore etcd.db --yes", "cert --renew"] {
@@ -123,6 +124,8 @@ fn a_restore_brings_back_a_deleted_object(cluster: &Cluster) {
     cluster.run("restore etcd.db --yes").succeeds().says("taking over from");
     assert_eq!(master.kubectl("get configmap precious -o jsonpath={.data.answer}"), "42");
     master.try_kubectl("get configmap later").fails().says("NotFound");
+    cluster.run("apply").succeeds().says("run later:1").never_says("run web:1");
+    master.kubectl("get configmap later");
 }
 
 fn delete_and_reset_leave_clean_hosts(cluster: &Cluster) {

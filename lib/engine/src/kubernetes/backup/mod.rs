@@ -5,6 +5,7 @@ mod members;
 mod restore;
 mod saved;
 mod snapshot;
+mod undone;
 
 use std::io::{BufWriter, Seek};
 use std::path::Path;

@@ -175,6 +175,14 @@ impl Restore<'_> {
             let note = Diagnostic::note("kubeadm's and kube-proxy's settings go back too");
             observer.notice(&note.help("`caulk apply` brings them up to date"));
         }
+        let undone = cluster.steps_undone_by(self.saved.origin().map(|origin| origin.taken))?;
+        let names: Vec<&str> =
+            undone.iter().filter_map(|key| key.app.as_deref().or(key.image.as_deref())).collect();
+        if !names.is_empty() {
+            let note = format!("what these did in Kubernetes goes back too: {}", names.join(", "));
+            observer.notice(&Diagnostic::note(note).help("`caulk apply` runs them again"));
+        }
+        cluster.record.abandon(&undone);
         cluster.folder.save(&cluster.record, &cluster.credentials)
     }
 
