@@ -45,7 +45,6 @@ impl Operator {
             local_env: vec![("PATH".to_owned(), "/usr/bin:/bin".to_owned())],
             is_kubeconfig_chosen: false,
             is_root: false,
-            is_kubeconfig_chosen: false,
             operator: String::new(),
             machine: String::new(),
         };
