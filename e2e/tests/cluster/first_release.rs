@@ -19,9 +19,10 @@ fn unpack_operator(caulk: &Caulk, has_record: bool) {
     tar.arg("-xzf").arg(repo_file(&format!("{FILES}/operator.tar.gz")));
     Outcome::of(tar.args(["--no-same-owner", "-C"]).arg(caulk.home())).succeeds();
     // With a Clusterfile in the working folder, `apply` would not go by the record alone.
-    fs::rename(caulk.home().join("Clusterfile"), caulk.home().join("site.yaml")).unwrap();
+    fs::rename(caulk.home().join("Clusterfile"), caulk.home().join("site.yaml"))
+        .expect("a Clusterfile");
     if has_record {
-        fs::rename(caulk.home().join("caulk"), caulk.state()).unwrap();
+        fs::rename(caulk.home().join("caulk"), caulk.state()).expect("a record");
     }
 }
 
@@ -29,13 +30,13 @@ fn unpack_operator(caulk: &Caulk, has_record: bool) {
 fn reach_nodes(site: &Site, caulk: &Caulk) {
     let entry = |((_, address), host)| format!("Host {address}\n  HostName {host}\n");
     caulk.write(".ssh/config", NODES.into_iter().zip(site.iter()).map(entry).collect::<String>());
-    caulk.write(".ssh/site", fs::read(site.hosts.key()).unwrap());
+    caulk.write(".ssh/site", fs::read(site.hosts.key()).expect("the key"));
 }
 
 fn north() -> Site {
     let site = Site::start(2);
     for ((name, _), host) in NODES.into_iter().zip(site.iter()) {
-        let archive = fs::read(repo_file(&format!("{FILES}/{name}.tar.gz"))).unwrap();
+        let archive = fs::read(repo_file(&format!("{FILES}/{name}.tar.gz"))).expect("an archive");
         host.write("/tmp/node.tar.gz", archive);
         host.sh("tar -xzpf /tmp/node.tar.gz -C /");
     }
@@ -60,8 +61,9 @@ fn holds(printed: &Value, stored: &Value) -> bool {
 #[track_caller]
 fn prints_as_then(caulk: &Caulk, command: &mut Command, name: &str) {
     let printed = Outcome::of(command.args(["--cluster", "north", "-o", "json"])).succeeds();
-    let stored = fs::read(caulk.home().join(Path::new("printed").join(name))).unwrap();
-    assert!(holds(&printed.json(), &serde_json::from_slice(&stored).unwrap()), "{printed}");
+    let stored =
+        fs::read(caulk.home().join(Path::new("printed").join(name))).expect("what was printed");
+    assert!(holds(&printed.json(), &serde_json::from_slice(&stored).expect("JSON")), "{printed}");
 }
 
 #[test]
