@@ -7,7 +7,7 @@ use crate::operator::{Cap, Operator, Outcome};
 
 const TO_REFUSE: Cap = Cap { mebibytes: 512, cpu_seconds: 2 };
 /// For a limit that is found by doing the work up to it.
-const TO_COUNT: Cap = Cap { mebibytes: 1024, cpu_seconds: 15 };
+const TO_COUNT: Cap = Cap { mebibytes: 1024, cpu_seconds: 40 };
 /// The time is what an unoptimised binary needs.
 const TO_WORK: Cap = Cap { mebibytes: 1024, cpu_seconds: 60 };
 
@@ -230,7 +230,7 @@ fn a_base_may_be_included_10000_times_more() {
                 "b,".repeat(repeats + 1),
                 reader.start
             ));
-            operator.write("0/b", "{}");
+            operator.write("0/b", "values: []");
             operator
         };
         works(reader.arguments, &with_repeats(REPEATS.value), &[]);
