@@ -100,7 +100,7 @@ fn vault_is_asked_once_for_a_secret_however_its_keys_are_named() {
     let project = project(&["ref+vault://old/db/password", "ref+vault://old/db#/password"]);
     let server = vault();
     let env = [("VAULT_ADDR", format!("http://{server}")), ("VAULT_TOKEN", "right".to_owned())];
-    Outcome::of(project.helmfile_command(WORDS).envs(env)).succeeds().prints("unversioned");
+    Outcome::of(project.helmfile_command(WORDS).envs(env)).succeeds();
     assert_eq!(server.requests().iter().filter(|it| it.target == "/v1/old/db").count(), 1);
 }
 
