@@ -128,8 +128,7 @@ impl Review<'_, '_> {
         let is_anothers = live.release() != leaves.map(Placed::id);
         Ok(if ledger.borrowed.has(&id, access) {
             Some(Reprieve::Borrowed)
-        } else if ledger.held.has(&id, access)
-            || ledger.charted.has(&id, access)
+        } else if ledger.is_wanted(&id, access)
             || (is_anothers && self.stays_in_its_release(live)?)
         {
             Some(Reprieve::TakenOver)

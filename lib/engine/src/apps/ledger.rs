@@ -18,10 +18,10 @@ pub(crate) struct Ledger {
     pub(super) borrowed: Index,
     /// What the record will say that apps hold.
     pub(super) held: Index,
-    /// What the plan's charts will hold, with their hooks and their `crds`.
-    pub(super) charted: Index,
-    /// The objects of each release that was rendered.
+    /// The objects and hooks of each of the plan's releases, as it was last rendered.
     pub(super) rendered: HashMap<Created, Index>,
+    /// What the `crds` folders of their charts define.
+    definitions: Index,
 }
 
 /// A set in which a thing is found whether or not its namespace was spelt out.
@@ -53,11 +53,19 @@ impl Ledger {
     }
 
     pub(super) fn foresee(&mut self, release: &Placed, rendered: &Rendered) {
-        self.charted.extend(rendered.definitions.iter().map(Declared::id));
+        self.definitions.extend(rendered.definitions.iter().map(Declared::id));
         if let Ok(objects) = &rendered.objects {
-            self.charted.extend(objects.iter().map(Declared::id));
             self.rendered.insert(release.id(), objects.iter().map(Declared::id).collect());
         }
+    }
+
+    /// Whether a manifest or a chart will hold it once the plan has run.
+    pub(super) fn is_wanted(&self, thing: &Created, access: &Access) -> bool {
+        self.all_wanted().any(|index| index.has(thing, access))
+    }
+
+    fn all_wanted(&self) -> impl Iterator<Item = &Index> {
+        [&self.held, &self.definitions].into_iter().chain(self.rendered.values())
     }
 
     /// Whether an app will hold it under the very name by which another lets go of it.
@@ -82,7 +90,7 @@ impl Ledger {
             }
             _ => false,
         };
-        is_in(&self.held) || is_in(&self.charted)
+        self.all_wanted().any(is_in)
     }
 }
 
