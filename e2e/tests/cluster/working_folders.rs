@@ -1,6 +1,6 @@
 //! Files that commands and people put in working folders stay until the user agrees to lose them.
 
-use caulk_e2e::{Caulk, HostSpec, Outcome, Site};
+use caulk_e2e::{Caulk, HostSpec, Outcome, Site, repo_file};
 use serde_json::json;
 
 const WORK: &str = "/var/lib/caulk/images/shop/work";
@@ -109,4 +109,22 @@ fn this_machine_keeps_its_data_too() {
     caulk.run("run shop:1 -e V=1").succeeds();
     caulk.run("run shop:1 -e V=2").succeeds().prints("12");
     caulk.run("uninstall shop").fails().says("  db\n");
+}
+
+/// `kept-v1.tar.gz` is a master's `/var/lib/caulk` with no ledger, and with its address as `MASTER`.
+#[test]
+fn the_first_releases_working_folder_is_told_from_the_data_in_it() {
+    let (site, image) = (Site::start(1), "/var/lib/caulk/images/base");
+    let golden = std::fs::read(repo_file("e2e/tests/cluster/kept-v1.tar.gz")).unwrap();
+    site[0].write("/tmp/kept.tar.gz", golden);
+    site[0].sh(&site.fill(&format!(
+        "tar -xzf /tmp/kept.tar.gz -C /var/lib; sed -i 's/MASTER/<host1>/' /var/lib/caulk/kept/record.json
+         echo order >{image}/work/db"
+    )));
+    site.run("adopt --masters <host1> -i <key>").succeeds();
+    site.run("uninstall base").fails().says("did not make:\n  db\nerror");
+
+    site.run("run base:1 -e SITE=south").succeeds().never_says("set aside");
+    assert_eq!(site[0].sh(&format!("cd {image}; cat work/db; stat -c %a .")), "order\n700\n");
+    site.run("uninstall base").fails().says("did not make:\n  db\nerror");
 }

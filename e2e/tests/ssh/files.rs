@@ -39,6 +39,11 @@ fn sync(
 #[test]
 fn either_tar_keeps_names_modes_and_links() {
     let operator = every_shell();
+    // A working copy is compared by content, so these files have their true digests.
+    let file = |path: &str, mode, size: u64| {
+        let digest = Digest::of(&vec![b'x'; size as usize]);
+        entry(path, mode, FileKind::File { size, digest })
+    };
     let odd = format!("locked/-{} '\\n\n*é", "long".repeat(40));
     let first = [
         entry("absolute", 0o777, FileKind::Link { target: "/etc//passwd".into() }),

@@ -8,6 +8,8 @@ list_files() {
 
 # seal FOLDER... A seal that is there stays, and one that cannot be made is done without.
 seal() {
+    # The first release left these folders open, and a copy that would close one may never come.
+    chmod 700 "$@" 2>/dev/null || :
     for folder; do
         [ ! -s "$folder/seal" ] || continue
         cd "$folder" 2>/dev/null || continue
