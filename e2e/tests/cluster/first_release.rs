@@ -97,6 +97,18 @@ fn the_unfinished_run_is_finished_and_nothing_else_is_touched() {
 }
 
 #[test]
+fn a_node_that_is_back_before_the_upgrade_is_upgraded_again() {
+    let site = north();
+    let record = fs::read(site.caulk.state().join("clusters/north/record.json")).unwrap();
+    let runs = serde_json::from_slice::<Value>(&record).unwrap()["content"]["runs"].take();
+    // Of a snapshot from the first run, only the run that the host remembers is needed here.
+    site[1].sh(&format!("cd /var/lib/caulk/lease; mv run.* run.{}", runs[0].as_str().unwrap()));
+
+    let plan = site.run("plan --check --cluster north").exits(3);
+    plan.prints("198.51.100.12 has lost the latest").prints("bring host2 to kubernetes:small");
+}
+
+#[test]
 fn the_masters_copy_is_adopted_with_the_unfinished_run() {
     let (site, other) = (north(), Caulk::new());
     unpack_operator(&other, false);

@@ -86,10 +86,12 @@ impl Cluster<'_> {
         let is_ours = facts.identity.is_some();
         let run: Option<RunId> =
             facts.lease.run.as_ref().filter(|_| is_ours).and_then(|run| run.parse().ok());
-        // A host that has counted no request yet knows at least the last run that reached it.
-        let revision = (facts.lease.revision.filter(|_| is_ours).map(Revision))
-            .or(run.as_ref().map(|run| Revision::end_of(run.serial)));
-        let behind_at = revision.filter(|revision| *revision < self.record.hosts[&id].revision);
+        // The first release leaves the number of its run, and counts no request.
+        let revision = run.as_ref().map(|run| match facts.lease.revision {
+            Some(counted) => Revision(counted).max(Revision::start_of(run.serial)),
+            None => Revision::end_of(run.serial),
+        });
+        let behind_at = revision.filter(|revision| *revision < self.record.revision_of(id));
         if let Some(revision) = behind_at {
             let (host, serial) = (&self.record.hosts[&id], revision.serial());
             let warning = format!(

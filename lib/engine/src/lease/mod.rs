@@ -100,9 +100,10 @@ impl Fleet {
     /// From now on, each leased host that gets a request remembers the run, and counts the request.
     pub(crate) fn name_run(&mut self, record: &Record) {
         let Some(run) = record.runs.last() else { return };
-        let first = Revision::start_of(run.serial).0;
+        let (first, seen) = (Revision::start_of(run.serial).0 + 1, self.seen.clone());
         for (id, host) in self.hosts() {
-            let mark = RunMark::new(run.to_string(), record.hosts[&id].revision.0, first);
+            let found = seen.get(&id).and_then(|seen| seen.lease.revision).unwrap_or(0);
+            let mark = RunMark::new(run.to_string(), found, first);
             host.tenure().iter_mut().for_each(|tenure| tenure.run = Some(mark.clone()));
         }
     }

@@ -29,6 +29,15 @@ impl Revision {
 }
 
 impl Record {
+    /// The latest revision that the host is known to have reached. The first release counted no
+    /// requests, but each of its runs that copied an image left its number on the host.
+    pub fn revision_of(&self, host: HostId) -> Revision {
+        let own = self.steps.range(StepKey::all_of(host));
+        let copies = own.filter(|(key, _)| key.kind == StepKind::Copy);
+        let serials = copies.filter_map(|(_, state)| Some(state.success.as_ref()?.serial));
+        serials.map(Revision::start_of).fold(self.hosts[&host].revision, Revision::max)
+    }
+
     /// Forgets all that was done on a host which has been installed anew.
     pub fn forget_host(&mut self, host: HostId) {
         self.forget_after(host, Revision::default());
