@@ -46,7 +46,8 @@ fn holds(printed: &Value, golden: &Value) -> bool {
 #[test]
 fn a_stored_cluster_opens_whole_and_plans_only_what_was_left() {
     let operator = restored();
-    let commands: [&[&str]; 4] = [&["config"], &["status"], &["history"], &["plan", "--offline"]];
+    let config = ["config", "--show-passwords"];
+    let commands: [&[&str]; 4] = [&config, &["status"], &["history"], &["plan", "--offline"]];
     for command in commands {
         let printed = operator.run(&[command, &["--cluster", "edge", "-o", "json"]].concat());
         let golden = operator.read(&format!("printed/{}.json", command[0]));

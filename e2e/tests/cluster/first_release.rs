@@ -71,7 +71,7 @@ fn the_record_opens_whole_and_plans_only_the_lines_that_were_left() {
     let caulk = Caulk::new();
     unpack_operator(&caulk, true);
     for (words, name) in [
-        ("config", "config.json"),
+        ("config --show-passwords", "config.json"),
         ("history", "history.json"),
         ("status --offline", "status.json"),
         ("plan --offline", "plan.json"),

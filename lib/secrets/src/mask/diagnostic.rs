@@ -7,6 +7,9 @@ use caulk_base::{Diagnostic, Source, Span};
 
 use super::{HIDDEN, Mask, names};
 
+/// A longer line is not quoted: nobody could read it, and all of it would have to be searched.
+const LONGEST_QUOTED_LINE: usize = 16 << 10;
+
 /// A file with its lines as they may be shown.
 pub(super) struct Quoted {
     source: Arc<Source>,
@@ -23,8 +26,12 @@ impl Mask {
         diagnostic
     }
 
-    /// Hides secrets in its words, and there also the passwords of the lines that it points at.
+    /// Hides secrets in its words, and there also the passwords of the lines that it points at. The
+    /// labels that are left can be given to [`Self::excerpt`].
     pub fn hide_in_words(&self, mut diagnostic: Diagnostic) -> Diagnostic {
+        if diagnostic.labels.iter().any(|label| line_of(&label.span).len() > LONGEST_QUOTED_LINE) {
+            diagnostic = crate::without_quotes(diagnostic);
+        }
         let lines = diagnostic.labels.iter().map(|label| {
             let text = label.span.source().text();
             text[line_of(&label.span)].to_owned()
@@ -44,7 +51,7 @@ impl Mask {
         quoted.take_if(|quoted| !Arc::ptr_eq(&quoted.source, span.source()));
         let Quoted { lines, .. } = quoted.get_or_insert_with(|| Quoted {
             source: Arc::clone(span.source()),
-            lines: self.lines(text),
+            lines: self.lines(&without_long_lines(text)),
         });
         let shown = hide_after_bare_name(lines.get(span.line() - 1).map_or("", String::as_str));
         let same =
@@ -55,6 +62,12 @@ impl Mask {
         let marked = shown.floor_char_boundary(start.min(same))..end;
         (shown, marked)
     }
+}
+
+/// The start of such a line stays, since its key may make the lines below it secret.
+fn without_long_lines(text: &str) -> String {
+    let lines = text.split('\n').map(|line| &line[..line.floor_char_boundary(LONGEST_QUOTED_LINE)]);
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn line_of(span: &Span) -> Range<usize> {
