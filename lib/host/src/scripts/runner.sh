@@ -27,7 +27,7 @@ run() {
     if [ -L stopped ]; then status=143; fi
     if [ -L timed-out ]; then
         wait
-        status=timeout
+        status="timeout"
     fi
     write_status "$status" 2>/dev/null
 }
