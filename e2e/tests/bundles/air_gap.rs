@@ -56,5 +56,6 @@ fn a_signed_bundle_alone_installs_on_ssh_hosts_and_a_flipped_byte_is_refused() {
     apply("site.tar").succeeds();
     assert_eq!([master, node].map(|host| host.read("/etc/carried")), ["across the gap"; 2]);
     assert_eq!(master.read("/etc/values"), "replicas: 7\n");
-    operator.try_sh("caulk plan --check --bundle /media/site.tar").succeeds();
+    // With a stand-in for helm there is no Kubernetes to look at, so the record alone is checked.
+    operator.try_sh("caulk plan --check --offline --bundle /media/site.tar").succeeds();
 }
