@@ -98,6 +98,11 @@ impl Apply {
 }
 
 impl Wanted {
+    pub(super) fn for_preview(mut self) -> Self {
+        self.file.is_preview = true;
+        self
+    }
+
     pub(super) fn request(mut self, settings: &Settings) -> Result<Requested, Diagnostics> {
         let default = Path::new("Clusterfile");
         if self.file.file.is_none() && self.bundle.is_none() && default.is_file() {

@@ -54,7 +54,8 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(super) fn run(self, settings: &Settings) -> Outcome {
-        let Requested { name, request, bundled, .. } = self.wanted.request(settings)?;
+        let Requested { name, request, bundled, .. } =
+            self.wanted.for_preview().request(settings)?;
         let mut context = self.kubeconfig.context(settings)?;
         if let Some(images) = &bundled {
             context.store = images.preview()?;

@@ -27,3 +27,28 @@ fn a_second_operator_plans_to_nothing_and_a_later_host_gets_its_own_time() {
     site.run("adopt").succeeds();
     site.run("plan --check -f site.gotmpl").succeeds();
 }
+
+#[test]
+fn the_plan_of_a_new_cluster_is_the_same_twice_and_no_run_gets_its_values() {
+    let made = || {
+        let caulk = Caulk::new();
+        let files = [("etc/made.tmpl", "{{ now.Nanosecond }}-{{ randAlpha 20 }}")];
+        caulk.build(
+            "app:1",
+            "FROM scratch\nCOPY etc etc\nCMD [\"echo $(A); cat etc/made\"]",
+            &files,
+        );
+        let spec = "{image: [app:1], env: ['A={{ now.Nanosecond }}-{{ randAlpha 20 }}']}";
+        caulk.write("site.gotmpl", format!("{HEAD} {spec}"));
+        let plan = || caulk.run("plan -f site.gotmpl").succeeds().stdout;
+        assert_eq!(plan(), plan());
+        caulk.run("apply -f site.gotmpl").succeeds().stdout
+    };
+    let (first, second) = (made(), made());
+    let random = |text: &str| text.split('-').skip(1).map(|it| it[..20].to_owned()).collect();
+    let [first, second]: [Vec<String>; 2] = [random(&first), random(&second)];
+    assert!(
+        first.len() == 2 && first.iter().all(|it| !second.contains(it)),
+        "{first:?} {second:?}"
+    );
+}

@@ -31,10 +31,7 @@ impl<'a> Cluster<'a> {
         let record = folder
             .record()?
             .map_or_else(|| random_hex(8).map(|id| Record::new(name.clone(), id)), Ok)?;
-        let mut credentials = folder.credentials()?.unwrap_or_default();
-        if credentials.template_seed.is_empty() {
-            credentials.template_seed = random_hex(32)?;
-        }
+        let credentials = folder.credentials()?.unwrap_or_default();
         let (ignored_checks, conduct) = Default::default();
         Ok(Self { context, folder, record, credentials, lock: None, ignored_checks, conduct })
     }
@@ -42,7 +39,12 @@ impl<'a> Cluster<'a> {
     /// Opens a cluster to change, and keeps every other caulk on this machine from doing so.
     pub fn lock(context: &'a Context, name: &ClusterName) -> Result<Self, Diagnostic> {
         let lock = Folder::new(&context.clusters, name).lock(name)?;
-        Ok(Self { lock: Some(lock), ..Self::open(context, name)? })
+        let mut cluster = Self { lock: Some(lock), ..Self::open(context, name)? };
+        // A cluster that is only looked at gets none, so that its plan is the same each time.
+        if cluster.credentials.template_seed.is_empty() {
+            cluster.credentials.template_seed = random_hex(32)?;
+        }
+        Ok(cluster)
     }
 
     /// The clusters that have a record.

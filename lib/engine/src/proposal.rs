@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_base::Diagnostics;
 use caulk_plan::{Damage, Goal, Inputs, Plan};
-use caulk_spec::Record;
 use caulk_spec::edit::Kept;
 use caulk_spec::record::HostId;
+use caulk_spec::{Record, preview_time};
+use jiff::Timestamp;
 
 use crate::apps::Foresight;
 use crate::catalog::StoreCatalog;
@@ -64,7 +65,8 @@ impl<'a> Cluster<'a> {
         if proposal.intent.goal.adopts {
             proposal.discover(observer)?;
         }
-        proposal.cluster.record.set_template_times(jiff::Timestamp::now(), renews_times);
+        let now = if proposal.cluster.lock.is_some() { Timestamp::now() } else { preview_time() };
+        proposal.cluster.record.set_template_times(now, renews_times);
         proposal.replan()?;
         if mode == Mode::Online {
             proposal.observe(observer)?;

@@ -13,7 +13,7 @@ mod model;
 pub mod record;
 
 pub use address::{Address, is_host_name};
-pub use caulk_template::Draws;
+pub use caulk_template::{Draws, preview_time};
 pub use command::{Command, Program, Remark, quote};
 pub use concealed::{Concealed, StoredReferences, require_secret};
 pub use credentials::{Credentials, KeyPair, Secret};

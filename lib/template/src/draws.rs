@@ -42,6 +42,12 @@ impl Draws {
         Ok(Self::new(hex::encode(seed), BTreeMap::new()))
     }
 
+    /// For a plan that is only shown, and must be the same each time. `kept` are the cluster's own.
+    pub fn for_preview(kept: Option<Self>) -> Self {
+        let draws = kept.unwrap_or_else(|| Self::new(String::new(), BTreeMap::new()));
+        Self { now: preview_time(), ..draws }
+    }
+
     pub fn seed(&self) -> &str {
         &self.seed
     }
@@ -81,6 +87,13 @@ impl Draws {
     fn used(&self) -> MutexGuard<'_, Used> {
         self.used.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// What a plan shows for a time that only the run will fix: the start of this day in UTC.
+pub fn preview_time() -> Timestamp {
+    const DAY: i64 = 24 * 60 * 60;
+    let now = Timestamp::now();
+    Timestamp::from_second(now.as_second() / DAY * DAY).unwrap_or(now)
 }
 
 fn line_of(call: &Span) -> &str {

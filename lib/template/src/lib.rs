@@ -17,7 +17,7 @@ mod syntax;
 mod value;
 
 pub use context::Context;
-pub use draws::Draws;
+pub use draws::{Draws, preview_time};
 pub use error::TemplateError;
 pub use functions::{Function, Functions, Int, Rest, Tree, satisfies};
 pub use options::{Fixed, MissingKey, Options};

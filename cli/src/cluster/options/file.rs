@@ -48,6 +48,10 @@ pub(crate) struct FileOptions {
 
     #[command(flatten)]
     pub(crate) configs: ConfigFiles,
+
+    /// Whether what is loaded is only shown, and never applied.
+    #[arg(skip)]
+    pub(crate) is_preview: bool,
 }
 
 #[derive(Args)]
@@ -69,13 +73,15 @@ impl FileOptions {
         let Some(mut inputs) = self.inputs(settings, secrets, &Access::default())? else {
             return Ok(None);
         };
-        let mut draws = Arc::new(Draws::fresh()?);
+        let mut draws =
+            Arc::new(if self.is_preview { Draws::for_preview(None) } else { Draws::fresh()? });
         let mut loaded = inputs.load(&draws, Arc::new(|it| terminal::report(&it)));
         // Only the loaded file says which cluster that is.
         if let Some(first) = loaded.as_ref().ok().filter(|_| draws.was_used()) {
             let name = which.cluster.as_ref().unwrap_or(first.cluster.name());
             if let Some(kept) = Cluster::open(&context(settings)?, name)?.draws() {
-                draws = Arc::new(kept);
+                draws =
+                    Arc::new(if self.is_preview { Draws::for_preview(Some(kept)) } else { kept });
                 loaded = inputs.load(&draws, Arc::new(drop));
             }
         }
