@@ -71,6 +71,20 @@ fn a_snapshot_from_the_middle_of_a_step_resumes_at_the_line_that_it_lacks() {
 }
 
 #[test]
+fn a_host_that_is_put_back_during_a_run_fails_it() {
+    for loss in ["rm revision.*", "mv revision.* revision.1", "mv 1 0"] {
+        let site = Site::start(1);
+        site.image("app:1", r#"CMD ["./probe one", "./probe two"]"#);
+        site[0].hold("one");
+        let running = site.spawn("run app:1 <hosts>");
+        let running = running.wait_until("the first line runs", || site[0].is_holding("one"));
+        // The lease's links stand in for a disk from an earlier moment, found after a new login.
+        site[0].sh(&format!("cd /var/lib/caulk/lease; {loss}; pkill -KILL -f '^sshd: [a-z]'"));
+        running.finish().fails().says("has lost some of this run's work");
+    }
+}
+
+#[test]
 fn what_a_snapshot_brings_back_is_removed_again_after_a_yes() {
     let site = Site::start(1);
     site.image("shop:1", "APP web local://probe\nAPPCMDS web [\"true\"]\nLAUNCH [\"web\"]");

@@ -105,7 +105,7 @@ impl Host {
         let guard = self.tenure.as_ref().map(Tenure::guard).unwrap_or_default();
         let epilogue = self.tenure.as_ref().map(Tenure::epilogue).unwrap_or_default();
         let reply = request(Terms { guard: &guard, epilogue: &epilogue, stop: self.stop.as_ref() });
-        if reply.as_ref().is_ok_and(Reply::is_success) {
+        if reply.as_ref().is_ok_and(Reply::is_complete) {
             self.tenure.iter_mut().for_each(Tenure::confirm_request);
         }
         reply.map_err(|error| self.go_on().err().unwrap_or(error))

@@ -24,9 +24,9 @@ hold_lease() {
     true 2>/dev/null >"$1/renewed" || :
     [ $# -gt 3 ] || return 0
     for link in "$1"/revision.*; do
-        if [ ! -L "$link" ]; then
-            ln -s . "$1/revision.$5" 2>/dev/null || :
-        elif [ "${link##*.}" -lt "$5" ]; then
+        if [ ! -L "$link" ] && [ "$5" = 0 ]; then
+            ln -s . "$1/revision.0" 2>/dev/null || :
+        elif [ ! -L "$link" ] || [ "${link##*.}" -lt "$5" ]; then
             fail_as_put_back
         fi
     done

@@ -26,6 +26,8 @@ pub(crate) const REQUEST_LOOP: &str =
 const COMPLAINT_BYTES: usize = 2048;
 /// The status with which the scripts say that another has the lease.
 const FENCED: &str = "77";
+/// The status of a script that has succeeded, and whose epilogue has not.
+const NO_EPILOGUE: &str = "ok";
 const READ_BYTES: usize = 64 * 1024;
 
 pub(crate) type Sink<'a> = dyn FnMut(Stream, &[u8]) + 'a;
@@ -35,7 +37,7 @@ pub(crate) type Sink<'a> = dyn FnMut(Stream, &[u8]) + 'a;
 pub(crate) struct Terms<'a> {
     /// Runs first, and ends the request if the lease is lost.
     pub(crate) guard: &'a str,
-    /// Runs once the script has succeeded, however it ended.
+    /// Runs once the script has succeeded, however it ended. It may fail without failing the request.
     pub(crate) epilogue: &'a str,
     pub(crate) stop: Option<&'a Stop>,
 }
@@ -48,12 +50,13 @@ pub(crate) struct Reply {
 }
 
 impl Reply {
-    pub(crate) fn is_success(&self) -> bool {
+    /// Whether both the script and its epilogue have succeeded.
+    pub(crate) fn is_complete(&self) -> bool {
         self.status == "0"
     }
 
     pub(crate) fn into_answer(self) -> Result<String> {
-        if self.is_success() {
+        if self.is_complete() || self.status == NO_EPILOGUE {
             return Ok(self.answer);
         }
         Err(match self.complaint.trim() {
@@ -161,7 +164,8 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
         let epilogue = self.terms.epilogue;
         let request = format!(
             "{{ answer=$(exec 3>&1 >&4 4>&- {input}\n{text}\n); }} 4>&1\n\
-             ended=$?; [ $ended != 0 ] || {{ :\n{epilogue}\n}} </dev/null >/dev/null 2>&1\n\
+             ended=$?; [ $ended != 0 ] || {{ :\n{epilogue}\n}} </dev/null >/dev/null 2>&1 ||\n\
+             ended={NO_EPILOGUE}\n\
              echo \"{mark}$ended $answer\"; echo '{mark}' >&2; {then}"
         );
         self.write_all(script::one_line(&request).as_bytes())
