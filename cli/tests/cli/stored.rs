@@ -70,7 +70,7 @@ fn a_later_or_damaged_record_is_refused_and_left_as_it_is() {
     let operator = restored();
     let record = operator.read(RECORD);
     for (text, words) in [
-        (record.replacen("\"version\": 1", "\"version\": 2", 1), "format version 2"),
+        (record.replacen("\"version\": 1", "\"version\": 99", 1), "format version 99"),
         (record[..200].to_owned(), "damaged"),
     ] {
         operator.write(RECORD, &text);

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{PRIVATE_FILE, failure, unless_absent};
 
-pub(super) const VERSION: u32 = 1;
+/// Version 2 only adds to version 1, but a caulk that passed over the additions could delete what it
+/// did not make.
+pub(super) const VERSION: u32 = 2;
 
 #[derive(Clone, Copy)]
 pub(super) enum Syntax {
@@ -73,7 +75,7 @@ pub(super) fn concealing(
 
 impl Header {
     pub(super) fn check(&self, path: &Path) -> Result<(), Diagnostic> {
-        if self.version == VERSION {
+        if (1..=VERSION).contains(&self.version) {
             return Ok(());
         }
         let message = format!(
