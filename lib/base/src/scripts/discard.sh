@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2030,SC2031 # discard_unmounted runs in the subshell that sets $points.
 # Removal that stops at mount points. `rm --one-file-system` would not do: BusyBox lacks it, and it
 # crosses a bind mount of the same file system.
 
