@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use caulk_e2e::{Host, HostSpec, Site};
+use caulk_e2e::{HostSpec, Site};
 
 use crate::fault::Fault;
 use crate::operator_disk::OperatorDisk;
@@ -53,7 +53,9 @@ fn a_rerun_converges_after_any_fault() {
             let command = story.command(act);
 
             // A host at rest has written all that earlier commands did.
-            site.iter().for_each(Host::flush_disk);
+            if fault.loses_work() {
+                site[host].flush_disk();
+            }
             let mut running = site.spawn(&command);
             let earlier = moment.mul_f64(random.f64());
             thread::sleep(earlier);
@@ -82,6 +84,10 @@ fn a_rerun_converges_after_any_fault() {
             }
             let cut_off: Vec<_> = cut_off.into_iter().map(|line| (host, line)).collect();
             verdict::check(&story, act, &cut_off, &case);
+            println!(
+                "{} struck; the last round was {fault:?} in {act:?}",
+                struck.values().sum::<u64>()
+            );
         }
     }
     println!("{struck:?}");
