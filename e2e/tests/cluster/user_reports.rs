@@ -119,7 +119,7 @@ fn a_retried_add_resumes_at_the_step_that_failed() {
 #[test]
 fn leftovers_do_not_break_a_retry() {
     let site = Site::start(1);
-    site.image("app:1", r#"CMD ["mkdir scratch && ./probe $(V) && rm probe"]"#);
+    site.image("app:1", r#"CMD ["mkdir -p scratch && ./probe $(V) && rm probe"]"#);
     site[0].fail("wrong");
 
     site.run("run app:1 -e V=wrong <hosts>").fails();

@@ -74,16 +74,19 @@ impl Host {
         script.call("enter_image", [folder]).call("receive_rendered", [""; 0]);
         remove_outdated(&mut script, &refresh);
         // The ledger is written between the two, so that it names all that an interruption can leave.
-        let is_whole = checkout.parts.iter().any(RelPath::is_root) || work.ledger.placed.is_empty();
-        let ledger = if is_whole {
-            script.call("replace_ledger", [""; 0]);
-            whole_ledger(work.ledger.placed, &refresh.entries)
-        } else {
-            // Each app's launch sends only its own lines. The last line may have been cut short.
-            script.call("extend_ledger", [""; 0]);
-            let lines = refresh.entries.iter().map(|(path, held)| manifest::line(path, held));
-            iter::once("\n".to_owned()).chain(lines).collect()
-        };
+        let placed = &work.ledger.placed;
+        let is_whole = checkout.parts.iter().any(RelPath::is_root);
+        let changes_much = refresh.entries.len() > placed.len() / 4;
+        let ledger =
+            if placed.is_empty() || (is_whole && (changes_much || !work.ledger.is_complete())) {
+                script.call("replace_ledger", [""; 0]);
+                whole_ledger(work.ledger.placed, &refresh.entries)
+            } else {
+                // A launch or a small change sends only its own lines. The last one may have been cut short.
+                script.call("extend_ledger", [""; 0]);
+                let lines = refresh.entries.iter().map(|(path, held)| manifest::line(path, held));
+                iter::once("\n".to_owned()).chain(lines).collect()
+            };
         place_missing(&mut script, &refresh);
         script.call("finish", [""; 0]);
 

@@ -33,6 +33,14 @@ impl Ledger {
         self.placed.keys().chain(self.recorded.keys())
     }
 
+    /// Whether the host's own file names all that the record says was rendered.
+    pub(super) fn is_complete(&self) -> bool {
+        self.recorded.iter().filter(|(path, _)| !path.is_root()).all(|(path, versions)| {
+            let placed = self.placed.get(path);
+            placed.is_some_and(|placed| versions.iter().any(|held| held.has_content_of(placed)))
+        })
+    }
+
     /// All that caulk may have left at the path.
     pub(super) fn versions(&self, path: &RelPath) -> impl Iterator<Item = &Held> {
         self.placed.get(path).into_iter().chain(self.recorded.get(path).into_iter().flatten())
