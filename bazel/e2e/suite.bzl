@@ -26,6 +26,12 @@ _SETUP_OPTIONS = {
 # These take too long for every run.
 _MANUAL = ["kubernetes", "kubernetes_one_node"]
 
+# With another suite beside them on two cores, these come close to the usual limit of 15 minutes.
+_SLOW = ["apps", "cluster"]
+
+# Vagrant runs one test at a time. These modules are slow, and are about the API server and not the host.
+_NOT_ON_VAGRANT = {"apps": ["data::", "moves::", "right_cluster::"]}
+
 def docker_test(name, command = [], data = [], tags = [], timeout = "long", **kwargs):
     """Runs e2e/setup and then `command`, with this machine's programs."""
     command_test(
@@ -43,15 +49,18 @@ def docker_test(name, command = [], data = [], tags = [], timeout = "long", **kw
 def e2e_suite(name, folder, binary, data):
     """Declares NAME on containers, and the manual NAME.vagrant-docker and NAME.vagrant-libvirt."""
     is_manual = name in _MANUAL
-    for hosts, suffix, tags, timeout in [
-        ("containers", "", ["exclusive", "manual"] if is_manual else [], "eternal" if is_manual else "long"),
+    timeout = "eternal" if is_manual or name in _SLOW else "long"
+    skips = ["--skip=" + module for module in _NOT_ON_VAGRANT.get(name, [])]
+    for hosts, suffix, tags, limit in [
+        ("containers", "", ["exclusive", "manual"] if is_manual else [], timeout),
         # Suites take turns on the Vagrant machines, and waiting must not count against a timeout.
-        ("vagrant-docker", ".vagrant-docker", ["exclusive", "manual"], "long"),
+        ("vagrant-docker", ".vagrant-docker", ["exclusive", "manual"], timeout),
         ("vagrant-libvirt", ".vagrant-libvirt", ["exclusive", "manual"], "eternal"),
     ]:
         docker_test(
             name = name + suffix,
-            command = ["bazel/rust/test.sh", folder, "$(rootpath %s)" % binary],
+            command = ["bazel/rust/test.sh", folder, "$(rootpath %s)" % binary] +
+                      ([] if hosts == "containers" else skips),
             data = data + [binary, "//bazel/rust:test.sh", "//cli:caulk"],
             env = {
                 "CAULK_BIN": "../cli/caulk",
@@ -59,5 +68,5 @@ def e2e_suite(name, folder, binary, data):
                 "CAULK_E2E_SETUP": _SETUP_OPTIONS.get(name, ""),
             },
             tags = tags,
-            timeout = timeout,
+            timeout = limit,
         )
