@@ -21,8 +21,10 @@ pub(crate) fn setup() -> String {
 }
 
 /// The journal is written every second, so that a short test finds it ahead of the files' data.
+/// Hosts that start together may pick the same free loop device, so the loser tries again.
 fn mount() -> String {
-    format!("busybox mount -o loop,commit=1 {IMAGE} {FOLDER}")
+    let mount = format!("busybox mount -o loop,commit=1 {IMAGE} {FOLDER}");
+    format!("tries=0; until {mount}; do [ $((tries += 1)) -lt 20 ]; sleep 0.2; done")
 }
 
 fn new_boot_id() -> &'static str {
