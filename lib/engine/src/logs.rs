@@ -77,8 +77,7 @@ impl Cluster<'_> {
 
     /// An app is deleted with the env that it was launched with, which the Spec may no longer have.
     fn knows_own_env(&self, key: &StepKey) -> bool {
-        let app = key.image.as_ref().zip(key.app.as_ref());
-        let app = app.and_then(|(image, app)| self.record.installed(image, app));
+        let app = self.record.installed_for(key);
         key.kind != StepKind::Delete
             || app.is_some_and(|app| app.env.assignments().all(|it| require_secret(&it).is_ok()))
     }

@@ -175,7 +175,7 @@ impl Proposal<'_> {
     fn worth_a_look(&self) -> BTreeSet<HostId> {
         let goal = &self.intent.goal;
         let mended = goal.hosts.iter().copied().filter(|_| goal.installs);
-        let busy = self.before.attempts().filter(|it| it.job.is_some()).map(|it| it.host);
+        let busy = self.before.hosts_with_jobs();
         let hosts = self.cluster.keepers().into_iter().chain(mended).chain(busy);
         hosts.filter(|id| self.cluster.record.has_joined(*id)).collect()
     }

@@ -89,8 +89,7 @@ impl Proposal<'_> {
         }
         for (task, fault) in unseen {
             losses.extend(task.remaining_lines().iter().flat_map(|line| by_record(line, &ledger)));
-            let named = task.key.image.as_ref().zip(task.key.app.as_ref());
-            let installed = named.and_then(|(image, app)| record.installed(image, app));
+            let installed = record.installed_for(&task.key);
             if let Some(app) = installed.filter(|app| !app.created.is_empty()) {
                 observer.notice(&unforeseen(&app.name, fault.map(Into::into)));
             }

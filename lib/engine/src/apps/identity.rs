@@ -57,9 +57,7 @@ impl Slot {
         runs_kubernetes: bool,
     ) -> Option<Self> {
         let (name, usual) = (ApiServer::key_of(step), record.api_servers.get(ApiServer::USUAL));
-        let installed = step.image.as_ref().zip(step.app.as_ref());
-        let did_choose = installed.and_then(|(image, app)| record.installed(image, app));
-        let did_choose = did_choose.map(|app| chooses(&app.env));
+        let did_choose = record.installed_for(step).map(|app| chooses(&app.env));
         let own = record.api_servers.get(&name);
         if own.is_some() || chooses(env) || did_choose == Some(true) {
             let expected = own.or(usual.filter(|_| did_choose == Some(false)));
@@ -87,8 +85,7 @@ impl Slot {
     pub(super) fn traces(&self, record: &Record, spec: &Spec) -> Traces {
         let mut traces = Traces::default();
         for key in self.members(record) {
-            let named = key.image.as_ref().zip(key.app.as_ref());
-            let Some(app) = named.and_then(|(image, app)| record.installed(image, app)) else {
+            let Some(app) = record.installed_for(&key) else {
                 continue;
             };
             let mut launches = spec.app(&app.name).into_iter().flat_map(|app| &app.launch.kube);

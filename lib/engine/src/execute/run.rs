@@ -91,8 +91,7 @@ impl Proposal<'_> {
         let mut hosts = &needed | &self.fleet.still_leased();
         hosts.extend(self.cluster.keepers().into_iter().filter(|id| record.has_joined(*id)));
         // A line may still run where its step is not taken up again.
-        let with_jobs = self.before.attempts().filter(|attempt| attempt.job.is_some());
-        hosts.extend(with_jobs.map(|attempt| attempt.host));
+        hosts.extend(self.before.hosts_with_jobs());
         hosts.retain(|id| self.fleet.host(*id).is_some());
         self.fleet.take_leases(&self.cluster, &hosts, stop)?;
         let resumed = self.plan.tasks().map(|task| &task.attempt);

@@ -17,8 +17,9 @@ impl Cluster<'_> {
     fn record_at(&self, host: HostId, revision: Revision) -> Result<Record, Diagnostic> {
         let mut past = self.record.before_any_run();
         let mut image_name = None;
+        let references = self.credentials.references();
         for serial in 1..=revision.serial() {
-            for entry in self.folder.run_revealed(serial, &self.credentials.references())? {
+            for entry in self.folder.run_revealed(serial, &references)? {
                 if past.revision_after(&entry.event, host).is_some_and(|after| after > revision) {
                     return Ok(past);
                 }

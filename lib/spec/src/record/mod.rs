@@ -197,6 +197,16 @@ impl Record {
         self.apps.iter().find(|installed| installed.is(image, app))
     }
 
+    /// The installed app that a step launches or deletes.
+    pub fn installed_for(&self, key: &StepKey) -> Option<&InstalledApp> {
+        self.installed(key.image.as_ref()?, key.app.as_ref()?)
+    }
+
+    /// The hosts on which a line was started and not seen to end.
+    pub fn hosts_with_jobs(&self) -> impl Iterator<Item = HostId> {
+        self.attempts().filter(|attempt| attempt.job.is_some()).map(|attempt| attempt.host)
+    }
+
     /// The images that the store must keep.
     pub fn digests(&self) -> impl Iterator<Item = &Digest> {
         self.images
