@@ -1,4 +1,4 @@
-//! Reads and patches objects with the kubectl or helm of a host, as a launch's lines reach them.
+//! Reads and patches objects with a host's kubectl or helm, in the env that a launch runs in.
 
 use std::collections::BTreeMap;
 
@@ -14,13 +14,14 @@ use super::manifest::Declared;
 use super::object::{CLAIM, Live, NAMESPACE, resource};
 use super::{Fault, Result};
 
-/// Keeps one command line well inside the system's limit.
+/// This many objects keep one command line well inside the system's limit.
 const OBJECTS_AT_ONCE: usize = 200;
 
-/// What kubectl and helm say of a kind that the server does not know.
+/// kubectl and helm print one of these when the API server does not know a kind.
 const NO_SUCH_KIND: [&str; 2] = ["doesn't have a resource type", "unable to get apiresource"];
 
-/// kubectl leaves the credentials out. Only a host that lacks it sends the files themselves.
+/// Prints the kubeconfig. kubectl leaves the credentials out, so the files themselves are sent only
+/// by a host that has no kubectl.
 const PRINT_KUBECONFIG: &str = r#"
 if command -v kubectl >/dev/null; then exec kubectl config view --output json; fi
 set -f; IFS=:
@@ -43,14 +44,14 @@ const LOOKUP_CHART: [(&str, &str); 2] = [
     ),
 ];
 
-/// What a host has for reaching Kubernetes, under one env.
+/// The tools and the API server with which a host reaches Kubernetes under one env.
 #[derive(Clone)]
 pub(crate) struct Access {
     env: Vec<(String, String)>,
-    /// The error says why the kubeconfig leads nowhere.
+    /// The API server that the kubeconfig selects, or the reason why it selects none.
     pub(super) endpoint: std::result::Result<Endpoint, String>,
     pub(super) has_kubectl: bool,
-    /// Its major and minor version. It is only looked for where it will be run.
+    /// helm's major and minor version. It is only looked up where helm will be run.
     pub(super) helm: Option<(u32, u32)>,
     /// A context that helm is given, and kubectl must therefore be given too.
     helm_context: Option<String>,
@@ -96,7 +97,8 @@ impl Access {
         let version = if for_helm { "helm version --short" } else { HELM_UNLESS_KUBECTL };
         let scripts = [PRINT_KUBECONFIG, "command -v kubectl", version];
         let programs = scripts.map(|script| Program::Shell(script.to_owned()));
-        // `status` looks even where this machine lacks a secret, unless that one chooses the cluster.
+        // `status` must work when this machine lacks a secret, unless that secret selects the
+        // cluster.
         let mut exported = env.exported();
         let chooses = |key: &str| key == "KUBECONFIG" || key.starts_with("HELM_");
         exported
@@ -157,12 +159,12 @@ impl Api<'_> {
         Ok(self.host.query(place, &self.access.env, &programs)?)
     }
 
-    /// Those of the objects that exist.
+    /// Fetches those of the objects that exist.
     pub(super) fn get(&mut self, wanted: &[&Declared]) -> Result<Vec<Live>> {
         if !self.access.has_kubectl && wanted.iter().all(|it| !it.api_version.is_empty()) {
             return self.look_up(wanted);
         }
-        // One unknown kind fails a whole kubectl, which is then asked for each kind by itself.
+        // One unknown kind fails a whole `kubectl get`, so a failed batch is retried kind by kind.
         let together = batches(wanted, |it| it.object.namespace.clone());
         let (mut found, failed) = self.get_batches(&together)?;
         let apart = batches(&failed, |it| Object { name: String::new(), ..it.object.clone() });
@@ -170,7 +172,7 @@ impl Api<'_> {
         Ok(found)
     }
 
-    /// Also gives back the objects of the batches that hold an unknown kind.
+    /// Returns the objects found, and the objects of each batch that failed on an unknown kind.
     fn get_batches<'d>(
         &mut self,
         batches: &[Vec<&'d Declared>],
@@ -183,7 +185,8 @@ impl Api<'_> {
             words
         };
         let answers = self.run(Place::Folder("/"), batches.iter().map(command).collect())?;
-        let (mut found, mut failed) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut failed = Vec::new();
         for (batch, answer) in batches.iter().zip(answers) {
             if lacks_kind(&answer) {
                 failed.extend(batch);
@@ -194,7 +197,8 @@ impl Api<'_> {
         Ok((found, failed))
     }
 
-    /// An empty name stands for all the objects of a kind in a namespace.
+    /// Fetches objects with helm's `lookup`. An empty name stands for all the objects of a kind in
+    /// a namespace.
     fn look_up(&mut self, wanted: &[&Declared]) -> Result<Vec<Live>> {
         if wanted.is_empty() {
             return Ok(Vec::new());
@@ -225,7 +229,7 @@ impl Api<'_> {
         Ok(found)
     }
 
-    /// The UID of `kube-system`, or `None` if this user, or this host's tools, cannot read it.
+    /// The UID of `kube-system`, or `None` if this user or this host's tools cannot read it.
     pub(super) fn cluster_uid(&mut self) -> Result<Option<String>> {
         let found = if self.access.has_kubectl {
             self.get_as_told(&["namespace", "kube-system"], None)
@@ -252,7 +256,7 @@ impl Api<'_> {
         objects_in(&output("kubectl get", answer)?)
     }
 
-    /// Merges each patch into its object, and passes over one that has gone.
+    /// Applies each merge patch to its object. An object that no longer exists is skipped.
     pub(crate) fn patch(&mut self, patches: &[(Object, Value)]) -> Result<()> {
         if let Some((object, _)) = patches.first().filter(|_| !self.access.has_kubectl) {
             let message = format!("{} must be kept from helm or handed to it", resource(object));
@@ -260,9 +264,11 @@ impl Api<'_> {
                 .help("install kubectl beside helm, and give the same command again")
                 .into());
         }
-        let (mut files, mut commands) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut commands = Vec::new();
         for (number, (object, patch)) in patches.iter().enumerate() {
-            let (path, resource) = (format!("./{number}.json"), resource(object));
+            let path = format!("./{number}.json");
+            let resource = resource(object);
             files.push(scratch_file(&path, &patch.to_string()));
             let words = [
                 "patch",
@@ -322,7 +328,9 @@ fn batches<'d, K: Ord>(
 }
 
 fn core(kind: &str, namespace: Option<&String>, name: &str) -> Declared {
-    let (kind, name, namespace) = (kind.to_owned(), name.to_owned(), namespace.cloned());
+    let kind = kind.to_owned();
+    let name = name.to_owned();
+    let namespace = namespace.cloned();
     let object = Object { group: String::new(), kind, namespace, name };
     Declared { api_version: "v1".to_owned(), ..Declared::from(&object) }
 }

@@ -1,4 +1,4 @@
-//! What becomes of the objects that leave an app or a release: each is spared, or else destroyed.
+//! Decides, for each object that leaves an app or a release, whether it stays or is deleted.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -24,22 +24,24 @@ enum Reprieve {
 
 impl Review<'_, '_> {
     pub(super) fn delete(&mut self, objects: &[Object]) -> Result<()> {
-        let (found, mut doomed) = (self.find(objects)?, Vec::new());
+        let found = self.find(objects)?;
+        let mut to_delete = Vec::new();
         for live in &found {
             match self.reprieve(live, None)? {
                 Some(reprieve) => self.spare(live, reprieve, None),
-                None => doomed.push(live),
+                None => to_delete.push(live),
             }
         }
-        if doomed.len() < found.len() {
-            let objects: Vec<&Object> = doomed.iter().map(|live| &live.object).collect();
+        if to_delete.len() < found.len() {
+            let objects: Vec<&Object> = to_delete.iter().map(|live| &live.object).collect();
             self.verdict.program = Some(Effect::deletion_of(&objects));
         }
-        self.destroy(&doomed)
+        self.destroy(&to_delete)
     }
 
     pub(super) fn uninstall(&mut self, release: &Release) -> Result<()> {
-        let (ledger, access) = (self.ledger, self.api.access);
+        let ledger = self.ledger;
+        let access = self.api.access;
         let release = access.place(release);
         let id = release.id();
         let reprieve = if ledger.held.has(&id, access) {
@@ -66,7 +68,8 @@ impl Review<'_, '_> {
         Ok(())
     }
 
-    /// An upgrade deletes what the release has, and the chart no longer renders.
+    /// Reviews the objects that an upgrade would delete: those that the release has and the chart
+    /// no longer renders.
     pub(super) fn drop_from(
         &mut self,
         release: &Placed,
@@ -82,31 +85,35 @@ impl Review<'_, '_> {
     }
 
     fn find_once(&mut self, objects: &[&Declared]) -> Result<Vec<Live>> {
-        let (mut found, mut seen) = (self.api.get(objects)?, HashSet::new());
+        let mut found = self.api.get(objects)?;
+        let mut seen = HashSet::new();
         found.retain(|live| seen.insert(live.id()));
         Ok(found)
     }
 
-    /// Says whether any object stays that the release's own manifest does not keep.
+    /// Decides which of the objects that leave a release stay. Returns whether any stays that has
+    /// no `keep` policy in the release's own manifest.
     fn let_go(&mut self, release: &Placed, declared: &[&Declared], found: &[Live]) -> Result<bool> {
         let access = self.api.access;
         let with_policy = |is_kept: bool| -> Index {
             declared.iter().filter(|it| it.is_kept == is_kept).map(|it| it.id()).collect()
         };
-        let (kept, unkept) = (with_policy(true), with_policy(false));
-        let (mut doomed, mut spares_more) = (Vec::new(), false);
+        let with_keep_policy = with_policy(true);
+        let without_keep_policy = with_policy(false);
+        let mut to_delete = Vec::new();
+        let mut spares_more = false;
         for live in found {
-            let by_chart = kept.has(&live.id(), access).then_some(Reprieve::Kept);
+            let by_chart = with_keep_policy.has(&live.id(), access).then_some(Reprieve::Kept);
             let patch = |patch| (live.object.clone(), patch);
             let Some(reprieve) = self.reprieve(live, Some(release))?.or(by_chart) else {
                 self.verdict
                     .patches_before
                     .extend(live.is_shielded().then(|| patch(patches::lift_shield())));
-                doomed.push(live);
+                to_delete.push(live);
                 continue;
             };
-            spares_more |= unkept.has(&live.id(), access);
-            // An upgrade heeds only this spelling, and only on the live object.
+            spares_more |= without_keep_policy.has(&live.id(), access);
+            // `helm upgrade` honours only this exact spelling, and only on the live object.
             let is_open = live.annotation(RESOURCE_POLICY) != Some("keep");
             self.verdict.patches_before.extend(is_open.then(|| patch(patches::shield())));
             if live.is_shielded() || (is_open && reprieve != Reprieve::Kept) {
@@ -118,13 +125,16 @@ impl Review<'_, '_> {
             }
             self.spare(live, reprieve, Some(release));
         }
-        self.destroy(&doomed)?;
+        self.destroy(&to_delete)?;
         Ok(spares_more)
     }
 
-    /// `leaves` is the release that lets go of it, if one does.
+    /// The reason not to delete an object, if there is one. `leaves` is the release that it is
+    /// leaving.
     fn reprieve(&mut self, live: &Live, leaves: Option<&Placed>) -> Result<Option<Reprieve>> {
-        let (ledger, access, id) = (self.ledger, self.api.access, live.id());
+        let ledger = self.ledger;
+        let access = self.api.access;
+        let id = live.id();
         let is_anothers = live.release() != leaves.map(Placed::id);
         Ok(if ledger.borrowed.has(&id, access) {
             Some(Reprieve::Borrowed)
@@ -140,7 +150,9 @@ impl Review<'_, '_> {
     }
 
     fn spare(&mut self, live: &Live, reprieve: Reprieve, leaves: Option<&Placed>) {
-        let (ledger, access, id) = (self.ledger, self.api.access, live.id());
+        let ledger = self.ledger;
+        let access = self.api.access;
+        let id = live.id();
         self.verdict.remarks.push(reprieve.remark(&id));
         let is_with_successor = live.release().is_some_and(|it| Some(it) != leaves.map(Placed::id))
             || (ledger.held.has(&id, access) && ledger.recorded.has(&id, access));
@@ -149,14 +161,16 @@ impl Review<'_, '_> {
         }
     }
 
-    /// Names the data among these objects, and the claims that would be collected with them.
-    pub(super) fn destroy(&mut self, doomed: &[&Live]) -> Result<()> {
-        let doomed: Vec<&Live> = doomed.iter().copied().filter(|it| !it.is_terminating()).collect();
-        let data = doomed.iter().filter_map(|live| Some(loss(live.data_kind()?, &live.id())));
+    /// Reports as losses the objects that hold data, and the volume claims that the garbage
+    /// collector would delete with their owners.
+    pub(super) fn destroy(&mut self, to_delete: &[&Live]) -> Result<()> {
+        let to_delete: Vec<&Live> =
+            to_delete.iter().copied().filter(|it| !it.is_terminating()).collect();
+        let data = to_delete.iter().filter_map(|live| Some(loss(live.data_kind()?, &live.id())));
         self.verdict.losses.extend(data);
-        let uids: HashSet<&str> = doomed.iter().filter_map(|live| live.uid()).collect();
+        let uids: HashSet<&str> = to_delete.iter().filter_map(|live| live.uid()).collect();
         let namespaces: BTreeSet<&String> =
-            doomed.iter().filter_map(|live| live.object.namespace.as_ref()).collect();
+            to_delete.iter().filter_map(|live| live.object.namespace.as_ref()).collect();
         for namespace in namespaces {
             for claim in self.api.claims(namespace)? {
                 if claim.owners().any(|owner| uids.contains(owner)) {

@@ -1,4 +1,4 @@
-//! Names in the plan the data that its launches and deletions would destroy.
+//! Predicts which data a plan's launches and deletions would destroy, and lists it in the plan.
 
 use std::collections::HashSet;
 use std::io::Read;
@@ -21,7 +21,7 @@ use super::survey::Survey;
 use crate::catalog::StoreCatalog;
 use crate::{Mode, Observer, Proposal};
 
-/// What a proposal has found out about Kubernetes, for the executor to go on from.
+/// What planning has found out about Kubernetes, which the executor starts from.
 #[derive(Default)]
 pub(crate) struct Foresight {
     pub(crate) ledger: Ledger,
@@ -32,7 +32,8 @@ pub(crate) struct Foresight {
 struct Rehearsal<'a> {
     task: &'a Task,
     access: Access,
-    /// Each comes with the number of its line. Finished ones count too, for what they hold.
+    /// Each `helm upgrade`, with its line number and its installed release. Finished lines are
+    /// included, because their releases hold objects too.
     upgrades: Vec<(usize, &'a Upgrade, Option<Installed>)>,
     rendered: Vec<Rendered>,
 }
@@ -44,17 +45,20 @@ impl Foresight {
 }
 
 impl Proposal<'_> {
-    /// Where the cluster cannot be looked at, the record says what would go.
+    /// Adds the data that would be destroyed to the plan's removals. Where the cluster cannot be
+    /// queried, the prediction comes from the record.
     pub(crate) fn foresee_losses(&mut self, mode: Mode, observer: &dyn Observer) {
         let runs_kubernetes = self.runs_kubernetes();
         let Self { cluster, plan, fleet, catalog, foresight, .. } = self;
-        let (record, limits) = (&cluster.record, &cluster.context.limits);
+        let record = &cluster.record;
+        let limits = &cluster.context.limits;
         let mut ledger = Ledger::new(record, &plan.holds);
         let is_risky = |task: &&Task| {
             let mut lines = task.remaining_lines().iter();
             lines.any(|line| line.effect.uses_helm() || removes(line))
         };
-        let (mut rehearsals, mut unseen) = (Vec::new(), Vec::new());
+        let mut rehearsals = Vec::new();
+        let mut unseen = Vec::new();
         for task in plan.tasks().filter(is_risky) {
             let slot = Slot::of(record, &task.key, &task.env, runs_kubernetes);
             let is_silent = slot.is_some_and(|slot| foresight.survey.silent.contains(&slot.name));
@@ -69,12 +73,14 @@ impl Proposal<'_> {
                 None => unseen.push((task, None)),
             }
         }
-        // Every chart is rendered before any line is judged, since it may take over what that drops.
+        // Every chart is rendered before any line is reviewed, because one chart may take over an
+        // object that another line drops.
         let mut losses = Vec::new();
         if rehearsals.iter().any(Rehearsal::may_destroy) {
             for is_judging in [false, true] {
                 rehearsals.retain_mut(|rehearsal| {
-                    let (task, access) = (rehearsal.task, rehearsal.access.clone());
+                    let task = rehearsal.task;
+                    let access = rehearsal.access.clone();
                     let Some(host) = fleet.host(task.host()) else { return false };
                     let api = &mut Api { host, access: &access, limits };
                     let platform = record.hosts[&task.host()].platform.as_ref();
@@ -137,7 +143,8 @@ impl<'a> Rehearsal<'a> {
         Ok(())
     }
 
-    /// It goes on after a line that it cannot judge, and then fails.
+    /// Collects the losses of the remaining lines. If one cannot be reviewed, the others still are,
+    /// and then the first error is returned.
     fn judge(&self, api: &mut Api<'_>, ledger: &Ledger, losses: &mut Vec<Removal>) -> Result<()> {
         let mut verdicts = Vec::new();
         for ((number, upgrade, installed), rendered) in self.upgrades.iter().zip(&self.rendered) {
@@ -191,7 +198,7 @@ fn unforeseen(app: &str, cause: Option<Diagnostic>) -> Diagnostic {
     warning.help("caulk looks again before each line, and without a yes destroys no data")
 }
 
-/// The app's folder as its launch will find it.
+/// The files of the app's folder, as its launch will find them.
 fn files_of(
     placement: &Placement,
     catalog: &StoreCatalog,

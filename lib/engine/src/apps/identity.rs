@@ -12,29 +12,30 @@ use super::object::{DEFINITION, NAMESPACE, data_kind};
 use super::review::as_object;
 use super::{Fault, Result};
 
-/// With one of these, an env leads its lines elsewhere than the host's own kubeconfig does.
+/// With one of these variables, an env can select another cluster than the host's kubeconfig does.
 pub(super) const CHOOSING_KEYS: [&str; 3] =
     ["KUBECONFIG", "HELM_KUBECONTEXT", "HELM_KUBEAPISERVER"];
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
-/// Where the record keeps the API server of a step, and what it has there.
+/// The key under which the record stores a step's API server, and the entry that it has there.
 #[derive(Clone)]
 pub(crate) struct Slot {
     pub(crate) name: String,
     pub(crate) expected: Option<ApiServer>,
 }
 
-/// What the record says lies on one API server.
+/// The objects and releases that the record says exist on one API server.
 #[derive(Default)]
 pub(crate) struct Traces {
-    /// By these a cluster is known whose UID is not. Each says whether `kubectl apply` made it.
+    /// These identify a cluster whose UID is unknown. The flag is true if `kubectl apply` made the
+    /// object.
     pub(super) signs: Vec<(Created, bool)>,
-    /// These lie in the context's namespace, unless their kind has none.
+    /// These were given no namespace, so they are in the context's unless they are cluster-scoped.
     unplaced: Vec<Created>,
 }
 
-/// Where a kubeconfig leads now.
+/// The result of contacting the API server that a kubeconfig selects.
 #[derive(Clone)]
 pub(super) enum Sight {
     Answers(ApiServer),
@@ -49,14 +50,15 @@ pub(crate) enum Standing {
 }
 
 impl Slot {
-    /// `None` for the Kubernetes that caulk runs itself, which is known by its hosts.
+    /// Returns `None` for the Kubernetes that caulk installed itself, which its hosts identify.
     pub(crate) fn of(
         record: &Record,
         step: &StepKey,
         env: &Env,
         runs_kubernetes: bool,
     ) -> Option<Self> {
-        let (name, usual) = (ApiServer::key_of(step), record.api_servers.get(ApiServer::USUAL));
+        let name = ApiServer::key_of(step);
+        let usual = record.api_servers.get(ApiServer::USUAL);
         let did_choose = record.installed_for(step).map(|app| chooses(&app.env));
         let own = record.api_servers.get(&name);
         if own.is_some() || chooses(env) || did_choose == Some(true) {
@@ -81,7 +83,8 @@ impl Slot {
         all.filter(is_member).map(|(key, _)| key).collect()
     }
 
-    /// `spec` is the one that the apps were launched by.
+    /// Collects what the record says exists on this API server. `spec` is the one with which the
+    /// apps were launched.
     pub(super) fn traces(&self, record: &Record, spec: &Spec) -> Traces {
         let mut traces = Traces::default();
         for key in self.members(record) {
@@ -90,7 +93,8 @@ impl Slot {
             };
             let mut launches = spec.app(&app.name).into_iter().flat_map(|app| &app.launch.kube);
             let was_applied = !launches.any(|kube| kube.action == KubeAction::Create);
-            // A thing is recorded before it is made, so only a launch that succeeded proves any.
+            // An object is recorded before it is created, so it is only certain to exist if its
+            // launch succeeded.
             let made = app.created.iter().filter(|_| record.success(&key).is_some());
             traces.signs.extend(made.map(|it| (it.clone(), was_applied)));
             traces.unplaced.extend(
@@ -108,7 +112,7 @@ impl Slot {
         traces
     }
 
-    /// Whether the record has anything by which another cluster could be told from this one.
+    /// Whether the record holds anything that could tell this cluster from another.
     pub(crate) fn is_known(&self, traces: Option<&Traces>) -> bool {
         self.expected.is_some() || traces.is_some_and(|traces| !traces.signs.is_empty())
     }
@@ -207,9 +211,11 @@ fn how_to_choose(known: Option<&ApiServer>) -> String {
     )
 }
 
-/// It is true where there is no sign to look for.
+/// Whether the cluster has any of the most distinctive recorded objects. It returns true if there
+/// is nothing to look for.
 fn holds_any(api: &mut Api<'_>, signs: &[(Created, bool)]) -> Result<bool> {
-    // Many clusters share a Namespace or a definition, and a Job or a Pod may be cleaned up.
+    // A Namespace or a CRD is weak evidence, since many clusters have the same one. A Job or a Pod
+    // is none, since it may have been cleaned up.
     let strength = |sign: &Created| match as_object(sign) {
         Some(object) if ["Job", "Pod"].contains(&object.kind.as_str()) => 0,
         Some(object) if matches!(data_kind(object), Some(NAMESPACE | DEFINITION)) => 1,
@@ -238,7 +244,8 @@ fn holds_any(api: &mut Api<'_>, signs: &[(Created, bool)]) -> Result<bool> {
     Ok(false)
 }
 
-/// In another namespace, the record's names would mean other objects.
+/// Fails if the context's namespace has changed, since the recorded names that have no namespace
+/// would then mean other objects.
 fn check_namespace(
     api: &mut Api<'_>,
     known: &ApiServer,

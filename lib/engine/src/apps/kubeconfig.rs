@@ -1,4 +1,4 @@
-//! Where a kubeconfig leads.
+//! Reads the API server, context and namespace that a kubeconfig selects.
 
 use caulk_base::{Limits, Source};
 use caulk_yaml::Node;
@@ -10,8 +10,8 @@ pub(super) struct Endpoint {
     pub(super) namespace: String,
 }
 
-/// `text` has a document for each file, and the first to give a thing wins, as in kubectl. With no
-/// `context`, the current one is taken. The error says what is lacking.
+/// `text` has one document for each kubeconfig file, and the first to define an entry wins, as in
+/// kubectl. With no `context`, the current one is used. The error says what is missing.
 pub(super) fn endpoint(
     text: &str,
     context: Option<&str>,

@@ -1,4 +1,4 @@
-//! Who made each object and release, and who will hold it once the plan has run.
+//! Tracks who created each object and release, and who will own it once the plan has run.
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,22 +12,22 @@ use super::releases::{Placed, Rendered};
 
 #[derive(Default)]
 pub(crate) struct Ledger {
-    /// What an app has held at some time in this run, or has left for another.
+    /// Everything that an app has owned at some time in this run, or has left for another to take.
     pub(super) recorded: Index,
-    /// What existed before an app held it.
+    /// Everything that existed before an app took it over. caulk never deletes these.
     pub(super) borrowed: Index,
-    /// What the record will say that apps hold.
+    /// Everything that the apps will own according to the record, once the plan has run.
     pub(super) held: Index,
     /// The objects and hooks of each of the plan's releases, as it was last rendered.
     pub(super) rendered: HashMap<Created, Index>,
-    /// What the `crds` folders of their charts define.
+    /// The CRDs in the `crds` folders of those releases' charts.
     definitions: Index,
 }
 
-/// A set in which a thing is found whether or not its namespace was spelt out.
+/// A set of objects and releases that finds an entry whether or not its namespace was given.
 #[derive(Default)]
 pub(super) struct Index {
-    /// The namespaces of each thing, which is keyed without one.
+    /// Maps each entry, without its namespace, to the namespaces that it occurs in.
     places: HashMap<Created, HashSet<Option<String>>>,
     namespaces: HashSet<String>,
     kinds: HashSet<(String, String)>,
@@ -41,7 +41,7 @@ impl Ledger {
         ledger
     }
 
-    /// Takes in what a line is about to make.
+    /// Records the objects and releases that a line is about to create.
     pub(crate) fn note(&mut self, creates: &[Created]) {
         self.recorded.extend(creates.iter().cloned());
     }
@@ -68,19 +68,19 @@ impl Ledger {
         [&self.held, &self.definitions].into_iter().chain(self.rendered.values())
     }
 
-    /// Whether an app will hold it under the very name by which another lets go of it.
+    /// Whether another app will own it under exactly the same name and namespace.
     pub(crate) fn is_handed_on(&self, created: &Created) -> bool {
         self.held.has_exactly(created)
     }
 
-    /// Whether an app applied it, or it is of a release that caulk installed.
+    /// Whether an app applied the object, or it belongs to a release that caulk installed.
     pub(super) fn is_ours(&self, live: &Live, access: &Access) -> bool {
         let is_own_release =
             |it: Created| self.recorded.has(&it, access) && !self.borrowed.has(&it, access);
         self.recorded.has(&live.id(), access) || live.release().is_some_and(is_own_release)
     }
 
-    /// Whether it is a Namespace or the definition of a kind, and something that stays needs it.
+    /// Whether the object is a Namespace or a CRD that some remaining object needs.
     pub(super) fn is_needed(&self, live: &Live) -> bool {
         let is_in = |index: &Index| match data_kind(&live.object) {
             Some(NAMESPACE) => index.namespaces.contains(&live.object.name),
@@ -95,7 +95,8 @@ impl Ledger {
 }
 
 impl Index {
-    /// `thing` is named as the cluster names it, with a namespace unless its kind has none.
+    /// `thing` must be named as the cluster names it: with a namespace, unless it is
+    /// cluster-scoped.
     pub(super) fn has(&self, thing: &Created, access: &Access) -> bool {
         let usual = match thing {
             Created::Release { .. } => access.helm_namespace(),
@@ -142,7 +143,7 @@ impl FromIterator<Created> for Index {
     }
 }
 
-/// The thing without its namespace, and that namespace.
+/// Returns the object or release without its namespace, and that namespace.
 pub(super) fn split(mut thing: Created) -> (Created, Option<String>) {
     let (Created::Release { namespace, .. } | Created::Object(Object { namespace, .. })) =
         &mut thing;

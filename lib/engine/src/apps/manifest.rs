@@ -10,9 +10,11 @@ use super::object::{RESOURCE_POLICY, group_of, says_keep};
 
 #[derive(Clone)]
 pub(super) struct Declared {
-    /// It has a namespace even if its kind has none, which only the API server knows.
+    /// It has a namespace even if it is cluster-scoped, because only the API server knows the
+    /// scope.
     pub(super) object: Object,
-    /// It is empty for an object of the record, which only kubectl is asked for.
+    /// It is empty for an object that comes from the record, which can only be fetched with
+    /// kubectl.
     pub(super) api_version: String,
     pub(super) is_kept: bool,
     pub(super) hook: Option<Hook>,
@@ -37,14 +39,14 @@ impl From<&Object> for Declared {
     }
 }
 
-/// The objects of a release in `namespace`, but for those whose names the server generates.
+/// Parses the objects of a release in `namespace`, leaving out those with a generated name.
 pub(super) fn objects(
     text: &str,
     namespace: &str,
     limits: &Limits,
 ) -> Result<Vec<Declared>, Diagnostic> {
     let mut found = Vec::new();
-    // helm splits at these too, so no fault in one document reaches into the next.
+    // helm splits its output here too, so a syntax error in one document cannot affect the next.
     for document in format!("\n{text}").split("\n---") {
         let source = Source::new("helm's output", document);
         // An excerpt could show a secret, so the error names only the template.
@@ -59,9 +61,11 @@ pub(super) fn objects(
     Ok(found)
 }
 
-/// helm 3 prints a chart's `crds` with no `---` between files, so a repeated key starts a document.
+/// Inserts the `---` that helm 3 omits between the files of a chart's `crds`. A repeated top-level
+/// key marks the start of a document.
 pub(super) fn separated(text: &str) -> String {
-    let (mut result, mut keys) = (String::new(), HashSet::new());
+    let mut result = String::new();
+    let mut keys = HashSet::new();
     for line in text.lines() {
         let is_top = line.starts_with(|c: char| c.is_ascii_alphabetic());
         let key = line.split_once(':').map(|(key, _)| key).filter(|_| is_top);
@@ -86,7 +90,8 @@ fn collect(node: &Node, namespace: &str, found: &mut Vec<Declared>) {
 }
 
 fn declared(node: &Node, namespace: &str) -> Option<Declared> {
-    let (metadata, api_version) = (node.get("metadata")?, text(node, "apiVersion")?);
+    let metadata = node.get("metadata")?;
+    let api_version = text(node, "apiVersion")?;
     let annotation = |name| text(metadata.get("annotations")?, name);
     let replaces = annotation("helm.sh/hook-delete-policy")
         .is_none_or(|it| it.contains("before-hook-creation") || it.contains("hook-succeeded"));

@@ -1,7 +1,7 @@
-//! Holds launches and deletions against the Kubernetes that they act on.
+//! Checks launches and deletions against the Kubernetes cluster that they act on.
 //!
-//! The same looks are taken twice. A proposal takes them to name in the plan what would be lost. The
-//! executor takes them again before each line, when the cluster is as that line will find it.
+//! Each check runs twice. Planning runs it to list the data that would be lost. The executor runs
+//! it again before each line, when the cluster is in the state that the line will find.
 
 mod api;
 mod departures;
@@ -25,9 +25,9 @@ pub(crate) use self::identity::{Slot, Standing};
 pub(crate) use self::review::Verdict;
 pub use self::survey::ApiServerReport;
 
-/// Why the cluster could not be looked at, or a line must not run.
+/// Why the cluster could not be queried, or why a line must not run.
 pub(crate) enum Fault {
-    /// The way to the host failed, which may be worth another try.
+    /// The connection to the host failed, which may be worth a retry.
     Host(HostError),
     Cluster(Diagnostic),
 }

@@ -6,7 +6,8 @@ use serde_json::Value;
 pub(super) const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 pub(super) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 pub(super) const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
-/// Says that the resource policy is caulk's own, and lasts only while helm lets go of the object.
+/// This annotation marks a `keep` policy that caulk has set, to be removed once helm has let go of
+/// the object.
 pub(super) const SHIELDED: &str = "caulk/shielded";
 
 pub(super) const CLAIM: &str = "PersistentVolumeClaim";
@@ -24,7 +25,7 @@ pub(super) struct Live {
 }
 
 impl Live {
-    /// The objects in one that may be a list.
+    /// The items of a list, or the object itself if it is no list.
     pub(super) fn all_in(mut value: Value) -> Vec<Self> {
         let is_list = value["kind"].as_str().is_none_or(|kind| kind.ends_with("List"));
         let items = if value.is_array() { Some(&mut value) } else { value.get_mut("items") };
@@ -61,7 +62,7 @@ impl Live {
         self.value["metadata"]["annotations"][name].as_str()
     }
 
-    /// The release that helm takes it to belong to.
+    /// The release that owns the object, according to helm's annotations.
     pub(super) fn release(&self) -> Option<Created> {
         Some(Created::Release {
             name: self.annotation(RELEASE_NAME)?.to_owned(),
@@ -82,7 +83,7 @@ impl Live {
         self.text("/metadata/deletionTimestamp").is_some()
     }
 
-    /// The UIDs of the objects with which the garbage collector deletes it.
+    /// The UIDs of its owners, with which the garbage collector deletes it.
     pub(super) fn owners(&self) -> impl Iterator<Item = &str> {
         let owners = self.value["metadata"]["ownerReferences"].as_array().into_iter().flatten();
         owners.filter_map(|owner| owner["uid"].as_str())

@@ -15,7 +15,7 @@ const LAUNCHERS: [&str; 6] = [
     "kubectl-replace",
 ];
 
-/// Makes helm take the object for the release's own.
+/// A patch that makes helm treat the object as part of the release.
 pub(super) fn adopt(live: &Live, release: &Placed) -> Value {
     let mut patch = json!({"metadata": {
         "labels": {"app.kubernetes.io/managed-by": "Helm"},
@@ -27,7 +27,7 @@ pub(super) fn adopt(live: &Live, release: &Placed) -> Value {
     patch
 }
 
-/// Makes helm's upgrade leave the object alone.
+/// A patch that stops `helm upgrade` from deleting the object.
 pub(super) fn shield() -> Value {
     json!({"metadata": {"annotations": {RESOURCE_POLICY: "keep", SHIELDED: "true"}}})
 }
@@ -40,7 +40,8 @@ pub(super) fn disown() -> Value {
     json!({"metadata": {"annotations": {RELEASE_NAME: null, RELEASE_NAMESPACE: null}}})
 }
 
-/// helm 4 applies on the server, which would refuse it any change to a field that kubectl had set.
+/// Gives helm the fields that launches have set. helm 4 uses server-side apply, which would
+/// otherwise refuse to change a field that kubectl manages.
 fn managed_by_helm(live: &Live) -> Option<Vec<Value>> {
     let is_of_launch = |entry: &Value| {
         entry["manager"].as_str().is_some_and(|name| LAUNCHERS.contains(&name))

@@ -1,4 +1,4 @@
-//! What a release holds now, and what it would hold after its upgrade, by the host's helm.
+//! Asks the host's helm which objects a release has now, and which it would have after an upgrade.
 
 use caulk_base::Diagnostic;
 use caulk_host::{Answer, Place};
@@ -32,16 +32,17 @@ pub(super) struct Placed {
 
 /// A release that helm has a record of.
 pub(super) struct Installed {
-    /// What an upgrade starts from: the deployed revision, or else the last.
+    /// The objects that an upgrade starts from: those of the deployed revision, or else of the
+    /// last.
     pub(super) current: Vec<Declared>,
-    /// What a later revision that failed has added to that.
+    /// The objects of the last revision, if that is a later one that was not deployed.
     pub(super) attempted: Vec<Declared>,
 }
 
 pub(super) struct Rendered {
-    /// With the hooks. The error is helm's own.
+    /// The rendered objects, including hooks, or helm's error.
     pub(super) objects: std::result::Result<Vec<Declared>, Diagnostic>,
-    /// Those of the chart's `crds` folder, which are in no manifest.
+    /// The CRDs in the chart's `crds` folder, which appear in no manifest.
     pub(super) definitions: Vec<Declared>,
 }
 
@@ -76,13 +77,14 @@ impl Access {
         Placed { name: release.name.clone(), namespace: namespace.to_owned() }
     }
 
-    /// The command as this host's helm is given it.
+    /// The upgrade's command line for this host's version of helm.
     pub(super) fn words<'u>(&self, upgrade: &'u Upgrade) -> &'u [String] {
         if self.helm < Some((4, 0)) { &upgrade.for_helm3 } else { &upgrade.for_helm4 }
     }
 
     fn dry_run(&self, upgrade: &Upgrade) -> Vec<String> {
-        // Before 3.13 a dry run cannot look objects up, and before 3.17 it refuses another's.
+        // Before helm 3.13 a dry run cannot look objects up, and before 3.17 it cannot accept
+        // objects that the release does not own.
         let dry_run = if self.helm < Some((3, 13)) { "--dry-run" } else { "--dry-run=server" };
         let ownership = (self.helm >= Some((3, 17))).then_some("--take-ownership");
         let more = [dry_run, "--output=json"].into_iter().chain(ownership).map(str::to_owned);
@@ -123,7 +125,8 @@ impl Api<'_> {
         Ok(Some(Installed { current, attempted: manifests.pop().unwrap_or_default() }))
     }
 
-    /// Each upgrade comes with whether its release is installed. `place` holds the app's files.
+    /// Renders each upgrade, whose flag says whether its release is installed. `place` holds the
+    /// app's files.
     pub(super) fn render(
         &mut self,
         place: Place<'_>,
@@ -135,7 +138,8 @@ impl Api<'_> {
             [access.dry_run(upgrade), show.into()]
         });
         let mut answers = self.run(place, commands.collect())?.into_iter();
-        let (mut rendered, mut retries) = (Vec::new(), Vec::new());
+        let mut rendered = Vec::new();
+        let mut retries = Vec::new();
         for (upgrade, is_installed) in upgrades {
             let (Some(dry_run), Some(crds)) = (answers.next(), answers.next()) else { break };
             // A first dry run fails on objects of the kinds that the chart itself defines.

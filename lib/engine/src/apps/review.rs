@@ -1,4 +1,5 @@
-//! Holds one line against the cluster: what it would destroy, and what must be done around it.
+//! Checks one line of a launch against the cluster: what it would destroy, and which patches must
+//! be made before and after it.
 
 use std::collections::HashSet;
 
@@ -21,22 +22,23 @@ const UNDOING_FLAGS: [&str; 2] = ["--atomic", "--rollback-on-failure"];
 
 #[derive(Default)]
 pub(crate) struct Verdict {
-    /// The line may run only with a yes to each.
+    /// The data that the line would destroy. It may run only if the operator has confirmed each
+    /// loss.
     pub(crate) losses: Vec<Removal>,
     /// What runs in place of the line's own program.
     pub(crate) program: Option<Program>,
     pub(crate) patches_before: Vec<(Object, Value)>,
-    /// These are made once the line has succeeded.
+    /// These patches are applied once the line has succeeded.
     pub(crate) patches_after: Vec<(Object, Value)>,
-    /// This is recorded before the line runs.
+    /// These changes of ownership are recorded before the line runs.
     pub(crate) custody_begins: Custody,
-    /// This is recorded once it has succeeded.
+    /// These entries are removed from the record's custody once the line has succeeded.
     pub(crate) custody_ends: Custody,
-    /// They say what stays, and why.
+    /// Notes for the operator on what is not deleted, and why.
     pub(crate) remarks: Vec<String>,
 }
 
-/// It only looks. The executor acts on the verdict.
+/// A review only reads the cluster. The executor acts on its verdict.
 pub(super) struct Review<'r, 'a> {
     pub(super) api: &'r mut Api<'a>,
     pub(super) ledger: &'r Ledger,
@@ -44,14 +46,15 @@ pub(super) struct Review<'r, 'a> {
 }
 
 impl Ledger {
-    /// `workdir` holds the app's files.
+    /// Reviews a line just before it runs. `workdir` holds the app's files.
     pub(crate) fn review(
         &mut self,
         api: &mut Api<'_>,
         line: &Line,
         workdir: &str,
     ) -> Result<Verdict> {
-        // With no working helm and no kubeconfig, the line can harm nothing, and says what it lacks.
+        // With no working helm and no kubeconfig the line can do no harm, and its own error will
+        // say what is missing.
         if line.effect.uses_helm() && api.access.helm.is_none() && api.access.endpoint.is_err() {
             return Ok(Verdict::default());
         }
@@ -71,7 +74,8 @@ impl<'r, 'a> Review<'r, 'a> {
         Self { api, ledger, verdict: Verdict::default() }
     }
 
-    /// An upgrade needs its chart rendered first, and has [`Self::of_upgrade`].
+    /// Reviews any line but an upgrade, which needs its chart rendered and uses
+    /// [`Self::of_upgrade`].
     pub(super) fn of_line(mut self, line: &Line) -> Result<Verdict> {
         match &line.effect {
             Effect::Unknown | Effect::Upgrade(_) => {}
@@ -93,7 +97,8 @@ impl<'r, 'a> Review<'r, 'a> {
         rendered: &Rendered,
     ) -> Result<Verdict> {
         let access = self.api.access;
-        let (release, words) = (access.place(&upgrade.release), access.words(upgrade));
+        let release = access.place(&upgrade.release);
+        let words = access.words(upgrade);
         match installed {
             Some(_) if !self.ledger.recorded.has(&release.id(), access) => {
                 self.borrow(release.id())
@@ -113,7 +118,8 @@ impl<'r, 'a> Review<'r, 'a> {
             self.run_hooks(hooks, if installed.is_some() { "-upgrade" } else { "-install" })?;
         }
         self.drop_from(&release, current, &wanted)?;
-        // Without kubectl nothing can be handed to helm, which refuses what is not its own.
+        // Without kubectl no object can be patched for helm to adopt, and helm itself refuses
+        // objects that it does not own.
         if access.has_kubectl && self.take_over(&release, words, installed, &wanted)? {
             self.verdict.program = without_undoing(words);
         }
@@ -140,7 +146,7 @@ impl<'r, 'a> Review<'r, 'a> {
         Ok(())
     }
 
-    /// Says whether any of them exists.
+    /// Notes which of the objects existed before caulk applied them. Returns whether any exists.
     fn apply(&mut self, creates: &[Created]) -> Result<bool> {
         let access = self.api.access;
         let objects: Vec<&Object> = creates.iter().filter_map(as_object).collect();
@@ -164,7 +170,8 @@ impl<'r, 'a> Review<'r, 'a> {
         Ok(!found.is_empty())
     }
 
-    /// helm deletes an object before it makes a hook of its name, unless it is a definition.
+    /// Reports the data that hooks would destroy: helm deletes an existing object with a hook's
+    /// name, unless it is a CRD.
     fn run_hooks(&mut self, mut hooks: Vec<&Declared>, event: &str) -> Result<()> {
         hooks.retain(|it| {
             data_kind(&it.object).is_some_and(|kind| kind != DEFINITION)
@@ -174,8 +181,9 @@ impl<'r, 'a> Review<'r, 'a> {
         self.destroy(&replaced.iter().collect::<Vec<_>>())
     }
 
-    /// Gives the release what caulk made under another holder, and notes what else helm will take.
-    /// Says whether the release gains any object that exists.
+    /// Hands the release the objects that caulk created for another owner, and marks as borrowed
+    /// the foreign ones that helm will adopt. Returns whether the release gains any existing
+    /// object.
     fn take_over(
         &mut self,
         release: &Placed,
@@ -183,7 +191,8 @@ impl<'r, 'a> Review<'r, 'a> {
         installed: Option<&Installed>,
         wanted: &[&Declared],
     ) -> Result<bool> {
-        let (ledger, access) = (self.ledger, self.api.access);
+        let ledger = self.ledger;
+        let access = self.api.access;
         let current: Index =
             installed.iter().flat_map(|it| &it.current).map(Declared::id).collect();
         let attempted: Index =
@@ -191,9 +200,10 @@ impl<'r, 'a> Review<'r, 'a> {
         let takes_any = words.iter().any(|word| word == "--take-ownership");
         let found = self.api.get(wanted)?;
         for live in &found {
-            let (id, is_marked) = (live.id(), live.release() == Some(release.id()));
+            let id = live.id();
+            let is_marked = live.release() == Some(release.id());
             let is_new = !(current.has(&id, access) || attempted.has(&id, access));
-            // helm takes an object that an administrator has marked as the release's.
+            // helm adopts an object that an administrator has annotated with the release's name.
             let is_foreign = if is_marked {
                 !(ledger.recorded.has(&id, access) || live.is_kept() || live.is_terminating())
             } else {
@@ -218,7 +228,8 @@ impl<'r, 'a> Review<'r, 'a> {
     }
 
     pub(super) fn stays_in_its_release(&mut self, live: &Live) -> Result<bool> {
-        let (ledger, access) = (self.ledger, self.api.access);
+        let ledger = self.ledger;
+        let access = self.api.access;
         let Some(id) = live.release() else { return Ok(false) };
         if let Some(objects) = ledger.rendered.get(&id) {
             return Ok(objects.has(&live.id(), access));
@@ -227,7 +238,7 @@ impl<'r, 'a> Review<'r, 'a> {
         if is_own && !ledger.held.has(&id, access) {
             return Ok(false);
         }
-        // An annotation outlives its release, so only the manifest tells.
+        // The annotation can outlive its release, so only the release's manifest proves ownership.
         let (Created::Release { name, .. }, Some(namespace)) = split(id) else { return Ok(false) };
         let Ok(installed) = self.api.installed(&Placed { name, namespace }) else {
             return Ok(true);
@@ -259,11 +270,12 @@ pub(super) fn as_object(created: &Created) -> Option<&Object> {
     }
 }
 
-/// The command without the flags that undo a failure, if it has any. They also make helm wait.
+/// The command without the flags that roll back a failure, if it has any. Those flags imply
+/// `--wait`, so that is added.
 fn without_undoing(words: &[String]) -> Option<Program> {
     let is_undoing = |word: &String| UNDOING_FLAGS.contains(&word.as_str());
     let waits = words.iter().any(|word| word == "--wait" || word.starts_with("--wait="));
-    let kept = words.iter().filter(|word| !is_undoing(word)).cloned();
-    let kept = kept.chain((!waits).then(|| "--wait".to_owned()));
-    words.iter().any(is_undoing).then(|| Program::Argv(kept.collect()))
+    let remaining = words.iter().filter(|word| !is_undoing(word)).cloned();
+    let remaining = remaining.chain((!waits).then(|| "--wait".to_owned()));
+    words.iter().any(is_undoing).then(|| Program::Argv(remaining.collect()))
 }

@@ -20,11 +20,12 @@ pub struct ApiServerReport {
     pub context: String,
     /// The UID of its `kube-system`, where that is known.
     pub uid: Option<String>,
-    /// Whether it was seen just now. Otherwise this is what the record or the kubeconfig says.
+    /// Whether the server answered just now. If not, the fields come from the record or the
+    /// kubeconfig.
     pub confirmed: bool,
 }
 
-/// A launch, a deletion or a command, and where it looks at Kubernetes from.
+/// A launch, a deletion or a command, with the host and env from which it reaches Kubernetes.
 struct Viewpoint {
     key: StepKey,
     host: HostId,
@@ -37,24 +38,27 @@ struct Viewpoint {
 #[derive(Default)]
 pub(super) struct Survey {
     pub(super) servers: BTreeSet<ApiServerReport>,
-    /// By the name of a slot.
+    /// What the record says exists on each API server, by slot name.
     pub(super) traces: HashMap<String, Traces>,
     /// The slots whose API server did not answer.
     pub(super) silent: HashSet<String>,
-    /// Those of them that the record knows, as people are told them.
+    /// Names, for messages, of the API servers that the record knows and that did not answer.
     unknown: BTreeSet<String>,
     has_forgotten: bool,
 }
 
 impl Cluster<'_> {
-    /// The API servers of the recorded apps. It fails if a kubeconfig leads to another.
+    /// Lists the API servers of the recorded apps. It fails if a kubeconfig selects another
+    /// cluster.
     pub fn api_servers(
         &mut self,
         mode: Mode,
         observer: &dyn Observer,
     ) -> Result<Vec<ApiServerReport>, Diagnostic> {
-        let (mut fleet, spec) = (Fleet::new(self), self.record.spec.clone());
-        let (mut survey, runs_kubernetes) = (Survey::default(), self.record.kubernetes.is_some());
+        let mut fleet = Fleet::new(self);
+        let spec = self.record.spec.clone();
+        let mut survey = Survey::default();
+        let runs_kubernetes = self.record.kubernetes.is_some();
         let viewpoints = if mode == Mode::Online { recorded(&self.record) } else { Vec::new() };
         survey.take(self, &mut fleet, viewpoints, (&spec, runs_kubernetes), observer)?;
         Ok(survey.report(&self.record))
@@ -65,24 +69,30 @@ impl Cluster<'_> {
         if self.context.is_kubeconfig_chosen {
             check_choice("the cluster", &self.record.spec.env)?;
         }
-        // A command on an SSH host may be what finds out why its kubeconfig is wrong.
+        // SSH hosts are not checked, since the operator may be running the command to find out why
+        // a host's kubeconfig is wrong.
         let mode = if self.record.is_local() { Mode::Online } else { Mode::Offline };
         self.api_servers(mode, observer).map(drop)
     }
 }
 
 impl Proposal<'_> {
-    /// Says whether work in a rebuilt cluster was forgotten, so that the plan must be made again.
+    /// Checks that each kubeconfig selects the recorded cluster. Returns true if work in a rebuilt
+    /// cluster was forgotten, in which case the plan must be made again.
     pub(crate) fn confirm_api_servers(
         &mut self,
         observer: &dyn Observer,
     ) -> Result<bool, Diagnostic> {
-        let (record, runs_kubernetes) = (&self.cluster.record, self.runs_kubernetes());
+        let record = &self.cluster.record;
+        let runs_kubernetes = self.runs_kubernetes();
         let mut survey = Survey::default();
         let mut viewpoints = Vec::new();
         for task in self.plan.tasks().filter(|task| task.may_act_on_kubernetes()) {
-            let (key, host, env) = (task.key.clone(), task.host(), task.env.clone());
-            // A resumed launch skips its finished lines, so their work must be there.
+            let key = task.key.clone();
+            let host = task.host();
+            let env = task.env.clone();
+            // A resumed launch skips its finished lines, so the cluster must have what they
+            // created.
             if let Some(slot) = Slot::of(record, &key, &env, runs_kubernetes) {
                 let done = task.lines.iter().take(task.attempt.lines_done);
                 let signs = done.flat_map(|line| &line.creates).map(|it| (it.clone(), false));
@@ -113,7 +123,8 @@ impl Proposal<'_> {
 }
 
 impl Survey {
-    /// `spec` is the one that the recorded apps were launched by.
+    /// Contacts and checks the API server of each viewpoint. `spec` is the one with which the
+    /// recorded apps were launched.
     fn take(
         &mut self,
         cluster: &mut Cluster<'_>,
@@ -122,7 +133,8 @@ impl Survey {
         (spec, runs_kubernetes): (&Spec, bool),
         observer: &dyn Observer,
     ) -> Result<(), Diagnostic> {
-        let (context, mut judged) = (cluster.context, HashSet::new());
+        let context = cluster.context;
+        let mut judged = HashSet::new();
         if context.is_kubeconfig_chosen && !cluster.record.is_local() {
             let message = "--kubeconfig and --context are for a cluster with no hosts";
             return Err(Diagnostic::error(message).help(
@@ -186,7 +198,7 @@ impl Survey {
                 }
             };
             self.servers.insert(ApiServerReport { confirmed: true, ..(&server).into() });
-            // A look that proves nothing binds the record to nothing.
+            // A server is not recorded if nothing identified it and the plan does not act on it.
             if is_known || *acts {
                 cluster.record.api_servers.insert(slot.name.clone(), server);
             }
@@ -261,7 +273,7 @@ fn recorded(record: &Record) -> Vec<Viewpoint> {
     launches.chain(commands).collect()
 }
 
-/// Refuses a `--kubeconfig` or `--context` that the lines of `owner` would not heed.
+/// Refuses a `--kubeconfig` or `--context` that the env of `owner` would override.
 fn check_choice(owner: &str, env: &Env) -> Result<(), Diagnostic> {
     let Some(key) = CHOOSING_KEYS.iter().find(|key| env.contains(key)) else { return Ok(()) };
     let message =

@@ -1,6 +1,6 @@
 //! Renews the masters' leases while a run is busy elsewhere.
 //!
-//! It has connections of its own, which a run that ends within one beat never opens.
+//! It uses SSH connections of its own, which are not opened until the first renewal is due.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,7 +16,7 @@ use crate::fleet::Fleet;
 
 const BEAT: Duration = Duration::from_secs(super::TERM.as_secs() / 4);
 
-/// It ends when it is dropped.
+/// The renewing threads end when this is dropped.
 pub(crate) struct Heartbeat {
     _endings: Vec<Sender<()>>,
     is_ousted: Arc<AtomicBool>,
@@ -30,13 +30,14 @@ struct Pulse {
 }
 
 impl Heartbeat {
-    /// If another operator turns out to have the lease, it requests `stop`.
+    /// Starts renewing the leases. If another operator has taken one, it requests `stop`.
     pub(super) fn start(
         fleet: &mut Fleet,
         cluster: &Cluster<'_>,
         stop: &Stop,
     ) -> Result<Self, Diagnostic> {
-        let (mut endings, is_ousted) = (Vec::new(), Arc::new(AtomicBool::new(false)));
+        let mut endings = Vec::new();
+        let is_ousted = Arc::new(AtomicBool::new(false));
         for id in cluster.keepers() {
             let tenure = fleet.host(id).and_then(|host| host.tenure().clone());
             let Some((tenure, target)) = tenure.zip(cluster.target(&cluster.record.hosts[&id])?)
@@ -45,8 +46,10 @@ impl Heartbeat {
             };
             let pulse = Pulse { client: fleet.client()?.clone(), target, tenure, host: None };
             let (ending, ended) = mpsc::channel();
-            let (stop, is_ousted) = (stop.clone(), Arc::clone(&is_ousted));
-            // It is not joined, so that a master that is down cannot hold up the end of a run.
+            let stop = stop.clone();
+            let is_ousted = Arc::clone(&is_ousted);
+            // The thread is not joined, so that a master that is down cannot delay the end of a
+            // run.
             thread::spawn(move || {
                 if pulse.beats_until_ousted(&ended) {
                     is_ousted.store(true, Ordering::SeqCst);
@@ -64,7 +67,7 @@ impl Heartbeat {
 }
 
 impl Pulse {
-    /// False if it was ended first.
+    /// Renews the lease until another operator takes it (true) or the heartbeat is dropped (false).
     fn beats_until_ousted(mut self, ended: &Receiver<()>) -> bool {
         while ended.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
             if self.renew().is_err_and(|error| error.kind() == ErrorKind::Fenced) {

@@ -1,7 +1,7 @@
-//! Keeps two operators apart.
+//! Stops two operators from changing a cluster at the same time.
 //!
-//! A run holds the lease of each host that it changes, and of the masters that keep the record.
-//! Each such host remembers the run, so an operator whose record lacks that run is found out.
+//! A run holds the lease of each host that it changes, and of the masters that store the record.
+//! Each such host remembers the run, which reveals an operator whose record lacks that run.
 
 mod heartbeat;
 mod standing;
@@ -20,11 +20,12 @@ use crate::Cluster;
 use crate::cluster::random_hex;
 use crate::fleet::{Fleet, Loss};
 
-/// A lease that was not renewed for this long is anyone's to take.
+/// Anyone may take a lease that has not been renewed for this long.
 const TERM: Duration = Duration::from_secs(90);
 
 impl Cluster<'_> {
-    /// The same for all who are kept apart by the lock on the cluster's folder, and for nobody else.
+    /// Identifies this machine and the cluster's folder on it. Processes with the same value
+    /// already exclude each other by the folder's lock, so they may take each other's leases.
     fn seat(&self) -> String {
         let folder = self.folder.path();
         let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
@@ -38,8 +39,8 @@ impl Cluster<'_> {
 }
 
 impl Fleet {
-    /// Takes the leases of those of `hosts` that answered, and keeps them until it is dropped. A
-    /// host that fails to give its lease is lost.
+    /// Takes the leases of those of `hosts` that answered, and holds them until the fleet is
+    /// dropped. A host whose lease cannot be written is marked as lost.
     pub(crate) fn take_leases(
         &mut self,
         cluster: &Cluster<'_>,
@@ -49,11 +50,13 @@ impl Fleet {
         if cluster.record.is_local() {
             return Ok(());
         }
-        let (layout, holder) = (cluster.layout(), format!("{}.{}", cluster.seat(), random_hex(8)?));
+        let layout = cluster.layout();
+        let holder = format!("{}.{}", cluster.seat(), random_hex(8)?);
         let seen = self.seen.clone();
         let take = |id: HostId, host: &mut Host| {
             let generation = seen.get(&id).map_or(0, |seen| seen.lease.generation) + 1;
-            let (root, holder) = (layout.root.clone(), format!("{holder}.{}", id.0));
+            let root = layout.root.clone();
+            let holder = format!("{holder}.{}", id.0);
             host.take_lease(
                 Tenure { root, generation, holder, run: None },
                 &cluster.context.operator,
@@ -74,14 +77,16 @@ impl Fleet {
         Ok(())
     }
 
-    /// Where the holder of a contested lease is this very run, two hosts share one folder.
+    /// Explains why a lease was refused. If this very run holds it, two hosts share one data
+    /// folder.
     fn explain_contest(
         &mut self,
         cluster: &Cluster<'_>,
         contested: &BTreeSet<HostId>,
         own: &str,
     ) -> Diagnostic {
-        let (root, hosts) = (cluster.layout().root, &cluster.record.hosts);
+        let root = cluster.layout().root;
+        let hosts = &cluster.record.hosts;
         let holders = self.ask(contested, |_, host| host.observe(&root).ok()?.lease.holder);
         let twins = holders.into_iter().find_map(|(id, holder)| {
             let other = holder?.id.strip_prefix(own)?.strip_prefix('.')?.parse().ok()?;
@@ -97,18 +102,22 @@ impl Fleet {
         }
     }
 
-    /// From now on, each leased host that gets a request remembers the run, and counts the request.
+    /// From now on, each leased host stores the run's ID with every request, and raises its
+    /// revision.
     pub(crate) fn name_run(&mut self, record: &Record) {
         let Some(run) = record.runs.last() else { return };
-        let (first, seen) = (Revision::start_of(run.serial).0 + 1, self.seen.clone());
+        let first = Revision::start_of(run.serial).0 + 1;
+        let seen = self.seen.clone();
         for (id, host) in self.hosts() {
             let found = seen.get(&id).and_then(|seen| seen.lease.revision).unwrap_or(0);
             let mark = RunMark::new(run.to_string(), found, first);
-            host.tenure().iter_mut().for_each(|tenure| tenure.run = Some(mark.clone()));
+            if let Some(tenure) = host.tenure() {
+                tenure.run = Some(mark);
+            }
         }
     }
 
-    /// One that cannot be given back runs out by itself.
+    /// Releases the leases. One that cannot be released expires by itself.
     pub(crate) fn free_leases(&mut self) {
         self.heartbeat = None;
         let leased = self.hosts().filter_map(|(id, host)| host.tenure().is_some().then_some(id));

@@ -1,4 +1,4 @@
-//! Whether this operator may change the cluster, by what its hosts have said.
+//! Decides from the hosts' leases and run IDs whether this operator may change the cluster.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use crate::fleet::Fleet;
 use crate::{Cluster, Observer};
 
 impl Fleet {
-    /// The hosts whose lease was not given back.
+    /// The hosts whose lease has not been released.
     pub(crate) fn still_leased(&self) -> BTreeSet<HostId> {
         self.seen
             .iter()
@@ -26,7 +26,7 @@ impl Fleet {
         holders.filter(|it| !cluster.is_own(&it.id)).min_by_key(|it| it.silent_for)
     }
 
-    /// Refuses while another operator is at work, and says so where one is pushed aside.
+    /// Fails while another operator holds a live lease, and warns when a lease is taken over.
     pub(crate) fn require_vacant(
         &self,
         cluster: &Cluster<'_>,
@@ -46,7 +46,8 @@ impl Fleet {
         let Some(Holder { name, silent_for, .. }) = self.rival(cluster).filter(is_active) else {
             return Ok(());
         };
-        let (seconds, term) = (silent_for.as_secs(), TERM.as_secs());
+        let seconds = silent_for.as_secs();
+        let term = TERM.as_secs();
         Err(Diagnostic::error(format!(
             "{name} is changing the cluster {}, and was last heard {seconds} s ago",
             cluster.name()
@@ -63,10 +64,14 @@ impl Fleet {
         observer: &dyn Observer,
     ) -> Result<(), Diagnostic> {
         let unknown = |run: &&RunId| !cluster.record.knows(run);
-        let kept = self.seen.iter().filter_map(|(id, seen)| Some((id, &seen.kept.as_ref()?.run)));
-        if let Some((id, run)) = kept.filter(|(_, run)| unknown(run)).max_by_key(|it| it.1.serial) {
+        let replicas =
+            self.seen.iter().filter_map(|(id, seen)| Some((id, &seen.kept.as_ref()?.run)));
+        if let Some((id, run)) =
+            replicas.filter(|(_, run)| unknown(run)).max_by_key(|it| it.1.serial)
+        {
             self.refuse_rival(cluster)?;
-            let (name, host) = (cluster.name(), &cluster.record.hosts[id]);
+            let name = cluster.name();
+            let host = &cluster.record.hosts[id];
             return Err(Diagnostic::error(format!(
                 "this machine's record of {name} is stale: {host} keeps run {}, which it lacks",
                 run.serial

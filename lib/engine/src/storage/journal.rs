@@ -40,7 +40,7 @@ impl Journal {
         })
     }
 
-    /// Returns the line that it wrote.
+    /// Appends an entry, and returns the line that was written.
     pub(crate) fn append(&mut self, entry: &Entry) -> Result<String, Diagnostic> {
         if std::mem::replace(&mut self.is_torn, true) {
             let path = self.file.path().display();
@@ -48,16 +48,17 @@ impl Journal {
         }
         let line = line(&concealing(entry, &self.references)?).map_err(failure)?;
         (&*self.file).write_all(line.as_bytes()).map_err(failure)?;
-        (self.length, self.is_torn) = (self.length + line.len(), false);
+        self.length += line.len();
+        self.is_torn = false;
         Ok(line)
     }
 
-    /// In bytes.
+    /// The journal's length in bytes.
     pub(crate) fn length(&self) -> usize {
         self.length
     }
 
-    /// Brings what has been written to the disk, without holding up further writes.
+    /// Returns a function that syncs the journal to disk without blocking further writes.
     pub(crate) fn flusher(&self) -> impl FnOnce() -> Result<(), Diagnostic> + use<> {
         let file = Arc::clone(&self.file);
         move || file.sync_data().map_err(failure)
@@ -68,7 +69,7 @@ fn line(value: &impl Serialize) -> io::Result<String> {
     Ok(serde_json::to_string(value)? + "\n")
 }
 
-/// A last line that was cut short is left out: what it announced was never begun.
+/// Reads a journal. An incomplete last line is ignored, since what it announced was never begun.
 pub(super) fn read(path: &Path, references: &StoredReferences) -> Result<Vec<Entry>, Diagnostic> {
     let bytes = unless_absent(fs_err::read(path))?.unwrap_or_default();
     let mut lines =

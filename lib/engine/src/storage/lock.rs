@@ -9,7 +9,7 @@ use caulk_spec::ClusterName;
 
 use super::failure;
 
-/// The system frees it when the process ends, however that happens.
+/// The kernel releases the lock when the process ends, however that happens.
 pub(crate) struct Lock {
     _file: File,
 }
@@ -17,7 +17,7 @@ pub(crate) struct Lock {
 impl Lock {
     pub(super) fn take(path: &Path, name: &ClusterName) -> Result<Self, Diagnostic> {
         let file: File = fs_err::File::create(path).map_err(failure)?.into();
-        // `is_taken` holds the lock for an instant, which must not turn anyone away.
+        // `is_taken` holds the lock for an instant, so a busy lock is tried several times.
         for _ in 0..10 {
             match file.try_lock() {
                 Ok(()) => return Ok(Self { _file: file }),

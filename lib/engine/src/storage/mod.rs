@@ -80,7 +80,7 @@ impl Folder {
         Lock::is_taken(&self.0.join("lock"))
     }
 
-    /// The record as of the last line of the journal.
+    /// Reads the record, and replays the journal of a run that has not ended.
     pub(crate) fn record(&self) -> Result<Option<Record>, Diagnostic> {
         let references = self.credentials()?.unwrap_or_default().references();
         let Some(mut record) =
@@ -101,7 +101,9 @@ impl Folder {
         versioned::read(&self.0.join(CREDENTIALS), Syntax::Yaml)
     }
 
-    /// Credentials are written before a record that needs them, and dropped after one that does not.
+    /// Saves the record and its credentials. New credentials are written before the record and
+    /// unused ones are removed after it, so that a crash never leaves a record without its
+    /// credentials.
     pub(crate) fn save(
         &self,
         record: &Record,
@@ -137,7 +139,7 @@ impl Folder {
         Journal::create(&self.journal_path(serial), references)
     }
 
-    /// With references in place of secrets.
+    /// Reads the journal of a run, with references in place of secrets.
     pub(crate) fn run(&self, serial: u64) -> Result<Vec<Entry>, Diagnostic> {
         self.run_revealed(serial, &StoredReferences::default())
     }
@@ -179,7 +181,8 @@ impl Folder {
         Ok(())
     }
 
-    /// Forgets the cluster. The record goes first, so that half of this leaves no half a cluster.
+    /// Forgets the cluster. The record is removed first, so that an interruption cannot leave a
+    /// record whose other files are missing.
     pub(crate) fn erase(&self) -> Result<(), Diagnostic> {
         for file in [self.0.join(RECORD), self.0.join(CREDENTIALS), self.known_hosts()] {
             unless_absent(fs_err::remove_file(file))?;

@@ -1,4 +1,5 @@
-//! The part of a cluster's folder that its masters keep: on its way there, and on its way back.
+//! Packs the part of a cluster's folder that is replicated to its masters, and unpacks a copy that
+//! was fetched from one.
 
 use std::io::{self, Read, Write};
 use std::ops::RangeInclusive;
@@ -18,7 +19,8 @@ use super::{
 
 pub(crate) const SHARED_NAMES: [&str; 5] = [RECORD, CREDENTIALS, KNOWN_HOSTS, RUNS, FILES];
 
-/// A record and its credentials, with nothing for SSH and no secret of the Clusterfile.
+/// A record and its credentials as the masters store them: without SSH logins or the Clusterfile's
+/// secrets.
 pub(crate) struct Shared {
     record: String,
     credentials: String,
@@ -42,12 +44,13 @@ impl Shared {
     }
 }
 
-/// The first line of a job's note, which says where in which journal the rest belongs.
+/// The first line of a job's note. It names the run and the offset in its journal at which the
+/// note's other lines belong.
 pub(crate) fn note_heading(run: &RunId, journal_length: usize) -> String {
     format!("{run} {journal_length}")
 }
 
-/// The lines of a journal that a host has noted.
+/// Parses the journal lines that were stored on a host in a job's note.
 pub(crate) fn noted_entries(
     lines: &str,
     references: &StoredReferences,
@@ -57,14 +60,14 @@ pub(crate) fn noted_entries(
 }
 
 impl Folder {
-    /// Its whole lines.
+    /// The text of a run's journal, without an incomplete last line.
     pub(crate) fn journal_text(&self, serial: u64) -> Result<String, Diagnostic> {
         let mut bytes = unless_absent(fs_err::read(self.journal_path(serial)))?.unwrap_or_default();
         bytes.truncate(bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    /// The paths and contents of those of the rendered files that are here.
+    /// The paths and contents of those of the rendered files that this machine has.
     pub(crate) fn rendered_files<'a>(
         &self,
         files: impl Iterator<Item = &'a Digest>,
@@ -77,7 +80,8 @@ impl Folder {
         Ok(found)
     }
 
-    /// Paths and contents, with the record last. A rendered file that is not here is left out.
+    /// The paths and contents of the files to send to a master, with the record last. A rendered
+    /// file that this machine lacks is left out.
     pub(crate) fn parcel<'a>(
         &self,
         runs: RangeInclusive<u64>,
@@ -96,7 +100,8 @@ impl Folder {
         self.rendered_files(files)?.into_iter().map(Ok).chain(parcel).collect()
     }
 
-    /// What a killed caulk leaves here goes when the folder is next locked.
+    /// Creates a temporary file. If caulk is killed, the file is removed when the folder is next
+    /// locked.
     pub(crate) fn scratch_file(&self) -> io::Result<NamedTempFile> {
         fs_err::create_dir_all(self.0.join(SCRATCH))?;
         NamedTempFile::new_in(self.0.join(SCRATCH))
@@ -110,10 +115,12 @@ impl Folder {
         Ok(Draft { folder, _place: place })
     }
 
-    /// The masters' key for a host wins, since it may have been replaced meanwhile.
+    /// Merges the masters' `known_hosts` into this machine's. Their key for a host wins, since the
+    /// host may have been replaced.
     pub(crate) fn learn_host_keys(&self, draft: &Draft) -> Result<(), Diagnostic> {
         let read = |folder: &Self| unless_absent(fs_err::read_to_string(folder.known_hosts()));
-        let (theirs, own) = (read(&draft.folder)?.unwrap_or_default(), read(self)?);
+        let theirs = read(&draft.folder)?.unwrap_or_default();
+        let own = read(self)?;
         let host = |line: &str| line.split(' ').next().map(str::to_owned);
         let listed: std::collections::HashSet<_> = theirs.lines().map(host).collect();
         let own = own.iter().flat_map(|own| own.lines()).filter(|it| !listed.contains(&host(it)));
@@ -121,7 +128,8 @@ impl Folder {
         atomic::write(&self.known_hosts(), lines.as_bytes(), PRIVATE_FILE).map_err(failure)
     }
 
-    /// Takes all but the record. With `sets_aside`, returns where a copy of the old record is.
+    /// Moves in the draft's host keys, journals and rendered files, but not its record. With
+    /// `sets_aside`, it first saves a copy of the old record and returns its path.
     pub(crate) fn take_history(
         &self,
         draft: &Draft,
@@ -145,14 +153,14 @@ impl Folder {
     }
 }
 
-/// A master's copy, unpacked and not yet taken for this machine's own.
+/// A master's copy of the cluster's folder, unpacked in a temporary place and not yet adopted.
 pub(crate) struct Draft {
     folder: Folder,
     _place: TempDir,
 }
 
 impl Draft {
-    /// A name that a cluster's folder would not have is passed over.
+    /// Adds a file. A name that does not belong in a cluster's folder is ignored.
     pub(crate) fn add<R: Read>(
         &self,
         name: &str,
@@ -178,7 +186,7 @@ impl Draft {
         Ok(record.filter(|record| record.running).and_then(|mut record| record.runs.pop()))
     }
 
-    /// What the notes that go on from the journal's end begin with. `None` if the run has ended.
+    /// The heading of the job notes that continue the journal, or `None` if the run has ended.
     pub(crate) fn open_heading(&self) -> Result<Option<String>, Diagnostic> {
         let Some(run) = self.open_run()? else { return Ok(None) };
         let journal = self.folder.journal_text(run.serial)?;
@@ -195,7 +203,8 @@ impl Draft {
         journal.and_then(|mut it| it.write_all(lines.as_bytes())).map_err(failure)
     }
 
-    /// `concealed` are the secrets that this operator knows.
+    /// Reads the record and its credentials. `concealed` holds the secrets that this operator
+    /// knows.
     pub(crate) fn read(&self, concealed: &Concealed) -> Result<(Record, Credentials), Diagnostic> {
         let incomplete = || {
             Diagnostic::error("the master's copy of the record is incomplete")

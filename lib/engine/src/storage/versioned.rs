@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{PRIVATE_FILE, failure, unless_absent};
 
-/// Version 2 only adds to version 1, but a caulk that passed over the additions could delete what it
-/// did not make.
+/// Version 2 only adds fields to version 1, but an older caulk that ignored them could delete
+/// objects that it did not create.
 pub(super) const VERSION: u32 = 2;
 
 #[derive(Clone, Copy)]
@@ -61,7 +61,7 @@ pub(super) fn revealed<T: DeserializeOwned>(
     Syntax::Json.parse(value.to_string().as_bytes(), path)
 }
 
-/// What is stored of `content`.
+/// Serialises `content` with references in place of secrets.
 pub(super) fn concealing(
     content: &impl Serialize,
     references: &StoredReferences,

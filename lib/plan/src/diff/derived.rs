@@ -1,6 +1,6 @@
-//! Finds what an image's template makes of a secret: a part of it, a field of it, its hash.
+//! Finds the values that an image's template derives from a secret, such as a part or a hash.
 //!
-//! The template is rendered with the secrets and with others. What comes out differently is secret.
+//! The template is rendered once with the secrets and once with decoys. Whatever differs is secret.
 
 use std::collections::HashSet;
 
@@ -15,7 +15,7 @@ use caulk_template::Options;
 use crate::Image;
 use crate::files::{template_data, template_of};
 
-/// Tells `mask` the stretches of `text` that come from a secret of `env`, if a template gives it.
+/// If a template produced `text`, adds to `mask` the parts that derive from a secret of `env`.
 pub(super) fn teach(
     mask: &Mask,
     (path, text): (&RelPath, &str),
@@ -38,19 +38,20 @@ pub(super) fn teach(
     };
     let items = env.iter().flat_map(|(key, items)| items.iter().map(move |item| (key, item)));
     let render = |env: &Env| {
-        let (seed, limits) = (Some([0; 32]), *limits);
+        let seed = Some([0; 32]);
+        let limits = *limits;
         let options = Options { env: env.exported(), seed, limits, ..Options::default() };
         caulk_template::render(&source, &template_data(env), &options).ok()
     };
     let parts = match (render(env), render(&items.map(altered).collect())) {
         (Some(own), Some(other)) => differences(&own, &other),
-        // In doubt, all that the template has not copied from itself is secret.
+        // If the template cannot be rendered, all but its literal text is treated as secret.
         _ => differences(text, source.text()),
     };
     parts.iter().for_each(|part| mask.add(part));
 }
 
-/// What stands for text in base64 must still do so, or a template could not decode it.
+/// A decoy for a secret. The decoy for base64 text is base64 too, so that a template can decode it.
 fn other_value(value: &str) -> String {
     let text = BASE64_STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok());
     text.map_or_else(|| decoy(value), |text| BASE64_STANDARD.encode(decoy(&text)))

@@ -1,4 +1,4 @@
-//! How a step changes each file, fit to be shown.
+//! Diffs of the files that a step changes, with secrets masked.
 
 mod derived;
 
@@ -20,20 +20,21 @@ use crate::{Image, Inputs, Task};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileDiff {
-    /// From the app's folder, or else from the image's root.
+    /// The path is relative to the app's folder, or else to the image's root.
     pub path: RelPath,
     /// Hunks in the unified format, with secrets masked.
     pub diff: String,
 }
 
-/// Compares with what was last placed, or the first time, with the image's own files.
-/// `mask` is also told the sensitive variables that the files may have been rendered with.
+/// Compares a task's files with those last sent to the host or, the first time, with the image's
+/// own. The sensitive variables that the files may have been rendered with are added to `mask`.
 pub fn file_diffs(
     inputs: &Inputs<'_>,
     task: &Task,
     mask: &Mask,
 ) -> Result<Vec<FileDiff>, Diagnostic> {
-    let (record, catalog) = (inputs.record, inputs.catalog);
+    let record = inputs.record;
+    let catalog = inputs.catalog;
     let is_new = !matches!(task.key.kind, StepKind::Delete | StepKind::Mend);
     let placement = task.placement.as_ref().filter(|_| is_new);
     let Some((placement, part)) = placement.and_then(|it| Some((it, it.parts.first()?))) else {
@@ -61,7 +62,7 @@ pub fn file_diffs(
             .map(|entry| &entry.path);
         paths.extend(files.filter(|path| old_image.entry(path) != image.entry(path)));
     }
-    // caulk's own notes for undoing a rootfs would only be shown as rows of stars.
+    // caulk's own files for undoing a rootfs are left out, since every line would be masked.
     paths.retain(|path| !path.as_str().starts_with(".caulk/"));
 
     let mut envs = envs_in_play(inputs, task, &image);
@@ -87,7 +88,7 @@ pub fn file_diffs(
             .get(path)
             .map_or_else(|| original(&image, path, limit), |file| Some(file.bytes.clone()));
         let is_secret = new_files.get(path).is_some_and(|file| file.is_secret);
-        // What a file was rendered from last time is not known once nothing renders it.
+        // A file that is no longer rendered is masked whole, since its inputs are no longer known.
         let was_secret =
             is_secret || (old_files.contains_key(path) && !new_files.contains_key(path));
         let secret_lines = old_files.get(path).map_or(&[][..], |file| &file.secret_lines);
@@ -106,7 +107,8 @@ pub fn file_diffs(
 
 /// All the variables that the task's files may have been rendered with.
 fn envs_in_play(inputs: &Inputs<'_>, task: &Task, image: &Image) -> Vec<Env> {
-    let (spec, description) = (&inputs.record.spec, &image.description);
+    let spec = &inputs.record.spec;
+    let description = &image.description;
     let mut envs = vec![spec.env.clone(), inputs.goal.once.clone()];
     envs.push(Env::from(description.env.as_slice()));
     envs.extend(description.apps.iter().map(|app| Env::from(app.env.as_slice())));
@@ -134,13 +136,13 @@ fn env_of_file(inputs: &Inputs<'_>, task: &Task, image: &Image, path: Option<&Re
     env
 }
 
-/// A file that is not there is empty.
+/// Reads a file of the image. A missing file is empty, and one that cannot be read gives `None`.
 fn original(image: &Image, path: &RelPath, limit: Limit) -> Option<Vec<u8>> {
     image.read(path, limit).ok().map(Option::unwrap_or_default)
 }
 
-/// The real lines are compared and the masked ones shown, so a changed secret is seen to change.
-/// The old and the new bytes each come with whether they are wholly secret.
+/// Compares the real lines and prints the masked ones, so that a changed secret shows as a change.
+/// The flag of each side says whether the whole file is secret.
 fn hunks(
     path: &RelPath,
     sides: [(&[u8], bool); 2],
@@ -157,12 +159,13 @@ fn hunks(
         true => vec![HIDDEN.to_owned(); text.lines().count()],
         false => mask.document(path.file_name(), text),
     };
-    let (mut shown_old, shown_new) = (shown(old_text, was_secret), shown(new_text, is_secret));
+    let mut shown_old = shown(old_text, was_secret);
+    let shown_new = shown(new_text, is_secret);
     for lines in old_secret_lines {
         shown_old.get_mut(lines.clone()).unwrap_or_default().fill(HIDDEN.to_owned());
     }
     let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_slices(&old, &new);
-    // A line that gives way to a secret may hold the one before it, whose value is no longer known.
+    // A line that a secret replaces may hold the previous secret, which the mask no longer knows.
     for change in diff.ops().iter().filter(|change| change.tag() == DiffTag::Replace) {
         if mask.finds(&new[change.new_range()].concat()) {
             shown_old[change.old_range()].fill(HIDDEN.to_owned());

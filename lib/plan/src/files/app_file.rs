@@ -1,4 +1,4 @@
-//! An app's `appFiles`.
+//! Applies an app's `appFiles` to its folder.
 
 use caulk_base::{Diagnostic, RelPath, Source};
 use caulk_spec::{AppFile, Assignment, Env, PreProcessor, ValueType};
@@ -9,7 +9,8 @@ use super::template::output_of;
 use crate::launch::names;
 
 impl Folder<'_> {
-    /// Notes the file's arguments, since an earlier change to it may be what has it rendered.
+    /// Records the file's arguments ahead of time, since an earlier change to the file may already
+    /// render it.
     pub(super) fn take_arguments(&mut self, file: &AppFile) -> Result<(), Diagnostic> {
         let output = self.output_for(&self.root.join(&file.file_path));
         self.arguments.entry(output).or_default().overlay(&arguments_of(file)?);
@@ -40,14 +41,14 @@ impl Folder<'_> {
         output_of(path).filter(|_| self.is_template(path)).unwrap_or_else(|| path.clone())
     }
 
-    /// Never twice, so that no value is read as a template.
+    /// Renders a file at most once, so that no substituted value is read as a template.
     fn render_once(&mut self, output: &RelPath) -> Result<(), Diagnostic> {
         self.settle(output)?;
         if self.rendered.contains(output) { Ok(()) } else { self.render(output, output) }
     }
 }
 
-/// What a file is rendered with besides the env. Only `args` gives any.
+/// The variables that a file is rendered with besides the env. Only `args` files have any.
 pub(crate) fn arguments_of(file: &AppFile) -> Result<Env, Diagnostic> {
     if file.value_type != ValueType::Args {
         return Ok(Env::default());

@@ -10,7 +10,8 @@ use super::folder::{Folder, new_file_mode};
 use super::template::template_of;
 use crate::Image;
 
-/// The Configs for one image, its own first, with paths from its root and nothing else to decide.
+/// The Configs that apply to one image, starting with those that it brings itself. Their paths are
+/// made relative to the image's root, and their selectors are removed.
 pub(crate) fn configs_for(
     spec: &Spec,
     entry: &Entry,
@@ -48,7 +49,8 @@ fn touching<'a>(
     touching
 }
 
-/// `None` if the Config names another image, or an app that this one lacks.
+/// The Config's path from the image's root, or `None` if it names another image or an app that this
+/// image lacks.
 fn path_in(config: &Config, entry: &Entry, image: &Image) -> Option<RelPath> {
     if config.image.as_ref().is_some_and(|name| !entry.answers_to(name)) {
         return None;
@@ -76,7 +78,7 @@ fn own_configs(image: &Image, limits: &Limits) -> Result<Vec<Config>, Diagnostic
     })
 }
 
-/// A Config that would touch nothing is nearly always a slip.
+/// Reports each Config that would change nothing, since that is nearly always a mistake.
 pub(crate) fn check_configs(
     spec: &Spec,
     images: &[(&Entry, Arc<Image>)],
@@ -85,7 +87,7 @@ pub(crate) fn check_configs(
 ) {
     let mut idle: Vec<&Config> = spec.configs.iter().collect();
     for (entry, image) in images {
-        // An image's own Configs are complained of when it is installed.
+        // Errors in an image's own Configs are reported when it is installed.
         let own = own_configs(image, limits).unwrap_or_default();
         let used = touching(&own, spec, entry, image);
         idle.retain(|config| !used.iter().any(|(used, _)| used == config));

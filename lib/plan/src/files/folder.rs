@@ -1,4 +1,5 @@
-//! One part of an image, with the changes made to it so far.
+//! One part of an image (an app's folder, or all outside the apps' folders) with the changes made
+//! to it so far.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -17,14 +18,14 @@ pub(crate) struct Folder<'a> {
     pub(super) rendering: Rendering<'a>,
     /// An app's folder, or the image's root.
     pub(crate) root: RelPath,
-    /// Folders below the root that are other parts.
+    /// The apps' folders below the root, which are rendered separately.
     others: Vec<RelPath>,
     changed: BTreeMap<RelPath, RenderedFile>,
     /// The templates that are still to be rendered.
     pub(super) pending: BTreeSet<RelPath>,
     /// The files that are a template's output.
     pub(super) rendered: BTreeSet<RelPath>,
-    /// What `args` gives each output.
+    /// The variables that `args` files supply, by the path of the output.
     pub(super) arguments: BTreeMap<RelPath, Env>,
     pub(crate) warnings: Vec<Diagnostic>,
 }
@@ -109,7 +110,7 @@ impl<'a> Folder<'a> {
         self.paths().into_iter().filter_map(read).collect()
     }
 
-    /// The env and the limits of its templates, and what fixes their random values and time.
+    /// The env, the limits, and the fixed seed and time with which its templates are rendered.
     pub(crate) fn means(&self) -> (&'a Env, Limits, Fixed) {
         (self.rendering.env, *self.rendering.limits, self.rendering.fixed)
     }
@@ -131,7 +132,7 @@ impl<'a> Folder<'a> {
             .collect())
     }
 
-    /// A file keeps its mode, and a new one gets `mode`.
+    /// Writes a file. An existing file keeps its mode, and a new one gets `mode`.
     pub(crate) fn write(
         &mut self,
         path: &RelPath,
@@ -173,7 +174,9 @@ impl<'a> Folder<'a> {
     }
 
     pub(crate) fn mark_secret(&mut self, path: &RelPath) {
-        self.changed.get_mut(path).into_iter().for_each(|file| file.is_secret = true);
+        if let Some(file) = self.changed.get_mut(path) {
+            file.is_secret = true;
+        }
     }
 
     pub(crate) fn into_files(self) -> Vec<RenderedFile> {

@@ -1,4 +1,4 @@
-//! Kustomizations, built from an app's rendered files.
+//! Builds kustomizations from an app's rendered files.
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -10,7 +10,8 @@ use caulk_yaml::Node;
 
 use super::Folder;
 
-/// Beside the kustomization. With this ending, no launch takes it for one more manifest.
+/// The output is written beside the kustomization. Its extension stops a launch from applying it as
+/// one more manifest.
 const OUTPUT: &str = "kustomization.built";
 const MOST_LINKS: usize = 40;
 
@@ -20,7 +21,7 @@ impl Folder<'_> {
         &mut self,
         directory: &RelPath,
     ) -> Result<(RelPath, Vec<Node>), Diagnostic> {
-        // The app's folder is all that it can see.
+        // No restriction is needed, since this file system shows only the app's folder.
         let load_restrictions = LoadRestrictions::None;
         let options =
             Options { load_restrictions, limits: *self.rendering.limits, ..Options::default() };
@@ -37,7 +38,7 @@ impl Folder<'_> {
         Ok((path, built.objects.iter().map(|object| object.node().clone()).collect()))
     }
 
-    /// Where `path` leads from `start`, through the image's links.
+    /// Resolves `path` from `start`, following the image's symbolic links.
     fn follow(&self, start: RelPath, path: &Path, links: &mut usize) -> io::Result<RelPath> {
         let start = if path.is_absolute() { RelPath::root() } else { start };
         path.components().try_fold(start, |here, component| {
@@ -61,12 +62,13 @@ impl Folder<'_> {
     }
 }
 
-/// The image's root is `/`, and relative paths start at this part's.
+/// The image's root is `/`, and relative paths start at this folder's root.
 impl FileSystem for Folder<'_> {
     fn resolve(&self, path: &Path) -> io::Result<Entry> {
         let real = self.follow(self.root.clone(), path, &mut 0)?;
         let kind = match () {
-            // An app is launched again only when its own folder changes.
+            // Files outside the app's folder are refused, since a change to them would not launch
+            // the app again.
             () if !self.covers(&real) => return Err(outside()),
             () if self.has(&real) => EntryKind::File,
             () if self.is_folder(&real) => EntryKind::Folder,

@@ -1,4 +1,4 @@
-//! An image's files as a host gets them: Configs, `appFiles` and templates over the originals.
+//! Renders an image's files for a host, by applying Configs, `appFiles` and templates.
 
 mod app_file;
 mod config;
@@ -21,7 +21,7 @@ pub(crate) use template::{template_data, template_of};
 
 use crate::Image;
 
-/// All that files are rendered from.
+/// The inputs from which an image's files are rendered.
 #[derive(Clone, Copy)]
 pub(crate) struct Rendering<'a> {
     image: &'a Image,

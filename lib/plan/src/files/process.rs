@@ -1,4 +1,4 @@
-//! A sealer Config's `process`.
+//! Applies the steps in the `process` field of a sealer Config.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -10,7 +10,7 @@ use super::folder::Folder;
 use super::secret::{self, bytes_of};
 
 impl Folder<'_> {
-    /// The Config's data after its steps, all but `toSecret`.
+    /// The Config's data after all its steps except `toSecret`.
     pub(super) fn process(&self, config: &Config) -> Result<Vec<u8>, Diagnostic> {
         let split = config.process.iter().position(|step| *step == Processor::Value);
         let (on_whole, on_values) = config.process.split_at(split.unwrap_or(config.process.len()));
@@ -63,7 +63,7 @@ impl Folder<'_> {
     }
 }
 
-/// Compact, with sorted keys, as Go writes it.
+/// Writes compact JSON with sorted keys, as Go does.
 fn to_json(node: &Node) -> Result<String, Diagnostic> {
     let mut json = serde_json::to_value(node)
         .map_err(|error| Diagnostic::error(format!("toJson failed: {error}")))?;

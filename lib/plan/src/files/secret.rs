@@ -35,12 +35,13 @@ pub(super) fn named_after(path: &RelPath) -> Result<Node, Diagnostic> {
 /// Sets one key of a Secret's data.
 pub(super) fn set(secret: &mut Node, key: &str, value: &[u8]) -> Result<(), Diagnostic> {
     if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
-        // The key is left out: in text that was not meant as a map, it is part of the secret.
+        // The message omits the key: if the text was not meant as a map, the key is part of the
+        // secret.
         return Err(Diagnostic::error(
             "a Secret's keys may hold only letters, digits, `-`, `_` and `.`",
         ));
     }
-    // The API server would lay this over the new value.
+    // The API server would let a key in `stringData` override the new value.
     secret.get_mut("stringData").and_then(|plain| plain.remove(key));
     if secret.get("data").is_none() {
         secret.insert("data", Node::null());
@@ -52,7 +53,7 @@ pub(super) fn set(secret: &mut Node, key: &str, value: &[u8]) -> Result<(), Diag
 }
 
 impl Folder<'_> {
-    /// `preProcessor: toSecret`.
+    /// Replaces a file with a Secret that holds `values`, for `preProcessor: toSecret`.
     pub(super) fn write_secret(&mut self, path: &RelPath, values: &[u8]) -> Result<(), Diagnostic> {
         // The file is replaced whole, so it need not be YAML.
         let existing = self.documents(path).unwrap_or_default().into_iter().find(is_secret);

@@ -1,4 +1,4 @@
-//! `x.tmpl` gives `x`.
+//! Renders an image's templates: `x.tmpl` produces `x`.
 
 use caulk_base::{Diagnostic, RelPath};
 use caulk_helmfile::run::app::OWN_FOLDER;
@@ -22,7 +22,8 @@ pub(super) fn output_of(template: &RelPath) -> Option<RelPath> {
 }
 
 impl Folder<'_> {
-    /// A `.tmpl` file elsewhere is some other program's, as it is for sealos and sealer.
+    /// Whether caulk renders this file. As in sealos and sealer, a `.tmpl` file outside the usual
+    /// folders is left for some other program.
     pub(super) fn is_template(&self, path: &RelPath) -> bool {
         let description = &self.rendering.image.description;
         let is_sealers = description.kind == ImageKind::KubeInstaller
@@ -40,12 +41,12 @@ impl Folder<'_> {
             }
     }
 
-    /// What a build fetched for a helmfile stays as it came.
+    /// Whether a build fetched the file for a helmfile. Such files are never rendered.
     fn is_collected(&self, path: &RelPath) -> bool {
         self.relative(path).as_str().split('/').next() == Some(OWN_FOLDER)
     }
 
-    /// helm renders all that lies in a chart's `templates` folder itself.
+    /// Whether the file is in a chart's `templates` folder, which helm renders itself.
     fn is_in_chart_templates(&self, path: &RelPath) -> bool {
         let is_charts = |folder: &RelPath| {
             let chart = folder.parent().unwrap_or_default();
@@ -100,7 +101,8 @@ impl Folder<'_> {
     }
 }
 
-/// The variables themselves, and again under `.Env`, where sealos' templates also look.
+/// The data that a template sees: each variable at the top level, and again under `.Env`, where
+/// sealos' templates also look.
 pub(crate) fn template_data(env: &Env) -> Value {
     let value = |items: &[String]| match items {
         [only] => Value::from(only.as_str()),
