@@ -41,7 +41,8 @@ pub(crate) enum Command {
     Tools(tools::Command),
 }
 
-/// Prints the help, the version or a usage error, and ends. clap's own way ignores a failed write.
+/// Prints the help, the version or a usage error, and exits. clap's own `exit` ignores a failed
+/// write.
 pub(crate) fn exit(stop: &clap::Error) -> ! {
     let printed = stop.print().and_then(|()| io::stdout().flush());
     match terminal::check(Stream::Out, printed) {
@@ -53,7 +54,7 @@ pub(crate) fn exit(stop: &clap::Error) -> ! {
     }
 }
 
-/// Ends the program as clap does, for wrong usage that it cannot see itself.
+/// Exits as clap does for a usage error, for one that clap cannot detect itself.
 pub(crate) fn misuse(message: impl Display) -> ! {
     let message = terminal::printable(&format!("{message}\n")).into_owned();
     clap::Error::raw(ErrorKind::ValueValidation, message).exit()

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-/// Such as `500ms` or `1h30m`.
+/// Parses a length of time such as `500ms` or `1h30m`.
 pub(crate) fn parse(text: &str) -> Result<Duration, String> {
-    // To Go a bare number is nanoseconds, which nobody means here.
+    // Go reads a bare number as nanoseconds, which nobody means here.
     if text.parse::<f64>().is_ok() {
         return Err(format!("give a unit, as in {text}s or {text}m"));
     }

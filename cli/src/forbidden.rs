@@ -9,11 +9,12 @@ use caulk_pack::Forbidden;
 use crate::bundle::Key;
 use crate::settings::Settings;
 
-/// Those in `~/.ssh` and in `folder`, the logins of recorded clusters, and the trusted signer.
+/// Collects the credentials in `~/.ssh` and in `folder`, the logins of recorded clusters, and the
+/// trusted signer.
 pub(crate) fn of_operator(settings: &Settings, folder: &Path) -> Result<Forbidden, Diagnostic> {
     let mut forbidden = Forbidden::new(settings.home.as_deref());
     forbidden.add_folder(folder);
-    // A key or a record that cannot be read is told of by the commands that need it.
+    // A key or a record that cannot be read is reported by the commands that need it.
     if let Ok(Some(signer)) = Key::default().signer(settings) {
         forbidden.add_signer(signer);
     }

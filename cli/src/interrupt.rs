@@ -1,6 +1,6 @@
-//! The first SIGINT or SIGTERM ends a run in good order, and the second at once.
+//! The first SIGINT or SIGTERM ends a run gracefully, and the second ends it at once.
 //!
-//! If caulk died at the first, it could not say what is still running or give its leases back.
+//! If caulk died at the first, it could not say what is still running or release its leases.
 //! Decrypted values would stay in the temporary folder, and helm could leave a release pending.
 
 use std::io;
@@ -14,7 +14,7 @@ use signal_hook::low_level::pipe;
 
 static STOP: OnceLock<Stop> = OnceLock::new();
 
-/// Until this is called, the first signal ends the process as usual.
+/// Installs the signal handlers. Until this is called, the first signal ends the process as usual.
 pub(crate) fn watch() -> Result<&'static Stop, Diagnostic> {
     if let Some(stop) = STOP.get() {
         return Ok(stop);

@@ -38,7 +38,8 @@ impl Settings {
         Ok(self.root("XDG_STATE_HOME", ".local/state")?.join("logins"))
     }
 
-    /// The store, the records and the logins, which no image and no output may take or replace.
+    /// The folders of the store, the records and the logins. No image may include them, and no
+    /// output may overwrite their files.
     pub(crate) fn own_folders(&self) -> Result<Vec<PathBuf>, Diagnostic> {
         Ok(vec![self.images()?, self.clusters()?, self.logins()?])
     }
@@ -73,7 +74,7 @@ impl Settings {
     }
 }
 
-/// Those that are text.
+/// The environment variables whose name and value are valid UTF-8.
 pub(crate) fn variables() -> Vec<(String, String)> {
     let as_text = |(name, value): (OsString, OsString)| {
         Some((name.into_string().ok()?, value.into_string().ok()?))
@@ -93,7 +94,8 @@ pub(crate) fn allow_many_files() -> u64 {
     setrlimit(Resource::RLIMIT_NOFILE, raised, hard).map_or(soft, |()| raised)
 }
 
-/// How many clients a server takes at once. Each needs a thread and two files; a third is spare.
+/// How many clients a server takes at once. Each needs a thread and two file descriptors, and a
+/// third is left spare.
 pub(crate) fn most_connections() -> usize {
     (allow_many_files() / 3).min(2048) as usize
 }

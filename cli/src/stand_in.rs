@@ -33,7 +33,7 @@ pub(crate) struct Invocation {
 }
 
 impl Invocation {
-    /// Takes the next word, if it is `subcommand`.
+    /// Consumes the next word if it is `subcommand`, and returns whether it was.
     pub(crate) fn enter(&mut self, subcommand: &str) -> bool {
         let is_next = self.words.first().is_some_and(|word| word == subcommand);
         if is_next {
@@ -72,7 +72,8 @@ impl Invocation {
     }
 }
 
-/// The originals are Go programs, where any switch may also be written `--name=true` or `=false`.
+/// Lets each switch also be written `--name=true` or `--name=false`, as in the original Go
+/// programs.
 fn with_go_flags(command: Command) -> Command {
     command.mut_subcommands(with_go_flags).mut_args(|argument| match argument.get_action() {
         ArgAction::SetTrue => argument

@@ -67,7 +67,7 @@ impl Create {
         let (key, options) = (key.transpose()?, self.options(forbidden, settings)?);
         output::refuse_input(&self.output)?;
         let (store, registries) = (open_store(settings)?, self.access.registries(settings)?);
-        // While it is open, no blob is pruned.
+        // No blob is pruned while this transaction is open.
         let _in_use = store.begin()?;
         let transfer = Transfer::start("Pulling", false);
         let remote = Remote { registries: &registries, events: &|event| transfer.narrate(event) };
@@ -78,7 +78,7 @@ impl Create {
 
         let (bar, name) = (progress("Writing", None, false), self.output.display());
         let compression = Compression::of_file_name(&self.output);
-        // The list would end up inside a bundle that goes to `/dev/stdout`.
+        // The list is not printed if the bundle itself goes to `/dev/stdout`.
         let is_listed = !terminal::is_stdout(&self.output);
         let mut output = Output::create(&self.output, Content::Plain)?;
         (draft.write(key.as_ref(), bar.wrap_write(&mut output), compression))
@@ -128,7 +128,8 @@ impl Create {
         })
     }
 
-    /// One for each platform, and any further ones that were given, as for the operator's machine.
+    /// A binary for each platform, and any others that were given, such as one for the operator's
+    /// machine.
     fn binaries(&self, platforms: &[Platform]) -> Result<Vec<Binary>, Diagnostics> {
         let (mut binaries, mut errors) = (self.binaries.clone(), Diagnostics::default());
         binaries.reverse();
@@ -155,7 +156,7 @@ fn find_binary(platform: &Platform) -> Result<Binary, Diagnostic> {
     Ok(Binary { platform: platform.clone(), file })
 }
 
-/// It is added to `forbidden`.
+/// Reads the signing key, and adds it to `forbidden`.
 fn secret_key(
     file: &Path,
     forbidden: &mut Forbidden,

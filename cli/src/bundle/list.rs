@@ -36,7 +36,7 @@ struct Listed<'a> {
     name: String,
     digest: &'a Digest,
     size: u64,
-    /// The image that a container image rides along with.
+    /// For a container image, the cluster image that it is attached to.
     #[serde(skip_serializing_if = "Option::is_none")]
     image: Option<&'a Reference>,
 }
@@ -97,7 +97,7 @@ fn items(table: &Table) -> Vec<Listed<'_>> {
         items.extend(kind.map(|(kind, _)| item(kind, &file.path, &file.digest, file.size)));
     }
     for input in &table.inputs {
-        // A query may hold a token.
+        // The query is dropped, since it may hold a token.
         let url = input.url.split('?').next().unwrap_or_default();
         items.push(item(
             if url == SECRETS { "secrets" } else { "url" },

@@ -34,8 +34,8 @@ impl Key {
         self.key.clone().or_else(|| setting().filter(|key| !key.is_empty()))
     }
 
-    /// Stages the images of an archive. Where a key is trusted, that must be a bundle which it has
-    /// signed: anybody can take the signature off a bundle, and what is left is an archive.
+    /// Stages the images of an archive. If a key is trusted, the archive must be a bundle that it
+    /// has signed, since anybody can strip a bundle's signature and leave a plain archive.
     pub(crate) fn stage(
         &self,
         archive: impl Read,
@@ -81,7 +81,7 @@ impl Key {
     }
 }
 
-/// Lets `read` have the bundle, and names its file in any error.
+/// Opens the bundle and passes it to `read`, naming its file in any error.
 pub(super) fn with_bundle<T>(
     file: &Path,
     settings: &Settings,

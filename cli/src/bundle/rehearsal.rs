@@ -1,4 +1,4 @@
-//! Finds out before a bundle travels whether its helmfiles can be launched from it.
+//! Checks, when a bundle is created, that its helmfiles can be launched from it.
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_engine::{ApplyRequest, Cluster, Context, Mode, Observer, Progress, Request};
@@ -9,8 +9,9 @@ use caulk_pack::bundle::CreateOptions;
 use crate::settings::Settings;
 use crate::terminal;
 
-/// Plans a first `apply` with no host. The Clusterfile's values may choose a chart or a remote file
-/// that the image's build did not collect. Any other fault may be mended on site, with `-e`.
+/// Plans a first `apply` offline. It fails if the Clusterfile's values choose a chart or a remote
+/// file that the image's build did not collect. Any other error is a warning, since `-e` may fix it
+/// on site.
 pub(super) fn rehearse(options: &CreateOptions, settings: &Settings) -> Result<(), Diagnostics> {
     let (spec, context) = (&options.cluster.spec, crate::cluster::context(settings)?);
     let mut has_helmfile = spec.apps.iter().any(|app| app.launch.helmfile.is_some());
@@ -23,7 +24,7 @@ pub(super) fn rehearse(options: &CreateOptions, settings: &Settings) -> Result<(
     if !has_helmfile {
         return Ok(());
     }
-    // No cluster has this name, so there is no record here.
+    // No cluster can have this name, so the folder holds no record.
     let context = Context { clusters: context.clusters.join(".none"), ..context };
     let request = ApplyRequest {
         file: Some((String::new(), spec.clone())),

@@ -30,7 +30,8 @@ impl Verify {
             let (id, signer) = (bundle.id.short(), bundle.signer.clone());
             bundle.verify().map(|()| (id, signer, lack))
         })?;
-        // It may be meant for another machine's store.
+        // Missing blobs are only a warning, since the bundle may be meant for another machine's
+        // store.
         lack.into_iter().for_each(|it| terminal::report(&it.into_warning()));
         let signature = match signer {
             Some(signer) if self.key.trusted().is_some() => format!("signed by {signer}"),

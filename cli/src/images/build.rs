@@ -99,7 +99,7 @@ impl Build {
     }
 }
 
-/// `login` is the one that the image is about to be run with.
+/// Builds a folder for `run`. `login` is the SSH login that the image is about to be run with.
 pub(crate) fn build_folder(
     settings: &Settings,
     folder: &Path,

@@ -1,4 +1,4 @@
-//! What `inspect` prints. The JSON is a lasting format: fields may be added, and never changed.
+//! What `inspect` prints. The JSON is a stable format: fields may be added, but never changed.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +22,7 @@ pub(super) struct Details {
     size: u64,
     platforms: Vec<String>,
     container_images: Vec<Container>,
-    /// The fields from here on are this platform's.
+    /// This and the following fields describe one platform's image.
     platform: String,
     manifest: Digest,
     #[serde(rename = "type")]

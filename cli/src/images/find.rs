@@ -15,7 +15,7 @@ pub(crate) struct Found {
     pub(crate) names: Vec<Reference>,
 }
 
-/// `text` is a name, or the start of a digest.
+/// Finds an image by its name, or by the start of its digest.
 pub(crate) fn find(store: &Store, text: &str) -> Result<Found, Diagnostic> {
     let named = store.named()?;
     let name = text.parse::<Reference>();

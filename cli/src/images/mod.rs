@@ -54,7 +54,7 @@ pub(crate) fn open_store(settings: &Settings) -> Result<Store, Diagnostic> {
     Store::open_with_limits(&settings.images()?, settings.limits)
 }
 
-/// A name that an image can be given. Its digest is not for the user to choose.
+/// Parses a name for a new image, which must not include a digest.
 fn parse_new_name(text: &str) -> Result<Reference, Diagnostic> {
     let name: Reference = text.parse()?;
     match name.digest() {
@@ -71,7 +71,7 @@ fn platform_name(image: &Image) -> String {
     }
 }
 
-/// A count of bytes that shows only on a terminal, and leaves nothing behind.
+/// A progress bar of bytes. It shows only on a terminal, and is cleared at the end.
 pub(crate) fn progress(verb: &'static str, total: Option<u64>, quiet: bool) -> ProgressBar {
     let (bar, template) = match total {
         _ if quiet => return ProgressBar::hidden(),

@@ -78,7 +78,8 @@ impl Save {
         }
         let store = open_store(settings)?;
         let mut images = self.chosen(&store)?;
-        // It is never committed: it holds the indexes of single platforms while they are written.
+        // This transaction is never committed. It holds the single-platform indexes while they are
+        // saved.
         let scratch = self
             .platform
             .as_ref()

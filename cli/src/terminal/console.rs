@@ -17,11 +17,11 @@ use super::{MASK, printable, relay, report, say, summary};
 pub(crate) struct Console(Mutex<State>);
 
 struct State {
-    /// Hidden unless stderr is a terminal.
+    /// The bar is hidden unless stderr is a terminal.
     bar: ProgressBar,
-    /// The bytes of each host's transfer: sent, and in all.
+    /// The bytes sent and the total bytes of each host's transfer.
     transfers: HashMap<String, (u64, u64)>,
-    /// Each host's output, of which an unfinished line is held back.
+    /// Each host's output streams, which hold back an unfinished line so that it can be masked.
     unfinished: HashMap<(String, Stream), MaskedStream<'static>>,
 }
 
@@ -119,7 +119,8 @@ impl State {
     }
 }
 
-/// A pipe or a file gets a host's bytes as they are. A terminal gets only text.
+/// Prints a host's output. A pipe or a file gets the bytes as they are, and a terminal gets only
+/// printable text.
 fn write_output(host: &str, stream: Stream, lines: &[u8]) {
     let is_terminal = match stream {
         Stream::Out => io::stdout().is_terminal(),
@@ -132,7 +133,7 @@ fn write_output(host: &str, stream: Stream, lines: &[u8]) {
     {
         shown.extend(format!("[{host}] ").bytes());
         if is_terminal {
-            // Of a line that redraws itself, only its last state is worth showing.
+            // If a line redraws itself with `\r`, only its last state is shown.
             let text = String::from_utf8_lossy(line);
             let last = text.rsplit('\r').find(|state| !state.is_empty()).unwrap_or_default();
             shown.extend(printable(&strip_str(last).to_string()).bytes());

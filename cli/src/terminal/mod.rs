@@ -17,16 +17,17 @@ pub(crate) use data::{Format, json, print_json, print_table};
 pub(crate) use report::report;
 pub(crate) use streams::{check, is_stdout, loss, print, relay, stdout};
 
-/// Every message passes it. What it is told stays hidden for the rest of the process.
+/// Every message passes through this mask. A secret that is added to it stays hidden for the rest
+/// of the process.
 pub(crate) static MASK: LazyLock<Mask> = LazyLock::new(Mask::default);
 
-/// Says a line of progress on stderr.
+/// Prints a line of progress on stderr.
 pub(crate) fn say(line: &str) {
     // There is nowhere left to report a failure to write to stderr.
     _ = writeln!(std::io::stderr(), "{}", printable(&MASK.hide(line)));
 }
 
-/// Spells out control characters, so that text from a file or a host cannot drive the terminal.
+/// Escapes control characters, so that text from a file or a host cannot control the terminal.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';
     if !text.contains(is_unsafe) {

@@ -25,7 +25,7 @@ pub(crate) fn report(diagnostic: &Diagnostic) {
     });
     let help = diagnostic.help.iter().map(|help| Level::HELP.message(printable(help)));
     let title = level.secondary_title(printable(&diagnostic.message));
-    // With no source lines, the margin that is drawn for them would stand alone.
+    // With no source lines, the help is a title of its own, so that no empty margin is drawn.
     let groups = if diagnostic.labels.is_empty() {
         let help = diagnostic.help.iter().map(|help| Level::HELP.secondary_title(printable(help)));
         [title].into_iter().chain(help).map(Group::with_title).collect()

@@ -13,7 +13,8 @@ use caulk_engine::Stream;
 /// The first failure of [`relay`].
 static LOSS: OnceLock<Diagnostic> = OnceLock::new();
 
-/// With no buffer. Rust's own handle hides the error of a descriptor that is not open for writing.
+/// An unbuffered stdout. Rust's own handle hides the error of a descriptor that is not open for
+/// writing.
 pub(crate) fn stdout() -> Result<File, Diagnostic> {
     let copy = io::stdout().as_fd().try_clone_to_owned();
     copy.map(File::from).map_err(|error| unwritable(Stream::Out, &error))
@@ -24,12 +25,13 @@ pub(crate) fn is_stdout(path: &Path) -> bool {
     own.zip(fs::metadata(path).ok()).is_some_and(|(a, b)| (a.dev(), a.ino()) == (b.dev(), b.ino()))
 }
 
-/// Writes to stdout. A reader that has gone, such as `head`, is no failure.
+/// Writes to stdout. A closed pipe, as after `head`, is not a failure.
 pub(crate) fn print(data: impl AsRef<[u8]>) -> Result<(), Diagnostic> {
     write(Stream::Out, data.as_ref())
 }
 
-/// Passes on the output of work that must not stop halfway. [`loss`] tells of a failure at its end.
+/// Prints the output of work that must not stop halfway. A failure to write is saved, and [`loss`]
+/// returns it at the end.
 pub(crate) fn relay(stream: Stream, data: &[u8]) {
     if let Err(error) = write(stream, data) {
         LOSS.get_or_init(|| error.help("the work went on, and only its output is incomplete"));
@@ -40,7 +42,7 @@ pub(crate) fn loss() -> Option<&'static Diagnostic> {
     LOSS.get()
 }
 
-/// Fails if the write did, unless the stream's reader has gone.
+/// Fails if the write failed for any reason but a closed pipe.
 pub(crate) fn check(stream: Stream, written: io::Result<()>) -> Result<(), Diagnostic> {
     match written {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(unwritable(stream, &error)),

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use caulk_engine::{HostOutcome, HostResult};
 
-/// Hosts that fared alike share a line. For one host, only a line left running is news.
+/// Hosts with the same outcome share a line. A single host gets a line only if a command is still
+/// running on it.
 pub(super) fn lines(results: &[HostResult]) -> Vec<String> {
     if matches!(results, [only] if !matches!(only.outcome, HostOutcome::Running(_))) {
         return Vec::new();

@@ -11,23 +11,23 @@ use crate::settings::Check;
 use crate::{Event, OnEvent};
 
 pub(crate) const QUICK_CONNECT: Duration = Duration::from_secs(1);
-/// For a second round, in which a lost SYN can be sent again.
+/// The timeout of a second round, which is long enough for a lost SYN to be sent again.
 const PATIENT_CONNECT: Duration = Duration::from_secs(4);
 const CHECK_INTERVAL: Duration = Duration::from_secs(3);
 /// How soon a backend is checked once those ahead of it have failed.
 const NAP: Duration = Duration::from_millis(250);
 
-/// From the best to the worst.
+/// The variants are ordered from the best to the worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Health {
     Up,
-    /// It is not checked while those ahead of it are up.
+    /// The backend is not checked, because one that is preferred to it is up.
     #[default]
     Unknown,
-    /// It takes connections, and fails its check or is slow to answer it.
+    /// The backend accepts connections, but fails its health check or is slow to answer it.
     NotReady,
     Refusing,
-    /// Not even its kernel answers.
+    /// The backend does not answer at all, not even with a reset.
     Silent,
 }
 
@@ -41,7 +41,7 @@ pub(crate) struct Backend {
 #[derive(Default)]
 struct State {
     health: Health,
-    /// For each listener that has this backend, those that it prefers.
+    /// For each listener that uses this backend, the backends that it prefers to this one.
     ahead: Vec<Vec<Weak<Backend>>>,
     links: usize,
     is_checked: bool,
@@ -54,7 +54,8 @@ pub(crate) struct Link {
     pub(crate) backend: Arc<Backend>,
 }
 
-/// Tries all of them if need be, since what is known of them may be out of date.
+/// Connects to the healthiest backend. It tries all of them if need be, since their recorded health
+/// may be out of date.
 pub(crate) fn connect_to_best(mut backends: Vec<Arc<Backend>>) -> Option<Link> {
     backends.sort_by_cached_key(|backend| backend.health());
     let quickly = backends.iter().find_map(|backend| backend.connect(QUICK_CONNECT));
@@ -77,7 +78,7 @@ impl Backend {
         self.state().ahead = ahead;
     }
 
-    /// Ends its checks and its connections.
+    /// Stops the backend's health checks and closes its connections.
     pub(crate) fn retire(&self) {
         self.state().is_retired = true;
     }
@@ -108,7 +109,8 @@ impl Backend {
         }
     }
 
-    /// Thousands of nodes check the same few servers, so only one that is or may be in use is asked.
+    /// Whether the backend is in use or next in line. Only those are checked, because thousands of
+    /// nodes may be checking the same few servers.
     fn matters(&self) -> bool {
         let (links, ahead) = {
             let state = self.state();
@@ -133,7 +135,7 @@ impl Backend {
         }
     }
 
-    /// No state is left half changed by a thread that panics, so poison means nothing.
+    /// A poisoned lock is ignored, since a thread that panics cannot leave the state half changed.
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -146,7 +148,7 @@ impl Drop for Link {
 }
 
 impl Health {
-    /// What a failure to connect says.
+    /// The health that a failure to connect implies.
     pub(crate) fn after(error: &io::Error) -> Self {
         match error.kind() {
             ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset => Self::Refusing,

@@ -25,7 +25,7 @@ use crate::listener::Listener;
 use crate::settings::SettingsFile;
 use crate::table::Table;
 
-/// How often the file is read, and a busy port tried.
+/// How often the settings file is read, and a busy port is tried again.
 const TICK_MILLISECONDS: u16 = 500;
 const PAUSE: Duration = Duration::from_millis(20);
 const STACK_BYTES: usize = 256 << 10;
@@ -33,7 +33,8 @@ const STACK_BYTES: usize = 256 << 10;
 pub struct Options {
     pub file: PathBuf,
     pub file_bytes: Limit,
-    /// Each takes a thread and two open files. Further clients wait in the kernel's queue.
+    /// Each connection takes a thread and two open files. Further clients wait in the kernel's
+    /// queue.
     pub most_connections: usize,
 }
 
@@ -43,7 +44,7 @@ pub enum Event {
     Closed(SocketAddr),
     /// A backend's health has changed.
     Backend(SocketAddr, Health),
-    /// The balancer goes on as it was. Each trouble is told once.
+    /// A problem that does not stop the balancer. Each one is reported once.
     Trouble(Diagnostic),
 }
 
@@ -53,13 +54,14 @@ pub struct Balancer {
     file: SettingsFile,
     table: Table,
     most_connections: usize,
-    /// Each connection holds a clone.
+    /// Each connection holds a clone of this, so its reference count is their number.
     connections: Arc<()>,
     events: OnEvent,
 }
 
 impl Balancer {
-    /// Only here is a bad file an error, since there are no earlier settings to keep.
+    /// Reads the settings. A bad file is fatal only here, since later there are settings to fall
+    /// back on.
     pub fn start(options: Options, events: OnEvent) -> Result<Self, Diagnostic> {
         let Options { file, file_bytes, most_connections } = options;
         let (file, settings) = SettingsFile::open(file, file_bytes)?;
@@ -99,7 +101,7 @@ impl Balancer {
             match listener.accept() {
                 Ok(Some(client)) => self.serve(client, listener),
                 Ok(None) => {}
-                // Such as a lack of files, which only time mends.
+                // An error such as running out of file descriptors can only be waited out.
                 Err(_) => thread::sleep(PAUSE),
             }
         }
@@ -107,10 +109,10 @@ impl Balancer {
 
     fn serve(&self, client: TcpStream, listener: &Listener) {
         let (backends, counted) = (listener.backends.clone(), Arc::clone(&self.connections));
-        // With no thread to be had, the client is hung up on, and tries again.
+        // If no thread can be started, the connection is closed and the client will try again.
         _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
             if let Some(link) = backend::connect_to_best(backends.clone()) {
-                // A connection that breaks is its client's business.
+                // A broken connection is for its client to report.
                 _ = relay::relay(&client, &link, &backends);
             }
             drop((client, counted));

@@ -24,7 +24,8 @@ impl Listener {
         self.socket.as_ref()
     }
 
-    /// Takes the port unless it has it, and returns what is news.
+    /// Starts listening unless it already is, and returns an event if there is something new to
+    /// report.
     pub(crate) fn open(&mut self, address: SocketAddr) -> Option<Event> {
         if self.socket.is_some() {
             return None;

@@ -1,4 +1,4 @@
-//! Asks one backend how it is.
+//! Checks the health of one backend.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
@@ -15,7 +15,7 @@ const LONGEST_ANSWER: usize = 64 << 10;
 pub(crate) struct Probe {
     address: SocketAddr,
     check: Check,
-    /// A handshake costs an API server far more than an answer does.
+    /// The connection is reused, since a TLS handshake costs an API server far more than a request.
     kept: Option<SslStream<TcpStream>>,
 }
 
@@ -29,7 +29,8 @@ impl Probe {
     }
 
     pub(crate) fn check(&mut self) -> Health {
-        // Only a new connection tells a closed one from a slow server, and that from a dead host.
+        // If the old connection fails, only a new one can tell whether it was closed, the server is
+        // slow, or the host is down.
         if let Some(Ok(health)) = self.kept.take().map(|stream| self.ask(stream)) {
             return health;
         }
@@ -56,7 +57,7 @@ impl Probe {
             }
             if let Some(Answer { status, has_known_end }) = Answer::parse(&answer)? {
                 self.kept = has_known_end.then_some(stream);
-                // A server that lets no stranger ask is at least answering.
+                // A server that refuses anonymous requests counts as up, since it is answering.
                 let is_up = matches!(status, 200 | 401 | 403);
                 return Ok(if is_up { Health::Up } else { Health::NotReady });
             }
@@ -77,12 +78,12 @@ fn handshake(socket: TcpStream) -> io::Result<SslStream<TcpStream>> {
 #[derive(Debug, PartialEq, Eq)]
 struct Answer {
     status: u16,
-    /// Whether another answer can follow on its connection.
+    /// Whether the response's end is known, so that its connection can be reused.
     has_known_end: bool,
 }
 
 impl Answer {
-    /// `None` while more is to come.
+    /// Returns `None` while the response is incomplete.
     fn parse(bytes: &[u8]) -> io::Result<Option<Self>> {
         let mut headers = [httparse::EMPTY_HEADER; 64];
         let mut head = httparse::Response::new(&mut headers);

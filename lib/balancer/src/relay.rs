@@ -16,7 +16,8 @@ use crate::backend::{Backend, Health, Link};
 const BUFFER_BYTES: usize = 64 << 10;
 /// How often an idle connection looks at its backend's state.
 const TICK_MILLISECONDS: u16 = 500;
-/// A kernel answers these however slow its programs are. Five that go unanswered end a connection.
+/// The peer's kernel answers keepalives however slow its programs are. Five unanswered ones end a
+/// connection.
 const KEEPALIVE: TcpKeepalive = TcpKeepalive::new()
     .with_time(Duration::from_secs(3))
     .with_interval(Duration::from_secs(1))
@@ -24,11 +25,12 @@ const KEEPALIVE: TcpKeepalive = TcpKeepalive::new()
 /// How long a silent backend may leave data unacknowledged.
 const LAST_CHANCE: Duration = Duration::from_secs(4);
 /// How long a backend that is not ready keeps its connections. An API server whose etcd is down
-/// still answers a kubelet's pings, and after 40 s without a heartbeat that node's Pods get no traffic.
+/// still answers a kubelet's pings, and after 40 s without a heartbeat that node's Pods get no
+/// traffic.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// Returns once both sides have ended, one has failed, or the client is better off with another of
-/// `choices`. Idleness is no failure.
+/// Relays until both sides have closed, one has failed, or the client should reconnect to a
+/// healthier one of `choices`. An idle connection is never closed for being idle.
 pub(crate) fn relay(client: &TcpStream, link: &Link, choices: &[Arc<Backend>]) -> io::Result<()> {
     let Link { socket: server, backend } = link;
     for socket in [client, server] {
@@ -45,8 +47,9 @@ pub(crate) fn relay(client: &TcpStream, link: &Link, choices: &[Arc<Backend>]) -
         {
             break;
         }
-        // No keepalive is sent while data is unacknowledged, and that would last a quarter of an
-        // hour. The limit cannot always be set, since it also cuts off a server that reads slowly.
+        // TCP sends no keepalive while data is unacknowledged, and retransmits for a quarter of an
+        // hour. The timeout is set only for a silent backend, since it would also cut off a server
+        // that reads slowly.
         let is_silent = backend.health() == Health::Silent;
         if std::mem::replace(&mut was_silent, is_silent) != is_silent {
             SockRef::from(server).set_tcp_user_timeout(is_silent.then_some(LAST_CHANCE))?;
@@ -56,7 +59,7 @@ pub(crate) fn relay(client: &TcpStream, link: &Link, choices: &[Arc<Backend>]) -
             break;
         }
         match poll(&mut waits, TICK_MILLISECONDS) {
-            // A side that has ended is not waited for, and may have gone since.
+            // A side that has closed is not polled, so its socket is checked for an error here.
             Ok(0) => client.take_error()?.or(server.take_error()?).map_or(Ok(()), Err)?,
             Ok(_) | Err(Errno::EINTR) => flows.iter_mut().try_for_each(Flow::advance)?,
             Err(error) => return Err(error.into()),
@@ -65,7 +68,7 @@ pub(crate) fn relay(client: &TcpStream, link: &Link, choices: &[Arc<Backend>]) -
     Ok(())
 }
 
-/// One direction.
+/// The copying in one direction.
 struct Flow<'a> {
     from: &'a TcpStream,
     to: &'a TcpStream,
@@ -103,7 +106,8 @@ impl<'a> Flow<'a> {
             match self.to.write(&self.buffer[self.unsent.clone()]) {
                 Ok(count) => self.unsent.start += count,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                // What it said before it went must still be passed on.
+                // The receiver has gone, but what it sent before must still be passed on the other
+                // way.
                 Err(_) => self.has_ended = true,
             }
         }

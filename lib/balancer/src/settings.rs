@@ -21,7 +21,7 @@ pub(crate) struct Settings {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Route {
     pub(crate) listen: SocketAddr,
-    /// The most preferred first.
+    /// The backends, with the most preferred first.
     pub(crate) backends: Vec<SocketAddr>,
     pub(crate) check: Check,
 }
@@ -36,7 +36,7 @@ pub(crate) enum Check {
 pub(crate) struct SettingsFile {
     path: PathBuf,
     limit: Limit,
-    /// Its text at the last look, or why it had none.
+    /// The file's text when it was last read, or why it could not be read.
     seen: Result<String, String>,
 }
 
@@ -46,7 +46,8 @@ impl SettingsFile {
         Ok((Self { path, limit, seen: Ok(source.text().to_owned()) }, Settings::parse(&source)?))
     }
 
-    /// The text is compared, since two writes can have one size and one time.
+    /// The new settings, if the file has changed. The text is compared, since two writes can have
+    /// the same size and time.
     pub(crate) fn change(&mut self) -> Option<Result<Settings, Diagnostic>> {
         let source = Source::read(&self.path, self.limit);
         let now = source.as_ref().map(|it| it.text().to_owned()).map_err(|it| it.message.clone());

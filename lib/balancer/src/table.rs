@@ -11,7 +11,7 @@ use crate::{Event, OnEvent};
 
 pub(crate) struct Table {
     listeners: BTreeMap<SocketAddr, Listener>,
-    /// Listeners share a backend, so that it is checked once.
+    /// Listeners share their backends, so that each is checked only once.
     backends: BTreeMap<(SocketAddr, Check), Arc<Backend>>,
     events: OnEvent,
 }
@@ -25,7 +25,8 @@ impl Table {
         self.listeners.values()
     }
 
-    /// What stays keeps its socket, its health and its connections.
+    /// Applies new settings. Listeners and backends that remain keep their sockets, health and
+    /// connections.
     pub(crate) fn apply(&mut self, settings: &Settings) {
         let mut old_listeners = std::mem::take(&mut self.listeners);
         let mut old_backends = std::mem::take(&mut self.backends);
@@ -54,7 +55,8 @@ impl Table {
         }
     }
 
-    /// A port may be busy, and a thread not to be had, so this is called again and again.
+    /// Starts the health checks and listeners that are not running. It is called repeatedly, since
+    /// a port may be busy or a thread may fail to start.
     pub(crate) fn start_what_is_stopped(&mut self) {
         self.backends.values().for_each(Backend::start_checking);
         let news = self.listeners.iter_mut().filter_map(|(address, it)| it.open(*address));

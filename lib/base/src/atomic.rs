@@ -1,6 +1,6 @@
-//! caulk's own files, which are whole or as they were whenever the process or the machine stops.
+//! Writes caulk's own files atomically, so that a crash leaves either the old or the new content.
 //!
-//! A file that the user names goes through [`crate::output`].
+//! A file that the user names is written with [`crate::output`].
 
 use std::fs::{File, Permissions};
 use std::io::{self, Write};

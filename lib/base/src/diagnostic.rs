@@ -41,7 +41,7 @@ impl Diagnostic {
         Self { severity: Severity::Note, ..Self::error(message) }
     }
 
-    /// For an error that names its file itself, as those of `fs_err` and `tempfile` do.
+    /// Wraps an I/O error that names its file itself, as those of `fs_err` and `tempfile` do.
     pub fn from_io(error: io::Error) -> Self {
         let failure = Self::error(error.to_string());
         match error.kind() {
@@ -53,7 +53,7 @@ impl Diagnostic {
         }
     }
 
-    /// For a failure that the work goes on past.
+    /// Turns an error into a warning, for a failure that does not stop the work.
     #[must_use]
     pub fn into_warning(self) -> Self {
         Self { severity: Severity::Warning, ..self }
@@ -99,7 +99,7 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
-/// Every problem that one pass found, so that the user can mend them together.
+/// Every problem that one pass found, so that the user can fix them together.
 #[derive(Clone, Debug, Default)]
 pub struct Diagnostics(Vec<Diagnostic>);
 
@@ -108,7 +108,7 @@ impl Diagnostics {
         self.0.push(diagnostic.into());
     }
 
-    /// Keeps the error of `result`, if it has one.
+    /// Returns the value of `result`, or collects its error and returns `None`.
     pub fn keep<T>(&mut self, result: Result<T, impl Into<Diagnostic>>) -> Option<T> {
         result.map_err(|error| self.push(error)).ok()
     }

@@ -1,7 +1,8 @@
-//! Bounds the files that include each other in one job.
+//! Limits how often files include each other in one job.
 //!
-//! A limit on depth is not enough: thirty small files that each name the next twice are a billion.
-//! The first use of a file costs what its author wrote, so only further uses count.
+//! A limit on depth is not enough: thirty small files that each include the next twice make a
+//! billion includes. The first use of a file costs only what its author wrote, so only repeats
+//! count.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
-//! The files that this process has read, so that no output replaces one.
+//! Tracks the files that this process has read, so that no output overwrites one.
 //!
-//! Inputs are found while the work is done: a template names a file, which names a key. So the list
-//! belongs to the process, as its open files do, and each reader of a user's file adds to it.
+//! Inputs are discovered during the work: a template names a file, which names a key. So the list
+//! is global to the process, and every reader of a user's file adds to it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, Metadata};
@@ -38,7 +38,7 @@ pub fn note(path: &Path) {
     }
 }
 
-/// As [`note`], for a caller that has looked at the file already.
+/// Like [`note`], for a caller that already has the file's metadata.
 pub fn note_found(path: &Path, metadata: &Metadata) {
     if metadata.is_file() {
         inputs().files.entry(identity(metadata)).or_insert_with(|| path.to_owned());
@@ -54,7 +54,7 @@ pub fn note_folder(path: &Path) {
 pub(crate) fn find(path: &Path) -> Option<PathBuf> {
     let wanted = identity(&fs::metadata(path).ok().filter(Metadata::is_file)?);
     let inputs = inputs();
-    // The inode of a temporary file that was read and deleted may have been given out again.
+    // The inode of a temporary file that was read and deleted may have been reused.
     let is_current = |name: &&PathBuf| fs::metadata(name).is_ok_and(|it| identity(&it) == wanted);
     inputs.files.get(&wanted).filter(is_current).cloned().or_else(|| {
         let real = fs::canonicalize(path).ok()?;

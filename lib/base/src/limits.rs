@@ -5,7 +5,7 @@ use crate::Diagnostic;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limit {
     pub value: usize,
-    /// What is counted, as it reads after a number.
+    /// What is counted, worded to follow a number.
     pub unit: &'static str,
     /// The environment variable that changes it.
     pub setting: &'static str,

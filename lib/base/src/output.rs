@@ -1,4 +1,5 @@
-//! Files that a user asks for. Each is whole or as it was, and keeps its owner and mode.
+//! Writes the files that a user asks for. Each is replaced whole or not at all, and keeps its owner
+//! and mode.
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
@@ -18,13 +19,13 @@ const ATTRIBUTE_BYTES: usize = 64 << 10;
 pub enum Content {
     /// A new file gets the mode that the umask gives.
     Plain,
-    /// A new file gets mode 0600, and an old one that is open to all is closed to all but its owner.
+    /// A new file gets mode 0600. An old one that everybody can access is restricted to its owner.
     Secret,
 }
 
 /// A file that is being written. Dropping it before [`Self::finish`] leaves the old one as it was.
 pub struct Output {
-    /// As the user gave it.
+    /// The path as the user gave it.
     name: PathBuf,
     content: Content,
     may_replace_input: bool,
@@ -34,7 +35,8 @@ pub struct Output {
 enum Place {
     /// A pipe, a device, or a descriptor such as `/dev/stdout`. It cannot be replaced.
     Stream(File),
-    /// `target` is no link, and `old` is the file that is there.
+    /// A temporary file that will replace `target`, which is not a link. `old` is the existing
+    /// file.
     Aside { draft: NamedTempFile, target: PathBuf, old: Option<File> },
 }
 
@@ -42,12 +44,13 @@ pub fn write(path: &Path, bytes: &[u8], content: Content) -> Result<(), Diagnost
     Output::create(path, content)?.holding(bytes)?.finish()
 }
 
-/// As [`write`], for a command whose job is to change a file that it has read.
+/// Like [`write`], for a command whose job is to change a file that it has read.
 pub fn rewrite(path: &Path, bytes: &[u8], content: Content) -> Result<(), Diagnostic> {
     Output::open(path, content, true)?.holding(bytes)?.finish()
 }
 
-/// Fails if `path` is an input. A command with several outputs asks before it writes the first.
+/// Fails if `path` is an input. A command with several outputs checks all before it writes the
+/// first.
 pub fn refuse_input(path: &Path) -> Result<(), Diagnostic> {
     let Some(input) = input::find(path) else { return Ok(()) };
     let alias = if input == path { String::new() } else { format!("{}, ", input.display()) };
@@ -66,10 +69,10 @@ impl Output {
         Ok(Self { name: path.to_owned(), content, may_replace_input, place })
     }
 
-    /// Writes all of its bytes.
+    /// Writes `bytes` as the file's whole content.
     pub fn holding(mut self, bytes: &[u8]) -> Result<Self, Diagnostic> {
         match self.write_all(bytes) {
-            // A reader that has gone, such as `head`, is no failure.
+            // A closed pipe, as after `head`, is not a failure.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
                 Err(unwritable(&self.name, &error))
             }
@@ -77,10 +80,10 @@ impl Output {
         }
     }
 
-    /// Puts the file in place. It is on the disk by then, so the disk may be pulled out.
+    /// Moves the file into place and syncs it, so that a removable disk may then be unplugged.
     pub fn finish(self) -> Result<(), Diagnostic> {
         let Place::Aside { draft, target, old } = self.place else { return Ok(()) };
-        // More may have been read since the file was begun.
+        // More inputs may have been read since the output was created.
         if !self.may_replace_input {
             refuse_input(&self.name)?;
         }
@@ -116,14 +119,15 @@ impl Seek for Output {
 
 impl Place {
     fn prepare(path: &Path, content: Content) -> io::Result<Self> {
-        // The kernel goes first, since it refuses links that others have planted in shared folders.
+        // The kernel resolves the path first, since it refuses links that others have planted in
+        // shared folders.
         let found = match fs::metadata(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             found => Some(found?),
         };
         let is_replaceable = found.as_ref().is_none_or(Metadata::is_file);
         let Some(target) = follow_links(path)?.filter(|_| is_replaceable) else {
-            // Behind `/dev/stdout` may be a log that the shell opened with `>>`.
+            // `/dev/stdout` may lead to a log that the shell opened with `>>`.
             let appends = found.is_some_and(|it| it.is_file());
             return File::options().write(true).append(appends).open(path).map(Self::Stream);
         };
@@ -132,7 +136,8 @@ impl Place {
         let mut builder = tempfile::Builder::new();
         builder.prefix("caulk-").suffix(".partial").permissions(Permissions::from_mode(mode));
         let draft = match builder.tempfile_in(folder_of(&target)) {
-            // The file can be written and its folder cannot.
+            // The file is writable but its folder is not, so the draft goes to the temporary
+            // folder.
             Err(error) if old.is_some() && is_forbidden(&error) => builder.tempfile(),
             draft => draft,
         };
@@ -140,7 +145,8 @@ impl Place {
     }
 }
 
-/// The path that is no link, or `None` if the links lead to one of a process's descriptors.
+/// Follows symbolic links to the final path, or returns `None` if they lead into `/proc`, as those
+/// to a file descriptor do.
 fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
     let mut path = path::absolute(path)?;
     for _ in 0..MOST_LINKS {
@@ -179,7 +185,7 @@ fn install(
             Err(error) if is_forbidden(&error) => Ok(()),
             folder => folder?.sync_all(),
         },
-        // The file is a mount point, as one that is handed to a container is.
+        // The file is a mount point, such as one that is bind-mounted into a container.
         (Err(mut failure), Some(old)) if failure.error.kind() == ErrorKind::ResourceBusy => {
             overwrite(&old, failure.file.as_file_mut(), content)
         }
@@ -187,7 +193,7 @@ fn install(
     }
 }
 
-/// Gives `new` the owner, the access list and the mode of `old`. Only root can give a file away.
+/// Gives `new` the owner, the ACL and the mode of `old`. Only root can change a file's owner.
 fn resemble(new: &File, old: &File, content: Content) -> io::Result<()> {
     let (has, wanted) = (new.metadata()?, old.metadata()?);
     if (has.uid(), has.gid()) != (wanted.uid(), wanted.gid()) {
@@ -198,7 +204,7 @@ fn resemble(new: &File, old: &File, content: Content) -> io::Result<()> {
     for name in names[..listed].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
         let copied = fgetxattr(old, name, &mut value[..])
             .and_then(|size| fsetxattr(new, name, &value[..size], XattrFlags::empty()));
-        // Without its access list, the mode's middle digit would let the whole group in.
+        // Without the ACL, the mode's group bits would give the whole group access.
         if name == b"system.posix_acl_access" {
             copied?;
         }
@@ -211,14 +217,15 @@ fn resemble(new: &File, old: &File, content: Content) -> io::Result<()> {
     new.set_permissions(Permissions::from_mode(mode))
 }
 
-/// A mode that shuts others out was chosen by somebody, so the rights of its group stay.
+/// The mode for the new file. If the old mode already excludes others, somebody chose it, so its
+/// group bits stay.
 fn mode_for(old: &Metadata, content: Content) -> u32 {
     let is_too_open = content == Content::Secret && old.mode() & 0o007 != 0;
     old.mode() & if is_too_open { 0o700 } else { 0o7777 }
 }
 
-/// For a file that no other can be renamed onto. The part that needs room is written first, so a
-/// full disk is found before an old byte changes.
+/// Overwrites a file in place, where it cannot be replaced by a rename. The part that needs new
+/// space is written first, so that a full disk is found before an old byte changes.
 fn overwrite(mut old: &File, draft: &mut File, content: Content) -> io::Result<()> {
     let (before, size) = (old.metadata()?, draft.metadata()?.len());
     let mode = mode_for(&before, content);

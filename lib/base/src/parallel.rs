@@ -1,12 +1,12 @@
-//! Does one thing to many items, on a bounded number of threads.
+//! Applies a function to many items, on a bounded number of threads.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-/// As much as the main thread has, since templates and YAML may nest deeply.
+/// This is as much stack as the main thread has, since templates and YAML may nest deeply.
 const STACK_BYTES: usize = 8 << 20;
 
-/// The results, in the order of the items. Items are begun in that order too.
+/// Returns the results in the order of the items, which are also started in that order.
 pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     threads: usize,
@@ -25,7 +25,7 @@ pub fn map<T: Send, R: Send>(
 fn on_threads(threads: usize, work: &(dyn Fn() + Sync)) {
     thread::scope(|scope| {
         for _ in 1..threads {
-            // If no more threads are to be had, those that there are do all the work.
+            // If no more threads can be started, the existing ones do all the work.
             _ = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
         }
         work();

@@ -3,7 +3,7 @@
 /// Defines `discard` and `each_mount`, which remove files without crossing a mount point.
 pub const DISCARD: &str = include_str!("scripts/discard.sh");
 
-/// Defines `replace_file`, which leaves a file whole or untouched.
+/// Defines `replace_file`, which replaces a file whole or not at all.
 pub const REPLACE: &str = include_str!("scripts/replace.sh");
 
 /// One word that a shell reads as exactly `text`.

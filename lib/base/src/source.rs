@@ -15,7 +15,7 @@ use crate::{Diagnostic, Limit, input};
 pub struct Source {
     name: String,
     text: String,
-    /// Empty for a text that a user wrote.
+    /// Where each part of the text came from. It is empty for a text that a user wrote.
     pieces: Vec<Piece>,
 }
 
@@ -24,7 +24,7 @@ pub struct Source {
 pub struct Piece {
     pub start: usize,
     pub origin: Span,
-    /// Whether it is the origin's own text, and not something that the origin made.
+    /// Whether the piece is a copy of the origin's text, and not something generated from it.
     pub is_copy: bool,
 }
 
@@ -33,7 +33,7 @@ impl Source {
         Self::derived(name, text, Vec::new())
     }
 
-    /// A text that was cut or rendered from others. Its places are reported as theirs.
+    /// A text that was cut or rendered from others. Places in it are reported as places in those.
     pub fn derived(
         name: impl Into<String>,
         text: impl Into<String>,
@@ -66,7 +66,7 @@ impl Source {
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Arc<Self>, Diagnostic> {
         let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
         let (text, malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
-        // A search for one character is many times faster than one for a text or by a test.
+        // Searching for one character first is many times faster than searching for the string.
         let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.into_owned() };
         let source = Self::new(name, text);
         let replaced = malformed.then(|| source.text.find(char::REPLACEMENT_CHARACTER)).flatten();
@@ -95,7 +95,7 @@ fn unreadable(name: &str, error: &std::io::Error) -> Diagnostic {
 
 impl fmt::Debug for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // The text may hold passwords.
+        // The text is omitted, since it may hold passwords.
         write!(f, "Source({})", self.name)
     }
 }
@@ -108,7 +108,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// A range that leaves the text or splits a character is drawn in to fit.
+    /// A range that runs past the text or splits a character is adjusted to fit.
     pub fn new(source: &Arc<Source>, range: Range<usize>) -> Self {
         let end = source.text.floor_char_boundary(range.end);
         let start = source.text.floor_char_boundary(range.start.min(end));
@@ -141,12 +141,12 @@ impl Span {
         if *is_copy { Self::new(&origin.source, range).origin() } else { origin.origin() }
     }
 
-    /// In the user's own file, counted from 1.
+    /// The line in the user's own file, counted from 1.
     pub fn line(&self) -> usize {
         self.origin().before().bytes().filter(|&byte| byte == b'\n').count() + 1
     }
 
-    /// Counted from 1, in characters.
+    /// The column in characters, counted from 1.
     pub fn column(&self) -> usize {
         self.origin().before().chars().rev().take_while(|&c| c != '\n').count() + 1
     }

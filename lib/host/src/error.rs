@@ -1,4 +1,4 @@
-//! What can go wrong with a host, sorted by what the caller can do about it.
+//! Errors from a host, classified by what the caller can do about them.
 
 use std::fmt;
 
@@ -12,17 +12,17 @@ pub enum ErrorKind {
     Invalid,
     /// No SSH server answered.
     Unreachable,
-    /// The host's key is changed, revoked or not allowed to be new.
+    /// The host's key has changed or is revoked, or it is new and new keys are not allowed.
     HostKey,
     /// The host refused every credential.
     Login,
     /// The user cannot become root.
     Sudo,
-    /// The connection ended. Jobs go on, and the next call connects again.
+    /// The connection ended. Jobs keep running, and the next call connects again.
     LinkLost,
     /// Another operator has the lease. Nothing was done.
     Fenced,
-    /// The wait was given up on request. Jobs go on.
+    /// caulk was asked to stop, and gave up waiting. Jobs keep running.
     Stopped,
     /// The host could not do what was asked.
     Failed,

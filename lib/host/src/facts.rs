@@ -1,4 +1,4 @@
-//! What a host is, and which cluster it belongs to.
+//! Gathers a host's facts: its name, its architecture, its lease, and the cluster it belongs to.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -49,14 +49,15 @@ const TOOLS: [&str; 30] = [
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Facts {
-    /// As `uname -m` prints it.
+    /// The architecture, as `uname -m` prints it.
     pub machine: String,
     pub hostname: String,
     pub identity: Option<Identity>,
-    /// Of a host with no identity: the same under each of its addresses, and for no other host.
+    /// Identifies a host that has no identity file yet. It is the same through each of the host's
+    /// addresses, and differs between hosts.
     pub instance: Option<String>,
     pub lease: Lease,
-    /// What a master says of the copy of the record that it keeps.
+    /// On a master, the summary of the copy of the record that it stores.
     pub kept: Option<String>,
 }
 
@@ -82,7 +83,8 @@ struct StoredIdentity {
 }
 
 impl Host {
-    /// Changes nothing. Fails if the host lacks a program that caulk needs.
+    /// Reads the host's facts without changing anything. It fails if the host lacks a program that
+    /// caulk needs.
     pub fn observe(&mut self, data_root: &str) -> Result<Facts> {
         let mut script = Script::new("use the host", FUNCTIONS);
         script.call("observe", [absolute(data_root)?].into_iter().chain(TOOLS));
@@ -121,7 +123,8 @@ fn parse_lease(said: &HashMap<&str, &str>) -> Lease {
     let holder = |id| Holder {
         id,
         name: text("name").unwrap_or_else(|| "another operator".to_owned()),
-        // A clock that was set back must not keep a lease fresh for years.
+        // The difference is absolute, so that a clock that was set back cannot keep a lease live
+        // for years.
         silent_for: Duration::from_secs(number("now").abs_diff(number("renewed"))),
     };
     Lease {

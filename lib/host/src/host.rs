@@ -10,7 +10,8 @@ use crate::local::ThisMachine;
 use crate::shell::{Reply, Script, Shell, Sink, Stream, Terms};
 use crate::{Stop, Tenure};
 
-/// Firewalls and sshd drop quiet connections, so one left for this long is tried before it is used.
+/// Firewalls and sshd drop idle connections, so one that was idle for this long is tested before
+/// use.
 const TRUSTED_IDLE: Duration = Duration::from_secs(20);
 
 /// A way to get a shell with the rights that jobs need.
@@ -23,9 +24,9 @@ pub(crate) trait Transport: Send {
 
 /// A host that is ready for work. Paths on it are absolute.
 ///
-/// After an error of any kind it can be used again, and connects anew if it must.
+/// It can be used again after any error, and reconnects if it has to.
 pub struct Host {
-    // Dropped before the connection that it runs on.
+    // This field comes first so that the shell is dropped before the connection that it runs on.
     idle: Option<(Shell, SystemTime)>,
     transport: Box<dyn Transport>,
     pub(crate) base_env: BaseEnv,
@@ -61,7 +62,7 @@ impl Host {
         }
     }
 
-    /// From now on, a request to stop ends any call as [`ErrorKind::Stopped`].
+    /// From now on, a request on `stop` ends any call with [`ErrorKind::Stopped`].
     pub fn heed(&mut self, stop: Option<&Stop>) {
         self.stop = stop.cloned();
     }
@@ -78,18 +79,20 @@ impl Host {
         Ok(stdout)
     }
 
-    /// Runs a script that must succeed, passing on its output as it comes. Returns its answer.
+    /// Runs a script that must succeed, and streams its output to `sink`. Returns the line that the
+    /// script wrote to descriptor 3.
     pub(crate) fn run(&mut self, script: &Script, sink: &mut Sink<'_>) -> Result<String> {
         let mut shell = self.take_shell(script)?;
         let reply = self.on_terms(|terms| shell.run(script, terms, sink));
         if reply.is_ok() {
-            // The wall clock, since the other one stands still while a laptop sleeps.
+            // This uses the wall clock, since the monotonic one stands still while a laptop sleeps.
             self.idle = Some((shell, SystemTime::now()));
         }
         self.conclude(script, reply)
     }
 
-    /// As [`Self::run`], for a script that reads what `feed` writes or leaves processes behind.
+    /// Like [`Self::run`], but ends the shell afterwards. It is for a script that reads what `feed`
+    /// writes or leaves processes behind.
     pub(crate) fn run_last(
         &mut self,
         script: &Script,
@@ -139,7 +142,7 @@ impl Host {
     }
 }
 
-/// Refuses a path whose meaning would depend on the shell's folder.
+/// Refuses a relative path, whose meaning would depend on the shell's working directory.
 pub(crate) fn absolute(path: &str) -> Result<&str> {
     if path.starts_with('/') {
         return Ok(path);

@@ -1,4 +1,4 @@
-//! Commands: detached jobs that outlive caulk, and attached ones that leave nothing behind.
+//! Runs commands, either as detached jobs that outlive caulk or attached, leaving nothing behind.
 
 use std::fmt;
 use std::time::Duration;
@@ -11,22 +11,23 @@ use crate::shell::{Script, Stream};
 const FUNCTIONS: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/job.sh"));
 const RUNNER: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/runner.sh"));
 
-/// Of the layout of a job's folder.
+/// The version of the layout of a job's folder.
 const JOB_VERSION: &str = "1";
 
-/// It has no `Debug`, since the env may hold secrets.
+/// A command that runs detached on a host. It has no `Debug`, since the env may hold secrets.
 #[derive(Clone)]
 pub struct Job {
-    /// Where the job keeps its line, output and status. One folder is one job.
+    /// The folder that stores the job's line, output and status. It also identifies the job.
     pub folder: String,
     pub workdir: String,
     pub env: Vec<(String, String)>,
     pub program: Program,
-    /// The line as people wrote it. Unlike the program it holds no value, so it is kept on the host.
+    /// The command line as it was written. Unlike `program` it has no env values substituted, so it
+    /// can be stored on the host.
     pub line: String,
-    /// Counted on the host, in whole seconds.
+    /// The host enforces this limit, in whole seconds.
     pub timeout: Option<Duration>,
-    /// Kept beside the job for [`Host::job_notes`], if it is not empty.
+    /// Unless it is empty, this text is stored with the job for [`Host::job_notes`].
     pub note: String,
 }
 
@@ -34,7 +35,7 @@ pub struct Job {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Program {
     Argv(Vec<String>),
-    /// Runs under bash where the host has it, and else under sh.
+    /// A script that runs under bash if the host has it, and otherwise under sh.
     Shell(String),
 }
 
@@ -42,7 +43,7 @@ pub enum Program {
 pub enum JobEvent<'a> {
     Stdout(&'a [u8]),
     Stderr(&'a [u8]),
-    /// The job was running already. The output that this [`Host`] has not yet given follows.
+    /// The job was already running. The output that this [`Host`] has not yet reported follows.
     Reattached,
     /// The job had ended. No output follows.
     AlreadyFinished,
@@ -61,7 +62,7 @@ impl<'a> JobEvent<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    /// As a shell reports it: 128 and the signal's number for a program that was killed.
+    /// The exit code as a shell reports it: 128 plus the signal's number if the program was killed.
     Code(i32),
     TimedOut,
 }
@@ -126,7 +127,7 @@ impl Host {
         Exit::parse(&status?)
     }
 
-    /// Runs a program in the home folder, and keeps nothing on the host.
+    /// Runs a program attached, in the home folder, and stores nothing on the host.
     pub fn exec(
         &mut self,
         env: &[(String, String)],
@@ -140,7 +141,7 @@ impl Host {
     }
 }
 
-/// Rounded up, and within what every shell can count.
+/// The limit in seconds, rounded up and capped at what every shell's arithmetic can hold.
 fn whole_seconds(limit: Duration) -> String {
     limit.as_millis().div_ceil(1000).clamp(1, i32::MAX as u128).to_string()
 }
@@ -149,9 +150,9 @@ fn whole_seconds(limit: Duration) -> String {
 struct Follower<'a> {
     shown: Shown,
     events: &'a mut dyn FnMut(JobEvent<'_>),
-    /// `None` once the line is whole.
+    /// Collects the first line, and is `None` once that line is complete.
     state: Option<Vec<u8>>,
-    /// Stderr can overtake stdout, and must not come before the state.
+    /// Stderr can arrive before stdout, so it is held back until the state has been reported.
     early_stderr: Vec<u8>,
 }
 

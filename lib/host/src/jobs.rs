@@ -1,4 +1,4 @@
-//! The jobs that a host has had: reading what they left, waiting for them, and clearing them away.
+//! Reads the output of a host's jobs, waits for them, and removes old ones.
 
 use std::io::{self, Read};
 
@@ -11,16 +11,16 @@ const FUNCTIONS: &str =
 
 /// How many jobs of one cluster a host keeps.
 const MOST_JOBS: u32 = 2000;
-/// How much room they may take before the older ones lose their output.
+/// How much disk space the jobs may use before the older ones lose their output.
 const MOST_KIB: u32 = 64 << 10;
 
-/// How much of a job's output its host had.
+/// How much of a job's output its host still had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JobOutput {
     Whole,
-    /// The start of it, or all of it, was dropped to make room.
+    /// Only the end is left: the start, or all of it, was deleted to save space.
     End,
-    /// The job never started, or was cleared away.
+    /// The job never started, or has been removed.
     None,
 }
 
@@ -34,7 +34,7 @@ pub enum WhenRunning {
 }
 
 impl Host {
-    /// Passes on stdout and stderr of every attempt at the job, piece by piece.
+    /// Streams the stdout and stderr of every attempt at the job to `sink`.
     pub fn job_output(&mut self, folder: &str, sink: &mut dyn FnMut(&[u8])) -> Result<JobOutput> {
         let mut script = Script::new(format!("read the output in {folder}"), FUNCTIONS);
         script.call("print_output", [absolute(folder)?]);
@@ -45,7 +45,7 @@ impl Host {
         })
     }
 
-    /// Keeps the `length` bytes of `text` in place of all that an ended job has printed.
+    /// Replaces the stored output of a finished job with the `length` bytes of `text`.
     pub fn replace_job_output(
         &mut self,
         folder: &str,
@@ -67,8 +67,8 @@ impl Host {
         Ok(notes.map(|(name, note)| (name.to_owned(), note.to_owned())).collect())
     }
 
-    /// Returns once no job in the folder `jobs` runs, but for those named in `spared`. `found` gets
-    /// the line of each that was running, which is empty if the job has not kept it.
+    /// Returns once no job in the folder `jobs` is running, except those named in `spared`. `found`
+    /// gets the command line of each running job, which is empty if the job did not store it.
     pub fn await_jobs(
         &mut self,
         jobs: &str,
@@ -93,8 +93,8 @@ impl Host {
         self.run(&script, &mut read_lines).map(drop)
     }
 
-    /// Clears away what ended jobs no longer need, and the oldest beyond the limits. The jobs named
-    /// in `spared` keep their status and their output.
+    /// Removes the files that finished jobs no longer need, and the oldest jobs beyond the limits.
+    /// The jobs named in `spared` keep their status and their output.
     pub fn tidy_jobs(&mut self, jobs: &str, spared: &[&str]) -> Result<()> {
         let [count, size] = [MOST_JOBS, MOST_KIB].map(|limit| limit.to_string());
         let mut script = Script::new(format!("tidy {jobs}"), FUNCTIONS);

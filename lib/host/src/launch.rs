@@ -1,15 +1,15 @@
-//! The shell text that sets up a program's environment and becomes the program.
+//! Builds the shell text that sets up a program's environment and then `exec`s the program.
 //!
-//! It travels through pipes alone, so no env value is ever on a disk or a command line.
+//! The text is passed only through pipes, so no env value is ever on a disk or a command line.
 
 use caulk_base::shell::{is_identifier, is_reserved, quote};
 
 use crate::error::{HostError, Result};
 use crate::job::Program;
 
-/// What lies under a job's own env.
+/// The environment that a job's own env is added to.
 pub(crate) enum BaseEnv {
-    /// The same on every SSH host, whoever logged in.
+    /// root's environment, which is the same on every SSH host whoever logged in.
     Root,
     Given(Vec<(String, String)>),
 }
@@ -22,10 +22,11 @@ export HOME KUBECONFIG USER=root LOGNAME=root
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 ";
 
-/// Where `/bin/sh` is bash, it refuses or ignores an assignment to these, but inherits them.
+/// Where `/bin/sh` is bash, it refuses or ignores an assignment to these, so `env` passes them
+/// instead.
 const INHERITED_ONLY: [&str; 3] = ["UID", "EUID", "GROUPS"];
 
-/// Linux passes no variable of 128 KiB to a process, so a longer line travels in several.
+/// Linux limits an environment variable to 128 KiB, so a longer line is split over several.
 const PART_BYTES: usize = 100 << 10;
 
 /// With no `workdir`, the program starts in `$HOME`.
@@ -50,7 +51,8 @@ pub(crate) fn launch_text(
     match base {
         BaseEnv::Root => text += ROOT_ENV,
         BaseEnv::Given(env) => {
-            // The operator's own environment may hold names that this shell keeps to itself.
+            // The operator's environment may hold names that are read-only in this shell, so errors
+            // are ignored.
             for (key, value) in env.iter().filter(|(key, _)| is_identifier(key)) {
                 text += &format!("command export {key}={} 2>/dev/null\n", quote(value));
             }
@@ -73,7 +75,8 @@ pub(crate) fn launch_text(
     Ok(text + "\n}")
 }
 
-/// The line may hold values too, so it is passed in variables, and not as an argument.
+/// The text that `exec`s a shell to run `line`. The line may hold secrets, so it is passed in
+/// variables and not as an argument.
 fn become_shell(exec: &str, mut line: &str) -> String {
     let (mut text, mut names, mut uses) = (String::new(), String::new(), String::new());
     for number in 0.. {

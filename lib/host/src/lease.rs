@@ -1,7 +1,7 @@
-//! The right to change a host, which one operator at a time has.
+//! A host's lease, which gives one operator at a time the right to change the host.
 //!
-//! Taking a lease raises its generation. From then on each request first checks that generation, so
-//! one who has lost the lease can change nothing, however late they learn of it.
+//! Taking a lease raises its generation. Every later request first checks that generation, so an
+//! operator who has lost the lease can change nothing, even before they learn of the loss.
 
 use std::time::Duration;
 
@@ -19,36 +19,37 @@ const FUNCTIONS: &str = concat!(
 const GUARD: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/guard.sh"));
 const REVISION: &str = include_str!("scripts/revision.sh");
 
-/// A lease as it was found.
+/// The state of a host's lease when it was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lease {
-    /// 0 if it was never taken.
+    /// This is 0 if the lease has never been taken.
     pub generation: u64,
-    /// `None` once it is given back.
+    /// This is `None` once the lease has been released.
     pub holder: Option<Holder>,
     /// The latest run that has changed the host.
     pub run: Option<String>,
-    /// That of the last request which the host has carried out for a run.
+    /// The revision of the last request that the host has carried out for a run.
     pub revision: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Holder {
     pub id: String,
-    /// For people.
+    /// The operator's name, for messages.
     pub name: String,
-    /// Since the holder's last request, by the host's clock.
+    /// The time since the holder's last request, by the host's clock.
     pub silent_for: Duration,
 }
 
-/// A lease that was taken.
+/// A lease that this process holds.
 #[derive(Clone, Debug)]
 pub struct Tenure {
     pub root: String,
     pub generation: u64,
-    /// Under 60 bytes, so that it fits in a link that needs no disk block.
+    /// The holder's ID. It is under 60 bytes, so that it fits in a symbolic link that needs no disk
+    /// block.
     pub holder: String,
-    /// Marks each host that a request goes to.
+    /// The run that is recorded on the host with each request.
     pub run: Option<RunMark>,
 }
 
@@ -58,7 +59,7 @@ pub struct RunMark {
     id: String,
     /// The revision that the host is known to have reached.
     confirmed: u64,
-    /// The revision that it has after the next request.
+    /// The revision that the host will have after the next request.
     next: u64,
 }
 
@@ -92,7 +93,8 @@ impl Tenure {
 }
 
 impl Host {
-    /// Fails as [`Fenced`](crate::ErrorKind::Fenced) if that generation or a later one is out.
+    /// Takes the lease. It fails with [`Fenced`](crate::ErrorKind::Fenced) if that generation or a
+    /// later one has already been taken.
     pub fn take_lease(&mut self, tenure: Tenure, name: &str) -> Result<()> {
         let generation = tenure.generation.to_string();
         let mut script = Script::new("take the lease", FUNCTIONS);
@@ -103,7 +105,7 @@ impl Host {
         Ok(())
     }
 
-    /// For another connection to the host, or to name the run.
+    /// The lease that is held, to share it with another connection to the host or to set its run.
     pub fn tenure(&mut self) -> &mut Option<Tenure> {
         &mut self.tenure
     }
@@ -117,7 +119,7 @@ impl Host {
         self.ask(&Script::new("renew the lease", "")).map(drop)
     }
 
-    /// A host that belongs to no cluster is left with no trace of it.
+    /// Releases the lease. On a host that belongs to no cluster, its files are removed too.
     pub fn free_lease(&mut self) -> Result<()> {
         let Some(Tenure { root, generation, .. }) = &self.tenure else { return Ok(()) };
         let mut script = Script::new("give the lease back", FUNCTIONS);

@@ -12,7 +12,7 @@ use crate::shell::{Script, Stream};
 
 const FUNCTIONS: &str = include_str!("scripts/query.sh");
 
-/// Where the programs of a query start.
+/// The working directory of a query's programs.
 #[derive(Clone, Copy)]
 pub enum Place<'a> {
     Folder(&'a str),
@@ -25,7 +25,7 @@ pub enum ScratchFile {
     Link { path: String, target: String },
 }
 
-/// It has no `Debug`, since the output may hold secrets.
+/// The result of one program. It has no `Debug`, since the output may hold secrets.
 pub struct Answer {
     pub succeeded: bool,
     pub stdout: String,
@@ -81,7 +81,7 @@ fn answers(stdout: &[u8], stderr: &[u8], count: usize) -> Result<Vec<Answer>> {
     Ok(parts.chunks(2).map(answer).collect())
 }
 
-/// Links come last, so that no file is written through one.
+/// Writes the files as a tar. Links come last, so that no file is written through one.
 fn pack(files: &[ScratchFile], to: &mut dyn Write) -> io::Result<()> {
     let header = |kind, mode: u32, size: usize| {
         let mut header = Header::new_gnu();

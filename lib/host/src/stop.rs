@@ -1,4 +1,4 @@
-//! A wish to stop, which wakes every thread that waits for a host.
+//! A request to stop, which wakes every thread that is waiting for a host.
 
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -22,11 +22,11 @@ impl Stop {
     }
 
     pub fn request(&self) {
-        // A socket that is full has been written to.
+        // The error is ignored: if the socket is full, a request has already been made.
         _ = (&self.0.1).write(&[1]);
     }
 
-    /// Any byte written here is a request, which a signal handler can make.
+    /// A socket on which any byte written is a request to stop, for use by a signal handler.
     pub fn trigger(&self) -> io::Result<UnixStream> {
         self.0.1.try_clone()
     }
@@ -35,7 +35,7 @@ impl Stop {
         self.comes_within(Duration::ZERO)
     }
 
-    /// Sleeps for that long at most.
+    /// Waits at most `time` for a request to stop, and returns whether one came.
     pub fn comes_within(&self, time: Duration) -> bool {
         wait_for(&mut [PollFd::new(self.as_fd(), PollFlags::POLLIN)], time).unwrap_or(false)
     }

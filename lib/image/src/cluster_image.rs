@@ -52,9 +52,9 @@ impl fmt::Display for ImageKind {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct App {
     pub name: String,
-    /// `None` if its files do not tell how it is launched.
+    /// How the app is launched, or `None` if its files do not show that.
     pub kind: Option<AppKind>,
-    /// Relative to its folder.
+    /// The app's files, relative to its folder.
     pub files: Vec<String>,
     pub env: Vec<(String, String)>,
     /// The words of `APPCMDS`.

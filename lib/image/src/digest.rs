@@ -30,7 +30,7 @@ impl Digest {
         &self.0
     }
 
-    /// The first twelve digits, for people.
+    /// The first twelve digits, for messages.
     pub fn short(&self) -> String {
         self.0[..12].to_owned()
     }

@@ -13,10 +13,10 @@ const MACHINES: [(&str, u16); 8] = [
 ];
 pub const HEADER_BYTES: usize = 20;
 
-/// `start` is the file's first [`HEADER_BYTES`].
+/// The architecture of an ELF file, given its first [`HEADER_BYTES`].
 pub fn architecture(start: &[u8]) -> Option<&'static str> {
     let machine = match *start {
-        // One number stands for both byte orders.
+        // ppc64 and ppc64le have the same machine number, so the byte order tells them apart.
         [0x7f, b'E', b'L', b'F', _, 2, .., 0, 21] => return Some("ppc64"),
         [0x7f, b'E', b'L', b'F', _, 1, .., low, high]
         | [0x7f, b'E', b'L', b'F', _, 2, .., high, low] => u16::from_le_bytes([low, high]),

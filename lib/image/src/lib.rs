@@ -1,4 +1,4 @@
-//! What an image is called and what it says of itself. No I/O. Internal to caulk.
+//! Image names, digests, platforms and descriptions. No I/O. Internal to caulk.
 
 mod cluster_image;
 mod digest;

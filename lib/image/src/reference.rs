@@ -36,7 +36,7 @@ impl Reference {
         self.registry.as_deref()
     }
 
-    /// What stands between the registry and the tag.
+    /// The part of the name between the registry and the tag.
     pub fn path(&self) -> &str {
         &self.path
     }

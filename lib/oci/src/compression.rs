@@ -1,4 +1,4 @@
-//! gzip and zstd, told apart by their first bytes, since names and media types often lie.
+//! gzip and zstd, recognised by their first bytes, since names and media types are often wrong.
 
 use std::io::{self, BufReader, Cursor, Read, Write};
 use std::path::Path;
@@ -6,7 +6,7 @@ use std::path::Path;
 use flate2::bufread::MultiGzDecoder;
 use flate2::write::GzEncoder;
 
-/// Large enough that system calls cost little beside hashing.
+/// This is large enough that system calls cost little compared with hashing.
 pub(crate) const BUFFER_BYTES: usize = 256 << 10;
 
 const UNSUPPORTED: [(&str, &[u8]); 3] =

@@ -21,7 +21,7 @@ impl Image {
 }
 
 impl Blobs {
-    /// The images that `digest` stands for, as far as they are here, without attachments.
+    /// The images of each platform under `digest` that are present, without attachments.
     pub fn images(&self, digest: &Digest) -> Result<Vec<Image>, Diagnostic> {
         let mut images = Vec::new();
         self.walk(
@@ -63,14 +63,14 @@ impl Blobs {
     }
 }
 
-/// How far an image is from what a host wants, if it runs there at all.
+/// How well an image fits a host, where lower is better, or `None` if it cannot run there.
 fn distance(image: &Image, host: &Platform) -> Option<u8> {
     let platform = image.platform();
     let same_family = platform.os() == host.os() && platform.architecture() == host.architecture();
     if platform == *host {
         Some(0)
     } else if same_family && platform.variant() < host.variant() {
-        // A processor runs what was built for its forerunners.
+        // A processor runs what was built for earlier variants.
         Some(1)
     } else {
         image.config.runs_on_any_platform().then_some(2)

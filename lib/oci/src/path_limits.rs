@@ -2,7 +2,7 @@
 
 use caulk_base::Diagnostic;
 
-/// Linux takes no longer path.
+/// Linux accepts no longer path.
 pub(crate) const LONGEST_PATH: usize = 4096;
 
 /// Paths compress so well that a small archive could otherwise fill any memory.

@@ -1,4 +1,4 @@
-//! Reads tar streams that cannot be trusted, and writes ones that depend on nothing but their files.
+//! Reads untrusted tar streams, and writes reproducible ones.
 
 use std::cell::Cell;
 use std::io::{self, Read, Write};
@@ -9,7 +9,7 @@ use tar::{EntryType, Header};
 use crate::compression::BUFFER_BYTES;
 use crate::path_limits::{LONGEST_PATH, PathBytes, path_too_long};
 
-/// The tar crate holds an entry's extended headers in memory.
+/// This limit is needed because the tar crate holds an entry's extended headers in memory.
 const MOST_HEADER_BYTES: u64 = 1 << 20;
 
 pub struct Member<'a> {
@@ -68,7 +68,8 @@ pub fn read(
                 EntryType::Link => MemberKind::HardLink(text(&target)?.parse()?),
                 EntryType::Char | EntryType::Block => MemberKind::Special("device"),
                 EntryType::Fifo => MemberKind::Special("named pipe"),
-                // Its holes could take any time to read through.
+                // A sparse file is refused, since reading through its holes could take any amount
+                // of time.
                 EntryType::GNUSparse => {
                     let name = text(&name)?;
                     return Err(Diagnostic::error(format!("`{name}` is stored as a sparse file"))
@@ -95,7 +96,7 @@ pub(crate) fn cut_short() -> Diagnostic {
 
 const CUT_SHORT: &str = "it is cut short";
 
-/// The tar crate quotes the bytes that it could not read, which are noise to a person.
+/// Shortens an error of the tar crate, which quotes the raw bytes that it could not parse.
 fn brief(error: &io::Error) -> String {
     match error.to_string() {
         message if message.starts_with("numeric field") => "a header is malformed".to_owned(),
@@ -127,7 +128,7 @@ impl<R: Read> Read for Metered<'_, R> {
     }
 }
 
-/// Fails if its reader ends early.
+/// A reader that fails if the content ends early.
 struct Exact<R> {
     reader: R,
     remaining: u64,
@@ -167,7 +168,8 @@ impl<W: Write> Writer<W> {
 
     pub fn link(&mut self, path: &str, target: &str) -> io::Result<()> {
         let mut header = header(EntryType::Symlink, 0o777, 0);
-        // `append_link` tidies a short target, which must arrive as it is.
+        // `append_link` would normalise a short target, so it is used only for those too long for
+        // the header.
         match header.set_link_name_literal(target) {
             Ok(()) => self.0.append_data(&mut header, path, io::empty()),
             Err(_) => self.0.append_link(&mut header, path, target),

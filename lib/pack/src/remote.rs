@@ -21,7 +21,8 @@ pub struct Remote<'a> {
 }
 
 impl Remote<'_> {
-    /// The stored image `name`, pulled first if need be. It stays in the store whatever follows.
+    /// The stored image `name`, which is pulled first if need be. It stays in the store even if the
+    /// build or bundle then fails.
     pub(crate) fn obtain(
         &self,
         store: &Store,

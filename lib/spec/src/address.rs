@@ -1,4 +1,4 @@
-//! Where a host is: an IP address or a name, perhaps with a port, and ranges of them.
+//! A host's address: an IP address or a name with an optional port, and ranges of them.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -16,7 +16,7 @@ pub struct Address {
 }
 
 impl Address {
-    /// What the one host of a cluster with no hosts is called.
+    /// The address of the only host of a cluster that lists no hosts.
     pub fn this_machine() -> Self {
         Self { name: "local".to_owned(), port: None }
     }
@@ -30,13 +30,13 @@ impl Address {
         self.port
     }
 
-    /// Gives it `port`, unless it has one.
+    /// The address with `port`, unless it already has a port.
     #[must_use]
     pub fn with_port(&self, port: Option<NonZeroU16>) -> Self {
         Self { name: self.name.clone(), port: self.port.or(port.map(u16::from)) }
     }
 
-    /// One address, a range `FIRST-LAST`, or a network `BASE/BITS`.
+    /// Expands one address, a range `FIRST-LAST` or a network `BASE/BITS` into addresses.
     pub fn expand(text: &str, limit: Limit) -> Result<Vec<Self>, Diagnostic> {
         let Some((first, last, port)) = bounds(text.trim()).map_err(Diagnostic::error)? else {
             return Ok(vec![text.parse().map_err(Diagnostic::error)?]);
@@ -54,7 +54,7 @@ impl Address {
     }
 }
 
-/// The ends and the port of a range or network; `None` for anything else.
+/// The first address, last address and port of a range or network, or `None` for anything else.
 fn bounds(text: &str) -> Result<Option<(IpAddr, IpAddr, Option<u16>)>, String> {
     if let Some((base, bits)) = text.split_once('/') {
         let invalid = || format!("`{text}` is not a network such as 192.0.2.0/28");
@@ -72,7 +72,7 @@ fn bounds(text: &str) -> Result<Option<(IpAddr, IpAddr, Option<u16>)>, String> {
     }
     let Some((first, last)) = text.split_once('-') else { return Ok(None) };
     let Some((first, first_port)) = ip_and_port(first.trim()) else { return Ok(None) };
-    // `192.0.2.3-9` leaves out what both ends share.
+    // In `192.0.2.3-9`, the second address omits the part that both share.
     let in_full = || ip_and_port(&format!("{}.{last}", first.to_string().rsplit_once('.')?.0));
     match ip_and_port(last.trim()).or_else(in_full) {
         Some((_, Some(last_port))) if first_port.is_some_and(|port| port != last_port) => {
@@ -140,8 +140,8 @@ impl FromStr for Address {
     }
 }
 
-/// A name whose last label starts with a digit is a mistyped IP address, which a resolver might
-/// still read as some other address.
+/// Whether `name` is a valid host name. One whose last label starts with a digit is taken for a
+/// mistyped IP address, which a resolver might read as some other address.
 pub fn is_host_name(name: &str) -> bool {
     let is_label = |label: &str| {
         !label.is_empty()

@@ -1,4 +1,4 @@
-//! Passwords and keys, kept apart from the Spec that refers to them.
+//! Passwords and keys, which are stored separately from the Spec that refers to them.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,18 +27,19 @@ pub enum Secret {
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Credentials {
-    /// Makes the random functions of templates give one cluster the same values each time.
+    /// With this seed, the random functions of templates give a cluster the same values each time.
     pub template_seed: String,
     secrets: BTreeMap<String, String>,
-    /// How many names were ever given out, so that none comes to mean another value.
+    /// How many names have ever been issued, so that none is reused for another value.
     issued: u64,
-    /// The texts that a Clusterfile's secrets went into.
+    /// The strings that contain a Clusterfile's secrets.
     #[serde(default, skip_serializing_if = "Concealed::is_empty")]
     pub concealed: Concealed,
-    /// For a registry whose Clusterfile gives none.
+    /// The generated password of the registry, used if the Clusterfile gives none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub registry_password: Option<String>,
-    /// Signs the registry's certificates. Of all hosts, only masters keep its key.
+    /// The CA that signs the registry's certificates. The masters are the only hosts that store its
+    /// key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub registry_authority: Option<KeyPair>,
 }
@@ -51,7 +52,7 @@ pub struct KeyPair {
 }
 
 impl Secret {
-    /// Replaces the value with a name that nothing is stored under.
+    /// Replaces a typed value with a placeholder name, for display.
     pub fn hide(&mut self) {
         if matches!(self, Self::Typed(_)) {
             *self = Self::Stored { name: "not-shown".to_owned() };
@@ -60,7 +61,8 @@ impl Secret {
 }
 
 impl Credentials {
-    /// Takes a typed value out of `secret`, and leaves its name. Equal values share one name.
+    /// Moves a typed value into the store, and leaves its name in `secret`. Equal values share a
+    /// name.
     pub fn store(&mut self, secret: &mut Secret) {
         let Secret::Typed(value) = secret else { return };
         let known = self.secrets.iter().find(|(_, stored)| *stored == value);
@@ -104,7 +106,7 @@ impl fmt::Debug for Secret {
 
 impl<'de> Deserialize<'de> for Secret {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // Read as a node, so that a password of digits keeps the text that was typed.
+        // The value is read as a node, so that a password of digits keeps the text that was typed.
         let node = Node::deserialize(deserializer)?;
         if let Some(name) = node.get("secretRef").and_then(Node::as_str) {
             return Ok(Self::Stored { name: name.to_owned() });

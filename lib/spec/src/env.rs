@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// Keeps the search for a `$(KEY)` short.
+/// This limit keeps the search for the end of a `$(KEY)` short.
 pub(crate) const LONGEST_KEY: usize = 256;
 
 /// One `KEY=value`, split at the first `=`.
@@ -23,7 +23,7 @@ impl FromStr for Assignment {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        // The messages leave the text out: it may be the tail of a password.
+        // The messages omit the text, since it may be the tail of a password.
         let (key, value) = text
             .split_once('=')
             .ok_or("an env entry must be KEY=value; inside [ ], quote one that holds a comma")?;
@@ -46,7 +46,7 @@ impl FromStr for Assignment {
     }
 }
 
-/// Characters that get into a key only by a slip, such as a word processor's quotes.
+/// Whether the character can only be in a key by mistake, as a word processor's quotes are.
 fn is_stray_in_key(c: char) -> bool {
     c.is_whitespace() || c.is_control() || "\"'“”‘’$()\u{200b}\u{feff}".contains(c)
 }
@@ -64,7 +64,7 @@ impl TryFrom<String> for Assignment {
 pub struct Env(IndexMap<String, Vec<String>>);
 
 impl Env {
-    /// Layers from lowest to highest. A higher one replaces a key's whole list.
+    /// Merges layers, from lowest to highest. A higher layer replaces a key's whole list.
     pub fn layered<'a>(layers: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut env = Self::default();
         layers.into_iter().for_each(|layer| env.overlay(layer));
@@ -79,7 +79,7 @@ impl Env {
         self.0.insert(key.to_owned(), items.to_vec());
     }
 
-    /// Says whether the key was there.
+    /// Removes a key, and returns whether it was there.
     pub fn unset(&mut self, key: &str) -> bool {
         self.0.shift_remove(key).is_some()
     }

@@ -22,7 +22,7 @@ pub use load::{Clusterfile, Explanation, Loader, load_configs, load_plugins};
 pub use model::*;
 pub use record::Record;
 
-/// Keeps what was left out of a file out of what is written back.
+/// Fields at their default are not serialised, so what a file omitted is not written back.
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

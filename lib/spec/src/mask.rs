@@ -1,4 +1,4 @@
-//! The masker's view of a Spec's env and command lines.
+//! Masks the secrets in a Spec's env and command lines.
 
 pub use caulk_secrets::mask::{HIDDEN, is_sensitive, settings};
 use caulk_secrets::mask::{Mask, arguments};
@@ -20,7 +20,7 @@ pub fn add_whole_env(mask: &Mask, env: &Env) {
     add_env(mask, env);
 }
 
-/// The same as [`add_env`], for each env of a Spec.
+/// Calls [`add_env`] for each env of a Spec.
 pub fn add_spec(mask: &Mask, spec: &Spec) {
     let of_apps = spec
         .apps
@@ -31,13 +31,13 @@ pub fn add_spec(mask: &Mask, spec: &Spec) {
     of_apps.chain(of_images).chain(of_hosts).chain([&spec.env]).for_each(|env| add_env(mask, env));
 }
 
-/// One `KEY=value`, fit to be shown.
+/// One `KEY=value`, with any secret masked.
 pub fn assignment(mask: &Mask, key: &str, value: &str) -> String {
     let shown = if is_sensitive(key) { HIDDEN.to_owned() } else { settings(&mask.hide(value)) };
     format!("{key}={shown}")
 }
 
-/// A program and its arguments as one line.
+/// A program and its arguments as one line, with any secret masked.
 pub fn argv(words: &[String]) -> String {
     let shown = |word: Option<String>| word.map_or(HIDDEN.to_owned(), |it| quote(&it).into_owned());
     arguments(words).into_iter().map(shown).collect::<Vec<_>>().join(" ")

@@ -30,7 +30,7 @@ impl Running {
         Self::with_room(routes, 100)
     }
 
-    /// Returns once it has tried each port.
+    /// Starts a balancer, and returns once it has tried each port.
     pub(crate) fn with_room(routes: &[Route<'_>], most_connections: usize) -> Self {
         let (folder, (sender, events)) = (tempfile::tempdir().unwrap(), mpsc::channel());
         let file = folder.path().join("balancer.json");
@@ -66,7 +66,7 @@ impl Running {
     }
 }
 
-/// Each has a loopback address of its own, so that no other test can take its port.
+/// A free port on a loopback address of its own, so that no other test can take it.
 pub(crate) fn free_address() -> SocketAddr {
     static NEXT: AtomicU8 = AtomicU8::new(2);
     let address = Ipv4Addr::new(127, 0, 7, NEXT.fetch_add(1, Ordering::Relaxed));
@@ -102,7 +102,7 @@ pub(crate) fn connect(address: SocketAddr) -> TcpStream {
     socket
 }
 
-/// `None` if the connection has ended.
+/// Returns `None` if the connection has ended.
 pub(crate) fn next_byte(mut socket: &TcpStream) -> Option<u8> {
     let mut byte = [0];
     (socket.read(&mut byte).unwrap() == 1).then_some(byte[0])

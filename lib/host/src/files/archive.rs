@@ -1,4 +1,4 @@
-//! The tar stream in which files travel, in the form that GNU tar and busybox both read.
+//! The tar stream in which files are sent, in a format that GNU tar and busybox both read.
 
 use std::io::{self, BufWriter, Read, Write};
 use std::time::SystemTime;
@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::host::Host;
 use crate::shell::{Script, Sink};
 
-/// Small writes make small SSH packets.
+/// The stream is buffered because small writes would make small SSH packets.
 pub(super) const BUFFER_BYTES: usize = 256 * 1024;
 
 pub(super) struct Archive<'a> {
@@ -27,7 +27,7 @@ impl Host {
         self.send_archive_and_listen(script, fill, &mut |_, _| ())
     }
 
-    /// As [`Self::send_archive`], passing on the script's output.
+    /// Like [`Self::send_archive`], but passes the script's output to `sink`.
     pub(super) fn send_archive_and_listen(
         &mut self,
         script: &Script,
@@ -54,7 +54,8 @@ impl Archive<'_> {
 
     pub(super) fn link(&mut self, path: &str, target: &str) -> io::Result<()> {
         let mut header = self.header(EntryType::Symlink, 0o777, 0);
-        // `append_link` tidies a short target, and leaves a long one as it is.
+        // `append_link` would normalise a short target, so it is used only for those too long for
+        // the header.
         match header.set_link_name_literal(target) {
             Ok(()) => self.builder.append_data(&mut header, path, io::empty()),
             Err(_) => self.builder.append_link(&mut header, path, target),
@@ -90,7 +91,8 @@ impl Archive<'_> {
     }
 }
 
-/// Content of another length than its header gives would be read as the next header.
+/// A reader that fails unless the content has the size in its tar header. Any other size would
+/// corrupt the rest of the archive.
 struct Exact<'a, R> {
     content: R,
     left: u64,

@@ -1,29 +1,30 @@
-//! Reports of what was in the way of an image's files.
+//! Reports the files that were moved or left alone because they were in the way of an image's.
 
 use crate::shell::Stream;
 
 pub(super) const FUNCTIONS: &str = include_str!("../scripts/aside.sh");
 
-/// Something in an image's folder that is not caulk's, and was not overwritten. Paths are absolute.
+/// Something in an image's folder that caulk did not place, and so did not overwrite or delete. The
+/// paths are absolute.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Spared {
     SetAside {
         path: String,
         place: String,
     },
-    /// It was made after the user had agreed to a removal.
+    /// A file that was created after the user had confirmed a removal, and was moved to safety.
     Saved {
         path: String,
         place: String,
     },
-    /// It hides files of the image, which could therefore not be put back.
+    /// A mount point that hides files of the image, which therefore could not be restored.
     MountPoint {
         path: String,
     },
 }
 
-/// Reports each path that `set_aside` has moved, with its new place. It does so as the output comes,
-/// so that a failure loses no report.
+/// Reports each path that `set_aside` has moved, with its new place. It reports as the output
+/// arrives, so that a later failure loses no report.
 pub(super) fn listener<'a>(
     folder: &'a str,
     mut report: impl FnMut(String, String) + 'a,

@@ -1,4 +1,4 @@
-//! Spares a transfer the files that the host has in another folder.
+//! Avoids sending a file that the host already has in another image's folder.
 
 use std::collections::HashMap;
 
@@ -13,10 +13,11 @@ use crate::host::Host;
 use crate::shell::Script;
 
 impl Host {
-    /// Links into `<folder>/pristine` those files at the top of `entries` that it lacks, and that
-    /// `<lender>/pristine` has with the same content and mode. [`Self::sync_tree`] brings the rest.
+    /// Hard-links into `<folder>/pristine` those top-level files of `entries` that it lacks and
+    /// that `<lender>/pristine` has with the same content and mode. [`Self::sync_tree`] sends the
+    /// rest.
     ///
-    /// The links are hard, so neither folder's files may ever be changed in place.
+    /// Since the links are hard, neither folder's files may ever be changed in place.
     pub fn borrow(&mut self, folder: &str, entries: &[FileEntry], lender: &str) -> Result<()> {
         let Some(offered) = self.read_manifest(lender)? else { return Ok(()) };
         let files = offered.iter().filter(|(_, held)| matches!(held, Held::File(..)));

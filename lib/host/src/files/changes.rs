@@ -1,4 +1,4 @@
-//! Decides what must leave a host and what must travel to it.
+//! Decides which files to delete from a host and which to send to it.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,9 +9,9 @@ use super::manifest::{Held, Manifest};
 use crate::error::{HostError, Result};
 
 pub(super) struct Changes<'a> {
-    /// Everything on the host that goes, each parent before its children.
+    /// Every path to delete from the host, each parent before its children.
     pub(super) stale: Vec<&'a RelPath>,
-    /// Those of `stale` that lie in a folder that stays.
+    /// The topmost paths of `stale`. Deleting these deletes the rest.
     pub(super) removals: Vec<&'a RelPath>,
     pub(super) missing: Vec<&'a FileEntry>,
 }
@@ -38,7 +38,8 @@ impl<'a> Changes<'a> {
         Self { stale, removals, missing }
     }
 
-    /// A file that differs is left for tar to replace, so that it is gone only for an instant.
+    /// The changes for a transfer that deletes nothing. tar replaces a file that differs, so that
+    /// file is missing only for an instant.
     pub(super) fn adding(manifest: &Manifest, entries: &'a [FileEntry]) -> Self {
         let missing = entries.iter().filter(|it| manifest.get(&it.path) != Some(&held(it)));
         Self { stale: Vec::new(), removals: Vec::new(), missing: missing.collect() }

@@ -1,4 +1,4 @@
-//! The working copy of an image, in which its commands run.
+//! Updates the working copy of an image, which is the folder in which its commands run.
 
 use std::collections::BTreeMap;
 use std::iter;
@@ -22,10 +22,10 @@ const FUNCTIONS: &str = concat!(
     include_str!("../scripts/checkout.sh"),
 );
 
-/// It has no `Debug`, since the bytes may hold secrets.
+/// A file as it is written to a host. It has no `Debug`, since the bytes may hold secrets.
 #[derive(Clone, PartialEq, Eq)]
 pub struct RenderedFile {
-    /// Relative to the image's root.
+    /// The path is relative to the image's root.
     pub path: RelPath,
     pub mode: u32,
     pub bytes: Vec<u8>,
@@ -34,7 +34,7 @@ pub struct RenderedFile {
 /// What a working copy is to hold. All paths are relative to the image's root.
 #[derive(Clone, Copy, Default)]
 pub struct Checkout<'a> {
-    /// What [`Host::sync_tree`] has brought to the pristine copy.
+    /// The files that [`Host::sync_tree`] has sent to the pristine copy.
     pub entries: &'a [FileEntry],
     /// The paths to refresh. One that the image does not have becomes a folder.
     pub parts: &'a [RelPath],
@@ -42,15 +42,15 @@ pub struct Checkout<'a> {
     pub keep: &'a [RelPath],
     /// Files that take the place of the image's, or are added to them.
     pub rendered: &'a [RenderedFile],
-    /// The files that earlier runs have rendered, by the record.
+    /// The files that earlier runs have rendered, according to the record.
     pub rendered_before: &'a [(RelPath, Digest)],
 }
 
 impl Host {
-    /// Gives `<folder>/work` the image's files, and waits until the disk has them.
+    /// Updates `<folder>/work` to the image's files, and waits until they are synced to disk.
     ///
-    /// It removes only files that are as caulk placed them. Others stay, or are set aside and
-    /// reported if they are in the way. It never writes through a link or below a mount point.
+    /// It removes only files that are still as caulk placed them. Others stay, or are moved aside
+    /// and reported if they are in the way. It never writes through a link or below a mount point.
     pub fn checkout(
         &mut self,
         folder: &str,
@@ -73,7 +73,8 @@ impl Host {
         let mut script = Script::new(&purpose, FUNCTIONS);
         script.call("enter_image", [folder]).call("receive_rendered", [""; 0]);
         remove_outdated(&mut script, &refresh);
-        // The ledger is written between the two, so that it names all that an interruption can leave.
+        // The ledger is written after old files are removed and before new ones are placed, so that
+        // it lists whatever an interruption can leave behind.
         let placed = &work.ledger.placed;
         let is_whole = checkout.parts.iter().any(RelPath::is_root);
         let changes_much = refresh.entries.len() > placed.len() / 4;
@@ -82,7 +83,8 @@ impl Host {
                 script.call("replace_ledger", [""; 0]);
                 whole_ledger(work.ledger.placed, &refresh.entries)
             } else {
-                // A launch or a small change sends only its own lines. The last one may have been cut short.
+                // A launch or a small change only appends its own lines. It starts with a newline,
+                // since the ledger's last line may have been cut short.
                 script.call("extend_ledger", [""; 0]);
                 let lines = refresh.entries.iter().map(|(path, held)| manifest::line(path, held));
                 iter::once("\n".to_owned()).chain(lines).collect()
@@ -128,7 +130,7 @@ fn place_missing(script: &mut Script, refresh: &Refresh<'_>) {
     call_by_folder(script, "render_in", refresh.rendered.iter().map(|file| &file.path));
 }
 
-/// One process can move all the files of a folder.
+/// Calls `function` with the files grouped by folder, so that one process handles many files.
 fn call_by_folder<'a>(
     script: &mut Script,
     function: &'static str,

@@ -1,4 +1,4 @@
-//! caulk's folders in a data root, which may hold other people's files too.
+//! Recognises and removes caulk's folders in a data root, which may hold other people's files too.
 
 use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
@@ -8,10 +8,10 @@ const REMOVE: &str = include_str!("../scripts/remove.sh");
 const OCCUPIED: &str =
     concat!(include_str!("../scripts/remove.sh"), include_str!("../scripts/occupied.sh"));
 
-/// What a path holds, which decides what caulk takes for its own there.
+/// The kind of content at a path, which decides which files there belong to caulk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Contents {
-    /// A file, or a folder that goes with all that it holds.
+    /// A file or a folder that is removed with all its content.
     Anything,
     Image,
     /// A master's copy of the record and the images.
@@ -34,10 +34,10 @@ impl Contents {
 }
 
 impl Host {
-    /// Removes the paths in their order. A link is removed, and not what it points to.
+    /// Removes the paths in order. A symbolic link is removed, not its target.
     ///
-    /// Mount points stay, and so does what others have put among caulk's files. The result says
-    /// what has stayed, in lines for people.
+    /// Mount points stay, and so do files that others have put among caulk's. The result is a
+    /// message for the operator that lists what stayed.
     pub fn remove(&mut self, paths: &[(Contents, String)]) -> Result<String> {
         let mut script = Script::new("remove files", REMOVE);
         for (contents, path) in paths {
@@ -52,7 +52,7 @@ impl Host {
         Ok(String::from_utf8_lossy(&said).into_owned())
     }
 
-    /// Those of the folders that somebody else has made and uses. It changes nothing.
+    /// Returns those of the folders that hold somebody else's files. It changes nothing.
     pub fn occupied(&mut self, folders: &[(Contents, String)]) -> Result<Vec<String>> {
         let mut script = Script::new("look at the data root", OCCUPIED);
         for (contents, folder) in folders {

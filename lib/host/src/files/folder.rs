@@ -1,4 +1,4 @@
-//! A private folder of caulk's own small files, and reading a folder back.
+//! Writes caulk's own small files to a private folder on a host, and downloads a folder.
 
 use std::io::{self, Write};
 
@@ -13,8 +13,8 @@ const FUNCTIONS: &str =
     concat!(include_str!("../scripts/remove.sh"), include_str!("../scripts/folder.sh"));
 
 impl Host {
-    /// Renames the files in, in their order, once all of them have arrived. Then each subfolder in
-    /// `pruned` is tidied as by [`Self::keep_only`].
+    /// Sends all the files, and then renames them into place in order. Each subfolder in `pruned`
+    /// is then cleaned as by [`Self::keep_only`].
     pub fn put(
         &mut self,
         folder: &str,
@@ -34,14 +34,15 @@ impl Host {
         })
     }
 
-    /// Removes the files and the images' folders that are named for a digest, except for the names
-    /// given. Anything else in the folder is not caulk's, and stays.
+    /// Removes the files and image folders that are named after a digest, except those in `names`.
+    /// Anything else in the folder is not caulk's, and stays.
     pub fn keep_only(&mut self, folder: &str, names: &[String]) -> Result<()> {
         let mut script = Script::new(format!("tidy {folder}"), FUNCTIONS);
         self.ask(script.call("keep_only", [absolute(folder)?, &spaced(names)])).map(drop)
     }
 
-    /// The file must exist. After a failure, any part of the text may have been added.
+    /// Appends to a file, which must exist. After a failure, any part of the text may have been
+    /// added.
     pub fn append(&mut self, path: &str, text: &str) -> Result<()> {
         let mut script = Script::new(format!("write to {path}"), FUNCTIONS);
         self.ask(script.call("append", [absolute(path)?, text])).map(drop)

@@ -1,4 +1,4 @@
-//! Finds the files in an image's folder that are not as caulk made them.
+//! Finds the files in an image's folder that somebody else has added or changed.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -14,10 +14,11 @@ use crate::host::Host;
 use crate::shell::Script;
 
 impl Host {
-    /// What others would lose with `part` of the working copy: the files that they added or changed,
-    /// and for the whole copy all that was set aside. It changes nothing.
+    /// Lists what others would lose if `part` of the working copy were removed: the files that they
+    /// added or changed and, for the whole copy, all that was moved aside. It changes nothing.
     ///
-    /// The result has each folder with the paths in it. `rendered` is what the record says was rendered.
+    /// The result pairs each folder with the paths in it. `rendered` lists the record's rendered
+    /// files.
     pub fn foreign_files(
         &mut self,
         folder: &str,
@@ -66,14 +67,14 @@ impl Host {
         self.run(&script, &mut aside::listener(folder, report)).map(drop)
     }
 
-    /// Sets aside what was added to the pristine copy or changed in it, and makes the next
-    /// [`Self::sync_tree`] send everything.
+    /// Moves aside the files that were added to the pristine copy or changed in it, and makes the
+    /// next [`Self::sync_tree`] send everything.
     pub fn distrust(&mut self, folder: &str, report: &mut dyn FnMut(Spared)) -> Result<()> {
         let mut script =
             Script::new(format!("tidy {folder}"), &[sync::FUNCTIONS, aside::FUNCTIONS].concat());
         if let Some(manifest) = self.read_manifest(folder)? {
             let mut listed = self.list_trees(folder, &["pristine"])?;
-            // Half of a file that was on its way is nobody's work.
+            // A partly transferred file is not somebody's edit, so it need not be saved.
             let is_unfinished =
                 |path| matches!(manifest.get(&path), Some(Held::Unknown | Held::Begun(_)));
             listed.retain(|name| {
@@ -90,7 +91,7 @@ impl Host {
         .map(drop)
     }
 
-    /// Leaves those of the listed names that the ledger of `tree` does not account for.
+    /// Returns those of the listed names that the ledger of `tree` does not account for.
     fn drop_own(
         &mut self,
         folder: &str,

@@ -1,6 +1,6 @@
-//! What caulk has put in a working copy, which tells its files from everybody else's.
+//! The list of files that caulk has put in a working copy, which tells them from everybody else's.
 //!
-//! The host keeps it in `placed`, in the format of a manifest.
+//! The host stores it in the file `placed`, in the format of a manifest.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,8 @@ use super::survey::Found;
 
 pub(super) struct Ledger {
     pub(super) placed: Manifest,
-    /// What the record says was rendered. A ledger that was made from a manifest lacks these.
+    /// The rendered files according to the record. A ledger that was derived from a manifest does
+    /// not list them.
     recorded: BTreeMap<RelPath, Vec<Held>>,
 }
 
@@ -33,7 +34,7 @@ impl Ledger {
         self.placed.keys().chain(self.recorded.keys())
     }
 
-    /// Whether the host's own file names all that the record says was rendered.
+    /// Whether the host's `placed` file lists every rendered file that the record knows of.
     pub(super) fn is_complete(&self) -> bool {
         self.recorded.iter().filter(|(path, _)| !path.is_root()).all(|(path, versions)| {
             let placed = self.placed.get(path);
@@ -41,12 +42,13 @@ impl Ledger {
         })
     }
 
-    /// All that caulk may have left at the path.
+    /// Every version that caulk may have left at the path.
     pub(super) fn versions(&self, path: &RelPath) -> impl Iterator<Item = &Held> {
         self.placed.get(path).into_iter().chain(self.recorded.get(path).into_iter().flatten())
     }
 
-    /// Whether removing it loses nothing. A power cut leaves caulk's own files empty.
+    /// Whether the file is caulk's own, so that removing it loses nothing. An empty file counts
+    /// too, because a power cut can truncate a file that was just written.
     pub(super) fn owns(&self, path: &RelPath, found: &Found) -> bool {
         self.versions(path).any(|held| {
             found.has_content_of(held) || (found.is_empty_file() && matches!(held, Held::File(..)))
@@ -54,7 +56,7 @@ impl Ledger {
     }
 }
 
-/// From the path's parent up to the root.
+/// The path's ancestors, from its parent up to the root.
 pub(super) fn ancestors(path: &RelPath) -> impl Iterator<Item = RelPath> + use<> {
     std::iter::successors(path.parent(), RelPath::parent)
 }

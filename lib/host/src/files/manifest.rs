@@ -1,4 +1,6 @@
-//! What a host's pristine folder holds: a header, then lines of JSON of which a path's last wins.
+//! The manifest, which lists the files in a host's pristine copy of an image.
+//!
+//! It is a header followed by lines of JSON. The last line for a path wins.
 
 use std::collections::BTreeMap;
 
@@ -13,19 +15,19 @@ const VERSION: u32 = 1;
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Held {
-    /// With no mode, it was on its way: it is a folder, or missing.
+    /// A folder and its mode. With no mode its transfer was unfinished, so it may be missing.
     Folder(Option<u32>),
-    /// Its mode and SHA-256.
+    /// A regular file, with its mode and SHA-256.
     File(u32, String),
     Link(String),
-    /// A file with this SHA-256 was on its way, and its start may be there.
+    /// The transfer of a file with this SHA-256 was begun, and a prefix of it may be there.
     Begun(String),
-    /// It was being written or removed, and may be anything.
+    /// The path was being written or removed, so anything may be there.
     Unknown,
 }
 
 impl Held {
-    /// Whether the two are the same but for their modes.
+    /// Whether the two are the same, ignoring their modes.
     pub(super) fn has_content_of(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Folder(_), Self::Folder(_)) => true,
@@ -37,7 +39,7 @@ impl Held {
 
 pub(super) type Manifest = BTreeMap<RelPath, Held>;
 
-/// `None` if the text is no manifest, so that nothing is known of the folder.
+/// Returns `None` if the text is not a manifest, in which case nothing is known of the folder.
 pub(super) fn parse(text: &str) -> Result<Option<Manifest>> {
     let mut lines = text.lines();
     match lines.next().and_then(|line| line.strip_prefix(HEADER)?.parse::<u32>().ok()) {
@@ -45,7 +47,7 @@ pub(super) fn parse(text: &str) -> Result<Option<Manifest>> {
         Some(version) if version > VERSION => Err(HostError::newer_format(version)),
         Some(_) => {
             let mut manifest = Manifest::new();
-            // A broken transfer can cut a line short. What it spoke of is then sent again.
+            // An interrupted transfer can cut a line short. That line's file is then sent again.
             let entries = lines.filter_map(|line| serde_json::from_str::<(RelPath, _)>(line).ok());
             manifest.extend(entries.filter(|(path, _)| !path.is_root()));
             Ok(Some(manifest))

@@ -1,4 +1,4 @@
-//! Placing files on a host, and taking them away.
+//! Places files on a host, and removes them.
 
 mod archive;
 mod aside;
@@ -31,7 +31,7 @@ pub use sync::Transfer;
 /// Opens a regular file of an image.
 pub type Opener<'a> = dyn Fn(&RelPath) -> io::Result<Box<dyn Read + Send + 'a>> + 'a;
 
-/// The regular files that travelled.
+/// The number and total size of the regular files that were sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Synced {
     pub files: u64,

@@ -1,4 +1,4 @@
-//! Decides what changes in a working copy, so that it has the image's files and loses nobody else's.
+//! Decides how to update a working copy, so that it has the image's files and loses nobody else's.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -29,9 +29,9 @@ struct Item<'a> {
 
 #[derive(Clone, Copy)]
 enum Source<'a> {
-    /// It is copied with all that the image has below it.
+    /// The path is copied from the pristine copy, with everything below it.
     Pristine,
-    /// A folder that is made empty, since it is to hold other things than the image has there.
+    /// A folder that is created empty, since its content is to differ from the image's.
     Empty,
     Rendered(&'a RenderedFile),
 }
@@ -42,7 +42,8 @@ pub(super) struct Refresh<'a> {
     pub(super) locked_folders: Vec<RelPath>,
     /// caulk's own files, which are outdated or no longer wanted.
     pub(super) removals: Vec<RelPath>,
-    /// Changed files that the image no longer has. A launch must not go on applying them.
+    /// Edited files that the image no longer has. They are moved aside, so that a launch does not
+    /// go on applying them.
     pub(super) retired: Vec<RelPath>,
     /// caulk's own folders that are no longer wanted, each parent before its children.
     pub(super) old_folders: Vec<RelPath>,
@@ -110,7 +111,8 @@ impl<'a> Wanted<'a> {
         paths.flat_map(|path| ancestors(path).chain([path.clone()])).collect()
     }
 
-    /// Whatever is left in the way of a new file or folder is set aside by the host.
+    /// Works out the changes. The host's script moves aside whatever is still in the way of a new
+    /// file or folder.
     pub(super) fn compare(
         &self,
         work: &WorkingCopy,
@@ -179,7 +181,7 @@ impl<'a> Wanted<'a> {
 }
 
 impl Refresh<'_> {
-    /// For a path that caulk has placed, and that is no longer wanted.
+    /// Handles a path that caulk has placed and that is no longer wanted.
     fn retire(&mut self, path: &RelPath, found: Option<&Found>, work: &WorkingCopy) {
         if work.ledger.placed.contains_key(path) {
             self.entries.push((path.clone(), Held::Unknown));
@@ -213,7 +215,8 @@ impl Refresh<'_> {
         Ok(())
     }
 
-    /// Nothing changes on a mounted disk. That is no fault while it only hides what was placed before.
+    /// Skips a path below a mount point, where caulk changes nothing. That is an error only if the
+    /// path has new content to be placed.
     fn pass_over(
         &mut self,
         path: &RelPath,

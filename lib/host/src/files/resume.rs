@@ -1,4 +1,4 @@
-//! Finishes a large file that a broken transfer left half written.
+//! Resumes the transfer of a large file that was left half written.
 
 use std::io::{self, BufReader, Read};
 
@@ -15,7 +15,8 @@ use crate::shell::Script;
 const FUNCTIONS: &str = include_str!("../scripts/resume.sh");
 
 impl Host {
-    /// Adds to `manifest` the files that are now whole. Returns the bytes that were sent for each.
+    /// Completes the partly sent files and adds them to `manifest`. Returns the bytes sent for
+    /// each.
     pub(super) fn resume_files(
         &mut self,
         folder: &str,

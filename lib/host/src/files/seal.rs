@@ -1,4 +1,5 @@
-//! Notices files of an image that were changed behind caulk's back, by their size, time and mode.
+//! Detects changes to an image's files on a host by comparing their size, time and mode with a
+//! baseline. The baseline is a listing stored in the file `seal` of the image's folder.
 
 use std::collections::BTreeMap;
 
@@ -11,25 +12,28 @@ use crate::shell::Script;
 const FUNCTIONS: &str =
     concat!(include_str!("../scripts/flush.sh"), include_str!("../scripts/seal.sh"));
 
-/// How an image's folder differs from its seal.
+/// How an image's folder differs from its baseline.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Damage {
     /// Whether anything is different in the pristine copy.
     pub pristine: bool,
-    /// What is changed or missing in the working copy. Of a folder, only the folder is named.
+    /// The changed or missing paths of the working copy. A missing folder is listed without its
+    /// content.
     pub work: Vec<RelPath>,
 }
 
 impl Host {
-    /// Notes the files in each image's folder as they now are, unless it is sealed already.
-    /// [`Self::checkout`] breaks the seal.
+    /// Records a baseline for each image's folder that has none. [`Self::checkout`] removes the
+    /// baseline.
     pub fn seal(&mut self, folders: &[String]) -> Result<()> {
         self.ask(Script::new("list the images' files", FUNCTIONS).call("seal", folders)).map(drop)
     }
 
-    /// One answer for each folder, those `at_rest` first. It changes nothing.
+    /// Compares each folder with its baseline, and returns one result for each, those `at_rest`
+    /// first. It changes nothing.
     ///
-    /// A folder that is `busy` or has no seal is damaged only if a power cut may have emptied its files.
+    /// A folder that is `busy` or has no baseline counts as damaged only if a power cut may have
+    /// truncated its files.
     pub fn inspect(&mut self, at_rest: &[String], busy: &[String]) -> Result<Vec<Damage>> {
         let mut script = Script::new("look at the images' files", FUNCTIONS);
         at_rest.iter().for_each(|folder| _ = script.call("inspect", [folder]));
@@ -58,7 +62,7 @@ fn compare(sealed: &str, now: &str) -> Damage {
     Damage { pristine, work: work.collect() }
 }
 
-/// Each path of `ls -lnR --full-time`, with what must not change of it.
+/// Maps each path in the output of `ls -lnR --full-time` to the attributes that must not change.
 fn parse(listing: &str) -> BTreeMap<String, String> {
     let mut entries = BTreeMap::new();
     for block in listing.split("\n\n") {
@@ -78,7 +82,8 @@ fn parse_line(line: &str) -> Option<(&str, String)> {
     let [mode, _links, user, group, size, day, time, _zone] = fields;
     let mode = mode.get(..10)?;
     match mode.chars().next()? {
-        // A folder's time and size change with what programs leave in it.
+        // A folder's time and size are ignored, since they change whenever a program adds a file to
+        // it.
         'd' => Some((name, "folder".to_owned())),
         'l' => name.split_once(" -> ").map(|(name, target)| (name, format!("link {target}"))),
         _ => Some((name, format!("{mode} {user} {group} {size} {day} {time}"))),

@@ -1,4 +1,4 @@
-//! What is really in an image's folder on a host.
+//! Reads the actual state of the files in an image's folder on a host.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -37,13 +37,13 @@ pub(super) enum Found {
     Other,
 }
 
-/// Holds no path that is reached through a link.
+/// The state of each path that exists. Paths that lead through a symbolic link are left out.
 pub(super) type Survey = BTreeMap<RelPath, Found>;
 
 pub(super) struct WorkingCopy {
     pub(super) ledger: Ledger,
     pub(super) exists: bool,
-    /// The mount points below its root.
+    /// The mount points below the working copy's root.
     pub(super) mounts: BTreeSet<RelPath>,
 }
 
@@ -85,7 +85,7 @@ impl Host {
         })
     }
 
-    /// Looks at paths in `<folder>/<tree>`. They must include all their ancestors.
+    /// Reads the state of paths in `<folder>/<tree>`. `paths` must include all their ancestors.
     pub(super) fn survey(
         &mut self,
         folder: &str,
@@ -109,8 +109,8 @@ impl Host {
         Ok(survey)
     }
 
-    /// The files at or below each of the paths in `folder`, and the empty folders with a `/` at
-    /// their end. It enters no mount point.
+    /// Lists the files at or below each of the paths in `folder`, and the empty folders with a
+    /// trailing `/`. It does not enter mount points.
     pub(super) fn list_trees(&mut self, folder: &str, paths: &[&str]) -> Result<Vec<String>> {
         let mut script = Script::new(format!("list {folder}"), FUNCTIONS);
         for path in paths {
@@ -146,7 +146,7 @@ fn parse<'a>(names: &[String], texts: &mut impl Iterator<Item = &'a str>) -> Vec
     names.iter().enumerate().map(found).collect()
 }
 
-/// The name, its type and mode, and whether it belongs to root.
+/// Parses a line of `stat` into the name, its type and mode, and whether root owns it.
 fn parse_stat(record: &str) -> Option<(&str, (u32, bool))> {
     let mut fields = record.splitn(4, ' ');
     let bits = u32::from_str_radix(fields.next()?, 16).ok()?;

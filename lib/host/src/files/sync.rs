@@ -15,25 +15,25 @@ use crate::shell::Script;
 pub(super) const FUNCTIONS: &str =
     concat!(include_str!("../scripts/flush.sh"), include_str!("../scripts/sync.sh"));
 
-/// The files that have arrived are noted this often, so that a broken transfer resumes near its end.
+/// Progress is recorded on the host after this many bytes, so that an interrupted transfer can
+/// resume near where it stopped.
 const CHECKPOINT_BYTES: u64 = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transfer {
-    /// Removes all else from the folder.
+    /// Removes everything else from the folder.
     Replace,
-    /// As `Replace`, but it is [`Host::checkout`] that has the files written to the disk. That
-    /// covers the working copy too, so the disk is waited for only once.
+    /// Like `Replace`, but leaves the sync to disk to [`Host::checkout`]. That syncs the working
+    /// copy too, so the disk is waited for only once.
     Stage,
     /// Removes nothing.
     Add,
 }
 
 impl Host {
-    /// Brings `entries` to `<folder>/pristine` in their order, in which every parent precedes its
-    /// children.
+    /// Sends `entries` to `<folder>/pristine` in order. Every parent must precede its children.
     ///
-    /// Only what `<folder>/manifest` lacks travels. `progress` gets the bytes sent and their total.
+    /// Only what `<folder>/manifest` lacks is sent. `progress` gets the bytes sent and their total.
     pub fn sync_tree(
         &mut self,
         folder: &str,
@@ -90,7 +90,7 @@ impl Host {
         Ok(total)
     }
 
-    /// `None` if the folder's pristine files cannot be trusted.
+    /// Returns `None` if the folder's pristine files cannot be trusted.
     pub(super) fn read_manifest(&mut self, folder: &str) -> Result<Option<Manifest>> {
         let mut script = Script::new(format!("read {folder}/manifest"), FUNCTIONS);
         let text = self.ask(script.call("print_manifest", [absolute(folder)?]))?;
@@ -98,7 +98,8 @@ impl Host {
             .map_err(|error| error.context(format!("{folder}/manifest")))
     }
 
-    /// Without root, the owner needs rights to copy and replace what the image locks.
+    /// The entries with the modes that they get on this host. A user other than root needs owner
+    /// permissions to copy and replace them.
     pub(super) fn placeable(&self, entries: &[FileEntry]) -> Vec<FileEntry> {
         let place = |entry: &FileEntry| {
             let rights = match entry.kind {
@@ -119,7 +120,8 @@ fn size(entry: &FileEntry) -> Option<u64> {
     }
 }
 
-/// Writes the entries between pieces of the journal: first what is coming, then what has come.
+/// Writes the entries, interleaved with journal files that list first what will be sent and then
+/// what has arrived.
 fn write_entries(
     archive: &mut Archive<'_>,
     entries: &[&FileEntry],
@@ -137,7 +139,8 @@ fn write_entries(
     });
     note(archive, coming.collect())?;
 
-    // Only files count as arrived, since tar leaves links and folders' modes until its end.
+    // Only regular files count as arrived, since tar creates links and sets folders' modes at its
+    // end.
     let (mut arrived, mut unnoted) = (String::new(), 0);
     for entry in entries {
         if let FileKind::File { size: CHECKPOINT_BYTES.., digest } = &entry.kind {

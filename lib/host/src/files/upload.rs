@@ -26,10 +26,11 @@ struct Item {
 }
 
 impl Host {
-    /// Copies into `destination` if that is a folder, and else to that name. New files get their modes,
-    /// and links inside a folder stay links. `folder/.` stands for what the folder holds.
+    /// Copies `source` into `destination` if that is a folder, and otherwise to that name. New
+    /// files keep the source's modes, and links inside a folder stay links. `folder/.` means the
+    /// folder's content.
     ///
-    /// A file that is replaced is whole or untouched, and keeps its owner and mode.
+    /// An existing file is replaced atomically, and keeps its owner and mode.
     pub fn upload(&mut self, source: &Path, destination: &str) -> Result<Synced> {
         let purpose = format!("copy {} to {destination}", source.display());
         let unreadable = |error| HostError::invalid(format!("cannot {purpose}: {error}"));
@@ -45,7 +46,7 @@ impl Host {
             script.call("make_folder", [&folder.name, &format!("{mode:o}")]);
         }
         if others.is_empty() {
-            // busybox takes an archive with no entry for a broken one.
+            // No archive is sent, since busybox rejects one that has no entry.
             self.ask(&script)?;
         } else {
             if folders.is_empty() {
@@ -78,12 +79,13 @@ impl Item {
         self.metadata.permissions().mode() & 0o7777
     }
 
-    /// The folder is empty, or ends in a slash.
+    /// Splits the name into its folder, which is empty or ends in a slash, and its file name.
     fn folder_and_name(&self) -> (&str, &str) {
         self.name.split_at(self.name.rfind('/').map_or(0, |slash| slash + 1))
     }
 
-    /// Each file is unpacked in a folder beside its place, which is on the same disk.
+    /// Adds the file under a temporary folder beside its destination, so that it can be renamed
+    /// into place.
     fn write(&self, archive: &mut Archive<'_>, aside: &str) -> io::Result<()> {
         let (folder, name) = self.folder_and_name();
         let path = format!("{folder}{aside}/{name}");

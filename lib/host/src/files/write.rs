@@ -7,8 +7,8 @@ use crate::shell::Script;
 const FUNCTIONS: &str = include_str!("../scripts/write.sh");
 
 impl Host {
-    /// Each text is written beside its path with mode 0600 and renamed in. A missing folder
-    /// is made, and is private too.
+    /// Writes each text to a temporary file with mode 0600, and renames it into place. A missing
+    /// folder is created, and is private too.
     pub fn write_private<'a>(
         &mut self,
         files: impl IntoIterator<Item = (&'a str, &'a str)>,

@@ -3,7 +3,7 @@
 /// A stream of output, then a mark, then a trailer that ends with a newline.
 pub(crate) struct Marked {
     mark: Vec<u8>,
-    /// What may be the start of the mark or, once that is found, what followed it.
+    /// The bytes that may be the start of the mark or, once that is found, the bytes after it.
     held: Vec<u8>,
     found: bool,
 }

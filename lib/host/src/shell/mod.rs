@@ -1,7 +1,7 @@
-//! A conversation with a POSIX shell over its three standard streams.
+//! Sends requests to a POSIX shell over its three standard streams.
 //!
 //! A request is one line, so a shell never runs half of one. A reply is the script's output, then a
-//! random mark on each stream. The exit status follows the mark: SSH's own is 0 after a kill.
+//! random mark on each stream. The exit status follows the mark, since SSH reports 0 after a kill.
 
 mod marked;
 mod process;
@@ -18,26 +18,28 @@ pub(crate) use script::{PATHS_PER_CALL, Script};
 use crate::Stop;
 use crate::error::{ErrorKind, HostError, Result};
 
-/// What the shell runs. It has no `'`, `!`, `\` or newline, so any login shell can pass it on.
+/// The loop that the shell runs. It has no `'`, `!`, `\` or newline, so any login shell can pass it
+/// on.
 pub(crate) const REQUEST_LOOP: &str =
     r#"while IFS= read -r request; do eval "$(printf %b "$request")"; done"#;
 
 /// How much of the end of stderr is kept to explain a failure.
 const COMPLAINT_BYTES: usize = 2048;
-/// The status with which the scripts say that another has the lease.
+/// The exit status with which a script reports that another operator has the lease.
 const FENCED: &str = "77";
-/// The status of a script that has succeeded, and whose epilogue has not.
+/// The status of a request whose script succeeded and whose epilogue failed.
 const NO_EPILOGUE: &str = "ok";
 const READ_BYTES: usize = 64 * 1024;
 
 pub(crate) type Sink<'a> = dyn FnMut(Stream, &[u8]) + 'a;
 
-/// What a request is made under.
+/// The lease checks and the stop signal that accompany a request.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Terms<'a> {
     /// Runs first, and ends the request if the lease is lost.
     pub(crate) guard: &'a str,
-    /// Runs once the script has succeeded, however it ended. It may fail without failing the request.
+    /// Runs after the script has succeeded, even if that called `exit`. Its failure does not fail
+    /// the request.
     pub(crate) epilogue: &'a str,
     pub(crate) stop: Option<&'a Stop>,
 }
@@ -83,7 +85,7 @@ impl Shell {
         Self { process }
     }
 
-    /// Whether no end has been announced. It costs no round trip.
+    /// Whether the shell seems to be alive, judged without a round trip.
     pub(crate) fn is_open(&mut self) -> bool {
         matches!(ready(self.process.read(Stream::Stdout, &mut [0])), Ok(None))
     }
@@ -104,7 +106,7 @@ impl Shell {
         exchange.finish()
     }
 
-    /// Ends the shell after the script, so that input left unread is never taken for a request.
+    /// Runs a script and then ends the shell, so that unread input is never taken for a request.
     pub(crate) fn run_last(
         mut self,
         script: &Script,
@@ -143,7 +145,8 @@ struct Exchange<'a, 'sink> {
 
 impl<'a, 'sink> Exchange<'a, 'sink> {
     fn new(process: &'a mut dyn Process, terms: Terms<'a>, sink: &'a mut Sink<'sink>) -> Self {
-        // Output seldom ends in the first byte, so it is seldom held back as a possible mark.
+        // The mark starts with a rare byte, so output is seldom held back as a possible start of
+        // it.
         let mark = format!("\x1e{:016x}", RandomState::new().hash_one(()));
         Self {
             process,
@@ -188,7 +191,7 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
         self.stdout.is_complete() && self.stderr.is_complete()
     }
 
-    /// Takes in what has arrived, or else waits for something to happen.
+    /// Reads the output that has arrived, or else waits for the process.
     fn advance(&mut self, writing: bool) -> io::Result<()> {
         let advanced = self.receive().and_then(|received| match received {
             true => Ok(()),
@@ -254,7 +257,8 @@ impl Write for Exchange<'_, '_> {
         })
     }
 
-    /// Nothing is buffered here, and to flush an SSH channel is to discard its unread output.
+    /// This does nothing: no data is buffered here, and flushing an SSH channel would discard its
+    /// unread output.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }

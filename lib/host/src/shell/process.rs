@@ -26,11 +26,11 @@ pub(crate) trait Process: Send {
 
     fn close_input(&mut self) -> io::Result<()>;
 
-    /// Frees what a program that is exiting holds on the other side.
+    /// Frees the remote resources of a program that is exiting.
     fn release(&mut self) {}
 }
 
-/// Turns "not yet" from an error into `None`.
+/// Turns a `WouldBlock` or `Interrupted` error into `None`.
 pub(crate) fn ready<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     use io::ErrorKind::{Interrupted, WouldBlock};
     match result {
@@ -39,7 +39,7 @@ pub(crate) fn ready<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Whether any of `events` happened in time.
+/// Polls `events`, and returns whether any happened in time.
 pub(crate) fn wait_for(events: &mut [PollFd<'_>], patience: Duration) -> io::Result<bool> {
     loop {
         match poll(events, PollTimeout::try_from(patience).unwrap_or(PollTimeout::MAX)) {

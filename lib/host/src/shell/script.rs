@@ -1,4 +1,4 @@
-//! Shell text, in which whatever came from a user or an image is a quoted word.
+//! Builds shell scripts in which every value from a user or an image is quoted.
 
 use caulk_base::shell::{DISCARD, quote};
 
@@ -6,7 +6,7 @@ use crate::error::{HostError, Result};
 
 const COMMON: &str = include_str!("../scripts/common.sh");
 
-/// Few enough paths of the greatest length to fit on any command line.
+/// This many paths fit on any command line, even if each has the greatest length.
 pub(crate) const PATHS_PER_CALL: usize = 100;
 
 /// Definitions of functions, and calls to them that stop at the first failure.
@@ -40,7 +40,8 @@ impl Script {
         paths.chunks(PATHS_PER_CALL).fold(self, |script, paths| script.call(function, paths))
     }
 
-    /// Shells drop or stop at a NUL, which would turn one path into another.
+    /// Refuses a NUL character. Shells drop it or stop at it, which would turn one path into
+    /// another.
     pub(crate) fn check(&self) -> Result<()> {
         if self.text.contains('\0') {
             let purpose = self.purpose.replace('\0', "\\0");
@@ -59,7 +60,8 @@ impl Script {
     }
 }
 
-/// A line of printable ASCII, which every `read` leaves alone, and `printf %b` turns into `text`.
+/// Encodes `text` as one line of printable ASCII, which `read` leaves alone and `printf %b`
+/// decodes.
 pub(super) fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for byte in text.bytes() {

@@ -1,4 +1,4 @@
-//! Connects to hosts, with what all connections of one run share.
+//! Connects to hosts, and holds the state that all connections of one run share.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -23,7 +23,8 @@ use crate::shell::Shell;
 /// By default sshd starts to drop connections when ten have not yet logged in.
 const BASTION_LOGINS: usize = 8;
 
-/// What is `None` comes from `~/.ssh/config`, or else is root, port 22, the agent and `~/.ssh/id_*`.
+/// How to log in to a host. A field that is `None` comes from `~/.ssh/config`, or else defaults to
+/// root, port 22, the agent and `~/.ssh/id_*`.
 ///
 /// It has no `Debug`, since it holds secrets.
 #[derive(Clone, Default)]
@@ -31,13 +32,13 @@ pub struct SshTarget {
     pub host: String,
     pub port: Option<u16>,
     pub user: Option<String>,
-    /// For the login, and for sudo.
+    /// The password is used both for the login and for sudo.
     pub password: Option<String>,
-    /// May start with `~`.
+    /// The path may start with `~`.
     pub key_file: Option<PathBuf>,
     pub key_data: Option<String>,
     pub key_passphrase: Option<String>,
-    /// `[user@]host[:port]`, several with commas, or `none`.
+    /// The bastion as `[user@]host[:port]`, several separated by commas, or `none`.
     pub proxy_jump: Option<String>,
 }
 
@@ -47,10 +48,10 @@ pub struct SshOptions {
     pub home: Option<PathBuf>,
     /// The agent's socket.
     pub agent: Option<PathBuf>,
-    /// The cluster's own file.
+    /// The cluster's own `known_hosts` file.
     pub known_hosts: PathBuf,
     pub record_new_keys: bool,
-    /// For reaching a host, and for each step of logging in.
+    /// This limit applies to reaching a host, and to each step of logging in.
     pub connect_timeout: Duration,
 }
 
@@ -92,7 +93,8 @@ impl SshClient {
         })))
     }
 
-    /// Logs in and becomes root. The notes show new host keys and unsupported settings, once a run.
+    /// Logs in and becomes root. The diagnostics report new host keys and unsupported settings,
+    /// each once in a run.
     pub fn connect(&self, target: &SshTarget) -> Result<(Host, Vec<Diagnostic>)> {
         let mut remote = Remote {
             route: self.route(target)?,
@@ -123,8 +125,8 @@ impl SshClient {
     }
 }
 
-/// One host's own connection: libssh2 has one lock a session, so hosts share none, not even to a
-/// bastion.
+/// One host's connection. libssh2 has one lock for each session, so hosts share no session, not
+/// even to a bastion.
 struct Remote {
     shared: Arc<Shared>,
     target: SshTarget,
@@ -179,7 +181,8 @@ impl Transport for Remote {
     }
 }
 
-/// What these locks guard is whole between any two statements, so another thread's panic is no harm.
+/// Locks a mutex even if it is poisoned. The data is consistent between any two statements, so
+/// another thread's panic cannot have damaged it.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -7,7 +7,7 @@ use caulk_base::Diagnostic;
 use super::config_file::Line;
 use super::pattern::list_matches;
 
-/// What caulk acts on, or refuses.
+/// The keywords that caulk acts on or refuses.
 const HONOURED: [&str; 15] = [
     "ConnectTimeout",
     "HostKeyAlias",
@@ -26,7 +26,7 @@ const HONOURED: [&str; 15] = [
     "UserKnownHostsFile",
 ];
 
-/// What changes how ssh connects or logs in, and does not change caulk.
+/// The keywords that change how ssh connects or logs in, and that caulk ignores with a warning.
 const UNSUPPORTED: [&str; 14] = [
     "BindAddress",
     "BindInterface",

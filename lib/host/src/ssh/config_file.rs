@@ -8,11 +8,11 @@ use caulk_base::{Diagnostic, Includes, Limits, Source, Span};
 
 use super::pattern;
 
-/// As in OpenSSH.
+/// OpenSSH has the same limit.
 const INCLUDE_DEPTH: usize = 16;
 
 pub(super) struct Line {
-    /// As it was typed.
+    /// The keyword, in the case in which it was typed.
     pub(super) keyword: String,
     pub(super) arguments: Vec<String>,
     pub(super) span: Span,

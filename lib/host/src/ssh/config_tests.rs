@@ -1,4 +1,4 @@
-//! From the text of `~/.ssh/config` to a route.
+//! Tests of the routes that `~/.ssh/config` produces.
 
 use std::fs;
 use std::time::Duration;

@@ -1,5 +1,5 @@
-//! A session that has logged in, and its channels. Nothing here blocks inside libssh2, where it
-//! could neither send a keepalive nor be stopped.
+//! An SSH session that has logged in, and its channels. No call here blocks inside libssh2, where
+//! it could neither send a keepalive nor be stopped.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
@@ -12,7 +12,7 @@ use ssh2::{BlockDirections, Session};
 
 use crate::shell::{Process, Stream, ready, wait_for};
 
-/// How often a silent host is asked whether it is there, and how often it may fail to answer.
+/// How often a silent host is sent a keepalive, and how many it may leave unanswered.
 #[derive(Clone, Copy)]
 pub(super) struct Keepalive {
     pub(super) interval: Duration,
@@ -39,7 +39,8 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) fn new(session: Session, socket: Arc<OwnedFd>, keepalive: Keepalive) -> Arc<Self> {
-        // Keepalives break blocking reads and logins, so they start only now. `wait` sets the pace.
+        // Keepalives break blocking reads and logins, so they are enabled only now. `wait` decides
+        // when one is sent.
         session.set_blocking(false);
         session.set_keepalive(true, 1);
         Arc::new(Self { session, socket, keepalive })
@@ -61,7 +62,7 @@ impl Connection {
         Ok(Channel { channel, connection: Arc::clone(self) })
     }
 
-    /// Repeats a call until it has its answer.
+    /// Repeats a non-blocking call until it completes.
     fn complete<T>(&self, mut call: impl FnMut() -> Result<T, ssh2::Error>) -> io::Result<T> {
         loop {
             match ready(self.attempt(|| Ok(call()?)))? {
@@ -93,7 +94,8 @@ impl Connection {
         watch(&mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLOUT)], patience)
     }
 
-    /// The socket is shut, since a session with half a packet sent is of no more use.
+    /// Shuts the socket and returns a timeout error. A session that has sent half a packet cannot
+    /// be used again.
     fn give_up(&self) -> io::Error {
         _ = shutdown(self.socket.as_raw_fd(), Shutdown::Both);
         let seconds = self.keepalive.patience().as_secs();
@@ -126,7 +128,8 @@ impl Connection {
     }
 }
 
-/// Fails once the socket, which comes first, has closed. libssh2 can go on saying "try again" then.
+/// Polls `events`, and fails if the first, which is the socket, has closed. libssh2 could otherwise
+/// go on returning "try again" for ever.
 fn watch(events: &mut [PollFd<'_>], patience: Duration) -> io::Result<bool> {
     let happened = wait_for(events, patience)?;
     match events.first().and_then(PollFd::revents) {
@@ -151,14 +154,15 @@ pub(super) struct Channel {
 }
 
 impl Channel {
-    /// As [`Process::wait`], and also for `other` and the deadline.
+    /// Like [`Process::wait`], but also returns for the events of `other` and at the deadline.
     pub(super) fn wait_with(
         &self,
         writing: bool,
         other: Option<(BorrowedFd<'_>, PollFlags)>,
         deadline: Option<Instant>,
     ) -> io::Result<()> {
-        // Any call may have taken from the socket what another call is waiting for.
+        // Any libssh2 call may already have read the awaited data from the socket, so its buffers
+        // are checked first.
         let readable = self.channel.read_window().available > 0 || self.channel.eof();
         let writable = self.channel.write_window().remaining > 0;
         if readable || (writing && writable) {
@@ -173,7 +177,7 @@ impl Process for Channel {
         loop {
             match ready(self.connection.attempt(|| self.channel.write(bytes)))? {
                 Some(count) if count > 0 => return Ok(count),
-                // With room in the window, only an exchange of new keys holds a write back.
+                // If the window has room, only a key exchange can be blocking the write.
                 None if self.channel.write_window().remaining > 0 => {
                     self.connection.wait(None, None)?
                 }
@@ -202,7 +206,7 @@ impl Process for Channel {
         self.connection.complete(|| self.channel.send_eof())
     }
 
-    /// sshd allows a connection only so many channels at once.
+    /// Closes the channel, since sshd allows a connection only so many at once.
     fn release(&mut self) {
         _ = self.connection.complete(|| self.channel.close());
     }

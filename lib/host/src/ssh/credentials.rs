@@ -42,8 +42,8 @@ pub(super) struct Given {
 }
 
 impl PrivateKey {
-    /// The keys that the target itself names. A file that is not there is left for a failed login to
-    /// name, since sealos and sealer write `~/.ssh/id_rsa` beside every password.
+    /// The keys that the target itself names. A missing key file is reported only if the login
+    /// fails, since sealos and sealer write `~/.ssh/id_rsa` beside every password.
     pub(super) fn given(target: &SshTarget, options: &SshOptions) -> Result<Given, Diagnostic> {
         let mut given = Given::default();
         if let Some(text) = &target.key_data {
@@ -59,7 +59,7 @@ impl PrivateKey {
     }
 
     fn read(path: &Path, target: &SshTarget) -> Result<Self, Diagnostic> {
-        // The labels would show a line of the key.
+        // The diagnostic's labels are dropped, since they would show a line of the key.
         let source = Source::read(path, Limits::default().file_bytes).map_err(|error| {
             Diagnostic::error(error.message).help("name the file of a private SSH key")
         })?;
@@ -68,7 +68,7 @@ impl PrivateKey {
     }
 
     fn new(name: String, text: &str, target: &SshTarget) -> Result<Self, Diagnostic> {
-        // libssh2 reads neither CRLF, nor indented lines, nor a last line with no end.
+        // libssh2 cannot read CRLF, indented lines, or a last line without a newline.
         let lines = text.trim_start_matches('\u{feff}').trim().lines();
         let text: String = lines.flat_map(|line| [line.trim(), "\n"]).collect();
         if text.lines().any(|it| it.starts_with("-----BEGIN") && it.ends_with("PRIVATE KEY-----"))
@@ -89,7 +89,7 @@ impl PrivateKey {
         Err(Diagnostic::error(format!("{name} is not a private key")).help(help))
     }
 
-    /// Why libssh2 could not load the key, which it does not say.
+    /// Guesses why libssh2 could not load the key, since it gives no reason.
     pub(super) fn fault(&self) -> &'static str {
         let body: String = self.text.lines().filter(|line| !line.starts_with('-')).collect();
         let body = BASE64_STANDARD.decode(body).unwrap_or_default();
@@ -103,15 +103,15 @@ impl PrivateKey {
     }
 }
 
-/// What to try, and why anything else cannot be.
+/// The credentials still to try, and the reasons why others failed or could not be used.
 pub(super) struct Credentials {
     pub(super) untried: Vec<Credential>,
     pub(super) failures: Vec<String>,
 }
 
 impl Credentials {
-    /// What the user gave for the host comes first, since sshd allows few attempts. A bastion is
-    /// shown the host's password only when no key opens it.
+    /// Lists the credentials to try. Those that the user gave come first, since sshd allows few
+    /// attempts. A bastion is sent the host's password only after every key has failed.
     pub(super) fn gather(hop: &Hop, target: &SshTarget, given: &Given, bastion: bool) -> Self {
         let mut all =
             Self { untried: Vec::new(), failures: given.missing.iter().cloned().collect() };
@@ -157,7 +157,7 @@ pub(super) fn open_agent(session: &Session, socket: &Path) -> Result<Agent, ssh2
     Ok(agent)
 }
 
-/// From the `.pub` file that `path` is, or has beside it.
+/// Reads the public key from the `.pub` file beside `path`, or from `path` itself.
 fn public_half(path: &Path) -> Option<Vec<u8>> {
     [path.with_added_extension("pub"), path.to_owned()].iter().find_map(|path| {
         let text = std::fs::read_to_string(path).ok()?;

@@ -17,10 +17,11 @@ use super::route::Hop;
 use super::tunnel;
 use crate::error::{ErrorKind, HostError, Result};
 
-/// A busy sshd closes some new connections at once (`MaxStartups`), so they are made again.
+/// A busy sshd closes some new connections at once (`MaxStartups`), so they are retried after these
+/// pauses.
 const PAUSES_MS: [u64; 3] = [100, 400, 1000];
 
-/// A session in blocking mode that has not logged in.
+/// A session in blocking mode that has finished its handshake and has not logged in.
 pub(super) struct Greeted {
     pub(super) session: Session,
     pub(super) socket: Arc<OwnedFd>,
@@ -83,7 +84,8 @@ fn handshake(
     session.set_timeout(hop.connect_timeout.as_millis().try_into().unwrap_or(u32::MAX));
     session.set_tcp_stream(Arc::clone(&socket));
 
-    // A host that offered a key of another type than the recorded one would seem to have changed.
+    // The recorded key type is preferred, since a key of another type would look like a changed
+    // key.
     let mut algorithms = session.supported_algs(MethodType::HostKey)?;
     algorithms.retain(|algorithm| !algorithm.contains("-cert-"));
     algorithms.sort_by_key(|&algorithm| {
@@ -94,7 +96,8 @@ fn handshake(
     });
     session.method_pref(MethodType::HostKey, &algorithms.join(","))?;
 
-    // Files go out, and both sides have instructions for AES. See bazel/cargo/libssh2.patch.
+    // AES-GCM is preferred for uploads, since processors have instructions for it. See
+    // bazel/cargo/libssh2.patch.
     let mut ciphers = session.supported_algs(MethodType::CryptCs)?;
     ciphers.sort_by_key(|cipher| !cipher.contains("-gcm@"));
     session.method_pref(MethodType::CryptCs, &ciphers.join(","))?;

@@ -17,14 +17,14 @@ pub(super) struct KnownHosts {
     own: PathBuf,
     records: bool,
     files: HashMap<PathBuf, KnownHostsFile>,
-    /// Keys first met in this run, by the host's name.
+    /// The keys that were first seen in this run, by the host's name.
     met: HashMap<String, Met>,
 }
 
 struct Met {
     key: HostKey,
     announced: bool,
-    /// Where the user trusts a certificate authority for this host.
+    /// The file and line where the user trusts a certificate authority for this host.
     authority: Option<String>,
 }
 
@@ -44,7 +44,8 @@ impl KnownHosts {
         Ok(entries)
     }
 
-    /// Judges `key` by the host's [`Self::entries`]. A new key holds for the rest of the run.
+    /// Checks `key` against the host's [`Self::entries`]. A new key is pinned for the rest of the
+    /// run.
     pub(super) fn check(&mut self, hop: &Hop, entries: &[Entry], key: HostKey) -> Result<()> {
         let refuse = |why: String| {
             HostError::new(ErrorKind::HostKey, format!("the host key of {hop} {why}"))
@@ -80,8 +81,8 @@ impl KnownHosts {
         }
     }
 
-    /// Records and shows the host's key if it is new. It waits for a login, so that a mistyped
-    /// address leaves nothing behind and no key is recorded unseen.
+    /// Records and reports the host's key if it is new. It is called only after a login, so that a
+    /// mistyped address leaves nothing behind and no key is recorded without being shown.
     pub(super) fn announce(&mut self, hop: &Hop) -> Result<Option<Diagnostic>> {
         let Some(met) = self.met.get_mut(&hop.known_as).filter(|met| !met.announced) else {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! One file in OpenSSH's `known_hosts` format. libssh2's reader takes a revoked key for a good one.
+//! Reads a file in OpenSSH's `known_hosts` format. libssh2's own reader accepts revoked keys.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -58,7 +58,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    /// `None` for a comment, and for a line that ssh would skip too.
+    /// Returns `None` for a comment, and for a line that ssh would skip too.
     pub(super) fn parse(text: &str, file: &Arc<PathBuf>, line: usize) -> Option<Self> {
         let mut words = text.split_whitespace();
         let (marker, names) = match words.next()? {
@@ -91,7 +91,8 @@ fn hashes_to(name: &str, hashed: &str) -> Option<()> {
 
 #[derive(Default)]
 pub(super) struct KnownHostsFile {
-    /// So that a fleet's own file is not searched once for each of its hosts.
+    /// Entries with plain names are indexed, so that a large file is not scanned once for each
+    /// host.
     by_name: HashMap<String, Vec<Entry>>,
     patterned: Vec<Entry>,
     revoked: Vec<Entry>,
@@ -115,14 +116,14 @@ impl KnownHostsFile {
         Ok(known)
     }
 
-    /// The entries for a name, and every revoked key: one is no safer under another name.
+    /// The entries for a name, and every revoked key, whichever name it is listed under.
     pub(super) fn entries(&self, name: &str) -> impl Iterator<Item = &Entry> {
         let patterned = self.patterned.iter().filter(move |entry| entry.is_for(name));
         self.by_name.get(name).into_iter().flatten().chain(patterned).chain(&self.revoked)
     }
 }
 
-/// A missing file is an empty one, and a comment in another encoding does no harm.
+/// Reads a file as text. A missing file is empty, and bytes in another encoding are tolerated.
 pub(super) fn read_text(path: &Path) -> Result<String, Diagnostic> {
     match fs::read(path) {
         Ok(bytes) => Ok(match Source::decode("", &bytes) {

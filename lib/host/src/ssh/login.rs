@@ -84,7 +84,8 @@ fn present(
         Credential::Agent { socket, identity } => {
             open_agent(session, socket)?.userauth(user, identity)
         }
-        // One method only: a wrong password tried twice locks an account twice as fast.
+        // Only one method is tried, since a wrong password sent twice would lock an account twice
+        // as fast.
         Credential::Password(password) if methods.split(',').any(|it| it == "password") => {
             session.userauth_password(user, password)
         }
@@ -94,7 +95,8 @@ fn present(
     }
 }
 
-/// Gives the password to the first hidden prompt. A later one asks for a code or a new password.
+/// Answers only the first hidden prompt with the password. A later one would be asking for a code
+/// or a new password.
 struct Typist<'a>(Option<&'a str>);
 
 impl KeyboardInteractivePrompt for Typist<'_> {

@@ -9,16 +9,18 @@ use super::login::QUOTING_HINT;
 use crate::error::{ErrorKind, HostError, Result};
 use crate::shell::{Marked, Process, REQUEST_LOOP, Shell, Stream, ready};
 
-/// Long enough for a sudo that waits for a name server which an air-gapped site lacks.
+/// This is long enough for a sudo that waits for a name server which an air-gapped site lacks.
 const PATIENCE: Duration = Duration::from_secs(120);
 const NOISE_BYTES: usize = 4096;
 
-// The command spells these with quotes inside, so that an error which repeats it is not mistaken.
+// The command spells these markers with quotes inside, so that an error message that repeats the
+// command does not match them.
 const READY: &str = "caulk-ready";
 const PROMPT: &str = "caulk-password:";
 const USING_SUDO: &str = "caulk-sudo";
 
-/// Two single-quoted words with no `!`, `\` or newline, which csh and fish read as sh does.
+/// The command that starts the root shell. Its arguments are two single-quoted words with no `!`,
+/// `\` or newline, which csh and fish read as sh does.
 fn command(has_password: bool) -> String {
     let asking = if has_password { r#"-S -p caulk-"password:""# } else { "-n" };
     let serve = format!(r#"echo caulk-"ready"; echo caulk-"ready" >&2; {REQUEST_LOOP}"#);
@@ -82,10 +84,11 @@ enum Heard {
     End,
 }
 
-/// What comes before the root shell: the noise of login scripts, and sudo's prompts and complaints.
+/// The output that precedes the root shell: that of login scripts, and sudo's prompts and errors.
 struct Greeting {
     streams: [(Stream, Marked); 2],
-    /// Bytes as they came, since the start of a prompt is also the start of the mark.
+    /// The raw output of each stream. The mark's scanner would hold back the start of a prompt,
+    /// which is also the start of the mark.
     noise: [String; 2],
 }
 

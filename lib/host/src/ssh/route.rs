@@ -1,4 +1,4 @@
-//! Joins a target with `~/.ssh/config` into the list of logins that lead to it.
+//! Combines a target with `~/.ssh/config` into the chain of logins that lead to it.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ pub(super) struct Hop {
     pub(super) host: String,
     pub(super) port: u16,
     pub(super) user: String,
-    /// What `known_hosts` calls it.
+    /// The host's name in `known_hosts`.
     pub(super) known_as: String,
     pub(super) known_hosts: Vec<PathBuf>,
     pub(super) accepts_new_key: bool,
@@ -41,7 +41,7 @@ impl fmt::Display for Hop {
 }
 
 pub(super) struct Route {
-    /// The nearest comes first.
+    /// The bastion nearest to this machine comes first.
     pub(super) bastions: Vec<Hop>,
     pub(super) host: Hop,
     pub(super) warnings: Vec<Diagnostic>,
@@ -93,7 +93,7 @@ impl Router<'_> {
             .at(span)
             .help("if a bastion is its own ProxyJump, give it `ProxyJump none`"));
         }
-        // As in ssh, only the first bastion of a list goes by a ProxyJump of its own.
+        // As in ssh, only the first bastion of a list is reached through its own ProxyJump.
         let (earlier, last) = jumps.rsplit_once(',').map_or((None, jumps), |(a, b)| (Some(a), b));
         let last = parse_jump(last.trim()).ok_or_else(|| {
             let help = "write it as [user@]host[:port], with commas between several";
@@ -125,7 +125,7 @@ impl Router<'_> {
             None if port == 22 => host.to_lowercase(),
             None => format!("[{}]:{port}", host.to_lowercase()),
         };
-        // These would make a line of known_hosts speak of other hosts.
+        // These characters would make a line of known_hosts match other hosts.
         let is_special = |c: char| c.is_whitespace() || c.is_control() || ",*?!#|@".contains(c);
         if let Some(name) =
             [&host, &known_as].iter().find(|it| it.is_empty() || it.contains(is_special))
@@ -149,7 +149,7 @@ impl Router<'_> {
             keepalive: Keepalive {
                 interval: seconds("ServerAliveInterval")?
                     .map_or(usual.interval, Duration::from_secs),
-                // To ssh, zero means never giving up.
+                // ssh takes zero to mean never giving up. caulk uses its default instead.
                 misses: config
                     .number("ServerAliveCountMax")?
                     .filter(|&n| n > 0)

@@ -1,4 +1,5 @@
-//! Carries a connection through a bastion. libssh2 needs a socket, so a thread joins one to a channel.
+//! Tunnels a connection through a bastion. libssh2 needs a socket, so a thread copies between a
+//! socket pair and the bastion's channel.
 
 use std::io::{self, Read, Write};
 use std::ops::Range;
@@ -37,14 +38,15 @@ fn pump(mut channel: Channel, mut socket: &UnixStream) -> io::Result<()> {
             if inward.is_empty() {
                 channel.wait_with(!outward.is_empty(), Some((socket.as_fd(), events)), None)?;
             } else {
-                // The bastion's socket is left unread, and would end the wait at once.
+                // The bastion's socket is not polled here, since its unread data would end the wait
+                // at once.
                 wait_for(&mut [PollFd::new(socket.as_fd(), events)], RETRY)?;
             }
         }
     }
 }
 
-/// Bytes on their way in one direction. Both methods say whether any moved.
+/// The bytes in transit in one direction. `fill` and `drain` return whether any moved.
 struct Buffer {
     bytes: Vec<u8>,
     waiting: Range<usize>,

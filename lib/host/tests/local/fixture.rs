@@ -10,7 +10,7 @@ use caulk_image::{Digest, FileEntry, FileKind};
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 
-/// This machine, and a folder whose name any slip in quoting would break.
+/// This machine as a host, with a folder whose name would expose any mistake in quoting.
 pub(crate) struct Machine {
     pub(crate) host: Host,
     pub(crate) root: String,

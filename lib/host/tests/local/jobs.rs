@@ -107,7 +107,7 @@ fn a_long_output_arrives_whole_and_only_its_end_is_kept() {
 #[test]
 fn a_job_that_nobody_follows_takes_bounded_room() {
     let mut machine = Machine::new();
-    // The follower is let go until the flood is over, as if its link were very slow.
+    // The follower stalls until the flood of output is over, as if its link were very slow.
     let job = job(&machine, "head -c 200000000 /dev/zero; du -sk jobs >room; echo end");
     let (mut notices, room) = (0, machine.path("room"));
     let exit = machine.host.run_job(&job, &mut |event| {

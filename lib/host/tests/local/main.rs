@@ -1,4 +1,4 @@
-//! A host's work, done on this machine. `e2e/tests/ssh` does it on hosts that are reached over SSH.
+//! Tests of a host on this machine. `e2e/tests/ssh` tests hosts that are reached over SSH.
 #![cfg(test)]
 
 mod data_root;

@@ -151,7 +151,7 @@ fn nothing_is_written_through_a_link() {
     assert_eq!(machine.read("outside/file"), "mine");
 }
 
-/// Few names, so that one path is a file, a folder and a link in turn.
+/// Random trees with few names, so that the same path is a file, a folder and a link in turn.
 fn trees() -> impl Strategy<Value = Tree> {
     let long = "long ".repeat(30);
     let names = vec!["a".to_owned(), "-x".into(), ".é\n".into(), r"*'\t".into(), long.clone()];

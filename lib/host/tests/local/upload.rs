@@ -56,7 +56,7 @@ fn a_link_to_a_folder_on_the_host_is_followed_and_kept() {
 #[test]
 fn what_is_missing_is_named() {
     let mut machine = Machine::new();
-    // More than a pipe holds, so the host refuses while it is still being sent.
+    // The file is larger than a pipe's buffer, so the host refuses it while it is still being sent.
     machine.write("file", &"exit\n".repeat(500_000));
     assert_fails(upload(&mut machine, "absent", "to"), "absent: No such file");
     assert_fails(upload(&mut machine, "file", "a/b"), "/a/ does not exist");

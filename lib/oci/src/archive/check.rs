@@ -10,8 +10,8 @@ use crate::files::{Change, Overlay, read_layer};
 use crate::verified::Hashed;
 use crate::{BlobWriter, Blobs, Compression, Image};
 
-/// Checks that the layers of each platform are those that its configuration names, and that no
-/// path in them leads outside. Container images that ride along are their runtime's business.
+/// Checks that the layers of each platform are those that its configuration names, and that no path
+/// in them leads outside. Attached container images are left for their runtime to check.
 pub fn check_layers(blobs: &Blobs, image: &Digest) -> Result<(), Diagnostic> {
     let images = blobs.images(image)?;
     let layers = images.iter().flat_map(|image| &image.document.layers);
@@ -47,9 +47,9 @@ fn check_image(image: &Image, contents: &AllContents<'_>) -> Result<(), Diagnost
     Ok(())
 }
 
-/// Decompressing is most of the work of a load, so layers are read side by side.
+/// Reads the layers in parallel, since decompressing is most of the work of a load.
 fn read_all<'a>(blobs: &Blobs, layers: BTreeSet<&'a Digest>) -> AllContents<'a> {
-    // Each holds a decompressor's window in memory.
+    // Each thread holds a decompressor's window in memory.
     const THREADS: usize = 4;
     parallel::map(layers, THREADS, |layer| (layer, read(blobs, layer))).into_iter().collect()
 }

@@ -1,4 +1,5 @@
-//! Takes an archive's files into a transaction. No path in it is ever a path on the disk.
+//! Stages an archive's files in a transaction. No path in the archive is ever used as a path on
+//! disk.
 
 use std::io::Read;
 
@@ -69,7 +70,8 @@ fn stage_file(
     }
 }
 
-/// OCI archives name every blob by its digest, and docker archives name the configuration so.
+/// The digest that a file's name promises. OCI archives name every blob by its digest, and docker
+/// archives name the configuration that way.
 fn digest_in_name(path: &RelPath) -> Option<Digest> {
     let path = path.as_str();
     let hex = path.strip_prefix("blobs/sha256/").or_else(|| path.strip_prefix("sha256:"));

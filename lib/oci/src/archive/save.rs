@@ -21,7 +21,7 @@ pub struct Contents<'a> {
 }
 
 impl<'a> Contents<'a> {
-    /// Fails if a blob is missing, before anything is written.
+    /// Collects the images' blobs. It fails if one is missing, before anything is written.
     pub fn of(blobs: &'a Blobs, images: &BTreeMap<Reference, Digest>) -> Result<Self, Diagnostic> {
         let (docker, sizes) = (BTreeMap::new(), BTreeMap::new());
         let mut contents = Self { blobs, index: Vec::new(), docker, sizes };
@@ -62,7 +62,7 @@ impl<'a> Contents<'a> {
         Ok([("oci-layout", LAYOUT_MARKER.to_vec()), ("index.json", index)])
     }
 
-    /// `progress` is told of each run of bytes, before compression.
+    /// Writes the archive. `progress` is called with the size of each write, before compression.
     pub fn write(
         &self,
         output: impl Write,
@@ -96,7 +96,8 @@ impl<'a> Contents<'a> {
         entry.annotations.insert(CONTAINERD_NAME.to_owned(), name.in_full());
         self.index.push(entry);
 
-        // docker's table has room for one platform. This machine's would make the bytes vary.
+        // docker's manifest can list only one platform. amd64 is preferred over this machine's, so
+        // that the bytes are the same everywhere.
         let images = self.blobs.images(digest)?;
         let usual = Platform::new("linux", "amd64", None);
         if let Some(image) =

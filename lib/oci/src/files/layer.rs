@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::{Node, NodeKind};
 use crate::tar_stream::{self, Member, MemberKind};
 
-/// A file named so deletes the file whose name follows.
+/// In a layer, a file with this prefix deletes the file that has the rest of its name.
 pub const WHITEOUT_PREFIX: &str = ".wh.";
 const OPAQUE_MARKER: &str = ".wh..wh..opq";
 
-/// `C` stands for a file's content.
+/// One change that a layer makes. `C` represents a file's content.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Change<C> {
     Put(RelPath, Node<C>),

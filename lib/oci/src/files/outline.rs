@@ -1,6 +1,7 @@
-//! A layer without the content of its files, for keeping beside a folder that has them.
+//! An outline is a layer without the content of its files. It is stored beside a folder that has
+//! those files, so that the layer can be rebuilt.
 //!
-//! An outline is a zstd stream of pieces. Each is a line of JSON, and then the bytes that it counts.
+//! It is a zstd stream of pieces. Each is a line of JSON, followed by the bytes that it counts.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tree::ReadAt;
 
-/// A path in the longest form that JSON gives it, and some more.
+/// This is more than the JSON for the longest path can take.
 const LONGEST_LINE: u64 = 1 << 16;
 
 #[derive(Serialize, Deserialize)]
@@ -21,7 +22,8 @@ struct Piece {
     file: Option<RelPath>,
 }
 
-/// `files` are offsets, sizes and paths, in the layer's order.
+/// Writes an outline. `files` lists the offset, size and path of each omitted file, in the layer's
+/// order.
 pub(super) fn write(
     layer: &File,
     files: &[(u64, u64, &RelPath)],
@@ -31,7 +33,7 @@ pub(super) fn write(
     let (mut offset, end) = (0, layer.metadata()?.len());
     let pieces = files.iter().map(|(start, size, path)| (*start, *size, Some(*path)));
     for (start, size, file) in pieces.chain([(end, 0, None)]) {
-        // A hard link has the bytes of the file before it.
+        // A hard link shares the bytes of the file before it, which have been omitted already.
         let Some(own) = start.checked_sub(offset) else { continue };
         let mut line = serde_json::to_vec(&Piece { own, file: file.cloned() })?;
         line.push(b'\n');

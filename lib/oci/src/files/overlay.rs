@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Change;
 use crate::path_limits::{LONGEST_PATH, PathBytes, path_too_long};
 
-/// As many as Linux follows in one path.
+/// Linux follows at most this many links in one path.
 const MOST_LINKS: usize = 40;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,14 +45,15 @@ impl<C> Node<C> {
     }
 }
 
-/// `C` stands for a file's content. The root is a folder, and is not listed.
+/// The merged files of several layers. `C` represents a file's content. The root is a folder, and
+/// is not listed.
 #[derive(Clone, Debug)]
 pub struct Overlay<C> {
     nodes: BTreeMap<RelPath, Node<C>>,
     paths: PathBytes,
 }
 
-/// Why a path leads to no place. The first two have the link at fault, and its target.
+/// Why a path cannot be resolved. The first two variants hold the link at fault, and its target.
 enum Astray<'a> {
     Absolute(&'a RelPath, &'a str),
     Climbs(&'a RelPath, &'a str),
@@ -111,14 +112,15 @@ impl<C: Clone> Overlay<C> {
         self.check_links()
     }
 
-    /// Adds or replaces a node, with the folders that it needs, and says where it ended up.
+    /// Adds or replaces a node, with the folders that it needs, and returns its resolved path.
     pub fn put(&mut self, path: &RelPath, node: Node<C>) -> Result<RelPath, Diagnostic> {
         let path = self.locate(path)?;
         let Some(parent) = path.parent() else {
             let not_a_folder = || Diagnostic::error("a file stands in place of the root folder");
             return node.is_folder().then_some(path).ok_or_else(not_a_folder);
         };
-        // An absolute link is kept, as container images are full of them, and is never followed.
+        // An absolute link is allowed, as container images are full of them, but it is never
+        // followed.
         if let NodeKind::Link(target) = &node.kind
             && !target.starts_with('/')
             && (target.is_empty() || format!("{parent}/{target}").parse::<RelPath>().is_err())
@@ -159,12 +161,14 @@ impl<C: Clone> Overlay<C> {
         })
     }
 
-    /// Goes name by name, as a host will: `..` leaves the folder that a link has led to.
+    /// Resolves a path one name at a time, as Linux does: `..` leaves the folder that a link has
+    /// led to.
     fn follow<'a>(&'a self, path: &'a RelPath) -> Result<RelPath, Astray<'a>> {
         if self.is_folder(path) {
             return Ok(path.clone());
         }
-        // Each text has the link that it is the target of, and the names that are still ahead.
+        // Each entry is a link being followed, its target, and the names of that target still to
+        // resolve.
         let mut texts = vec![(path, "", path.as_str().split('/'))];
         let (mut at, mut links) = (RelPath::root(), 0);
         while let Some((link, target, names)) = texts.last_mut() {
@@ -193,7 +197,7 @@ impl<C: Clone> Overlay<C> {
         Ok(at)
     }
 
-    /// As [`Self::resolve`], except that a link at the very end is not followed.
+    /// Like [`Self::resolve`], except that a link at the very end is not followed.
     fn locate(&self, path: &RelPath) -> Result<RelPath, Diagnostic> {
         let folder = self.resolve(&path.parent().unwrap_or_default());
         let located = folder

@@ -27,7 +27,8 @@ pub struct Tree {
 struct Stored {
     layer: usize,
     extent: Extent,
-    /// A file that goes to many hosts is checked once.
+    /// Whether the digest has been verified, so that a file that goes to many hosts is checked only
+    /// once.
     is_checked: Arc<Mutex<bool>>,
 }
 
@@ -96,8 +97,9 @@ impl Tree {
         Ok(content.take(extent.size - offset))
     }
 
-    /// Writes what [`fill_outline`](super::fill_outline) needs to make `layer` again from the files
-    /// that `is_at_hand`. Returns false for any other blob, and for a layer that is compressed.
+    /// Writes what [`fill_outline`](super::fill_outline) needs to rebuild `layer` from the files
+    /// for which `is_at_hand` is true. Returns false for any other blob, and for a compressed
+    /// layer.
     pub fn outline(
         &self,
         layer: &Digest,
@@ -130,7 +132,7 @@ impl Tree {
     }
 }
 
-/// Leaves the file's own position alone, so that threads can share the file.
+/// A reader that does not move the file's offset, so that threads can share the file.
 pub(super) struct ReadAt<F> {
     pub(super) file: F,
     pub(super) offset: u64,

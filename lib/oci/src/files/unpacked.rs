@@ -1,4 +1,4 @@
-//! A layer as a plain tar file with a list of its contents, so that its files read in any order.
+//! A layer as a plain tar file with an index, so that its files can be read in any order.
 
 use std::io::{self, BufReader, Read};
 use std::path::Path;
@@ -23,7 +23,7 @@ pub(super) struct Extent {
 
 #[derive(Serialize, Deserialize)]
 struct Listing {
-    /// If not, the blob itself is the tar, and no copy is kept.
+    /// If the layer is not compressed, the blob itself is the tar and no copy is made.
     compressed: bool,
     changes: Vec<Change<Extent>>,
 }
@@ -59,7 +59,8 @@ fn unpack(
     listing_path: &Path,
     copy: &Path,
 ) -> Result<Listing, Diagnostic> {
-    // It is never committed: it gives room that is cleared after a kill, and holds off pruning.
+    // This transaction is never committed. It gives scratch space that is cleaned up after a kill,
+    // and it blocks pruning.
     let scratch = store.begin()?;
     let publish = |content: &mut dyn Read, path: &Path| {
         let mut aside = fs_err::File::create(scratch.scratch_path())?;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{PlatformFields, or_default};
 
-/// Marks an image that runs on every architecture. A label survives docker, which drops annotations.
+/// Marks an image that runs on every architecture. It is a label because docker drops annotations.
 pub(super) const ANY_PLATFORM_LABEL: &str = "caulk.any-platform";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,7 +64,7 @@ impl ImageConfig {
         self.config.labels.get(ANY_PLATFORM_LABEL) == Some(&self.layers_digest())
     }
 
-    /// Call it once the layers are final.
+    /// Sets or clears the label. Call it only once the layers are final.
     pub fn set_any_platform(&mut self, any: bool) {
         self.config.labels.remove(ANY_PLATFORM_LABEL);
         if any {
@@ -72,7 +72,8 @@ impl ImageConfig {
         }
     }
 
-    /// Ties the label to these layers: another builder inherits labels, and may add a binary.
+    /// The label's value, which ties it to these layers. Another builder inherits the label, and
+    /// may add a binary for one architecture.
     fn layers_digest(&self) -> String {
         let layers: String = self.rootfs.diff_ids.iter().map(Digest::hex).collect();
         Digest::of(layers.as_bytes()).to_string()

@@ -8,7 +8,7 @@ use caulk_image::{App, AppKind, ClusterImage, ImageKind};
 use super::config::ANY_PLATFORM_LABEL;
 use super::{ImageConfig, Manifest, SealerApp, SealerExtension};
 
-/// sealos' image type, which beats sealer's.
+/// The labels for sealos' image type, which takes precedence over sealer's.
 pub const TYPE_LABELS: [&str; 2] = ["sealos.io.type", "apps.sealos.io/type"];
 const SEALOS_KINDS: [ImageKind; 3] = [ImageKind::Application, ImageKind::Patch, ImageKind::Rootfs];
 
@@ -51,7 +51,7 @@ fn sealos_kind(labels: &BTreeMap<String, String>) -> Result<Option<ImageKind>, D
     }
 }
 
-/// Each key once, with its last value, since a repeated key would mean a list.
+/// Lists each key once with its last value, since a repeated key would mean a list.
 fn env(assignments: &[String], sealer: BTreeMap<String, String>) -> Vec<(String, String)> {
     let pairs = assignments.iter().filter_map(|assignment| assignment.split_once('='));
     let pairs = pairs.map(|(key, value)| (key.to_owned(), value.to_owned())).chain(sealer);

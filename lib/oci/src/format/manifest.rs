@@ -28,8 +28,8 @@ impl Descriptor {
         Self { media_type, digest, size, platform: None, annotations: BTreeMap::new() }
     }
 
-    /// Whether this entry of an index only travels with the image, as an attestation or a
-    /// container image does.
+    /// Whether this entry of an index is attached to the image, as an attestation or a container
+    /// image is, and is not one of its platforms.
     pub fn is_attachment(&self) -> bool {
         self.platform.as_ref().is_some_and(|platform| platform.os == PlatformFields::UNKNOWN)
     }
@@ -48,7 +48,7 @@ pub struct PlatformFields {
 impl PlatformFields {
     const UNKNOWN: &str = "unknown";
 
-    /// The platform by which every client knows to pass over an entry of an index.
+    /// The platform `unknown/unknown`, which makes every client skip an entry of an index.
     pub(crate) fn unknown() -> Self {
         Self::from(&Platform::new(Self::UNKNOWN, Self::UNKNOWN, None))
     }
@@ -87,7 +87,7 @@ impl Manifest {
         Self { schema_version: 2, media_type, config, layers, annotations: BTreeMap::new() }
     }
 
-    /// False for other things that registries hold, such as charts and signatures.
+    /// Returns false for other things that registries hold, such as charts and signatures.
     pub fn is_image(&self) -> bool {
         [media_type::CONFIG, media_type::DOCKER_CONFIG].contains(&self.config.media_type.as_str())
     }

@@ -48,7 +48,7 @@ pub struct Launch {
 }
 
 impl SealerExtension {
-    /// Its key among a manifest's annotations. caulk repeats it as a label, which docker keeps.
+    /// The annotation's key. caulk repeats it as a label, which survives docker.
     pub const KEY: &str = "sealer.image.extension";
     pub const KUBE_INSTALLER: &str = "kube-installer";
     pub const APP_INSTALLER: &str = "app-installer";

@@ -12,7 +12,7 @@ use super::Store;
 const FOLDER: &str = "binaries";
 
 impl Store {
-    /// The one from the latest bundle that had one for `platform`.
+    /// The caulk binary for `platform` from the latest bundle that had one.
     pub fn binary(&self, platform: &Platform) -> Option<PathBuf> {
         let staged = self.staged_binaries.get(platform).cloned();
         staged.into_iter().chain([path(&self.root, platform)]).find(|file| file.is_file())

@@ -32,19 +32,19 @@ impl Blobs {
         &self.limits
     }
 
-    /// `None` if the blob is not here.
+    /// Returns `None` if the blob is not present.
     pub fn size(&self, digest: &Digest) -> Option<u64> {
         self.paths(digest).find_map(|path| path.metadata().ok()).map(|metadata| metadata.len())
     }
 
-    /// A stream that fails rather than deliver the end of a damaged blob.
+    /// Opens a blob as a stream that fails before its last byte if the blob is damaged.
     pub fn open(&self, digest: &Digest) -> Result<Verified<fs_err::File>, Diagnostic> {
         let file = self.open_unverified(digest)?;
         let size = file.metadata().map_err(Diagnostic::from_io)?.len();
         Ok(Verified::new(file, digest.clone(), size))
     }
 
-    /// For reading a part of a blob, which the caller must check in another way.
+    /// Opens a blob without verifying it, for reading a part that the caller checks in another way.
     pub fn open_unverified(&self, digest: &Digest) -> Result<fs_err::File, Diagnostic> {
         for path in self.paths(digest) {
             match fs_err::File::open(path) {
@@ -64,7 +64,7 @@ impl Blobs {
         Ok(bytes)
     }
 
-    /// `what` names the blob in an error.
+    /// Parses a blob as JSON. `what` names the blob in an error.
     pub fn json<T: DeserializeOwned>(&self, what: &str, digest: &Digest) -> Result<T, Diagnostic> {
         from_json(what, &self.read(digest)?)
     }
@@ -75,7 +75,8 @@ impl Blobs {
         Ok((Descriptor::new(document.media_type(), digest.clone(), bytes.len() as u64), document))
     }
 
-    /// Every blob that the manifest or index needs, once each, itself first. All are here.
+    /// Every blob that the manifest or index needs, once each, starting with itself. It fails if
+    /// one is missing.
     ///
     /// An index may lack some of its platforms, but not all, and none of its container images.
     pub fn closure(&self, digest: &Digest) -> Result<Vec<Descriptor>, Diagnostic> {
@@ -99,7 +100,7 @@ impl Blobs {
         Ok(closure)
     }
 
-    /// Those of the closure that are manifests or indexes.
+    /// The manifests and indexes in the closure of `digest`.
     pub fn documents(&self, digest: &Digest) -> Result<BTreeSet<Digest>, Diagnostic> {
         let mut documents = BTreeSet::new();
         let note = |descriptor: &Descriptor, _: &Document| {

@@ -1,8 +1,8 @@
-//! Container images that ride along with a cluster image.
+//! Container images that are attached to a cluster image.
 //!
 //! They are further entries of its index, for the platform `unknown/unknown` as BuildKit's
-//! attestations are. So they keep their digests, share blobs with every other image, and travel
-//! wherever the index is copied whole.
+//! attestations are. So they keep their digests, share blobs with every other image, and are
+//! included wherever the index is copied whole.
 
 use caulk_base::Diagnostic;
 use caulk_image::Digest;
@@ -14,9 +14,9 @@ const NAME_ANNOTATION: &str = "caulk.container.name";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ContainerImage {
-    /// As a pod would name it.
+    /// The name as a Pod would give it.
     pub name: String,
-    /// Its manifest or index.
+    /// The digest of its manifest or index.
     pub digest: Digest,
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use caulk_base::Diagnostic;
 
-/// Held until it is dropped.
+/// A lock that is held until it is dropped.
 #[derive(Debug)]
 pub(super) struct Lock {
     _file: File,
@@ -21,7 +21,7 @@ impl Lock {
         Self::take(path, File::lock_shared)
     }
 
-    /// `None` if another holds it.
+    /// Returns `None` if another process holds the lock.
     pub(super) fn try_exclusive(path: &Path) -> Result<Option<Self>, Diagnostic> {
         let file = open(path)?;
         match file.try_lock() {

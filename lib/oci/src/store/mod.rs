@@ -40,7 +40,7 @@ pub struct Store {
 }
 
 impl Store {
-    /// Nothing is created until something is written.
+    /// Opens a store. Its folder is not created until something is written.
     pub fn open(root: &Path) -> Result<Self, Diagnostic> {
         Self::open_with_limits(root, Limits::default())
     }
@@ -60,7 +60,7 @@ impl Store {
         &self.blobs
     }
 
-    /// The manifest or index that `name` points to. A digest in the name decides over its tag.
+    /// The manifest or index that `name` points to. A digest in the name wins over its tag.
     pub fn resolve(&self, name: &Reference) -> Result<Option<Digest>, Diagnostic> {
         match name.digest() {
             Some(digest) => Ok(self.contains(digest).then(|| digest.clone())),
@@ -109,7 +109,7 @@ impl Store {
         Tree::of(self, image)
     }
 
-    /// The folder for what is known of layers. Its name changes with its format.
+    /// The folder that caches unpacked layers and their indexes. Its name changes with its format.
     pub(crate) fn layer_cache(&self) -> PathBuf {
         self.root.join("layers/v1")
     }

@@ -29,7 +29,7 @@ impl Store {
         self.delete_unneeded(|_| true, pinned, waiting)
     }
 
-    /// As [`Self::prune`], for the blobs of `images` alone.
+    /// Like [`Self::prune`], but considers only the blobs of `images`.
     pub fn release<'a>(
         &self,
         images: impl IntoIterator<Item = &'a Digest>,
@@ -37,7 +37,8 @@ impl Store {
         waiting: impl FnOnce(),
     ) -> Result<Freed, Diagnostic> {
         let mut blobs = BTreeSet::new();
-        // A damaged image must be removable. What it hides is left for `prune`.
+        // A damaged image must be removable. The blobs that cannot be found from it are left for
+        // `prune`.
         images.into_iter().for_each(|image| _ = self.collect(image, &mut blobs));
         self.delete_unneeded(|digest| blobs.contains(digest), pinned, waiting)
     }
@@ -79,7 +80,8 @@ impl Store {
         Ok(needed)
     }
 
-    /// Unlike a closure, this takes an image that has lost a layer: the rest of it must stay.
+    /// Adds the blobs of an image to `blobs`. Unlike a closure, this accepts an image that has lost
+    /// a layer, since the rest of it must stay.
     fn collect(&self, image: &Digest, blobs: &mut BTreeSet<Digest>) -> Result<(), Diagnostic> {
         blobs.insert(image.clone());
         let visit = |descriptor: &Descriptor, document: &Document| {
@@ -93,7 +95,7 @@ impl Store {
     }
 }
 
-/// Deletes the files in `folder` that are named after a digest that `goes`.
+/// Deletes the files in `folder` that are named after a digest for which `goes` is true.
 fn sweep(folder: &Path, goes: impl Fn(&Digest) -> bool) -> io::Result<Freed> {
     let mut freed = Freed::default();
     let files = match fs_err::read_dir(folder) {

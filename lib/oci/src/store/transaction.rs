@@ -25,7 +25,7 @@ pub struct Transaction {
     blobs: Blobs,
     staging: TempDir,
     files_made: AtomicU64,
-    /// `None` removes the name.
+    /// The names to set. `None` removes a name.
     names: BTreeMap<Reference, Option<Digest>>,
     expected: Vec<(Reference, Option<Digest>)>,
     kept: Vec<Digest>,
@@ -73,7 +73,7 @@ impl Store {
 }
 
 impl Transaction {
-    /// What is staged, over what the store holds.
+    /// The staged blobs together with the store's.
     pub fn blobs(&self) -> &Blobs {
         &self.blobs
     }
@@ -138,7 +138,8 @@ impl Transaction {
         self.names.insert(name.clone(), Some(digest.clone()));
     }
 
-    /// Makes the commit fail unless `name` then still means `digest`, or with `None`, nothing.
+    /// Makes the commit fail unless `name` then still points to `digest`, or with `None`, is
+    /// absent.
     pub fn expect_name(&mut self, name: &Reference, digest: Option<Digest>) {
         self.expected.push((name.clone(), digest));
     }
@@ -159,10 +160,11 @@ impl Transaction {
         fs_err::File::create(path).map_err(Diagnostic::from_io)
     }
 
-    /// Moves in the blobs that the new names need, and then the names. Other blobs are dropped.
+    /// Moves the blobs that the new names need into the store, and then sets the names. Other
+    /// staged blobs are dropped.
     ///
-    /// All that needs room is written before anything moves. A kill can leave whole blobs that no
-    /// name leads to, but never a name without its blobs.
+    /// Everything that needs disk space is written before anything moves. A kill can leave complete
+    /// blobs that no name leads to, but never a name without its blobs.
     pub fn commit(self) -> Result<(), Diagnostic> {
         let mut needed: BTreeSet<Digest> = self.kept.iter().cloned().collect();
         let mut changes = Vec::new();
@@ -194,7 +196,7 @@ impl Transaction {
         self.publish(&needed, &names::encode(names)?).map_err(Diagnostic::from_io)
     }
 
-    /// A new path that goes when the transaction does, on the store's disk.
+    /// A new temporary path on the store's disk, which is removed with the transaction.
     pub fn scratch_path(&self) -> PathBuf {
         let number = self.files_made.fetch_add(1, Ordering::Relaxed);
         self.staging.path().join(format!("part-{number}"))
@@ -209,7 +211,7 @@ impl Transaction {
         if !marker.exists() {
             atomic::write(&marker, LAYOUT_MARKER, 0o644)?;
         }
-        // Replacing a blob that is already there mends it, should the disk have damaged it.
+        // A blob that is already there is replaced, which repairs it if the disk has damaged it.
         for digest in blobs {
             fs_err::rename(self.staged(digest), folder.join(digest.hex()))?;
         }
@@ -230,7 +232,7 @@ fn sync(path: &Path) -> io::Result<()> {
     fs_err::File::open(path)?.sync_all()
 }
 
-/// A blob on its way into a [`Transaction`]. It counts for nothing until it is finished.
+/// A blob that is being written into a [`Transaction`]. It is not staged until it is finished.
 pub struct BlobWriter {
     file: BufWriter<fs_err::File>,
     hasher: Hasher,
@@ -238,7 +240,7 @@ pub struct BlobWriter {
 }
 
 impl BlobWriter {
-    /// How many bytes it has, which is where a broken download resumes.
+    /// How many bytes have been written, which is where an interrupted download resumes.
     pub fn size(&self) -> u64 {
         self.size
     }

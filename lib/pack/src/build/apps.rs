@@ -15,7 +15,7 @@ use crate::kubefile::{Instruction, Keyword};
 
 pub(super) const KUBE_VERSION_LABEL: &str = "app.alpha.sealer.io/supported-kube-version";
 
-/// `APP`, `CNI` or `CSI`, with its expanded words.
+/// Carries out `APP`, `CNI` or `CSI`, given its expanded words.
 pub(super) fn add(
     instruction: &Instruction,
     words: &[String],
@@ -69,7 +69,7 @@ pub(super) fn add(
     Ok(())
 }
 
-/// `APPCMDS`.
+/// Carries out `APPCMDS`.
 pub(super) fn set_commands(instruction: &Instruction, stage: &mut Stage) -> Result<(), Diagnostic> {
     let (name, text) = instruction.subject();
     let app = find(stage, name)?;

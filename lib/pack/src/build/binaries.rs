@@ -1,4 +1,5 @@
-//! Which processors an image's programs are for. A wrong one would otherwise show only on a host.
+//! Finds out which architectures an image's programs are for. A wrong one would otherwise be
+//! noticed only on a host.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +11,7 @@ use caulk_image::{Platform, elf};
 pub(super) struct Binaries(BTreeMap<Option<&'static str>, RelPath>);
 
 impl Binaries {
-    /// `start` is the file's first [`elf::HEADER_BYTES`].
+    /// Records a file's architecture, given its first [`elf::HEADER_BYTES`].
     pub(super) fn notice(&mut self, path: &RelPath, start: &[u8]) {
         if start.starts_with(b"\x7fELF") {
             self.0.entry(elf::architecture(start)).or_insert_with(|| path.clone());

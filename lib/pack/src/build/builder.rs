@@ -39,7 +39,7 @@ pub(super) struct Product {
     /// The container images of its base.
     pub(super) inherited: Vec<ContainerImage>,
     pub(super) base_layers: Vec<Digest>,
-    /// Its own files that may name more.
+    /// The files that the build copied and that may name more container images.
     pub(super) copied: Searched,
 }
 
@@ -47,7 +47,7 @@ pub(super) struct Builder<'a> {
     inputs: Inputs<'a>,
     platform: Platform,
     platform_was_given: bool,
-    /// The arguments that `FROM` sees, and that a stage can take up.
+    /// The arguments that `FROM` sees, and that a stage can import with `ARG`.
     global: Values,
     built: RefCell<BTreeMap<usize, Rc<Stage>>>,
 }
@@ -78,7 +78,7 @@ impl<'a> Builder<'a> {
         Ok(builder)
     }
 
-    /// Stages the manifest.
+    /// Builds the target stage, and stages its manifest in the transaction.
     pub(super) fn build(self) -> Result<Product, Diagnostic> {
         let Inputs { transaction, options, kubefile, usage, .. } = self.inputs;
         let target = match &options.target {
@@ -275,7 +275,8 @@ impl<'a> Builder<'a> {
             .map(drop)
     }
 
-    /// Most sealos Kubefiles say `COPY registry registry`, and their folders have no such thing.
+    /// Whether the only source is a `registry` folder that does not exist. Most sealos Kubefiles
+    /// say `COPY registry registry`, and leave it to sealos to create that folder.
     fn is_absent_registry(&self, sources: &[String]) -> Result<bool, Diagnostic> {
         let [source] = sources else { return Ok(false) };
         match source.parse::<RelPath>() {
@@ -314,7 +315,7 @@ fn parse_mode(text: &str) -> Result<u32, Diagnostic> {
     })
 }
 
-/// Keeps what means nothing to caulk, but does to a container runtime.
+/// Records an instruction that means nothing to caulk, but does to a container runtime.
 fn record(keyword: Keyword, items: Vec<String>, stage: &mut Stage) {
     let fields = &mut stage.config.config.other;
     let field = match keyword {

@@ -43,7 +43,8 @@ pub(super) fn apply(
     Ok(())
 }
 
-/// Shell lines add up, as in sealer. A list replaces what came before it, as in a Dockerfile.
+/// Builds the `CMD`. Shell lines accumulate, as in sealer. A list replaces what came before it, as
+/// in a Dockerfile.
 fn cmd_lines<'a>(
     instructions: impl Iterator<Item = &'a Instruction>,
     usage: &Usage,

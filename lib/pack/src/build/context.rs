@@ -69,7 +69,7 @@ impl Context {
         Ok(Node { mode: metadata.permissions().mode() & 0o7777, kind })
     }
 
-    /// Whether neither `path` nor anything in it can be wanted.
+    /// Whether `path` and everything below it is left out.
     fn skips(&self, path: &RelPath) -> bool {
         let file = path.under(&self.root);
         self.private_folders.iter().any(|private| file.starts_with(private))
@@ -131,7 +131,8 @@ impl Origin for Context {
                 found.push((path, node));
             }
         }
-        // An ignored folder stays only for the sake of an exception in it. Children are seen first.
+        // An ignored folder stays only if an exception matches something in it, so children are
+        // visited first.
         found.sort_by(|(a, _), (b, _)| b.cmp(a));
         let mut occupied = BTreeSet::new();
         found.retain(|(path, _)| {

@@ -20,15 +20,16 @@ pub(super) struct Copying<'a> {
     pub(super) sources: &'a [String],
     pub(super) destination: &'a str,
     pub(super) mode: Option<u32>,
-    /// `ADD` unpacks tar archives, and needs room for it.
+    /// The transaction in which `ADD` unpacks tar archives. It is `None` for `COPY`.
     pub(super) unpack_in: Option<&'a Transaction>,
-    /// `COPY` takes no URLs.
+    /// This is `None` for `COPY`, which takes no URLs.
     pub(super) downloads: Option<&'a Downloads<'a>>,
     pub(super) checksum: Option<Digest>,
 }
 
 impl Copying<'_> {
-    /// Returns the paths of all but the folders, in the order of the sources.
+    /// Copies the sources, and returns the paths of all but the folders, in the order of the
+    /// sources.
     pub(super) fn apply(&self, stage: &mut Stage) -> Result<Vec<RelPath>, Diagnostic> {
         let mut found = Vec::new();
         for source in self.sources {
@@ -101,7 +102,7 @@ impl Copying<'_> {
     }
 }
 
-/// A layer of files that no instruction names, if there are any.
+/// Adds a layer for files that no instruction names, if there are any.
 pub(super) fn add_layer(stage: &mut Stage, files: Vec<(RelPath, Node)>) -> Result<(), Diagnostic> {
     let mut placed = Placed { files: &mut stage.files, new: NewFiles::new(), order: Vec::new() };
     files.into_iter().try_for_each(|(path, node)| placed.put(&path, node))?;
@@ -157,7 +158,8 @@ impl Placed<'_> {
     }
 }
 
-/// The files in a tar archive, or `None` if it is something else. As in docker, its bytes decide.
+/// The files in a tar archive, or `None` if it is something else. As in docker, the content decides
+/// and not the name.
 fn unpack(
     archive: &Content,
     name: &RelPath,

@@ -27,7 +27,8 @@ impl<'a> Downloads<'a> {
         Self { remote, transaction, fetched: RefCell::default() }
     }
 
-    /// Its name is empty if the URL's path ends in no file's name.
+    /// Downloads a source. The result's name is empty if the URL's path does not end in a file
+    /// name.
     pub(super) fn fetch(
         &self,
         source: &str,

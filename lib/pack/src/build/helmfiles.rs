@@ -17,7 +17,8 @@ use super::content::{Content, Node, Place};
 use super::copy;
 use super::stage::Stage;
 
-/// In `copied`, what such an app's releases render to takes the place of its files.
+/// Collects what each helmfile app needs. In `copied`, the app's files are replaced by the
+/// manifests that its releases render.
 pub(super) fn collect(
     stage: &mut Stage,
     copied: &mut Searched,
@@ -40,7 +41,7 @@ fn of_app(
 ) -> Result<(), Diagnostic> {
     let folder = App { name: app.name.clone(), ..App::default() }.folder();
     let prefix = format!("{folder}/");
-    // An app that a base brought, and that this build leaves alone, has all that it needs.
+    // An app that comes unchanged from the base image already has all that it needs.
     if copied.extract_if(.., |path, _| path.starts_with(&prefix)).count() == 0 {
         return Ok(());
     }
@@ -69,7 +70,8 @@ fn of_app(
     let mut added = Vec::new();
     for file in files_below(&root).map_err(Diagnostic::from_io)? {
         let inner = file.strip_prefix(&root).unwrap_or(&file).to_string_lossy().into_owned();
-        // helm writes the time into a lock file, and the same build must give the same image.
+        // Lock files are left out: helm writes the time into them, and a build must be
+        // reproducible.
         let is_lock =
             file.extension().is_some_and(|it| it == "lock") && !inner.starts_with(OWN_FOLDER);
         if !is_lock

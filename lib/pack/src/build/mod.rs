@@ -33,13 +33,13 @@ use crate::credentials::{Findings, Search};
 use crate::kubefile::Kubefile;
 use crate::{Forbidden, Remote};
 
-/// In the order in which sealos looks for them.
+/// The names are in the order in which sealos looks for them.
 const KUBEFILE_NAMES: [&str; 4] = ["Sealfile", "Kubefile", "Dockerfile", "Containerfile"];
 
 #[derive(Clone, Default)]
 pub struct BuildOptions {
     pub folder: PathBuf,
-    /// By default it is looked for in the folder.
+    /// With `None`, the Kubefile is looked for in the folder.
     pub kubefile: Option<PathBuf>,
     pub ignore_file: Option<PathBuf>,
     /// Folders that are never copied, even if they lie in the build folder.
@@ -56,7 +56,7 @@ pub struct BuildOptions {
     pub installer: Option<String>,
     /// The names that the image is to get.
     pub names: Vec<Reference>,
-    /// Whether not to look for container images.
+    /// Whether to skip the search for container images.
     pub skips_containers: bool,
     /// The version of Kubernetes that charts are rendered for, to find their container images.
     pub kube_version: Option<String>,
@@ -65,7 +65,7 @@ pub struct BuildOptions {
 #[derive(Debug)]
 pub struct Built {
     pub digest: Digest,
-    /// Without those of its base.
+    /// The container images that this build found, without those of its base.
     pub containers: Vec<FoundImage>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -116,7 +116,7 @@ pub fn build(
         [only] => only.digest.clone(),
         _ => transaction.put_json(media_type::INDEX, &Index::new(manifests))?.digest,
     };
-    // Reading it back finds a wrong label now, not when the image is run.
+    // Reading the image back finds a wrong label now, and not when the image is run.
     let built =
         transaction.blobs().images(&image).map_err(|error| error.context(path.display()))?;
     let (search, mut findings) = (Search::new(&options.forbidden)?, Findings::default());

@@ -7,7 +7,7 @@ use super::patterns;
 
 /// A place that files are copied from.
 pub(super) trait Origin {
-    /// For messages: "the build folder".
+    /// The origin's name in messages, such as "the build folder".
     fn name(&self) -> &str;
     /// Where `path` really is and what is there, with links followed as long as they stay inside.
     fn follow(&self, path: &RelPath) -> Result<Option<(RelPath, Node)>, Diagnostic>;

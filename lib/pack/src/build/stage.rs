@@ -1,4 +1,4 @@
-//! An image in the making.
+//! A build stage: an image that is being assembled.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;

@@ -1,4 +1,4 @@
-//! What `$NAME` means at one instruction, and what a build learns from the names that it uses.
+//! Resolves `$NAME` in an instruction, and tracks which variables a build uses.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -33,7 +33,7 @@ pub(super) struct Usage {
     expanded_bytes: Cell<usize>,
     asked_for_platform: Cell<bool>,
     declared: RefCell<BTreeSet<String>>,
-    /// By place and message, since each platform's build repeats them.
+    /// The warnings are keyed by place and message, since each platform's build repeats them.
     warnings: RefCell<BTreeMap<(usize, String), Diagnostic>>,
 }
 
@@ -77,7 +77,7 @@ impl Usage {
 
 pub(super) struct Scope<'a> {
     pub(super) instruction: &'a Instruction,
-    /// It wins over `arguments`.
+    /// The stage's env, which takes precedence over `arguments`.
     pub(super) env: Option<&'a Values>,
     pub(super) arguments: &'a Values,
     pub(super) platform: &'a Platform,
@@ -100,7 +100,7 @@ impl Variables for Scope<'_> {
                 .help(format!(r"set it with ARG or ENV above, or write \${name} to keep the text"));
             self.usage.warn(warning, &self.instruction.span);
         }
-        // A few lines of `ENV A=$A$A` would fill any memory.
+        // Without a limit, a few lines of `ENV A=$A$A` would fill any memory.
         let bytes = self.usage.expanded_bytes.get() + value.as_ref().map_or(0, String::len);
         self.usage.expanded_bytes.set(bytes);
         self.usage.limit.check(bytes).map_err(|error| error.context("the expanded variables"))?;

@@ -15,7 +15,8 @@ pub struct Binary {
 }
 
 impl Binary {
-    /// Its entry in the table. Fails unless it is a program for its platform.
+    /// The binary's entry in the table of contents. It fails unless the file is a program for its
+    /// platform.
     pub(super) fn describe(&self) -> Result<File, Diagnostic> {
         let (start, digest, size) = self.read().map_err(Diagnostic::from_io)?;
         let architecture = elf::architecture(&start);

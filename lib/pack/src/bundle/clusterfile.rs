@@ -10,7 +10,7 @@ use caulk_yaml::Spanned;
 
 use crate::Remote;
 
-/// What each URL held, by the URL without its login.
+/// The downloaded content of each URL, keyed by the URL without its login.
 #[derive(Clone, Default)]
 pub struct Inputs(pub(super) BTreeMap<String, Vec<u8>>);
 
@@ -36,7 +36,8 @@ impl Inputs {
         if !self.0.contains_key(&file.value) {
             let (limits, mut bytes) = (&remote.registries.limits, Vec::new());
             remote.download(&url, limits.file_bytes.value as u64, &mut bytes)?;
-            // A login page in place of the values would otherwise be found only on site.
+            // The content is checked now, or a login page in place of the values would be found
+            // only on site.
             let documents = caulk_yaml::parse_allowing_repeats(
                 &Source::decode(url.to_string(), &bytes)?,
                 limits,
@@ -67,7 +68,7 @@ impl Inputs {
                     warnings.push(Diagnostic::warning(absent).at(file.span.as_ref()));
                     continue;
                 };
-                // With no .yaml, so that nothing takes it for a manifest.
+                // The name has no `.yaml`, so that nothing takes the file for a manifest.
                 file.value = format!(
                     "bundled-values-{}",
                     Digest::of(url.without_login().as_bytes()).short()
@@ -84,7 +85,7 @@ impl Inputs {
     }
 }
 
-/// Returns a note, if there were any.
+/// Removes the Spec's passwords and keys, and returns a note if there were any.
 pub(super) fn remove_credentials(spec: &mut Spec) -> Option<Diagnostic> {
     let had_some = spec.secrets_mut().next().is_some();
     for ssh in spec.hosts.iter_mut().map(|host| &mut host.ssh).chain([&mut spec.ssh]) {

@@ -17,11 +17,11 @@ use crate::{Forbidden, Remote};
 #[derive(Clone)]
 pub struct CreateOptions {
     pub cluster: Cluster,
-    /// The texts of its Spec that secrets went into.
+    /// The strings of its Spec that contain secrets.
     pub concealed: Concealed,
-    /// The age public keys that those are encrypted for.
+    /// The age public keys for which the secrets are encrypted.
     pub recipients: Vec<String>,
-    /// Every image must suit each.
+    /// Every image must be available for each of these platforms.
     pub platforms: Vec<Platform>,
     /// Whether images keep the further platforms that they have.
     pub keeps_other_platforms: bool,
@@ -31,7 +31,7 @@ pub struct CreateOptions {
     pub forbidden: Forbidden,
 }
 
-/// Pulls and downloads what is not here. Gives the bundle with any notes, or every problem.
+/// Pulls and downloads whatever is missing. Returns the bundle with any notes, or every problem.
 pub fn assemble<'a>(
     store: &'a Store,
     remote: Remote<'_>,
@@ -92,7 +92,7 @@ pub fn assemble<'a>(
     Ok((draft, problems.into_result()?))
 }
 
-/// Looks through those of an image's blobs that are `packed`.
+/// Searches for credentials in those of an image's blobs that are `packed`.
 fn credentials_in(
     image: &Image,
     packed: &BTreeMap<Digest, u64>,
@@ -144,7 +144,8 @@ fn describe(
     Ok(Image { name: name.clone(), digest, size, containers })
 }
 
-/// An index keeps its bytes, and so its digest, when the blobs of other platforms are left out.
+/// The sizes of the blobs that the chosen platforms need. The index itself is unchanged, so the
+/// image keeps its digest.
 fn platform_blobs(
     blobs: &Blobs,
     digest: &Digest,

@@ -1,4 +1,4 @@
-//! Reads a bundle in one pass. No path in it is ever a path on the disk.
+//! Reads a bundle in one pass. No path in the bundle is ever used as a path on disk.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -13,10 +13,10 @@ use super::{Inputs, Signer, Table, damaged, tar};
 
 /// A bundle whose table and signature have been read and found sound.
 pub struct Bundle<'a> {
-    /// The digest of its table, which stands for all of it.
+    /// The digest of its table of contents, which identifies the whole bundle.
     pub id: Digest,
     pub table: Table,
-    /// Anybody can sign, so this means something only once it is compared with a known key.
+    /// Who signed the bundle. Anybody can sign, so this must be compared with a known key.
     pub signer: Option<Signer>,
     rest: tar::Reader<Box<dyn Read + 'a>>,
     limits: Limits,
@@ -41,7 +41,8 @@ impl<'a> Bundle<'a> {
         let json = rest.small_member(TABLE, limits.file_bytes)?;
         let (id, checksums) = (Digest::of(&json), rest.small_member(CHECKSUMS, limits.file_bytes)?);
         let mismatch = || damaged(format!("{TABLE} does not match {CHECKSUMS}"));
-        // Checked before the table is read, so that damage is never taken for a newer format.
+        // The checksum is verified before the table is parsed, so that damage is never taken for a
+        // newer format.
         if !checksums.starts_with(checksum_line(&id, TABLE).as_bytes()) {
             return Err(mismatch());
         }
@@ -64,7 +65,7 @@ impl<'a> Bundle<'a> {
         Err(Diagnostic::error(problem).help("check the key, and where the bundle came from"))
     }
 
-    /// Fails unless `blobs` has all that this bundle leaves to earlier ones.
+    /// Fails unless `blobs` has every blob that this bundle omits because an earlier one had it.
     pub fn require_omitted(&self, blobs: &Blobs) -> Result<(), Diagnostic> {
         let earlier = self.table.since.as_ref().map(Digest::short).unwrap_or_default();
         match self.table.omitted.iter().filter(|digest| blobs.size(digest).is_none()).count() {
@@ -76,12 +77,12 @@ impl<'a> Bundle<'a> {
         }
     }
 
-    /// Reads it to its end, and checks every byte.
+    /// Reads the bundle to its end, and checks every byte.
     pub fn verify(self) -> Result<(), Diagnostic> {
         self.read_files(discard)
     }
 
-    /// As [`Self::stage`], and gives the images their names.
+    /// Like [`Self::stage`], but also gives the images their names.
     pub fn unpack(self, transaction: &mut Transaction) -> Result<Unpacked, Diagnostic> {
         let images = self.table.images.clone();
         let unpacked = self.stage(transaction)?;
@@ -89,7 +90,8 @@ impl<'a> Bundle<'a> {
         Ok(unpacked)
     }
 
-    /// As [`Self::verify`], staging its images and caulk for other platforms. The caller commits.
+    /// Verifies the bundle while staging its images and its caulk binaries for other platforms. The
+    /// caller commits.
     pub fn stage(self, transaction: &mut Transaction) -> Result<Unpacked, Diagnostic> {
         self.require_omitted(transaction.blobs())?;
         let (table, limit, mut texts) =

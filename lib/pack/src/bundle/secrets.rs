@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Inputs;
 
-/// Their name among the inputs, which no URL has.
+/// The name of the secrets among the inputs. No URL can have this name.
 pub const SECRETS: &str = "secrets.age";
 
 #[derive(Serialize, Deserialize)]
@@ -17,7 +17,7 @@ struct Plain {
 }
 
 impl Inputs {
-    /// Returns a note on who can read them.
+    /// Encrypts and adds the secrets, and returns a note on who can read them.
     pub(super) fn add_secrets(
         &mut self,
         secrets: Concealed,
@@ -37,7 +37,7 @@ impl Inputs {
             .help("on site, `apply` finds the private key where sops does"))
     }
 
-    /// What the references in the bundle's Clusterfile stand for.
+    /// Decrypts the secrets that the references in the bundle's Clusterfile stand for.
     pub fn secrets(&self, keys: &Secrets) -> Result<Concealed, Diagnostic> {
         let Some(armor) = self.0.get(SECRETS) else { return Ok(Concealed::default()) };
         let plain = keys.decrypt_age(&String::from_utf8_lossy(armor));

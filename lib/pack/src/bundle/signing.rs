@@ -12,7 +12,8 @@ use super::damaged;
 
 const MAKE_ONE: &str = "make a pair with `caulk bundle keygen`";
 
-/// It follows the PEM block, where other tools skip it, so that `build` knows any copy of the file.
+/// This text follows the PEM block, where other tools ignore it, so that `build` can recognise any
+/// copy of the key file.
 const LABEL: &str = "This key signs caulk's bundles. Keep it out of images.\n";
 
 pub struct SecretKey(PKey<Private>);
@@ -46,7 +47,7 @@ impl SecretKey {
         }
     }
 
-    /// The key in a text that may be anything, unless that needs a passphrase.
+    /// Finds an unencrypted Ed25519 private key anywhere in a text.
     pub(crate) fn in_plain_pem(text: &str) -> Option<Self> {
         let pem = &text[text.find("-----BEGIN PRIVATE KEY-----")?..];
         let key = PKey::private_key_from_pem_passphrase(pem.as_bytes(), b"").ok();
@@ -97,7 +98,7 @@ impl Signer {
         }
     }
 
-    /// Who made `signature`, which fails unless it is the key `public_hex`.
+    /// Verifies that the key `public_hex` made `signature`, and returns that signer.
     pub(super) fn of_signature(
         public_hex: &str,
         message: &[u8],

@@ -30,7 +30,7 @@ pub struct Table {
     pub inputs: Vec<Input>,
     /// The members after the signature, in their order.
     pub files: Vec<File>,
-    /// Blobs that its images need, and that earlier bundles have brought.
+    /// The blobs that its images need but that it omits, because earlier bundles had them.
     pub omitted: Vec<Digest>,
 }
 
@@ -38,7 +38,7 @@ pub struct Table {
 pub struct Image {
     pub name: Reference,
     pub digest: Digest,
-    /// With its container images, and whatever is omitted.
+    /// The size includes the container images, and any omitted blobs.
     pub size: u64,
     pub containers: Vec<Container>,
 }
@@ -50,7 +50,7 @@ pub struct Container {
     pub size: u64,
 }
 
-/// What a URL in the Clusterfile held.
+/// The downloaded content of a URL in the Clusterfile.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Input {
     pub url: String,
@@ -102,7 +102,7 @@ impl File {
         self.path.starts_with(BLOB_FOLDER)
     }
 
-    /// The platform that it is caulk for.
+    /// The platform of this file, if it is a caulk binary.
     pub(super) fn binary_platform(&self) -> Option<Platform> {
         let folder = self.path.strip_prefix(BINARY_FOLDER)?.strip_suffix("/caulk")?;
         folder.replace('-', "/").parse().ok()

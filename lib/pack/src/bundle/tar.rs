@@ -1,7 +1,7 @@
-//! The one form of tar that bundles have.
+//! The one exact form of tar that bundles use.
 //!
 //! A header follows from a member's path and size, so the reader compares bytes instead of parsing
-//! them. It is written here because no release of a library may change it.
+//! them. No library is used, since a new release of one could change the bytes.
 
 use std::io::{self, Read, Write};
 
@@ -40,7 +40,7 @@ fn header(path: &str, size: u64) -> io::Result<[u8; BLOCK]> {
         octal if octal.len() == SIZE_FIELD.len() => {
             block[SIZE_FIELD].copy_from_slice(octal.as_bytes())
         }
-        // GNU's form for 8 GiB and more.
+        // Sizes of 8 GiB and more use GNU's binary form.
         _ => {
             block[SIZE_FIELD].copy_from_slice(&[&[0x80, 0, 0, 0][..], &size.to_be_bytes()].concat())
         }
@@ -84,7 +84,7 @@ impl<W: Write> Writer<W> {
 pub(super) struct Reader<R>(pub(super) R);
 
 impl<R: Read> Reader<R> {
-    /// The next member, which must be `path`, and whose size only its header knows.
+    /// Reads the next member, which must be `path`, taking its size from its header.
     pub(super) fn small_member(&mut self, path: &str, limit: Limit) -> Result<Vec<u8>, Diagnostic> {
         let found = self.take(BLOCK)?;
         let digits = str::from_utf8(&found[SIZE_FIELD][..SIZE_FIELD.len() - 1]).unwrap_or_default();
@@ -96,7 +96,8 @@ impl<R: Read> Reader<R> {
         self.skip_zeros(padding(size)).map(|()| bytes)
     }
 
-    /// Lets `read` have the next member, which must be `path`. It must take all `size` bytes.
+    /// Passes the next member, which must be `path`, to `read`, which must consume all `size`
+    /// bytes.
     pub(super) fn member(
         &mut self,
         path: &str,
@@ -137,7 +138,7 @@ fn check_header(found: &[u8], path: &str, size: u64) -> Result<(), Diagnostic> {
     }
 }
 
-/// For an error from reading a bundle, or from writing what was read.
+/// Explains an error from reading a bundle, or from writing what was read.
 pub(super) fn unreadable(error: io::Error) -> Diagnostic {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => damaged("it is cut short"),

@@ -59,7 +59,7 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// Each file is checked against its digest as it is written.
+    /// Writes the bundle, and checks each file against its digest on the way.
     pub fn write(
         &self,
         key: Option<&SecretKey>,

@@ -1,4 +1,4 @@
-//! What one text or one variable holds.
+//! Searches one text or one variable for credentials.
 
 use caulk_secrets::mask::{credential_in, credential_of};
 use caulk_spec::Secret;
@@ -49,7 +49,7 @@ impl Search<'_> {
     }
 }
 
-/// Files whose tokens have no shape of their own.
+/// Recognises the files whose tokens cannot be recognised by their own shape.
 fn kind_of_file(text: &str) -> Option<&'static str> {
     let has = |key: &str| text.contains(&format!("{key}:")) || text.contains(&format!("\"{key}\""));
     if has("clusters")

@@ -10,13 +10,13 @@ use super::key_line::key_line;
 use super::logins::logins_in;
 use crate::bundle::{SecretKey, Signer};
 
-/// No key and no Clusterfile that somebody wrote is larger, so a larger file is not read as text.
+/// No key and no Clusterfile is larger than this, so a larger file is not read as text.
 pub(super) const LARGEST_TEXT: usize = 1 << 20;
 
 #[derive(Clone, Default)]
 pub struct Forbidden {
     home: Option<PathBuf>,
-    /// Bytes that only a copy of a key holds, and what that key is.
+    /// For each key, bytes that occur only in a copy of it, and a description of the key.
     pub(super) keys: Vec<(Vec<u8>, String)>,
     pub(super) passwords: Vec<(String, String)>,
     /// The public halves of keys that sign bundles.
@@ -45,7 +45,8 @@ impl Forbidden {
         self.keys.extend(key.private_bytes().map(|bytes| (bytes, what)));
     }
 
-    /// `whose` is a Clusterfile or a cluster, as it reads after "of".
+    /// Forbids the SSH logins of a Spec. `whose` names a Clusterfile or a cluster, worded to follow
+    /// "of".
     pub fn add_logins(&mut self, spec: &Spec, whose: &str) {
         let logins = spec.hosts.iter().map(|host| &host.ssh).chain([&spec.ssh]);
         let mut seen: Vec<&Ssh> = Vec::new();
@@ -117,7 +118,7 @@ fn has_pair(file: &Path, key: &SecretKey) -> bool {
         && signer == key.signer().ok()
 }
 
-/// A file that is only looked into is no input, so an output may still replace it.
+/// Reads a small file without noting it as an input, so that an output may still replace it.
 fn peek(file: &Path) -> Option<String> {
     let is_small = file.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_TEXT as u64);
     is_small.then(|| fs::read_to_string(file).ok()).flatten()

@@ -1,13 +1,13 @@
-//! Picks the line by which a copy of a private key is known.
+//! Picks one line of a private key by which to recognise copies of it.
 //!
-//! One line survives indenting, quoting and other line ends. It must not lie in the header, which
-//! all keys share, nor in the public part, which `authorized_keys` and certificates repeat.
+//! A single line survives indenting, quoting and other line ends. It must not be in the header,
+//! which all keys share, nor in the public part, which `authorized_keys` and certificates repeat.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
 const OPENSSH_MAGIC: &[u8] = b"openssh-key-v1\0";
-/// Keys on curves have fewer lines than this, and their private part comes first.
+/// Elliptic-curve keys have fewer lines than this, and their private part comes first.
 const LONG_KEY_LINES: usize = 8;
 const SHORTEST_LINE: usize = 40;
 
@@ -31,7 +31,8 @@ fn openssh_check(key: &[u8]) -> Option<usize> {
         Some(offset + 4 + length as usize)
     };
     let start = key.starts_with(OPENSSH_MAGIC).then_some(OPENSSH_MAGIC.len())?;
-    // The cipher, the derivation and its options; the number of keys; the public key.
+    // Skip the cipher, the key derivation and its options, then the number of keys and the public
+    // key.
     let count = (0..3).try_fold(start, |offset, _| after_string(offset))?;
     let private = after_string(count + 4)?;
     Some(private + 4 + 4)

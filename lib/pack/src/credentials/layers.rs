@@ -1,4 +1,5 @@
-//! Looks through an image's layers. A file that a later layer deletes still travels.
+//! Searches an image's layers. A file that a later layer deletes counts too, since it is still in
+//! the image.
 
 use std::cell::Cell;
 use std::io::{self, Read};
@@ -12,16 +13,17 @@ use super::forbidden::LARGEST_TEXT;
 use super::search::Wanted;
 use super::{Findings, Search};
 
-/// Each holds a decompressor's window in memory.
+/// Each thread holds a decompressor's window in memory.
 const THREADS: usize = 4;
-/// Archives inside a layer are opened so many levels deep, and to so many times the layer's size,
-/// so that one which unpacks without end does not hang the search.
+/// Archives inside a layer are opened this many levels deep, and up to `MOST_GROWTH` times the
+/// layer's size, so that one which unpacks without end cannot hang the search.
 const DEEPEST: usize = 4;
 const MOST_GROWTH: u64 = 200;
 const TAR_MAGIC: (usize, &[u8]) = (257, b"ustar");
 
 impl Search<'_> {
-    /// A cluster image's settings, and those of its layers that are `wanted`. `of` follows a path.
+    /// Searches a cluster image's settings and its wanted layers. `of` is appended to each path in
+    /// a finding.
     pub(crate) fn image(
         &self,
         blobs: &Blobs,
@@ -49,7 +51,7 @@ impl Search<'_> {
         Ok(findings)
     }
 
-    /// Any blobs, such as those of a container image, for keys alone.
+    /// Searches any blobs, such as those of a container image, for keys only.
     pub(crate) fn blobs(
         &self,
         blobs: &Blobs,
@@ -95,7 +97,8 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// At depth 0 is the layer, at 1 are its files, and below are the files in its archives.
+    /// Searches one stream. Depth 0 is the layer, 1 is its files, and deeper are the files in its
+    /// archives.
     fn content(&mut self, reader: &mut dyn Read, path: &str, depth: usize) -> io::Result<()> {
         let may_open = depth == 0 || (depth < DEEPEST && self.search.has_keys());
         let start = read_start(reader)?;
@@ -103,7 +106,7 @@ impl Walk<'_> {
         if !(may_open && is_compressed) {
             return self.plain(start, reader, path, depth, may_open);
         }
-        // What is damaged is left to the tool that uses it.
+        // A damaged archive is skipped, and left for the tool that uses it to report.
         let Ok((_, plain)) = Compression::decode(start.as_slice().chain(reader)) else {
             return Ok(());
         };
@@ -154,13 +157,14 @@ impl Walk<'_> {
     }
 }
 
-/// All of a small file, and one byte more than a small file has of any other.
+/// Reads a file's start: all of it if it fits in `LARGEST_TEXT`, and otherwise one byte more than
+/// that.
 fn read_start(reader: &mut dyn Read) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
     reader.take(LARGEST_TEXT as u64 + 1).read_to_end(&mut start).map(|_| start)
 }
 
-/// Ends when the budget, which several share, is used up.
+/// A reader that ends when a shared budget of bytes is used up.
 struct Metered<'a, R> {
     reader: R,
     budget: &'a Cell<u64>,

@@ -4,7 +4,7 @@ use caulk_base::{Limits, Source};
 use caulk_spec::{Secret, Ssh};
 use caulk_yaml::Node;
 
-/// Only what is spelt out counts. Nothing is rendered, and no reference is followed.
+/// Finds only logins that are written literally. Nothing is rendered, and no reference is followed.
 pub(super) fn logins_in(text: &str) -> Vec<Ssh> {
     if !(text.contains("ssh") && (text.contains("passwd") || text.contains("pk"))) {
         return Vec::new();

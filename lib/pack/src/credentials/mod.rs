@@ -1,7 +1,7 @@
 //! Looks for credentials in what is about to be packed.
 //!
 //! The key that signs bundles and the SSH login are refused: whoever got a copy could forge the
-//! next bundle, or log in to the site. Any other credential may be meant to travel, and is named.
+//! next bundle, or log in to the site. Any other credential may be intended, and gets a warning.
 
 mod files;
 mod forbidden;
@@ -18,12 +18,12 @@ use caulk_base::Diagnostic;
 pub use self::forbidden::Forbidden;
 pub(crate) use self::search::Search;
 
-/// A warning names at most so many places.
+/// A warning lists at most this many places.
 const MOST_NAMED: usize = 40;
 
 #[derive(Default)]
 pub(crate) struct Findings {
-    /// Each is a place, and what it holds.
+    /// Each finding is a place and a description of the credential in it.
     refused: BTreeSet<(String, String)>,
     named: BTreeSet<(String, String)>,
 }

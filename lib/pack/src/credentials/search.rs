@@ -14,18 +14,19 @@ const CHUNK_BYTES: u64 = 256 << 10;
 pub(crate) struct Search<'a> {
     pub(super) forbidden: &'a Forbidden,
     patterns: AhoCorasick,
-    /// For each pattern.
+    /// The credential that each pattern finds.
     meanings: Vec<Meaning<'a>>,
 }
 
 #[derive(Clone, Copy)]
 struct Meaning<'a> {
     what: &'a str,
-    /// A password counts only where no letter or digit touches it.
+    /// A password matches only where no letter or digit is next to it.
     is_password: bool,
 }
 
-/// Passwords are looked for only in what the operator wrote: other people's files hold word lists.
+/// What to search for. Passwords are looked for only in what the operator wrote, since other
+/// people's files may hold word lists.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Wanted {
     Keys,
@@ -67,7 +68,8 @@ impl<'a> Search<'a> {
         if self.meanings.is_empty() {
             return Ok(());
         }
-        // A match needs its neighbours, so each chunk starts with the end of the one before it.
+        // Chunks overlap, so that a match and the bytes on both sides of it are always in one
+        // chunk.
         let (mut chunk, overlap) = (vec![b' '], self.patterns.max_pattern_len() + 1);
         loop {
             let has_ended = (&mut reader).take(CHUNK_BYTES).read_to_end(&mut chunk)? == 0;
@@ -91,14 +93,16 @@ impl<'a> Search<'a> {
     }
 }
 
-/// A password such as `password` or `12345678` turns up in files that have nothing to do with it.
+/// Whether a password is unusual enough to search for. One such as `password` or `12345678` occurs
+/// in unrelated files.
 fn is_distinctive(password: &str) -> bool {
     let is_all = |class: fn(&u8) -> bool| password.as_bytes().iter().all(class);
     let is_plain = is_all(u8::is_ascii_lowercase) || is_all(u8::is_ascii_digit);
     password.len() >= if is_plain { 16 } else { 8 }
 }
 
-/// As a Secret holds it: a password alone, and a key's line at any offset in its file.
+/// The base64 forms that a Secret could hold: of a password by itself, or of a key's line at any
+/// offset in its file.
 fn in_base64(bytes: &[u8], is_alone: bool) -> Vec<String> {
     if is_alone {
         return vec![BASE64_STANDARD_NO_PAD.encode(bytes)];

@@ -10,7 +10,8 @@ use super::search::Wanted;
 use super::{Findings, Search};
 
 impl Search<'_> {
-    /// For a Spec that still has its secrets. They travel encrypted, and the site can read them.
+    /// Searches a Spec that still has its secrets for forbidden keys. Secrets are encrypted in a
+    /// bundle, but the site can read them.
     pub(crate) fn keys_in(&self, spec: &Spec, findings: &mut Findings) -> Result<(), Diagnostic> {
         each_text(&tree(spec)?, "spec", &mut |field, text| {
             self.bytes(text.as_bytes(), &place(field, text), Wanted::Keys, findings);
@@ -18,12 +19,12 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// For a Spec as it is written, with references in place of its secrets.
+    /// Searches a Spec as it is written to the bundle, with references in place of its secrets.
     pub(crate) fn spec(&self, spec: &Spec, findings: &mut Findings) -> Result<(), Diagnostic> {
         each_text(&tree(spec)?, "spec", &mut |field, text| {
             if is_env(field) && !caulk_secrets::has_reference(text) {
                 self.variable(text, "", findings);
-                // What an operator sets for one site is named however short it is.
+                // A variable with a sensitive name is reported however short its value is.
                 let key = place(field, text);
                 if mask::is_sensitive(&key) && !text.ends_with(&format!("{key}=")) {
                     findings.name(&key, Credential::Named);
@@ -45,7 +46,7 @@ fn is_env(field: &str) -> bool {
     field.ends_with(".env") || field.ends_with(".envs")
 }
 
-/// A variable goes by its key.
+/// The name of a place in a finding: a variable's key, or else the field.
 fn place(field: &str, text: &str) -> String {
     text.split_once('=').filter(|_| is_env(field)).map_or(field, |(key, _)| key).to_owned()
 }

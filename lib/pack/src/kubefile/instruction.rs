@@ -57,7 +57,7 @@ const KEYWORDS: [(&str, Keyword, &[&str]); 22] = [
     ("WORKDIR", Keyword::Workdir, &[]),
 ];
 
-/// Instructions that need a container, each with the way round it.
+/// The instructions that need a container, each with advice on what to do instead.
 const REFUSED: [(&str, &str); 4] = [
     (
         "RUN",
@@ -72,7 +72,7 @@ pub struct Instruction {
     pub keyword: Keyword,
     /// The keyword in capitals.
     pub name: &'static str,
-    /// What follows the keyword and the flags. Never empty.
+    /// The text after the keyword and the flags, which is never empty.
     pub text: String,
     pub span: Span,
     flags: Vec<(String, String)>,
@@ -140,7 +140,8 @@ impl Instruction {
             Ok(Some(items)) => {
                 items.iter().map(|item| self.words(item, variables).quoted_rest()).collect()
             }
-            // A pattern such as `[ab].yaml` starts as a list does.
+            // A pattern such as `[ab].yaml` also starts with `[`, so only `["` proves that a list
+            // was meant.
             Err(error) if self.text.starts_with("[\"") => Err(error),
             _ => self.words(&self.text, variables).all(),
         }
@@ -153,7 +154,8 @@ impl Instruction {
 
     /// The items of `text`, if it is written as a JSON list.
     ///
-    /// docker runs a mistyped list as a shell line, which here would fail only on a host.
+    /// A mistyped list is an error. docker would run it as a shell line, which here would fail only
+    /// on a host.
     pub fn list(text: &str) -> Result<Option<Vec<String>>, Diagnostic> {
         let is_shell_test =
             text.starts_with("[[") || text.starts_with("[ ") && !text.contains("\",");

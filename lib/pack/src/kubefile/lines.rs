@@ -51,7 +51,8 @@ pub(super) fn split(source: &Arc<Source>) -> Result<Vec<Line>, Diagnostic> {
     Ok(lines)
 }
 
-/// Files written for Windows choose the backtick, in the `# key=value` lines at their top.
+/// The escape character. Files written for Windows choose the backtick, in the `# key=value` lines
+/// at their top.
 fn escape_directive(text: &str) -> char {
     let mut directives =
         text.lines().map_while(|line| line.trim().strip_prefix('#')?.split_once('='));

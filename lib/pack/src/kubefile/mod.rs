@@ -16,7 +16,7 @@ pub use words::{Variables, Words};
 pub struct Kubefile {
     /// The `ARG`s before the first `FROM`.
     pub arguments: Vec<Instruction>,
-    /// Never empty.
+    /// There is always at least one stage.
     pub stages: Vec<StageText>,
 }
 
@@ -26,7 +26,7 @@ pub struct StageText {
 }
 
 impl StageText {
-    /// What follows `AS`.
+    /// The name after `AS`, if there is one.
     pub fn name(&self) -> Option<&str> {
         match self.from.text.split_whitespace().collect::<Vec<_>>()[..] {
             [.., word, name] if word.eq_ignore_ascii_case("as") => Some(name),
@@ -37,7 +37,8 @@ impl StageText {
 
 impl Kubefile {
     pub fn parse(source: &Arc<Source>) -> Result<Self, Diagnostics> {
-        // More would bury the first, and a file that is no Kubefile has one on every line.
+        // More errors would bury the first, and a file that is not a Kubefile has one on every
+        // line.
         const MOST_ERRORS: usize = 10;
         let mut kubefile = Self { arguments: Vec::new(), stages: Vec::new() };
         let mut errors = Diagnostics::default();

@@ -4,11 +4,12 @@
 
 use caulk_base::Diagnostic;
 
-/// Keeps the stack safe from `${A:-${A:-…`.
+/// This limit stops `${A:-${A:-…` from overflowing the stack.
 const DEEPEST_DEFAULT: usize = 32;
 
 pub trait Variables {
-    /// `optional` says that the text provides for the variable being unset.
+    /// The value of a variable. `optional` is true if the text handles its being unset, as
+    /// `${A:-x}` does.
     fn value(&self, name: &str, optional: bool) -> Result<Option<String>, Diagnostic>;
 }
 
@@ -17,7 +18,7 @@ pub struct Words<'a> {
     escape: char,
     variables: &'a dyn Variables,
     depth: usize,
-    /// False inside a default that is not used.
+    /// This is false inside a default that is not used, where variables are not looked up.
     live: bool,
 }
 
@@ -35,12 +36,12 @@ impl<'a> Words<'a> {
         Ok(words)
     }
 
-    /// Everything, as one word.
+    /// Reads all the remaining text as one word.
     pub fn rest(mut self) -> Result<String, Diagnostic> {
         self.until(|_| false)
     }
 
-    /// Everything, as if it stood in double quotes.
+    /// Reads all the remaining text as if it were in double quotes.
     pub(super) fn quoted_rest(mut self) -> Result<String, Diagnostic> {
         self.double_quoted(false)
     }
@@ -124,7 +125,7 @@ impl<'a> Words<'a> {
         }
     }
 
-    /// What follows a `$`.
+    /// Expands what follows a `$`.
     fn variable(&mut self) -> Result<String, Diagnostic> {
         if self.eat("$") {
             return Ok("$$".to_owned());
@@ -142,7 +143,7 @@ impl<'a> Words<'a> {
         }
     }
 
-    /// What follows `${name` when it is not `}`.
+    /// Expands what follows `${name` when that is not `}`.
     fn modified(&mut self, name: &str) -> Result<String, Diagnostic> {
         let empty_is_unset = self.eat(":");
         let value = self.lookup(name, true)?.filter(|value| !(empty_is_unset && value.is_empty()));

@@ -1,4 +1,5 @@
-//! The format of bundles. `version-1.tar` was made by release 0.1.0, and must never be made anew.
+//! Tests of the bundle format. `version-1.tar` was made by release 0.1.0, and must never be
+//! regenerated.
 
 use caulk_base::{Diagnostic, Limits, Source};
 use caulk_image::Digest;

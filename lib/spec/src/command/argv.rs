@@ -6,7 +6,7 @@ use crate::Env;
 pub(super) fn expand(word: &str, env: &Env, remarks: &mut Vec<Remark>) -> String {
     let mut expanded = String::new();
     let mut rest = word;
-    // Remembered so that a run of unclosed `$(` is not searched again and again.
+    // This flag stops a run of unclosed `$(` from being searched again and again.
     let mut may_close = true;
     while let Some((before, after)) = rest.split_once('$') {
         expanded.push_str(before);

@@ -32,7 +32,7 @@ pub enum Program {
 pub enum Remark {
     /// `$(KEY)` names no variable, and stays as text.
     Unknown(String),
-    /// Splitting `$(KEY)` into words dropped quotes, backslashes or spaces.
+    /// Splitting `$(KEY)` into words has dropped quotes, backslashes or spaces.
     Dropped(String),
 }
 
@@ -72,7 +72,7 @@ impl Command {
         }
     }
 
-    /// One program for each of [`Self::masked_texts`].
+    /// Expands the command into one program for each line of [`Self::masked_texts`].
     pub fn expand(&self, env: &Env, remarks: &mut Vec<Remark>) -> Result<Vec<Program>, Diagnostic> {
         let (Self::Argv(elements) | Self::Lines(elements)) = self;
         if elements.iter().any(|element| element.contains('\0')) {

@@ -1,7 +1,7 @@
-//! The texts of a Spec that secrets went into, and the references that stand for them.
+//! The strings of a Spec that contain secrets, and the references that replace them.
 //!
-//! Planning needs the texts. Whatever is stored or shown gets the references. A reference names
-//! the field, so it stays the same when the secret is rotated.
+//! Planning needs the real strings. Whatever is stored or shown gets the references. A reference
+//! names the field, so it stays the same when the secret is rotated.
 
 mod place;
 mod reference;
@@ -26,23 +26,24 @@ pub use self::stored::StoredReferences;
 use crate::mask::HIDDEN;
 use crate::{Env, Spec};
 
-/// Several entries may have one text, and after a rotation one reference. The first of them counts.
+/// A table of secret strings and their references. Several entries may share a string and, after a
+/// rotation, a reference. The first of them wins.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(from = "Vec<Entry>", into = "Vec<Entry>")]
 pub struct Concealed {
     entries: Vec<Entry>,
     /// The position of the first entry with each text.
     by_text: HashMap<String, usize>,
-    /// How many texts each field has been given, since the items of a list may share a name.
+    /// How many strings each field has had, since the items of a list may share a field name.
     uses: HashMap<String, usize>,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 struct Entry {
-    /// `ref+caulk://FIELD`, after the key of an env entry.
+    /// The reference is `ref+caulk://FIELD`, with `KEY=` before it for an env entry.
     reference: String,
     text: String,
-    /// The stretches that are secret, to be hidden wherever else they turn up.
+    /// The secret substrings of the text, which are masked wherever else they appear.
     parts: Vec<String>,
 }
 
@@ -61,7 +62,7 @@ impl Concealed {
         }
     }
 
-    /// The second text of a field gets `~2` after its reference, and so on.
+    /// Adds an entry. The second text of a field gets `~2` after its reference, and so on.
     fn push_numbered(&mut self, mut entry: Entry) {
         let plain = without_number(&entry.reference).to_owned();
         let uses = self.uses.entry(plain.clone()).or_default();
@@ -75,14 +76,14 @@ impl Concealed {
         self.entries.push(entry);
     }
 
-    /// Takes in the texts of `other`, behind its own.
+    /// Appends the entries of `other` that this table lacks.
     pub fn extend(&mut self, other: &Self) {
         let own: HashSet<_> = self.entries.iter().map(|it| (&it.reference, &it.text)).collect();
         let news = other.entries.iter().filter(|it| !own.contains(&(&it.reference, &it.text)));
         news.cloned().collect::<Vec<_>>().into_iter().for_each(|entry| self.push(entry));
     }
 
-    /// The texts that `spec` holds, each under a reference that no other of them has.
+    /// The entries whose texts occur in `spec`, renumbered so that each has its own reference.
     #[must_use]
     pub fn held_by(&self, spec: &Spec) -> Self {
         let (used, mut held) = (self.texts_in(spec), Self::default());
@@ -105,7 +106,8 @@ impl Concealed {
         used
     }
 
-    /// Forgets each text that `content` lacks, unless one of `files` still has a secret of it.
+    /// Removes each entry whose text is not in `content`, unless one of `files` still contains one
+    /// of its secrets.
     pub fn retain(&mut self, content: &impl Serialize, files: impl Iterator<Item = Vec<u8>>) {
         let used = self.texts_in(content);
         let is_used = |entry: &Entry| used.contains(entry.text.as_str());
@@ -124,13 +126,13 @@ impl Concealed {
         self.entries.iter().for_each(|entry| entry.teach(mask));
     }
 
-    /// What is shown in place of `text`, if that is one of these as a whole.
+    /// The masked form of `text`, if the whole of it is one of these texts.
     pub fn stand_in(&self, text: &str) -> Option<String> {
         let entry = &self.entries[*self.by_text.get(text)?];
         Some(format!("{}{HIDDEN}", entry.reference.split(SCHEME).next()?))
     }
 
-    /// The written form of `env`, fit to be shown. `mask` knows these secrets.
+    /// The `KEY=value` lines of `env` with secrets masked. `mask` must already know these secrets.
     pub fn env(&self, env: &Env, mask: &Mask) -> Vec<String> {
         let shown = |key: &str, item: &String| {
             let stand_in = self.stand_in(&format!("{key}={item}"));
@@ -139,7 +141,7 @@ impl Concealed {
         env.iter().flat_map(|(key, items)| items.iter().map(move |it| shown(key, it))).collect()
     }
 
-    /// The Spec with references, to be shown or bundled.
+    /// Replaces the Spec's secrets with references, so that it can be shown or bundled.
     pub fn conceal_in(&self, spec: Spec) -> Result<Spec, Diagnostic> {
         if self.is_empty() && spec.reference_to_secret().is_none() {
             return Ok(spec);
@@ -152,7 +154,7 @@ impl Concealed {
         })
     }
 
-    /// The Spec with texts for the references that are known here.
+    /// Replaces the Spec's references with the secrets that this table knows.
     pub fn reveal_in(&self, spec: Spec) -> Result<Spec, Diagnostic> {
         if self.is_empty() || spec.reference_to_secret().is_none() {
             return Ok(spec);
@@ -166,7 +168,8 @@ impl Concealed {
     }
 }
 
-/// A reference with a number may be one that caulk once gave a rotated secret.
+/// Looks up a reference. An unknown numbered one falls back to its field's only text, since earlier
+/// releases numbered rotated secrets.
 fn find_text(texts: &HashMap<&str, &String>, reference: &str) -> Option<String> {
     let is_single = |plain: &&str| !texts.contains_key(format!("{plain}~2").as_str());
     let by_field = || texts.get(Some(without_number(reference)).filter(is_single)?);
@@ -197,7 +200,7 @@ fn exchange<T: Serialize + serde::de::DeserializeOwned>(
     serde_json::from_value(value).map_err(unfit)
 }
 
-/// Gives each string with the keys that lead to it, each after a dot.
+/// Calls `visit` with each string and the path of keys that leads to it, such as `.ssh.user`.
 fn each_text(value: &mut Value, keys: &str, visit: &mut dyn FnMut(&str, &mut String)) {
     match value {
         Value::String(text) => visit(keys, text),

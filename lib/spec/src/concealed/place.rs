@@ -1,21 +1,21 @@
 //! Which fields of a Spec may hold a secret.
 
-/// What a field can do with a secret.
+/// How a field treats a secret.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Place {
-    /// Nothing: messages and records are made of it.
+    /// The field cannot hold a secret, since it appears in messages and records.
     Shown,
-    /// It is a [`Secret`](crate::Secret), which is kept apart anyway.
+    /// The field is a [`Secret`](crate::Secret), which is stored separately anyway.
     Credential,
     Env,
     Text,
     Content,
-    /// YAML that is kept as it is.
+    /// The field is free-form YAML, such as kubeadm's documents.
     Tree,
 }
 
 impl Place {
-    /// `keys` lead to the field, joined by dots, with nothing for the items of lists.
+    /// Classifies a field by its path of keys, which are joined by dots and omit list positions.
     pub(crate) fn of(keys: &str) -> Self {
         let in_spec = keys.strip_prefix("spec.").unwrap_or_default();
         match in_spec.strip_prefix("hosts.").unwrap_or(in_spec) {

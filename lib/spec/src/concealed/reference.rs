@@ -1,4 +1,4 @@
-//! The parts of `ref+caulk://FIELD~NUMBER?check=DIGITS`, and the refusal of one that has no value.
+//! Parses `ref+caulk://FIELD~NUMBER?check=DIGITS`, and refuses a reference whose secret is unknown.
 
 use caulk_base::Diagnostic;
 
@@ -35,7 +35,7 @@ fn missing(field: &str) -> Diagnostic {
 }
 
 impl Spec {
-    /// The name of a secret that it holds a reference to, and not the value of.
+    /// The field of the first secret for which the Spec has only a reference, and no value.
     pub fn reference_to_secret(&self) -> Option<String> {
         let mut found = None;
         each_text(&mut serde_json::to_value(self).ok()?, "", &mut |_, text| {
@@ -44,7 +44,7 @@ impl Spec {
         found
     }
 
-    /// Refuses a Spec that holds such a reference.
+    /// Refuses a Spec that still holds a reference in place of a secret.
     pub fn require_secrets(&self) -> Result<(), Diagnostic> {
         self.reference_to_secret().map_or(Ok(()), |field| Err(missing(&field)))
     }

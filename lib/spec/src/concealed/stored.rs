@@ -1,8 +1,8 @@
-//! References as records and journals hold them.
+//! References to secrets as they are stored in records and journals.
 //!
-//! There each has a few check digits of its text. While a rotation is under way, they tell the old
-//! value, which an installed app still needs, from the new one. They also keep an operator who
-//! missed a rotation from taking the old value for the cluster's.
+//! Each stored reference has a few check digits of its text. During a rotation they distinguish the
+//! old value, which an installed app still needs, from the new one. They also stop an operator who
+//! missed a rotation from using the old value.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,7 @@ use super::reference::CHECK;
 use super::{Concealed, each_text, exchange, find_text};
 use crate::{Credentials, Record};
 
-/// Enough to tell two values of a field apart, and far too few to stand for one.
+/// This is enough to tell two values of a field apart, and far too few to identify a value.
 const CHECK_DIGITS: usize = 6;
 
 #[derive(Clone, Default)]
@@ -28,7 +28,7 @@ impl StoredReferences {
         self.texts.is_empty()
     }
 
-    /// Puts references in place of texts, anywhere in something that is about to be stored.
+    /// Replaces secrets with references throughout a value that is about to be stored.
     pub fn conceal(&self, stored: &mut Value) {
         swap(stored, &self.references);
     }
@@ -52,14 +52,15 @@ impl Credentials {
             let checked = format!("{}{CHECK}{}", entry.reference, &digest.hex()[..CHECK_DIGITS]);
             stored.references.entry(entry.text.clone()).or_insert_with(|| checked.clone());
             stored.texts.entry(checked).or_insert_with(|| entry.text.clone());
-            // A record with no check digits is older than any rotation, so it means the last entry.
+            // A reference with no check digits predates any rotation, so it means the oldest entry,
+            // which is the last.
             stored.texts.insert(entry.reference.clone(), entry.text.clone());
         }
         stored
     }
 
-    /// Takes in a file's secrets, and puts them where `record` had only references to them. A
-    /// value that they replace is kept until nothing needs it.
+    /// Adds a Clusterfile's secrets, and fills them in where `record` had only references. A value
+    /// that they replace is retained until nothing needs it.
     pub fn learn(&mut self, file: &Concealed, record: &mut Record) -> Result<(), Diagnostic> {
         if file.is_empty() {
             return Ok(());

@@ -1,4 +1,4 @@
-//! Credentials that were typed into a Spec as plain values.
+//! Finds credentials that were typed into a Spec as plain values.
 
 use caulk_base::Diagnostic;
 use caulk_secrets::mask::{credential_in, credential_of, has_named_credential, settings};

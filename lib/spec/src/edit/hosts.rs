@@ -1,4 +1,4 @@
-//! Telling hosts apart, adding them and taking them away.
+//! Identifies a Spec's hosts, and adds and removes them.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -12,7 +12,7 @@ use crate::{Address, ClusterName, Host, Spec, Ssh};
 /// moving sshd to another `ssh.port` makes no new hosts.
 pub struct HostIndex<'a> {
     by_port: HashMap<(&'a str, u16), usize>,
-    /// `None` where several hosts share the bare address.
+    /// The hosts whose address has no port. The value is `None` if several share that address.
     bare: HashMap<&'a str, Option<usize>>,
 }
 
@@ -44,7 +44,7 @@ impl<'a> HostIndex<'a> {
         self.find(&host.address, &host.login(&spec.ssh))
     }
 
-    /// Finds a host that the user names, who need not give a port where that is plain.
+    /// Finds a host that the user names. The port may be omitted if that is unambiguous.
     pub fn named(&self, address: &Address) -> Result<usize, Diagnostic> {
         let only_one = || {
             let mut same = self.by_port.iter().filter(|((name, _), _)| *name == address.name());
@@ -64,7 +64,8 @@ fn port(address: &Address, login: &Ssh) -> u16 {
     address.port().or(login.port.map(u16::from)).unwrap_or(22)
 }
 
-/// Most clusters are called `default`, so a name alone does not show that two are the same.
+/// Refuses a Spec that shares no host with the recorded one. Most clusters are called `default`, so
+/// the name alone does not show that two are the same.
 pub fn check_same_cluster(
     name: &ClusterName,
     recorded: &Spec,
@@ -85,7 +86,7 @@ pub fn check_same_cluster(
         .help("if this is another cluster, name it with --cluster NAME; to grow this one, use `caulk add`"))
 }
 
-/// A host that is already there gains the roles and login that are given.
+/// Adds hosts to the Spec. One that is already there gains the given roles and login.
 pub fn add_hosts(spec: &mut Spec, hosts: Vec<Host>) {
     let index = HostIndex::of(spec);
     let places: Vec<_> = hosts.iter().map(|host| index.find_host(host, spec)).collect();

@@ -49,7 +49,8 @@ pub fn give_command_to_first_image(spec: &mut Spec) -> Result<(), Diagnostic> {
     }
 }
 
-/// Takes out an entry with what is said of it, and of `apps`, which no other image holds.
+/// Removes an image and the Configs for it, along with the settings of `apps`, which are the apps
+/// that no other image has.
 pub fn remove_image(spec: &mut Spec, id: &str, apps: &[String]) {
     let Some(position) = spec.image.iter().position(|entry| entry.id() == id) else { return };
     let entry = spec.image.remove(position);
@@ -63,7 +64,7 @@ pub fn remove_image(spec: &mut Spec, id: &str, apps: &[String]) {
     apps.iter().for_each(|app| unlist_app(spec, app));
 }
 
-/// Keeps an app off the cluster until something names it again.
+/// Removes an app, and adds it to `skipApps` so that it stays off until it is named again.
 pub fn remove_app(spec: &mut Spec, name: &str) {
     unlist_app(spec, name);
     if !spec.skip_apps.iter().any(|skipped| skipped == name) {

@@ -6,12 +6,12 @@ use std::fmt;
 use super::HostIndex;
 use crate::{Address, Entry, Env, Spec, Ssh};
 
-/// Something that no file asked for, and that stays.
+/// Something that was added on the command line, and that stays although no file lists it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kept {
     Host(Address),
     Image(String),
-    /// A key of one image, or of the whole cluster.
+    /// An env key of one image, or of the whole cluster.
     Key {
         image: Option<String>,
         key: String,
@@ -28,8 +28,10 @@ pub struct Merged {
     pub kept: Vec<Kept>,
 }
 
-/// What `file` sets wins, and what `last_file` set and it omits goes. The rest of `recorded` came
-/// from the command line, and stays unless `prune` is set.
+/// Merges a Clusterfile into the recorded Spec, as `kubectl apply` does.
+///
+/// What `file` sets wins, and what `last_file` set and `file` omits is removed. The rest of
+/// `recorded` came from the command line, and stays unless `prune` is set.
 pub fn merge(recorded: &Spec, last_file: &Spec, file: &Spec, prune: bool) -> Merged {
     let mut merger = Merger { recorded, last_file, prune, kept: Vec::new() };
     let mut spec = file.clone();
@@ -50,7 +52,7 @@ struct Merger<'a> {
 }
 
 impl Merger<'_> {
-    /// Whether something from the command line stays.
+    /// Returns whether something from the command line stays, and reports it if so.
     fn keeps(&mut self, what: Kept) -> bool {
         if !self.prune {
             self.kept.push(what);
@@ -76,7 +78,7 @@ impl Merger<'_> {
             let Some(position) = in_record.find(&host.address, &login) else { continue };
             in_file.insert(position);
             let last = in_last.find(&host.address, &login).map(|last| &last_file.hosts[last].ssh);
-            // A login given to `add` yields to whatever the file says for all hosts.
+            // A login that was given to `add` is overridden by what the file sets for all hosts.
             let overruled = last.unwrap_or(&Ssh::default()).over(&spec.ssh);
             host.ssh = host.ssh.combine(&recorded.hosts[position].ssh, &overruled);
         }
@@ -130,7 +132,8 @@ impl Merger<'_> {
         }
     }
 
-    /// An app that leaves the file must be remembered as gone, or its image would launch it anew.
+    /// Adds the apps that have left the file to `skipApps`, or their images would launch them
+    /// again.
     fn skipped_apps(&self, spec: &mut Spec) {
         let mut named: HashSet<String> = launched_by(spec).cloned().collect();
         named.extend(spec.app_names.iter().flatten().map(|name| name.value.clone()));

@@ -1,4 +1,4 @@
-//! sealer's Application document.
+//! Reads sealer's Application document.
 
 use caulk_yaml::{Node, Spanned};
 use serde::Deserialize;
@@ -55,7 +55,7 @@ impl Application {
         reader.decode(&spec)
     }
 
-    /// The Cluster's own commands and names come first, as they do in sealer.
+    /// Adds the Application to a Spec. The Cluster's own commands and app names win, as in sealer.
     pub(super) fn add_to(self, spec: &mut Spec) {
         if spec.command.is_empty() {
             spec.command = self.cmds;

@@ -1,4 +1,4 @@
-//! The rules that a Spec must keep, as far as they need no image.
+//! Validates a Spec, as far as that is possible without its images.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -10,7 +10,7 @@ use crate::address::is_host_name;
 use crate::{AppSpec, Entry, Host, InnerPath, Registry, Spec, ValueType};
 
 impl Spec {
-    /// Checks a Spec that no file gave.
+    /// Validates a Spec that was not loaded from a file.
     pub fn check(&self) -> Result<(), Diagnostics> {
         let mut problems = Diagnostics::default();
         check(self, &mut problems);
@@ -103,7 +103,8 @@ fn check_registry(registry: &Registry) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Kubernetes would refuse these too, but only once every node has joined.
+/// Validates a host's labels and taints. Kubernetes would refuse bad ones too, but only once every
+/// node had joined.
 fn check_marks(host: &Host) -> Result<(), Diagnostic> {
     let is_word = |text: &str| {
         let is_edge = |c: char| c.is_ascii_alphanumeric();

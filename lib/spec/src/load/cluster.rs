@@ -1,4 +1,4 @@
-//! The Cluster document of any dialect.
+//! Reads the Cluster document of any dialect.
 
 use caulk_base::{Diagnostic, Limits};
 use caulk_image::Reference;
@@ -10,7 +10,7 @@ use super::shorthand::{drop_unset, items, rename, tidy_config};
 use super::{hosts, saved};
 use crate::{API_VERSION, Cluster, MASTER, NODE};
 
-/// The cluster, and why it must not be applied, if there is a reason.
+/// Returns the cluster, and the reason why it must not be applied if there is one.
 pub(super) fn read(
     mut document: Node,
     reader: &mut Reader<'_>,
@@ -87,7 +87,8 @@ fn prepare(spec: &mut Node, reader: &mut Reader<'_>, limits: &Limits) {
     hosts::prepare(spec, reader, limits.hosts);
 }
 
-/// Their files may have capitals in a repository, which no registry or store can hold.
+/// Lowers the case of a repository's name. sealos and sealer files may have capitals there, which
+/// no registry or store accepts.
 fn lower_repository(name: &mut Node, reader: &mut Reader<'_>) {
     let Some(text) = name.as_str().filter(|text| text.parse::<Reference>().is_err()) else {
         return;
@@ -108,7 +109,7 @@ fn lower_repository(name: &mut Node, reader: &mut Reader<'_>) {
 fn from_their_form(document: &mut Node) {
     document.insert("apiVersion", Node::string(API_VERSION));
     saved::drop_superseded_images(document);
-    // What those tools wrote down about a past run says nothing of what is wanted.
+    // What those tools recorded about a past run is not part of the desired state.
     document.remove("status");
     document.get_mut("metadata").and_then(|metadata| metadata.remove("creationTimestamp"));
     let Some(spec) = document.get_mut("spec") else { return };
@@ -117,7 +118,7 @@ fn from_their_form(document: &mut Node) {
     network_from_first_schema(spec);
 }
 
-/// sealer's first schema has `masters.ipList` and `nodes.ipList`.
+/// Converts `masters.ipList` and `nodes.ipList` of sealer's first schema into `hosts`.
 fn hosts_from_first_schema(spec: &mut Node) {
     if spec.get("hosts").is_some() {
         return;
@@ -137,7 +138,7 @@ fn hosts_from_first_schema(spec: &mut Node) {
     }
 }
 
-/// It also has `network` and `certSANS`, which are kubeadm's settings.
+/// Converts `network` and `certSANS` of sealer's first schema into kubeadm's settings.
 fn network_from_first_schema(spec: &mut Node) {
     let mut settings = Node::null();
     let subnets = [("podCIDR", "podSubnet"), ("svcCIDR", "serviceSubnet")]

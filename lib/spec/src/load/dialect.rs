@@ -28,7 +28,8 @@ impl Dialect {
         }
     }
 
-    /// A slip is an error in caulk's own files. The other tools let it pass, so there it warns.
+    /// A mistake is an error in caulk's own files. The other tools ignore it, so in their files it
+    /// is a warning.
     pub(super) fn slip(self, message: String) -> Diagnostic {
         match self {
             Self::Caulk => Diagnostic::error(message),

@@ -31,7 +31,7 @@ pub(super) struct Documents {
     configs: Vec<Config>,
     plugins: Vec<Plugin>,
     kubeadm: Vec<Node>,
-    /// Each document that was taken, by its kind.
+    /// The kind and place of each document that was accepted.
     kinds: Vec<(String, Option<Span>)>,
     has_unknown_kind: bool,
     problems: Diagnostics,
@@ -51,7 +51,8 @@ impl Documents {
     ) -> Result<Vec<Node>, Diagnostic> {
         let mut repeats = Vec::new();
         let nodes = parse_allowing_repeats(source, limits, &mut repeats)?;
-        // sealos and sealer take the last of a repeated key, but a second `kind` is a lost `---`.
+        // sealos and sealer use the last of a repeated key, but a second `kind` means that a `---`
+        // is missing.
         let is_kind = |repeat: &Diagnostic| {
             repeat
                 .labels
@@ -123,7 +124,7 @@ impl Documents {
             Diagnostic::error(format!("{file} holds no document of kind Cluster"))
                 .help("`caulk gen IMAGE` prints one; a file of Configs goes to --config-file")
         };
-        // Beside a document of an unknown kind, the likely cause is that the Cluster was that one.
+        // If a document has an unknown kind, that was probably meant to be the Cluster.
         let lacks_cluster =
             self.cluster.is_none() && (self.kinds.is_empty() || self.has_unknown_kind);
         if lacks_cluster && !self.problems.has_errors() {
@@ -135,7 +136,7 @@ impl Documents {
         });
         let spec = &mut cluster.spec;
         self.applications.into_iter().for_each(|application| application.add_to(spec));
-        // In sealer, commands displace every app, and an empty list of names selects nothing new.
+        // In sealer, commands replace every app, and an empty list of names is the same as none.
         if dialect == Dialect::Sealer {
             spec.app_names.take_if(|names| names.is_empty() || !spec.command.is_empty());
         }

@@ -1,4 +1,4 @@
-//! Which file and line set a field, and which it overrode.
+//! Explains which file and line set a field, and which ones it overrode.
 
 use std::collections::HashMap;
 
@@ -13,11 +13,11 @@ use super::layered::outline::words_of_actions;
 use crate::concealed::Place;
 use crate::{Content, mask};
 
-/// The Cluster as it was written. Its nodes know their places.
+/// The Cluster as it was written, with the source position of each node.
 #[derive(Clone, Debug, Default)]
 pub(super) struct History {
     pub(super) cluster: Node,
-    /// From the lowest to the highest.
+    /// The layers, from the lowest to the highest.
     pub(super) layers: Vec<Node>,
     pub(super) values: Node,
 }
@@ -25,20 +25,21 @@ pub(super) struct History {
 #[derive(Debug)]
 pub struct Explanation {
     pub field: String,
-    /// With secrets masked. `None` if a later layer took the field away.
+    /// The value with secrets masked, or `None` if a later layer removed the field.
     pub value: Option<Node>,
-    /// Where it was set, or taken away.
+    /// Where the field was set or removed.
     pub place: Option<Span>,
-    /// The state values that a template's line names. One from the command line has no place.
+    /// The state values that the template's line uses, and where each was set. One from the command
+    /// line has no place.
     pub from: Vec<(String, Option<Span>)>,
-    /// The latest first.
+    /// The earlier settings that were overridden, the latest first.
     pub overrode: Vec<Span>,
 }
 
 /// A value that has no fields of its own.
 struct Leaf<'a> {
     field: String,
-    /// The same, with a position for each item of a list.
+    /// The field's name with list items named by position.
     by_position: String,
     keys: String,
     node: &'a Node,
@@ -92,7 +93,7 @@ impl Clusterfile {
         let place = Place::of(&leaf.keys);
         let text = match (place, leaf.node.scalar(Version::V1_2)) {
             (Place::Credential, _) => return Node::string(mask::HIDDEN),
-            // A file's text is not repeated: the place leads to it.
+            // A file's content is not printed, since the place shows where to find it.
             (Place::Content, _) => {
                 let content = caulk_yaml::from_node::<Content>(leaf.node).map(|it| it.value.0);
                 return Node::string(format!("({} bytes)", content.unwrap_or_default().len()));
@@ -126,7 +127,7 @@ impl Clusterfile {
         let (first, last) = (span.origin(), last.origin());
         let text = first.source().text();
         let end = if first.source().name() == last.source().name() { last } else { first.clone() };
-        // An origin may lie inside an action, which is then taken whole.
+        // The origin may lie inside a template action, so it is widened to the whole action.
         let (start, end) = (first.range().start, end.range().end.max(first.range().end));
         let open = text[..start].rfind("{{").filter(|open| !text[*open..start].contains("}}"));
         let written = format!("{}}}}}", text.get(open.unwrap_or(start)..end).unwrap_or_default());
@@ -149,7 +150,7 @@ fn is_within(field: &str, outer: &str) -> bool {
     field.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
-/// The place of the list or the null that now stands where `keys` led.
+/// The place of the list or null that has replaced the field at `keys`.
 fn replacement(cluster: &Node, keys: &str) -> Option<Span> {
     let (mut node, mut place) = (cluster, None);
     for key in keys.split('.') {

@@ -3,7 +3,7 @@
 use caulk_image::Reference;
 use caulk_yaml::Node;
 
-/// What an item of the list under `key` is known by, besides its position.
+/// The name that identifies an item of the list under `key`, if it has one besides its position.
 pub(super) fn name_of_item(key: &str, item: &Node) -> Option<String> {
     let text = |field: &str| item.get(field).and_then(Node::as_str);
     let repository = |name: &str| Some(name.parse::<Reference>().ok()?.repository().to_owned());
@@ -20,7 +20,7 @@ pub(super) fn name_of_item(key: &str, item: &Node) -> Option<String> {
     }
 }
 
-/// The name of an item of the list that is named `list`.
+/// The field name of an item of the list whose field name is `list`.
 pub(crate) fn item_field(list: &str, position: usize, item: &Node) -> String {
     match name_of_item(list.rsplit('.').next().unwrap_or(list), item) {
         Some(name) => format!("{list}.{name}"),

@@ -48,7 +48,8 @@ fn tidy_ssh(owner: &mut Node) {
     }
 }
 
-/// Roles are free text, so a misspelt one would pass, and leave the cluster without its master.
+/// Warns of a role that looks misspelt. Roles are free text, so it would otherwise be accepted and
+/// could leave the cluster without a master.
 fn review_role(role: &Node, problems: &mut Diagnostics) {
     let Some(text) = role.as_str().filter(|text| ![MASTER, NODE].contains(text)) else { return };
     let lower = text.to_lowercase();
@@ -59,7 +60,7 @@ fn review_role(role: &Node, problems: &mut Diagnostics) {
     }
 }
 
-/// Makes one host of an address that stands in several groups, as it may to have several roles.
+/// Merges the entries of an address that is listed in several groups to give it several roles.
 pub(super) fn join_repeats(spec: &mut Spec, problems: &mut Diagnostics) {
     let mut joined: Vec<Host> = Vec::new();
     let mut places = HashMap::new();

@@ -33,7 +33,7 @@ use self::layered::{Stacker, outline};
 use self::secrets::{Tracer, Twin};
 use crate::{Cluster, Concealed, Config, Env, Plugin};
 
-/// A file that has loaded.
+/// A Clusterfile that has been loaded.
 #[derive(Clone, Debug)]
 pub struct Clusterfile {
     pub cluster: Cluster,
@@ -42,12 +42,12 @@ pub struct Clusterfile {
     pub not_applicable: Option<Diagnostic>,
     /// In a file that sealos saved, the env that each image was run with.
     pub remembered: Vec<(Reference, Env)>,
-    /// The texts of the Spec that must be neither shown nor stored.
+    /// The strings of the Spec that contain secrets, and must be neither shown nor stored.
     pub concealed: Concealed,
     history: History,
 }
 
-/// What goes into a Clusterfile besides its own text.
+/// The inputs to loading a Clusterfile, besides its own text.
 #[derive(Default)]
 pub struct Loader {
     pub limits: Limits,
@@ -58,14 +58,14 @@ pub struct Loader {
     /// Values for a layered file, as for helmfile's `--state-values-set`.
     pub state_values: Vec<(String, Typing)>,
     pub environment: Option<String>,
-    /// The way to other files and to secrets. With none, the file must stand alone, and `ref+`
-    /// is text.
+    /// Gives access to other files and to secrets. Without it the file must stand alone, and `ref+`
+    /// is plain text.
     pub layers: Option<Layers>,
     /// What a template's `env` function sees.
     pub process_env: Vec<(String, String)>,
     /// The random values and the time of a template that is not layered.
     pub draws: Option<Arc<caulk_template::Draws>>,
-    /// More documents, which are never templates.
+    /// Files with more documents, which are never rendered as templates.
     pub config_files: Vec<Arc<Source>>,
 }
 
@@ -94,7 +94,7 @@ impl Loader {
         Ok(Clusterfile { concealed, history, ..documents.into_clusterfile(source.name())? })
     }
 
-    /// `None` for a file that is not layered.
+    /// Returns `None` for a file that is not layered.
     fn layers_for(&self, source: &Arc<Source>) -> Result<Option<&Layers>, Diagnostic> {
         let is_asked = self.environment.is_some() || !self.state_values.is_empty();
         let refusal = |why: &str| {
@@ -113,7 +113,8 @@ impl Loader {
         }
     }
 
-    /// A value is most often missing because no environment was chosen.
+    /// Adds a hint to an error about a missing value, whose usual cause is that no environment was
+    /// chosen.
     fn with_hint(&self, error: Diagnostic, source: &Source) -> Diagnostic {
         let has_choice = self.environment.is_none() && source.text().contains("environments:");
         if has_choice && error.message.contains("has no key") {
@@ -130,7 +131,8 @@ impl Loader {
         Ok(Overrides { values: Some(template::values(self)?), assigned: Some(assigned) })
     }
 
-    /// `twins` are the same documents made with other secrets, if templates were given any.
+    /// Finds the strings that contain secrets. `twins` are the same documents rendered with decoy
+    /// secrets, if the templates used any secret.
     fn trace_secrets(
         &self,
         documents: &mut [Node],

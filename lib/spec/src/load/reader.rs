@@ -11,7 +11,7 @@ use super::dialect::Dialect;
 pub(super) struct Reader<'a> {
     pub(super) dialect: Dialect,
     pub(super) problems: &'a mut Diagnostics,
-    /// The first field that nothing took, if there was one.
+    /// The first unknown field, if there was one.
     pub(super) unknown_field: Option<(String, Option<Span>)>,
 }
 
@@ -30,7 +30,7 @@ impl Reader<'_> {
         Some(decoded.value)
     }
 
-    /// Says where the `env` list of `owner` may not mean what its writer meant.
+    /// Warns where the `env` list of `owner` may not mean what its writer meant.
     pub(super) fn review_env(&mut self, owner: &mut Node) {
         let Some(items) = owner.get_mut("env").and_then(Node::as_sequence_mut) else { return };
         let mut keys = HashSet::new();

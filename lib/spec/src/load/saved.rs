@@ -17,7 +17,7 @@ pub(super) fn remembered_env(cluster: &Node) -> Vec<(Reference, Env)> {
     mounts(cluster).iter().filter_map(of_mount).collect()
 }
 
-/// After an upgrade, a saved file lists both versions of the image. The later one runs.
+/// After an upgrade, a saved file lists both versions of the image. Only the later one is retained.
 pub(super) fn drop_superseded_images(cluster: &mut Node) {
     let is_saved = !mounts(cluster).is_empty();
     let images = cluster.get_mut("spec").and_then(|spec| spec.get_mut("image")?.as_sequence_mut());

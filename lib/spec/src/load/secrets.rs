@@ -1,4 +1,4 @@
-//! Resolves `ref+` values, and finds each text that a secret went into.
+//! Resolves `ref+` values, and finds each string that contains a secret.
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_layers::Layers;
@@ -11,13 +11,13 @@ use super::layered::folder_of;
 use crate::concealed::{Place, SCHEME};
 use crate::{Concealed, Content};
 
-/// What the same node is when every secret is another.
+/// The same node as it is rendered when every secret is replaced by a decoy.
 #[derive(Clone, Copy)]
 pub(super) enum Twin<'a> {
     /// No template was given a secret.
     Same,
     Other(Option<&'a Node>),
-    /// Templates were given secrets, and could not be rendered with others.
+    /// Templates were given secrets, and could not be rendered with decoys.
     Unknown,
 }
 
@@ -36,7 +36,8 @@ pub(super) struct Tracer<'a> {
     pub(super) problems: &'a mut Diagnostics,
 }
 
-/// Where a node stands: by its name, and by its keys alone as they are in a Cluster.
+/// A node's position, as its full field name and as the path of keys that it would have in a
+/// Cluster.
 struct Position {
     field: String,
     keys: String,
@@ -75,7 +76,7 @@ impl Tracer<'_> {
         }
     }
 
-    /// A node that becomes one text of the Spec.
+    /// Traces a node that becomes one string of the Spec.
     fn whole(
         &mut self,
         node: &mut Node,
@@ -106,7 +107,8 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// Says whether any is secret, and adds the stretches that are to `parts`.
+    /// Returns whether any scalar below `node` is secret, and adds the secret substrings to
+    /// `parts`.
     fn leaves(
         &self,
         node: &mut Node,
@@ -131,7 +133,7 @@ impl Tracer<'_> {
             if has_reference(text) && !text.contains(SCHEME) {
                 let (secrets, span) = (self.layers.outside().secrets()?, node.span().cloned());
                 let folder = folder_of(node, self.layers);
-                // The caller names the place.
+                // The span is removed because the caller adds the place to an error.
                 let mut value = node.clone().with_span(None);
                 secrets.resolve(&mut value, &folder)?;
                 parts.extend(secrets.mask().found_in(value.text().unwrap_or_default()));
@@ -141,7 +143,7 @@ impl Tracer<'_> {
         Ok(is_secret)
     }
 
-    /// What a scalar would be with other secrets, if it would be another.
+    /// The text that a scalar has with decoy secrets, if that differs from its own.
     fn other_text<'t>(
         &self,
         node: &Node,
@@ -155,7 +157,8 @@ impl Tracer<'_> {
                 let other = other.and_then(Node::text).unwrap_or_default();
                 (other != text && !is_typed()).then_some(other)
             }
-            // In doubt all that a template wrote is concealed, where it can be.
+            // With nothing to compare, all that a template wrote is concealed, in the fields that
+            // allow it.
             Twin::Unknown if !is_typed() => {
                 let can_conceal = !matches!(place, Place::Shown | Place::Tree);
                 (can_conceal || self.layers.outside().secrets()?.mask().finds(text)).then_some("")

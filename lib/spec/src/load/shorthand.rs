@@ -15,7 +15,8 @@ pub(super) fn rename(node: &mut Node, from: &str, to: &str) {
     }
 }
 
-/// Go programs write a field that is not set as `""`, `{}` or `null`.
+/// Removes those of `keys` that are `""`, `{}` or `null`, which is how Go programs write an unset
+/// field.
 pub(super) fn drop_unset(node: &mut Node, keys: &[&str]) {
     for key in keys {
         if node.get(key).is_some_and(is_unset) {
@@ -48,7 +49,7 @@ pub(super) fn named_spec(document: &Node) -> Node {
     spec
 }
 
-/// Rewrites a Config as its own type reads it.
+/// Normalises a Config into the form that [`crate::Config`] is decoded from.
 pub(super) fn tidy_config(config: &mut Node) {
     drop_unset(config, &["match", "appName", "strategy", "process"]);
     if let Some(process) = config.get_mut("process")

@@ -8,7 +8,7 @@ use caulk_yaml::{Mapping, Node, merge, parse};
 
 use super::Loader;
 
-/// The text to parse: `source` itself unless it is a template.
+/// Renders `source` if it is a template, and otherwise returns it as it is.
 pub(super) fn render(source: &Arc<Source>, loader: &Loader) -> Result<Arc<Source>, Diagnostic> {
     let declares = |family: &str| {
         let mut lines = source.text().lines();
@@ -35,7 +35,7 @@ pub(super) fn render(source: &Arc<Source>, loader: &Loader) -> Result<Arc<Source
     let rendered = caulk_template::render_source(source, &Value::from_node(&data), &options)?;
     match rendered.text().find(NO_VALUE) {
         None => Ok(rendered),
-        // Read on, this would become a password, a path or the value of a variable.
+        // If it were accepted, `<no value>` could become a password, a path or a variable's value.
         Some(start) => Err(Diagnostic::error("the template uses a value that was not given")
             .at(&caulk_base::Span::new(&rendered, start..start + NO_VALUE.len()))
             .help("give it with --values or --set, or write `default` in the template")),

@@ -1,4 +1,4 @@
-//! The top of the document.
+//! The top-level types of the Cluster document.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -130,7 +130,7 @@ impl Cluster {
         let mut schema = generator.into_root_schema_for::<Self>();
         let fields = layering.get("properties").and_then(Value::as_object).cloned();
         let fields = fields.unwrap_or_default();
-        // A layer may leave to the others all that it does not change.
+        // A layer need only have the fields that it changes, so any one of them is enough.
         let alone = fields.keys().map(String::as_str).chain(["spec"]);
         let forms: Vec<Value> = alone.map(|field| json!({"required": [field]})).collect();
         schema.remove("required");
@@ -156,7 +156,7 @@ impl Spec {
     }
 }
 
-/// Names a folder of records, so it is one plain word.
+/// A cluster's name. It names the folder of its record, so it must be one plain word.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct ClusterName(String);

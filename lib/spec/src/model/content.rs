@@ -11,10 +11,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// JSON has no tags, so there bytes stand in an object with this one key.
+/// JSON has no tags, so there binary content is an object with this one key.
 const BINARY: &str = "!!binary";
 
-/// Written as text, as `!!binary`, or as YAML that stands for its own text.
+/// A file's content, written as text, as `!!binary`, or as YAML that stands for its own text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Content(pub Vec<u8>);
 

@@ -45,12 +45,12 @@ impl Entry {
         Self { name: name.into(), id: None, env: Env::default(), command, cmds, apps: None }
     }
 
-    /// What the entry is known by from one version to the next.
+    /// The name that identifies the entry from one version of the image to the next.
     pub fn id(&self) -> &str {
         self.id.as_deref().unwrap_or_else(|| self.name.repository())
     }
 
-    /// An id names a folder on the hosts.
+    /// Validates an id, which names a folder on the hosts.
     pub fn check_id(id: &str) -> Result<(), String> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-/".contains(c);
         if id.starts_with(|c: char| c.is_ascii_alphanumeric()) && id.chars().all(is_plain) {

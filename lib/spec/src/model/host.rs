@@ -32,7 +32,7 @@ impl Host {
         self.roles.iter().any(|own| own == role)
     }
 
-    /// Its own settings over the cluster's, with the port that its address names.
+    /// The host's SSH settings over the cluster's. A port in its address wins over both.
     pub fn login(&self, cluster: &Ssh) -> Ssh {
         let ssh = self.ssh.over(cluster);
         Ssh { port: self.address.port().and_then(NonZeroU16::new).or(ssh.port), ..ssh }

@@ -1,4 +1,4 @@
-//! The fields that layer a file. Loading uses them up, so they exist only for the schema.
+//! The fields that layer a file. Loading consumes them, so these types exist only for the schema.
 #![expect(dead_code, reason = "only the schema is made from them")]
 
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! What holds for every Spec.
+//! Properties that hold for every Spec.
 
 use caulk_spec::edit::merge;
 use caulk_spec::{AppFile, AppSpec, Assignment, Cluster, Content, Entry, Env, Host, Secret, Spec};

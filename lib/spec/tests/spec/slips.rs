@@ -1,4 +1,4 @@
-//! No slip is silently misread.
+//! A mistake in a Clusterfile is reported, and never silently misread.
 
 use crate::{CAULK, SEALER, SEALOS, file, load};
 

@@ -11,7 +11,8 @@ use caulk_oci::{Compression, Transaction};
 use super::files::{APPS, CHARTS, Searched, under};
 use crate::build::content::Content;
 
-/// helm's own default can be older than a chart's `kubeVersion` allows.
+/// The version to render for by default. helm's own default can be older than a chart's
+/// `kubeVersion` allows.
 pub(in crate::build) const KUBE_VERSION: &str = "1.34.0";
 
 pub(super) struct Chart<'a> {
@@ -46,7 +47,8 @@ impl<'a> Chart<'a> {
         self.root
     }
 
-    /// The manifests, or else helm's complaint about the chart. The outer error is any other.
+    /// Renders the chart. The inner error is helm's complaint about the chart, and the outer one is
+    /// any other failure.
     pub(super) fn render(
         &self,
         transaction: &Transaction,
@@ -109,7 +111,7 @@ impl<'a> Chart<'a> {
     }
 }
 
-/// Whether the word is in the file, or may be. A chart without it needs no helm.
+/// Whether the file may contain the word `image`. A chart that does not need not be rendered.
 fn says_image(content: &Content, most: usize) -> io::Result<bool> {
     let mut text = Vec::new();
     Compression::decode(content.open()?)?.1.take(most as u64).read_to_end(&mut text)?;

@@ -1,4 +1,4 @@
-//! `.sealignore`: container images that are not to ride along.
+//! `.sealignore`, which lists the container images that are not to be included.
 
 use std::collections::BTreeSet;
 

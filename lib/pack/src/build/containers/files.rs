@@ -17,13 +17,13 @@ pub(super) const CHARTS: &str = "charts/";
 pub(super) const LISTS: &str = "images/shim/";
 pub(super) const ARCHIVES: &str = "images/skopeo/";
 pub(super) const APPS: &str = "application/apps/";
-/// sealer's list.
+/// The file in which sealer lists container images.
 pub(super) const IMAGE_LIST: &str = "imageList";
 const REGISTRY: &str = "registry/docker/registry/v2/repositories/";
-/// A chart may be a link to a folder that links to a shared subchart. A loop must end.
+/// A chart may be a link to a folder that links to a shared subchart. This limit ends any loop.
 const MOST_FOLDER_LINKS: usize = 2;
 
-/// By path, with links followed.
+/// The files to search, by path, with links followed.
 pub(in crate::build) type Searched = BTreeMap<String, Content>;
 
 pub(super) fn in_build_folder(folder: &dyn Origin) -> Result<Searched, Diagnostic> {
@@ -35,7 +35,8 @@ pub(super) fn in_build_folder(folder: &dyn Origin) -> Result<Searched, Diagnosti
     Ok(files)
 }
 
-/// Those that this build put into the image. A base has brought its own container images.
+/// The searchable files that this build put into the image. A base image has already brought its
+/// own container images.
 pub(in crate::build) fn copied_files(stage: &Stage) -> Result<Searched, Diagnostic> {
     let origin = StageFiles { name: String::new(), files: &stage.files };
     let new = stage.layers.iter().filter_map(|layer| match layer {
@@ -49,7 +50,7 @@ pub(in crate::build) fn copied_files(stage: &Stage) -> Result<Searched, Diagnost
     for (path, node) in new.flatten().filter(|(path, node)| is_searched(path) && !node.is_folder())
     {
         let added = add(&origin, path, path, 0, &mut files);
-        // A link may be meant to lead somewhere only on a host.
+        // A broken link is no error, since it may be meant to resolve only on a host.
         if !matches!(node.kind, NodeKind::Link(_)) {
             added?;
         }
@@ -58,7 +59,7 @@ pub(in crate::build) fn copied_files(stage: &Stage) -> Result<Searched, Diagnost
 }
 
 impl Stage {
-    /// All that it has in a folder, also from its base.
+    /// All the stage's files in a folder, including those from its base.
     pub(in crate::build) fn searched(&self, folder: &RelPath) -> Result<Searched, Diagnostic> {
         let mut files = Searched::new();
         add(
@@ -72,7 +73,7 @@ impl Stage {
     }
 }
 
-/// Adds what `path` holds, as if it lay at `shown`.
+/// Adds the file or the files below `path`, listing them under the path `shown`.
 fn add(
     origin: &dyn Origin,
     path: &RelPath,
@@ -103,7 +104,8 @@ pub(super) fn under<'a>(
     files.range(folder.to_owned()..).take_while(move |(path, _)| path.starts_with(folder))
 }
 
-/// Whether the image carries it already, in a `registry/` folder that sealos filled.
+/// Whether the cluster image already has the container image, in a `registry/` folder that sealos
+/// filled.
 pub(super) fn is_in_registry_folder(files: &Searched, name: &Reference) -> bool {
     let link = match (name.digest(), name.tag()) {
         (Some(digest), _) => format!("revisions/sha256/{}/link", digest.hex()),

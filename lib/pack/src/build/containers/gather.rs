@@ -9,7 +9,8 @@ use super::{Containers, Mention};
 use crate::build::content::Content;
 
 impl Containers<'_> {
-    /// A name with a digest keeps exactly that. Any other is narrowed to `platforms`.
+    /// Stages a container image. A name with a digest gets exactly that content, and any other is
+    /// narrowed to `platforms`.
     pub(super) fn stage(
         &self,
         mention: &Mention,
@@ -55,7 +56,8 @@ impl Containers<'_> {
                 Err(Diagnostic::error("it is not in the store, and its name has no registry")
                     .help("load it, or set CAULK_DEFAULT_REGISTRY, to docker.io for Docker Hub"))
             }
-            // No registry would take an index of that digest without all of its platforms.
+            // All platforms are pulled, since no registry would accept the pinned index without
+            // them.
             _ if reference.digest().is_some() => {
                 self.remote.stage(name, Selection::Everything, self.transaction)
             }

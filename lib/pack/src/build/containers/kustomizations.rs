@@ -20,11 +20,12 @@ pub(super) struct Built<'a> {
     /// The kustomization file.
     pub(super) path: &'a str,
     pub(super) output: Result<String, Diagnostic>,
-    /// The files that it read, its own among them.
+    /// The files that the build read, including the kustomization file.
     pub(super) inputs: BTreeSet<&'a str>,
 }
 
-/// Those that no other one uses. What a base names may be a mere placeholder.
+/// Builds the kustomizations that no other one uses. An image that a base names may be only a
+/// placeholder.
 pub(super) fn outermost<'a>(files: &'a Searched, limits: &Limits) -> Vec<Built<'a>> {
     let load_restrictions = LoadRestrictions::None;
     let kustomizer =

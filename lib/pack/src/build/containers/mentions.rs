@@ -5,7 +5,7 @@ const KEY: &str = "image";
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Value<'a> {
-    /// Counted from 1.
+    /// The line is counted from 1.
     pub(super) line: usize,
     pub(super) text: &'a str,
 }
@@ -40,7 +40,7 @@ struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    /// The key that ends in the `image` at `start`, if that is no mere word in a text.
+    /// The key that ends in the `image` at `start`, unless that is just a word in some text.
     fn at(line: &'a str, start: usize) -> Option<Self> {
         let after = &line[start + KEY.len()..];
         let unquoted = after.strip_prefix(['"', '\'']);
@@ -58,7 +58,7 @@ impl<'a> Key<'a> {
 
 fn without_comment(line: &str) -> &str {
     let code = if line.trim_start().starts_with('#') { "" } else { line };
-    // On a line of JSON or flow style, the mark may be inside a string.
+    // On a line of JSON or flow style, a `#` may be inside a string.
     if code.contains('{') { code } else { code.split(" #").next().unwrap_or_default() }.trim_end()
 }
 
@@ -82,7 +82,8 @@ fn scalar(text: &str) -> (&str, usize) {
     (value.unwrap_or_default().trim(), value.map_or(0, str::len))
 }
 
-/// A lone word below the key. Anything else there is a collection, or the next key.
+/// The value on the line after a key, if it is a single word. Anything else there is a collection
+/// or the next key.
 fn on_next_line<'a>(following: &[&'a str]) -> &'a str {
     let next =
         following.iter().map(|line| line.trim()).find(|line| !line.is_empty()).unwrap_or_default();

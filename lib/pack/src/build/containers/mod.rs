@@ -33,7 +33,7 @@ pub struct FoundImage {
     pub place: String,
 }
 
-/// One naming of a container image.
+/// A place where a container image is named.
 #[derive(Clone)]
 struct Mention {
     name: RemoteName,
@@ -47,7 +47,8 @@ pub(super) struct Containers<'a> {
     transaction: &'a Transaction,
     remote: Remote<'a>,
     options: &'a BuildOptions,
-    /// Ignore files keep paths out of the image, not out of this search.
+    /// The build folder without its ignore rules, which keep paths out of the image but not out of
+    /// this search.
     folder: Context,
     exclusions: Exclusions,
     wanted: BTreeMap<Reference, (Mention, BTreeSet<Platform>)>,
@@ -90,7 +91,8 @@ impl<'a> Containers<'a> {
             first.archive = first.archive.take().or(mention.archive);
             platforms.insert(platform.clone());
         }
-        // Each platform has much the same files, and so the same problems.
+        // Each platform has much the same files, so problems that were already reported are
+        // skipped.
         let known: BTreeSet<String> = self.problems.iter().map(Diagnostic::to_string).collect();
         self.problems
             .extend(search.problems.into_iter().filter(|it| !known.contains(&it.to_string())));

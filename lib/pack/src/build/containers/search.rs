@@ -66,7 +66,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// Searches their output, and gives the files that it was built from.
+    /// Searches the output of the kustomizations, and returns the files that they were built from.
     fn kustomizations(&mut self, is_in_chart: impl Fn(&str) -> bool) -> BTreeSet<&'a str> {
         let mut inputs = BTreeSet::new();
         for built in kustomizations::outermost(self.files, self.transaction.blobs().limits()) {
@@ -78,7 +78,7 @@ impl<'a> Search<'a> {
                         .for_each(|it| self.value(it.text, built.path.to_owned()));
                     inputs.extend(built.inputs);
                 }
-                // A Clusterfile may bring what it lacks.
+                // This is only a warning, since a Clusterfile may supply the missing files.
                 Err(error) => self.problems.push(
                     error
                         .into_warning()

@@ -1,4 +1,4 @@
-//! As much of the shell's grammar as says where a word starts, ends and may be split.
+//! Parses just enough of the shell's grammar to know where a word starts, ends and may be split.
 
 use std::ops::Range;
 
@@ -12,18 +12,18 @@ use super::rewriter::Rewriter;
 #[derive(PartialEq)]
 enum Open {
     Parenthesis,
-    /// Its patterns end in a `)` that closes nothing.
+    /// A `case` statement, whose patterns end in a `)` that has no matching `(`.
     Case,
 }
 
-/// What the words so far say about the next one.
+/// What the words so far imply about the next one.
 #[derive(Default)]
 struct Position {
     open: Vec<Open>,
     after_command_name: bool,
-    /// After a redirection or `case`.
+    /// This is true after a redirection or `case`, where only one word may follow.
     wants_one_word: bool,
-    /// Inside `[[ ]]`.
+    /// This is true inside `[[ ]]`.
     in_test: bool,
     wants_number: bool,
     last_word_variables: Range<usize>,

@@ -1,4 +1,4 @@
-//! Here-documents. A quoted one expands no variable, so it is rewritten as an unquoted one.
+//! Rewrites here-documents. A quoted one expands no variable, so it is turned into an unquoted one.
 
 use std::mem;
 
@@ -9,7 +9,7 @@ use super::pieces::Piece;
 use super::quoting::Quoting;
 use super::rewriter::Rewriter;
 
-/// Stands in for the user's delimiter, which may need quotes.
+/// This replaces the user's delimiter, which may need quotes.
 const DELIMITER: &str = "_CAULK_END_OF_DOCUMENT_";
 
 pub(super) struct Heredoc {
@@ -77,7 +77,7 @@ impl Rewriter<'_> {
 }
 
 impl Heredoc {
-    /// The body, and what follows the delimiter's line.
+    /// Splits `pieces` into the body and what follows the delimiter's line.
     fn split<'a>(&self, pieces: &'a [Piece]) -> (&'a [Piece], &'a [Piece]) {
         let mut start = 0;
         for line in pieces.split_inclusive(|piece| piece.as_char() == Some('\n')) {

@@ -20,7 +20,7 @@ use self::rewriter::Rewriter;
 use super::Remark;
 use crate::Env;
 
-/// The script that runs `line`.
+/// Returns a script that runs `line` with its references expanded.
 pub(super) fn expand(
     line: &str,
     env: &Env,
@@ -35,7 +35,7 @@ pub(super) fn expand(
     Ok(rewriter.into_script())
 }
 
-/// `word` as one shell word, which is left bare where that is safe.
+/// Quotes `word` as one shell word, or leaves it bare where that is safe.
 pub fn quote(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:,=@%+".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {

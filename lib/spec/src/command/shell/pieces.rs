@@ -1,4 +1,4 @@
-//! The one pass over a shell line that finds `$(KEY)` and `$$`.
+//! Scans a shell line once for `$(KEY)` and `$$`.
 
 use crate::Env;
 use crate::command::is_upper_case;
@@ -6,7 +6,7 @@ use crate::env::LONGEST_KEY;
 
 #[derive(Debug)]
 pub(super) enum Piece {
-    /// For the shell to read.
+    /// An ordinary character, which is passed on to the shell.
     Char(char),
     Reference(Reference),
 }

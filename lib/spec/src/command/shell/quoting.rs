@@ -1,4 +1,4 @@
-//! Quotes and substitutions inside one shell word.
+//! Parses the quotes and substitutions inside one shell word.
 
 use caulk_base::Diagnostic;
 
@@ -31,7 +31,7 @@ impl Rewriter<'_> {
                 self.rest = rest;
                 self.insert_text(&reference.key, reference.as_written(), quoting);
             }
-            // Left as it is, this `$` would join the variable that follows it.
+            // If it were copied as it is, this `$` would join the variable that follows it.
             [Piece::Char('$'), Piece::Reference(reference), ..] => {
                 self.next();
                 self.insert_text(&reference.key, "$".to_owned(), quoting);
@@ -152,7 +152,7 @@ impl Rewriter<'_> {
             match self.copy_if(|c| c == open || c == close) {
                 Some(bracket) => depth = if bracket == open { depth + 1 } else { depth - 1 },
                 None => {
-                    // What a substituted command is given is not itself evaluated.
+                    // The arguments of a command substitution are not evaluated as arithmetic.
                     let is_command = self.starts_with("`")
                         || (self.starts_with("$(") && !self.starts_with("$(("));
                     let first_variable = self.variable_count();

@@ -1,4 +1,4 @@
-//! The cursor over a line's pieces, the text written so far, and the values that it refers to.
+//! The state of rewriting a line: the unread pieces, the text written so far, and its variables.
 
 use std::ops::Range;
 
@@ -57,7 +57,7 @@ impl<'a> Rewriter<'a> {
         self.rest.split_off_first()
     }
 
-    /// Passes `text` on to the shell if it comes next.
+    /// Copies `text` to the output if it comes next, and returns whether it did.
     pub(super) fn copy(&mut self, text: &str) -> bool {
         let found = self.starts_with(text);
         if found {
@@ -67,7 +67,7 @@ impl<'a> Rewriter<'a> {
         found
     }
 
-    /// Passes on the next character if it is a wanted one.
+    /// Copies the next character to the output if `wanted` accepts it.
     pub(super) fn copy_if(&mut self, wanted: impl Fn(char) -> bool) -> Option<char> {
         let c = self.peek(0).filter(|&c| wanted(c))?;
         self.next();
@@ -75,7 +75,7 @@ impl<'a> Rewriter<'a> {
         Some(c)
     }
 
-    /// Reads a construct that may hold others.
+    /// Reads a construct that may contain others, and enforces the limit on nesting.
     pub(super) fn nested(
         &mut self,
         read: impl FnOnce(&mut Self) -> Result<(), Diagnostic>,
@@ -92,7 +92,7 @@ impl<'a> Rewriter<'a> {
         Ok(())
     }
 
-    /// A use of a new variable that holds `text`, without quotes.
+    /// Declares a new variable that holds `text`, and returns an unquoted reference to it.
     pub(super) fn variable(&mut self, key: &str, text: String) -> String {
         self.variables.push(Variable { key: key.to_owned(), text });
         format!("${{_caulk_{}}}", self.variables.len() - 1)
@@ -123,7 +123,7 @@ impl<'a> Rewriter<'a> {
         }
         let uses: Vec<String> =
             words.into_iter().map(|word| format!("\"{}\"", self.variable(key, word))).collect();
-        // An empty unquoted variable is no word, yet keeps `$(K) && x` well formed.
+        // An empty unquoted variable expands to no word, yet keeps `$(K) && x` well formed.
         let text = if uses.is_empty() { self.variable(key, String::new()) } else { uses.join(" ") };
         self.written.push_str(&text);
     }
@@ -132,7 +132,8 @@ impl<'a> Rewriter<'a> {
         self.variables.len()
     }
 
-    /// bash evaluates the text of a variable in arithmetic, and runs any command in a subscript.
+    /// Refuses values that are not whole numbers. In arithmetic, bash evaluates a variable's text
+    /// and would run any command in a subscript.
     pub(super) fn require_numbers(&self, variables: Range<usize>) -> Result<(), Diagnostic> {
         let is_number = |text: &str| {
             text.trim_start_matches(['-', '+']).bytes().all(|byte| byte.is_ascii_digit())

@@ -44,7 +44,7 @@ fn double_quoted(text: &str) -> Option<(String, &str)> {
     None
 }
 
-/// Whether `words` lack more of `value` than the space that parts them.
+/// Whether splitting `value` into `words` has lost anything but the spaces between them.
 pub(super) fn drops_characters(value: &str, words: &[String]) -> bool {
     match words {
         [] => false,

@@ -21,16 +21,16 @@ fn is_layering_key(key: &str) -> bool {
     key == SUB_FILES || LAYERING_KEYS.contains(&key)
 }
 
-/// What a file and all that it names add up to.
+/// The result of merging a file with all the files that it names.
 #[derive(Default)]
 pub(super) struct Stack {
     /// The Cluster's layers, merged.
     pub(super) cluster: Node,
-    /// Each of them, from the lowest to the highest.
+    /// The Cluster's layers, from the lowest to the highest.
     pub(super) layers: Vec<Node>,
     /// The documents of other kinds.
     pub(super) others: Vec<Node>,
-    /// What `.Values` was at the end.
+    /// The final value of `.Values`.
     pub(super) values: Node,
 }
 
@@ -45,7 +45,8 @@ impl Stacker<'_> {
     pub(super) fn load(self, source: &Arc<Source>) -> Result<Stack, Diagnostic> {
         let path = caulk_layers::join(&self.layers.settings().folder, source.name());
         let chain = Chain::default().to(&path, None, self.layers)?;
-        // Each sub-file would otherwise start a thread of its own.
+        // One thread with a deep stack serves all the sub-files, which would otherwise each start
+        // one.
         let limits = &self.layers.settings().limits;
         let stack =
             caulk_template::on_deep_stack(limits, || self.file(source, &path, &chain, true))??;
@@ -92,7 +93,8 @@ impl Stack {
         [&self.cluster].into_iter().chain(&self.others).cloned().collect()
     }
 
-    /// Two bases may share a base, whose documents then come twice.
+    /// Adds a document unless it is a repeat. Two bases may share a base, whose documents then come
+    /// twice.
     fn add_other(&mut self, document: &Node) {
         let place = |node: &Node| node.span().map(|span| span.origin().range());
         let name = |node: &Node| node.span().map(|span| span.source().name().to_owned());
@@ -116,7 +118,7 @@ pub(super) fn folder_of(node: &Node, layers: &Layers) -> std::path::PathBuf {
     caulk_layers::clean(path.parent().unwrap_or(&path))
 }
 
-/// Keeps the documents apart, so that each value's history is known.
+/// A dialect that keeps the documents separate, so that each value's history is known.
 struct Gatherer {
     limits: Limits,
     is_top: bool,
@@ -138,7 +140,8 @@ impl caulk_layers::Dialect for Gatherer {
             for key in LAYERING_KEYS {
                 document.remove(key).map(|value| admitted.insert(key, value));
             }
-            // A template that has nothing to add leaves these empty, and means no harm by it.
+            // A template with nothing to add leaves these empty, which must not erase the lower
+            // layers.
             for key in ["metadata", "spec"] {
                 if document.get(key).is_some_and(Node::is_null) {
                     document.remove(key);

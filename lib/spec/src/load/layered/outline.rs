@@ -1,4 +1,4 @@
-//! What can be told of a file before it is rendered.
+//! Inspects a file's text before it is rendered.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use caulk_yaml::{Node, parse};
 
 use super::{SUB_FILES, is_layering_key};
 
-/// What a template has only among layers.
+/// The template fields and functions that exist only in layered files.
 const OWN_WORDS: [&str; 13] = [
     ".Environment",
     ".StateValues",
@@ -25,7 +25,7 @@ const OWN_WORDS: [&str; 13] = [
     "requiredEnv",
 ];
 
-/// Whether it holds a Cluster of sealos or sealer, which is never layered.
+/// Whether the file holds a Cluster of sealos or sealer, which is never layered.
 pub(in crate::load) fn is_theirs(source: &Source) -> bool {
     let declares = |key: &str, word: &str| {
         source.text().lines().any(|line| line.starts_with(key) && line.contains(word))
@@ -35,7 +35,7 @@ pub(in crate::load) fn is_theirs(source: &Source) -> bool {
         && ["sealos", "sealer", "aliyun"].iter().any(|tool| declares("apiVersion:", tool))
 }
 
-/// Whether it uses anything that a file without layers cannot.
+/// Whether the file uses any feature that needs layers.
 pub(in crate::load) fn uses_layers(source: &Arc<Source>, limits: &Limits) -> bool {
     let parts: Vec<Vec<Span>> =
         split_as_yaml(source).iter().map(|part| top_keys(part, limits)).collect();
@@ -65,7 +65,8 @@ pub(in crate::load) fn words_of_actions(text: &str) -> impl Iterator<Item = &str
         .flat_map(|code| code.split(|c: char| !c.is_alphanumeric() && !"._$".contains(c)))
 }
 
-/// Refuses values that stand in the same part as templates, which would be rendered without them.
+/// Refuses values that are defined in the same part as a template, which would be rendered without
+/// them.
 pub(super) fn check_order(file: &Arc<Source>, limits: &Limits) -> Result<(), Diagnostic> {
     for part in split_as_yaml(file) {
         let keys = top_keys(&part, limits);
@@ -91,7 +92,8 @@ fn block_of(key: &Span) -> &str {
     &rest[..rest.match_indices('\n').map(|(at, _)| at).find(is_next).unwrap_or(rest.len())]
 }
 
-/// A template is no YAML yet, so keys are found by their place at the start of a line.
+/// Finds the top-level keys. A template is not yet valid YAML, so they are recognised by being at
+/// the start of a line.
 fn top_keys(part: &Arc<Source>, limits: &Limits) -> Vec<Span> {
     let (mut keys, mut start) = (Vec::new(), 0);
     for line in part.text().split_inclusive(['\n', '\r']) {
@@ -101,7 +103,7 @@ fn top_keys(part: &Arc<Source>, limits: &Limits) -> Vec<Span> {
         start += line.len();
     }
     if keys.is_empty() {
-        // It may be JSON, or indented as a whole.
+        // The file may be JSON, or indented as a whole.
         let documents = parse(part, limits).unwrap_or_default();
         let entries = documents.iter().filter_map(Node::as_mapping).flat_map(|it| it.entries());
         keys.extend(entries.filter_map(|(key, _)| without_quotes(key.span()?)));

@@ -25,7 +25,7 @@ struct SubFile {
 }
 
 impl Stacker<'_> {
-    /// As in a helmfile, the sub-files come before the file's own.
+    /// Merges the sub-files in. As in a helmfile, they come before the file's own content.
     pub(super) fn add_sub_files(
         self,
         own: Stack,
@@ -89,7 +89,8 @@ impl Stack {
     }
 }
 
-/// A repeated env key would be a list, so there the later file's replaces the earlier one's.
+/// Concatenates two lists. In `env` a later file's key replaces an earlier one's, since a repeated
+/// key would make a list.
 fn joined(earlier: &Node, later: &Node, is_env: bool) -> Node {
     fn items(list: &Node) -> &[Node] {
         let alone = if list.is_null() { &[] } else { std::slice::from_ref(list) };
