@@ -29,10 +29,11 @@ pub(crate) fn has_come() -> bool {
 }
 
 fn register() -> io::Result<Stop> {
-    let (stop, has_come) = (Stop::new()?, Arc::default());
+    let stop = Stop::new()?;
+    let received = Arc::default();
     for signal in [SIGINT, SIGTERM] {
-        flag::register_conditional_default(signal, Arc::clone(&has_come))?;
-        flag::register(signal, Arc::clone(&has_come))?;
+        flag::register_conditional_default(signal, Arc::clone(&received))?;
+        flag::register(signal, Arc::clone(&received))?;
         pipe::register(signal, stop.trigger()?)?;
     }
     Ok(stop)

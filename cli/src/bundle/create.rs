@@ -64,19 +64,22 @@ impl Create {
         let folder = Path::new(".").join(file).with_file_name("");
         let mut forbidden = forbidden::of_operator(settings, &folder)?;
         let key = self.sign.as_deref().map(|file| secret_key(file, &mut forbidden, settings));
-        let (key, options) = (key.transpose()?, self.options(forbidden, settings)?);
+        let key = key.transpose()?;
+        let options = self.options(forbidden, settings)?;
         output::refuse_input(&self.output)?;
-        let (store, registries) = (open_store(settings)?, self.access.registries(settings)?);
+        let store = open_store(settings)?;
+        let registries = self.access.registries(settings)?;
         // No blob is pruned while this transaction is open.
         let _in_use = store.begin()?;
         let transfer = Transfer::start("Pulling", false);
         let remote = Remote { registries: &registries, events: &|event| transfer.narrate(event) };
         let (draft, notes) = assemble(&store, remote, options.clone())?;
         drop(transfer);
-        super::rehearsal::rehearse(&options, settings)?;
+        super::dry_run::check_helmfiles(&options, settings)?;
         notes.iter().for_each(terminal::report);
 
-        let (bar, name) = (progress("Writing", None, false), self.output.display());
+        let bar = progress("Writing", None, false);
+        let name = self.output.display();
         let compression = Compression::of_file_name(&self.output);
         // The list is not printed if the bundle itself goes to `/dev/stdout`.
         let is_listed = !terminal::is_stdout(&self.output);
@@ -131,7 +134,8 @@ impl Create {
     /// A binary for each platform, and any others that were given, such as one for the operator's
     /// machine.
     fn binaries(&self, platforms: &[Platform]) -> Result<Vec<Binary>, Diagnostics> {
-        let (mut binaries, mut errors) = (self.binaries.clone(), Diagnostics::default());
+        let mut binaries = self.binaries.clone();
+        let mut errors = Diagnostics::default();
         binaries.reverse();
         binaries.sort_by(|a, b| a.platform.cmp(&b.platform));
         binaries.dedup_by(|a, b| a.platform == b.platform);

@@ -31,8 +31,8 @@ impl Keygen {
         }
         // Both are written before either appears, so that a full disk leaves no half of a pair.
         let pair = [
-            Output::create(&private, Content::Secret)?.holding(&key.private_pem()?)?,
-            Output::create(&public, Content::Plain)?.holding(&key.public_pem()?)?,
+            Output::create(&private, Content::Secret)?.with_content(&key.private_pem()?)?,
+            Output::create(&public, Content::Plain)?.with_content(&key.public_pem()?)?,
         ];
         pair.into_iter().try_for_each(Output::finish)?;
         terminal::say(&format!(

@@ -1,10 +1,10 @@
 //! Commands that make, list and check bundles.
 
 mod create;
+mod dry_run;
 mod keygen;
 mod list;
 mod open;
-mod rehearsal;
 mod verify;
 
 use std::process::ExitCode;

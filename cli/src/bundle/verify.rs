@@ -23,16 +23,19 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostic> {
-        let (id, signer, lack) = with_bundle(&self.file, settings, |bundle, bar| {
+        let (id, signer, missing_blobs) = with_bundle(&self.file, settings, |bundle, bar| {
             bar.suspend(|| self.key.check(&bundle, settings))?;
             let store = bundle.table.since.as_ref().map(|_| open_store(settings)).transpose()?;
-            let lack = store.and_then(|store| bundle.require_omitted(store.blobs()).err());
-            let (id, signer) = (bundle.id.short(), bundle.signer.clone());
-            bundle.verify().map(|()| (id, signer, lack))
+            let missing_blobs = store.and_then(|store| bundle.require_omitted(store.blobs()).err());
+            let id = bundle.id.short();
+            let signer = bundle.signer.clone();
+            bundle.verify().map(|()| (id, signer, missing_blobs))
         })?;
         // Missing blobs are only a warning, since the bundle may be meant for another machine's
         // store.
-        lack.into_iter().for_each(|it| terminal::report(&it.into_warning()));
+        if let Some(it) = missing_blobs {
+            terminal::report(&it.into_warning());
+        }
         let signature = match signer {
             Some(signer) if self.key.trusted().is_some() => format!("signed by {signer}"),
             Some(_) => "its signer was not checked".to_owned(),

@@ -106,7 +106,8 @@ pub(crate) fn build_folder(
     name: &Reference,
     login: &Ssh,
 ) -> Result<Digest, Diagnostics> {
-    let (folder, names) = (folder.to_owned(), vec![name.clone()]);
+    let folder = folder.to_owned();
+    let names = vec![name.clone()];
     let mut forbidden = forbidden::of_operator(settings, &folder)?;
     forbidden.add_login(login, "this command");
     let options = BuildOptions { folder, names, forbidden, ..BuildOptions::default() };
@@ -122,7 +123,8 @@ fn build(
     let options = BuildOptions { private_folders: settings.own_folders()?, ..options };
     let store = open_store(settings)?;
     let mut transaction = store.begin()?;
-    let (registries, transfer) = (access.registries(settings)?, Transfer::start("Pulling", false));
+    let registries = access.registries(settings)?;
+    let transfer = Transfer::start("Pulling", false);
     let remote = Remote { registries: &registries, events: &|event| transfer.narrate(event) };
     let built = caulk_pack::build(&store, &transaction, remote, &options)?;
     drop(transfer);

@@ -78,7 +78,8 @@ impl Load {
         file: Option<&Path>,
     ) -> Result<Vec<Reference>, Diagnostic> {
         let mut transaction = open_store(settings)?.begin()?;
-        let (mut digests, mut names) = (BTreeMap::new(), Vec::new());
+        let mut digests = BTreeMap::new();
+        let mut names = Vec::new();
         for image in self.key.stage(archive, &mut transaction, settings)? {
             let name = self.tag.clone().map_or_else(|| name_of(&image, file), Ok)?;
             transaction.set_name(&name, &image.digest);

@@ -44,7 +44,8 @@ impl Remove {
         if self.prune {
             return Prune.run(settings);
         }
-        let (store, pinned) = (open_store(settings)?, pinned(settings)?);
+        let store = open_store(settings)?;
+        let pinned = pinned(settings)?;
         let removed = self.chosen(&store)?;
         if !self.force {
             refuse_pinned(&store, &removed, &pinned)?;
@@ -65,7 +66,8 @@ impl Remove {
                 .map(|(name, image)| (name, image.digest))
                 .collect());
         }
-        let (mut chosen, mut errors) = (BTreeMap::new(), Diagnostics::default());
+        let mut chosen = BTreeMap::new();
+        let mut errors = Diagnostics::default();
         for text in &self.images {
             let Some(Found { digest, names }) = errors.keep(find(store, text)) else { continue };
             if names.is_empty() {

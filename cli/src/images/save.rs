@@ -113,7 +113,8 @@ impl Save {
     }
 
     fn chosen(&self, store: &Store) -> Result<BTreeMap<Reference, Digest>, Diagnostics> {
-        let (mut images, mut errors) = (BTreeMap::new(), Diagnostics::default());
+        let mut images = BTreeMap::new();
+        let mut errors = Diagnostics::default();
         for text in &self.images {
             let Some(found) = errors.keep(find(store, text)) else { continue };
             if found.names.is_empty() {

@@ -12,10 +12,10 @@ use crate::{Event, OnEvent};
 
 pub(crate) const QUICK_CONNECT: Duration = Duration::from_secs(1);
 /// The timeout of a second round, which is long enough for a lost SYN to be sent again.
-const PATIENT_CONNECT: Duration = Duration::from_secs(4);
+const SLOW_CONNECT: Duration = Duration::from_secs(4);
 const CHECK_INTERVAL: Duration = Duration::from_secs(3);
 /// How soon a backend is checked once those ahead of it have failed.
-const NAP: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The variants are ordered from the best to the worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,19 +49,19 @@ struct State {
 }
 
 /// An open connection to a backend.
-pub(crate) struct Link {
+pub(crate) struct BackendConnection {
     pub(crate) socket: TcpStream,
     pub(crate) backend: Arc<Backend>,
 }
 
 /// Connects to the healthiest backend. It tries all of them if need be, since their recorded health
 /// may be out of date.
-pub(crate) fn connect_to_best(mut backends: Vec<Arc<Backend>>) -> Option<Link> {
+pub(crate) fn connect_to_best(mut backends: Vec<Arc<Backend>>) -> Option<BackendConnection> {
     backends.sort_by_cached_key(|backend| backend.health());
     let quickly = backends.iter().find_map(|backend| backend.connect(QUICK_CONNECT));
     quickly.or_else(|| {
         let mut silent = backends.iter().filter(|backend| backend.health() == Health::Silent);
-        silent.find_map(|backend| backend.connect(PATIENT_CONNECT))
+        silent.find_map(|backend| backend.connect(SLOW_CONNECT))
     })
 }
 
@@ -74,7 +74,7 @@ impl Backend {
         self.state().health
     }
 
-    pub(crate) fn stand_behind(&self, ahead: Vec<Vec<Weak<Self>>>) {
+    pub(crate) fn set_preferred(&self, ahead: Vec<Vec<Weak<Self>>>) {
         self.state().ahead = ahead;
     }
 
@@ -96,22 +96,23 @@ impl Backend {
     }
 
     fn check_until_retired(&self) {
-        let (mut probe, mut due) = (Probe::new(self.address, self.check), Instant::now());
+        let mut probe = Probe::new(self.address, self.check);
+        let mut due = Instant::now();
         while !self.is_retired() {
-            if !self.matters() {
-                probe.hang_up();
+            if !self.needs_checking() {
+                probe.disconnect();
                 self.note(Health::Unknown);
             } else if Instant::now() >= due {
                 self.note(probe.check());
                 due = Instant::now() + CHECK_INTERVAL;
             }
-            thread::sleep(NAP);
+            thread::sleep(POLL_INTERVAL);
         }
     }
 
     /// Whether the backend is in use or next in line. Only those are checked, because thousands of
     /// nodes may be checking the same few servers.
-    fn matters(&self) -> bool {
+    fn needs_checking(&self) -> bool {
         let (links, ahead) = {
             let state = self.state();
             (state.links, state.ahead.clone())
@@ -121,11 +122,11 @@ impl Backend {
         links > 0 || ahead.iter().any(|preferred| preferred.iter().all(has_failed))
     }
 
-    fn connect(self: &Arc<Self>, patience: Duration) -> Option<Link> {
-        let connected = TcpStream::connect_timeout(&self.address, patience);
+    fn connect(self: &Arc<Self>, timeout: Duration) -> Option<BackendConnection> {
+        let connected = TcpStream::connect_timeout(&self.address, timeout);
         let socket = connected.inspect_err(|error| self.note(Health::after(error))).ok()?;
         self.state().links += 1;
-        Some(Link { socket, backend: Arc::clone(self) })
+        Some(BackendConnection { socket, backend: Arc::clone(self) })
     }
 
     fn note(&self, health: Health) {
@@ -141,7 +142,7 @@ impl Backend {
     }
 }
 
-impl Drop for Link {
+impl Drop for BackendConnection {
     fn drop(&mut self) {
         self.backend.state().links -= 1;
     }

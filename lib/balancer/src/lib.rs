@@ -108,7 +108,8 @@ impl Balancer {
     }
 
     fn serve(&self, client: TcpStream, listener: &Listener) {
-        let (backends, counted) = (listener.backends.clone(), Arc::clone(&self.connections));
+        let backends = listener.backends.clone();
+        let counted = Arc::clone(&self.connections);
         // If no thread can be started, the connection is closed and the client will try again.
         _ = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
             if let Some(link) = backend::connect_to_best(backends.clone()) {

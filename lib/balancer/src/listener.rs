@@ -16,7 +16,7 @@ const BACKLOG: i32 = 4096;
 pub(crate) struct Listener {
     pub(crate) backends: Vec<Arc<Backend>>,
     socket: Option<TcpListener>,
-    has_complained: bool,
+    has_reported_error: bool,
 }
 
 impl Listener {
@@ -35,9 +35,9 @@ impl Listener {
                 self.socket = Some(socket);
                 Some(Event::Listening(address))
             }
-            Err(_) if self.has_complained => None,
+            Err(_) if self.has_reported_error => None,
             Err(error) => {
-                self.has_complained = true;
+                self.has_reported_error = true;
                 let trouble = Diagnostic::error(format!("cannot listen on {address}: {error}"));
                 Some(Event::Trouble(trouble.help("free the port; it is tried until it can be had")))
             }

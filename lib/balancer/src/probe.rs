@@ -9,29 +9,29 @@ use openssl::ssl::{Ssl, SslContext, SslMethod, SslStream};
 use crate::backend::{Health, QUICK_CONNECT};
 use crate::settings::Check;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 const LONGEST_ANSWER: usize = 64 << 10;
 
 pub(crate) struct Probe {
     address: SocketAddr,
     check: Check,
     /// The connection is reused, since a TLS handshake costs an API server far more than a request.
-    kept: Option<SslStream<TcpStream>>,
+    connection: Option<SslStream<TcpStream>>,
 }
 
 impl Probe {
     pub(crate) fn new(address: SocketAddr, check: Check) -> Self {
-        Self { address, check, kept: None }
+        Self { address, check, connection: None }
     }
 
-    pub(crate) fn hang_up(&mut self) {
-        self.kept = None;
+    pub(crate) fn disconnect(&mut self) {
+        self.connection = None;
     }
 
     pub(crate) fn check(&mut self) -> Health {
         // If the old connection fails, only a new one can tell whether it was closed, the server is
         // slow, or the host is down.
-        if let Some(Ok(health)) = self.kept.take().map(|stream| self.ask(stream)) {
+        if let Some(Ok(health)) = self.connection.take().map(|stream| self.ask(stream)) {
             return health;
         }
         match (TcpStream::connect_timeout(&self.address, QUICK_CONNECT), self.check) {
@@ -49,14 +49,16 @@ impl Probe {
             self.address
         );
         stream.write_all(request.as_bytes())?;
-        let (start, mut answer, mut buffer) = (Instant::now(), Vec::new(), [0; 4096]);
-        while start.elapsed() < PATIENCE && answer.len() < LONGEST_ANSWER {
+        let start = Instant::now();
+        let mut answer = Vec::new();
+        let mut buffer = [0; 4096];
+        while start.elapsed() < TIMEOUT && answer.len() < LONGEST_ANSWER {
             match stream.read(&mut buffer)? {
                 0 => break,
                 count => answer.extend_from_slice(&buffer[..count]),
             }
             if let Some(Answer { status, has_known_end }) = Answer::parse(&answer)? {
-                self.kept = has_known_end.then_some(stream);
+                self.connection = has_known_end.then_some(stream);
                 // A server that refuses anonymous requests counts as up, since it is answering.
                 let is_up = matches!(status, 200 | 401 | 403);
                 return Ok(if is_up { Health::Up } else { Health::NotReady });
@@ -69,8 +71,8 @@ impl Probe {
 /// The certificate is not verified: nothing secret is sent, and clients verify it for themselves.
 fn handshake(socket: TcpStream) -> io::Result<SslStream<TcpStream>> {
     socket.set_nodelay(true)?;
-    socket.set_read_timeout(Some(PATIENCE))?;
-    socket.set_write_timeout(Some(PATIENCE))?;
+    socket.set_read_timeout(Some(TIMEOUT))?;
+    socket.set_write_timeout(Some(TIMEOUT))?;
     let context = SslContext::builder(SslMethod::tls_client())?.build();
     Ssl::new(&context)?.connect(socket).map_err(|error| io::Error::other(error.to_string()))
 }

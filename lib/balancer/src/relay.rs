@@ -11,7 +11,7 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 use socket2::{SockRef, TcpKeepalive};
 
-use crate::backend::{Backend, Health, Link};
+use crate::backend::{Backend, BackendConnection, Health};
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// How often an idle connection looks at its backend's state.
@@ -23,27 +23,33 @@ const KEEPALIVE: TcpKeepalive = TcpKeepalive::new()
     .with_interval(Duration::from_secs(1))
     .with_retries(5);
 /// How long a silent backend may leave data unacknowledged.
-const LAST_CHANCE: Duration = Duration::from_secs(4);
+const SILENT_TIMEOUT: Duration = Duration::from_secs(4);
 /// How long a backend that is not ready keeps its connections. An API server whose etcd is down
 /// still answers a kubelet's pings, and after 40 s without a heartbeat that node's Pods get no
 /// traffic.
-const GRACE: Duration = Duration::from_secs(10);
+const NOT_READY_GRACE: Duration = Duration::from_secs(10);
 
 /// Relays until both sides have closed, one has failed, or the client should reconnect to a
 /// healthier one of `choices`. An idle connection is never closed for being idle.
-pub(crate) fn relay(client: &TcpStream, link: &Link, choices: &[Arc<Backend>]) -> io::Result<()> {
-    let Link { socket: server, backend } = link;
+pub(crate) fn relay(
+    client: &TcpStream,
+    link: &BackendConnection,
+    choices: &[Arc<Backend>],
+) -> io::Result<()> {
+    let BackendConnection { socket: server, backend } = link;
     for socket in [client, server] {
         socket.set_nonblocking(true)?;
         socket.set_nodelay(true)?;
         SockRef::from(socket).set_tcp_keepalive(&KEEPALIVE)?;
     }
     let mut flows = [Flow::new(client, server), Flow::new(server, client)];
-    let (mut was_silent, mut last_ready) = (false, Instant::now());
+    let mut was_silent = false;
+    let mut last_ready = Instant::now();
     while !backend.is_retired() {
         if backend.health() != Health::NotReady {
             last_ready = Instant::now();
-        } else if last_ready.elapsed() > GRACE && choices.iter().any(|it| it.health() == Health::Up)
+        } else if last_ready.elapsed() > NOT_READY_GRACE
+            && choices.iter().any(|it| it.health() == Health::Up)
         {
             break;
         }
@@ -52,7 +58,7 @@ pub(crate) fn relay(client: &TcpStream, link: &Link, choices: &[Arc<Backend>]) -
         // that reads slowly.
         let is_silent = backend.health() == Health::Silent;
         if std::mem::replace(&mut was_silent, is_silent) != is_silent {
-            SockRef::from(server).set_tcp_user_timeout(is_silent.then_some(LAST_CHANCE))?;
+            SockRef::from(server).set_tcp_user_timeout(is_silent.then_some(SILENT_TIMEOUT))?;
         }
         let mut waits: Vec<_> = flows.iter().filter_map(Flow::wait).collect();
         if waits.is_empty() {

@@ -35,8 +35,8 @@ impl Table {
             let backend = |address: &SocketAddr| {
                 let key = (*address, route.check);
                 let new = || Backend::new(*address, route.check, Arc::clone(&self.events));
-                let kept_or_new = || old_backends.remove(&key).unwrap_or_else(new);
-                Arc::clone(self.backends.entry(key).or_insert_with(kept_or_new))
+                let existing_or_new = || old_backends.remove(&key).unwrap_or_else(new);
+                Arc::clone(self.backends.entry(key).or_insert_with(existing_or_new))
             };
             listener.backends = route.backends.iter().map(backend).collect();
             self.listeners.insert(route.listen, listener);
@@ -46,7 +46,7 @@ impl Table {
                 let place = listener.backends.iter().position(|it| Arc::ptr_eq(it, backend))?;
                 Some(listener.backends[..place].iter().map(Arc::downgrade).collect())
             };
-            backend.stand_behind(self.listeners.values().filter_map(ahead).collect());
+            backend.set_preferred(self.listeners.values().filter_map(ahead).collect());
         }
         old_backends.values().for_each(|backend| backend.retire());
         for (address, listener) in old_listeners {

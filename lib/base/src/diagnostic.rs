@@ -93,7 +93,10 @@ impl fmt::Display for Diagnostic {
             write!(f, "{}: ", label.span)?;
         }
         f.write_str(&self.message)?;
-        self.help.iter().try_for_each(|help| write!(f, " ({help})"))
+        if let Some(help) = &self.help {
+            write!(f, " ({help})")?;
+        }
+        Ok(())
     }
 }
 

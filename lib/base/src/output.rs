@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 use crate::{Diagnostic, input};
 
 /// Linux's limits on the links in one path, and on a file's extended attributes.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 const ATTRIBUTE_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,12 +41,12 @@ enum Place {
 }
 
 pub fn write(path: &Path, bytes: &[u8], content: Content) -> Result<(), Diagnostic> {
-    Output::create(path, content)?.holding(bytes)?.finish()
+    Output::create(path, content)?.with_content(bytes)?.finish()
 }
 
 /// Like [`write`], for a command whose job is to change a file that it has read.
 pub fn rewrite(path: &Path, bytes: &[u8], content: Content) -> Result<(), Diagnostic> {
-    Output::open(path, content, true)?.holding(bytes)?.finish()
+    Output::open(path, content, true)?.with_content(bytes)?.finish()
 }
 
 /// Fails if `path` is an input. A command with several outputs checks all before it writes the
@@ -70,7 +70,7 @@ impl Output {
     }
 
     /// Writes `bytes` as the file's whole content.
-    pub fn holding(mut self, bytes: &[u8]) -> Result<Self, Diagnostic> {
+    pub fn with_content(mut self, bytes: &[u8]) -> Result<Self, Diagnostic> {
         match self.write_all(bytes) {
             // A closed pipe, as after `head`, is not a failure.
             Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -149,7 +149,7 @@ impl Place {
 /// to a file descriptor do.
 fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
     let mut path = path::absolute(path)?;
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let folder = folder_of(&path);
         if !folder.is_dir() {
             return Err(io::Error::other(format!("there is no folder {}", folder.display())));
@@ -174,7 +174,7 @@ fn install(
     let folder = folder_of(target);
     if let Some(old) = &old {
         let is_beside = draft.path().parent() == Some(folder);
-        if !is_beside || resemble(draft.as_file(), old, content).is_err() {
+        if !is_beside || copy_attributes(draft.as_file(), old, content).is_err() {
             return overwrite(old, draft.as_file_mut(), content);
         }
     }
@@ -194,12 +194,14 @@ fn install(
 }
 
 /// Gives `new` the owner, the ACL and the mode of `old`. Only root can change a file's owner.
-fn resemble(new: &File, old: &File, content: Content) -> io::Result<()> {
-    let (has, wanted) = (new.metadata()?, old.metadata()?);
+fn copy_attributes(new: &File, old: &File, content: Content) -> io::Result<()> {
+    let has = new.metadata()?;
+    let wanted = old.metadata()?;
     if (has.uid(), has.gid()) != (wanted.uid(), wanted.gid()) {
         fchown(new, Some(wanted.uid()), Some(wanted.gid()))?;
     }
-    let (mut names, mut value) = (vec![0; ATTRIBUTE_BYTES], vec![0; ATTRIBUTE_BYTES]);
+    let mut names = vec![0; ATTRIBUTE_BYTES];
+    let mut value = vec![0; ATTRIBUTE_BYTES];
     let listed = flistxattr(old, &mut names[..]).unwrap_or(0);
     for name in names[..listed].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
         let copied = fgetxattr(old, name, &mut value[..])
@@ -227,7 +229,8 @@ fn mode_for(old: &Metadata, content: Content) -> u32 {
 /// Overwrites a file in place, where it cannot be replaced by a rename. The part that needs new
 /// space is written first, so that a full disk is found before an old byte changes.
 fn overwrite(mut old: &File, draft: &mut File, content: Content) -> io::Result<()> {
-    let (before, size) = (old.metadata()?, draft.metadata()?.len());
+    let before = old.metadata()?;
+    let size = draft.metadata()?.len();
     let mode = mode_for(&before, content);
     if mode != before.mode() & 0o7777 {
         old.set_permissions(Permissions::from_mode(mode)).map_err(|error| {

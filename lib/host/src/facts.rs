@@ -90,9 +90,10 @@ impl Host {
         script.call("observe", [absolute(data_root)?].into_iter().chain(TOOLS));
         let output = self.ask(&script)?;
         let output = String::from_utf8_lossy(&output);
-        let (said, stored) = output.split_once('\0').unwrap_or((&output, ""));
-        let said: HashMap<_, _> = said.lines().filter_map(|line| line.split_once('=')).collect();
-        let uname = said.get("uname").unwrap_or(&"");
+        let (reported, stored) = output.split_once('\0').unwrap_or((&output, ""));
+        let reported: HashMap<_, _> =
+            reported.lines().filter_map(|line| line.split_once('=')).collect();
+        let uname = reported.get("uname").unwrap_or(&"");
         let (hostname, machine) = uname.rsplit_once(' ').unwrap_or(("", uname));
         let identity = (!stored.is_empty()).then(|| parse_identity(stored)).transpose();
         let identity = identity.map_err(|error| error.context(format!("{data_root}/identity")))?;
@@ -100,9 +101,9 @@ impl Host {
             machine: machine.to_owned(),
             hostname: hostname.to_owned(),
             identity,
-            instance: said.get("instance").map(ToString::to_string),
-            lease: parse_lease(&said),
-            kept: said.get("kept").map(ToString::to_string),
+            instance: reported.get("instance").map(ToString::to_string),
+            lease: parse_lease(&reported),
+            kept: reported.get("kept").map(ToString::to_string),
         })
     }
 
@@ -117,9 +118,9 @@ impl Host {
     }
 }
 
-fn parse_lease(said: &HashMap<&str, &str>) -> Lease {
-    let text = |key| said.get(key).map(ToString::to_string);
-    let number = |key| said.get(key).and_then(|text| text.parse::<u64>().ok()).unwrap_or(0);
+fn parse_lease(reported: &HashMap<&str, &str>) -> Lease {
+    let text = |key| reported.get(key).map(ToString::to_string);
+    let number = |key| reported.get(key).and_then(|text| text.parse::<u64>().ok()).unwrap_or(0);
     let holder = |id| Holder {
         id,
         name: text("name").unwrap_or_else(|| "another operator".to_owned()),

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::time::{Duration, SystemTime};
 
 use crate::error::{ErrorKind, HostError, Result};
-use crate::job::Shown;
+use crate::job::OutputOffsets;
 use crate::launch::BaseEnv;
 use crate::local::ThisMachine;
-use crate::shell::{Reply, Script, Shell, Sink, Stream, Terms};
+use crate::shell::{Reply, RequestOptions, Script, Shell, Sink, Stream};
 use crate::{Stop, Tenure};
 
 /// Firewalls and sshd drop idle connections, so one that was idle for this long is tested before
@@ -19,7 +19,7 @@ pub(crate) trait Transport: Send {
     fn open_shell(&mut self) -> Result<Shell>;
 
     /// Makes the next shell start from a new connection.
-    fn hang_up(&mut self) {}
+    fn disconnect(&mut self) {}
 }
 
 /// A host that is ready for work. Paths on it are absolute.
@@ -31,7 +31,7 @@ pub struct Host {
     transport: Box<dyn Transport>,
     pub(crate) base_env: BaseEnv,
     pub(crate) is_root: bool,
-    pub(crate) shown: Shown,
+    pub(crate) shown: OutputOffsets,
     pub(crate) tenure: Option<Tenure>,
     stop: Option<Stop>,
 }
@@ -44,7 +44,7 @@ impl Host {
             transport: Box::new(ThisMachine::new(&env)),
             base_env: BaseEnv::Given(env),
             is_root: nix::unistd::geteuid().is_root(),
-            shown: Shown::default(),
+            shown: OutputOffsets::default(),
             tenure: None,
             stop: None,
         }
@@ -56,7 +56,7 @@ impl Host {
             transport: Box::new(transport),
             base_env: BaseEnv::Root,
             is_root: true,
-            shown: Shown::default(),
+            shown: OutputOffsets::default(),
             tenure: None,
             stop: None,
         }
@@ -83,7 +83,7 @@ impl Host {
     /// script wrote to descriptor 3.
     pub(crate) fn run(&mut self, script: &Script, sink: &mut Sink<'_>) -> Result<String> {
         let mut shell = self.take_shell(script)?;
-        let reply = self.on_terms(|terms| shell.run(script, terms, sink));
+        let reply = self.with_request_options(|options| shell.run(script, options, sink));
         if reply.is_ok() {
             // This uses the wall clock, since the monotonic one stands still while a laptop sleeps.
             self.idle = Some((shell, SystemTime::now()));
@@ -100,21 +100,31 @@ impl Host {
         sink: &mut Sink<'_>,
     ) -> Result<String> {
         let shell = self.take_shell(script)?;
-        let reply = self.on_terms(|terms| shell.run_last(script, terms, feed, sink));
+        let reply =
+            self.with_request_options(|options| shell.run_last(script, options, feed, sink));
         self.conclude(script, reply)
     }
 
-    fn on_terms(&mut self, request: impl FnOnce(Terms<'_>) -> Result<Reply>) -> Result<Reply> {
+    fn with_request_options(
+        &mut self,
+        request: impl FnOnce(RequestOptions<'_>) -> Result<Reply>,
+    ) -> Result<Reply> {
         let guard = self.tenure.as_ref().map(Tenure::guard).unwrap_or_default();
         let epilogue = self.tenure.as_ref().map(Tenure::epilogue).unwrap_or_default();
-        let reply = request(Terms { guard: &guard, epilogue: &epilogue, stop: self.stop.as_ref() });
-        if reply.as_ref().is_ok_and(Reply::is_complete) {
-            self.tenure.iter_mut().for_each(Tenure::confirm_request);
+        let reply = request(RequestOptions {
+            guard: &guard,
+            epilogue: &epilogue,
+            stop: self.stop.as_ref(),
+        });
+        if reply.as_ref().is_ok_and(Reply::is_complete)
+            && let Some(tenure) = &mut self.tenure
+        {
+            tenure.confirm_request();
         }
-        reply.map_err(|error| self.go_on().err().unwrap_or(error))
+        reply.map_err(|error| self.check_stop().err().unwrap_or(error))
     }
 
-    fn go_on(&self) -> Result<()> {
+    fn check_stop(&self) -> Result<()> {
         if self.stop.as_ref().is_some_and(Stop::is_requested) {
             return Err(HostError::new(ErrorKind::Stopped, "caulk was asked to stop"));
         }
@@ -123,21 +133,22 @@ impl Host {
 
     fn take_shell(&mut self, script: &Script) -> Result<Shell> {
         script.check()?;
-        self.go_on()?;
+        self.check_stop()?;
         if let Some((mut shell, since)) = self.idle.take() {
             let recent = since.elapsed().is_ok_and(|idle| idle < TRUSTED_IDLE);
             if shell.is_open() && (recent || shell.answers(self.stop.as_ref())) {
                 return Ok(shell);
             }
             drop(shell);
-            self.transport.hang_up();
-            self.go_on()?;
+            self.transport.disconnect();
+            self.check_stop()?;
         }
         self.transport.open_shell()
     }
 
     fn conclude(&mut self, script: &Script, reply: Result<Reply>) -> Result<String> {
-        let answer = reply.inspect_err(|_| self.transport.hang_up()).and_then(Reply::into_answer);
+        let answer =
+            reply.inspect_err(|_| self.transport.disconnect()).and_then(Reply::into_answer);
         answer.map_err(|error| error.context(format_args!("cannot {}", script.purpose())))
     }
 }

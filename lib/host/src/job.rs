@@ -98,7 +98,7 @@ impl fmt::Display for Exit {
 
 /// How much of a job's output was passed on, so that none is repeated after a lost link.
 #[derive(Default)]
-pub(crate) struct Shown {
+pub(crate) struct OutputOffsets {
     folder: String,
     stdout: usize,
     stderr: usize,
@@ -112,7 +112,7 @@ impl Host {
         let seconds = job.timeout.map(whole_seconds).unwrap_or_default();
         let mut shown = std::mem::take(&mut self.shown);
         if shown.folder != job.folder {
-            shown = Shown { folder: job.folder.clone(), ..Shown::default() };
+            shown = OutputOffsets { folder: job.folder.clone(), ..OutputOffsets::default() };
         }
 
         let mut script = Script::new(format!("run the job in {}", job.folder), FUNCTIONS);
@@ -148,7 +148,7 @@ fn whole_seconds(limit: Duration) -> String {
 
 /// Turns the output of the job's script into events. Its first line is the job's state.
 struct Follower<'a> {
-    shown: Shown,
+    shown: OutputOffsets,
     events: &'a mut dyn FnMut(JobEvent<'_>),
     /// Collects the first line, and is `None` once that line is complete.
     state: Option<Vec<u8>>,
@@ -157,7 +157,7 @@ struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    fn new(shown: Shown, events: &'a mut dyn FnMut(JobEvent<'_>)) -> Self {
+    fn new(shown: OutputOffsets, events: &'a mut dyn FnMut(JobEvent<'_>)) -> Self {
         Self { shown, events, state: Some(Vec::new()), early_stderr: Vec::new() }
     }
 
@@ -186,7 +186,8 @@ impl<'a> Follower<'a> {
             b"lost" => (self.events)(JobEvent::OutcomeUnknown),
             _ => {}
         }
-        (self.shown.stdout, self.shown.stderr) = (0, 0);
+        self.shown.stdout = 0;
+        self.shown.stderr = 0;
     }
 
     fn show(&mut self, stream: Stream, bytes: &[u8]) {

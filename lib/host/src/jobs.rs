@@ -10,9 +10,9 @@ const FUNCTIONS: &str =
     concat!(include_str!("scripts/process.sh"), include_str!("scripts/jobs.sh"));
 
 /// How many jobs of one cluster a host keeps.
-const MOST_JOBS: u32 = 2000;
+const MAX_JOBS: u32 = 2000;
 /// How much disk space the jobs may use before the older ones lose their output.
-const MOST_KIB: u32 = 64 << 10;
+const MAX_KIB: u32 = 64 << 10;
 
 /// How much of a job's output its host still had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,7 +96,7 @@ impl Host {
     /// Removes the files that finished jobs no longer need, and the oldest jobs beyond the limits.
     /// The jobs named in `spared` keep their status and their output.
     pub fn tidy_jobs(&mut self, jobs: &str, spared: &[&str]) -> Result<()> {
-        let [count, size] = [MOST_JOBS, MOST_KIB].map(|limit| limit.to_string());
+        let [count, size] = [MAX_JOBS, MAX_KIB].map(|limit| limit.to_string());
         let mut script = Script::new(format!("tidy {jobs}"), FUNCTIONS);
         self.ask(script.call("tidy_jobs", [absolute(jobs)?, &spaced(spared), &count, &size]))
             .map(drop)

@@ -78,7 +78,9 @@ pub(crate) fn launch_text(
 /// The text that `exec`s a shell to run `line`. The line may hold secrets, so it is passed in
 /// variables and not as an argument.
 fn become_shell(exec: &str, mut line: &str) -> String {
-    let (mut text, mut names, mut uses) = (String::new(), String::new(), String::new());
+    let mut text = String::new();
+    let mut names = String::new();
+    let mut uses = String::new();
     for number in 0.. {
         let (part, rest) = line.split_at(line.floor_char_boundary(PART_BYTES));
         text += &format!("export CAULK_LINE_{number}={}\n", quote(part));

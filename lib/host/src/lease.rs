@@ -87,7 +87,8 @@ impl Tenure {
 
     pub(crate) fn confirm_request(&mut self) {
         if let Some(run) = &mut self.run {
-            (run.confirmed, run.next) = (run.next, run.next + 1);
+            run.confirmed = run.next;
+            run.next += 1;
         }
     }
 }

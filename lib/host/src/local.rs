@@ -12,7 +12,7 @@ use crate::host::Transport;
 use crate::shell::{Process, REQUEST_LOOP, Shell, Stream, wait_for};
 
 /// How long a shell whose pipes are closed gets to exit by itself.
-const EXIT_PATIENCE: Duration = Duration::from_secs(1);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) struct ThisMachine {
     path: Option<(String, String)>,
@@ -87,7 +87,7 @@ impl Process for Child {
 impl Drop for Child {
     fn drop(&mut self) {
         self.stdin = None;
-        if !matches!(self.handle.wait_timeout(EXIT_PATIENCE), Ok(Some(_))) {
+        if !matches!(self.handle.wait_timeout(EXIT_TIMEOUT), Ok(Some(_))) {
             _ = self.handle.kill();
         }
     }

@@ -51,7 +51,8 @@ impl Host {
         for program in programs {
             script.call("answer", [launch_text(&self.base_env, Some(workdir), env, program)?]);
         }
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let mut stdout = Vec::new();
+        let mut stderr = Vec::new();
         let mut sink = |stream, bytes: &[u8]| match stream {
             Stream::Stdout => stdout.extend_from_slice(bytes),
             Stream::Stderr => stderr.extend_from_slice(bytes),
@@ -67,16 +68,17 @@ impl Host {
 }
 
 fn answers(stdout: &[u8], stderr: &[u8], count: usize) -> Result<Vec<Answer>> {
-    let (stdout, stderr) = (String::from_utf8_lossy(stdout), String::from_utf8_lossy(stderr));
+    let stdout = String::from_utf8_lossy(stdout);
+    let stderr = String::from_utf8_lossy(stderr);
     let parts: Vec<&str> = stdout.split_terminator('\0').collect();
     if parts.len() != 2 * count {
         return Err(HostError::failed("a program on the host printed something that is not text"));
     }
-    let mut complaints = stderr.split('\0');
+    let mut stderr_parts = stderr.split('\0');
     let answer = |part: &[&str]| Answer {
         succeeded: part[1] == "0",
         stdout: part[0].to_owned(),
-        stderr: complaints.next().unwrap_or_default().to_owned(),
+        stderr: stderr_parts.next().unwrap_or_default().to_owned(),
     };
     Ok(parts.chunks(2).map(answer).collect())
 }

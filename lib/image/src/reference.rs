@@ -152,11 +152,18 @@ impl FromStr for Reference {
 impl fmt::Display for Reference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Without a registry in front, a path like `my.org/app` would read as one.
-        let shield = split_registry(&self.path).0.map(|_| "docker.io");
-        self.registry().or(shield).iter().try_for_each(|registry| write!(f, "{registry}/"))?;
+        let implied = split_registry(&self.path).0.map(|_| "docker.io");
+        if let Some(registry) = self.registry().or(implied) {
+            write!(f, "{registry}/")?;
+        }
         f.write_str(&self.path)?;
-        self.tag.iter().try_for_each(|tag| write!(f, ":{tag}"))?;
-        self.digest.iter().try_for_each(|digest| write!(f, "@{digest}"))
+        if let Some(tag) = &self.tag {
+            write!(f, ":{tag}")?;
+        }
+        if let Some(digest) = &self.digest {
+            write!(f, "@{digest}")?;
+        }
+        Ok(())
     }
 }
 

@@ -39,7 +39,8 @@ pub fn read(
     reader: impl Read,
     mut visit: impl FnMut(Member<'_>) -> Result<(), Diagnostic>,
 ) -> Result<bool, Diagnostic> {
-    let (allowance, ended) = (Cell::new(MOST_HEADER_BYTES), Cell::new(false));
+    let allowance = Cell::new(MOST_HEADER_BYTES);
+    let ended = Cell::new(false);
     let mut archive = tar::Archive::new(Metered { reader, allowance: &allowance, ended: &ended });
     let unreadable = |error: io::Error| match error.kind() {
         _ if ended.get() => cut_short(),
@@ -50,8 +51,9 @@ pub fn read(
     for entry in archive.entries().map_err(unreadable)? {
         let mut entry = entry.map_err(unreadable)?;
         allowance.set(u64::MAX);
-        let (entry_type, offset, size) =
-            (entry.header().entry_type(), entry.raw_file_position(), entry.size());
+        let entry_type = entry.header().entry_type();
+        let offset = entry.raw_file_position();
+        let size = entry.size();
         if entry_type != EntryType::XGlobalHeader {
             let name = entry.path_bytes().into_owned();
             let target = entry.link_name_bytes().unwrap_or_default().into_owned();

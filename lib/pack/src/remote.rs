@@ -39,7 +39,8 @@ impl Remote<'_> {
         selection: Selection<'_>,
         transaction: &Transaction,
     ) -> Result<Digest, Diagnostic> {
-        let (tag, pinned) = (name.reference.tag().unwrap_or_default(), name.reference.digest());
+        let tag = name.reference.tag().unwrap_or_default();
+        let pinned = name.reference.digest();
         let repository = self.registries.to_pull(name)?;
         repository
             .stage(tag, pinned, selection, transaction, &|progress| self.report(name, progress))

@@ -41,7 +41,8 @@ impl Address {
         let Some((first, last, port)) = bounds(text.trim()).map_err(Diagnostic::error)? else {
             return Ok(vec![text.parse().map_err(Diagnostic::error)?]);
         };
-        let (low, high) = (number(first), number(last));
+        let low = number(first);
+        let high = number(last);
         if first.is_ipv4() != last.is_ipv4() || low > high {
             return Err(Diagnostic::error(format!("the range `{text}` does not run upwards"))
                 .help("write the lower address first, and both in one family"));
@@ -227,8 +228,8 @@ mod tests {
             "192.0.2.1–192.0.2.3",
             "[::1]22",
         ];
-        for slip in slips {
-            assert!(expand(slip).is_err(), "{slip}");
+        for mistake in slips {
+            assert!(expand(mistake).is_err(), "{mistake}");
         }
     }
 

@@ -186,8 +186,8 @@ mod tests {
 
     #[test]
     fn slips_in_an_entry_are_refused() {
-        for slip in ["A", "=1", "A =1", "export A=1", "“A=1”", "$A=1", "A=\0"] {
-            assert!(slip.parse::<Assignment>().is_err(), "{slip:?}");
+        for mistake in ["A", "=1", "A =1", "export A=1", "“A=1”", "$A=1", "A=\0"] {
+            assert!(mistake.parse::<Assignment>().is_err(), "{mistake:?}");
         }
     }
 }

@@ -26,8 +26,8 @@ pub fn add_spec(mask: &Mask, spec: &Spec) {
         .apps
         .iter()
         .flat_map(|app| app.launch.shell.iter().map(|shell| &shell.envs).chain([&app.env]));
-    let (of_images, of_hosts) =
-        (spec.image.iter().map(|entry| &entry.env), spec.hosts.iter().map(|host| &host.env));
+    let of_images = spec.image.iter().map(|entry| &entry.env);
+    let of_hosts = spec.hosts.iter().map(|host| &host.env);
     of_apps.chain(of_images).chain(of_hosts).chain([&spec.env]).for_each(|env| add_env(mask, env));
 }
 

@@ -16,7 +16,7 @@ use openssl::ssl::{SslAcceptor, SslMethod};
 use openssl::x509::X509;
 use serde_json::json;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) type Route<'a> = (SocketAddr, &'a [SocketAddr], &'a str);
 
@@ -32,7 +32,8 @@ impl Running {
 
     /// Starts a balancer, and returns once it has tried each port.
     pub(crate) fn with_room(routes: &[Route<'_>], most_connections: usize) -> Self {
-        let (folder, (sender, events)) = (tempfile::tempdir().unwrap(), mpsc::channel());
+        let folder = tempfile::tempdir().unwrap();
+        let (sender, events) = mpsc::channel();
         let file = folder.path().join("balancer.json");
         let running = Self { folder, events };
         running.set(routes);
@@ -46,7 +47,7 @@ impl Running {
         };
         let balancer = Balancer::start(options, Arc::new(tell)).unwrap();
         thread::spawn(|| balancer.run());
-        routes.iter().for_each(|_| ports.recv_timeout(PATIENCE).unwrap());
+        routes.iter().for_each(|_| ports.recv_timeout(TIMEOUT).unwrap());
         running
     }
 
@@ -62,7 +63,7 @@ impl Running {
     }
 
     pub(crate) fn wait_for(&self, wanted: impl Fn(&Event) -> bool) {
-        while !wanted(&self.events.recv_timeout(PATIENCE).expect("the event did not come")) {}
+        while !wanted(&self.events.recv_timeout(TIMEOUT).expect("the event did not come")) {}
     }
 }
 
@@ -98,7 +99,7 @@ fn greet_and_repeat(mut socket: &TcpStream, name: u8) -> io::Result<()> {
 
 pub(crate) fn connect(address: SocketAddr) -> TcpStream {
     let socket = TcpStream::connect(address).unwrap();
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     socket
 }
 
@@ -115,7 +116,7 @@ pub(crate) fn still_echoes(mut socket: &TcpStream) -> bool {
 pub(crate) fn eventually(condition: impl Fn() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < PATIENCE, "it did not come about");
+        assert!(start.elapsed() < TIMEOUT, "it did not come about");
         thread::sleep(Duration::from_millis(50));
     }
 }
@@ -130,7 +131,9 @@ pub(crate) struct ApiServer {
 
 impl ApiServer {
     pub(crate) fn start(name: u8, status: u16) -> Arc<Self> {
-        let (address, status, tls) = (free_address(), status.into(), acceptor());
+        let address = free_address();
+        let status = status.into();
+        let tls = acceptor();
         let server = Arc::new(Self { address, status, handshakes: 0.into(), checks: 0.into() });
         let shared = Arc::clone(&server);
         serve(address, move |socket| {
@@ -159,7 +162,8 @@ impl ApiServer {
 
 fn acceptor() -> SslAcceptor {
     let key = PKey::generate_ed25519().unwrap();
-    let (mut certificate, now) = (X509::builder().unwrap(), Asn1Time::days_from_now(0).unwrap());
+    let mut certificate = X509::builder().unwrap();
+    let now = Asn1Time::days_from_now(0).unwrap();
     certificate.set_pubkey(&key).unwrap();
     certificate.set_not_before(&now).unwrap();
     certificate.set_not_after(&now).unwrap();

@@ -35,7 +35,8 @@ fn complains_of(text: &str) -> impl Fn(&Event) -> bool {
 
 #[test]
 fn a_server_is_used_the_moment_it_listens_and_the_first_is_preferred() {
-    let (listen, backends) = (free_address(), [free_address(), free_address()]);
+    let listen = free_address();
+    let backends = [free_address(), free_address()];
     let _balancer = Running::start(&[(listen, &backends, "tcp")]);
     assert_eq!(name_behind(listen), None);
     echo(backends[1], b'b');
@@ -47,7 +48,8 @@ fn a_server_is_used_the_moment_it_listens_and_the_first_is_preferred() {
 
 #[test]
 fn a_server_that_does_not_answer_a_connect_is_passed_over() {
-    let (listen, full) = (free_address(), free_address());
+    let listen = free_address();
+    let full = free_address();
     let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
     socket.bind(&full.into()).unwrap();
     socket.listen(0).unwrap();
@@ -59,7 +61,9 @@ fn a_server_that_does_not_answer_a_connect_is_passed_over() {
 
 #[test]
 fn a_server_that_is_not_ready_gets_no_new_connections_and_at_first_keeps_its_old_ones() {
-    let (listen, a, b) = (free_address(), ApiServer::start(b'a', 200), ApiServer::start(b'b', 401));
+    let listen = free_address();
+    let a = ApiServer::start(b'a', 200);
+    let b = ApiServer::start(b'b', 401);
     let balancer = Running::start(&[(listen, &[a.address, b.address], "readyz")]);
     let (name, watch) = call_api(listen);
     assert_eq!(name, Some(b'a'));
@@ -74,7 +78,9 @@ fn a_server_that_is_not_ready_gets_no_new_connections_and_at_first_keeps_its_old
 
 #[test]
 fn a_server_that_stays_unready_loses_its_connections_to_one_that_is_up() {
-    let (listen, a, b) = (free_address(), ApiServer::start(b'a', 200), ApiServer::start(b'b', 200));
+    let listen = free_address();
+    let a = ApiServer::start(b'a', 200);
+    let b = ApiServer::start(b'b', 200);
     let _balancer = Running::start(&[(listen, &[a.address, b.address], "readyz")]);
     let (name, watch) = call_api(listen);
     assert_eq!(name, Some(b'a'));
@@ -85,7 +91,8 @@ fn a_server_that_stays_unready_loses_its_connections_to_one_that_is_up() {
 
 #[test]
 fn checks_share_one_connection_and_go_no_further_than_the_first_that_is_up() {
-    let (a, b) = (ApiServer::start(b'a', 403), ApiServer::start(b'b', 200));
+    let a = ApiServer::start(b'a', 403);
+    let b = ApiServer::start(b'b', 200);
     let backends = [a.address, b.address];
     let routes = [free_address(), free_address()].map(|listen| (listen, &backends[..], "readyz"));
     let _balancer = Running::start(&routes);
@@ -101,9 +108,12 @@ fn an_idle_watch_and_a_server_that_is_slow_to_read_outlast_every_timeout() {
         let heard = io::copy(&mut &socket, &mut io::sink())?;
         write!(&socket, "{heard}")
     });
-    let (uploads, watches, watched) = (free_address(), free_address(), echo(free_address(), b'a'));
+    let uploads = free_address();
+    let watches = free_address();
+    let watched = echo(free_address(), b'a');
     let _balancer = Running::start(&[(uploads, &[slow], "readyz"), (watches, &[watched], "tcp")]);
-    let (mut upload, watch) = (connect(uploads), connect(watches));
+    let mut upload = connect(uploads);
+    let watch = connect(watches);
     assert_eq!(next_byte(&watch), Some(b'a'));
     io::copy(&mut io::repeat(7).take(BYTES), &mut upload).unwrap();
     upload.shutdown(Shutdown::Write).unwrap();
@@ -116,7 +126,8 @@ fn bytes_flow_both_ways_at_once_and_each_end_is_passed_on() {
     let listen = free_address();
     let _balancer = Running::start(&[(listen, &[echo(free_address(), b'a')], "tcp")]);
     let sent: Vec<u8> = (0..4_000_000_u32).map(|number| (number % 251) as u8).collect();
-    let (socket, mut heard) = (connect(listen), Vec::new());
+    let socket = connect(listen);
+    let mut heard = Vec::new();
     thread::scope(|scope| {
         scope.spawn(|| (&socket).write_all(&sent).and_then(|()| socket.shutdown(Shutdown::Write)));
         (&socket).read_to_end(&mut heard).unwrap();
@@ -129,20 +140,22 @@ fn a_new_file_cuts_only_the_connections_of_what_it_drops() {
     let [first, second, third] = [(); 3].map(|()| free_address());
     let [a, b, c] = b"abc".map(|name| echo(free_address(), name));
     let balancer = Running::start(&[(first, &[a], "tcp"), (second, &[b], "tcp")]);
-    let (kept, cut) = (connect(first), connect(second));
-    assert_eq!([&kept, &cut].map(next_byte), [Some(b'a'), Some(b'b')]);
+    let surviving = connect(first);
+    let cut = connect(second);
+    assert_eq!([&surviving, &cut].map(next_byte), [Some(b'a'), Some(b'b')]);
     balancer.set(&[(first, &[c, a], "tcp"), (third, &[a], "tcp")]);
     balancer.wait_for(|event| matches!(event, Event::Listening(it) if *it == third));
     assert_eq!(next_byte(&cut), None);
     assert!(TcpStream::connect(second).is_err());
-    assert!(still_echoes(&kept));
+    assert!(still_echoes(&surviving));
     assert_eq!(name_behind(third), Some(b'a'));
     eventually(|| name_behind(first) == Some(b'c'));
 }
 
 #[test]
 fn a_bad_file_changes_nothing_and_a_later_good_one_counts() {
-    let (listen, [a, b]) = (free_address(), b"ab".map(|name| echo(free_address(), name)));
+    let listen = free_address();
+    let [a, b] = b"ab".map(|name| echo(free_address(), name));
     let balancer = Running::start(&[(listen, &[a], "tcp")]);
     balancer.spoil();
     balancer.wait_for(complains_of("balancer.json"));

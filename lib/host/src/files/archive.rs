@@ -114,6 +114,6 @@ impl<R: Read> Read for Exact<'_, R> {
     }
 }
 
-pub(super) fn naming(path: impl std::fmt::Display) -> impl FnOnce(io::Error) -> io::Error {
+pub(super) fn with_path(path: impl std::fmt::Display) -> impl FnOnce(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("{path}: {error}"))
 }

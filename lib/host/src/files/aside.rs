@@ -29,7 +29,8 @@ pub(super) fn listener<'a>(
     folder: &'a str,
     mut report: impl FnMut(String, String) + 'a,
 ) -> impl FnMut(Stream, &[u8]) + 'a {
-    let (mut text, mut moved) = (Vec::new(), None);
+    let mut text = Vec::new();
+    let mut moved = None;
     move |stream, bytes| {
         for &byte in bytes.iter().filter(|_| stream == Stream::Stdout) {
             if byte != 0 {

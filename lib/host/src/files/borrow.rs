@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use caulk_base::RelPath;
 use caulk_image::FileEntry;
 
-use super::changes::held;
-use super::manifest::{self, Held};
+use super::changes::state_of;
+use super::manifest::{self, PathState};
 use super::sync::FUNCTIONS;
 use crate::error::Result;
 use crate::host::Host;
@@ -20,16 +20,17 @@ impl Host {
     /// Since the links are hard, neither folder's files may ever be changed in place.
     pub fn borrow(&mut self, folder: &str, entries: &[FileEntry], lender: &str) -> Result<()> {
         let Some(offered) = self.read_manifest(lender)? else { return Ok(()) };
-        let files = offered.iter().filter(|(_, held)| matches!(held, Held::File(..)));
-        let sources: HashMap<_, _> = files.map(|(path, held)| (held, path)).collect();
+        let files = offered.iter().filter(|(_, state)| matches!(state, PathState::File(..)));
+        let sources: HashMap<_, _> = files.map(|(path, state)| (state, path)).collect();
         let own = self.read_manifest(folder)?;
 
         let is_lacking = |path: &RelPath| own.as_ref().is_none_or(|own| !own.contains_key(path));
         let link = |entry: &FileEntry| {
-            let (path, held) = (&entry.path, held(entry));
+            let path = &entry.path;
+            let state = state_of(entry);
             let is_due = path.parent().is_some_and(|parent| parent.is_root()) && is_lacking(path);
-            let from = format!("{lender}/pristine/{}", sources.get(&held).filter(|_| is_due)?);
-            Some([from, format!("pristine/{path}"), manifest::line(path, &held)])
+            let from = format!("{lender}/pristine/{}", sources.get(&state).filter(|_| is_due)?);
+            Some([from, format!("pristine/{path}"), manifest::line(path, &state)])
         };
         let links: Vec<_> = entries.iter().filter_map(link).collect();
         if links.is_empty() {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use caulk_base::RelPath;
 use caulk_image::{FileEntry, FileKind};
 
-use super::manifest::{Held, Manifest};
+use super::manifest::{Manifest, PathState};
 use crate::error::{HostError, Result};
 
 pub(super) struct Changes<'a> {
@@ -18,13 +18,14 @@ pub(super) struct Changes<'a> {
 
 impl<'a> Changes<'a> {
     pub(super) fn between(manifest: &'a Manifest, entries: &'a [FileEntry]) -> Self {
-        let wanted: HashMap<_, _> = entries.iter().map(|it| (&it.path, held(it))).collect();
+        let wanted: HashMap<_, _> = entries.iter().map(|it| (&it.path, state_of(it))).collect();
         let mut gone = HashSet::new();
-        let (mut stale, mut removals) = (Vec::new(), Vec::new());
+        let mut stale = Vec::new();
+        let mut removals = Vec::new();
         for (path, has) in manifest {
             let goes_with_parent = path.parent().is_some_and(|parent| gone.contains(&parent));
             let stays = match (has, wanted.get(path)) {
-                (Held::Folder(_), Some(Held::Folder(_))) => true,
+                (PathState::Folder(_), Some(PathState::Folder(_))) => true,
                 (has, wants) => Some(has) == wants,
             };
             if goes_with_parent || !stays {
@@ -41,16 +42,16 @@ impl<'a> Changes<'a> {
     /// The changes for a transfer that deletes nothing. tar replaces a file that differs, so that
     /// file is missing only for an instant.
     pub(super) fn adding(manifest: &Manifest, entries: &'a [FileEntry]) -> Self {
-        let missing = entries.iter().filter(|it| manifest.get(&it.path) != Some(&held(it)));
+        let missing = entries.iter().filter(|it| manifest.get(&it.path) != Some(&state_of(it)));
         Self { stale: Vec::new(), removals: Vec::new(), missing: missing.collect() }
     }
 }
 
-pub(super) fn held(entry: &FileEntry) -> Held {
+pub(super) fn state_of(entry: &FileEntry) -> PathState {
     match &entry.kind {
-        FileKind::Folder => Held::Folder(Some(entry.mode)),
-        FileKind::File { digest, .. } => Held::File(entry.mode, digest.hex().to_owned()),
-        FileKind::Link { target } => Held::Link(target.clone()),
+        FileKind::Folder => PathState::Folder(Some(entry.mode)),
+        FileKind::File { digest, .. } => PathState::File(entry.mode, digest.hex().to_owned()),
+        FileKind::Link { target } => PathState::Link(target.clone()),
     }
 }
 

@@ -6,12 +6,12 @@ use std::iter;
 use caulk_base::RelPath;
 use caulk_image::{Digest, FileEntry};
 
-use super::archive::naming;
+use super::archive::with_path;
 use super::aside::{self, Spared};
 use super::ledger::in_tree;
-use super::manifest::{self, Held, Manifest};
+use super::manifest::{self, Manifest, PathState};
 use super::refresh::{Refresh, Wanted};
-use super::survey::Survey;
+use super::survey::FileStats;
 use crate::error::Result;
 use crate::host::Host;
 use crate::shell::{PATHS_PER_CALL, Script};
@@ -59,14 +59,15 @@ impl Host {
     ) -> Result<()> {
         let purpose = format!("prepare {folder}/work");
         let refused = |error: crate::HostError| error.context(format_args!("cannot {purpose}"));
-        let wanted = Wanted::new(checkout, &self.placeable(checkout.entries)).map_err(refused)?;
+        let wanted =
+            Wanted::new(checkout, &self.with_host_modes(checkout.entries)).map_err(refused)?;
         let work = self.working_copy(folder, checkout.rendered_before)?;
-        let survey = match work.exists {
-            true => self.survey(folder, "work", &wanted.paths_to_survey(&work))?,
-            false => Survey::new(),
+        let stats = match work.exists {
+            true => self.stat_paths(folder, "work", &wanted.paths_to_stat(&work))?,
+            false => FileStats::new(),
         };
-        let refresh = wanted.compare(&work, &survey, self.is_root).map_err(refused)?;
-        for mount in &refresh.hiding {
+        let refresh = wanted.compare(&work, &stats, self.is_root).map_err(refused)?;
+        for mount in &refresh.hiding_mounts {
             report(Spared::MountPoint { path: format!("{folder}/work/{mount}") });
         }
 
@@ -86,7 +87,7 @@ impl Host {
                 // A launch or a small change only appends its own lines. It starts with a newline,
                 // since the ledger's last line may have been cut short.
                 script.call("extend_ledger", [""; 0]);
-                let lines = refresh.entries.iter().map(|(path, held)| manifest::line(path, held));
+                let lines = refresh.entries.iter().map(|(path, state)| manifest::line(path, state));
                 iter::once("\n".to_owned()).chain(lines).collect()
             };
         place_missing(&mut script, &refresh);
@@ -98,7 +99,7 @@ impl Host {
                 for RenderedFile { path, mode, bytes } in &refresh.rendered {
                     archive
                         .bytes(&format!("rendered/{path}"), *mode, bytes)
-                        .map_err(naming(path))?;
+                        .map_err(with_path(path))?;
                 }
                 archive.bytes("placed", 0o600, ledger.as_bytes())
             },
@@ -115,7 +116,7 @@ fn remove_outdated(script: &mut Script, refresh: &Refresh<'_>) {
     script
         .call_on_each("unlock", &in_work(&refresh.locked_folders))
         .call_on_each("remove_files", &in_work(&refresh.removals))
-        .call_on_each("set_aside", &in_work(&refresh.retired))
+        .call_on_each("set_aside", &in_work(&refresh.edited_unwanted))
         .call_on_each("remove_folders", &old_folders);
     for (path, mode) in &refresh.new_modes {
         script.call("chmod", [format!("{mode:05o}"), in_tree("work", path)]);
@@ -148,8 +149,8 @@ fn call_by_folder<'a>(
     }
 }
 
-fn whole_ledger(mut placed: Manifest, entries: &[(RelPath, Held)]) -> String {
+fn whole_ledger(mut placed: Manifest, entries: &[(RelPath, PathState)]) -> String {
     placed.extend(entries.iter().cloned());
-    let lines = placed.iter().filter(|(_, held)| **held != Held::Unknown);
-    manifest::header() + &lines.map(|(path, held)| manifest::line(path, held)).collect::<String>()
+    let lines = placed.iter().filter(|(_, state)| **state != PathState::Unknown);
+    manifest::header() + &lines.map(|(path, state)| manifest::line(path, state)).collect::<String>()
 }

@@ -26,7 +26,7 @@ impl Contents {
         match self {
             Self::Anything => ("true", "discard"),
             Self::Image => ("is_image", "remove_image"),
-            Self::Kept => ("is_kept", "remove_kept"),
+            Self::Kept => ("is_replica", "remove_replica"),
             Self::Kubernetes => ("is_kubernetes", "remove_kubernetes"),
             Self::Lease => ("is_lease", "remove_lease"),
         }
@@ -43,13 +43,13 @@ impl Host {
         for (contents, path) in paths {
             script.call(contents.functions().1, [removable(path)?]);
         }
-        let mut said = Vec::new();
+        let mut reported = Vec::new();
         self.run(&script, &mut |stream, bytes| {
             if stream == Stream::Stderr {
-                said.extend_from_slice(bytes);
+                reported.extend_from_slice(bytes);
             }
         })?;
-        Ok(String::from_utf8_lossy(&said).into_owned())
+        Ok(String::from_utf8_lossy(&reported).into_owned())
     }
 
     /// Returns those of the folders that hold somebody else's files. It changes nothing.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use caulk_base::RelPath;
 
-use super::archive::naming;
+use super::archive::with_path;
 use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
 use crate::shell::{Script, Stream};
@@ -23,13 +23,13 @@ impl Host {
     ) -> Result<()> {
         let paths: Vec<String> = files.iter().map(|(path, _)| path.to_string()).collect();
         let mut script = Script::new(format!("write to {folder}"), FUNCTIONS);
-        script.call("begin_put", [absolute(folder)?]).call_on_each("settle", &paths);
+        script.call("begin_put", [absolute(folder)?]).call_on_each("rename_into_place", &paths);
         for (subfolder, names) in pruned {
             script.call("keep_only", [*subfolder, &spaced(names)]);
         }
         self.send_archive(&script, |archive| {
             files.iter().try_for_each(|(path, bytes)| {
-                archive.bytes(path.as_str(), 0o600, bytes).map_err(naming(path))
+                archive.bytes(path.as_str(), 0o600, bytes).map_err(with_path(path))
             })
         })
     }

@@ -7,7 +7,7 @@ use caulk_image::Digest;
 
 use super::aside::{self, Spared};
 use super::ledger::{Ledger, ancestors, in_tree};
-use super::manifest::Held;
+use super::manifest::PathState;
 use super::sync;
 use crate::error::Result;
 use crate::host::Host;
@@ -25,12 +25,13 @@ impl Host {
         part: &RelPath,
         rendered: &[(RelPath, Digest)],
     ) -> Result<Vec<(String, Vec<String>)>> {
-        let (work, top) = (self.working_copy(folder, rendered)?, in_tree("work", part));
+        let work = self.working_copy(folder, rendered)?;
+        let top = in_tree("work", part);
         let tops = if part.is_root() { vec![&*top, "aside"] } else { vec![&*top] };
         let mut listed = self.list_trees(folder, &tops)?;
         listed
             .retain(|name| !path_in("work", name).is_some_and(|path| work.mounts.contains(&path)));
-        let foreign = self.drop_own(folder, "work", &work.ledger, listed)?;
+        let foreign = self.without_own_files(folder, "work", &work.ledger, listed)?;
         let below = |top: &&str| {
             let paths = foreign.iter().filter_map(|name| name.strip_prefix(top)?.strip_prefix('/'));
             let paths: Vec<_> = paths.filter(|path| !path.is_empty()).map(str::to_owned).collect();
@@ -49,14 +50,14 @@ impl Host {
         report: &mut dyn FnMut(Spared),
     ) -> Result<()> {
         let work = self.working_copy(folder, &[])?;
-        let is_spoken_for = |path: RelPath| {
-            let is_own = |held: &Held| !matches!(held, Held::Folder(_));
+        let is_known = |path: RelPath| {
+            let is_own = |state: &PathState| !matches!(state, PathState::Folder(_));
             path == *part || work.mounts.contains(&path) || work.ledger.versions(&path).any(is_own)
         };
         let mut listed = self.list_trees(folder, &[&in_tree("work", part)])?;
         listed.retain(|name| {
             let is_agreed = agreed.contains(&format!("{folder}/{name}"));
-            !(is_agreed || name.ends_with('/') || path_in("work", name).is_none_or(is_spoken_for))
+            !(is_agreed || name.ends_with('/') || path_in("work", name).is_none_or(is_known))
         });
         if listed.is_empty() {
             return Ok(());
@@ -75,12 +76,14 @@ impl Host {
         if let Some(manifest) = self.read_manifest(folder)? {
             let mut listed = self.list_trees(folder, &["pristine"])?;
             // A partly transferred file is not somebody's edit, so it need not be saved.
-            let is_unfinished =
-                |path| matches!(manifest.get(&path), Some(Held::Unknown | Held::Begun(_)));
+            let is_unfinished = |path| {
+                matches!(manifest.get(&path), Some(PathState::Unknown | PathState::Begun(_)))
+            };
             listed.retain(|name| {
                 !name.ends_with('/') && !path_in("pristine", name).is_some_and(is_unfinished)
             });
-            let changed = self.drop_own(folder, "pristine", &Ledger::new(manifest, &[]), listed)?;
+            let changed =
+                self.without_own_files(folder, "pristine", &Ledger::new(manifest, &[]), listed)?;
             script.call("cd", [folder]).call_on_each("set_aside", &changed);
         }
         script.call("forget_manifest", [folder]);
@@ -92,7 +95,7 @@ impl Host {
     }
 
     /// Returns those of the listed names that the ledger of `tree` does not account for.
-    fn drop_own(
+    fn without_own_files(
         &mut self,
         folder: &str,
         tree: &str,
@@ -104,8 +107,8 @@ impl Host {
         let paths: BTreeSet<RelPath> =
             known.flat_map(|path| ancestors(&path).chain([path])).collect();
         if !paths.is_empty() {
-            let survey = self.survey(folder, tree, &paths)?;
-            let is_own = |path| survey.get(&path).is_some_and(|found| ledger.owns(&path, found));
+            let stats = self.stat_paths(folder, tree, &paths)?;
+            let is_own = |path| stats.get(&path).is_some_and(|found| ledger.owns(&path, found));
             listed.retain(|name| !path_in(tree, name).is_some_and(is_own));
         }
         Ok(listed)

@@ -7,24 +7,27 @@ use std::collections::BTreeMap;
 use caulk_base::RelPath;
 use caulk_image::Digest;
 
-use super::manifest::{Held, Manifest};
-use super::survey::Found;
+use super::manifest::{Manifest, PathState};
+use super::survey::FileStat;
 
 pub(super) struct Ledger {
     pub(super) placed: Manifest,
     /// The rendered files according to the record. A ledger that was derived from a manifest does
     /// not list them.
-    recorded: BTreeMap<RelPath, Vec<Held>>,
+    recorded: BTreeMap<RelPath, Vec<PathState>>,
 }
 
 impl Ledger {
     pub(super) fn new(mut placed: Manifest, rendered: &[(RelPath, Digest)]) -> Self {
-        placed.retain(|_, held| *held != Held::Unknown);
+        placed.retain(|_, state| *state != PathState::Unknown);
         let mut recorded: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (path, digest) in rendered {
-            recorded.entry(path.clone()).or_default().push(Held::File(0, digest.hex().to_owned()));
+            recorded
+                .entry(path.clone())
+                .or_default()
+                .push(PathState::File(0, digest.hex().to_owned()));
             for folder in ancestors(path) {
-                recorded.entry(folder).or_insert_with(|| vec![Held::Folder(None)]);
+                recorded.entry(folder).or_insert_with(|| vec![PathState::Folder(None)]);
             }
         }
         Self { placed, recorded }
@@ -38,20 +41,21 @@ impl Ledger {
     pub(super) fn is_complete(&self) -> bool {
         self.recorded.iter().filter(|(path, _)| !path.is_root()).all(|(path, versions)| {
             let placed = self.placed.get(path);
-            placed.is_some_and(|placed| versions.iter().any(|held| held.has_content_of(placed)))
+            placed.is_some_and(|placed| versions.iter().any(|state| state.has_content_of(placed)))
         })
     }
 
     /// Every version that caulk may have left at the path.
-    pub(super) fn versions(&self, path: &RelPath) -> impl Iterator<Item = &Held> {
+    pub(super) fn versions(&self, path: &RelPath) -> impl Iterator<Item = &PathState> {
         self.placed.get(path).into_iter().chain(self.recorded.get(path).into_iter().flatten())
     }
 
     /// Whether the file is caulk's own, so that removing it loses nothing. An empty file counts
     /// too, because a power cut can truncate a file that was just written.
-    pub(super) fn owns(&self, path: &RelPath, found: &Found) -> bool {
-        self.versions(path).any(|held| {
-            found.has_content_of(held) || (found.is_empty_file() && matches!(held, Held::File(..)))
+    pub(super) fn owns(&self, path: &RelPath, found: &FileStat) -> bool {
+        self.versions(path).any(|state| {
+            found.has_content_of(state)
+                || (found.is_empty_file() && matches!(state, PathState::File(..)))
         })
     }
 }

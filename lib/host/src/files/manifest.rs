@@ -14,7 +14,7 @@ const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Held {
+pub(super) enum PathState {
     /// A folder and its mode. With no mode its transfer was unfinished, so it may be missing.
     Folder(Option<u32>),
     /// A regular file, with its mode and SHA-256.
@@ -26,7 +26,7 @@ pub(super) enum Held {
     Unknown,
 }
 
-impl Held {
+impl PathState {
     /// Whether the two are the same, ignoring their modes.
     pub(super) fn has_content_of(&self, other: &Self) -> bool {
         match (self, other) {
@@ -37,7 +37,7 @@ impl Held {
     }
 }
 
-pub(super) type Manifest = BTreeMap<RelPath, Held>;
+pub(super) type Manifest = BTreeMap<RelPath, PathState>;
 
 /// Returns `None` if the text is not a manifest, in which case nothing is known of the folder.
 pub(super) fn parse(text: &str) -> Result<Option<Manifest>> {
@@ -59,6 +59,6 @@ pub(super) fn header() -> String {
     format!("{HEADER}{VERSION}\n")
 }
 
-pub(super) fn line(path: &RelPath, held: &Held) -> String {
-    format!("{}\n", serde_json::json!([path, held]))
+pub(super) fn line(path: &RelPath, state: &PathState) -> String {
+    format!("{}\n", serde_json::json!([path, state]))
 }

@@ -2,6 +2,7 @@
 
 mod archive;
 mod aside;
+mod baseline;
 mod borrow;
 mod changes;
 mod checkout;
@@ -12,7 +13,6 @@ mod ledger;
 mod manifest;
 mod refresh;
 mod resume;
-mod seal;
 mod survey;
 mod sync;
 mod upload;
@@ -23,9 +23,9 @@ use std::io::{self, Read};
 use caulk_base::RelPath;
 
 pub use aside::Spared;
+pub use baseline::Damage;
 pub use checkout::{Checkout, RenderedFile};
 pub use data_root::Contents;
-pub use seal::Damage;
 pub use sync::Transfer;
 
 /// Opens a regular file of an image.

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use caulk_base::RelPath;
 use caulk_image::{Digest, FileEntry};
 
-use super::changes::held;
+use super::changes::state_of;
 use super::checkout::{Checkout, RenderedFile};
 use super::ledger::ancestors;
-use super::manifest::Held;
-use super::survey::{Found, Survey, WorkingCopy};
+use super::manifest::PathState;
+use super::survey::{FileStat, FileStats, WorkingCopy};
 use crate::error::{HostError, Result};
 
 /// The mode of a folder that the image does not have.
@@ -23,7 +23,7 @@ pub(super) struct Wanted<'a> {
 }
 
 struct Item<'a> {
-    held: Held,
+    state: PathState,
     source: Source<'a>,
 }
 
@@ -44,28 +44,29 @@ pub(super) struct Refresh<'a> {
     pub(super) removals: Vec<RelPath>,
     /// Edited files that the image no longer has. They are moved aside, so that a launch does not
     /// go on applying them.
-    pub(super) retired: Vec<RelPath>,
+    pub(super) edited_unwanted: Vec<RelPath>,
     /// caulk's own folders that are no longer wanted, each parent before its children.
     pub(super) old_folders: Vec<RelPath>,
     /// The ledger's new lines.
-    pub(super) entries: Vec<(RelPath, Held)>,
+    pub(super) entries: Vec<(RelPath, PathState)>,
     pub(super) new_modes: Vec<(RelPath, u32)>,
     pub(super) new_folders: Vec<(RelPath, u32)>,
     pub(super) copies: Vec<RelPath>,
     pub(super) rendered: Vec<&'a RenderedFile>,
     /// Mount points that hide files of the image.
-    pub(super) hiding: BTreeSet<RelPath>,
+    pub(super) hiding_mounts: BTreeSet<RelPath>,
 }
 
 impl<'a> Wanted<'a> {
     pub(super) fn new(checkout: &Checkout<'a>, entries: &[FileEntry]) -> Result<Self> {
-        let (parts, keep) = (checkout.parts.iter().collect(), checkout.keep.iter().collect());
+        let parts = checkout.parts.iter().collect();
+        let keep = checkout.keep.iter().collect();
         let mut wanted = Self { items: BTreeMap::new(), parts, keep };
-        let image: HashMap<_, _> = entries.iter().map(|it| (&it.path, held(it))).collect();
+        let image: HashMap<_, _> = entries.iter().map(|it| (&it.path, state_of(it))).collect();
         let rendered: HashSet<_> = checkout.rendered.iter().map(|file| &file.path).collect();
-        for (&path, held) in &image {
+        for (&path, state) in &image {
             if is_within(path, &wanted.parts) && !is_within(path, &rendered) {
-                let item = Item { held: held.clone(), source: Source::Pristine };
+                let item = Item { state: state.clone(), source: Source::Pristine };
                 wanted.items.insert(path.clone(), item);
             }
         }
@@ -80,10 +81,10 @@ impl<'a> Wanted<'a> {
             return Err(HostError::invalid(message));
         }
         for path in folders {
-            let held = match image.get(&path) {
-                None => Held::Folder(Some(PLAIN_FOLDER)),
-                Some(folder @ Held::Folder(_)) => folder.clone(),
-                Some(Held::Link(_)) => {
+            let state = match image.get(&path) {
+                None => PathState::Folder(Some(PLAIN_FOLDER)),
+                Some(folder @ PathState::Folder(_)) => folder.clone(),
+                Some(PathState::Link(_)) => {
                     let message = format!("{path} is a link, and caulk writes no file through one");
                     return Err(HostError::invalid(message));
                 }
@@ -91,22 +92,24 @@ impl<'a> Wanted<'a> {
                     return Err(HostError::invalid(format!("{path} is not a folder in the image")));
                 }
             };
-            wanted.items.insert(path, Item { held, source: Source::Empty });
+            wanted.items.insert(path, Item { state, source: Source::Empty });
         }
         for file in checkout.rendered {
-            let held = Held::File(file.mode & 0o7777, Digest::of(&file.bytes).hex().to_owned());
-            wanted.items.insert(file.path.clone(), Item { held, source: Source::Rendered(file) });
+            let state =
+                PathState::File(file.mode & 0o7777, Digest::of(&file.bytes).hex().to_owned());
+            wanted.items.insert(file.path.clone(), Item { state, source: Source::Rendered(file) });
         }
         Ok(wanted)
     }
 
     /// The paths that [`Self::compare`] must know about, with their ancestors.
-    pub(super) fn paths_to_survey(&self, work: &WorkingCopy) -> BTreeSet<RelPath> {
-        let is_below_kept = |path: &RelPath| ancestors(path).any(|it| self.keep.contains(&it));
+    pub(super) fn paths_to_stat(&self, work: &WorkingCopy) -> BTreeSet<RelPath> {
+        let is_below_preserved = |path: &RelPath| ancestors(path).any(|it| self.keep.contains(&it));
         let wanted = self.items.iter().filter(|(path, item)| {
-            !(matches!(item.source, Source::Pristine) && is_below_kept(path))
+            !(matches!(item.source, Source::Pristine) && is_below_preserved(path))
         });
-        let old = work.ledger.paths().filter(|it| is_within(it, &self.parts) && !is_below_kept(it));
+        let old =
+            work.ledger.paths().filter(|it| is_within(it, &self.parts) && !is_below_preserved(it));
         let paths = wanted.map(|(path, _)| path).chain(old).chain(self.keep.iter().copied());
         paths.flat_map(|path| ancestors(path).chain([path.clone()])).collect()
     }
@@ -116,45 +119,43 @@ impl<'a> Wanted<'a> {
     pub(super) fn compare(
         &self,
         work: &WorkingCopy,
-        survey: &Survey,
+        stats: &FileStats,
         is_root: bool,
     ) -> Result<Refresh<'a>> {
-        let kept: HashSet<_> =
-            self.keep.iter().copied().filter(|it| survey.contains_key(it)).collect();
+        let preserved: HashSet<_> =
+            self.keep.iter().copied().filter(|it| stats.contains_key(it)).collect();
         let mut refresh = Refresh::default();
         if !is_root {
-            let is_locked =
-                |found: &Found| matches!(found, Found::Folder { mode } if mode & 0o700 != 0o700);
-            let locked = survey
-                .iter()
-                .filter(|(path, it)| is_locked(it) && mount_over(work, path).is_none());
+            let is_locked = |found: &FileStat| matches!(found, FileStat::Folder { mode } if mode & 0o700 != 0o700);
+            let locked =
+                stats.iter().filter(|(path, it)| is_locked(it) && mount_over(work, path).is_none());
             refresh.locked_folders = locked.map(|(path, _)| path.clone()).collect();
         }
         for path in work.ledger.paths().collect::<BTreeSet<_>>() {
-            let is_refreshed = is_within(path, &self.parts) && !is_within(path, &kept);
+            let is_refreshed = is_within(path, &self.parts) && !is_within(path, &preserved);
             if is_refreshed && !self.items.contains_key(path) && mount_over(work, path).is_none() {
-                refresh.retire(path, survey.get(path), work);
+                refresh.remove_unwanted(path, stats.get(path), work);
             }
         }
 
         let mut copied = HashSet::new();
         for (path, item) in &self.items {
-            if matches!(item.source, Source::Pristine) && is_within(path, &kept) {
+            if matches!(item.source, Source::Pristine) && is_within(path, &preserved) {
                 continue;
             }
-            let found = survey.get(path);
+            let found = stats.get(path);
             if let Some(mount) = mount_over(work, path) {
-                refresh.pass_over(path, item, found, work, mount)?;
+                refresh.skip_mounted(path, item, found, work, mount)?;
                 continue;
             }
             let before = work.ledger.placed.get(path);
-            if before != Some(&item.held) && !path.is_root() {
-                refresh.entries.push((path.clone(), item.held.clone()));
+            if before != Some(&item.state) && !path.is_root() {
+                refresh.entries.push((path.clone(), item.state.clone()));
             }
-            if found.is_some_and(|found| is_as_wanted(found, &item.held, is_root)) {
+            if found.is_some_and(|found| is_as_wanted(found, &item.state, is_root)) {
                 // A folder may hold somebody's data, so its mode changes only when the image's does.
-                if let (Some(Held::Folder(Some(old))), Held::Folder(Some(new))) =
-                    (before, &item.held)
+                if let (Some(PathState::Folder(Some(old))), PathState::Folder(Some(new))) =
+                    (before, &item.state)
                     && old != new
                 {
                     refresh.new_modes.push((path.clone(), *new));
@@ -162,10 +163,10 @@ impl<'a> Wanted<'a> {
             } else if path.parent().is_some_and(|parent| copied.contains(&parent)) {
                 copied.insert(path.clone());
             } else {
-                refresh.make_way(path, item, found, work)?;
-                match (item.source, &item.held) {
+                refresh.clear_path(path, item, found, work)?;
+                match (item.source, &item.state) {
                     (Source::Rendered(file), _) => refresh.rendered.push(file),
-                    (Source::Empty, Held::Folder(Some(mode))) => {
+                    (Source::Empty, PathState::Folder(Some(mode))) => {
                         refresh.new_folders.push((path.clone(), *mode));
                     }
                     _ => {
@@ -182,29 +183,30 @@ impl<'a> Wanted<'a> {
 
 impl Refresh<'_> {
     /// Handles a path that caulk has placed and that is no longer wanted.
-    fn retire(&mut self, path: &RelPath, found: Option<&Found>, work: &WorkingCopy) {
+    fn remove_unwanted(&mut self, path: &RelPath, found: Option<&FileStat>, work: &WorkingCopy) {
         if work.ledger.placed.contains_key(path) {
-            self.entries.push((path.clone(), Held::Unknown));
+            self.entries.push((path.clone(), PathState::Unknown));
         }
         let Some(found) = found else { return };
-        let was_folder = work.ledger.versions(path).all(|held| matches!(held, Held::Folder(_)));
+        let was_folder =
+            work.ledger.versions(path).all(|state| matches!(state, PathState::Folder(_)));
         match (work.ledger.owns(path, found), found.is_folder()) {
             (true, true) => self.old_folders.push(path.clone()),
             (true, false) => self.removals.push(path.clone()),
-            (false, false) if !was_folder => self.retired.push(path.clone()),
+            (false, false) if !was_folder => self.edited_unwanted.push(path.clone()),
             (false, _) => {}
         }
     }
 
-    fn make_way(
+    fn clear_path(
         &mut self,
         path: &RelPath,
         item: &Item<'_>,
-        found: Option<&Found>,
+        found: Option<&FileStat>,
         work: &WorkingCopy,
     ) -> Result<()> {
         let Some(found) = found else { return Ok(()) };
-        let is_own = work.ledger.owns(path, found) || found.has_content_of(&item.held);
+        let is_own = work.ledger.owns(path, found) || found.has_content_of(&item.state);
         if !found.is_folder() {
             self.removals.extend(is_own.then(|| path.clone()));
         } else if let Some(mount) = work.mounts.iter().find(|it| it.strip_prefix(path).is_some()) {
@@ -217,33 +219,33 @@ impl Refresh<'_> {
 
     /// Skips a path below a mount point, where caulk changes nothing. That is an error only if the
     /// path has new content to be placed.
-    fn pass_over(
+    fn skip_mounted(
         &mut self,
         path: &RelPath,
         item: &Item<'_>,
-        found: Option<&Found>,
+        found: Option<&FileStat>,
         work: &WorkingCopy,
         mount: RelPath,
     ) -> Result<()> {
-        if found.is_some_and(|found| found.has_content_of(&item.held)) {
+        if found.is_some_and(|found| found.has_content_of(&item.state)) {
             return Ok(());
         }
-        if !work.ledger.versions(path).any(|held| held.has_content_of(&item.held)) {
+        if !work.ledger.versions(path).any(|state| state.has_content_of(&item.state)) {
             return Err(in_the_way(&mount, path));
         }
-        self.hiding.insert(mount);
+        self.hiding_mounts.insert(mount);
         Ok(())
     }
 }
 
-fn is_as_wanted(found: &Found, held: &Held, is_root: bool) -> bool {
-    let has_attributes = match (found, held) {
-        (Found::File { mode, is_roots, .. }, Held::File(wanted, _)) => {
-            mode == wanted && (*is_roots || !is_root)
+fn is_as_wanted(found: &FileStat, state: &PathState, is_root: bool) -> bool {
+    let has_attributes = match (found, state) {
+        (FileStat::File { mode, is_root_owned, .. }, PathState::File(wanted, _)) => {
+            mode == wanted && (*is_root_owned || !is_root)
         }
         _ => true,
     };
-    has_attributes && found.has_content_of(held)
+    has_attributes && found.has_content_of(state)
 }
 
 /// Whether the path is one of `tops`, or lies below one.

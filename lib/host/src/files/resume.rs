@@ -5,9 +5,9 @@ use std::io::{self, BufReader, Read};
 use caulk_image::{FileEntry, FileKind};
 
 use super::Opener;
-use super::archive::{BUFFER_BYTES, naming};
-use super::changes::held;
-use super::manifest::{self, Held, Manifest};
+use super::archive::{BUFFER_BYTES, with_path};
+use super::changes::state_of;
+use super::manifest::{self, Manifest, PathState};
 use crate::error::Result;
 use crate::host::Host;
 use crate::shell::Script;
@@ -27,7 +27,8 @@ impl Host {
         let mut sent = Vec::new();
         for entry in entries {
             let FileKind::File { size, digest } = &entry.kind else { continue };
-            if !matches!(manifest.get(&entry.path), Some(Held::Begun(it)) if it == digest.hex()) {
+            if !matches!(manifest.get(&entry.path), Some(PathState::Begun(it)) if it == digest.hex())
+            {
                 continue;
             }
             let file = format!("{folder}/pristine/{}", entry.path);
@@ -36,18 +37,18 @@ impl Host {
             let Some(length) = length.trim().parse().ok().filter(|it| it <= size) else { continue };
 
             let mut script = Script::new(format!("finish {file}"), FUNCTIONS);
-            let (mode, line) =
-                (format!("{:o}", entry.mode), manifest::line(&entry.path, &held(entry)));
+            let mode = format!("{:o}", entry.mode);
+            let line = manifest::line(&entry.path, &state_of(entry));
             script.call("finish_file", [folder, &file, digest.hex(), &mode, &line]);
             let mut feed = |stdin: &mut dyn io::Write| {
                 let mut content = BufReader::with_capacity(BUFFER_BYTES, open(&entry.path)?);
                 io::copy(&mut content.by_ref().take(length), &mut io::sink())
                     .and_then(|_| io::copy(&mut content, stdin))
                     .map(drop)
-                    .map_err(naming(&entry.path))
+                    .map_err(with_path(&entry.path))
             };
             if self.run_last(&script, &mut feed, &mut |_, _| ())? == "whole" {
-                manifest.insert(entry.path.clone(), held(entry));
+                manifest.insert(entry.path.clone(), state_of(entry));
                 sent.push(size - length);
             }
         }

@@ -6,7 +6,7 @@ use caulk_base::RelPath;
 use caulk_image::Digest;
 
 use super::ledger::{Ledger, in_tree};
-use super::manifest::{self, Held};
+use super::manifest::{self, PathState};
 use crate::error::Result;
 use crate::host::{Host, absolute};
 use crate::shell::{PATHS_PER_CALL, Script};
@@ -20,14 +20,14 @@ const FILE: u32 = 0o100_000;
 const LINK: u32 = 0o120_000;
 
 #[derive(Debug)]
-pub(super) enum Found {
+pub(super) enum FileStat {
     Folder {
         mode: u32,
     },
     /// A file that could not be read has no digest.
     File {
         mode: u32,
-        is_roots: bool,
+        is_root_owned: bool,
         digest: Option<String>,
     },
     Link {
@@ -38,7 +38,7 @@ pub(super) enum Found {
 }
 
 /// The state of each path that exists. Paths that lead through a symbolic link are left out.
-pub(super) type Survey = BTreeMap<RelPath, Found>;
+pub(super) type FileStats = BTreeMap<RelPath, FileStat>;
 
 pub(super) struct WorkingCopy {
     pub(super) ledger: Ledger,
@@ -47,7 +47,7 @@ pub(super) struct WorkingCopy {
     pub(super) mounts: BTreeSet<RelPath>,
 }
 
-impl Found {
+impl FileStat {
     pub(super) fn is_folder(&self) -> bool {
         matches!(self, Self::Folder { .. })
     }
@@ -56,11 +56,11 @@ impl Found {
         matches!(self, Self::File { digest: Some(it), .. } if it == Digest::of(b"").hex())
     }
 
-    pub(super) fn has_content_of(&self, held: &Held) -> bool {
-        match (self, held) {
-            (Self::Folder { .. }, Held::Folder(_)) => true,
-            (Self::File { digest, .. }, Held::File(_, hex)) => digest.as_ref() == Some(hex),
-            (Self::Link { target }, Held::Link(other)) => target == other,
+    pub(super) fn has_content_of(&self, state: &PathState) -> bool {
+        match (self, state) {
+            (Self::Folder { .. }, PathState::Folder(_)) => true,
+            (Self::File { digest, .. }, PathState::File(_, hex)) => digest.as_ref() == Some(hex),
+            (Self::Link { target }, PathState::Link(other)) => target == other,
             _ => false,
         }
     }
@@ -86,12 +86,12 @@ impl Host {
     }
 
     /// Reads the state of paths in `<folder>/<tree>`. `paths` must include all their ancestors.
-    pub(super) fn survey(
+    pub(super) fn stat_paths(
         &mut self,
         folder: &str,
         tree: &str,
         paths: &BTreeSet<RelPath>,
-    ) -> Result<Survey> {
+    ) -> Result<FileStats> {
         let names: Vec<String> = paths.iter().map(|path| in_tree(tree, path)).collect();
         let mut script = Script::new(format!("look at {folder}/{tree}"), FUNCTIONS);
         let output = self.ask(script.call("cd", [folder]).call_on_each("survey", &names))?;
@@ -99,14 +99,14 @@ impl Host {
         let mut texts = output.split('\0');
         let all = names.chunks(PATHS_PER_CALL).flat_map(|names| parse(names, &mut texts));
 
-        let mut survey = Survey::new();
+        let mut stats = FileStats::new();
         for (path, found) in paths.iter().zip(all) {
-            let is_folder = |parent| survey.get(&parent).is_some_and(Found::is_folder);
+            let is_folder = |parent| stats.get(&parent).is_some_and(FileStat::is_folder);
             if let Some(found) = found.filter(|_| path.parent().is_none_or(is_folder)) {
-                survey.insert(path.clone(), found);
+                stats.insert(path.clone(), found);
             }
         }
-        Ok(survey)
+        Ok(stats)
     }
 
     /// Lists the files at or below each of the paths in `folder`, and the empty folders with a
@@ -122,7 +122,7 @@ impl Host {
 }
 
 /// Reads what one call of `survey` has printed.
-fn parse<'a>(names: &[String], texts: &mut impl Iterator<Item = &'a str>) -> Vec<Option<Found>> {
+fn parse<'a>(names: &[String], texts: &mut impl Iterator<Item = &'a str>) -> Vec<Option<FileStat>> {
     let stats = texts.next().unwrap_or_default().split("//\n");
     let stats: HashMap<_, _> = stats.filter_map(parse_stat).collect();
     let details: Vec<&str> = texts.take(names.len()).collect();
@@ -131,16 +131,19 @@ fn parse<'a>(names: &[String], texts: &mut impl Iterator<Item = &'a str>) -> Vec
         sums.filter_map(|line| line.split_once("  ")).map(|(sum, name)| (name, sum)).collect();
 
     let found = |(index, name): (usize, &String)| {
-        let (&(bits, is_roots), detail) = (stats.get(name.as_str())?, *details.get(index)?);
+        let &(bits, is_root_owned) = stats.get(name.as_str())?;
+        let detail = *details.get(index)?;
         let mode = bits & !TYPE_BITS;
         Some(match bits & TYPE_BITS {
-            FOLDER => Found::Folder { mode },
+            FOLDER => FileStat::Folder { mode },
             FILE => {
                 let digest = sums.get(name.as_str()).copied().or(detail.get(..HEX_DIGITS));
-                Found::File { mode, is_roots, digest: digest.map(str::to_owned) }
+                FileStat::File { mode, is_root_owned, digest: digest.map(str::to_owned) }
             }
-            LINK => Found::Link { target: detail.strip_suffix('\n').unwrap_or(detail).to_owned() },
-            _ => Found::Other,
+            LINK => {
+                FileStat::Link { target: detail.strip_suffix('\n').unwrap_or(detail).to_owned() }
+            }
+            _ => FileStat::Other,
         })
     };
     names.iter().enumerate().map(found).collect()
@@ -150,6 +153,6 @@ fn parse<'a>(names: &[String], texts: &mut impl Iterator<Item = &'a str>) -> Vec
 fn parse_stat(record: &str) -> Option<(&str, (u32, bool))> {
     let mut fields = record.splitn(4, ' ');
     let bits = u32::from_str_radix(fields.next()?, 16).ok()?;
-    let is_roots = (fields.next()?, fields.next()?) == ("0", "0");
-    Some((fields.next()?, (bits, is_roots)))
+    let is_root_owned = (fields.next()?, fields.next()?) == ("0", "0");
+    Some((fields.next()?, (bits, is_root_owned)))
 }

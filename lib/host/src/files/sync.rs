@@ -4,9 +4,9 @@ use std::io;
 
 use caulk_image::{FileEntry, FileKind};
 
-use super::archive::{Archive, naming};
-use super::changes::{Changes, check_tree, held};
-use super::manifest::{self, Held, Manifest};
+use super::archive::{Archive, with_path};
+use super::changes::{Changes, check_tree, state_of};
+use super::manifest::{self, Manifest, PathState};
 use super::{Opener, Synced};
 use crate::error::Result;
 use crate::host::{Host, absolute};
@@ -42,7 +42,7 @@ impl Host {
         open: &Opener<'_>,
         progress: &mut dyn FnMut(u64, u64),
     ) -> Result<Synced> {
-        let entries = self.placeable(entries);
+        let entries = self.with_host_modes(entries);
         check_tree(&entries)?;
         let adds = transfer == Transfer::Add;
         let manifest = self.read_manifest(folder)?;
@@ -64,7 +64,8 @@ impl Host {
         if !is_fresh && stale.is_empty() && missing.is_empty() {
             return Ok(Synced::of(resumed.into_iter()));
         }
-        let stale: String = stale.iter().map(|path| manifest::line(path, &Held::Unknown)).collect();
+        let stale: String =
+            stale.iter().map(|path| manifest::line(path, &PathState::Unknown)).collect();
         let removals: Vec<_> = removals.iter().map(|path| format!("pristine/{path}")).collect();
         script
             .call("disown_paths", [stale])
@@ -82,8 +83,8 @@ impl Host {
                 progress(sent, total.bytes);
             })?;
             let mut next = if adds { manifest.clone() } else { Manifest::new() };
-            next.extend(entries.iter().map(|entry| (entry.path.clone(), held(entry))));
-            let lines = next.iter().map(|(path, held)| manifest::line(path, held));
+            next.extend(entries.iter().map(|entry| (entry.path.clone(), state_of(entry))));
+            let lines = next.iter().map(|(path, state)| manifest::line(path, state));
             let text = manifest::header() + &lines.collect::<String>();
             archive.bytes("manifest.next", 0o644, text.as_bytes())
         })?;
@@ -100,7 +101,7 @@ impl Host {
 
     /// The entries with the modes that they get on this host. A user other than root needs owner
     /// permissions to copy and replace them.
-    pub(super) fn placeable(&self, entries: &[FileEntry]) -> Vec<FileEntry> {
+    pub(super) fn with_host_modes(&self, entries: &[FileEntry]) -> Vec<FileEntry> {
         let place = |entry: &FileEntry| {
             let rights = match entry.kind {
                 _ if self.is_root => 0,
@@ -134,22 +135,23 @@ fn write_entries(
         archive.bytes(&format!("journal/{pieces:09}"), 0o644, lines.as_bytes())
     };
     let coming = entries.iter().map(|entry| match entry.kind {
-        FileKind::Folder => manifest::line(&entry.path, &Held::Folder(None)),
-        _ => manifest::line(&entry.path, &Held::Unknown),
+        FileKind::Folder => manifest::line(&entry.path, &PathState::Folder(None)),
+        _ => manifest::line(&entry.path, &PathState::Unknown),
     });
     note(archive, coming.collect())?;
 
     // Only regular files count as arrived, since tar creates links and sets folders' modes at its
     // end.
-    let (mut arrived, mut unnoted) = (String::new(), 0);
+    let mut arrived = String::new();
+    let mut unnoted = 0;
     for entry in entries {
         if let FileKind::File { size: CHECKPOINT_BYTES.., digest } = &entry.kind {
-            arrived += &manifest::line(&entry.path, &Held::Begun(digest.hex().to_owned()));
+            arrived += &manifest::line(&entry.path, &PathState::Begun(digest.hex().to_owned()));
             note(archive, std::mem::take(&mut arrived))?;
         }
-        write_entry(archive, entry, open, progress).map_err(naming(&entry.path))?;
+        write_entry(archive, entry, open, progress).map_err(with_path(&entry.path))?;
         if let Some(size) = size(entry) {
-            arrived += &manifest::line(&entry.path, &held(entry));
+            arrived += &manifest::line(&entry.path, &state_of(entry));
             unnoted += size;
         }
         if unnoted >= CHECKPOINT_BYTES {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use caulk_base::shell::REPLACE;
 
 use super::Synced;
-use super::archive::{Archive, naming};
+use super::archive::{Archive, with_path};
 use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
 use crate::shell::Script;
@@ -57,7 +57,7 @@ impl Host {
             }
             self.send_archive(&script, |archive| {
                 others.iter().try_for_each(|it| {
-                    it.write(archive, &aside).map_err(naming(it.source.display()))
+                    it.write(archive, &aside).map_err(with_path(it.source.display()))
                 })
             })?;
         }
@@ -67,7 +67,7 @@ impl Host {
 
 impl Item {
     fn new(source: PathBuf, name: String, metadata: io::Result<Metadata>) -> io::Result<Self> {
-        let metadata = metadata.map_err(naming(source.display()))?;
+        let metadata = metadata.map_err(with_path(source.display()))?;
         if !(metadata.is_file() || metadata.is_dir() || metadata.is_symlink()) {
             let message = format!("{} is not a file, a folder or a link", source.display());
             return Err(io::Error::other(message));
@@ -104,7 +104,7 @@ fn list(source: &Path) -> io::Result<Vec<Item>> {
     let mut items = Vec::new();
     while let Some(item) = waiting.pop() {
         if item.metadata.is_dir() {
-            for child in fs::read_dir(&item.source).map_err(naming(item.source.display()))? {
+            for child in fs::read_dir(&item.source).map_err(with_path(item.source.display()))? {
                 let child = child?;
                 let name = text(&Path::new(&item.name).join(child.file_name()))?.to_owned();
                 waiting.push(Item::new(child.path(), name, child.metadata())?);

@@ -18,7 +18,7 @@ receive_rendered() {
     (cd incoming && tar -xpf -)
 }
 
-# unlock FOLDER... Only root can write in a read-only folder as it is.
+# unlock FOLDER... Makes read-only folders writable, which a user other than root needs.
 unlock() {
     chmod u+rwx "$@" 2>/dev/null || :
 }
@@ -70,7 +70,7 @@ move_from() {
     (cd "$source" && mv -f -- "$@" "$image/work$parent/")
 }
 
-# The seal is broken last, so that damage is found again if it was not all mended.
+# The baseline is removed last, so that damage is found again if it was not all repaired.
 finish() {
     if [ "$(stat -c %d work)" != "$(stat -c %d .)" ]; then flush_disk work; fi
     flush .

@@ -17,7 +17,8 @@ observe() {
     if exists "$root/identity"; then cat "$root/identity"; fi
 }
 
-# Containers share their kernel's boot, and clones of a running machine share all but their cards.
+# The boot ID alone identifies no host: containers share their kernel's, and clones of a running
+# machine differ only in their network cards.
 describe_instance() {
     read -r instance 2>/dev/null </proc/sys/kernel/random/boot_id || return 0
     for space in mnt net; do

@@ -21,7 +21,7 @@ flush() {
 
 flush_disk() {
     complaint=$(sync -f "$1/" 2>&1) && return
-    # An old `sync` has no -f. A disk that could not take the files must not pass for that.
+    # An old `sync` has no -f. A failure to write to the disk must not be mistaken for that.
     case $complaint in *"error syncing"* | *syncfs*) fail "$complaint" ;; *) sync ;; esac
 }
 

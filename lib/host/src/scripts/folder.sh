@@ -10,8 +10,8 @@ begin_put() {
     (cd incoming && tar -xpf -)
 }
 
-# settle PATH... All are flushed first, so that a power cut leaves the old or the new.
-settle() {
+# rename_into_place PATH... The files are synced first, so that a power cut leaves each one old or new.
+rename_into_place() {
     (cd incoming && sync "$@") 2>/dev/null || :
     for path; do
         case $path in */*) [ -d "${path%/*}" ] || mkdir -p "${path%/*}" ;; esac

@@ -11,7 +11,7 @@ enlist_shell() {
     fi
 }
 
-# hold_lease FOLDER GENERATION HOLDER [RUN REVISION]. A full disk must not keep anyone from making room.
+# hold_lease FOLDER GENERATION HOLDER [RUN REVISION]. It must work on a full disk, so that room can be made.
 hold_lease() {
     [ -d "$1" ] || fail "its lease is gone, as if the host had been installed anew"
     for link in "$1/shell.$$".*; do [ -L "$link" ] || enlist_shell "$1"; done

@@ -26,7 +26,7 @@ leave_note() {
 start_job() {
     if [ -L owner ]; then
         owner=$(readlink owner)
-        # A job may end between two looks, so the status is looked for last.
+        # A job may end between two checks, so its status is checked last.
         if is_running; then state=running; else state=lost; fi
         if [ -L status ]; then state=finished; fi
     else
@@ -102,7 +102,7 @@ seek() {
     fi
 }
 
-# copy_pieces STREAM DESCRIPTOR. A piece is whole once it has a successor, so that is sought first.
+# copy_pieces STREAM DESCRIPTOR. A piece is complete once the next exists, so that is checked first.
 copy_pieces() {
     while find_next_piece "$1"; do
         cat <&"$2"

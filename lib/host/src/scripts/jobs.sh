@@ -16,7 +16,7 @@ print_output() {
         if [ -f "$file" ]; then set -- "$@" "$file"; fi
     done
     if [ -L cut ]; then
-        # The first line is only the end of one.
+        # The first line was cut, so it is left out.
         cat "$@" /dev/null | tail -n +2
         echo end >&3
     else

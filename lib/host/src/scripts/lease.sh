@@ -21,7 +21,7 @@ take_lease() {
         [ -L "$2" ] || fail "$complaint"
         exit 77
     fi
-    # Numbers are freed again, so having one does not prove that no later one is out.
+    # Old generations are removed, so creating this one does not prove that there is no later one.
     for other in [0-9]*; do
         if [ -L "$other" ] && [ "$other" -gt "$2" ]; then rm -f "$2" && exit 77; fi
     done
@@ -43,7 +43,7 @@ stop_shells() {
         fi
     done
     rm -f shell.*
-    # A job that one of them had just started must have time to sign.
+    # A job that one of them had just started must have time to record its owner.
     [ -z "$stopped" ] || sleep 0.3 2>/dev/null || sleep 1
 }
 
@@ -53,7 +53,7 @@ free_lease() {
         ln -sfn . "$1/lease/free.$2"
         rm -f "$1/lease"/shell.*
     else
-        remove_kept "$1/kept"
+        remove_replica "$1/kept"
         remove_lease "$1/lease"
     fi
 }

@@ -28,8 +28,8 @@ is_lease() {
     return 1
 }
 
-# The lease is taken before anything is kept, and is removed after it.
-is_kept() {
+# The lease is taken before a master's copy of the record is written, and is removed after it.
+is_replica() {
     is_lease "${1%/*}/lease" || { [ -f "$1/stamp" ] && [ -f "$1/record.json" ]; }
 }
 

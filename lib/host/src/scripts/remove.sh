@@ -23,7 +23,7 @@ remove_image() {
     remove_if_empty "$1"
 }
 
-# keep_only FOLDER NAMES. Each name stands between spaces.
+# keep_only FOLDER NAMES. NAMES has a space on each side of every name.
 keep_only() {
     for named in "$1"/*; do
         name=${named##*/}
@@ -34,7 +34,7 @@ keep_only() {
     done
 }
 
-remove_kept() {
+remove_replica() {
     [ -d "$1" ] || return 0
     discard "$1/stamp" "$1/record.json" "$1/credentials.yaml" "$1/known_hosts" "$1/incoming"
     for run in "$1"/runs/*.jsonl; do

@@ -7,7 +7,7 @@ measure() {
     fi
 }
 
-# finish_file FOLDER FILE SHA256 MODE LINE. What was there may have been of another file.
+# finish_file FOLDER FILE SHA256 MODE LINE. The digest is checked, since the start may be of another file.
 finish_file() {
     cat >>"$2"
     sum=$(sha256sum <"$2")

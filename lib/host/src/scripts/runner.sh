@@ -81,7 +81,7 @@ trim_output() {
     true >output
 }
 
-# supervise SECONDS. With no time limit, they are empty.
+# supervise SECONDS. SECONDS is empty if there is no time limit.
 supervise() {
     launch=$(cat)
     sign owner
@@ -97,7 +97,7 @@ become_program() {
     eval "$(cat)"
 }
 
-# Fails if another process has signed, so two that race cannot both run the job.
+# Fails if another process is already the job's owner, so two that race cannot both run the job.
 sign() {
     find_birth $$
     # shellcheck disable=SC2154 # Set by find_birth.

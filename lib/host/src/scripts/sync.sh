@@ -39,7 +39,7 @@ print_manifest() {
 
 commit_manifest() {
     mv -f manifest.new manifest
-    # Half of a journal would tell lies, so it goes at once.
+    # A partly deleted journal would be misread, so it is removed in one step.
     discard journal.old
     mv journal journal.old
     discard journal.old
@@ -74,7 +74,7 @@ disown_paths() {
     printf %s "$1" >journal/0
 }
 
-# link_file FROM TO LINE. One that cannot be linked is left to travel.
+# link_file FROM TO LINE. A file that cannot be linked is sent later.
 link_file() {
     if [ -f "$1" ] && [ ! -L "$1" ] && ln -f "$1" "$2" 2>/dev/null; then printf '\n%s' "$3" >>manifest; fi
 }

@@ -1,14 +1,14 @@
 //! Finds the line that ends a reply in a stream that arrives in pieces.
 
 /// A stream of output, then a mark, then a trailer that ends with a newline.
-pub(crate) struct Marked {
+pub(crate) struct MarkedStream {
     mark: Vec<u8>,
     /// The bytes that may be the start of the mark or, once that is found, the bytes after it.
     held: Vec<u8>,
     found: bool,
 }
 
-impl Marked {
+impl MarkedStream {
     pub(crate) fn new(mark: &str) -> Self {
         Self { mark: mark.into(), held: Vec::new(), found: false }
     }
@@ -53,7 +53,8 @@ mod tests {
 
         #[test]
         fn where_the_stream_is_cut_changes_nothing(output in "(<|<m|<mar|k|\n){0,9}", piece in 1..9usize) {
-            let (mut marked, stream) = (Marked::new("<mark>"), format!("{output}<mark>0 a\nlate"));
+            let mut marked = MarkedStream::new("<mark>");
+            let stream = format!("{output}<mark>0 a\nlate");
             let seen: Vec<_> = stream.as_bytes().chunks(piece).flat_map(|it| marked.push(it)).collect();
             prop_assert_eq!(seen, output.as_bytes());
             prop_assert_eq!(marked.trailer(), Some("0 a".to_owned()));

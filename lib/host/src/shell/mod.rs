@@ -11,7 +11,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 
-pub(crate) use marked::Marked;
+pub(crate) use marked::MarkedStream;
 pub(crate) use process::{Process, Stream, ready, wait_for};
 pub(crate) use script::{PATHS_PER_CALL, Script};
 
@@ -24,7 +24,7 @@ pub(crate) const REQUEST_LOOP: &str =
     r#"while IFS= read -r request; do eval "$(printf %b "$request")"; done"#;
 
 /// How much of the end of stderr is kept to explain a failure.
-const COMPLAINT_BYTES: usize = 2048;
+const STDERR_TAIL_BYTES: usize = 2048;
 /// The exit status with which a script reports that another operator has the lease.
 const FENCED: &str = "77";
 /// The status of a request whose script succeeded and whose epilogue failed.
@@ -35,7 +35,7 @@ pub(crate) type Sink<'a> = dyn FnMut(Stream, &[u8]) + 'a;
 
 /// The lease checks and the stop signal that accompany a request.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Terms<'a> {
+pub(crate) struct RequestOptions<'a> {
     /// Runs first, and ends the request if the lease is lost.
     pub(crate) guard: &'a str,
     /// Runs after the script has succeeded, even if that called `exit`. Its failure does not fail
@@ -48,7 +48,7 @@ pub(crate) struct Reply {
     status: String,
     /// What the script wrote to descriptor 3, which is one line at most.
     answer: String,
-    complaint: String,
+    stderr_tail: String,
 }
 
 impl Reply {
@@ -61,7 +61,7 @@ impl Reply {
         if self.is_complete() || self.status == NO_EPILOGUE {
             return Ok(self.answer);
         }
-        Err(match self.complaint.trim() {
+        Err(match self.stderr_tail.trim() {
             _ if self.status == FENCED => {
                 HostError::new(ErrorKind::Fenced, "another operator has taken the cluster over")
                     .help("`caulk adopt` fetches what they have recorded")
@@ -70,7 +70,7 @@ impl Reply {
             full if full.contains("No space left") => {
                 HostError::failed(full).help("make room on the host's disk, and run again")
             }
-            complaint => HostError::failed(complaint),
+            stderr_tail => HostError::failed(stderr_tail),
         })
     }
 }
@@ -91,17 +91,17 @@ impl Shell {
     }
 
     pub(crate) fn answers(&mut self, stop: Option<&Stop>) -> bool {
-        let terms = Terms { stop, ..Terms::default() };
-        self.run(&Script::new("reach the host", ""), terms, &mut |_, _| ()).is_ok()
+        let options = RequestOptions { stop, ..RequestOptions::default() };
+        self.run(&Script::new("reach the host", ""), options, &mut |_, _| ()).is_ok()
     }
 
     pub(crate) fn run(
         &mut self,
         script: &Script,
-        terms: Terms<'_>,
+        options: RequestOptions<'_>,
         sink: &mut Sink<'_>,
     ) -> Result<Reply> {
-        let mut exchange = Exchange::new(&mut *self.process, terms, sink);
+        let mut exchange = Exchange::new(&mut *self.process, options, sink);
         exchange.request(script, "</dev/null", "").map_err(HostError::link_lost)?;
         exchange.finish()
     }
@@ -110,11 +110,11 @@ impl Shell {
     pub(crate) fn run_last(
         mut self,
         script: &Script,
-        terms: Terms<'_>,
+        options: RequestOptions<'_>,
         feed: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>,
         sink: &mut Sink<'_>,
     ) -> Result<Reply> {
-        let mut exchange = Exchange::new(&mut *self.process, terms, sink);
+        let mut exchange = Exchange::new(&mut *self.process, options, sink);
         exchange.request(script, "", "exit").map_err(HostError::link_lost)?;
         match feed(&mut exchange) {
             Err(error) if !exchange.refused_input => {
@@ -132,30 +132,34 @@ impl Shell {
 /// One request and its reply. Output is read while input is written, or both sides could stall.
 struct Exchange<'a, 'sink> {
     process: &'a mut dyn Process,
-    terms: Terms<'a>,
+    options: RequestOptions<'a>,
     sink: &'a mut Sink<'sink>,
     mark: String,
-    stdout: Marked,
-    stderr: Marked,
-    complaint: Vec<u8>,
+    stdout: MarkedStream,
+    stderr: MarkedStream,
+    stderr_tail: Vec<u8>,
     buffer: Vec<u8>,
     refused_input: bool,
     broken: Option<String>,
 }
 
 impl<'a, 'sink> Exchange<'a, 'sink> {
-    fn new(process: &'a mut dyn Process, terms: Terms<'a>, sink: &'a mut Sink<'sink>) -> Self {
+    fn new(
+        process: &'a mut dyn Process,
+        options: RequestOptions<'a>,
+        sink: &'a mut Sink<'sink>,
+    ) -> Self {
         // The mark starts with a rare byte, so output is seldom held back as a possible start of
         // it.
         let mark = format!("\x1e{:016x}", RandomState::new().hash_one(()));
         Self {
             process,
-            terms,
+            options,
             sink,
-            stdout: Marked::new(&mark),
-            stderr: Marked::new(&mark),
+            stdout: MarkedStream::new(&mark),
+            stderr: MarkedStream::new(&mark),
             mark,
-            complaint: Vec::new(),
+            stderr_tail: Vec::new(),
             buffer: vec![0; READ_BYTES],
             refused_input: false,
             broken: None,
@@ -163,8 +167,9 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
     }
 
     fn request(&mut self, script: &Script, input: &str, then: &str) -> io::Result<()> {
-        let (text, mark) = (script.text(self.terms.guard), &self.mark);
-        let epilogue = self.terms.epilogue;
+        let text = script.text(self.options.guard);
+        let mark = &self.mark;
+        let epilogue = self.options.epilogue;
         let request = format!(
             "{{ answer=$(exec 3>&1 >&4 4>&- {input}\n{text}\n); }} 4>&1\n\
              ended=$?; [ $ended != 0 ] || {{ :\n{epilogue}\n}} </dev/null >/dev/null 2>&1 ||\n\
@@ -183,8 +188,8 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
         }
         let trailer = self.stdout.trailer().unwrap_or_default();
         let (status, answer) = trailer.split_once(' ').unwrap_or((&trailer, ""));
-        let complaint = String::from_utf8_lossy(&self.complaint).into_owned();
-        Ok(Reply { status: status.to_owned(), answer: answer.to_owned(), complaint })
+        let stderr_tail = String::from_utf8_lossy(&self.stderr_tail).into_owned();
+        Ok(Reply { status: status.to_owned(), answer: answer.to_owned(), stderr_tail })
     }
 
     fn is_answered(&self) -> bool {
@@ -195,14 +200,14 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
     fn advance(&mut self, writing: bool) -> io::Result<()> {
         let advanced = self.receive().and_then(|received| match received {
             true => Ok(()),
-            false => self.process.wait(writing, self.terms.stop.map(AsFd::as_fd)),
+            false => self.process.wait(writing, self.options.stop.map(AsFd::as_fd)),
         });
         advanced.inspect_err(|error| self.broken = Some(error.to_string()))?;
-        self.heed_stop()
+        self.check_stop()
     }
 
-    fn heed_stop(&mut self) -> io::Result<()> {
-        if !self.is_answered() && self.terms.stop.is_some_and(Stop::is_requested) {
+    fn check_stop(&mut self) -> io::Result<()> {
+        if !self.is_answered() && self.options.stop.is_some_and(Stop::is_requested) {
             return Err(io::Error::other(self.broken.insert("stopped".to_owned()).as_str()));
         }
         Ok(())
@@ -222,8 +227,8 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
             received = true;
             let output = marked.push(&self.buffer[..count]);
             if stream == Stream::Stderr {
-                self.complaint.extend_from_slice(&output);
-                self.complaint.drain(..self.complaint.len().saturating_sub(COMPLAINT_BYTES));
+                self.stderr_tail.extend_from_slice(&output);
+                self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(STDERR_TAIL_BYTES));
             }
             if !output.is_empty() {
                 (self.sink)(stream, &output);
@@ -234,7 +239,7 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
 
     fn send(&mut self, bytes: &[u8]) -> io::Result<usize> {
         while !self.is_answered() {
-            self.heed_stop()?;
+            self.check_stop()?;
             match ready(self.process.write(bytes))? {
                 Some(count) => return Ok(count),
                 None => self.advance(true)?,

@@ -40,9 +40,9 @@ pub(crate) fn ready<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// Polls `events`, and returns whether any happened in time.
-pub(crate) fn wait_for(events: &mut [PollFd<'_>], patience: Duration) -> io::Result<bool> {
+pub(crate) fn wait_for(events: &mut [PollFd<'_>], timeout: Duration) -> io::Result<bool> {
     loop {
-        match poll(events, PollTimeout::try_from(patience).unwrap_or(PollTimeout::MAX)) {
+        match poll(events, PollTimeout::try_from(timeout).unwrap_or(PollTimeout::MAX)) {
             Err(Errno::EINTR) => {}
             happened => return Ok(happened? > 0),
         }

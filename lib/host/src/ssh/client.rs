@@ -10,7 +10,7 @@ use caulk_base::Diagnostic;
 
 use super::config_file::{self, Line};
 use super::connection::Connection;
-use super::credentials::{Credentials, Given, PrivateKey};
+use super::credentials::{Credentials, GivenKeys, PrivateKey};
 use super::dial::dial;
 use super::known_hosts::KnownHosts;
 use super::login::log_in;
@@ -131,7 +131,7 @@ struct Remote {
     shared: Arc<Shared>,
     target: SshTarget,
     route: Route,
-    keys: Given,
+    keys: GivenKeys,
     connection: Option<Arc<Connection>>,
 }
 
@@ -176,7 +176,7 @@ impl Transport for Remote {
         self.root_shell(self.connect()?)
     }
 
-    fn hang_up(&mut self) {
+    fn disconnect(&mut self) {
         self.connection = None;
     }
 }

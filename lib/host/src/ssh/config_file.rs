@@ -94,7 +94,8 @@ fn matching_files(pattern: &Path) -> Vec<PathBuf> {
 }
 
 pub(super) fn parse(source: &Arc<Source>) -> Vec<Line> {
-    let (mut lines, mut offset) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut offset = 0;
     for whole in source.text().split_inclusive('\n') {
         let start = offset + whole.len() - whole.trim_start().len();
         offset += whole.len();
@@ -116,7 +117,9 @@ pub(super) fn parse(source: &Arc<Source>) -> Vec<Line> {
 
 /// Splits as OpenSSH does: with either quote, few escapes, and a comment only where a word starts.
 fn words(text: &str) -> Vec<String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let mut words = Vec::new();
+    let mut word = None::<String>;
+    let mut quote = None;
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
         match (character, quote) {

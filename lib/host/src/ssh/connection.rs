@@ -26,7 +26,7 @@ impl Default for Keepalive {
 }
 
 impl Keepalive {
-    fn patience(self) -> Duration {
+    fn timeout(self) -> Duration {
         self.interval.saturating_mul(self.misses.saturating_add(1))
     }
 }
@@ -84,21 +84,21 @@ impl Connection {
             if !(blocked && sending) {
                 return result;
             }
-            if !self.can_send(self.keepalive.patience())? {
+            if !self.can_send(self.keepalive.timeout())? {
                 return Err(self.give_up());
             }
         }
     }
 
-    fn can_send(&self, patience: Duration) -> io::Result<bool> {
-        watch(&mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLOUT)], patience)
+    fn can_send(&self, timeout: Duration) -> io::Result<bool> {
+        watch(&mut [PollFd::new(self.socket.as_fd(), PollFlags::POLLOUT)], timeout)
     }
 
     /// Shuts the socket and returns a timeout error. A session that has sent half a packet cannot
     /// be used again.
     fn give_up(&self) -> io::Error {
         _ = shutdown(self.socket.as_raw_fd(), Shutdown::Both);
-        let seconds = self.keepalive.patience().as_secs();
+        let seconds = self.keepalive.timeout().as_secs();
         io::Error::new(
             io::ErrorKind::TimedOut,
             format!("the host has not answered for {seconds} s"),
@@ -130,8 +130,8 @@ impl Connection {
 
 /// Polls `events`, and fails if the first, which is the socket, has closed. libssh2 could otherwise
 /// go on returning "try again" for ever.
-fn watch(events: &mut [PollFd<'_>], patience: Duration) -> io::Result<bool> {
-    let happened = wait_for(events, patience)?;
+fn watch(events: &mut [PollFd<'_>], timeout: Duration) -> io::Result<bool> {
+    let happened = wait_for(events, timeout)?;
     match events.first().and_then(PollFd::revents) {
         Some(flags) if flags.intersects(PollFlags::POLLHUP | PollFlags::POLLERR) => {
             Err(io::ErrorKind::ConnectionReset.into())

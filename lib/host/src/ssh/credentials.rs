@@ -36,7 +36,7 @@ pub(super) struct PrivateKey {
 }
 
 #[derive(Default)]
-pub(super) struct Given {
+pub(super) struct GivenKeys {
     keys: Vec<PrivateKey>,
     missing: Option<String>,
 }
@@ -44,8 +44,8 @@ pub(super) struct Given {
 impl PrivateKey {
     /// The keys that the target itself names. A missing key file is reported only if the login
     /// fails, since sealos and sealer write `~/.ssh/id_rsa` beside every password.
-    pub(super) fn given(target: &SshTarget, options: &SshOptions) -> Result<Given, Diagnostic> {
-        let mut given = Given::default();
+    pub(super) fn given(target: &SshTarget, options: &SshOptions) -> Result<GivenKeys, Diagnostic> {
+        let mut given = GivenKeys::default();
         if let Some(text) = &target.key_data {
             given.keys.push(Self::new("the inline key".into(), text, target)?);
         }
@@ -112,7 +112,7 @@ pub(super) struct Credentials {
 impl Credentials {
     /// Lists the credentials to try. Those that the user gave come first, since sshd allows few
     /// attempts. A bastion is sent the host's password only after every key has failed.
-    pub(super) fn gather(hop: &Hop, target: &SshTarget, given: &Given, bastion: bool) -> Self {
+    pub(super) fn gather(hop: &Hop, target: &SshTarget, given: &GivenKeys, bastion: bool) -> Self {
         let mut all =
             Self { untried: Vec::new(), failures: given.missing.iter().cloned().collect() };
         let mut password = target.password.clone().map(Credential::Password);

@@ -22,7 +22,7 @@ use crate::error::{ErrorKind, HostError, Result};
 const PAUSES_MS: [u64; 3] = [100, 400, 1000];
 
 /// A session in blocking mode that has finished its handshake and has not logged in.
-pub(super) struct Greeted {
+pub(super) struct NewSession {
     pub(super) session: Session,
     pub(super) socket: Arc<OwnedFd>,
 }
@@ -31,12 +31,12 @@ pub(super) fn dial(
     hop: &Hop,
     bastion: Option<&Arc<Connection>>,
     known_hosts: &Mutex<KnownHosts>,
-) -> Result<Greeted> {
+) -> Result<NewSession> {
     let unreachable =
         |cause| HostError::new(ErrorKind::Unreachable, format!("cannot connect to {hop}: {cause}"));
     let entries = lock(known_hosts).entries(hop)?;
     let mut pauses = PAUSES_MS.into_iter();
-    let greeted = loop {
+    let opened = loop {
         let socket = open_socket(hop, bastion).map_err(|error| {
             unreachable(error.to_string()).help(match bastion {
                 None => "check the address and the SSH port, and that the host is up",
@@ -44,7 +44,7 @@ pub(super) fn dial(
             })
         })?;
         let error = match handshake(hop, Arc::new(socket), &entries) {
-            Ok(greeted) => break greeted,
+            Ok(opened) => break opened,
             Err(error) => io::Error::from(error),
         };
         match pauses.next().filter(|_| error.kind() != io::ErrorKind::TimedOut) {
@@ -55,9 +55,9 @@ pub(super) fn dial(
             }
         }
     };
-    let (key, _) = greeted.session.host_key().ok_or_else(|| unreachable("it has no key".into()))?;
+    let (key, _) = opened.session.host_key().ok_or_else(|| unreachable("it has no key".into()))?;
     lock(known_hosts).check(hop, &entries, HostKey(key.to_vec()))?;
-    Ok(greeted)
+    Ok(opened)
 }
 
 fn open_socket(hop: &Hop, bastion: Option<&Arc<Connection>>) -> io::Result<OwnedFd> {
@@ -79,7 +79,7 @@ fn handshake(
     hop: &Hop,
     socket: Arc<OwnedFd>,
     entries: &[Entry],
-) -> std::result::Result<Greeted, ssh2::Error> {
+) -> std::result::Result<NewSession, ssh2::Error> {
     let mut session = Session::new()?;
     session.set_timeout(hop.connect_timeout.as_millis().try_into().unwrap_or(u32::MAX));
     session.set_tcp_stream(Arc::clone(&socket));
@@ -102,5 +102,5 @@ fn handshake(
     ciphers.sort_by_key(|cipher| !cipher.contains("-gcm@"));
     session.method_pref(MethodType::CryptCs, &ciphers.join(","))?;
     session.handshake()?;
-    Ok(Greeted { session, socket })
+    Ok(NewSession { session, socket })
 }

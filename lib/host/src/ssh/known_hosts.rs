@@ -18,10 +18,10 @@ pub(super) struct KnownHosts {
     records: bool,
     files: HashMap<PathBuf, KnownHostsFile>,
     /// The keys that were first seen in this run, by the host's name.
-    met: HashMap<String, Met>,
+    new_keys: HashMap<String, NewKey>,
 }
 
-struct Met {
+struct NewKey {
     key: HostKey,
     announced: bool,
     /// The file and line where the user trusts a certificate authority for this host.
@@ -30,7 +30,7 @@ struct Met {
 
 impl KnownHosts {
     pub(super) fn new(own: PathBuf, records: bool) -> Self {
-        Self { own, records, files: HashMap::new(), met: HashMap::new() }
+        Self { own, records, files: HashMap::new(), new_keys: HashMap::new() }
     }
 
     pub(super) fn entries(&mut self, hop: &Hop) -> Result<Vec<Entry>> {
@@ -73,10 +73,10 @@ impl KnownHosts {
                 .help("check the key and add it to your known_hosts"));
         }
         let authority = marked(Marker::Authority).next().map(Entry::place);
-        let new = Met { key: key.clone(), announced: false, authority };
-        match self.met.entry(hop.known_as.clone()).or_insert(new) {
-            met if met.key == key => Ok(()),
-            met => Err(refuse(format!("has changed during this run, from {} to {key}", met.key))
+        let new = NewKey { key: key.clone(), announced: false, authority };
+        match self.new_keys.entry(hop.known_as.clone()).or_insert(new) {
+            new if new.key == key => Ok(()),
+            new => Err(refuse(format!("has changed during this run, from {} to {key}", new.key))
                 .help("another machine may be posing as the host, or two may share its address")),
         }
     }
@@ -84,18 +84,18 @@ impl KnownHosts {
     /// Records and reports the host's key if it is new. It is called only after a login, so that a
     /// mistyped address leaves nothing behind and no key is recorded without being shown.
     pub(super) fn announce(&mut self, hop: &Hop) -> Result<Option<Diagnostic>> {
-        let Some(met) = self.met.get_mut(&hop.known_as).filter(|met| !met.announced) else {
+        let Some(new) = self.new_keys.get_mut(&hop.known_as).filter(|new| !new.announced) else {
             return Ok(None);
         };
         if self.records {
-            append(&self.own, &met.key.line(&hop.known_as)).map_err(|error| {
+            append(&self.own, &new.key.line(&hop.known_as)).map_err(|error| {
                 HostError::invalid(format!("cannot write {}: {error}", self.own.display()))
             })?;
         }
-        met.announced = true;
-        let fate = if self.records { "recorded" } else { "not recorded yet" };
-        let message = format!("new host key for {}, {fate}: {}", hop.known_as, met.key);
-        Ok(Some(match &met.authority {
+        new.announced = true;
+        let status = if self.records { "recorded" } else { "not recorded yet" };
+        let message = format!("new host key for {}, {status}: {}", hop.known_as, new.key);
+        Ok(Some(match &new.authority {
             None => Diagnostic::note(message),
             Some(place) => Diagnostic::warning(message)
                 .help(format!("caulk cannot check it against the @cert-authority at {place}")),
@@ -104,16 +104,17 @@ impl KnownHosts {
 
     /// Drops a host from the cluster's own file. The user's files are never written.
     pub(super) fn forget(&mut self, name: &str) -> Result<()> {
-        self.met.remove(name);
+        self.new_keys.remove(name);
         self.files.remove(&self.own);
-        let (text, file) = (read_text(&self.own)?, Arc::new(self.own.clone()));
+        let text = read_text(&self.own)?;
+        let file = Arc::new(self.own.clone());
         let is_its = |line: &str| {
             Entry::parse(line, &file, 0)
                 .is_some_and(|it| it.marker == Marker::Plain && it.is_for(name))
         };
-        let kept: String = text.split_inclusive('\n').filter(|line| !is_its(line)).collect();
-        if kept.len() < text.len() {
-            atomic::write(&self.own, kept.as_bytes(), 0o600)
+        let remaining: String = text.split_inclusive('\n').filter(|line| !is_its(line)).collect();
+        if remaining.len() < text.len() {
+            atomic::write(&self.own, remaining.as_bytes(), 0o600)
                 .map_err(|error| HostError::invalid(error.to_string()))?;
         }
         Ok(())

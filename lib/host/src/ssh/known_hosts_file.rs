@@ -100,7 +100,8 @@ pub(super) struct KnownHostsFile {
 
 impl KnownHostsFile {
     pub(super) fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let (mut known, file) = (Self::default(), Arc::new(path.to_owned()));
+        let mut known = Self::default();
+        let file = Arc::new(path.to_owned());
         for (index, text) in read_text(path)?.lines().enumerate() {
             let Some(entry) = Entry::parse(text, &file, index + 1) else { continue };
             if entry.marker == Marker::Revoked {

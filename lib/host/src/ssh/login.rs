@@ -6,7 +6,7 @@ use ssh2::{ErrorCode, KeyboardInteractivePrompt, Prompt, Session};
 
 use super::connection::Connection;
 use super::credentials::{Credential, Credentials, open_agent};
-use super::dial::Greeted;
+use super::dial::NewSession;
 use super::route::Hop;
 use crate::error::{ErrorKind, HostError, Result};
 
@@ -22,39 +22,39 @@ const UNVERIFIED: ErrorCode = ErrorCode::Session(-19);
 pub(super) fn log_in(
     hop: &Hop,
     credentials: Credentials,
-    dial: impl Fn() -> Result<Greeted>,
+    dial: impl Fn() -> Result<NewSession>,
 ) -> Result<Arc<Connection>> {
     let Credentials { mut untried, mut failures } = credentials;
-    let greet = || {
-        let greeted = dial()?;
-        let methods = offered_methods(&greeted.session, hop).map_err(|error| {
+    let open_session = || {
+        let opened = dial()?;
+        let methods = offered_methods(&opened.session, hop).map_err(|error| {
             let message = format!("{hop} ended the connection before a login: {}", error.message());
             HostError::new(ErrorKind::Unreachable, message).help("see the log of its sshd")
         })?;
-        Ok::<_, HostError>((greeted, methods))
+        Ok::<_, HostError>((opened, methods))
     };
-    let (mut greeted, mut methods) = greet()?;
+    let (mut opened, mut methods) = open_session()?;
     let mut tried_password = false;
-    while !greeted.session.authenticated() {
+    while !opened.session.authenticated() {
         let Some(next) = untried.iter().position(|it| is_offered(it, &methods)) else {
             failures.extend(untried.iter().map(|it| format!("{it} is of no use")));
             return Err(refusal(hop, &failures, &methods, tried_password));
         };
         let credential = untried.remove(next);
         tried_password |= matches!(credential, Credential::Password(_));
-        let Err(error) = present(&greeted.session, &hop.user, &credential, &methods) else {
+        let Err(error) = present(&opened.session, &hop.user, &credential, &methods) else {
             continue;
         };
         failures.push(format!("{credential} {}", explain(&credential, &error)));
         // sshd hangs up after a few attempts, and may ask for a second method after a good key.
         if error.code() != REFUSED && !untried.is_empty() {
-            match offered_methods(&greeted.session, hop) {
+            match offered_methods(&opened.session, hop) {
                 Ok(now) => methods = now,
-                Err(_) => (greeted, methods) = greet()?,
+                Err(_) => (opened, methods) = open_session()?,
             }
         }
     }
-    Ok(Connection::new(greeted.session, greeted.socket, hop.keepalive))
+    Ok(Connection::new(opened.session, opened.socket, hop.keepalive))
 }
 
 fn offered_methods(session: &Session, hop: &Hop) -> std::result::Result<String, ssh2::Error> {
@@ -90,16 +90,16 @@ fn present(
             session.userauth_password(user, password)
         }
         Credential::Password(password) => {
-            session.userauth_keyboard_interactive(user, &mut Typist(Some(password)))
+            session.userauth_keyboard_interactive(user, &mut PasswordResponder(Some(password)))
         }
     }
 }
 
 /// Answers only the first hidden prompt with the password. A later one would be asking for a code
 /// or a new password.
-struct Typist<'a>(Option<&'a str>);
+struct PasswordResponder<'a>(Option<&'a str>);
 
-impl KeyboardInteractivePrompt for Typist<'_> {
+impl KeyboardInteractivePrompt for PasswordResponder<'_> {
     fn prompt(&mut self, _user: &str, _instructions: &str, prompts: &[Prompt<'_>]) -> Vec<String> {
         let answer =
             |prompt: &Prompt<'_>| self.0.take_if(|_| !prompt.echo).unwrap_or("").to_owned();

@@ -2,7 +2,8 @@
 
 /// Whether a pattern matches, and none that starts with `!` does.
 pub(super) fn list_matches<'a>(patterns: impl IntoIterator<Item = &'a str>, name: &str) -> bool {
-    let (name, mut matched) = (name.to_lowercase(), false);
+    let name = name.to_lowercase();
+    let mut matched = false;
     for pattern in patterns.into_iter().map(str::to_lowercase) {
         match pattern.strip_prefix('!') {
             Some(excluded) if matches(excluded, &name) => return false,
@@ -15,8 +16,10 @@ pub(super) fn list_matches<'a>(patterns: impl IntoIterator<Item = &'a str>, name
 
 /// Only `*` and `?` are special: `[host]:22` is a name here, where a glob would see a class.
 pub(super) fn matches(pattern: &str, name: &str) -> bool {
-    let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
-    let (mut in_pattern, mut in_name) = (0, 0);
+    let pattern = pattern.as_bytes();
+    let name = name.as_bytes();
+    let mut in_pattern = 0;
+    let mut in_name = 0;
     let mut last_star = None;
     while in_name < name.len() {
         match (pattern.get(in_pattern), last_star) {
@@ -25,10 +28,12 @@ pub(super) fn matches(pattern: &str, name: &str) -> bool {
                 last_star = Some((in_pattern, in_name));
             }
             (Some(&byte), _) if byte == b'?' || byte == name[in_name] => {
-                (in_pattern, in_name) = (in_pattern + 1, in_name + 1);
+                in_pattern += 1;
+                in_name += 1;
             }
             (_, Some((after_star, swallowed))) => {
-                (in_pattern, in_name) = (after_star, swallowed + 1);
+                in_pattern = after_star;
+                in_name = swallowed + 1;
                 last_star = Some((in_pattern, in_name));
             }
             (_, None) => return false,

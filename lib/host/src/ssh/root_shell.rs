@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use super::connection::{Channel, Connection};
 use super::login::QUOTING_HINT;
 use crate::error::{ErrorKind, HostError, Result};
-use crate::shell::{Marked, Process, REQUEST_LOOP, Shell, Stream, ready};
+use crate::shell::{MarkedStream, Process, REQUEST_LOOP, Shell, Stream, ready};
 
 /// This is long enough for a sudo that waits for a name server which an air-gapped site lacks.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const NOISE_BYTES: usize = 4096;
 
 // The command spells these markers with quotes inside, so that an error message that repeats the
@@ -37,25 +37,25 @@ pub(super) fn open(
 ) -> Result<Shell> {
     let mut channel =
         connection.exec(&command(password.is_some())).map_err(HostError::link_lost)?;
-    let mut greeting = Greeting::new();
-    let deadline = Instant::now() + PATIENCE;
+    let mut login_output = LoginOutput::new();
+    let deadline = Instant::now() + TIMEOUT;
     let mut typed = false;
-    while !greeting.is_ready() {
-        let heard = greeting.listen(&mut channel).map_err(HostError::link_lost)?;
-        if let Some(password) = password.filter(|_| greeting.take_prompt()) {
+    while !login_output.is_ready() {
+        let outcome = login_output.listen(&mut channel).map_err(HostError::link_lost)?;
+        if let Some(password) = password.filter(|_| login_output.take_prompt()) {
             if std::mem::replace(&mut typed, true) {
                 let message = format!("sudo refused the password of {user}");
                 return Err(HostError::new(ErrorKind::Sudo, message).help(QUOTING_HINT));
             }
             type_password(&mut channel, password)?;
         }
-        match heard {
-            Heard::End => return Err(greeting.failure(user)),
-            _ if Instant::now() > deadline => return Err(greeting.failure(user)),
-            Heard::Nothing => {
+        match outcome {
+            ReadOutcome::End => return Err(login_output.failure(user)),
+            _ if Instant::now() > deadline => return Err(login_output.failure(user)),
+            ReadOutcome::Nothing => {
                 channel.wait_with(false, None, Some(deadline)).map_err(HostError::link_lost)?;
             }
-            Heard::Output => {}
+            ReadOutcome::Output => {}
         }
     }
     Ok(Shell::new(Box::new(channel)))
@@ -78,23 +78,24 @@ fn type_password(channel: &mut Channel, password: &str) -> Result<()> {
     Ok(())
 }
 
-enum Heard {
+enum ReadOutcome {
     Nothing,
     Output,
     End,
 }
 
 /// The output that precedes the root shell: that of login scripts, and sudo's prompts and errors.
-struct Greeting {
-    streams: [(Stream, Marked); 2],
+struct LoginOutput {
+    streams: [(Stream, MarkedStream); 2],
     /// The raw output of each stream. The mark's scanner would hold back the start of a prompt,
     /// which is also the start of the mark.
     noise: [String; 2],
 }
 
-impl Greeting {
+impl LoginOutput {
     fn new() -> Self {
-        let streams = [Stream::Stdout, Stream::Stderr].map(|stream| (stream, Marked::new(READY)));
+        let streams =
+            [Stream::Stdout, Stream::Stderr].map(|stream| (stream, MarkedStream::new(READY)));
         Self { streams, noise: Default::default() }
     }
 
@@ -102,23 +103,24 @@ impl Greeting {
         self.streams.iter().all(|(_, marked)| marked.is_complete())
     }
 
-    fn listen(&mut self, channel: &mut Channel) -> io::Result<Heard> {
-        let (mut heard, mut buffer) = (Heard::Nothing, [0; NOISE_BYTES]);
+    fn listen(&mut self, channel: &mut Channel) -> io::Result<ReadOutcome> {
+        let mut outcome = ReadOutcome::Nothing;
+        let mut buffer = [0; NOISE_BYTES];
         for ((stream, marked), noise) in self.streams.iter_mut().zip(&mut self.noise) {
             match ready(channel.read(*stream, &mut buffer))? {
                 None => {}
-                Some(0) => return Ok(Heard::End),
+                Some(0) => return Ok(ReadOutcome::End),
                 Some(count) => {
                     noise.drain(
                         ..noise.floor_char_boundary(noise.len().saturating_sub(NOISE_BYTES)),
                     );
                     marked.push(&buffer[..count]);
                     *noise += &String::from_utf8_lossy(&buffer[..count]);
-                    heard = Heard::Output;
+                    outcome = ReadOutcome::Output;
                 }
             }
         }
-        Ok(heard)
+        Ok(outcome)
     }
 
     fn take_prompt(&mut self) -> bool {
@@ -129,9 +131,10 @@ impl Greeting {
     fn failure(&self, user: &str) -> HostError {
         let [stdout, stderr] = &self.noise;
         if !stdout.contains(USING_SUDO) {
-            let said = format!("{}\n{}", stdout.trim(), stderr.trim());
-            let said = Some(said.trim()).filter(|it| !it.is_empty()).unwrap_or("it says nothing");
-            return HostError::new(ErrorKind::Login, format!("{user} gets no shell: {said}"))
+            let reported = format!("{}\n{}", stdout.trim(), stderr.trim());
+            let reported =
+                Some(reported.trim()).filter(|it| !it.is_empty()).unwrap_or("it says nothing");
+            return HostError::new(ErrorKind::Login, format!("{user} gets no shell: {reported}"))
                 .help("caulk needs an account that can run /bin/sh without a terminal");
         }
         let help = match stderr {

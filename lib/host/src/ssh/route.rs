@@ -13,7 +13,7 @@ use super::connection::Keepalive;
 
 const DEFAULT_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
 const DEFAULT_KNOWN_HOSTS: [&str; 2] = ["~/.ssh/known_hosts", "~/.ssh/known_hosts2"];
-const MOST_JUMPS: usize = 8;
+const MAX_JUMPS: usize = 8;
 
 /// One SSH server, and how to treat it. Displays as `host:port`.
 pub(super) struct Hop {
@@ -86,12 +86,10 @@ impl Router<'_> {
                 .error(format!("caulk does not support ProxyCommand, set for {}", named.alias))
                 .help("reach the host with ProxyJump"));
         }
-        if depth == MOST_JUMPS {
-            return Err(Diagnostic::error(format!(
-                "more than {MOST_JUMPS} jumps lead to the host"
-            ))
-            .at(span)
-            .help("if a bastion is its own ProxyJump, give it `ProxyJump none`"));
+        if depth == MAX_JUMPS {
+            return Err(Diagnostic::error(format!("more than {MAX_JUMPS} jumps lead to the host"))
+                .at(span)
+                .help("if a bastion is its own ProxyJump, give it `ProxyJump none`"));
         }
         // As in ssh, only the first bastion of a list is reached through its own ProxyJump.
         let (earlier, last) = jumps.rsplit_once(',').map_or((None, jumps), |(a, b)| (Some(a), b));
@@ -200,7 +198,8 @@ impl Router<'_> {
         if path.contains("${") {
             return Err(unsupported("an environment variable"));
         }
-        let (mut expanded, mut characters) = (String::new(), path.chars());
+        let mut expanded = String::new();
+        let mut characters = path.chars();
         while let Some(character) = characters.next() {
             match (character == '%').then(|| characters.next().unwrap_or(' ')) {
                 None | Some('%') => expanded.push(character),

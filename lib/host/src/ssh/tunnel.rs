@@ -25,7 +25,8 @@ pub(super) fn socket_for(channel: Channel) -> io::Result<OwnedFd> {
 }
 
 fn pump(mut channel: Channel, mut socket: &UnixStream) -> io::Result<()> {
-    let (mut outward, mut inward) = (Buffer::new(), Buffer::new());
+    let mut outward = Buffer::new();
+    let mut inward = Buffer::new();
     loop {
         let moved = outward.fill(|buffer| socket.read(buffer))?
             | outward.drain(|bytes| channel.write(bytes))?

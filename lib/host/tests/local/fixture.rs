@@ -85,7 +85,8 @@ impl Machine {
             rendered: &rendered.iter().map(render).collect::<Vec<_>>(),
             rendered_before: &self.rendered_before,
         };
-        let (folder, mut spared) = (self.path("image"), Vec::new());
+        let folder = self.path("image");
+        let mut spared = Vec::new();
         self.host.checkout(&folder, &checkout, &mut |it| spared.push(it))?;
         Ok(spared)
     }
@@ -113,10 +114,10 @@ impl Machine {
     pub(crate) fn tree(&self, name: &str) -> Tree {
         let mut tree = Tree::new();
         for child in fs::read_dir(self.path(name)).unwrap().map(Result::unwrap) {
-            let (child_name, metadata) =
-                (child.file_name().into_string().unwrap(), child.metadata().unwrap());
-            let (path, mode) =
-                (format!("{name}/{child_name}"), metadata.permissions().mode() & 0o7777);
+            let child_name = child.file_name().into_string().unwrap();
+            let metadata = child.metadata().unwrap();
+            let path = format!("{name}/{child_name}");
+            let mode = metadata.permissions().mode() & 0o7777;
             let node = if metadata.is_dir() {
                 let below = self.tree(&path).into_iter();
                 tree.extend(below.map(|(path, node)| (format!("{child_name}/{path}"), node)));

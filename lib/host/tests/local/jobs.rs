@@ -28,7 +28,9 @@ fn job(machine: &Machine, line: &str) -> Job {
 fn watch(
     run: impl FnOnce(&mut dyn FnMut(JobEvent<'_>)) -> Result<Exit, HostError>,
 ) -> Result<(Exit, Seen), HostError> {
-    let (mut stdout, mut stderr, mut notices) = (Vec::new(), Vec::new(), Vec::new());
+    let mut stdout = Vec::new();
+    let mut stderr = Vec::new();
+    let mut notices = Vec::new();
     let exit = run(&mut |event| match event {
         JobEvent::Stdout(bytes) => stdout.extend(bytes),
         JobEvent::Stderr(bytes) => stderr.extend(bytes),
@@ -42,7 +44,7 @@ fn run(machine: &mut Machine, job: &Job) -> Result<(Exit, Seen), HostError> {
     watch(|events| machine.host.run_job(job, events))
 }
 
-fn kept(machine: &mut Machine, job: &Job) -> (JobOutput, String) {
+fn stored_output(machine: &mut Machine, job: &Job) -> (JobOutput, String) {
     let mut output = Vec::new();
     let extent = machine.host.job_output(&job.folder, &mut |bytes| output.extend(bytes)).unwrap();
     (extent, String::from_utf8(output).unwrap())
@@ -69,14 +71,14 @@ fn a_job_runs_once_and_keeps_its_output() {
         &machine,
         "echo x >>runs; printf out; echo a >/dev/stderr; echo b >/dev/stderr; exit 3",
     );
-    assert_eq!(kept(&mut machine, &job).0, JobOutput::None);
+    assert_eq!(stored_output(&mut machine, &job).0, JobOutput::None);
 
     let (exit, seen) = run(&mut machine, &job).unwrap();
     assert_eq!((exit, &*seen.stdout, &*seen.stderr), (Exit::Code(3), "out", "a\nb\n"));
     let (exit, seen) = run(&mut machine, &job).unwrap();
     assert_eq!((exit, seen.notices), (Exit::Code(3), vec!["AlreadyFinished".to_owned()]));
     assert_eq!(machine.read("runs"), "x\n");
-    let (extent, output) = kept(&mut machine, &job);
+    let (extent, output) = stored_output(&mut machine, &job);
     assert_eq!((extent, output.len()), (JobOutput::Whole, 7));
 }
 
@@ -98,7 +100,7 @@ fn a_long_output_arrives_whole_and_only_its_end_is_kept() {
 
     machine.host.tidy_jobs(&machine.path("jobs"), &[]).unwrap();
     assert!(bytes_in(&job.folder) < 25 << 20);
-    let (extent, output) = kept(&mut machine, &job);
+    let (extent, output) = stored_output(&mut machine, &job);
     assert_eq!(extent, JobOutput::End);
     assert!(output.len() > 8_000_000 && output.contains("the cause\n"));
     assert_eq!(output.lines().next().unwrap().len(), "4000000".len());
@@ -109,7 +111,8 @@ fn a_job_that_nobody_follows_takes_bounded_room() {
     let mut machine = Machine::new();
     // The follower stalls until the flood of output is over, as if its link were very slow.
     let job = job(&machine, "head -c 200000000 /dev/zero; du -sk jobs >room; echo end");
-    let (mut notices, room) = (0, machine.path("room"));
+    let mut notices = 0;
+    let room = machine.path("room");
     let exit = machine.host.run_job(&job, &mut |event| {
         while !fs::read_to_string(&room).is_ok_and(|text| text.ends_with('\n')) {
             std::thread::sleep(Duration::from_millis(50));
@@ -137,7 +140,7 @@ fn older_jobs_lose_their_output_unless_they_are_spared() {
     machine.write("jobs/5-notes/output", "not a job's");
     machine.host.tidy_jobs(&machine.path("jobs"), &["2-1-1"]).unwrap();
 
-    let is_whole = |job| kept(&mut machine, job).0 == JobOutput::Whole;
+    let is_whole = |job| stored_output(&mut machine, job).0 == JobOutput::Whole;
     let whole: Vec<bool> = jobs.iter().map(is_whole).collect();
     assert_eq!(whole, [[false, true, false].as_slice(), &[true; 9]].concat());
     assert_eq!(machine.read("jobs/5-notes/output"), "not a job's");
@@ -148,7 +151,8 @@ fn older_jobs_lose_their_output_unless_they_are_spared() {
 fn a_job_that_is_stopped_has_failed_whatever_it_exits_with() {
     let mut machine = Machine::new();
     let job = job(&machine, "trap 'exit 0' TERM; echo ready; sleep 9999 & wait");
-    let (jobs, mut found) = (machine.path("jobs"), Vec::new());
+    let jobs = machine.path("jobs");
+    let mut found = Vec::new();
     let mut other = caulk_host::Host::local(Vec::new());
     let exit = machine.host.run_job(&job, &mut |event| {
         if event == JobEvent::Stdout(b"ready\n") {

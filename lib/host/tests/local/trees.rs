@@ -69,7 +69,8 @@ fn a_large_file_is_taken_up_where_it_was_cut_unless_its_start_is_wrong() {
 
 #[test]
 fn files_that_a_power_cut_may_have_lost_are_sent_again() {
-    let (mut machine, image) = (Machine::new(), tree([("a", file("one"))]));
+    let mut machine = Machine::new();
+    let image = tree([("a", file("one"))]);
     machine.sync(&image).unwrap();
     symlink("an earlier boot", machine.path("image/unflushed.0")).unwrap();
     machine.write("image/pristine/a", "");
@@ -124,8 +125,9 @@ fn only_what_cannot_be_borrowed_travels() {
 fn a_private_file_replaces_what_was_there_and_gets_its_folders() {
     let mut machine = Machine::new();
     machine.write("etc/old", "readable by all");
-    let (old, new, text) =
-        (machine.path("etc/old"), machine.path("etc/a/new"), "-n '$(x)' %s \\0\n\n");
+    let old = machine.path("etc/old");
+    let new = machine.path("etc/a/new");
+    let text = "-n '$(x)' %s \\0\n\n";
     machine.host.write_private([(&*old, ""), (&*new, text)]).unwrap();
     let private = |text: &str| Node::File(0o600, text.to_owned());
     let expected =

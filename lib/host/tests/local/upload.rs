@@ -22,7 +22,8 @@ fn a_file_goes_into_a_folder_or_to_a_name() {
             Synced { files: 1, bytes: 3 }
         );
     }
-    let (copied, tool) = (machine.tree("to"), Node::File(0o750, "new".into()));
+    let copied = machine.tree("to");
+    let tool = Node::File(0o750, "new".into());
     assert_eq!(
         [&copied["tool"], &copied["renamed"], &copied["link"]],
         [&tool, &tool, &link("real")]
@@ -75,9 +76,9 @@ fn a_file_that_is_replaced_keeps_its_mode() {
         machine.write(name, "a longer old text");
         fs::set_permissions(machine.path(name), Permissions::from_mode(0o600)).unwrap();
     }
-    let kept = Node::File(0o600, "new".into());
+    let replaced = Node::File(0o600, "new".into());
     upload(&mut machine, "from/one", "to").unwrap();
-    assert_eq!(machine.tree("to")["one"], kept);
+    assert_eq!(machine.tree("to")["one"], replaced);
     upload(&mut machine, "from/sub", "to").unwrap();
-    assert_eq!(machine.tree("to/sub"), tree([("added", file("new")), ("two", kept)]));
+    assert_eq!(machine.tree("to/sub"), tree([("added", file("new")), ("two", replaced)]));
 }

@@ -23,7 +23,8 @@ fn set_aside(machine: &Machine, spared: Vec<Spared>) -> Vec<(String, String)> {
 }
 
 fn foreign(machine: &mut Machine, part: &str) -> Vec<String> {
-    let (folder, part) = (machine.path("image"), part.parse().unwrap());
+    let folder = machine.path("image");
+    let part = part.parse().unwrap();
     let found = machine.host.foreign_files(&folder, &part, &machine.rendered_before).unwrap();
     found.into_iter().flat_map(|(_, paths)| paths).collect()
 }
@@ -109,7 +110,8 @@ fn whatever_is_in_the_way_of_a_new_version_is_set_aside() {
 
 #[test]
 fn each_version_of_a_changed_file_is_set_aside_once() {
-    let (mut machine, image) = (Machine::new(), tree([("conf", file("built"))]));
+    let mut machine = Machine::new();
+    let image = tree([("conf", file("built"))]);
     refresh(&mut machine, &image);
     for text in ["one", "two", "one", "two", "one"] {
         machine.write("image/work/conf", text);
@@ -163,7 +165,8 @@ fn what_was_added_changed_or_set_aside_is_foreign() {
 fn nothing_is_written_or_removed_through_a_link() {
     let mut machine = Machine::new();
     machine.write("outside/file", "mine");
-    let (folder, target) = (machine.path("outside"), machine.path("outside/file"));
+    let folder = machine.path("outside");
+    let target = machine.path("outside/file");
     let image = tree([("folder", link(&folder)), ("file", link(&target))]);
 
     machine.check_out(&image, "", &[], &[("file", "new")]).unwrap();
@@ -181,7 +184,8 @@ fn nothing_is_written_or_removed_through_a_link() {
 
 #[test]
 fn files_that_a_power_cut_has_emptied_are_put_back_and_not_set_aside() {
-    let (mut machine, image) = (Machine::new(), tree([("run", file("work"))]));
+    let mut machine = Machine::new();
+    let image = tree([("run", file("work"))]);
     machine.check_out(&image, "", &[], &[("conf", "1")]).unwrap();
     symlink("an earlier boot", machine.path("image/unflushed.0")).unwrap();
     for name in ["pristine/run", "work/run", "work/conf"] {
@@ -193,7 +197,8 @@ fn files_that_a_power_cut_has_emptied_are_put_back_and_not_set_aside() {
 
 #[test]
 fn staged_files_are_flushed_before_the_working_copy_is_ready() {
-    let (mut machine, image) = (Machine::new(), tree([("a", file("1"))]));
+    let mut machine = Machine::new();
+    let image = tree([("a", file("1"))]);
     let is_flushed =
         |machine: &Machine| !machine.tree("image").keys().any(|it| it.starts_with("unflushed."));
     machine.stage(&image).unwrap();
@@ -204,7 +209,8 @@ fn staged_files_are_flushed_before_the_working_copy_is_ready() {
 
 #[test]
 fn a_changed_pristine_file_is_set_aside_too() {
-    let (mut machine, image) = (Machine::new(), tree([("a", file("1")), ("b", file("1"))]));
+    let mut machine = Machine::new();
+    let image = tree([("a", file("1")), ("b", file("1"))]);
     refresh(&mut machine, &image);
     machine.write("image/pristine/a", "edited");
     let mut spared = Vec::new();

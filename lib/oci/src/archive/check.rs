@@ -27,7 +27,8 @@ struct LayerContents {
 type AllContents<'a> = BTreeMap<&'a Digest, Result<LayerContents, Diagnostic>>;
 
 fn check_image(image: &Image, contents: &AllContents<'_>) -> Result<(), Diagnostic> {
-    let (layers, diff_ids) = (&image.document.layers, &image.config.rootfs.diff_ids);
+    let layers = &image.document.layers;
+    let diff_ids = &image.config.rootfs.diff_ids;
     if layers.len() != diff_ids.len() {
         return Err(Diagnostic::error(format!(
             "the image is damaged: it has {} layers, and its configuration names {}",

@@ -23,7 +23,8 @@ pub struct Loaded {
 
 /// Stages and checks every image in `archive`. The caller names them and commits.
 pub fn stage(transaction: &Transaction, archive: impl Read) -> Result<Vec<Loaded>, Diagnostic> {
-    let (members, blobs) = (Members::stage(transaction, archive)?, transaction.blobs());
+    let members = Members::stage(transaction, archive)?;
+    let blobs = transaction.blobs();
     let images = match (members.find("index.json")?, members.find(docker::FILE)?) {
         (Some(index), _) => {
             let index: Index = blobs.json("index.json", &index.digest)?;

@@ -23,7 +23,8 @@ pub struct Contents<'a> {
 impl<'a> Contents<'a> {
     /// Collects the images' blobs. It fails if one is missing, before anything is written.
     pub fn of(blobs: &'a Blobs, images: &BTreeMap<Reference, Digest>) -> Result<Self, Diagnostic> {
-        let (docker, sizes) = (BTreeMap::new(), BTreeMap::new());
+        let docker = BTreeMap::new();
+        let sizes = BTreeMap::new();
         let mut contents = Self { blobs, index: Vec::new(), docker, sizes };
         for (name, digest) in images {
             contents.add(name, digest).map_err(|error| error.context(name))?;

@@ -58,7 +58,8 @@ pub fn read_layer<C>(
 }
 
 fn whiteout<C>(path: &RelPath) -> Result<Change<C>, Diagnostic> {
-    let (folder, name) = (path.parent().unwrap_or_default(), path.file_name());
+    let folder = path.parent().unwrap_or_default();
+    let name = path.file_name();
     match &name[WHITEOUT_PREFIX.len()..] {
         _ if name == OPAQUE_MARKER => Ok(Change::Empty(folder)),
         "" | "." | ".." => Err(Diagnostic::error(format!("the whiteout `{path}` names no file"))),

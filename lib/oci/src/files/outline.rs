@@ -30,7 +30,8 @@ pub(super) fn write(
     outline: &mut dyn Write,
 ) -> io::Result<()> {
     let mut outline = zstd::Encoder::new(outline, 1)?;
-    let (mut offset, end) = (0, layer.metadata()?.len());
+    let mut offset = 0;
+    let end = layer.metadata()?.len();
     let pieces = files.iter().map(|(start, size, path)| (*start, *size, Some(*path)));
     for (start, size, file) in pieces.chain([(end, 0, None)]) {
         // A hard link shares the bytes of the file before it, which have been omitted already.

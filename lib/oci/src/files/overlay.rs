@@ -9,7 +9,7 @@ use super::Change;
 use crate::path_limits::{LONGEST_PATH, PathBytes, path_too_long};
 
 /// Linux follows at most this many links in one path.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Node<C> {
@@ -54,10 +54,10 @@ pub struct Overlay<C> {
 }
 
 /// Why a path cannot be resolved. The first two variants hold the link at fault, and its target.
-enum Astray<'a> {
+enum ResolveError<'a> {
     Absolute(&'a RelPath, &'a str),
-    Climbs(&'a RelPath, &'a str),
-    Circles,
+    Escapes(&'a RelPath, &'a str),
+    Loop,
     TooLong,
 }
 
@@ -140,7 +140,7 @@ impl<C: Clone> Overlay<C> {
         for (path, node) in &self.nodes {
             if let NodeKind::Link(target) = &node.kind
                 && target.split('/').skip_while(|name| *name == "..").any(|name| name == "..")
-                && let Err(Astray::Climbs(..) | Astray::TooLong) = self.follow(path)
+                && let Err(ResolveError::Escapes(..) | ResolveError::TooLong) = self.follow(path)
             {
                 return Err(leads_outside(path, target));
             }
@@ -150,45 +150,49 @@ impl<C: Clone> Overlay<C> {
 
     /// The path with every link in it followed. It need not exist.
     pub fn resolve(&self, path: &RelPath) -> Result<RelPath, Diagnostic> {
-        self.follow(path).map_err(|astray| match astray {
-            Astray::Absolute(link, target) | Astray::Climbs(link, target) => {
+        self.follow(path).map_err(|error| match error {
+            ResolveError::Absolute(link, target) | ResolveError::Escapes(link, target) => {
                 leads_outside(link, target)
             }
-            Astray::Circles => {
+            ResolveError::Loop => {
                 Diagnostic::error(format!("the links at `{path}` go round in a circle"))
             }
-            Astray::TooLong => path_too_long(),
+            ResolveError::TooLong => path_too_long(),
         })
     }
 
     /// Resolves a path one name at a time, as Linux does: `..` leaves the folder that a link has
     /// led to.
-    fn follow<'a>(&'a self, path: &'a RelPath) -> Result<RelPath, Astray<'a>> {
+    fn follow<'a>(&'a self, path: &'a RelPath) -> Result<RelPath, ResolveError<'a>> {
         if self.is_folder(path) {
             return Ok(path.clone());
         }
         // Each entry is a link being followed, its target, and the names of that target still to
         // resolve.
         let mut texts = vec![(path, "", path.as_str().split('/'))];
-        let (mut at, mut links) = (RelPath::root(), 0);
+        let mut at = RelPath::root();
+        let mut links = 0;
         while let Some((link, target, names)) = texts.last_mut() {
             match names.next() {
                 None => _ = texts.pop(),
-                Some("..") => at = at.parent().ok_or(Astray::Climbs(link, target))?,
+                Some("..") => at = at.parent().ok_or(ResolveError::Escapes(link, target))?,
                 Some(name) => {
-                    let next = at.join(&name.parse().map_err(|_| Astray::Climbs(link, target))?);
+                    let next =
+                        at.join(&name.parse().map_err(|_| ResolveError::Escapes(link, target))?);
                     match self.nodes.get_key_value(&next) {
                         Some((link, Node { kind: NodeKind::Link(target), .. })) => {
                             if target.starts_with('/') {
-                                return Err(Astray::Absolute(link, target));
+                                return Err(ResolveError::Absolute(link, target));
                             }
-                            if links == MOST_LINKS {
-                                return Err(Astray::Circles);
+                            if links == MAX_LINKS {
+                                return Err(ResolveError::Loop);
                             }
                             links += 1;
                             texts.push((link, target, target.split('/')));
                         }
-                        _ if next.as_str().len() > LONGEST_PATH => return Err(Astray::TooLong),
+                        _ if next.as_str().len() > LONGEST_PATH => {
+                            return Err(ResolveError::TooLong);
+                        }
                         _ => at = next,
                     }
                 }
@@ -269,7 +273,8 @@ mod tests {
 
     #[test]
     fn a_link_cannot_climb_out_through_another_in_any_order() {
-        let (up, out) = (|| link("a/up", ".."), || link("out", "a/up/.."));
+        let up = || link("a/up", "..");
+        let out = || link("out", "a/up/..");
         for layers in
             [vec![vec![up(), out()]], vec![vec![out(), up()]], vec![vec![out()], vec![up()]]]
         {

@@ -39,7 +39,8 @@ impl Tree {
     }
 
     fn flatten(store: &Store, image: &Image) -> Result<Self, Diagnostic> {
-        let (mut files, mut layers) = (Overlay::default(), Vec::new());
+        let mut files = Overlay::default();
+        let mut layers = Vec::new();
         let mut plain = HashMap::new();
         for (number, layer) in image.document.layers.iter().enumerate() {
             let in_layer =
@@ -98,19 +99,19 @@ impl Tree {
     }
 
     /// Writes what [`fill_outline`](super::fill_outline) needs to rebuild `layer` from the files
-    /// for which `is_at_hand` is true. Returns false for any other blob, and for a compressed
+    /// for which `is_available` is true. Returns false for any other blob, and for a compressed
     /// layer.
     pub fn outline(
         &self,
         layer: &Digest,
-        is_at_hand: impl Fn(&RelPath) -> bool,
+        is_available: impl Fn(&RelPath) -> bool,
         outline: &mut dyn Write,
     ) -> io::Result<bool> {
         let Some(&number) = self.plain.get(layer) else { return Ok(false) };
         let root = RelPath::root();
         let files = self.files.under(&root).filter_map(|(path, node)| match &node.kind {
             NodeKind::File(Stored { layer, extent, .. })
-                if *layer == number && is_at_hand(path) =>
+                if *layer == number && is_available(path) =>
             {
                 Some((extent.offset, extent.size, path))
             }

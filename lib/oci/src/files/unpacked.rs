@@ -37,7 +37,8 @@ pub(super) struct Unpacked {
 impl Unpacked {
     pub(super) fn of(store: &Store, layer: &Digest) -> Result<Self, Diagnostic> {
         let cached = store.layer_cache().join(layer.hex());
-        let (listing, copy) = (cached.with_extension("json"), cached.with_extension("tar"));
+        let listing = cached.with_extension("json");
+        let copy = cached.with_extension("tar");
         let open = |Listing { compressed, changes }| {
             let tar = match compressed {
                 true => fs_err::File::open(&copy).map_err(Diagnostic::from_io)?,

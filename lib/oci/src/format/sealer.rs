@@ -54,7 +54,8 @@ impl SealerExtension {
     pub const APP_INSTALLER: &str = "app-installer";
 
     pub fn app_installer() -> Self {
-        let (schema_version, kind) = ("v1alpha1".to_owned(), Self::APP_INSTALLER.to_owned());
+        let schema_version = "v1alpha1".to_owned();
+        let kind = Self::APP_INSTALLER.to_owned();
         Self { schema_version, kind, ..Self::default() }
     }
 

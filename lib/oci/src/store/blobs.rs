@@ -118,7 +118,8 @@ impl Blobs {
         follow: impl Fn(&Descriptor) -> bool,
         mut visit: impl FnMut(&Descriptor, &Document) -> Result<(), Diagnostic>,
     ) -> Result<(), Diagnostic> {
-        let (mut pending, mut seen) = (vec![digest.clone()], BTreeSet::new());
+        let mut pending = vec![digest.clone()];
+        let mut seen = BTreeSet::new();
         while let Some(digest) = pending.pop() {
             if !seen.insert(digest.clone()) {
                 continue;

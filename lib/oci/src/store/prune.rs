@@ -45,7 +45,7 @@ impl Store {
 
     fn delete_unneeded(
         &self,
-        may_go: impl Fn(&Digest) -> bool,
+        is_candidate: impl Fn(&Digest) -> bool,
         pinned: &BTreeSet<Digest>,
         waiting: impl FnOnce(),
     ) -> Result<Freed, Diagnostic> {
@@ -61,9 +61,9 @@ impl Store {
         };
         self.clear_staging()?;
         let needed = self.needed(pinned)?;
-        let goes = |digest: &Digest| may_go(digest) && !needed.contains(digest);
-        let blobs = sweep(&blob_folder(&self.root), goes).map_err(Diagnostic::from_io)?;
-        let cached = sweep(&self.layer_cache(), goes).map_err(Diagnostic::from_io)?;
+        let should_delete = |digest: &Digest| is_candidate(digest) && !needed.contains(digest);
+        let blobs = sweep(&blob_folder(&self.root), should_delete).map_err(Diagnostic::from_io)?;
+        let cached = sweep(&self.layer_cache(), should_delete).map_err(Diagnostic::from_io)?;
         Ok(Freed { blobs: blobs.blobs, bytes: blobs.bytes + cached.bytes })
     }
 
@@ -95,8 +95,8 @@ impl Store {
     }
 }
 
-/// Deletes the files in `folder` that are named after a digest for which `goes` is true.
-fn sweep(folder: &Path, goes: impl Fn(&Digest) -> bool) -> io::Result<Freed> {
+/// Deletes the files in `folder` that are named after a digest for which `should_delete` is true.
+fn sweep(folder: &Path, should_delete: impl Fn(&Digest) -> bool) -> io::Result<Freed> {
     let mut freed = Freed::default();
     let files = match fs_err::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(freed),
@@ -105,7 +105,7 @@ fn sweep(folder: &Path, goes: impl Fn(&Digest) -> bool) -> io::Result<Freed> {
     for file in files {
         let path = file?.path();
         let digest = path.file_stem().and_then(|stem| Digest::from_hex(stem.to_str()?));
-        if digest.is_some_and(|digest| goes(&digest)) {
+        if digest.is_some_and(|digest| should_delete(&digest)) {
             freed.bytes += fs_err::metadata(&path)?.len();
             freed.blobs += 1;
             fs_err::remove_file(path)?;

@@ -28,7 +28,7 @@ pub struct Transaction {
     /// The names to set. `None` removes a name.
     names: BTreeMap<Reference, Option<Digest>>,
     expected: Vec<(Reference, Option<Digest>)>,
-    kept: Vec<Digest>,
+    unnamed_blobs: Vec<Digest>,
     binaries: BTreeMap<Platform, PathBuf>,
     _against_pruning: Lock,
 }
@@ -49,7 +49,7 @@ impl Store {
             files_made: AtomicU64::new(0),
             names: BTreeMap::new(),
             expected: Vec::new(),
-            kept: Vec::new(),
+            unnamed_blobs: Vec::new(),
             binaries: BTreeMap::new(),
             _against_pruning: lock,
         })
@@ -96,7 +96,8 @@ impl Transaction {
     }
 
     fn as_store(&self, staged_names: Option<names::Names>) -> Store {
-        let (root, blobs) = (self.root.clone(), self.blobs.clone());
+        let root = self.root.clone();
+        let blobs = self.blobs.clone();
         Store { root, blobs, staged_names, staged_binaries: self.binaries.clone() }
     }
 
@@ -150,7 +151,7 @@ impl Transaction {
 
     /// Commits a staged blob although no name leads to it. It lasts until the store is pruned.
     pub fn keep(&mut self, blob: &Digest) {
-        self.kept.push(blob.clone());
+        self.unnamed_blobs.push(blob.clone());
     }
 
     /// The file to write caulk for `platform` into.
@@ -166,7 +167,7 @@ impl Transaction {
     /// Everything that needs disk space is written before anything moves. A kill can leave complete
     /// blobs that no name leads to, but never a name without its blobs.
     pub fn commit(self) -> Result<(), Diagnostic> {
-        let mut needed: BTreeSet<Digest> = self.kept.iter().cloned().collect();
+        let mut needed: BTreeSet<Digest> = self.unnamed_blobs.iter().cloned().collect();
         let mut changes = Vec::new();
         for (name, digest) in &self.names {
             let closure = digest.as_ref().map(|digest| self.blobs.closure(digest)).transpose();
@@ -203,7 +204,8 @@ impl Transaction {
     }
 
     fn publish(&self, blobs: &BTreeSet<Digest>, index: &[u8]) -> io::Result<()> {
-        let (folder, marker) = (blob_folder(&self.root), self.root.join("oci-layout"));
+        let folder = blob_folder(&self.root);
+        let marker = self.root.join("oci-layout");
         let new_index = self.scratch_path();
         fs_err::write(&new_index, index)?;
         sync(&new_index)?;
@@ -247,7 +249,8 @@ impl BlobWriter {
 
     pub fn finish(mut self, media_type: &str) -> Result<Descriptor, Diagnostic> {
         self.file.flush().map_err(Diagnostic::from_io)?;
-        let (digest, path) = (self.hasher.finish(), self.file.get_ref().path());
+        let digest = self.hasher.finish();
+        let path = self.file.get_ref().path();
         fs_err::rename(path, path.with_file_name(digest.hex())).map_err(Diagnostic::from_io)?;
         Ok(Descriptor::new(media_type, digest, self.size))
     }

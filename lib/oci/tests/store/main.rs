@@ -17,7 +17,8 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 /// Stages an image whose gzip layer holds `content` as the file `f`.
 fn image(transaction: &Transaction, platform: &str, content: &str) -> Outcome<Descriptor> {
-    let (mut tar, mut gzip) = (Vec::new(), Vec::new());
+    let mut tar = Vec::new();
+    let mut gzip = Vec::new();
     let mut writer = tar_stream::Writer::new(&mut tar);
     writer.file("f", 0o644, content.len() as u64, content.as_bytes())?;
     writer.finish()?;
@@ -39,8 +40,10 @@ fn commit(mut transaction: Transaction, digest: &Digest) -> Outcome<Reference> {
 
 #[test]
 fn container_images_travel_with_their_image_and_are_no_platform_of_it() -> Outcome {
-    let (home, far) = (TempDir::new()?, TempDir::new()?);
-    let (store, site) = (Store::open(home.path())?, Store::open(far.path())?);
+    let home = TempDir::new()?;
+    let far = TempDir::new()?;
+    let store = Store::open(home.path())?;
+    let site = Store::open(far.path())?;
     let transaction = store.begin()?;
     let digest = image(&transaction, "linux/arm64", "container")?.digest;
     let containers = [ContainerImage { name: "registry.example/web:1".to_owned(), digest }];

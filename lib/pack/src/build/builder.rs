@@ -10,13 +10,13 @@ use caulk_oci::{ContainerImage, Descriptor, Store, Transaction};
 use caulk_registry::client::RemoteName;
 use serde_json::json;
 
-use super::containers::{Searched, copied_files};
+use super::containers::{SearchFiles, copied_files};
 use super::context::Context;
 use super::copy::Copying;
 use super::downloads::Downloads;
 use super::sources::{Origin, StageFiles};
 use super::stage::Stage;
-use super::variables::{Scope, Usage, Values, automatic_arguments};
+use super::variables::{Scope, Values, VariableUsage, automatic_arguments};
 use super::{BuildOptions, apps, commands, helmfiles};
 use crate::Remote;
 use crate::kubefile::{Instruction, Keyword, Kubefile, StageText};
@@ -28,19 +28,19 @@ pub(super) struct Inputs<'a> {
     pub(super) options: &'a BuildOptions,
     pub(super) kubefile: &'a Kubefile,
     pub(super) context: &'a Context,
-    pub(super) usage: &'a Usage,
+    pub(super) usage: &'a VariableUsage,
     pub(super) remote: Remote<'a>,
     pub(super) downloads: &'a Downloads<'a>,
 }
 
 /// One platform's image.
-pub(super) struct Product {
+pub(super) struct PlatformImage {
     pub(super) manifest: Descriptor,
     /// The container images of its base.
     pub(super) inherited: Vec<ContainerImage>,
     pub(super) base_layers: Vec<Digest>,
     /// The files that the build copied and that may name more container images.
-    pub(super) copied: Searched,
+    pub(super) copied: SearchFiles,
 }
 
 pub(super) struct Builder<'a> {
@@ -79,7 +79,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Builds the target stage, and stages its manifest in the transaction.
-    pub(super) fn build(self) -> Result<Product, Diagnostic> {
+    pub(super) fn build(self) -> Result<PlatformImage, Diagnostic> {
         let Inputs { transaction, options, kubefile, usage, .. } = self.inputs;
         let target = match &options.target {
             None => kubefile.stages.len() - 1,
@@ -101,13 +101,13 @@ impl<'a> Builder<'a> {
             stage.platform.take()
         };
         let may_run_anywhere = tied_to.is_none() && !usage.asked_for_platform();
-        let (inherited, mut copied) =
-            (std::mem::take(&mut stage.containers), copied_files(&stage)?);
+        let inherited = std::mem::take(&mut stage.containers);
+        let mut copied = copied_files(&stage)?;
         helmfiles::collect(&mut stage, &mut copied, self.inputs)?;
         let platform = tied_to.unwrap_or(self.platform);
         let base_layers = stage.inherited_layers();
         let manifest = stage.store(transaction, &platform, may_run_anywhere, usage)?;
-        Ok(Product { manifest, inherited, base_layers, copied })
+        Ok(PlatformImage { manifest, inherited, base_layers, copied })
     }
 
     fn build_stage(&self, number: usize) -> Result<Stage, Diagnostic> {
@@ -297,8 +297,8 @@ impl<'a> Builder<'a> {
     }
 
     fn scope<'s>(&'s self, instruction: &'s Instruction, stage: Option<&'s Stage>) -> Scope<'s> {
-        let (env, arguments) =
-            (stage.map(|stage| &stage.env), stage.map_or(&self.global, |stage| &stage.arguments));
+        let env = stage.map(|stage| &stage.env);
+        let arguments = stage.map_or(&self.global, |stage| &stage.arguments);
         Scope { instruction, env, arguments, platform: &self.platform, usage: self.inputs.usage }
     }
 }

@@ -4,18 +4,19 @@ use caulk_base::Diagnostic;
 
 use super::apps;
 use super::stage::Stage;
-use super::variables::Usage;
+use super::variables::VariableUsage;
 use crate::kubefile::{Instruction, Keyword};
 
 /// Applies a stage's instructions of these four kinds. They replace whatever its base would run.
 pub(super) fn apply(
     instructions: &[Instruction],
     stage: &mut Stage,
-    usage: &Usage,
+    usage: &VariableUsage,
 ) -> Result<(), Diagnostic> {
     let of =
         |keyword| instructions.iter().filter(move |instruction| instruction.keyword == keyword);
-    let (cmd, entrypoint) = (of(Keyword::Cmd).next(), of(Keyword::Entrypoint).next_back());
+    let cmd = of(Keyword::Cmd).next();
+    let entrypoint = of(Keyword::Entrypoint).next_back();
     let mut launches = of(Keyword::Launch).chain(of(Keyword::Cmds));
     let launch = launches.next();
     if let (Some(first), Some(second)) = (launch, launches.next().or(cmd).or(entrypoint)) {
@@ -30,7 +31,9 @@ pub(super) fn apply(
     if launch.or(cmd).or(entrypoint).is_none() {
         return Ok(());
     }
-    stage.sealer.iter_mut().for_each(|sealer| sealer.launch = Default::default());
+    if let Some(sealer) = &mut stage.sealer {
+        sealer.launch = Default::default();
+    }
     stage.config.config.cmd = cmd_lines(of(Keyword::Cmd), usage)?;
     if let Some(entrypoint) = entrypoint {
         stage.config.config.entrypoint =
@@ -47,9 +50,10 @@ pub(super) fn apply(
 /// in a Dockerfile.
 fn cmd_lines<'a>(
     instructions: impl Iterator<Item = &'a Instruction>,
-    usage: &Usage,
+    usage: &VariableUsage,
 ) -> Result<Vec<String>, Diagnostic> {
-    let (mut cmd, mut after_shell_line) = (Vec::new(), false);
+    let mut cmd = Vec::new();
+    let mut after_shell_line = false;
     for instruction in instructions {
         let list = list(instruction)?;
         let is_shell_line = list.is_none();
@@ -62,7 +66,8 @@ fn cmd_lines<'a>(
                 .help("to run both, put both lines in one list");
             usage.warn(warning, &instruction.span);
         }
-        (cmd, after_shell_line) = (list.unwrap_or_else(|| shell_form(instruction)), is_shell_line);
+        cmd = list.unwrap_or_else(|| shell_form(instruction));
+        after_shell_line = is_shell_line;
     }
     Ok(cmd)
 }
@@ -70,9 +75,10 @@ fn cmd_lines<'a>(
 fn set_launch(
     instruction: &Instruction,
     stage: &mut Stage,
-    usage: &Usage,
+    usage: &VariableUsage,
 ) -> Result<(), Diagnostic> {
-    let (list, text) = (Instruction::list(&instruction.text)?, &instruction.text);
+    let list = Instruction::list(&instruction.text)?;
+    let text = &instruction.text;
     if instruction.keyword == Keyword::Cmds {
         stage.sealer().launch.cmds = list.unwrap_or_else(|| vec![text.clone()]);
         return Ok(());

@@ -48,7 +48,8 @@ impl Context {
 
     /// The same folder, whatever its ignore file says.
     pub(super) fn ignoring_nothing(&self) -> Self {
-        let (root, private_folders) = (self.root.clone(), self.private_folders.clone());
+        let root = self.root.clone();
+        let private_folders = self.private_folders.clone();
         Self { root, private_folders, ignore_file: String::new(), rules: IgnoreRules::default() }
     }
 
@@ -122,7 +123,8 @@ impl Origin for Context {
     }
 
     fn below(&self, folder: &RelPath) -> Result<Vec<(RelPath, Node)>, Diagnostic> {
-        let (mut found, mut pending) = (Vec::new(), vec![folder.clone()]);
+        let mut found = Vec::new();
+        let mut pending = vec![folder.clone()];
         while let Some(folder) = pending.pop() {
             for name in self.names(&folder)? {
                 let path = folder.join(&name.parse()?);

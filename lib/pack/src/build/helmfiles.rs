@@ -12,7 +12,7 @@ use caulk_oci::SealerApp;
 use caulk_oci::files::NodeKind;
 
 use super::builder::Inputs;
-use super::containers::{KUBE_VERSION, Searched};
+use super::containers::{KUBE_VERSION, SearchFiles};
 use super::content::{Content, Node, Place};
 use super::copy;
 use super::stage::Stage;
@@ -21,7 +21,7 @@ use super::stage::Stage;
 /// manifests that its releases render.
 pub(super) fn collect(
     stage: &mut Stage,
-    copied: &mut Searched,
+    copied: &mut SearchFiles,
     inputs: Inputs<'_>,
 ) -> Result<(), Diagnostic> {
     let apps = stage.sealer.iter().flat_map(|sealer| &sealer.applications);
@@ -36,7 +36,7 @@ pub(super) fn collect(
 fn of_app(
     app: &SealerApp,
     stage: &mut Stage,
-    copied: &mut Searched,
+    copied: &mut SearchFiles,
     inputs: Inputs<'_>,
 ) -> Result<(), Diagnostic> {
     let folder = App { name: app.name.clone(), ..App::default() }.folder();
@@ -45,7 +45,8 @@ fn of_app(
     if copied.extract_if(.., |path, _| path.starts_with(&prefix)).count() == 0 {
         return Ok(());
     }
-    let (root, files) = (inputs.transaction.scratch_path(), stage.searched(&folder)?);
+    let root = inputs.transaction.scratch_path();
+    let files = stage.searched(&folder)?;
     let own = files.iter().filter_map(|(path, it)| Some((path.strip_prefix(&prefix)?, it)));
     let own: Vec<_> = own.filter(|(path, _)| !Path::new(path).starts_with(OWN_FOLDER)).collect();
     own.iter()
@@ -53,7 +54,8 @@ fn of_app(
         .map_err(Diagnostic::from_io)?;
 
     let variables = stage.arguments.iter().chain(&stage.env).chain(&app.env);
-    let (registries, options) = (inputs.remote.registries, inputs.options);
+    let registries = inputs.remote.registries;
+    let options = inputs.options;
     let helmfile = Options {
         folder: root.clone(),
         env: variables.map(|(key, value)| (key.clone(), value.clone())).collect(),
@@ -82,7 +84,8 @@ fn of_app(
     }
     copy::add_layer(stage, added)?;
     for (number, (release, manifests)) in collection.manifests.into_iter().enumerate() {
-        let (size, file) = (manifests.len() as u64, inputs.transaction.scratch_path());
+        let size = manifests.len() as u64;
+        let file = inputs.transaction.scratch_path();
         fs_err::write(&file, manifests).map_err(Diagnostic::from_io)?;
         let name = format!("{prefix}release {release} (rendering {}).yaml", number + 1);
         copied.insert(name, Content { size, place: Place::Disk(file) });

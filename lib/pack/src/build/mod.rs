@@ -23,12 +23,12 @@ use caulk_base::{Diagnostic, Diagnostics, Source};
 use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::{Index, Store, Transaction, media_type};
 
-use self::builder::{Builder, Product};
+use self::builder::{Builder, PlatformImage};
 use self::containers::Containers;
 pub use self::containers::FoundImage;
 use self::context::Context;
 use self::downloads::Downloads;
-use self::variables::Usage;
+use self::variables::VariableUsage;
 use crate::credentials::{Findings, Search};
 use crate::kubefile::Kubefile;
 use crate::{Forbidden, Remote};
@@ -81,7 +81,7 @@ pub fn build(
     let path = find_kubefile(options)?;
     let kubefile = Kubefile::parse(&Source::read(&path, limits.file_bytes)?)?;
     let context = Context::open(options, &path, limits)?;
-    let usage = Usage::new(limits.file_bytes);
+    let usage = VariableUsage::new(limits.file_bytes);
     let downloads = Downloads::new(remote, transaction);
     let mut needed =
         Containers::new(store, transaction, remote, options, context.ignoring_nothing())?;
@@ -90,8 +90,9 @@ pub fn build(
     platforms.sort();
     platforms.dedup();
     platforms.extend(platforms.is_empty().then_some(None));
-    let (mut manifests, mut containers) = (Vec::new(), Vec::new());
-    let mut passed_over = BTreeSet::new();
+    let mut manifests = Vec::new();
+    let mut containers = Vec::new();
+    let mut skipped_layers = BTreeSet::new();
     for platform in platforms {
         let inputs = builder::Inputs {
             store,
@@ -103,12 +104,12 @@ pub fn build(
             remote,
             downloads: &downloads,
         };
-        let Product { manifest, inherited, base_layers, copied } =
+        let PlatformImage { manifest, inherited, base_layers, copied } =
             Builder::new(inputs, platform)?.build()?;
         if let Some(fields) = manifest.platform.as_ref().filter(|_| !options.skips_containers) {
             needed.search(copied, &fields.platform())?;
         }
-        passed_over.extend(base_layers);
+        skipped_layers.extend(base_layers);
         manifests.push(manifest);
         containers.extend(inherited);
     }
@@ -119,15 +120,16 @@ pub fn build(
     // Reading the image back finds a wrong label now, and not when the image is run.
     let built =
         transaction.blobs().images(&image).map_err(|error| error.context(path.display()))?;
-    let (search, mut findings) = (Search::new(&options.forbidden)?, Findings::default());
+    let search = Search::new(&options.forbidden)?;
+    let mut findings = Findings::default();
     for own in &built {
         findings.extend(search.image(
             transaction.blobs(),
             own,
-            |it| !passed_over.contains(it),
+            |it| !skipped_layers.contains(it),
             "",
         )?);
-        passed_over.extend(own.document.layers.iter().map(|layer| layer.digest.clone()));
+        skipped_layers.extend(own.document.layers.iter().map(|layer| layer.digest.clone()));
     }
     let mut exposed = Diagnostics::default();
     exposed.extend(findings.into_diagnostics("image"));

@@ -39,7 +39,9 @@ pub(super) struct IgnoreRules {
 
 impl IgnoreRules {
     pub(super) fn parse(source: &Arc<Source>) -> Result<Self, Diagnostic> {
-        let (mut globs, mut is_exception, mut offset) = (Vec::new(), Vec::new(), 0);
+        let mut globs = Vec::new();
+        let mut is_exception = Vec::new();
+        let mut offset = 0;
         for line in source.text().split('\n') {
             let span = Span::new(source, offset..offset + line.len());
             offset += line.len() + 1;

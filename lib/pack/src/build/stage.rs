@@ -14,7 +14,7 @@ use caulk_oci::{
 use super::binaries::Binaries;
 use super::content::{Content, Files, Node, Place};
 use super::layer::{Layer, StoredLayer};
-use super::variables::{Usage, Values};
+use super::variables::{Values, VariableUsage};
 
 #[derive(Clone, Default)]
 pub(super) struct Stage {
@@ -87,7 +87,7 @@ impl Stage {
         transaction: &Transaction,
         platform: &Platform,
         may_run_anywhere: bool,
-        usage: &Usage,
+        usage: &VariableUsage,
     ) -> Result<Descriptor, Diagnostic> {
         let mut binaries = Binaries::default();
         let layers = self.layers.iter().map(|layer| layer.store(transaction, &mut binaries));

@@ -28,7 +28,7 @@ pub(super) fn automatic_arguments(target: &Platform) -> Values {
     describe("TARGET", target).into_iter().chain(describe("BUILD", &Platform::native())).collect()
 }
 
-pub(super) struct Usage {
+pub(super) struct VariableUsage {
     limit: Limit,
     expanded_bytes: Cell<usize>,
     asked_for_platform: Cell<bool>,
@@ -37,7 +37,7 @@ pub(super) struct Usage {
     warnings: RefCell<BTreeMap<(usize, String), Diagnostic>>,
 }
 
-impl Usage {
+impl VariableUsage {
     pub(super) fn new(limit: Limit) -> Self {
         Self {
             limit,
@@ -81,7 +81,7 @@ pub(super) struct Scope<'a> {
     pub(super) env: Option<&'a Values>,
     pub(super) arguments: &'a Values,
     pub(super) platform: &'a Platform,
-    pub(super) usage: &'a Usage,
+    pub(super) usage: &'a VariableUsage,
 }
 
 impl Variables for Scope<'_> {

@@ -33,9 +33,11 @@ impl Binary {
     fn read(&self) -> io::Result<(Vec<u8>, Digest, u64)> {
         let mut file = fs_err::File::open(&self.file)?;
         caulk_base::input::note(&self.file);
-        let (size, mut start) = (file.metadata()?.len(), Vec::new());
+        let size = file.metadata()?.len();
+        let mut start = Vec::new();
         (&mut file).take(elf::HEADER_BYTES as u64).read_to_end(&mut start)?;
-        let (mut hasher, mut buffer) = (Hasher::default(), vec![0; 256 << 10]);
+        let mut hasher = Hasher::default();
+        let mut buffer = vec![0; 256 << 10];
         let mut content = start.as_slice().chain(file).take(size);
         while let count @ 1.. = content.read(&mut buffer)? {
             hasher.update(&buffer[..count]);

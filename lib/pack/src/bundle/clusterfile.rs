@@ -34,7 +34,8 @@ impl Inputs {
         let url: Url = file.parse()?;
         file.value = url.without_login();
         if !self.0.contains_key(&file.value) {
-            let (limits, mut bytes) = (&remote.registries.limits, Vec::new());
+            let limits = &remote.registries.limits;
+            let mut bytes = Vec::new();
             remote.download(&url, limits.file_bytes.value as u64, &mut bytes)?;
             // The content is checked now, or a login page in place of the values would be found
             // only on site.
@@ -89,10 +90,17 @@ impl Inputs {
 pub(super) fn remove_credentials(spec: &mut Spec) -> Option<Diagnostic> {
     let had_some = spec.secrets_mut().next().is_some();
     for ssh in spec.hosts.iter_mut().map(|host| &mut host.ssh).chain([&mut spec.ssh]) {
-        (ssh.passwd, ssh.pk_data, ssh.pk_passwd, ssh.encrypted) = (None, None, None, false);
+        ssh.passwd = None;
+        ssh.pk_data = None;
+        ssh.pk_passwd = None;
+        ssh.encrypted = false;
     }
-    spec.registry.local_registry.iter_mut().for_each(|registry| registry.password = None);
-    spec.registry.external_registry.iter_mut().for_each(|registry| registry.password = None);
+    if let Some(registry) = &mut spec.registry.local_registry {
+        registry.password = None;
+    }
+    if let Some(registry) = &mut spec.registry.external_registry {
+        registry.password = None;
+    }
     had_some.then(|| {
         Diagnostic::note("the Clusterfile goes in without its passwords and keys")
             .help("on site, give them to `apply` with -u, -p or -i, or in a file with -f")

@@ -40,11 +40,13 @@ pub fn assemble<'a>(
     let mut problems = Diagnostics::default();
     let mut inputs = Inputs::download(&mut options.cluster.spec, remote, &mut problems);
     problems.extend(clusterfile::remove_credentials(&mut options.cluster.spec));
-    let (search, mut findings) = (Search::new(&options.forbidden)?, Findings::default());
+    let search = Search::new(&options.forbidden)?;
+    let mut findings = Findings::default();
     search.keys_in(&options.cluster.spec, &mut findings)?;
     inputs.0.iter().for_each(|(url, bytes)| search.text(bytes, url, &mut findings));
 
-    let (mut images, mut blobs) = (BTreeMap::new(), BTreeMap::new());
+    let mut images = BTreeMap::new();
+    let mut blobs = BTreeMap::new();
     for name in options.cluster.spec.image.iter().map(|entry| &entry.name) {
         let digest = remote.obtain(store, &name.value.clone().into(), &options.platforms);
         let image = digest.and_then(|digest| {
@@ -99,7 +101,8 @@ fn credentials_in(
     blobs: &Blobs,
     search: &Search<'_>,
 ) -> Result<Findings, Diagnostic> {
-    let (mut findings, of) = (Findings::default(), format!(" of {}", image.name));
+    let mut findings = Findings::default();
+    let of = format!(" of {}", image.name);
     for own in blobs.images(&image.digest)?.iter().filter(|it| packed.contains_key(&it.manifest)) {
         findings.extend(search.image(blobs, own, |layer| packed.contains_key(layer), &of)?);
     }
@@ -123,7 +126,8 @@ fn describe(
     options: &CreateOptions,
     needed: &mut BTreeMap<Digest, u64>,
 ) -> Result<Image, Diagnostic> {
-    let (mut own, mut containers) = (platform_blobs(blobs, &digest, options)?, Vec::new());
+    let mut own = platform_blobs(blobs, &digest, options)?;
+    let mut containers = Vec::new();
     for container in blobs.container_images(&digest)? {
         for platform in &options.platforms {
             blobs.image(&container.digest, platform).map_err(|error| {

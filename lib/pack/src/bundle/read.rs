@@ -39,7 +39,8 @@ impl<'a> Bundle<'a> {
         }
         let mut rest = tar::Reader(Box::new(io::Cursor::new(start).chain(plain)) as Box<dyn Read>);
         let json = rest.small_member(TABLE, limits.file_bytes)?;
-        let (id, checksums) = (Digest::of(&json), rest.small_member(CHECKSUMS, limits.file_bytes)?);
+        let id = Digest::of(&json);
+        let checksums = rest.small_member(CHECKSUMS, limits.file_bytes)?;
         let mismatch = || damaged(format!("{TABLE} does not match {CHECKSUMS}"));
         // The checksum is verified before the table is parsed, so that damage is never taken for a
         // newer format.
@@ -94,8 +95,9 @@ impl<'a> Bundle<'a> {
     /// caller commits.
     pub fn stage(self, transaction: &mut Transaction) -> Result<Unpacked, Diagnostic> {
         self.require_omitted(transaction.blobs())?;
-        let (table, limit, mut texts) =
-            (self.table.clone(), self.limits.file_bytes, BTreeMap::new());
+        let table = self.table.clone();
+        let limit = self.limits.file_bytes;
+        let mut texts = BTreeMap::new();
         self.read_files(|file, content| {
             if file.is_blob() {
                 let mut writer = transaction.writer()?;

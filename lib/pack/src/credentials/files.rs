@@ -29,9 +29,10 @@ impl Search<'_> {
                 }
             }
         }
-        match kind_of_file(text) {
-            Some(kind) => findings.name(place, kind),
-            None => credential_in(bytes).into_iter().for_each(|it| findings.name(place, it)),
+        if let Some(kind) = kind_of_file(text) {
+            findings.name(place, kind);
+        } else if let Some(credential) = credential_in(bytes) {
+            findings.name(place, credential);
         }
     }
 
@@ -40,7 +41,9 @@ impl Search<'_> {
         let Some((key, value)) = assignment.split_once('=') else { return };
         let place = format!("{key}{of}");
         self.bytes(value.as_bytes(), &place, Wanted::Everything, findings);
-        credential_of(key, value).into_iter().for_each(|it| findings.name(&place, it));
+        if let Some(it) = credential_of(key, value) {
+            findings.name(&place, it);
+        }
     }
 
     pub(super) fn bytes(&self, bytes: &[u8], place: &str, wanted: Wanted, findings: &mut Findings) {

@@ -50,8 +50,9 @@ impl Findings {
                     "take it out; a .dockerignore keeps a file of the build folder out of an image",
                 )
         };
-        let is_news = |place: &String| self.refused.iter().all(|(refused, _)| refused != place);
-        let named = self.named.iter().filter(|(place, _)| is_news(place));
+        let is_not_refused =
+            |place: &String| self.refused.iter().all(|(refused, _)| refused != place);
+        let named = self.named.iter().filter(|(place, _)| is_not_refused(place));
         let mut named: Vec<String> =
             named.map(|(place, what)| format!("{place} ({what})")).collect();
         if named.len() > MOST_NAMED {

@@ -15,11 +15,11 @@ pub(crate) struct Search<'a> {
     pub(super) forbidden: &'a Forbidden,
     patterns: AhoCorasick,
     /// The credential that each pattern finds.
-    meanings: Vec<Meaning<'a>>,
+    pattern_infos: Vec<PatternInfo<'a>>,
 }
 
 #[derive(Clone, Copy)]
-struct Meaning<'a> {
+struct PatternInfo<'a> {
     what: &'a str,
     /// A password matches only where no letter or digit is next to it.
     is_password: bool,
@@ -38,20 +38,21 @@ impl<'a> Search<'a> {
         let keys = forbidden.keys.iter().map(|(bytes, what)| (&bytes[..], what, false));
         let passwords = forbidden.passwords.iter().filter(|(text, _)| is_distinctive(text));
         let passwords = passwords.map(|(text, what)| (text.as_bytes(), what, true));
-        let (mut patterns, mut meanings) = (Vec::new(), Vec::new());
+        let mut patterns = Vec::new();
+        let mut pattern_infos = Vec::new();
         for (bytes, what, is_password) in keys.chain(passwords) {
-            let meaning = Meaning { what, is_password };
+            let info = PatternInfo { what, is_password };
             patterns.push(bytes.to_vec());
-            meanings.push(meaning);
+            pattern_infos.push(info);
             for encoded in in_base64(bytes, is_password) {
                 patterns.push(encoded.into_bytes());
-                meanings.push(meaning);
+                pattern_infos.push(info);
             }
         }
         let patterns =
             AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns);
         let patterns = patterns.map_err(|error| Diagnostic::error(error.to_string()))?;
-        Ok(Self { forbidden, patterns, meanings })
+        Ok(Self { forbidden, patterns, pattern_infos })
     }
 
     pub(super) fn has_keys(&self) -> bool {
@@ -65,17 +66,18 @@ impl<'a> Search<'a> {
         wanted: Wanted,
         findings: &mut Findings,
     ) -> io::Result<()> {
-        if self.meanings.is_empty() {
+        if self.pattern_infos.is_empty() {
             return Ok(());
         }
         // Chunks overlap, so that a match and the bytes on both sides of it are always in one
         // chunk.
-        let (mut chunk, overlap) = (vec![b' '], self.patterns.max_pattern_len() + 1);
+        let mut chunk = vec![b' '];
+        let overlap = self.patterns.max_pattern_len() + 1;
         loop {
             let has_ended = (&mut reader).take(CHUNK_BYTES).read_to_end(&mut chunk)? == 0;
             chunk.extend(has_ended.then_some(b' '));
             for found in self.patterns.find_iter(&chunk) {
-                let Meaning { what, is_password } = self.meanings[found.pattern()];
+                let PatternInfo { what, is_password } = self.pattern_infos[found.pattern()];
                 let is_edge = |at: Option<usize>| {
                     at.and_then(|at| chunk.get(at)).is_some_and(|it| !it.is_ascii_alphanumeric())
                 };

@@ -24,9 +24,12 @@ pub(super) fn split(source: &Arc<Source>) -> Result<Vec<Line>, Diagnostic> {
             .help("save the file with LF or CRLF line ends"));
     }
     let escape = escape_directive(source.text());
-    let (mut lines, mut continued, mut offset) = (Vec::new(), None::<Line>, 0);
+    let mut lines = Vec::new();
+    let mut continued = None::<Line>;
+    let mut offset = 0;
     for raw in source.text().split('\n') {
-        let (start, text) = (offset, raw.trim_end());
+        let start = offset;
+        let text = raw.trim_end();
         offset += raw.len() + 1;
         let indented = text.trim_start();
         if indented.is_empty() || indented.starts_with('#') {

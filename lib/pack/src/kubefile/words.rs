@@ -63,7 +63,8 @@ impl<'a> Words<'a> {
             Diagnostic::error(format!("`{key}` has no value"))
                 .help("write KEY=value, with quotes round a value that holds spaces")
         };
-        let (text, first) = (self.rest, self.key()?);
+        let text = self.rest;
+        let first = self.key()?;
         if self.rest.starts_with('=') {
             self.rest = text;
             let pairs = self.pairs()?.into_iter();
@@ -170,7 +171,8 @@ impl<'a> Words<'a> {
             return Err(Diagnostic::error(format!("`${{` is nested over {DEEPEST_DEFAULT} deep")));
         }
         let outer = (self.depth, self.live);
-        (self.depth, self.live) = (self.depth + 1, self.live && used);
+        self.depth += 1;
+        self.live = self.live && used;
         let word = self.until(|c| c == '}')?;
         (self.depth, self.live) = outer;
         if self.eat("}") { Ok(word) } else { Err(unclosed("${")) }

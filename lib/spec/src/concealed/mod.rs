@@ -86,7 +86,8 @@ impl Concealed {
     /// The entries whose texts occur in `spec`, renumbered so that each has its own reference.
     #[must_use]
     pub fn held_by(&self, spec: &Spec) -> Self {
-        let (used, mut held) = (self.texts_in(spec), Self::default());
+        let used = self.texts_in(spec);
+        let mut held = Self::default();
         let entries = self.entries.iter().filter(|entry| used.contains(entry.text.as_str()));
         entries.for_each(|entry| held.push_numbered(entry.clone()));
         held
@@ -111,7 +112,8 @@ impl Concealed {
     pub fn retain(&mut self, content: &impl Serialize, files: impl Iterator<Item = Vec<u8>>) {
         let used = self.texts_in(content);
         let is_used = |entry: &Entry| used.contains(entry.text.as_str());
-        let (retired, found) = (Mask::default(), Mask::default());
+        let retired = Mask::default();
+        let found = Mask::default();
         self.entries.iter().filter(|it| !is_used(it)).for_each(|entry| entry.teach(&retired));
         if !retired.is_empty() {
             let lines = files.flat_map(|file| retired.found_in(&String::from_utf8_lossy(&file)));
@@ -146,7 +148,7 @@ impl Concealed {
         if self.is_empty() && spec.reference_to_secret().is_none() {
             return Ok(spec);
         }
-        exchange(&spec, |keys, text| match self.by_text.get(text) {
+        replace_strings(&spec, |keys, text| match self.by_text.get(text) {
             Some(at) if Place::of(&format!("spec{keys}")) != Place::Shown => {
                 Some(self.entries[*at].reference.clone())
             }
@@ -160,7 +162,7 @@ impl Concealed {
             return Ok(spec);
         }
         let texts = self.texts_by_reference();
-        exchange(&spec, |_, text| find_text(&texts, text))
+        replace_strings(&spec, |_, text| find_text(&texts, text))
     }
 
     fn texts_by_reference(&self) -> HashMap<&str, &String> {
@@ -186,7 +188,7 @@ impl Entry {
 }
 
 /// A copy of `content` in which `other` has replaced some strings.
-fn exchange<T: Serialize + serde::de::DeserializeOwned>(
+fn replace_strings<T: Serialize + serde::de::DeserializeOwned>(
     content: &T,
     other: impl Fn(&str, &str) -> Option<String>,
 ) -> Result<T, Diagnostic> {
@@ -195,7 +197,9 @@ fn exchange<T: Serialize + serde::de::DeserializeOwned>(
     };
     let mut value = serde_json::to_value(content).map_err(unfit)?;
     each_text(&mut value, "", &mut |keys, text| {
-        other(keys, text).into_iter().for_each(|other| *text = other);
+        if let Some(other) = other(keys, text) {
+            *text = other;
+        }
     });
     serde_json::from_value(value).map_err(unfit)
 }

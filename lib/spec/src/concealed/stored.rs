@@ -11,7 +11,7 @@ use caulk_image::Digest;
 use serde_json::Value;
 
 use super::reference::CHECK;
-use super::{Concealed, each_text, exchange, find_text};
+use super::{Concealed, each_text, find_text, replace_strings};
 use crate::{Credentials, Record};
 
 /// This is enough to tell two values of a field apart, and far too few to identify a value.
@@ -40,7 +40,9 @@ impl StoredReferences {
 
 fn swap(value: &mut Value, pairs: &HashMap<String, String>) {
     each_text(value, "", &mut |_, text| {
-        pairs.get(text).into_iter().for_each(|other| text.clone_from(other));
+        if let Some(other) = pairs.get(text) {
+            text.clone_from(other);
+        }
     });
 }
 
@@ -67,8 +69,9 @@ impl Credentials {
         }
         let earlier = std::mem::replace(&mut self.concealed, file.clone());
         self.concealed.extend(&earlier);
-        let (stored, texts) = (self.references(), file.texts_by_reference());
-        *record = exchange(record, |_, text| {
+        let stored = self.references();
+        let texts = file.texts_by_reference();
+        *record = replace_strings(record, |_, text| {
             stored.texts.get(text).cloned().or_else(|| find_text(&texts, text))
         })?;
         Ok(())

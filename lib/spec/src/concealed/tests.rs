@@ -63,7 +63,8 @@ fn the_items_of_a_list_keep_their_references_when_they_change_places() {
     for values in [["first", "second"], ["second", "third"]] {
         credentials.learn(&file(&values), &mut record(&[])).unwrap();
     }
-    let (now, shown) = (spec(&["T=second", "T=third"]), [REFERENCE, &format!("{REFERENCE}~2")]);
+    let now = spec(&["T=second", "T=third"]);
+    let shown = [REFERENCE, &format!("{REFERENCE}~2")];
     let held = credentials.concealed.held_by(&now);
     assert_eq!(held.conceal_in(now.clone()).unwrap(), spec(&shown));
     assert_eq!(held.reveal_in(spec(&shown)).unwrap(), now);
@@ -95,6 +96,6 @@ fn an_old_value_is_kept_while_a_file_has_it_and_files_are_read_once() {
     let mut reads = 0;
     let files = ["word: value-7.", "none"].into_iter().inspect(|_| reads += 1).map(Vec::from);
     concealed.retain(&record(&["T=value-9."]), files);
-    let kept: Vec<&str> = concealed.entries.iter().map(|entry| entry.text.as_str()).collect();
-    assert_eq!((kept, reads), (vec!["T=value-7.", "T=value-9."], 2));
+    let remaining: Vec<&str> = concealed.entries.iter().map(|entry| entry.text.as_str()).collect();
+    assert_eq!((remaining, reads), (vec!["T=value-7.", "T=value-9."], 2));
 }

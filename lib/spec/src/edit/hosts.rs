@@ -76,12 +76,13 @@ pub fn check_same_cluster(
     if both_local || given.hosts.iter().any(|host| index.find_host(host, given).is_some()) {
         return Ok(());
     }
-    let whereabouts = |spec: &Spec| match spec.hosts.as_slice() {
+    let location = |spec: &Spec| match spec.hosts.as_slice() {
         [] => "this machine".to_owned(),
         [only] => only.address.to_string(),
         [first, others @ ..] => format!("{} and {} more", first.address, others.len()),
     };
-    let (there, here) = (whereabouts(recorded), whereabouts(given));
+    let there = location(recorded);
+    let here = location(given);
     Err(Diagnostic::error(format!("the cluster {name} is recorded on {there}, and shares no host with {here}"))
         .help("if this is another cluster, name it with --cluster NAME; to grow this one, use `caulk add`"))
 }

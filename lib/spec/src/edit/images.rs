@@ -74,7 +74,9 @@ pub fn remove_app(spec: &mut Spec, name: &str) {
 
 fn unlist_app(spec: &mut Spec, name: &str) {
     spec.apps.retain(|app| *app.app_name != name);
-    spec.app_names.iter_mut().for_each(|names| names.retain(|listed| **listed != name));
+    if let Some(names) = &mut spec.app_names {
+        names.retain(|listed| **listed != name);
+    }
     let lists = spec.image.iter_mut().filter_map(|entry| entry.apps.as_mut());
     lists.for_each(|names| names.retain(|listed| listed != name));
 }

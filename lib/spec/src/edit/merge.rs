@@ -53,7 +53,7 @@ struct Merger<'a> {
 
 impl Merger<'_> {
     /// Returns whether something from the command line stays, and reports it if so.
-    fn keeps(&mut self, what: Kept) -> bool {
+    fn retains(&mut self, what: Kept) -> bool {
         if !self.prune {
             self.kept.push(what);
         }
@@ -63,15 +63,17 @@ impl Merger<'_> {
     fn env(&mut self, env: &mut Env, recorded: &Env, last: &Env, image: Option<&str>) {
         for (key, items) in recorded.iter() {
             let kept = || Kept::Key { image: image.map(str::to_owned), key: key.to_owned() };
-            if !env.contains(key) && !last.contains(key) && self.keeps(kept()) {
+            if !env.contains(key) && !last.contains(key) && self.retains(kept()) {
                 env.set(key, items);
             }
         }
     }
 
     fn hosts(&mut self, spec: &mut Spec) {
-        let (recorded, last_file) = (self.recorded, self.last_file);
-        let (in_record, in_last) = (HostIndex::of(recorded), HostIndex::of(last_file));
+        let recorded = self.recorded;
+        let last_file = self.last_file;
+        let in_record = HostIndex::of(recorded);
+        let in_last = HostIndex::of(last_file);
         let mut in_file = HashSet::new();
         for host in &mut spec.hosts {
             let login = host.login(&spec.ssh);
@@ -85,7 +87,7 @@ impl Merger<'_> {
         for (position, host) in recorded.hosts.iter().enumerate() {
             if !in_file.contains(&position)
                 && in_last.find_host(host, recorded).is_none()
-                && self.keeps(Kept::Host(host.address.clone()))
+                && self.retains(Kept::Host(host.address.clone()))
             {
                 spec.hosts.push(host.clone());
             }
@@ -97,7 +99,7 @@ impl Merger<'_> {
             let last = self.last_file.entry(recorded.id());
             match spec.image.iter_mut().find(|entry| entry.id() == recorded.id()) {
                 Some(entry) => self.entry(entry, recorded, last),
-                None if last.is_none() && self.keeps(Kept::Image(recorded.name.to_string())) => {
+                None if last.is_none() && self.retains(Kept::Image(recorded.name.to_string())) => {
                     spec.image.push(recorded.clone());
                 }
                 None => {}
@@ -112,7 +114,7 @@ impl Merger<'_> {
         if entry.own_command().is_none()
             && last.and_then(Entry::own_command).is_none()
             && recorded.own_command().is_some()
-            && self.keeps(Kept::Command { image: id.to_owned() })
+            && self.retains(Kept::Command { image: id.to_owned() })
         {
             entry.set_command(recorded.own_command());
         }
@@ -125,7 +127,7 @@ impl Merger<'_> {
         for config in &self.recorded.configs {
             let mut of_files = spec.configs.iter().chain(&self.last_file.configs);
             if !of_files.any(|other| other.replaces(config))
-                && self.keeps(Kept::Config(config.path.as_str().to_owned()))
+                && self.retains(Kept::Config(config.path.as_str().to_owned()))
             {
                 spec.configs.push(config.clone());
             }

@@ -26,9 +26,11 @@ pub(super) fn check(spec: &Spec, problems: &mut Diagnostics) {
     spec.image.iter().for_each(|entry| _ = problems.keep(check_entry(entry)));
     spec.apps.iter().for_each(|app| check_app(app, problems));
     spec.configs.iter().for_each(|config| _ = problems.keep(names_a_file(&config.path)));
-    spec.data_root.iter().for_each(|root| _ = problems.keep(check_data_root(root)));
+    if let Some(root) = &spec.data_root {
+        problems.keep(check_data_root(root));
+    }
     problems.keep(check_registry(&spec.registry));
-    spec.hosts.iter().for_each(|host| _ = problems.keep(check_marks(host)));
+    spec.hosts.iter().for_each(|host| _ = problems.keep(check_labels_and_taints(host)));
     let local = spec.registry.local_registry.iter();
     let of_registry =
         local.flat_map(|it| it.domain.iter().chain(&it.cert.subject_alt_name.dns_names));
@@ -105,7 +107,7 @@ fn check_registry(registry: &Registry) -> Result<(), Diagnostic> {
 
 /// Validates a host's labels and taints. Kubernetes would refuse bad ones too, but only once every
 /// node had joined.
-fn check_marks(host: &Host) -> Result<(), Diagnostic> {
+fn check_labels_and_taints(host: &Host) -> Result<(), Diagnostic> {
     let is_word = |text: &str| {
         let is_edge = |c: char| c.is_ascii_alphanumeric();
         text.starts_with(is_edge)

@@ -18,7 +18,7 @@ pub(super) fn read(
 ) -> Option<(Cluster, Option<Diagnostic>)> {
     let sign_of_hosts = document.get("spec").and_then(sign_of_hosts);
     if reader.dialect != Dialect::Caulk {
-        from_their_form(&mut document);
+        convert_from_sealos_or_sealer(&mut document);
     }
     if let Some(spec) = document.get_mut("spec") {
         prepare(spec, reader, limits);
@@ -50,8 +50,9 @@ fn sign_of_hosts(spec: &Node) -> Option<(String, Option<caulk_base::Span>)> {
 fn prepare(spec: &mut Node, reader: &mut Reader<'_>, limits: &Limits) {
     if let Some(registry) = spec.get_mut("registry") {
         for kind in ["localRegistry", "externalRegistry"] {
-            let settings = registry.get_mut(kind).into_iter();
-            settings.for_each(|it| drop_unset(it, &["domain", "username", "password", "cert"]));
+            if let Some(settings) = registry.get_mut(kind) {
+                drop_unset(settings, &["domain", "username", "password", "cert"]);
+            }
         }
         drop_unset(registry, &["localRegistry", "externalRegistry"]);
     }
@@ -63,8 +64,10 @@ fn prepare(spec: &mut Node, reader: &mut Reader<'_>, limits: &Limits) {
         if entry.text().is_some() {
             *entry = Node::mapping([("name", entry.clone())]).with_span(entry.span().cloned());
         }
-        if reader.dialect != Dialect::Caulk {
-            entry.get_mut("name").into_iter().for_each(|name| lower_repository(name, reader));
+        if reader.dialect != Dialect::Caulk
+            && let Some(name) = entry.get_mut("name")
+        {
+            lower_repository(name, reader);
         }
         reader.review_env(entry);
     }
@@ -106,7 +109,7 @@ fn lower_repository(name: &mut Node, reader: &mut Reader<'_>) {
     }
 }
 
-fn from_their_form(document: &mut Node) {
+fn convert_from_sealos_or_sealer(document: &mut Node) {
     document.insert("apiVersion", Node::string(API_VERSION));
     saved::drop_superseded_images(document);
     // What those tools recorded about a past run is not part of the desired state.

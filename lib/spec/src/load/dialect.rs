@@ -30,7 +30,7 @@ impl Dialect {
 
     /// A mistake is an error in caulk's own files. The other tools ignore it, so in their files it
     /// is a warning.
-    pub(super) fn slip(self, message: String) -> Diagnostic {
+    pub(super) fn mistake(self, message: String) -> Diagnostic {
         match self {
             Self::Caulk => Diagnostic::error(message),
             Self::Sealos | Self::Sealer => Diagnostic::warning(message + ", and is ignored"),

@@ -111,8 +111,8 @@ impl Documents {
                 let kinds = || OWN_KINDS.into_iter().chain(KUBEADM_KINDS);
                 let is_misspelt = closest(unknown, OWN_KINDS).is_some();
                 let strictness = if is_misspelt { Dialect::Caulk } else { dialect };
-                let slip = strictness.slip(format!("the kind `{unknown}` is unknown"));
-                return Err(slip.at(span.as_ref()).help(did_you_mean(unknown, kinds())));
+                let mistake = strictness.mistake(format!("the kind `{unknown}` is unknown"));
+                return Err(mistake.at(span.as_ref()).help(did_you_mean(unknown, kinds())));
             }
         }
         self.kinds.push((kind, span));
@@ -140,7 +140,9 @@ impl Documents {
         if dialect == Dialect::Sealer {
             spec.app_names.take_if(|names| names.is_empty() || !spec.command.is_empty());
         }
-        spec.app_names.iter_mut().for_each(|names| names.retain(|name| !name.is_empty()));
+        if let Some(names) = &mut spec.app_names {
+            names.retain(|name| !name.is_empty());
+        }
         edit::add_configs(spec, self.configs);
         spec.plugins.extend(self.plugins);
         spec.kubeadm.extend(self.kubeadm);

@@ -55,7 +55,8 @@ impl Clusterfile {
             let names = [&leaf.field, &leaf.by_position];
             names.iter().any(|name| wanted.iter().any(|wanted| is_within(name, wanted)))
         };
-        let (last, earlier) = (leaves(cluster), Vec::from_iter(layers.iter().flat_map(leaves)));
+        let last = leaves(cluster);
+        let earlier = Vec::from_iter(layers.iter().flat_map(leaves));
         let mut lost: HashMap<&str, Vec<Span>> = HashMap::new();
         let standing: std::collections::HashSet<_> = last.iter().map(identity).collect();
         let overridden = || earlier.iter().rev().filter(|it| !standing.contains(&identity(it)));
@@ -74,7 +75,8 @@ impl Clusterfile {
         }
         for leaf in overridden().filter(|it| wanted.iter().any(|name| is_within(&it.field, name))) {
             let Some(overrode) = lost.remove(leaf.field.as_str()) else { continue };
-            let (field, place) = (leaf.field.clone(), replacement(cluster, &leaf.keys));
+            let field = leaf.field.clone();
+            let place = replacement(cluster, &leaf.keys);
             explanations.push(Explanation { field, value: None, place, from: vec![], overrode });
         }
         if explanations.is_empty() {
@@ -124,11 +126,13 @@ impl Clusterfile {
     fn sources(&self, node: &Node) -> Vec<(String, Option<Span>)> {
         let Some(span) = node.span() else { return Vec::new() };
         let last = Span::new(span.source(), span.range().end.saturating_sub(1)..span.range().end);
-        let (first, last) = (span.origin(), last.origin());
+        let first = span.origin();
+        let last = last.origin();
         let text = first.source().text();
         let end = if first.source().name() == last.source().name() { last } else { first.clone() };
         // The origin may lie inside a template action, so it is widened to the whole action.
-        let (start, end) = (first.range().start, end.range().end.max(first.range().end));
+        let start = first.range().start;
+        let end = end.range().end.max(first.range().end);
         let open = text[..start].rfind("{{").filter(|open| !text[*open..start].contains("}}"));
         let written = format!("{}}}}}", text.get(open.unwrap_or(start)..end).unwrap_or_default());
         let source = |word: &str| {
@@ -152,17 +156,20 @@ fn is_within(field: &str, outer: &str) -> bool {
 
 /// The place of the list or null that has replaced the field at `keys`.
 fn replacement(cluster: &Node, keys: &str) -> Option<Span> {
-    let (mut node, mut place) = (cluster, None);
+    let mut node = cluster;
+    let mut place = None;
     for key in keys.split('.') {
         let Some((key, value)) = node.as_mapping().and_then(|it| it.entry(key)) else { break };
-        (node, place) = (value, key.span());
+        node = value;
+        place = key.span();
     }
     place.map(Span::origin)
 }
 
 fn leaves(document: &Node) -> Vec<Leaf<'_>> {
     fn descend<'a>(at: Leaf<'a>, found: &mut Vec<Leaf<'a>>) {
-        let (items, fields) = (at.node.as_sequence().unwrap_or_default(), at.node.as_mapping());
+        let items = at.node.as_sequence().unwrap_or_default();
+        let fields = at.node.as_mapping();
         let has_none = items.is_empty() && fields.is_none_or(|fields| fields.is_empty());
         if has_none || Place::of(&at.keys) == Place::Content {
             return found.push(at);
@@ -178,7 +185,8 @@ fn leaves(document: &Node) -> Vec<Leaf<'_>> {
             descend(Leaf { field, by_position, keys, node }, found);
         }
     }
-    let (mut found, [field, by_position, keys]) = (Vec::new(), <[String; 3]>::default());
+    let mut found = Vec::new();
+    let [field, by_position, keys] = <[String; 3]>::default();
     descend(Leaf { field, by_position, keys, node: document }, &mut found);
     found.retain(|leaf| is_within(&leaf.keys, "spec") || is_within(&leaf.keys, "metadata"));
     found

@@ -30,7 +30,7 @@ use self::documents::Documents;
 pub use self::explain::Explanation;
 use self::explain::History;
 use self::layered::{Stacker, outline};
-use self::secrets::{Tracer, Twin};
+use self::secrets::{Decoy, SecretTracer};
 use crate::{Cluster, Concealed, Config, Env, Plugin};
 
 /// A Clusterfile that has been loaded.
@@ -71,23 +71,25 @@ pub struct Loader {
 
 impl Loader {
     pub fn load(&self, source: &Arc<Source>) -> Result<Clusterfile, Diagnostics> {
-        let (mut documents, mut history) = (Documents::default(), History::default());
-        let mut twins = None;
+        let mut documents = Documents::default();
+        let mut history = History::default();
+        let mut decoys = None;
         let mut nodes = if let Some(layers) = self.layers_for(source)? {
             let overrides = &self.overrides()?;
             let environment = self.environment.as_deref().unwrap_or(DEFAULT_ENVIRONMENT);
             let load = |layers: &Layers| Stacker { layers, environment, overrides }.load(source);
             let stack = load(layers).map_err(|error| self.with_hint(error, source))?;
-            twins = layers
+            decoys = layers
                 .decoy()
                 .map(|decoy| load(&decoy).ok().map(|it| Node::sequence(it.documents())));
             let nodes = stack.documents();
-            (history.layers, history.values) = (stack.layers, stack.values);
+            history.layers = stack.layers;
+            history.values = stack.values;
             nodes
         } else {
             documents.parse(&template::render(source, self)?, &self.limits)?
         };
-        let concealed = self.trace_secrets(&mut nodes, twins)?;
+        let concealed = self.trace_secrets(&mut nodes, decoys)?;
         history.cluster = nodes.iter().find(|it| is_cluster(it)).cloned().unwrap_or_default();
         documents.extend(nodes, &self.limits);
         self.config_files.iter().try_for_each(|file| documents.read(file, &self.limits))?;
@@ -102,7 +104,7 @@ impl Loader {
                 .help(why)
         };
         match &self.layers {
-            Some(layers) if !outline::is_theirs(source) => {
+            Some(layers) if !outline::is_sealos_or_sealer(source) => {
                 Ok((is_asked || outline::uses_layers(source, &self.limits)).then_some(layers))
             }
             _ if !is_asked => Ok(None),
@@ -131,24 +133,25 @@ impl Loader {
         Ok(Overrides { values: Some(template::values(self)?), assigned: Some(assigned) })
     }
 
-    /// Finds the strings that contain secrets. `twins` are the same documents rendered with decoy
+    /// Finds the strings that contain secrets. `decoys` are the same documents rendered with decoy
     /// secrets, if the templates used any secret.
     fn trace_secrets(
         &self,
         documents: &mut [Node],
-        twins: Option<Option<Node>>,
+        decoys: Option<Option<Node>>,
     ) -> Result<Concealed, Diagnostics> {
         let (mut concealed, mut problems) = Default::default();
         let is_ours = |it: &Node| is_cluster(it) && matches!(Dialect::of(it), Ok(Dialect::Caulk));
         if let Some(layers) = self.layers.as_ref().filter(|_| documents.iter().any(is_ours)) {
-            let mut tracer = Tracer { layers, concealed: &mut concealed, problems: &mut problems };
-            let twins = match &twins {
-                None => Twin::Same,
-                Some(None) => Twin::Unknown,
-                Some(twins) => Twin::Other(twins.as_ref()),
+            let mut tracer =
+                SecretTracer { layers, concealed: &mut concealed, problems: &mut problems };
+            let decoys = match &decoys {
+                None => Decoy::Same,
+                Some(None) => Decoy::Unknown,
+                Some(decoys) => Decoy::Other(decoys.as_ref()),
             };
             for (position, document) in documents.iter_mut().enumerate() {
-                tracer.document(document, twins.child(|all| all.as_sequence()?.get(position)));
+                tracer.document(document, decoys.child(|all| all.as_sequence()?.get(position)));
             }
         }
         problems.into_result().map(|_| concealed)

@@ -23,8 +23,8 @@ impl Reader<'_> {
                 Some(meant) => format!("did you mean `{meant}`?"),
                 None => format!("the fields here are {}", field.known.join(", ")),
             };
-            let slip = self.dialect.slip(format!("the field `{}` is unknown", field.name));
-            self.problems.push(slip.at(field.span.as_ref()).help(help));
+            let mistake = self.dialect.mistake(format!("the field `{}` is unknown", field.name));
+            self.problems.push(mistake.at(field.span.as_ref()).help(help));
             self.unknown_field.get_or_insert((field.name, field.span));
         }
         Some(decoded.value)
@@ -34,20 +34,20 @@ impl Reader<'_> {
     pub(super) fn review_env(&mut self, owner: &mut Node) {
         let Some(items) = owner.get_mut("env").and_then(Node::as_sequence_mut) else { return };
         let mut keys = HashSet::new();
-        let is_theirs = self.dialect != Dialect::Caulk;
+        let is_sealos_or_sealer = self.dialect != Dialect::Caulk;
         items.retain(|item| {
             let Some(text) = item.text() else { return true };
             let mut warn = |message: String, help: &str| {
                 self.problems.push(Diagnostic::warning(message).at(item.span()).help(help));
             };
             let Some((key, _)) = text.split_once('=') else {
-                if is_theirs {
+                if is_sealos_or_sealer {
                     let help = "write KEY=value; inside [ ], quote an entry that holds a comma";
                     warn("an env entry has no `=`, and is ignored".to_owned(), help);
                 }
-                return !is_theirs;
+                return !is_sealos_or_sealer;
             };
-            if is_theirs && !keys.insert(key.to_owned()) {
+            if is_sealos_or_sealer && !keys.insert(key.to_owned()) {
                 let message = format!("{key} is repeated, which makes it a list");
                 warn(message, "sealos and sealer keep only the last; remove the others for that");
             }

@@ -24,15 +24,15 @@ pub(super) fn drop_superseded_images(cluster: &mut Node) {
     let Some(images) = images.filter(|_| is_saved) else { return };
     let repository =
         |image: &Node| Some(image.as_str()?.parse::<Reference>().ok()?.repository().to_owned());
-    let mut kept: Vec<Node> = Vec::new();
+    let mut latest: Vec<Node> = Vec::new();
     for image in std::mem::take(images) {
         let own = repository(&image);
-        match kept.iter_mut().find(|earlier| own.is_some() && repository(earlier) == own) {
+        match latest.iter_mut().find(|earlier| own.is_some() && repository(earlier) == own) {
             Some(earlier) => *earlier = image,
-            None => kept.push(image),
+            None => latest.push(image),
         }
     }
-    *images = kept;
+    *images = latest;
 }
 
 fn mounts(cluster: &Node) -> &[Node] {

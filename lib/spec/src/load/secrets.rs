@@ -13,7 +13,7 @@ use crate::{Concealed, Content};
 
 /// The same node as it is rendered when every secret is replaced by a decoy.
 #[derive(Clone, Copy)]
-pub(super) enum Twin<'a> {
+pub(super) enum Decoy<'a> {
     /// No template was given a secret.
     Same,
     Other(Option<&'a Node>),
@@ -21,7 +21,7 @@ pub(super) enum Twin<'a> {
     Unknown,
 }
 
-impl<'a> Twin<'a> {
+impl<'a> Decoy<'a> {
     pub(super) fn child(self, find: impl FnOnce(&'a Node) -> Option<&'a Node>) -> Self {
         match self {
             Self::Other(node) => Self::Other(node.and_then(find)),
@@ -30,7 +30,7 @@ impl<'a> Twin<'a> {
     }
 }
 
-pub(super) struct Tracer<'a> {
+pub(super) struct SecretTracer<'a> {
     pub(super) layers: &'a Layers,
     pub(super) concealed: &'a mut Concealed,
     pub(super) problems: &'a mut Diagnostics,
@@ -43,8 +43,8 @@ struct Position {
     keys: String,
 }
 
-impl Tracer<'_> {
-    pub(super) fn document(&mut self, document: &mut Node, twin: Twin<'_>) {
+impl SecretTracer<'_> {
+    pub(super) fn document(&mut self, document: &mut Node, decoy: Decoy<'_>) {
         let text = |node: Option<&Node>| node.and_then(Node::as_str).unwrap_or("").to_owned();
         let kind = text(document.get("kind"));
         let name = text(document.get("metadata").and_then(|metadata| metadata.get("name")));
@@ -54,24 +54,25 @@ impl Tracer<'_> {
             "Config" | "Plugin" | "Application" => (own, kind),
             _ => (own, "spec.kubeadm".to_owned()),
         };
-        self.node(document, twin, &Position { field, keys });
+        self.node(document, decoy, &Position { field, keys });
     }
 
-    fn node(&mut self, node: &mut Node, twin: Twin<'_>, at: &Position) {
+    fn node(&mut self, node: &mut Node, decoy: Decoy<'_>, at: &Position) {
         let place = Place::of(&at.keys);
         if place == Place::Content || node.text().is_some() {
-            let traced = self.whole(node, twin, place, at);
+            let traced = self.whole(node, decoy, place, at);
             self.problems.keep(traced.map_err(|error| error.at(node.span())));
         } else if let Some(items) = node.as_sequence_mut() {
             for (position, item) in items.iter_mut().enumerate() {
-                let twin = twin.child(|list| list.as_sequence()?.get(position));
+                let decoy = decoy.child(|list| list.as_sequence()?.get(position));
                 let field = item_field(&at.field, position, item);
-                self.node(item, twin, &Position { field, keys: at.keys.clone() });
+                self.node(item, decoy, &Position { field, keys: at.keys.clone() });
             }
         } else if let Some(mapping) = node.as_mapping_mut() {
             for (key, value) in mapping.iter_mut() {
-                let (field, keys) = (key_field(&at.field, key), key_field(&at.keys, key));
-                self.node(value, twin.child(|twin| twin.get(key)), &Position { field, keys });
+                let field = key_field(&at.field, key);
+                let keys = key_field(&at.keys, key);
+                self.node(value, decoy.child(|decoy| decoy.get(key)), &Position { field, keys });
             }
         }
     }
@@ -80,12 +81,12 @@ impl Tracer<'_> {
     fn whole(
         &mut self,
         node: &mut Node,
-        twin: Twin<'_>,
+        decoy: Decoy<'_>,
         place: Place,
         at: &Position,
     ) -> Result<(), Diagnostic> {
         let mut parts = Vec::new();
-        if !self.leaves(node, twin, place, &mut parts)? || place == Place::Credential {
+        if !self.leaves(node, decoy, place, &mut parts)? || place == Place::Credential {
             return Ok(());
         }
         let refusal =
@@ -112,32 +113,35 @@ impl Tracer<'_> {
     fn leaves(
         &self,
         node: &mut Node,
-        twin: Twin<'_>,
+        decoy: Decoy<'_>,
         place: Place,
         parts: &mut Vec<String>,
     ) -> Result<bool, Diagnostic> {
         let mut is_secret = false;
         if let Some(items) = node.as_sequence_mut() {
             for (position, item) in items.iter_mut().enumerate() {
-                let twin = twin.child(|list| list.as_sequence()?.get(position));
-                is_secret |= self.leaves(item, twin, place, parts)?;
+                let decoy = decoy.child(|list| list.as_sequence()?.get(position));
+                is_secret |= self.leaves(item, decoy, place, parts)?;
             }
         } else if let Some(mapping) = node.as_mapping_mut() {
             for (key, value) in mapping.iter_mut() {
-                is_secret |= self.leaves(value, twin.child(|twin| twin.get(key)), place, parts)?;
+                is_secret |=
+                    self.leaves(value, decoy.child(|decoy| decoy.get(key)), place, parts)?;
             }
         } else if let Some(text) = node.as_str() {
-            let other = self.other_text(node, twin, place)?;
+            let other = self.other_text(node, decoy, place)?;
             parts.extend(other.iter().flat_map(|other| differences(text, other)));
             is_secret = other.is_some();
             if has_reference(text) && !text.contains(SCHEME) {
-                let (secrets, span) = (self.layers.outside().secrets()?, node.span().cloned());
+                let secrets = self.layers.outside().secrets()?;
+                let span = node.span().cloned();
                 let folder = folder_of(node, self.layers);
                 // The span is removed because the caller adds the place to an error.
                 let mut value = node.clone().with_span(None);
                 secrets.resolve(&mut value, &folder)?;
                 parts.extend(secrets.mask().found_in(value.text().unwrap_or_default()));
-                (*node, is_secret) = (value.with_span(span), true);
+                *node = value.with_span(span);
+                is_secret = true;
             }
         }
         Ok(is_secret)
@@ -147,23 +151,23 @@ impl Tracer<'_> {
     fn other_text<'t>(
         &self,
         node: &Node,
-        twin: Twin<'t>,
+        decoy: Decoy<'t>,
         place: Place,
     ) -> Result<Option<&'t str>, Diagnostic> {
         let text = node.text().unwrap_or_default();
         let is_typed = || node.span().is_some_and(|span| span.origin().text() == span.text());
-        Ok(match twin {
-            Twin::Other(other) => {
+        Ok(match decoy {
+            Decoy::Other(other) => {
                 let other = other.and_then(Node::text).unwrap_or_default();
                 (other != text && !is_typed()).then_some(other)
             }
             // With nothing to compare, all that a template wrote is concealed, in the fields that
             // allow it.
-            Twin::Unknown if !is_typed() => {
+            Decoy::Unknown if !is_typed() => {
                 let can_conceal = !matches!(place, Place::Shown | Place::Tree);
                 (can_conceal || self.layers.outside().secrets()?.mask().finds(text)).then_some("")
             }
-            Twin::Same | Twin::Unknown => None,
+            Decoy::Same | Decoy::Unknown => None,
         })
     }
 }

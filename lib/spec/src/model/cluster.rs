@@ -136,7 +136,9 @@ impl Cluster {
         schema.remove("required");
         schema.insert("anyOf".to_owned(), forms.into());
         let own = schema.get_mut("properties").and_then(Value::as_object_mut);
-        own.into_iter().for_each(|own| own.extend(fields.clone()));
+        if let Some(own) = own {
+            own.extend(fields);
+        }
         schema
     }
 }

@@ -37,7 +37,8 @@ impl FromStr for Duration {
 
 fn with_units(text: &str) -> Option<u64> {
     let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let (mut total, mut rest) = (0_u64, text);
+    let mut total = 0_u64;
+    let mut rest = text;
     loop {
         let (number, tail) = rest.split_at(rest.find(|c| !is_numeric(c))?);
         let (unit, tail) = tail.split_at(tail.find(is_numeric).unwrap_or(tail.len()));
@@ -89,8 +90,8 @@ mod tests {
         {
             assert_eq!(text.parse::<Duration>().unwrap().to_string(), shown);
         }
-        for slip in ["", "m", "5 m", "5min", "-1s", "1h30", "1.5", "9999999999h"] {
-            assert!(slip.parse::<Duration>().is_err(), "{slip}");
+        for mistake in ["", "m", "5 m", "5min", "-1s", "1h30", "1.5", "9999999999h"] {
+            assert!(mistake.parse::<Duration>().is_err(), "{mistake}");
         }
     }
 }

@@ -41,7 +41,8 @@ pub(super) enum Written {
 
 impl Entry {
     pub fn new(name: Reference) -> Self {
-        let (command, cmds) = (Vec::new(), Vec::new());
+        let command = Vec::new();
+        let cmds = Vec::new();
         Self { name: name.into(), id: None, env: Env::default(), command, cmds, apps: None }
     }
 

@@ -1,9 +1,9 @@
 //! Loading and merging, through the crate's public interface.
 
 mod dialects;
-mod laws;
 mod merging;
-mod slips;
+mod mistakes;
+mod properties;
 
 use caulk_base::{Diagnostics, Source};
 use caulk_spec::{Clusterfile, Loader, Spec};

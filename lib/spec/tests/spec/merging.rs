@@ -26,7 +26,8 @@ fn pruning_leaves_only_the_file() {
 
 #[test]
 fn an_app_that_leaves_the_file_stays_away_until_it_is_named_again() {
-    let (with, without) = (spec("{apps: [{appName: web}]}"), spec("{}"));
+    let with = spec("{apps: [{appName: web}]}");
+    let without = spec("{}");
     let removed = merge(&with, &with, &without, false).spec;
     assert_eq!(removed.skip_apps, ["web"]);
     assert_eq!(merge(&removed, &without, &without, true).spec, removed);

@@ -8,7 +8,7 @@ use caulk_base::Diagnostic;
 use caulk_helm::{Call, Helm, HelmError};
 use caulk_oci::{Compression, Transaction};
 
-use super::files::{APPS, CHARTS, Searched, under};
+use super::files::{APPS, CHARTS, SearchFiles, under};
 use crate::build::content::Content;
 
 /// The version to render for by default. helm's own default can be older than a chart's
@@ -18,11 +18,11 @@ pub(in crate::build) const KUBE_VERSION: &str = "1.34.0";
 pub(super) struct Chart<'a> {
     /// A folder, or a `.tgz` file.
     root: &'a str,
-    files: &'a Searched,
+    files: &'a SearchFiles,
 }
 
 /// Each chart in `charts/` or in an app's folder, but none that is part of another.
-pub(super) fn find(files: &Searched) -> Vec<Chart<'_>> {
+pub(super) fn find(files: &SearchFiles) -> Vec<Chart<'_>> {
     let depth_below =
         |path: &str, top: &str| path.strip_prefix(top).map(|it| it.matches('/').count());
     let paths = under(files, CHARTS).chain(under(files, APPS)).map(|(path, _)| path.as_str());

@@ -27,7 +27,8 @@ impl Exclusions {
         else {
             return Ok(Self::default());
         };
-        let (mut exclusions, mut patterns) = (Self::default(), Vec::new());
+        let mut exclusions = Self::default();
+        let mut patterns = Vec::new();
         for (number, line) in files::listed(&*files::read(FILE, &content, limits)?) {
             let at_line = |error: Diagnostic| error.context(format!("{FILE}:{number}"));
             if line.contains('*') {

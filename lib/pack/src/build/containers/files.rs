@@ -24,10 +24,10 @@ const REGISTRY: &str = "registry/docker/registry/v2/repositories/";
 const MOST_FOLDER_LINKS: usize = 2;
 
 /// The files to search, by path, with links followed.
-pub(in crate::build) type Searched = BTreeMap<String, Content>;
+pub(in crate::build) type SearchFiles = BTreeMap<String, Content>;
 
-pub(super) fn in_build_folder(folder: &dyn Origin) -> Result<Searched, Diagnostic> {
-    let mut files = Searched::new();
+pub(super) fn in_build_folder(folder: &dyn Origin) -> Result<SearchFiles, Diagnostic> {
+    let mut files = SearchFiles::new();
     for top in [MANIFESTS, CHARTS, LISTS, ARCHIVES, IMAGE_LIST] {
         let top = top.parse()?;
         add(folder, &top, &top, 0, &mut files)?;
@@ -37,7 +37,7 @@ pub(super) fn in_build_folder(folder: &dyn Origin) -> Result<Searched, Diagnosti
 
 /// The searchable files that this build put into the image. A base image has already brought its
 /// own container images.
-pub(in crate::build) fn copied_files(stage: &Stage) -> Result<Searched, Diagnostic> {
+pub(in crate::build) fn copied_files(stage: &Stage) -> Result<SearchFiles, Diagnostic> {
     let origin = StageFiles { name: String::new(), files: &stage.files };
     let new = stage.layers.iter().filter_map(|layer| match layer {
         Layer::New(files) => Some(files.iter()),
@@ -46,7 +46,7 @@ pub(in crate::build) fn copied_files(stage: &Stage) -> Result<Searched, Diagnost
     let is_searched = |path: &RelPath| {
         [MANIFESTS, CHARTS, LISTS, APPS, REGISTRY].iter().any(|top| path.as_str().starts_with(top))
     };
-    let mut files = Searched::new();
+    let mut files = SearchFiles::new();
     for (path, node) in new.flatten().filter(|(path, node)| is_searched(path) && !node.is_folder())
     {
         let added = add(&origin, path, path, 0, &mut files);
@@ -60,8 +60,8 @@ pub(in crate::build) fn copied_files(stage: &Stage) -> Result<Searched, Diagnost
 
 impl Stage {
     /// All the stage's files in a folder, including those from its base.
-    pub(in crate::build) fn searched(&self, folder: &RelPath) -> Result<Searched, Diagnostic> {
-        let mut files = Searched::new();
+    pub(in crate::build) fn searched(&self, folder: &RelPath) -> Result<SearchFiles, Diagnostic> {
+        let mut files = SearchFiles::new();
         add(
             &StageFiles { name: String::new(), files: &self.files },
             folder,
@@ -79,7 +79,7 @@ fn add(
     path: &RelPath,
     shown: &RelPath,
     links: usize,
-    files: &mut Searched,
+    files: &mut SearchFiles,
 ) -> Result<(), Diagnostic> {
     let Some((real, node)) = origin.follow(path)? else { return Ok(()) };
     if let NodeKind::File(content) = node.kind {
@@ -98,7 +98,7 @@ fn add(
 }
 
 pub(super) fn under<'a>(
-    files: &'a Searched,
+    files: &'a SearchFiles,
     folder: &'a str,
 ) -> impl Iterator<Item = (&'a String, &'a Content)> {
     files.range(folder.to_owned()..).take_while(move |(path, _)| path.starts_with(folder))
@@ -106,7 +106,7 @@ pub(super) fn under<'a>(
 
 /// Whether the cluster image already has the container image, in a `registry/` folder that sealos
 /// filled.
-pub(super) fn is_in_registry_folder(files: &Searched, name: &Reference) -> bool {
+pub(super) fn is_in_registry_folder(files: &SearchFiles, name: &Reference) -> bool {
     let link = match (name.digest(), name.tag()) {
         (Some(digest), _) => format!("revisions/sha256/{}/link", digest.hex()),
         (None, tag) => format!("tags/{}/current/link", tag.unwrap_or_default()),

@@ -43,7 +43,8 @@ impl Containers<'_> {
         Mention { name, .. }: &Mention,
         platforms: &[Platform],
     ) -> Result<Digest, Diagnostic> {
-        let (reference, can_pull) = (&name.reference, self.remote.registries.can_locate(name));
+        let reference = &name.reference;
+        let can_pull = self.remote.registries.can_locate(name);
         if self.options.names.contains(reference) {
             return Err(Diagnostic::error("that is the name of the image being built")
                 .help("give -t another"));

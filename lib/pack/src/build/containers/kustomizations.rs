@@ -11,7 +11,7 @@ use caulk_kustomize::{
     Entry, EntryKind, FILE_NAMES, FileSystem, Kustomizer, LoadRestrictions, Options, clean_path,
 };
 
-use super::files::{self, APPS, MANIFESTS, Searched, under};
+use super::files::{self, APPS, MANIFESTS, SearchFiles, under};
 use crate::build::content::Content;
 
 const TEMPLATE: &str = ".tmpl";
@@ -26,7 +26,7 @@ pub(super) struct Built<'a> {
 
 /// Builds the kustomizations that no other one uses. An image that a base names may be only a
 /// placeholder.
-pub(super) fn outermost<'a>(files: &'a Searched, limits: &Limits) -> Vec<Built<'a>> {
+pub(super) fn outermost<'a>(files: &'a SearchFiles, limits: &Limits) -> Vec<Built<'a>> {
     let load_restrictions = LoadRestrictions::None;
     let kustomizer =
         Kustomizer::new(Options { load_restrictions, limits: *limits, ..Options::default() });
@@ -35,7 +35,8 @@ pub(super) fn outermost<'a>(files: &'a Searched, limits: &Limits) -> Vec<Built<'
             .and_then(|it| Kustomization::parse(&it, limits, &mut Vec::new()));
         parsed.is_ok_and(|it| *it.kind == "Component")
     };
-    let (mut all, mut used) = (Vec::new(), BTreeSet::<&str>::new());
+    let mut all = Vec::new();
+    let mut used = BTreeSet::<&str>::new();
     for (path, content) in under(files, MANIFESTS).chain(under(files, APPS)) {
         let (folder, name) = path.rsplit_once('/').unwrap_or_default();
         let is_kustomization = FILE_NAMES.contains(&name.trim_end_matches(TEMPLATE));
@@ -54,7 +55,7 @@ pub(super) fn outermost<'a>(files: &'a Searched, limits: &Limits) -> Vec<Built<'
 
 /// The searched files, in which a template stands in for its output.
 struct Reader<'a> {
-    files: &'a Searched,
+    files: &'a SearchFiles,
     read: RefCell<BTreeSet<&'a str>>,
 }
 

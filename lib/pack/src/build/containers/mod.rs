@@ -20,7 +20,7 @@ use caulk_registry::client::RemoteName;
 
 pub(super) use self::charts::KUBE_VERSION;
 use self::exclusions::Exclusions;
-pub(super) use self::files::{Searched, copied_files};
+pub(super) use self::files::{SearchFiles, copied_files};
 use super::BuildOptions;
 use super::content::Content;
 use super::context::Context;
@@ -64,14 +64,15 @@ impl<'a> Containers<'a> {
         folder: Context,
     ) -> Result<Self, Diagnostic> {
         let exclusions = Exclusions::read(&folder, store.blobs().limits())?;
-        let (wanted, problems) = (BTreeMap::new(), Diagnostics::default());
+        let wanted = BTreeMap::new();
+        let problems = Diagnostics::default();
         Ok(Self { store, transaction, remote, options, folder, exclusions, wanted, problems })
     }
 
     /// Notes what the image for `platform` needs, given the files that it has `copied`.
     pub(super) fn search(
         &mut self,
-        copied: Searched,
+        copied: SearchFiles,
         platform: &Platform,
     ) -> Result<(), Diagnostic> {
         if self.exclusions.exclude_everything() {

@@ -7,7 +7,7 @@ use caulk_oci::Transaction;
 
 use super::Mention;
 use super::charts::{self, Chart};
-use super::files::{self, APPS, ARCHIVES, IMAGE_LIST, LISTS, MANIFESTS, Searched, under};
+use super::files::{self, APPS, ARCHIVES, IMAGE_LIST, LISTS, MANIFESTS, SearchFiles, under};
 use super::kustomizations;
 use super::mentions::{Value, image_values};
 use crate::build::BuildOptions;
@@ -16,7 +16,7 @@ use crate::build::content::Content;
 const ARCHIVE_LIST: &str = "images/skopeo/tar.txt";
 
 pub(super) struct Search<'a> {
-    files: &'a Searched,
+    files: &'a SearchFiles,
     transaction: &'a Transaction,
     options: &'a BuildOptions,
     pub(super) mentions: Vec<Mention>,
@@ -25,7 +25,7 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub(super) fn new(
-        files: &'a Searched,
+        files: &'a SearchFiles,
         transaction: &'a Transaction,
         options: &'a BuildOptions,
     ) -> Self {
@@ -33,7 +33,8 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn run(&mut self) {
-        let (files, charts) = (self.files, charts::find(self.files));
+        let files = self.files;
+        let charts = charts::find(self.files);
         let roots: BTreeSet<&str> = charts.iter().map(Chart::root).collect();
         let is_in_chart =
             |path: &str| path.match_indices('/').any(|(end, _)| roots.contains(&path[..end]));

@@ -73,7 +73,8 @@ impl Rewriter<'_> {
         let is_over = |rest: &[Piece]| {
             rest.first().is_none_or(|next| next.as_char().is_some_and(|c| ends_word(c, end)))
         };
-        let (start, first_variable) = (self.written.len(), self.variable_count());
+        let start = self.written.len();
+        let first_variable = self.variable_count();
         match self.rest {
             [Piece::Reference(Reference { key, meaning: Meaning::Value(value) }), rest @ ..]
                 if is_over(rest) =>

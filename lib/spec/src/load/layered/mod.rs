@@ -155,7 +155,9 @@ impl caulk_layers::Dialect for Gatherer {
     fn overlay(&self, lower: &mut Node, upper: &Node, _: Seam, _: &Layers) {
         let mut gathered = lower.remove(GATHERED).unwrap_or_else(|| Node::sequence([]));
         let later = upper.get(GATHERED).and_then(Node::as_sequence).unwrap_or_default();
-        gathered.as_sequence_mut().into_iter().for_each(|all| all.extend_from_slice(later));
+        if let Some(all) = gathered.as_sequence_mut() {
+            all.extend_from_slice(later);
+        }
         merge(lower, upper);
         lower.insert(GATHERED, gathered);
     }

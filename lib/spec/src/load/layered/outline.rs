@@ -26,7 +26,7 @@ const OWN_WORDS: [&str; 13] = [
 ];
 
 /// Whether the file holds a Cluster of sealos or sealer, which is never layered.
-pub(in crate::load) fn is_theirs(source: &Source) -> bool {
+pub(in crate::load) fn is_sealos_or_sealer(source: &Source) -> bool {
     let declares = |key: &str, word: &str| {
         source.text().lines().any(|line| line.starts_with(key) && line.contains(word))
     };
@@ -95,7 +95,8 @@ fn block_of(key: &Span) -> &str {
 /// Finds the top-level keys. A template is not yet valid YAML, so they are recognised by being at
 /// the start of a line.
 fn top_keys(part: &Arc<Source>, limits: &Limits) -> Vec<Span> {
-    let (mut keys, mut start) = (Vec::new(), 0);
+    let mut keys = Vec::new();
+    let mut start = 0;
     for line in part.text().split_inclusive(['\n', '\r']) {
         let name = line.split_once(':').map(|(name, _)| name.trim_end());
         let name = name.filter(|name| name.bytes().all(|byte| byte.is_ascii_alphabetic()));
@@ -112,6 +113,7 @@ fn top_keys(part: &Arc<Source>, limits: &Limits) -> Vec<Span> {
 }
 
 fn without_quotes(key: &Span) -> Option<Span> {
-    let (range, quote) = (key.range(), usize::from(key.text().starts_with(['"', '\''])));
+    let range = key.range();
+    let quote = usize::from(key.text().starts_with(['"', '\'']));
     Some(Span::new(key.source(), range.start + quote..range.end.checked_sub(quote)?))
 }

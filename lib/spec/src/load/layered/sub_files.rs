@@ -35,7 +35,8 @@ impl Stacker<'_> {
     ) -> Result<Stack, Diagnostic> {
         let mut whole = Stack::default();
         for entry in from_node::<Vec<Node>>(entries)?.value.iter().filter(|it| !it.is_null()) {
-            let (sub_file, folder) = (SubFile::of(entry)?, folder_of(entry, self.layers));
+            let sub_file = SubFile::of(entry)?;
+            let folder = folder_of(entry, self.layers);
             let mut values = own.values.clone();
             merge(&mut values, &self.layers.load_values(&sub_file.values, &folder, environment)?);
             let overrides = &Overrides { values: Some(values), ..self.overrides.clone() };
@@ -100,6 +101,7 @@ fn joined(earlier: &Node, later: &Node, is_env: bool) -> Node {
         Some(item.as_str()?.split_once('=')?.0)
     }
     let replaced: HashSet<&str> = items(later).iter().filter(|_| is_env).filter_map(key).collect();
-    let kept = items(earlier).iter().filter(|it| key(it).is_none_or(|key| !replaced.contains(key)));
-    Node::sequence(kept.chain(items(later)).cloned()).with_span(later.span().cloned())
+    let remaining =
+        items(earlier).iter().filter(|it| key(it).is_none_or(|key| !replaced.contains(key)));
+    Node::sequence(remaining.chain(items(later)).cloned()).with_span(later.span().cloned())
 }

@@ -1,14 +1,14 @@
 # shellcheck shell=sh
-# An image's seal lists its files as they were when caulk last left the host.
+# An image's baseline, in the file `seal`, lists its files as they were when caulk last left the host.
 
 list_files() {
     unset QUOTING_STYLE BLOCK_SIZE LS_BLOCK_SIZE
     TZ=UTC0 ls -lnRA --full-time pristine work 2>/dev/null
 }
 
-# seal FOLDER... A seal that is there stays, and one that cannot be made is done without.
-seal() {
-    # The first release left these folders open, and a copy that would close one may never come.
+# record_baseline FOLDER... An existing baseline stays, and a failure to write one is ignored.
+record_baseline() {
+    # The first release left these folders readable by all, and no later transfer may come to fix that.
     chmod 700 "$@" 2>/dev/null || :
     for folder; do
         [ ! -s "$folder/seal" ] || continue
@@ -17,7 +17,7 @@ seal() {
     done
 }
 
-# inspect FOLDER. Prints two texts that end in NUL: the seal and what is there now, if they differ.
+# inspect FOLDER. Prints two texts that end in NUL: the baseline and the current listing, if they differ.
 inspect() {
     if ! cd "$1" 2>/dev/null; then
         printf 'gone\0\0'
@@ -31,7 +31,7 @@ inspect() {
     fi
 }
 
-# inspect_writes FOLDER. Prints as `inspect` does. Files that may be empty are as good as gone.
+# inspect_writes FOLDER. Prints as `inspect` does. Files that a power cut may have emptied count as gone.
 inspect_writes() {
     if cd "$1" 2>/dev/null && has_lost_writes; then printf gone; fi
     printf '\0\0'

@@ -10,7 +10,7 @@ use crate::host::Host;
 use crate::shell::Script;
 
 const FUNCTIONS: &str =
-    concat!(include_str!("../scripts/flush.sh"), include_str!("../scripts/seal.sh"));
+    concat!(include_str!("../scripts/flush.sh"), include_str!("../scripts/baseline.sh"));
 
 /// How an image's folder differs from its baseline.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -26,17 +26,18 @@ impl Host {
     /// Records a baseline for each image's folder that has none. [`Self::checkout`] removes the
     /// baseline.
     pub fn seal(&mut self, folders: &[String]) -> Result<()> {
-        self.ask(Script::new("list the images' files", FUNCTIONS).call("seal", folders)).map(drop)
+        self.ask(Script::new("list the images' files", FUNCTIONS).call("record_baseline", folders))
+            .map(drop)
     }
 
-    /// Compares each folder with its baseline, and returns one result for each, those `at_rest`
+    /// Compares each folder with its baseline, and returns one result for each, those `idle`
     /// first. It changes nothing.
     ///
     /// A folder that is `busy` or has no baseline counts as damaged only if a power cut may have
     /// truncated its files.
-    pub fn inspect(&mut self, at_rest: &[String], busy: &[String]) -> Result<Vec<Damage>> {
+    pub fn inspect(&mut self, idle: &[String], busy: &[String]) -> Result<Vec<Damage>> {
         let mut script = Script::new("look at the images' files", FUNCTIONS);
-        at_rest.iter().for_each(|folder| _ = script.call("inspect", [folder]));
+        idle.iter().for_each(|folder| _ = script.call("inspect", [folder]));
         busy.iter().for_each(|folder| _ = script.call("inspect_writes", [folder]));
         let output = self.ask(&script)?;
         let output = String::from_utf8_lossy(&output);
@@ -45,19 +46,20 @@ impl Host {
     }
 }
 
-fn compare(sealed: &str, now: &str) -> Damage {
-    if sealed == "gone" {
+fn compare(baseline: &str, now: &str) -> Damage {
+    if baseline == "gone" {
         return Damage { pristine: true, work: vec![RelPath::root()] };
     }
-    let (sealed, now) = (parse(sealed), parse(now));
+    let baseline = parse(baseline);
+    let now = parse(now);
     let is_pristine = |(path, _): &(&String, &String)| path.starts_with("pristine/");
-    let pristine =
-        !sealed.is_empty() && sealed.iter().filter(is_pristine).ne(now.iter().filter(is_pristine));
-    let is_damaged = |path: &str| sealed.get(path).is_some_and(|was| now.get(path) != Some(was));
+    let pristine = !baseline.is_empty()
+        && baseline.iter().filter(is_pristine).ne(now.iter().filter(is_pristine));
+    let is_damaged = |path: &str| baseline.get(path).is_some_and(|was| now.get(path) != Some(was));
     let is_topmost = |path: &&String| {
         is_damaged(path) && !path.match_indices('/').any(|(end, _)| is_damaged(&path[..end]))
     };
-    let work = sealed.keys().filter(is_topmost);
+    let work = baseline.keys().filter(is_topmost);
     let work = work.filter_map(|path| format!("./{}", path.strip_prefix("work/")?).parse().ok());
     Damage { pristine, work: work.collect() }
 }
@@ -69,13 +71,14 @@ fn parse(listing: &str) -> BTreeMap<String, String> {
         let mut lines = block.lines();
         let Some(folder) = lines.next().and_then(|line| line.strip_suffix(':')) else { continue };
         let found = lines.filter_map(parse_line);
-        entries.extend(found.map(|(name, traits)| (format!("{folder}/{name}"), traits)));
+        entries.extend(found.map(|(name, attributes)| (format!("{folder}/{name}"), attributes)));
     }
     entries
 }
 
 fn parse_line(line: &str) -> Option<(&str, String)> {
-    let (mut fields, mut name) = ([""; 8], line);
+    let mut fields = [""; 8];
+    let mut name = line;
     for field in &mut fields {
         (*field, name) = name.trim_start_matches(' ').split_once(' ')?;
     }

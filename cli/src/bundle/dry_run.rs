@@ -12,8 +12,12 @@ use crate::terminal;
 /// Plans a first `apply` offline. It fails if the Clusterfile's values choose a chart or a remote
 /// file that the image's build did not collect. Any other error is a warning, since `-e` may fix it
 /// on site.
-pub(super) fn rehearse(options: &CreateOptions, settings: &Settings) -> Result<(), Diagnostics> {
-    let (spec, context) = (&options.cluster.spec, crate::cluster::context(settings)?);
+pub(super) fn check_helmfiles(
+    options: &CreateOptions,
+    settings: &Settings,
+) -> Result<(), Diagnostics> {
+    let spec = &options.cluster.spec;
+    let context = crate::cluster::context(settings)?;
     let mut has_helmfile = spec.apps.iter().any(|app| app.launch.helmfile.is_some());
     for entry in &spec.image {
         let Some(digest) = context.store.resolve(&entry.name)? else { continue };
@@ -32,7 +36,8 @@ pub(super) fn rehearse(options: &CreateOptions, settings: &Settings) -> Result<(
         ..ApplyRequest::default()
     };
     let cluster = Cluster::open(&context, options.cluster.name())?;
-    let Err(faults) = cluster.propose(Request::Apply(Box::new(request)), Mode::Offline, &Unheard)
+    let Err(faults) =
+        cluster.propose(Request::Apply(Box::new(request)), Mode::Offline, &SilentObserver)
     else {
         return Ok(());
     };
@@ -46,9 +51,9 @@ pub(super) fn rehearse(options: &CreateOptions, settings: &Settings) -> Result<(
     Ok(())
 }
 
-struct Unheard;
+struct SilentObserver;
 
-impl Observer for Unheard {
+impl Observer for SilentObserver {
     fn notice(&self, _: &Diagnostic) {}
 
     fn progress(&self, _: Progress<'_>) {}

@@ -3,7 +3,7 @@
 use crate::{CAULK, SEALER, SEALOS, file, load};
 
 #[test]
-fn each_slip_gets_its_line_and_its_cause() {
+fn each_mistake_gets_its_line_and_its_cause() {
     let cases = [
         ("{imgae: []}", "did you mean `image`"),
         ("{hosts: {ips: [a]}}", "expected a list"),
