@@ -2,9 +2,11 @@
 
 load("//bazel:command_test.bzl", "command_test")
 
-# What e2e/setup needs to reach Docker, its cache and the package mirrors.
+# What e2e/setup needs to reach Docker, its cache and the package mirrors, and a suite to find the
+# previous release.
 _USER_ENV = [
     "CAULK_E2E_CACHE",
+    "CAULK_PREVIOUS_BIN",
     "CURL_CA_BUNDLE",
     "DOCKER_HOST",
     "HOME",
@@ -20,14 +22,14 @@ _USER_ENV = [
 _SETUP_OPTIONS = {
     "kubernetes": "--kubernetes=1.33.4 --kubernetes=1.34.3",
     "kubernetes_one_node": "--kubernetes=1.34.3",
-    "kubernetes_small": "--kubernetes=1.34.3",
+    "kubernetes_small": "--kubernetes=1.33.4 --kubernetes=1.34.3",
 }
 
 # These take too long for every run.
 _MANUAL = ["kubernetes", "kubernetes_one_node"]
 
 # With another suite beside them on two cores, these come close to the usual limit of 15 minutes.
-_SLOW = ["apps", "cluster"]
+_SLOW = ["apps", "cluster", "kubernetes_small"]
 
 # Vagrant runs one test at a time. These modules are slow, and are about the API server and not the host.
 _NOT_ON_VAGRANT = {"apps": ["data::", "moves::", "right_cluster::"]}

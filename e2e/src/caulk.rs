@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
@@ -91,7 +91,12 @@ impl Caulk {
 
     /// The command that [`Self::run`] would run, to adjust and hand to [`Outcome::of`].
     pub fn command(&self, words: &str) -> Command {
-        let mut command = self.as_operator(caulk_binary());
+        self.command_of(&caulk_binary(), words)
+    }
+
+    /// As [`Self::command`], for another release's binary.
+    pub fn command_of(&self, binary: &Path, words: &str) -> Command {
+        let mut command = self.as_operator(binary);
         command.args(words.split_whitespace());
         command
     }
@@ -142,8 +147,7 @@ impl Running {
 
     /// Sends the signal of that name, such as `INT`. It must not have been seen to end.
     pub fn signal(&self, name: &str) {
-        let id = self.child.as_ref().expect("a running caulk").id();
-        Outcome::of(Command::new("sh").args(["-c", &format!("kill -{name} {id}")])).succeeds();
+        signal(self.child.as_ref().expect("a running caulk").id(), name);
     }
 
     pub fn kill(self) {
@@ -157,4 +161,8 @@ impl Drop for Running {
             child.kill().and_then(|()| child.wait()).ok();
         }
     }
+}
+
+pub(crate) fn signal(id: u32, name: &str) {
+    Outcome::of(Command::new("sh").args(["-c", &format!("kill -{name} {id}")])).succeeds();
 }

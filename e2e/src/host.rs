@@ -153,6 +153,20 @@ impl Host {
         self.write("/etc/hosts.deny", format!("{}: ALL EXCEPT {source}\n", self.port));
     }
 
+    /// Ends every SSH session and refuses new ones. Jobs go on, and so does all other traffic.
+    pub(crate) fn cut_link(&self) {
+        let port = self.port;
+        // A plain denial would hold each new connection for five seconds.
+        self.sh(&format!(
+            "echo '{port}: ALL: twist true' >/etc/hosts.deny
+             pkill -KILL -P $(cat /run/sshd.pid) || [ $? = 1 ]"
+        ));
+    }
+
+    pub(crate) fn restore_link(&self) {
+        self.sh("rm /etc/hosts.deny");
+    }
+
     /// Puts a [`crate::tool`] on the host's PATH.
     pub fn install_tool(&self, name: &str) {
         let (program, on_host) = (crate::tool(name), format!("{TOOLS}/{name}"));

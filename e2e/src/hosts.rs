@@ -16,7 +16,7 @@ use crate::systemd::SystemdContainers;
 use crate::vagrant::{Lease, Provider};
 
 /// Machines with no sshd running and no trace of another test, held until this is dropped.
-pub(crate) trait Machines: Sync {
+pub(crate) trait Machines: Send + Sync {
     fn consoles(&self) -> Vec<Console>;
 
     /// The address at which the machines reach this one.

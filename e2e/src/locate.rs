@@ -17,6 +17,12 @@ pub fn caulk_binary() -> PathBuf {
     binary
 }
 
+/// `CAULK_PREVIOUS_BIN`, the binary of the release before this one.
+pub fn previous_caulk_binary() -> PathBuf {
+    let binary = variable("CAULK_PREVIOUS_BIN").filter(|binary| binary.is_file());
+    binary.expect("CAULK_PREVIOUS_BIN names no file: set it to what e2e/previous-release prints")
+}
+
 /// A file or folder of the repository, named from its top.
 pub fn repo_file(name: &str) -> PathBuf {
     // cargo starts a test in its crate, and Bazel at the top of its runfiles.

@@ -4,13 +4,14 @@ use std::fs::{self, File};
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::host::Console;
 use crate::host_spec::{HostSpec, System};
 use crate::hosts::Machines;
 use crate::locate::{cache, repo_file};
 use crate::outcome::{Outcome, stdout_of};
+use crate::queue::{Queue, Ticket};
 use crate::{network, reaper};
 
 /// The network that `vagrant/setup` makes.
@@ -23,14 +24,16 @@ pub(crate) enum Provider {
 }
 
 pub(crate) struct Lease {
-    pool: MutexGuard<'static, Pool>,
-    count: usize,
+    provider: Provider,
+    consoles: Vec<Console>,
+    _turn: Ticket,
 }
 
 impl Lease {
     /// Waits for the test before to end, and wipes what it left.
     pub(crate) fn take(provider: Provider, specs: &[HostSpec]) -> Self {
         static POOL: OnceLock<Mutex<Pool>> = OnceLock::new();
+        static QUEUE: Queue = Queue::new();
         let suits = |spec: &HostSpec| match spec.system {
             System::Debian => true,
             System::Systemd => matches!(provider, Provider::Libvirt),
@@ -41,27 +44,29 @@ impl Lease {
             "Vagrant machines run Debian on IPv4, with systemd only under libvirt: this test needs \
              CAULK_E2E_HOSTS=containers"
         );
+        let turn = QUEUE.join().wait_for_turn();
         let pool = POOL.get_or_init(|| Mutex::new(Pool::open(provider)));
         // A failed test poisons the lock, and leaves nothing that a wipe does not mend.
         let mut pool = pool.lock().unwrap_or_else(PoisonError::into_inner);
         pool.grow_to(specs.len());
-        for console in &pool.consoles[..specs.len()] {
+        let consoles = pool.consoles[..specs.len()].to_vec();
+        for console in &consoles {
             Outcome::of(&mut console.command("exec testhost wipe")).succeeds();
         }
-        Self { pool, count: specs.len() }
+        Self { provider, consoles, _turn: turn }
     }
 }
 
 impl Machines for Lease {
     fn consoles(&self) -> Vec<Console> {
-        self.pool.consoles[..self.count].to_vec()
+        self.consoles.clone()
     }
 
     fn gateway(&self) -> IpAddr {
-        match self.pool.provider {
+        match self.provider {
             Provider::Docker => network::gateway(DOCKER_NETWORK),
             Provider::Libvirt => {
-                let mut client = self.pool.consoles[0].command("echo ${SSH_CLIENT%% *}");
+                let mut client = self.consoles[0].command("echo ${SSH_CLIENT%% *}");
                 stdout_of(&mut client).parse().expect("this machine's address")
             }
         }

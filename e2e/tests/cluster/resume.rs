@@ -111,6 +111,26 @@ fn a_line_whose_outcome_is_unknown_is_reported_and_runs_again() {
 }
 
 #[test]
+fn an_apply_that_is_cut_off_at_every_step_runs_each_line_once() {
+    let site = Site::start(1);
+    let images = ["first:1", "second:1", "third:1"];
+    for image in images {
+        // The line lasts long enough for a fault to strike while it runs.
+        site.image(image, &format!(r#"CMD ["./probe {image}; sleep 1"]"#));
+    }
+    site.clusterfile(&format!("image: [{}]", images.join(", ")));
+
+    let cut = site.cut_off_at_every_step("apply -f Clusterfile");
+    for image in images {
+        assert!(cut.steps.iter().any(|title| title.contains(image)), "{:?}", cut.steps);
+    }
+    let exits: Vec<_> = cut.runs.iter().map(|run| run.code).collect();
+    assert!(exits.contains(&None) && exits.contains(&Some(1)), "{exits:?}");
+    assert_eq!(site[0].ran(), images.join("; "));
+    site.run("plan --check -f Clusterfile").succeeds();
+}
+
+#[test]
 fn a_second_caulk_leaves_a_busy_cluster_alone() {
     let site = Site::start(1);
     let first = run_to_second_line(&site);

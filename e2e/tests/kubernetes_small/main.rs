@@ -1,11 +1,14 @@
-//! One master and one worker, from bare hosts and back. It is one test, since a cluster is dear.
+//! One master and one worker, from bare hosts and back.
+//!
+//! A cluster is dear, so each test passes it on to the next by number. One that runs alone, or after
+//! a failure, makes its own.
 
 use std::process::Command;
 
-use caulk_e2e::{Cluster, NEW_KUBERNETES, Outcome, tool, wait_until};
+use caulk_e2e::{Cluster, NEW_KUBERNETES, OLD_KUBERNETES, Outcome, tool, wait_until};
 
 const SPEC: &str = "
-    image: [kubernetes:1.34.3, web:1]
+    image: [kubernetes:<version>, web:1]
     env: [CertSANS=api.example.com, CertSANS=192.0.2.7]
     hosts:
       - {ips: ['<host1>'], roles: [master, node]}
@@ -37,25 +40,38 @@ const MOUNT_VOLUME: &str = "mkdir -p /srv/volume /var/lib/kubelet/plugins/disk /
     for point in /var/lib/kubelet/plugins/disk /var/cache/pod-network/disk; do mount --bind /srv/volume $point; done
     systemd-run --quiet --working-directory /var/lib/kubelet/plugins/disk sleep infinity";
 
-#[test]
-fn a_small_cluster_lives_its_whole_life() {
-    let cluster = Cluster::start(2, &[NEW_KUBERNETES]);
-    a_failed_join_is_finished_and_its_token_stays_secret(&cluster);
-    the_settings_apply(&cluster);
-    assert!(cluster[0].answers_across_nodes("web") > 0);
-    cluster.run("plan --check -f Clusterfile").succeeds();
-    status_and_kubeconfig_describe_it(&cluster);
-    a_restore_brings_back_a_deleted_object(&cluster);
-    delete_and_reset_leave_clean_hosts(&cluster);
+const VERSIONS: [&str; 2] = [OLD_KUBERNETES, NEW_KUBERNETES];
+
+/// The state of a cluster whose worker was deleted. Any other is passed on under its version.
+const WITHOUT_WORKER: &str = "without its worker";
+
+fn spec(version: &str) -> String {
+    SPEC.replace("<version>", version)
 }
 
-fn a_failed_join_is_finished_and_its_token_stays_secret(cluster: &Cluster) {
-    let (master, worker) = (&cluster[0], &cluster[1]);
+fn cluster_at(version: &str) -> Cluster {
+    let cluster = Cluster::reuse_or_start(&[version], 2, &VERSIONS);
+    if cluster.state().is_none() {
+        cluster[1].write(SITE_FILE, "theirs");
+        cluster.apply(&spec(version)).succeeds();
+    }
+    cluster
+}
+
+#[test]
+fn t1_a_failed_join_is_finished_and_its_token_stays_secret() {
+    let cluster = Cluster::start(2, &VERSIONS);
+    let master = &cluster[0];
+    let worker = &cluster[1];
     worker.write("/usr/local/sbin/systemctl", SABOTEUR);
     worker.sh("chmod +x /usr/local/sbin/systemctl");
     worker.write(SITE_FILE, "theirs");
 
-    let failed = cluster.apply(SPEC).fails().says("kubeadm join").says("journalctl --unit kubelet");
+    let failed = cluster
+        .apply(&spec(OLD_KUBERNETES))
+        .fails()
+        .says("kubeadm join")
+        .says("journalctl --unit kubelet");
     let founded = master.read("/etc/kubernetes/pki/ca.crt");
     let finished = cluster.run("apply -f Clusterfile").succeeds();
     assert_eq!(master.ready_nodes(), ["host1", "host2"]);
@@ -73,9 +89,17 @@ fn a_failed_join_is_finished_and_its_token_stays_secret(cluster: &Cluster) {
         host.try_sh(&format!("journalctl | grep {secret}")).exits(1);
     }
     master.try_kubectl(&format!("get -n kube-system secret/bootstrap-token-{id}")).says("NotFound");
+    cluster.pass_on(OLD_KUBERNETES);
 }
 
-fn the_settings_apply(cluster: &Cluster) {
+#[test]
+fn t2_the_settings_apply() {
+    let cluster = cluster_at(OLD_KUBERNETES);
+    assert_settings_apply(&cluster);
+    cluster.pass_on(OLD_KUBERNETES);
+}
+
+fn assert_settings_apply(cluster: &Cluster) {
     let master = &cluster[0];
     assert_eq!(master.fields("nodes -l rack=b7", "{.metadata.name}"), ["host2"]);
     assert!(master.kubectl("get node/host2 -o jsonpath={.spec.taints[*].key}").contains("slow"));
@@ -90,7 +114,38 @@ fn the_settings_apply(cluster: &Cluster) {
     master.try_kubectl("--tls-server-name other.example.com get --raw /livez").fails();
 }
 
-fn status_and_kubeconfig_describe_it(cluster: &Cluster) {
+#[test]
+fn t3_an_app_answers_across_nodes_and_nothing_is_left_to_do() {
+    let cluster = cluster_at(OLD_KUBERNETES);
+    assert!(cluster[0].answers_across_nodes("web") > 0);
+    cluster.run("plan --check -f Clusterfile").succeeds();
+    cluster.pass_on(OLD_KUBERNETES);
+}
+
+#[test]
+fn t4_an_upgrade_drains_the_nodes_and_keeps_the_settings() {
+    let cluster = cluster_at(OLD_KUBERNETES);
+    let master = &cluster[0];
+    master.assert_version(OLD_KUBERNETES, 2, 1);
+    let servers = master.fields("pods -l app=web", "{.metadata.name}");
+
+    cluster.apply(&spec(NEW_KUBERNETES)).succeeds();
+    assert_eq!(master.ready_nodes(), ["host1", "host2"]);
+    master.assert_version(NEW_KUBERNETES, 2, 1);
+    let moved = master.fields("pods -l app=web", "{.metadata.name}");
+    assert!(servers.iter().all(|it| !moved.contains(it)), "the nodes were not drained");
+    assert!(master.sh("ls /var/lib/caulk/kubernetes/snapshots").contains(".db"));
+
+    master.kubectl("rollout status --timeout=280s deployment/web");
+    assert!(master.answers_across_nodes("web") > 0);
+    assert_settings_apply(&cluster);
+    cluster.run("plan --check -f Clusterfile").succeeds();
+    cluster.pass_on(NEW_KUBERNETES);
+}
+
+#[test]
+fn t5_status_and_kubeconfig_describe_it() {
+    let cluster = cluster_at(NEW_KUBERNETES);
     let status = cluster.run("status -o json").succeeds().json()["kubernetes"].take();
     let nodes = status["nodes"].as_array().expect("nodes");
     assert_eq!(nodes.len(), 2);
@@ -106,9 +161,22 @@ fn status_and_kubeconfig_describe_it(cluster: &Cluster) {
     Outcome::of(kubectl.args(["--kubeconfig=admin.conf", "get", "nodes"]))
         .succeeds()
         .prints("host2");
+    cluster.pass_on(NEW_KUBERNETES);
 }
 
-fn a_restore_brings_back_a_deleted_object(cluster: &Cluster) {
+#[test]
+fn t6_certificates_are_renewed() {
+    let cluster = cluster_at(NEW_KUBERNETES);
+    cluster.assert_renews(&cluster[..1], || cluster.run("cert --renew").succeeds());
+    assert_eq!(cluster.healthy_etcd_members(), ["host1"]);
+    assert_eq!(cluster[0].ready_nodes(), ["host1", "host2"]);
+    cluster.run("plan --check -f Clusterfile").succeeds();
+    cluster.pass_on(NEW_KUBERNETES);
+}
+
+#[test]
+fn t7_a_restore_brings_back_a_deleted_object() {
+    let cluster = cluster_at(NEW_KUBERNETES);
     let master = &cluster[0];
     master.kubectl("create configmap precious --from-literal answer=42");
     cluster.run("backup -o etcd.db").succeeds();
@@ -126,10 +194,14 @@ fn a_restore_brings_back_a_deleted_object(cluster: &Cluster) {
     master.try_kubectl("get configmap later").fails().says("NotFound");
     cluster.run("apply").succeeds().says("run later:1").never_says("run web:1");
     master.kubectl("get configmap later");
+    cluster.pass_on(NEW_KUBERNETES);
 }
 
-fn delete_and_reset_leave_clean_hosts(cluster: &Cluster) {
-    let (master, worker) = (&cluster[0], &cluster[1]);
+#[test]
+fn t8_a_deleted_worker_is_left_clean_and_keeps_its_data() {
+    let cluster = cluster_at(NEW_KUBERNETES);
+    let master = &cluster[0];
+    let worker = &cluster[1];
     let routes_to_others = || master.sh("ip route show dev pod-vxlan").matches(" via ").count();
     assert_eq!(routes_to_others(), 1);
     assert_ne!(worker.leftovers(), "");
@@ -143,6 +215,17 @@ fn delete_and_reset_leave_clean_hosts(cluster: &Cluster) {
     assert_eq!(master.fields("nodes", "{.metadata.name}"), ["host1"]);
     assert_eq!(worker.leftovers(), "");
     wait_until("the route to the worker is gone", || routes_to_others() == 0);
+    cluster.pass_on(WITHOUT_WORKER);
+}
+
+#[test]
+fn t9_a_reset_leaves_hosts_that_can_be_installed_again() {
+    let cluster = Cluster::reuse_or_start(&[WITHOUT_WORKER, NEW_KUBERNETES], 2, &VERSIONS);
+    if cluster.state().is_none() {
+        cluster.apply(&spec(NEW_KUBERNETES)).succeeds();
+    }
+    let master = &cluster[0];
+    assert_ne!(master.leftovers(), "");
 
     cluster.run("reset --yes").succeeds();
     assert_eq!(master.leftovers(), "");
