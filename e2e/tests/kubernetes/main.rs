@@ -3,6 +3,7 @@
 mod adoption;
 mod life_cycle;
 mod network;
+mod previous_release;
 mod sealer;
 mod sealos;
 
