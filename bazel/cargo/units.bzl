@@ -58,6 +58,18 @@ def _script_env(unit, package):
         "PROFILE": "release" if profile["name"] == "release" else "debug",
     }
 
+def _lto_flags(unit):
+    """Only the released binary pays for link-time optimisation.
+
+    Its libraries hold bitcode for that, and machine code too, which the tests link as it is.
+    """
+    lto = unit["profile"]["lto"]
+
+    # A unit with no platform runs during the build.
+    if lto in ["false", "off"] or not unit["platform"]:
+        return ["-Cembed-bitcode=no"]
+    return ["-Cembed-bitcode=yes"] + (["-Clto=" + lto] if _kind(unit) == "bin" else [])
+
 def _flags(unit, package):
     kind, profile = _kind(unit), unit["profile"]
     flags = ["--edition=" + unit["target"]["edition"]]
@@ -69,8 +81,8 @@ def _flags(unit, package):
         "-Copt-level=" + profile["opt_level"],
         "-Cdebug-assertions=" + str(profile["debug_assertions"]).lower(),
         "-Coverflow-checks=" + str(profile["overflow_checks"]).lower(),
-        "-Cembed-bitcode=no",
     ]
+    flags += _lto_flags(unit)
     if profile["codegen_units"] and profile["opt_level"] != "0":
         flags.append("-Ccodegen-units=%d" % profile["codegen_units"])
     if kind == "proc-macro":

@@ -7,6 +7,7 @@ pub mod input;
 mod limits;
 pub mod output;
 pub mod parallel;
+pub mod random;
 mod rel_path;
 pub mod shell;
 mod source;

@@ -1,7 +1,6 @@
 //! One cluster, as its folder describes it.
 
 use std::collections::BTreeSet;
-use std::io::Read;
 use std::path::Path;
 
 use caulk_base::{Diagnostic, did_you_mean};
@@ -126,9 +125,5 @@ pub fn pinned_images(clusters: &Path) -> Result<BTreeSet<Digest>, Diagnostic> {
 }
 
 pub(crate) fn random_hex(length: usize) -> Result<String, Diagnostic> {
-    let mut bytes = vec![0; length];
-    let read =
-        fs_err::File::open("/dev/urandom").and_then(|mut source| source.read_exact(&mut bytes));
-    read.map_err(|error| Diagnostic::error(format!("cannot get random bytes: {error}")))?;
-    Ok(hex::encode(bytes))
+    caulk_base::random::hex(length)
 }

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use caulk_base::Diagnostic;
+use ipnet::IpNet;
 
 use crate::Url;
 
@@ -30,7 +31,7 @@ impl Proxies {
         let (name, proxy) =
             if url.is_tls() { ("HTTPS_PROXY", &self.https) } else { ("HTTP_PROXY", &self.http) };
         let is_direct = url.is_loopback()
-            || self.exceptions.split([',', ' ']).any(|exception| excepts(exception, url));
+            || self.exceptions.split([',', ' ']).any(|exception| matches_exception(exception, url));
         let parse = |proxy: &String| {
             let scheme = if proxy.contains("://") { "" } else { "http://" };
             format!("{scheme}{proxy}").parse().map_err(|error: Diagnostic| {
@@ -41,12 +42,9 @@ impl Proxies {
     }
 }
 
-fn excepts(exception: &str, url: &Url) -> bool {
-    if let Some((network, bits)) = exception.split_once('/') {
-        return match (network.parse(), bits.parse(), url.address()) {
-            (Ok(network), Ok(bits), Some(address)) => is_in_network(address, network, bits),
-            _ => false,
-        };
+fn matches_exception(exception: &str, url: &Url) -> bool {
+    if let Ok(network) = exception.parse::<IpNet>() {
+        return url.address().is_some_and(|address| network.contains(&address));
     }
     if let Ok(address) = exception.parse::<IpAddr>() {
         return url.address() == Some(address);
@@ -56,14 +54,6 @@ fn excepts(exception: &str, url: &Url) -> bool {
     exception == "*"
         || !domain.is_empty()
             && (url.host() == domain || url.host().ends_with(&format!(".{domain}")))
-}
-
-fn is_in_network(address: IpAddr, network: IpAddr, bits: u32) -> bool {
-    match (address, network) {
-        (IpAddr::V4(a), IpAddr::V4(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros() >= bits,
-        (IpAddr::V6(a), IpAddr::V6(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros() >= bits,
-        _ => false,
-    }
 }
 
 #[cfg(test)]

@@ -1,25 +1,23 @@
 //! `http` and `https` URLs, which never show their credentials.
 
 use std::fmt;
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::str::FromStr;
 
 use caulk_base::Diagnostic;
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use url::{Host, ParseError, Position};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-const NEVER_IN_A_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
+const WRONG_SCHEME: &str = "it must start with http:// or https://";
+const WRONG_HOST: &str = "its host is no name or address";
 
 /// It displays without its user, password and query, any of which may be a credential.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Url {
-    is_tls: bool,
+    parsed: url::Url,
+    /// The user and password of `parsed`, with their percent escapes decoded.
     login: Option<(String, String)>,
-    /// In lower case; an IPv6 address keeps its brackets.
-    host: String,
-    port: Option<u16>,
-    path: String,
-    query: Option<String>,
 }
 
 impl Url {
@@ -30,15 +28,16 @@ impl Url {
     }
 
     pub fn is_tls(&self) -> bool {
-        self.is_tls
+        self.parsed.scheme() == "https"
     }
 
+    /// The host in lower case. An IPv6 address keeps its brackets.
     pub fn host(&self) -> &str {
-        &self.host
+        self.parsed.host_str().unwrap_or_default()
     }
 
     pub fn port(&self) -> u16 {
-        self.port.unwrap_or(if self.is_tls { 443 } else { 80 })
+        self.parsed.port_or_known_default().unwrap_or_default()
     }
 
     /// The user and password written in it.
@@ -48,104 +47,77 @@ impl Url {
 
     /// The last part of the path, decoded.
     pub fn file_name(&self) -> String {
-        percent_decode(self.path.rsplit('/').next().unwrap_or_default())
+        percent_decode(self.parsed.path().rsplit('/').next().unwrap_or_default())
     }
 
     pub fn address(&self) -> Option<IpAddr> {
-        self.host.trim_matches(['[', ']']).parse().ok()
+        match self.parsed.host()? {
+            Host::Ipv4(address) => Some(address.into()),
+            Host::Ipv6(address) => Some(address.into()),
+            Host::Domain(_) => None,
+        }
     }
 
     pub fn is_loopback(&self) -> bool {
-        self.host == "localhost" || self.address().is_some_and(|address| address.is_loopback())
+        self.host() == "localhost" || self.address().is_some_and(|address| address.is_loopback())
     }
 
     /// Whether credentials meant for this URL may go to `other`.
     pub fn has_origin_of(&self, other: &Self) -> bool {
-        (self.is_tls, &self.host, self.port()) == (other.is_tls, &other.host, other.port())
+        self.parsed.origin() == other.parsed.origin()
     }
 
-    /// The text that is requested: all but the user and password.
+    /// The text that is requested: all but the user, the password and the fragment.
     pub fn without_login(&self) -> String {
-        self.query.as_ref().map_or_else(|| self.to_string(), |query| format!("{self}?{query}"))
+        self.parsed.query().map_or_else(|| self.to_string(), |query| format!("{self}?{query}"))
     }
 
     #[must_use]
     pub fn with_parameter(mut self, name: &str, value: &str) -> Self {
-        let query = self.query.get_or_insert_default();
+        let query = self.parsed.query().unwrap_or_default();
         let separator = if query.is_empty() { "" } else { "&" };
-        query.push_str(&format!("{separator}{name}={}", percent_encode(value)));
+        let query = format!("{query}{separator}{name}={}", percent_encode(value));
+        self.parsed.set_query(Some(&query));
         self
     }
 
     /// Where a `Location` header in the answer from this URL leads.
     pub fn join(&self, location: &str) -> Result<Self, Diagnostic> {
-        let before_path = location.split(['/', '?', '#']).next().unwrap_or_default();
-        if before_path.contains(':') {
-            location.parse()
-        } else if location.starts_with("//") {
-            format!("{}:{location}", self.scheme()).parse()
-        } else {
-            let base = match location.chars().next() {
-                Some('/') => "",
-                None | Some('?' | '#') => &self.path,
-                Some(_) => self.path.trim_end_matches(|c| c != '/'),
-            };
-            let (path, query) = split_target(&format!("{base}{location}"));
-            Ok(Self { path, query, ..self.clone() })
+        Self::parse(Some(&self.parsed), location)
+    }
+
+    fn parse(base: Option<&url::Url>, text: &str) -> Result<Self, Diagnostic> {
+        // Browsers, and so the `url` crate, read a backslash as a slash. That would turn the login
+        // `DOMAIN\user:password` into a host and a path, and errors would show the password.
+        let text = text.replace('\\', "%5C");
+        let mut parsed = url::Url::options().base_url(base).parse(&text).map_err(|error| {
+            malformed(if error == ParseError::InvalidPort {
+                "its port is no number"
+            } else {
+                WRONG_HOST
+            })
+        })?;
+        if !matches!(parsed.scheme(), "http" | "https") {
+            return Err(malformed(WRONG_SCHEME));
         }
-    }
-
-    fn scheme(&self) -> &'static str {
-        if self.is_tls { "https" } else { "http" }
-    }
-
-    fn parse(text: &str) -> Result<Self, &'static str> {
-        let (scheme, rest) = text
-            .split_once("://")
-            .filter(|_| Self::is_meant(text))
-            .ok_or("it must start with http:// or https://")?;
-        let (authority, target) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
-        let (login, address) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let login = (!login.is_empty()).then(|| {
-            let (user, password) = login.split_once(':').unwrap_or((login, ""));
-            (percent_decode(user), percent_decode(password))
+        // The crate allows more, such as the `${NAME}` of a variable that was not expanded.
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        if parsed.domain().is_some_and(|name| !name.chars().all(is_in_name)) {
+            return Err(malformed(WRONG_HOST));
+        }
+        parsed.set_fragment(None);
+        let has_login = !parsed.username().is_empty() || parsed.password().is_some();
+        let login = has_login.then(|| {
+            let password = parsed.password().unwrap_or_default();
+            (percent_decode(parsed.username()), percent_decode(password))
         });
-        let (host, port) = match address.rsplit_once(':').filter(|_| !address.ends_with(']')) {
-            Some((host, port)) => (host, Some(port.parse().map_err(|_| "its port is no number")?)),
-            None => (address, None),
-        };
-        if !is_host(host) {
-            return Err("its host is no name or address");
-        }
-        let (path, query) = split_target(target);
-        let is_tls = scheme.eq_ignore_ascii_case("https");
-        Ok(Self { is_tls, login, host: host.to_ascii_lowercase(), port, path, query })
+        Ok(Self { parsed, login })
     }
 }
 
-fn is_host(host: &str) -> bool {
-    match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
-        Some(address) => address.parse::<Ipv6Addr>().is_ok(),
-        None => {
-            !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
-        }
-    }
-}
-
-/// The path, with its dots resolved, and the query.
-fn split_target(target: &str) -> (String, Option<String>) {
-    let target = target.split('#').next().unwrap_or_default();
-    let target = utf8_percent_encode(target, NEVER_IN_A_URL).to_string();
-    let (path, query) = target.split_once('?').map_or((&*target, None), |(p, q)| (p, Some(q)));
-    let mut segments = Vec::new();
-    for segment in path.split('/').skip(1) {
-        match segment {
-            "." => {}
-            ".." => _ = segments.pop(),
-            _ => segments.push(segment),
-        }
-    }
-    (format!("/{}", segments.join("/")), query.map(str::to_owned))
+/// The error leaves out the URL, which may hold a password.
+fn malformed(reason: &str) -> Diagnostic {
+    Diagnostic::error(format!("the URL is malformed: {reason}"))
 }
 
 /// Makes `text` one value of a query or a form.
@@ -160,17 +132,20 @@ pub fn percent_decode(text: &str) -> String {
 impl FromStr for Url {
     type Err = Diagnostic;
 
-    /// The error leaves out the text, which may hold a password.
     fn from_str(text: &str) -> Result<Self, Diagnostic> {
-        Self::parse(text).map_err(|why| Diagnostic::error(format!("the URL is malformed: {why}")))
+        match text.split_once("://").filter(|_| Self::is_meant(text)) {
+            None => Err(malformed(WRONG_SCHEME)),
+            // The crate would skip the slash, and take the start of the path for the host.
+            Some((_, rest)) if rest.starts_with('/') => Err(malformed(WRONG_HOST)),
+            Some(_) => Self::parse(None, text),
+        }
     }
 }
 
 impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}://{}", self.scheme(), self.host)?;
-        self.port.iter().try_for_each(|port| write!(f, ":{port}"))?;
-        f.write_str(&self.path)
+        let host_and_path = &self.parsed[Position::BeforeHost..Position::AfterPath];
+        write!(f, "{}://{host_and_path}", self.parsed.scheme())
     }
 }
 
@@ -198,6 +173,26 @@ mod tests {
         assert_eq!(url.to_string(), "https://files.example:8443/a%20b/c%20d.yaml");
         assert_eq!(url.without_login(), format!("{url}?token=t"));
         assert_eq!(url.file_name(), "c d.yaml");
+    }
+
+    #[test]
+    fn a_windows_login_stays_a_login() {
+        let url = url(r"http://CORP\ops:hush@proxy.example:3128");
+        assert_eq!(url.login(), Some((r"CORP\ops", "hush")));
+        assert_eq!(url.to_string(), "http://proxy.example:3128/");
+    }
+
+    #[test]
+    fn a_refusal_names_the_part_at_fault() {
+        for (text, part) in [
+            ("ftp://a.example", "must start with"),
+            ("https:///values.yaml", "its host"),
+            ("https://${HOST}/values.yaml", "its host"),
+            ("https://ops:hush@a.example:port", "its port"),
+        ] {
+            let message = text.parse::<Url>().unwrap_err().message;
+            assert!(message.contains(part) && !message.contains("hush"), "{text}: {message}");
+        }
     }
 
     #[test]

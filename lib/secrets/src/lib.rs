@@ -110,7 +110,7 @@ impl Secrets {
 
     /// A message in age's armor.
     pub fn decrypt_age(&self, armor: &str) -> Result<Vec<u8>, Diagnostic> {
-        self.keyring.open(armor, &self.settings).ok_or_else(|| {
+        self.keyring.decrypt(armor, &self.settings).ok_or_else(|| {
             let causes = ["no age key was found that decrypts them".to_owned()].into_iter();
             Diagnostic::error(
                 Vec::from_iter(causes.chain(self.keyring.faults().cloned())).join("; "),

@@ -6,6 +6,7 @@ use std::num::NonZeroU16;
 use std::str::FromStr;
 
 use caulk_base::{Diagnostic, Limit};
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -60,16 +61,14 @@ fn bounds(text: &str) -> Result<Option<(IpAddr, IpAddr, Option<u16>)>, String> {
     if let Some((base, bits)) = text.split_once('/') {
         let invalid = || format!("`{text}` is not a network such as 192.0.2.0/28");
         let base: IpAddr = base.parse().map_err(|_| invalid())?;
-        let width: u32 = if base.is_ipv4() { 32 } else { 128 };
-        let free_bits =
-            bits.parse().ok().and_then(|bits| width.checked_sub(bits)).ok_or_else(invalid)?;
-        let free = u128::MAX.checked_shr(128 - free_bits).unwrap_or(0);
-        if number(base) & free != 0 {
+        let network = bits.parse().ok().and_then(|bits| IpNet::new(base, bits).ok());
+        let network = network.ok_or_else(invalid)?;
+        if network.network() != base {
             return Err(format!(
                 "`{text}` is not the start of a network; for the one host, write {base}"
             ));
         }
-        return Ok(Some((base, same_family(base, number(base) | free), None)));
+        return Ok(Some((base, network.broadcast(), None)));
     }
     let Some((first, last)) = text.split_once('-') else { return Ok(None) };
     let Some((first, first_port)) = ip_and_port(first.trim()) else { return Ok(None) };

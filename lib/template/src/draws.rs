@@ -36,10 +36,7 @@ impl Draws {
     }
 
     pub fn fresh() -> Result<Self, Diagnostic> {
-        let mut seed = [0; 32];
-        getrandom::fill(&mut seed)
-            .map_err(|error| Diagnostic::error(format!("the system has no randomness: {error}")))?;
-        Ok(Self::new(hex::encode(seed), BTreeMap::new()))
+        Ok(Self::new(caulk_base::random::hex(32)?, BTreeMap::new()))
     }
 
     /// For a plan that is only shown, and must be the same each time. `kept` are the cluster's own.

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
@@ -38,7 +37,7 @@ impl Host {
         let (folders, others): (Vec<_>, Vec<_>) = items.iter().partition(|it| it.metadata.is_dir());
 
         let mut script = Script::new(&purpose, &[REPLACE, FUNCTIONS].concat());
-        let aside = format!(".caulk-upload.{:016x}", RandomState::new().hash_one(()));
+        let aside = format!(".caulk-upload.{}", caulk_base::random::hex(8)?);
         script
             .call("aim", [absolute(destination)?, base_name(source).map_err(unreadable)?, &aside]);
         for folder in &folders {

@@ -7,7 +7,6 @@ mod marked;
 mod process;
 mod script;
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 
@@ -101,7 +100,7 @@ impl Shell {
         options: RequestOptions<'_>,
         sink: &mut Sink<'_>,
     ) -> Result<Reply> {
-        let mut exchange = Exchange::new(&mut *self.process, options, sink);
+        let mut exchange = Exchange::new(&mut *self.process, options, sink)?;
         exchange.request(script, "</dev/null", "").map_err(HostError::link_lost)?;
         exchange.finish()
     }
@@ -114,7 +113,7 @@ impl Shell {
         feed: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>,
         sink: &mut Sink<'_>,
     ) -> Result<Reply> {
-        let mut exchange = Exchange::new(&mut *self.process, options, sink);
+        let mut exchange = Exchange::new(&mut *self.process, options, sink)?;
         exchange.request(script, "", "exit").map_err(HostError::link_lost)?;
         match feed(&mut exchange) {
             Err(error) if !exchange.refused_input => {
@@ -148,11 +147,11 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
         process: &'a mut dyn Process,
         options: RequestOptions<'a>,
         sink: &'a mut Sink<'sink>,
-    ) -> Self {
+    ) -> Result<Self> {
         // The mark starts with a rare byte, so output is seldom held back as a possible start of
         // it.
-        let mark = format!("\x1e{:016x}", RandomState::new().hash_one(()));
-        Self {
+        let mark = format!("\x1e{}", caulk_base::random::hex(8)?);
+        Ok(Self {
             process,
             options,
             sink,
@@ -163,7 +162,7 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
             buffer: vec![0; READ_BYTES],
             refused_input: false,
             broken: None,
-        }
+        })
     }
 
     fn request(&mut self, script: &Script, input: &str, then: &str) -> io::Result<()> {

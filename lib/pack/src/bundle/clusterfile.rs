@@ -63,7 +63,11 @@ impl Inputs {
             for file in files.filter(|file| Url::is_meant(file)) {
                 let url: Url =
                     file.parse().map_err(|error: Diagnostic| error.at(file.span.as_ref()))?;
-                let Some(values) = self.0.get(&url.without_login()) else {
+                // One URL has several spellings, such as with and without its default port.
+                let is_same = |stored: &str| {
+                    stored.parse::<Url>().is_ok_and(|it| it.without_login() == url.without_login())
+                };
+                let Some((stored, values)) = self.0.iter().find(|(stored, _)| is_same(stored)) else {
                     let absent =
                         format!("the bundle does not hold {url}, so the host must reach it");
                     warnings.push(Diagnostic::warning(absent).at(file.span.as_ref()));
@@ -72,7 +76,7 @@ impl Inputs {
                 // The name has no `.yaml`, so that nothing takes the file for a manifest.
                 file.value = format!(
                     "bundled-values-{}",
-                    Digest::of(url.without_login().as_bytes()).short()
+                    Digest::of(stored.as_bytes()).short()
                 );
                 app.app_files.push(AppFile {
                     file_path: InnerPath::from(file.parse::<RelPath>()?).into(),

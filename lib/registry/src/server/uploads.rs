@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use caulk_base::Diagnostic;
+use caulk_base::{Diagnostic, random};
 use caulk_image::Digest;
 use caulk_oci::{BlobWriter, Store, Transaction};
 
@@ -50,9 +50,7 @@ impl Uploads {
         if request.head.parameter("digest").is_some() {
             return upload.finish(name, request);
         }
-        let mut id = [0; 16];
-        openssl::rand::rand_bytes(&mut id).map_err(|error| Diagnostic::error(error.to_string()))?;
-        Ok(self.park(202, name, &hex::encode(id), upload))
+        Ok(self.park(202, name, &random::hex(16)?, upload))
     }
 
     pub(super) fn status(&self, name: &str, id: &str) -> Result<Response, Failure> {

@@ -1,42 +1,52 @@
 //! Finds private keys where sops looks for them.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use age::armor::ArmoredReader;
+use age::{Decryptor, Identity, ssh, x25519};
 use caulk_base::Diagnostic;
+use openssl::pkey::PKey;
 
-use super::identity::Identity;
-use super::{Message, ssh};
 use crate::Settings;
 use crate::program::Program;
 
-/// Each set is read when a file first asks for a key of its kind.
+/// Each kind of key is read only when a file needs it, since reading may run a command.
 #[derive(Default)]
 pub(crate) struct Keyring {
-    native: OnceLock<Found>,
-    ssh: OnceLock<Found>,
+    native: OnceLock<Keys>,
+    ssh: OnceLock<Keys>,
 }
 
 #[derive(Default)]
-struct Found {
-    identities: Vec<Identity>,
-    /// Why a place that was named gave no key. It matters only if no other key fits.
+struct Keys {
+    identities: Vec<Box<dyn Identity + Send + Sync>>,
+    /// Why a variable or a file gave no key. These are shown only if no other key fits.
     faults: Vec<String>,
 }
 
 impl Keyring {
-    /// What an armored message holds, if one of the keys opens it.
-    pub(crate) fn open(&self, armor: &str, settings: &Settings) -> Option<Vec<u8>> {
-        let message = Message::from_armor(armor)?;
-        let file_key = message.stanzas.iter().find_map(|stanza| {
-            let found = if stanza.kind.starts_with("ssh-") {
-                self.ssh.get_or_init(|| ssh_keys(settings))
-            } else {
-                self.native.get_or_init(|| native_keys(settings))
-            };
-            found.identities.iter().find_map(|identity| identity.unwrap(stanza))
-        })?;
-        message.open(&file_key)
+    /// Decrypts a message in age's ASCII armor. Returns `None` if no key fits or it is damaged.
+    pub(crate) fn decrypt(&self, armor: &str, settings: &Settings) -> Option<Vec<u8>> {
+        let armor = without_indentation(armor);
+        let message = || Decryptor::new_buffered(ArmoredReader::new(armor.as_bytes())).ok();
+        let decrypt_with = |keys: &Keys| {
+            let identities = keys.identities.iter().map(|key| key.as_ref() as &dyn Identity);
+            let mut plain = Vec::new();
+            message()?.decrypt(identities).ok()?.read_to_end(&mut plain).ok()?;
+            Some(plain)
+        };
+        let header = message()?;
+        let is_for = |kind| header.has_recipient_stanza_tag(kind) == Some(true);
+        let is_for_ssh = is_for("ssh-ed25519") || is_for("ssh-rsa");
+        // A plugin's recipient counts as native, so that the faults say why its key is of no use.
+        if (is_for("X25519") || !is_for_ssh)
+            && let Some(plain) = decrypt_with(self.native.get_or_init(|| native_keys(settings)))
+        {
+            return Some(plain);
+        }
+        is_for_ssh.then(|| decrypt_with(self.ssh.get_or_init(|| ssh_keys(settings))))?
     }
 
     pub(crate) fn faults(&self) -> impl Iterator<Item = &String> {
@@ -44,30 +54,37 @@ impl Keyring {
     }
 }
 
+/// The `age` crate refuses the blank lines and indentation that a pasted PEM text often has.
+fn without_indentation(pem: &str) -> String {
+    let lines = pem.lines().map(str::trim).filter(|line| !line.is_empty());
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
+
+/// The name of a variable or a file, and the text that it gave.
 type Place = (String, Result<String, Diagnostic>);
 
-fn native_keys(settings: &Settings) -> Found {
+fn native_keys(settings: &Settings) -> Keys {
     let config = settings.var("XDG_CONFIG_HOME").map(PathBuf::from);
     let config = config.or_else(|| Some(settings.home()?.join(".config")));
     let usual = config.map(|config| config.join("sops/age/keys.txt"));
-    let mut found = Found::default();
+    let mut keys = Keys::default();
     for (place, text) in places(settings, "SOPS_AGE_KEY", usual.as_slice()) {
-        let Some(text) = found.keep(&place, text) else { continue };
+        let Some(text) = keys.ok_or_note(&place, text) else { continue };
         let text = text.replace("\r\n", "\n");
         let lines = text
             .split(['\r', '\n'])
             .zip(1..)
             .filter(|(line, _)| !line.trim_start().starts_with('#'));
         for (word, line) in lines.flat_map(|(it, n)| it.split_whitespace().map(move |it| (it, n))) {
-            let Some(identity) = Identity::parse(word) else {
-                found.faults.push(format!("{place}, line {line}: {}", describe(word)));
+            let Ok(identity) = word.to_ascii_uppercase().parse::<x25519::Identity>() else {
+                keys.faults.push(format!("{place}, line {line}: {}", describe(word)));
                 continue;
             };
-            found.identities.push(identity);
+            keys.identities.push(Box::new(identity));
         }
     }
-    found.faults.truncate(3);
-    found
+    keys.faults.truncate(3);
+    keys
 }
 
 fn describe(word: &str) -> &'static str {
@@ -82,17 +99,32 @@ fn describe(word: &str) -> &'static str {
     }
 }
 
-fn ssh_keys(settings: &Settings) -> Found {
+fn ssh_keys(settings: &Settings) -> Keys {
     let in_home = |name| Some(settings.home()?.join(".ssh").join(name));
     let usual: Vec<PathBuf> = ["id_ed25519", "id_rsa"].into_iter().filter_map(in_home).collect();
-    let mut found = Found::default();
+    let mut keys = Keys::default();
     for (place, text) in places(settings, "SOPS_AGE_SSH_PRIVATE_KEY", &usual) {
         let unusable = || Diagnostic::error("this is no Ed25519 or RSA key without a passphrase");
-        let identity = text.and_then(|text| ssh::identity(&text).ok_or_else(unusable));
-        let identity = found.keep(&place, identity);
-        found.identities.extend(identity);
+        let identity = text.and_then(|text| ssh_identity(&text).ok_or_else(unusable));
+        if let Some(identity) = keys.ok_or_note(&place, identity) {
+            keys.identities.push(Box::new(identity));
+        }
     }
-    found
+    keys
+}
+
+/// Reads an Ed25519 or RSA key that has no passphrase.
+fn ssh_identity(pem: &str) -> Option<ssh::Identity> {
+    let pem = if pem.contains("BEGIN OPENSSH PRIVATE KEY") {
+        without_indentation(pem).into_bytes()
+    } else {
+        // The `age` crate reads RSA keys as PKCS #1 and not as PKCS #8, so OpenSSL converts them.
+        // The empty passphrase keeps it from prompting for one.
+        let key = PKey::private_key_from_pem_passphrase(pem.as_bytes(), b"").ok()?;
+        key.rsa().ok()?.private_key_to_pem().ok()?
+    };
+    let identity = ssh::Identity::from_buffer(pem.as_slice(), None).ok()?;
+    matches!(identity, ssh::Identity::Unencrypted(_)).then_some(identity)
 }
 
 /// The texts that `NAME`, `NAME_FILE` and `NAME_CMD` give, and those of the usual files that exist.
@@ -115,8 +147,36 @@ fn places(settings: &Settings, name: &str, usual: &[PathBuf]) -> Vec<Place> {
     named.into_iter().flatten().chain(usual).collect()
 }
 
-impl Found {
-    fn keep<T>(&mut self, place: &str, result: Result<T, Diagnostic>) -> Option<T> {
+impl Keys {
+    fn ok_or_note<T>(&mut self, place: &str, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|error| self.faults.push(format!("{place}: {}", error.message))).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use openssl::rsa::Rsa;
+    use openssl::symm::Cipher;
+
+    use super::*;
+
+    #[test]
+    #[expect(deprecated, reason = "sops encrypts to SSH keys")]
+    fn an_rsa_key_decrypts_in_either_pem_form_unless_it_has_a_passphrase() {
+        let rsa = Rsa::generate(2048).unwrap();
+        let pkcs1 = String::from_utf8(rsa.private_key_to_pem().unwrap()).unwrap();
+        let key = PKey::from_rsa(rsa).unwrap();
+        let pkcs8 = key.private_key_to_pem_pkcs8().unwrap();
+        let locked = key.private_key_to_pem_pkcs8_passphrase(Cipher::aes_128_cbc(), b"word");
+        let recipient = ssh::Recipient::try_from(ssh_identity(&pkcs1).unwrap()).unwrap();
+        let armor = age::encrypt_and_armor(&recipient, b"hush").unwrap();
+        let decrypt = |pem: Vec<u8>| {
+            let env = [("SOPS_AGE_SSH_PRIVATE_KEY".to_owned(), String::from_utf8(pem).unwrap())];
+            Keyring::default().decrypt(&armor, &Settings { env: env.into(), ..Settings::default() })
+        };
+
+        assert_eq!(decrypt(pkcs1.into_bytes()).unwrap(), b"hush");
+        assert_eq!(decrypt(pkcs8).unwrap(), b"hush");
+        assert_eq!(decrypt(locked.unwrap()), None);
     }
 }

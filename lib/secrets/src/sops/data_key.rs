@@ -29,7 +29,7 @@ pub(super) fn recover(secrets: &Secrets, metadata: &Node) -> Result<Vec<u8>, Dia
     let (mut shares, mut closed) = (Vec::new(), Vec::new());
     for group in groups {
         let mut messages = list(group, "age").iter().filter_map(|key| key.get("enc")?.as_str());
-        match messages.find_map(|armor| secrets.keyring.open(armor, &secrets.settings)) {
+        match messages.find_map(|armor| secrets.keyring.decrypt(armor, &secrets.settings)) {
             Some(share) => shares.push(share),
             None => closed.push(group),
         }

@@ -2,6 +2,8 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, ToSocketAddrs};
 
+use ipnet::IpNet;
+
 use super::parameter::mismatch;
 use crate::error::Result;
 use crate::go::url::{Url, userinfo};
@@ -18,10 +20,8 @@ pub(super) fn register(functions: &mut Functions) {
     functions.add("ipNet", |cidr: String| Network::parse(&cidr).map(Value::object));
     functions.add("ipAt", |cidr: String, position: Value| -> Result<String> {
         let Value::Int(position, _) = position else { return Err(mismatch("an int", &position)) };
-        let network = Network::parse(&cidr)?;
-        let offset = u128::try_from(position).ok().filter(|offset| *offset <= network.host_bits());
-        let offset = offset.ok_or_else(|| format!("{cidr} has no address number {position}"))?;
-        Ok(network.address(network.first | offset).to_string())
+        let address = Network::parse(&cidr)?.address_at(position);
+        Ok(address.ok_or_else(|| format!("{cidr} has no address number {position}"))?.to_string())
     });
 }
 
@@ -63,40 +63,31 @@ fn url_join(parts: Map) -> Result<String> {
     Ok(url.join())
 }
 
-struct Network {
-    first: u128,
-    prefix: u32,
-    /// 32 or 128.
-    width: u32,
-}
+/// Go's `net.IPNet`. Its address is the first of the network.
+struct Network(IpNet);
 
 impl Network {
     fn parse(cidr: &str) -> Result<Self> {
-        let read = || {
-            let (address, prefix) = cidr.split_once('/')?;
-            let (bits, width) = match address.parse().ok()? {
-                IpAddr::V4(address) => (address.to_bits().into(), 32),
-                IpAddr::V6(address) => (address.to_bits(), 128),
-            };
-            let prefix = prefix.parse().ok().filter(|prefix| *prefix <= width)?;
-            let network = Self { first: 0, prefix, width };
-            Some(Self { first: bits & !network.host_bits(), ..network })
-        };
-        read().ok_or_else(|| {
+        // Like Go, the standard library refuses an address with leading zeros. `IpNet` takes one.
+        let network = cidr.split_once('/').and_then(|(address, prefix)| {
+            IpNet::new(address.parse().ok()?, prefix.parse().ok()?).ok()
+        });
+        network.map(|network| Self(network.trunc())).ok_or_else(|| {
             TemplateError::new(format!("`{cidr}` is not a network"))
                 .help("write one like 10.96.0.0/22")
         })
     }
 
-    fn host_bits(&self) -> u128 {
-        u128::MAX.unbounded_shr(128 - self.width + self.prefix)
-    }
-
-    fn address(&self, bits: u128) -> IpAddr {
-        match self.width {
-            32 => Ipv4Addr::from_bits(bits as u32).into(),
-            _ => Ipv6Addr::from_bits(bits).into(),
-        }
+    /// Counts from 0, which is the network's own address.
+    fn address_at(&self, position: impl TryInto<u128>) -> Option<IpAddr> {
+        let offset = position.try_into().ok()?;
+        let address: IpAddr = match self.0.network() {
+            IpAddr::V4(first) => {
+                Ipv4Addr::from_bits(first.to_bits().checked_add(offset.try_into().ok()?)?).into()
+            }
+            IpAddr::V6(first) => Ipv6Addr::from_bits(first.to_bits().checked_add(offset)?).into(),
+        };
+        self.0.contains(&address).then_some(address)
     }
 }
 
@@ -106,14 +97,17 @@ impl Object for Network {
     }
 
     fn text(&self) -> Text {
-        format!("{}/{}", self.address(self.first), self.prefix).into()
+        self.0.to_string().into()
     }
 
     fn field(&self, name: &str) -> Option<Value> {
-        let mask = (!self.host_bits()).to_be_bytes();
+        let mask = match self.0.netmask() {
+            IpAddr::V4(mask) => hex::encode(mask.octets()),
+            IpAddr::V6(mask) => hex::encode(mask.octets()),
+        };
         match name {
-            "IP" => Some(self.address(self.first).to_string().into()),
-            "Mask" => Some(hex::encode(&mask[mask.len() - self.width as usize / 8..]).into()),
+            "IP" => Some(self.0.network().to_string().into()),
+            "Mask" => Some(mask.into()),
             "String" => Some(self.text().into()),
             _ => None,
         }

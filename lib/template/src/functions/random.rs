@@ -70,9 +70,7 @@ impl Random {
         if let Some(seed) = self.seed {
             return Ok(seed);
         }
-        let mut seed = [0; 32];
-        getrandom::fill(&mut seed)
-            .map_err(|error| format!("the system has no randomness: {error}"))?;
+        let seed = caulk_base::random::bytes().map_err(|error| error.message)?;
         Ok(*self.seed.insert(seed))
     }
 
