@@ -3,19 +3,31 @@
 //! A check panics at a finding, and otherwise says whether the parser took the input.
 
 mod archive;
+mod assignments;
+mod clusterfile;
 mod expansion;
 mod http;
 mod kubefile;
+mod kustomize;
+mod layers;
 mod listing;
+mod names;
 mod scratch;
+mod secrets;
 mod template;
 mod yaml;
 
 pub use archive::check as archive;
+pub use assignments::check as assignments;
 use caulk_base::Limits;
+pub use clusterfile::check as clusterfile;
 pub use expansion::check as expansion;
 pub use http::check as http;
 pub use kubefile::check as kubefile;
+pub use kustomize::check as kustomize;
+pub use layers::{check as layers, check_hcl as hcl};
+pub use names::check as names;
+pub use secrets::{check_mask as mask, check_reference as reference, check_sops as sops};
 pub use template::check as template;
 pub use yaml::check as yaml;
 

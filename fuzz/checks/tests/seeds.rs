@@ -24,8 +24,23 @@ fn archive() {
 }
 
 #[test]
+fn assignments() {
+    replay("assignments", checks::assignments);
+}
+
+#[test]
+fn clusterfile() {
+    replay("clusterfile", checks::clusterfile);
+}
+
+#[test]
 fn expansion() {
     replay("expansion", checks::expansion);
+}
+
+#[test]
+fn hcl() {
+    replay("hcl", checks::hcl);
 }
 
 #[test]
@@ -36,6 +51,36 @@ fn http() {
 #[test]
 fn kubefile() {
     replay("kubefile", checks::kubefile);
+}
+
+#[test]
+fn kustomize() {
+    replay("kustomize", checks::kustomize);
+}
+
+#[test]
+fn layers() {
+    replay("layers", checks::layers);
+}
+
+#[test]
+fn mask() {
+    replay("mask", checks::mask);
+}
+
+#[test]
+fn names() {
+    replay("names", checks::names);
+}
+
+#[test]
+fn reference() {
+    replay("reference", checks::reference);
+}
+
+#[test]
+fn sops() {
+    replay("sops", checks::sops);
 }
 
 #[test]

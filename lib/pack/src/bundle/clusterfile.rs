@@ -67,17 +67,15 @@ impl Inputs {
                 let is_same = |stored: &str| {
                     stored.parse::<Url>().is_ok_and(|it| it.without_login() == url.without_login())
                 };
-                let Some((stored, values)) = self.0.iter().find(|(stored, _)| is_same(stored)) else {
+                let Some((stored, values)) = self.0.iter().find(|(stored, _)| is_same(stored))
+                else {
                     let absent =
                         format!("the bundle does not hold {url}, so the host must reach it");
                     warnings.push(Diagnostic::warning(absent).at(file.span.as_ref()));
                     continue;
                 };
                 // The name has no `.yaml`, so that nothing takes the file for a manifest.
-                file.value = format!(
-                    "bundled-values-{}",
-                    Digest::of(stored.as_bytes()).short()
-                );
+                file.value = format!("bundled-values-{}", Digest::of(stored.as_bytes()).short());
                 app.app_files.push(AppFile {
                     file_path: InnerPath::from(file.parse::<RelPath>()?).into(),
                     values: Content(values.clone()),
