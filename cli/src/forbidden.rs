@@ -20,7 +20,7 @@ pub(crate) fn of_operator(settings: &Settings, folder: &Path) -> Result<Forbidde
     }
     let context = crate::cluster::context(settings)?;
     for name in Cluster::names(&context).unwrap_or_default() {
-        if let Ok(logins) = Cluster::open(&context, &name).and_then(|it| it.own_logins()) {
+        if let Ok(logins) = Cluster::open(&context, &name).and_then(|it| it.secrets().logins()) {
             forbidden.add_logins(&logins, &format!("the cluster {name}"));
         }
     }

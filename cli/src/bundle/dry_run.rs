@@ -1,7 +1,7 @@
 //! Checks, when a bundle is created, that its helmfiles can be launched from it.
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_engine::{ApplyRequest, Cluster, Context, Mode, Observer, Progress, Request};
+use caulk_engine::{ApplyRequest, Cluster, Context, Mode, Observer, Progress, Proposal, Request};
 use caulk_helmfile::run::app::NOT_CARRIED;
 use caulk_image::AppKind;
 use caulk_pack::bundle::CreateOptions;
@@ -37,7 +37,7 @@ pub(super) fn check_helmfiles(
     };
     let cluster = Cluster::open(&context, options.cluster.name())?;
     let Err(faults) =
-        cluster.propose(Request::Apply(Box::new(request)), Mode::Offline, &SilentObserver)
+        Proposal::new(cluster, Request::Apply(Box::new(request)), Mode::Offline, &SilentObserver)
     else {
         return Ok(());
     };

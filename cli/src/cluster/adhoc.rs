@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use caulk_base::Diagnostics;
+use caulk_engine::{confirm_own_kubeconfig, exec, logs, upload};
 use caulk_spec::Program;
 use clap::Args;
 
@@ -69,17 +70,20 @@ impl Exec {
             Err(words) => Program::Argv(words),
         };
         let choice = self.hosts.choice(&settings.limits)?;
-        let (context, console) = (self.kubeconfig.context(settings)?, Console::new());
-        let mut cluster = self.which.open(&context)?;
-        cluster.confirm_own_kubeconfig(&console)?;
-        cluster.exec(&choice, &program, &console)
+        let context = self.kubeconfig.context(settings)?;
+        let console = Console::new();
+        let cluster = self.which.open(&context)?;
+        confirm_own_kubeconfig(&cluster, &console)?;
+        exec(&cluster, &choice, &program, &console)
     }
 }
 
 impl Scp {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let choice = self.hosts.choice(&settings.limits)?;
-        self.which.open(&super::context(settings)?)?.upload(
+        let context = super::context(settings)?;
+        upload(
+            &self.which.open(&context)?,
             &choice,
             &self.source,
             &self.destination,
@@ -91,6 +95,7 @@ impl Scp {
 impl Logs {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let choice = self.hosts.choice(&settings.limits)?;
-        self.which.look_at(&super::context(settings)?)?.logs(self.run, &choice, &Console::new())
+        let context = super::context(settings)?;
+        logs(&self.which.look_at(&context)?, self.run, &choice, &Console::new())
     }
 }

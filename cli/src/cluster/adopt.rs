@@ -45,8 +45,10 @@ pub(crate) struct Adopt {
 
 impl Adopt {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
-        let (context, console) = (super::context(settings)?, Console::new());
-        let (login, execution) = (self.login.ssh(), Execution::taking_over(self.take_over));
+        let context = super::context(settings)?;
+        let console = Console::new();
+        let login = self.login.ssh();
+        let execution = Execution::taking_over(self.take_over);
         let loaded = self.file.load(settings, &self.which)?;
         let Some(((loaded, draws), path)) = loaded.zip(self.file.file) else {
             let masters = addresses(&self.masters, &settings.limits)?;
@@ -72,16 +74,18 @@ impl Adopt {
         let own = super::open(&context, &name)?;
         // What keeps a master from answering is told below, together with the other hosts' troubles.
         let found = Found::among(&context, &reached, &console).ok().flatten();
-        if let Some(found) = found.filter(|found| !own.knows(found)) {
+        if let Some(found) = found.filter(|found| !found.is_known_to(&own)) {
             let name = self.which.cluster.unwrap_or_else(|| found.name.clone());
             // Random values that did not follow from the cluster's seed are not its secrets.
             let is_seeded = own.name() == &name && own.draws().is_some();
             let is_true = is_seeded || !draws.is_some_and(|it| it.gave_random_values());
             let concealed = if is_true { loaded.concealed } else { Default::default() };
-            let (found, file) = (Some(found), Some((spec, concealed)));
+            let found = Some(found);
+            let file = Some((spec, concealed));
             return fetch(&context, &name, FetchRequest { found, file, login }, &execution);
         }
-        let (concealed, remembered) = (loaded.concealed, loaded.remembered);
+        let concealed = loaded.concealed;
+        let remembered = loaded.remembered;
         let request =
             AdoptRequest { name: path.display().to_string(), spec, concealed, remembered, login };
         let cluster = super::lock(&context, &name)?.with_draws(draws.as_deref());
@@ -95,8 +99,8 @@ fn fetch(
     request: FetchRequest,
     execution: &Execution,
 ) -> Result<(), Diagnostics> {
-    let cluster = super::lock(context, name)?.with_conduct(execution.conduct());
-    terminal::say(&if cluster.fetch(request, &Console::new())? {
+    let cluster = super::lock(context, name)?.with_options(execution.options());
+    terminal::say(&if caulk_engine::fetch(cluster, request, &Console::new())? {
         format!("Adopted {name}. `caulk status --cluster {name}` shows how it stands.")
     } else {
         format!("This machine's record of {name} is current.")

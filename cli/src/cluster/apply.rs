@@ -122,7 +122,8 @@ impl Wanted {
         if let Some(((loaded, drawn), path)) = loaded.zip(self.file.file.or(self.bundle)) {
             loaded.not_applicable.map_or(Ok(()), Err)?;
             name = self.which.cluster.unwrap_or_else(|| loaded.cluster.name().clone());
-            (concealed, draws) = (loaded.concealed, drawn);
+            concealed = loaded.concealed;
+            draws = drawn;
             file = Some((path.display().to_string(), loaded.cluster.spec));
         } else if self.prune {
             crate::args::misuse("--prune needs a Clusterfile to compare with");
@@ -179,7 +180,7 @@ impl Wanted {
         };
         if loaded.cluster.spec.reference_to_secret().is_some() {
             let secrets = unpacked.inputs.secrets(&*settings.secrets()?)?;
-            secrets.teach(&terminal::MASK);
+            secrets.add_to_mask(&terminal::MASK);
             loaded.cluster.spec = secrets.reveal_in(loaded.cluster.spec)?;
             loaded.concealed.extend(&secrets);
         }

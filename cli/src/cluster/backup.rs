@@ -1,13 +1,15 @@
 //! `caulk backup` and `restore`.
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use caulk_base::Diagnostics;
-use caulk_engine::kubernetes::RestoreRequest;
+use caulk_engine::kubernetes::back_up;
+use caulk_engine::{Request, RestoreRequest};
+use caulk_spec::record::StepKind;
 use clap::Args;
 
-use super::change::{ask, say_done};
+use super::change::{ask, execute};
+use super::maintenance::Maintenance;
 use super::options::{Which, addresses, private_file};
 use crate::settings::Settings;
 use crate::terminal::{self, Console};
@@ -28,9 +30,11 @@ pub(crate) struct Backup {
 
 /// Bring every Kubernetes object back to how a backup has it
 ///
-/// The API is down meanwhile, and Pods go on running. If it is cut off, give it again.
+/// The API is down meanwhile, and Pods go on running. If it is cut off, give it again:
+/// it goes on where it stopped.
 #[derive(Args)]
 #[command(after_help = "Examples:
+  caulk restore edge.tar --dry-run
   caulk restore edge.tar
   caulk restore snapshot.db --yes --without 192.0.2.3,192.0.2.4")]
 pub(crate) struct Restore {
@@ -51,12 +55,19 @@ pub(crate) struct Restore {
     /// Also take a bare snapshot that cannot be told to be this cluster's; implies --yes
     #[arg(long)]
     force: bool,
+
+    /// Begin anew, and do not resume an unfinished restore
+    #[arg(long)]
+    from_start: bool,
+
+    #[command(flatten)]
+    maintenance: Maintenance,
 }
 
 impl Backup {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let context = super::context(settings)?;
-        let origin = self.which.look_at(&context)?.back_up(&self.output, &Console::new())?;
+        let origin = back_up(&self.which.look_at(&context)?, &self.output, &Console::new())?;
         let file = self.output.display();
         terminal::say(&format!(
             "Saved the cluster {} from {} to {file}.",
@@ -70,22 +81,27 @@ impl Restore {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let without =
             addresses(&self.without, &settings.limits).map_err(|it| it.context("--without"))?;
-        let request = RestoreRequest { file: self.file, without, force: self.force };
-        let (context, console, name) =
-            (super::context(settings)?, Console::new(), self.which.name());
-        let restore = super::lock(&context, &name)?.prepare_restore(&request, &console)?;
-        let moment = restore.origin().map_or("the snapshot".to_owned(), |it| it.taken.to_string());
-        terminal::say(&format!(
-            "This stops the API of the cluster {name} on {}, and undoes every change since {moment}.",
-            restore.masters().join(", ")
-        ));
-        if !(self.yes || self.force) {
+        let Self { file, force, from_start, .. } = self;
+        let request = Request::Restore(RestoreRequest { file, without, force, from_start });
+        let context = super::context(settings)?;
+        let console = Console::new();
+        let name = self.which.name();
+        let Some(proposal) = self.maintenance.propose(&context, &name, request, &console)? else {
+            return Ok(());
+        };
+        let origin = proposal.backup_origin();
+        let moment = origin.map_or("the snapshot".to_owned(), |it| it.taken.to_string());
+        let steps = &proposal.plan().steps;
+        terminal::say(&if steps.iter().any(|step| step.kind == StepKind::StopControlPlane) {
+            format!(
+                "This stops the API of the cluster {name}, and undoes every change since {moment}."
+            )
+        } else {
+            format!("This finishes taking the cluster {name} back to {moment}.")
+        });
+        if !(self.yes || force) {
             ask("a restore")?;
         }
-        let start = Instant::now();
-        restore.execute()?;
-        drop(console);
-        say_done(start);
-        Ok(())
+        execute(proposal, console)
     }
 }

@@ -1,14 +1,13 @@
 //! `caulk cert`.
 
-use std::time::Instant;
-
 use caulk_base::Diagnostics;
-use caulk_engine::kubernetes::Certificate;
+use caulk_engine::kubernetes::{HostCertificate, certificates};
 use caulk_engine::{Context, Request};
 use clap::Args;
 use jiff::Timestamp;
 
-use super::change::{change, say_done};
+use super::change::{change, execute};
+use super::maintenance::Maintenance;
 use super::options::{Execution, Which};
 use crate::settings::Settings;
 use crate::terminal::{self, Console, Format, print_table};
@@ -17,6 +16,7 @@ use crate::terminal::{self, Console, Format, print_table};
 #[derive(Args)]
 #[command(after_help = "Examples:
   caulk cert
+  caulk cert --renew --dry-run
   caulk cert --renew
   caulk cert --alt-names api.example.com,192.0.2.100")]
 pub(crate) struct Cert {
@@ -34,30 +34,42 @@ pub(crate) struct Cert {
     /// How to print them
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
+
+    #[command(flatten)]
+    maintenance: Maintenance,
 }
 
 impl Cert {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+        if self.maintenance.dry_run && !(self.renew && self.alt_names.is_empty()) {
+            crate::args::misuse("--dry-run goes with --renew alone");
+        }
         let context = super::context(settings)?;
         if !self.renew && self.alt_names.is_empty() {
             return self.show(&context);
         }
-        let lock = || super::lock(&context, &self.which.name());
+        let name = self.which.name();
         // Names can be added only to a cluster that runs, which renewing may be needed for.
         if self.renew {
-            let start = Instant::now();
-            lock()?.renew_certificates(&Console::new())?;
-            say_done(start);
+            let console = Console::new();
+            let request = Request::RenewCertificates;
+            if let Some(proposal) = self.maintenance.propose(&context, &name, request, &console)? {
+                execute(proposal, console)?;
+            }
         }
         if self.alt_names.is_empty() {
             return Ok(());
         }
-        change(lock()?, Request::AltNames(self.alt_names), &Execution::default(), false)
+        let execution = Execution::supervised(self.maintenance.supervision);
+        change(super::lock(&context, &name)?, Request::AltNames(self.alt_names), &execution, false)
     }
 
     fn show(&self, context: &Context) -> Result<(), Diagnostics> {
-        let (certificates, failures) = self.which.look_at(context)?.certificates(&Console::new())?;
-        let row = |it: Certificate| [it.host, it.name, expiry(it.expires), it.names.join("\n")];
+        let (certificates, failures) =
+            certificates(&self.which.look_at(context)?, &Console::new())?;
+        let row = |HostCertificate { host, certificate: it }| {
+            [host, it.name, expiry(it.expires), it.names.join("\n")]
+        };
         match self.output {
             Format::Json => terminal::print_json(&certificates),
             Format::Text => print_table(
@@ -70,7 +82,8 @@ impl Cert {
 }
 
 pub(super) fn expiry(time: Timestamp) -> String {
-    let (day, left) = (time.strftime("%Y-%m-%d"), time.duration_since(Timestamp::now()));
+    let day = time.strftime("%Y-%m-%d");
+    let left = time.duration_since(Timestamp::now());
     match left.as_hours() {
         _ if left.is_negative() => format!("{day} (expired)"),
         hours @ ..48 => format!("{day} (in {hours} h)"),

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::time::Instant;
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_engine::{Cluster, Conduct, Mode, Proposal, Request};
+use caulk_engine::{Cluster, Mode, Proposal, Request, RunOptions};
 
 use super::options::Execution;
 use crate::interrupt;
@@ -17,9 +17,9 @@ pub(super) fn change(
     force: bool,
 ) -> Result<(), Diagnostics> {
     let console = Console::new();
-    let conduct = Conduct { removes_unforeseen: execution.yes || force, ..execution.conduct() };
-    let proposal = cluster.with_conduct(conduct).propose(request, Mode::Online, &console)?;
-    report_kept(&proposal);
+    let options = RunOptions { removes_unforeseen: execution.yes || force, ..execution.options() };
+    let proposal = Proposal::new(cluster.with_options(options), request, Mode::Online, &console)?;
+    report_retained(&proposal);
     let removals: Vec<String> = proposal.plan().removals.iter().map(ToString::to_string).collect();
     if !removals.is_empty() {
         proposal.api_servers().iter().for_each(|it| terminal::say(&it.to_string()));
@@ -30,13 +30,18 @@ pub(super) fn change(
         }
     }
     confirm_repeats(&proposal, execution)?;
-    let unknown_hosts = proposal.unknown_hosts();
-    let (start, has_work) = (Instant::now(), !proposal.plan().is_empty());
     report_drift(&proposal);
+    execute(proposal, console)
+}
+
+pub(super) fn execute(proposal: Proposal<'_>, console: Console) -> Result<(), Diagnostics> {
+    let unknown_hosts = proposal.unknown_hosts();
+    let has_work = !proposal.plan().is_empty() || proposal.plan().maintenance.is_some();
+    let start = Instant::now();
     proposal.execute(interrupt::watch()?, &console)?;
     drop(console);
     if has_work {
-        say_done(start);
+        terminal::say(&format!("Done in {:.1} s.", start.elapsed().as_secs_f64()));
     } else {
         terminal::say(&super::plan::nothing_to_do(&unknown_hosts));
     }
@@ -54,14 +59,11 @@ fn confirm_repeats(proposal: &Proposal<'_>, execution: &Execution) -> Result<(),
     })
 }
 
-pub(super) fn say_done(start: Instant) {
-    terminal::say(&format!("Done in {:.1} s.", start.elapsed().as_secs_f64()));
-}
-
-pub(super) fn report_kept(proposal: &Proposal<'_>) {
-    let kept: Vec<String> = proposal.kept().iter().map(ToString::to_string).collect();
-    if !kept.is_empty() {
-        let note = Diagnostic::note(format!("kept, though not in the file: {}", kept.join(", ")));
+pub(super) fn report_retained(proposal: &Proposal<'_>) {
+    let retained: Vec<String> = proposal.retained().iter().map(ToString::to_string).collect();
+    if !retained.is_empty() {
+        let note =
+            Diagnostic::note(format!("kept, though not in the file: {}", retained.join(", ")));
         terminal::report(&note.help("these came from the command line; --prune removes them"));
     }
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_engine::Request;
-use caulk_engine::kubernetes::{CheckReport, Finding};
+use caulk_engine::kubernetes::{CheckReport, Finding, check};
 use clap::Args;
 
 use super::apply::{Requested, Wanted};
@@ -62,13 +62,18 @@ impl Check {
     }
 
     fn report(self, settings: &Settings) -> Result<CheckReport, Diagnostics> {
-        let (mut context, ignored) = (super::context(settings)?, self.ignored.checks());
+        let mut context = super::context(settings)?;
+        let ignored = self.ignored.checks();
         if self.images.is_empty() && self.hosts.is_empty() {
             let Requested { name, request, bundled, .. } = self.wanted.request(settings)?;
             if let Some(images) = &bundled {
                 context.store = images.preview()?;
             }
-            return super::open(&context, &name)?.ignoring(ignored).check(request, &Console::new());
+            return check(
+                super::open(&context, &name)?.ignoring(ignored),
+                request,
+                &Console::new(),
+            );
         }
         let (which, mut run) = self.wanted.for_run(&self.hosts, settings)?;
         let cluster = super::open(&context, &which.name())?.ignoring(ignored);
@@ -78,7 +83,7 @@ impl Check {
         } else {
             Request::Run(Box::new(run))
         };
-        cluster.check(request, &Console::new())
+        check(cluster, request, &Console::new())
     }
 }
 

@@ -62,7 +62,7 @@ impl Config {
             None => {
                 let context = super::context(settings)?;
                 let cluster = self.which.look_at(&context)?;
-                (cluster.name().clone(), cluster.spec_to_show(self.show_passwords)?)
+                (cluster.name().clone(), cluster.secrets().spec_to_show(self.show_passwords)?)
             }
         };
         spec.secrets_mut().for_each(Secret::hide);

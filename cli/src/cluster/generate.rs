@@ -85,7 +85,8 @@ fn save(path: &Path, cluster: &Cluster, force: bool) -> Result<(), Diagnostic> {
         return Err(Diagnostic::error(format!("{} exists", path.display()))
             .help("give --force to overwrite a file"));
     }
-    let (spec, text) = (&cluster.spec, written(cluster, Syntax::Yaml)?);
+    let spec = &cluster.spec;
+    let text = written(cluster, Syntax::Yaml)?;
     let envs = spec.image.iter().map(|entry| &entry.env).chain([&spec.env]);
     let has_secret = spec.ssh.secrets().next().is_some()
         || envs.flat_map(|env| env.iter()).any(|(key, _)| mask::is_sensitive(key))

@@ -1,7 +1,7 @@
 //! `caulk history`.
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_engine::report::{RunReport, TaskRun};
+use caulk_engine::report::{self, RunReport, TaskRun};
 use clap::Args;
 
 use super::options::Which;
@@ -28,10 +28,10 @@ impl History {
         let context = super::context(settings)?;
         let cluster = self.which.look_at(&context)?;
         Ok(match (self.run, self.output) {
-            (None, Format::Json) => terminal::print_json(&cluster.history()?),
-            (None, Format::Text) => print_runs(cluster.history()?),
-            (Some(serial), Format::Json) => terminal::print_json(&cluster.run_report(serial)?),
-            (Some(serial), Format::Text) => print_steps(cluster.run_report(serial)?),
+            (None, Format::Json) => terminal::print_json(&report::history(&cluster)?),
+            (None, Format::Text) => print_runs(report::history(&cluster)?),
+            (Some(serial), Format::Json) => terminal::print_json(&report::run(&cluster, serial)?),
+            (Some(serial), Format::Text) => print_steps(report::run(&cluster, serial)?),
         }?)
     }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use caulk_base::Diagnostics;
 use caulk_base::output::{self, Content};
+use caulk_engine::kubernetes::kubeconfig;
 use clap::Args;
 
 use super::options::{Which, private_file};
@@ -32,7 +33,7 @@ impl Kubeconfig {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let context = super::context(settings)?;
         let text =
-            self.which.look_at(&context)?.kubeconfig(self.server.as_deref(), &Console::new())?;
+            kubeconfig(&self.which.look_at(&context)?, self.server.as_deref(), &Console::new())?;
         Ok(match &self.output {
             Some(path) => output::write(path, text.as_bytes(), Content::Secret),
             None => terminal::print(text),

@@ -14,6 +14,7 @@ mod generate;
 mod history;
 mod hosts;
 mod kubeconfig;
+mod maintenance;
 mod options;
 mod plan;
 mod run;
@@ -85,12 +86,12 @@ impl Command {
 
 /// Opens a cluster to look at. From here on, nothing that is printed shows its secrets.
 fn open<'a>(context: &'a Context, name: &ClusterName) -> Result<Cluster<'a>, Diagnostic> {
-    Cluster::open(context, name).inspect(|cluster| cluster.teach(&terminal::MASK))
+    Cluster::open(context, name).inspect(|cluster| cluster.secrets().add_to_mask(&terminal::MASK))
 }
 
 /// The same, to change it.
 fn lock<'a>(context: &'a Context, name: &ClusterName) -> Result<Cluster<'a>, Diagnostic> {
-    Cluster::lock(context, name).inspect(|cluster| cluster.teach(&terminal::MASK))
+    Cluster::lock(context, name).inspect(|cluster| cluster.secrets().add_to_mask(&terminal::MASK))
 }
 
 pub(crate) fn context(settings: &Settings) -> Result<Context, Diagnostic> {

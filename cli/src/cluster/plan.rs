@@ -4,12 +4,12 @@ use std::process::ExitCode;
 
 use caulk_base::Diagnostic;
 use caulk_engine::report::{DriftKind, DriftReport, PlanReport, StepReport, TaskReport};
-use caulk_engine::{Conduct, Mode};
+use caulk_engine::{Mode, Proposal, RunOptions, Share};
 use clap::Args;
 
 use super::apply::{Requested, Wanted};
-use super::change::report_kept;
-use super::options::{IgnoredChecks, KubeconfigChoice};
+use super::change::report_retained;
+use super::options::{IgnoredChecks, KubeconfigChoice, batch};
 use crate::Outcome;
 use crate::settings::Settings;
 use crate::terminal::{self, Console, Format};
@@ -33,6 +33,10 @@ pub(crate) struct Plan {
     /// Take the step of this image or app as finished by hand
     #[arg(long, value_name = "NAME")]
     mark_done: Vec<String>,
+
+    /// Plan an upgrade of this many workers at a time, such as 5 or 20% [default: 10%]
+    #[arg(long, value_name = "N", value_parser = batch)]
+    batch: Option<Share>,
 
     /// How to print it
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
@@ -62,13 +66,15 @@ impl Plan {
         }
         let mode = if self.offline { Mode::Offline } else { Mode::Online };
         let cluster = super::open(&context, &name)?.ignoring(self.ignored.checks());
-        let conduct = Conduct {
+        let options = RunOptions {
             done_by_hand: self.mark_done,
+            batch: self.batch,
             is_rebuilt: self.rebuilt,
-            ..Conduct::default()
+            ..RunOptions::default()
         };
-        let proposal = cluster.with_conduct(conduct).propose(request, mode, &Console::new())?;
-        report_kept(&proposal);
+        let proposal =
+            Proposal::new(cluster.with_options(options), request, mode, &Console::new())?;
+        report_retained(&proposal);
         let report = proposal.report()?;
         match self.output {
             Format::Json => terminal::print_json(&report)?,
@@ -91,7 +97,7 @@ impl Plan {
     }
 }
 
-fn text(report: &PlanReport) -> String {
+pub(super) fn text(report: &PlanReport) -> String {
     let mut text: String = report.drift.iter().map(|it| drift_text(it) + "\n").collect();
     text.extend(report.steps.iter().zip(1..).map(|(step, number)| step_text(step, number)));
     let removals: Vec<String> =
@@ -114,7 +120,8 @@ pub(super) fn nothing_to_do(unknown_hosts: &[String]) -> String {
 }
 
 pub(super) fn drift_text(drift: &DriftReport) -> String {
-    let (host, image) = (&drift.host, drift.image.as_deref().unwrap_or_default());
+    let host = &drift.host;
+    let image = drift.image.as_deref().unwrap_or_default();
     match drift.kind {
         DriftKind::Reinstalled => format!("{host} has lost all that caulk put there"),
         DriftKind::Behind => format!("{host} has lost the latest of what caulk did there"),
@@ -136,6 +143,9 @@ fn step_text(step: &StepReport, number: usize) -> String {
         (a.reason, &a.env, &a.files, &a.lines) == (b.reason, &b.env, &b.files, &b.lines)
     };
     let mut text = format!("{number}. {}\n", step.title);
+    if let Some(grant) = &step.grant {
+        text += &format!("   first on {}\n{}", grant.host, indented(&format!("$ {}", grant.line)));
+    }
     for tasks in step.hosts.chunk_by(alike) {
         let hosts: Vec<&str> = tasks.iter().map(|task| task.host.as_str()).collect();
         let task = &tasks[0];

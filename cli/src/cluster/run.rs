@@ -104,7 +104,7 @@ pub(super) fn add_images(
     settings: &Settings,
 ) -> Result<(), Diagnostics> {
     for word in words {
-        let images = bring(cluster.classify(word)?, &request.login, settings)?;
+        let images = bring(ImageArgument::classify(word, cluster)?, &request.login, settings)?;
         // `--image-env` may name an image by the very word that `run` was given.
         if let [only] = images.as_slice() {
             let named = request.env.of_images.iter_mut().filter(|(name, _)| name == word);

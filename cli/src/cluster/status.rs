@@ -1,8 +1,8 @@
 //! `caulk status`.
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_engine::kubernetes::{EtcdMember, KubernetesStatus, NodeStatus};
-use caulk_engine::{Mode, report};
+use caulk_engine::kubernetes::{self, EtcdMember, KubernetesStatus, NodeStatus};
+use caulk_engine::{Mode, api_servers, report};
 use clap::Args;
 
 use super::cert::expiry;
@@ -32,12 +32,14 @@ pub(crate) struct Status {
 impl Status {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let context = self.kubeconfig.context(settings)?;
-        let mut cluster = self.which.look_at(&context)?;
-        let (mut status, warning) = cluster.status();
-        warning.iter().for_each(terminal::report);
+        let cluster = self.which.look_at(&context)?;
+        let (mut status, warning) = report::status(&cluster);
+        if let Some(warning) = &warning {
+            terminal::report(warning);
+        }
         let mode = if self.offline { Mode::Offline } else { Mode::Online };
-        status.api_servers = cluster.api_servers(mode, &Console::new())?;
-        status.kubernetes = cluster.kubernetes_status(mode, &Console::new())?;
+        status.api_servers = api_servers(&cluster, mode, &Console::new())?;
+        status.kubernetes = kubernetes::status(&cluster, mode, &Console::new())?;
         Ok(match self.output {
             Format::Json => terminal::print_json(&status),
             Format::Text => print_text(status),

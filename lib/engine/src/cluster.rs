@@ -7,12 +7,13 @@ use caulk_base::{Diagnostic, did_you_mean};
 use caulk_image::Digest;
 use caulk_plan::Layout;
 use caulk_spec::record::KubernetesState;
-use caulk_spec::{ClusterName, Concealed, Credentials, Record, Spec};
+use caulk_spec::{ClusterName, Concealed, Credentials, Draws, Record, Spec};
 
 use crate::kubernetes::Check;
 use crate::storage::{Folder, Lock};
-use crate::{Conduct, Context};
+use crate::{Context, RunOptions, Secrets};
 
+/// Whatever only looks at a cluster takes it by a shared reference, and so cannot change its record.
 pub struct Cluster<'a> {
     pub(crate) context: &'a Context,
     pub(crate) folder: Folder,
@@ -20,7 +21,7 @@ pub struct Cluster<'a> {
     pub(crate) credentials: Credentials,
     pub(crate) lock: Option<Lock>,
     pub(crate) ignored_checks: Vec<Check>,
-    pub(crate) conduct: Conduct,
+    pub(crate) options: RunOptions,
 }
 
 impl<'a> Cluster<'a> {
@@ -31,8 +32,16 @@ impl<'a> Cluster<'a> {
             .record()?
             .map_or_else(|| random_hex(8).map(|id| Record::new(name.clone(), id)), Ok)?;
         let credentials = folder.credentials()?.unwrap_or_default();
-        let (ignored_checks, conduct) = Default::default();
-        Ok(Self { context, folder, record, credentials, lock: None, ignored_checks, conduct })
+        let options = RunOptions::default();
+        Ok(Self {
+            context,
+            folder,
+            record,
+            credentials,
+            lock: None,
+            ignored_checks: Vec::new(),
+            options,
+        })
     }
 
     /// Opens a cluster to change, and keeps every other caulk on this machine from doing so.
@@ -44,6 +53,37 @@ impl<'a> Cluster<'a> {
             cluster.credentials.template_seed = random_hex(32)?;
         }
         Ok(cluster)
+    }
+
+    #[must_use]
+    pub fn with_options(self, options: RunOptions) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Makes the errors of these checks of hosts warnings.
+    #[must_use]
+    pub fn ignoring(self, ignored_checks: Vec<Check>) -> Self {
+        Self { ignored_checks, ..self }
+    }
+
+    /// What repeats the random values and times that a Clusterfile's templates drew when it was
+    /// last loaded. A new cluster has had none.
+    pub fn draws(&self) -> Option<Draws> {
+        let seed = self.credentials.template_seed.clone();
+        let times = self.record.template_times.clusterfile.clone();
+        (!self.record.is_new()).then(|| Draws::new(seed, times))
+    }
+
+    /// `draws` served the loading of the file that is about to be applied.
+    #[must_use]
+    pub fn with_draws(mut self, draws: Option<&Draws>) -> Self {
+        if let Some(draws) = draws {
+            self.record.template_times.clusterfile = draws.times();
+            if self.record.is_new() {
+                draws.seed().clone_into(&mut self.credentials.template_seed);
+            }
+        }
+        self
     }
 
     /// The clusters that have a record.
@@ -75,7 +115,8 @@ impl<'a> Cluster<'a> {
         if !self.record.is_new() {
             return Ok(());
         }
-        let (name, others) = (&self.record.name, Self::names(self.context)?);
+        let name = &self.record.name;
+        let others = Self::names(self.context)?;
         let help = if others.is_empty() {
             "`caulk run` or `caulk apply -f` makes one".to_owned()
         } else {
@@ -106,6 +147,10 @@ impl<'a> Cluster<'a> {
     /// The texts of its Spec that must not be shown.
     pub fn concealed(&self) -> &Concealed {
         &self.credentials.concealed
+    }
+
+    pub fn secrets(&self) -> Secrets<'_> {
+        Secrets { record: &self.record, credentials: &self.credentials }
     }
 
     pub(crate) fn layout(&self) -> Layout {

@@ -14,7 +14,8 @@ impl Fleet {
     pub(crate) fn inspect(&mut self, cluster: &Cluster<'_>, hosts: &BTreeSet<HostId>) {
         let layout = cluster.layout();
         let looks = self.ask(hosts, |id, host| {
-            let (images, busy) = (at_rest(&cluster.record, id), placed(&cluster.record, id));
+            let images = at_rest(&cluster.record, id);
+            let busy = placed(&cluster.record, id);
             let busy: Vec<&str> = busy.filter(|image| !images.contains(image)).collect();
             let folders =
                 |images: &[&str]| -> Vec<_> { images.iter().map(|it| layout.image(it)).collect() };
@@ -26,23 +27,23 @@ impl Fleet {
         });
         for (id, look) in looks {
             match look {
-                Ok(found) => self.damage.extend(found.map(|(image, found)| {
+                Ok(found) => self.observed.damage.extend(found.map(|(image, found)| {
                     ((id, image.to_owned()), Damage { pristine: found.pristine, work: found.work })
                 })),
                 Err(error) => self.lose(id, Loss::from(error).of(&cluster.record.hosts[&id])),
             }
         }
-        self.damage.retain(|_, damage| *damage != Damage::default());
+        self.observed.damage.retain(|_, damage| *damage != Damage::default());
     }
 
     /// Takes the images' files as they now are for what they should be. Where that fails, changes
     /// go unnoticed until the next run, which is no reason to fail this one.
-    pub(crate) fn seal(&mut self, cluster: &Cluster<'_>, hosts: &BTreeSet<HostId>) {
+    pub(crate) fn record_baseline(&mut self, cluster: &Cluster<'_>, hosts: &BTreeSet<HostId>) {
         let layout = cluster.layout();
         self.ask(hosts, |id, host| {
             let images = at_rest(&cluster.record, id);
             let folders: Vec<String> = images.iter().map(|image| layout.image(image)).collect();
-            _ = folders.is_empty() || host.seal(&folders).is_ok();
+            _ = folders.is_empty() || host.record_baseline(&folders).is_ok();
         });
     }
 }

@@ -49,7 +49,8 @@ impl Proposal<'_> {
     /// Notes the foreign files that the plan removes. The errors name folders that the plan would
     /// use, and that are somebody else's.
     pub(crate) fn look_for_foreign_files(&mut self) -> Diagnostics {
-        let (record, layout) = (&self.cluster.record, self.cluster.layout());
+        let record = &self.cluster.record;
+        let layout = self.cluster.layout();
         let mut uses: BTreeMap<HostId, Uses<'_>> = BTreeMap::new();
         for task in self.plan.tasks().filter(|task| task.reaches_host) {
             uses.entry(task.host()).or_default().add(task, record);
@@ -93,7 +94,7 @@ impl<'a> Uses<'a> {
     fn add(&mut self, task: &'a Task, record: &Record) {
         let mut done = record.steps.range(StepKey::all_of(task.host()));
         match (task.key.kind, &task.key.image) {
-            (StepKind::Join, _) => self.new.extend([Owned::Lease, Owned::Kept]),
+            (StepKind::Join, _) => self.new.extend([Owned::Lease, Owned::Replica]),
             (StepKind::Copy, Some(image)) if !record.steps.contains_key(&task.key) => {
                 self.new.push(Owned::Image(image.clone()));
             }

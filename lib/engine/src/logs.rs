@@ -9,9 +9,12 @@ use caulk_base::{Diagnostic, Diagnostics};
 use caulk_host::{Host, JobOutput};
 use caulk_secrets::Mask;
 use caulk_spec::record::{Event, Fingerprint, HostId, StepKey, StepKind};
-use caulk_spec::{Env, mask, require_secret};
+use caulk_spec::{Env, Record, mask, require_secret};
 
-use crate::{Cluster, HostChoice, Observer, Progress, Stream};
+use crate::adhoc::{choose, on_hosts};
+use crate::report::require_run;
+use crate::storage::Folder;
+use crate::{Cluster, HostChoice, Observer, Progress, Secrets, Stream};
 
 struct Line {
     text: String,
@@ -20,32 +23,42 @@ struct Line {
     has_known_secrets: bool,
 }
 
-impl Cluster<'_> {
-    /// Replays the output of a run, by default the latest, from the hosts that keep it.
-    pub fn logs(
-        &mut self,
-        serial: Option<u64>,
-        choice: &HostChoice,
-        observer: &dyn Observer,
-    ) -> Result<(), Diagnostics> {
-        let (chosen, layout) = (self.choose(choice)?, self.layout());
-        let serial = serial.unwrap_or(self.record.serial);
-        self.require_run(serial)?;
-        let mut lines = self.lines_of(&self.events(serial)?);
-        lines.retain(|host, _| chosen.contains(host));
-        let checked = self.checked_bytes(serial, lines.values().flatten())?;
-        self.on_hosts(&lines.keys().copied().collect(), observer, |_, id, host, name| {
-            lines[&id].iter().try_for_each(|line| {
-                observer.progress(Progress::Line { host: name, text: &line.text });
-                let most = match line.has_known_secrets {
-                    true => u64::MAX,
-                    false => checked.get(&line.job).copied().unwrap_or(0),
-                };
-                replay(host, name, &layout.job(&line.job), most, observer)
-            })
+/// Replays the output of a run, by default the latest, from the hosts that keep it.
+pub fn logs(
+    cluster: &Cluster<'_>,
+    serial: Option<u64>,
+    choice: &HostChoice,
+    observer: &dyn Observer,
+) -> Result<(), Diagnostics> {
+    let chosen = choose(cluster, choice)?;
+    let layout = cluster.layout();
+    let serial = serial.unwrap_or(cluster.record.serial);
+    require_run(&cluster.record, serial)?;
+    let journals =
+        Journals { record: &cluster.record, folder: &cluster.folder, secrets: cluster.secrets() };
+    let mut lines = journals.lines_of(&journals.events(serial)?);
+    lines.retain(|host, _| chosen.contains(host));
+    let checked = journals.checked_bytes(serial, lines.values().flatten())?;
+    on_hosts(cluster, &lines.keys().copied().collect(), observer, |id, host, name| {
+        lines[&id].iter().try_for_each(|line| {
+            observer.progress(Progress::Line { host: name, text: &line.text });
+            let most = match line.has_known_secrets {
+                true => u64::MAX,
+                false => checked.get(&line.job).copied().unwrap_or(0),
+            };
+            replay(host, name, &layout.job(&line.job), most, observer)
         })
-    }
+    })
+}
 
+/// Tells from the journals how much of each line's output may be shown.
+struct Journals<'a> {
+    record: &'a Record,
+    folder: &'a Folder,
+    secrets: Secrets<'a>,
+}
+
+impl Journals<'_> {
     fn events(&self, serial: u64) -> Result<Vec<Event>, Diagnostic> {
         Ok(self.folder.run(serial)?.into_iter().map(|entry| entry.event).collect())
     }
@@ -57,10 +70,11 @@ impl Cluster<'_> {
         });
         let had_none = secrets.map_or_else(|| self.seems_to_have_had_none(run), String::is_empty);
         let knows_them = match secrets {
-            Some(digest) => *digest == self.digest_of_secrets(&Env::default()),
+            Some(digest) => *digest == self.secrets.digest(&Env::default()),
             None => self.record.spec.reference_to_secret().is_none() && self.is_unchanged(run),
         };
-        let (mut hosts, mut lines) = (HashMap::new(), BTreeMap::<_, Vec<_>>::new());
+        let mut hosts = HashMap::new();
+        let mut lines = BTreeMap::<_, Vec<_>>::new();
         for event in run {
             match event {
                 Event::Started { key, attempt, .. } => _ = hosts.insert(key, attempt.host),
@@ -85,7 +99,7 @@ impl Cluster<'_> {
     /// For a journal of the first release, which does not say whether its run had secrets.
     fn seems_to_have_had_none(&self, run: &[Event]) -> bool {
         let typed = Mask::default();
-        mask::add_spec(&typed, self.spec());
+        mask::add_spec(&typed, &self.record.spec);
         let has_reference = |event: &Event| match event {
             Event::Placed { app: Some(app), .. } => {
                 mask::add_env(&typed, &app.env);
@@ -95,8 +109,8 @@ impl Cluster<'_> {
         };
         !run.iter().any(has_reference)
             && typed.is_empty()
-            && self.concealed().is_empty()
-            && self.spec().reference_to_secret().is_none()
+            && self.secrets.credentials.concealed.is_empty()
+            && self.record.spec.reference_to_secret().is_none()
             && !self.had_once_values(run)
     }
 

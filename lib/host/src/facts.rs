@@ -58,7 +58,7 @@ pub struct Facts {
     pub instance: Option<String>,
     pub lease: Lease,
     /// On a master, the summary of the copy of the record that it stores.
-    pub kept: Option<String>,
+    pub replica_stamp: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,7 +103,7 @@ impl Host {
             identity,
             instance: reported.get("instance").map(ToString::to_string),
             lease: parse_lease(&reported),
-            kept: reported.get("kept").map(ToString::to_string),
+            replica_stamp: reported.get("kept").map(ToString::to_string),
         })
     }
 

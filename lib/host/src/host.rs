@@ -8,7 +8,7 @@ use crate::job::OutputOffsets;
 use crate::launch::BaseEnv;
 use crate::local::ThisMachine;
 use crate::shell::{Reply, RequestOptions, Script, Shell, Sink, Stream};
-use crate::{Stop, Tenure};
+use crate::{HeldLease, Stop};
 
 /// Firewalls and sshd drop idle connections, so one that was idle for this long is tested before
 /// use.
@@ -32,7 +32,7 @@ pub struct Host {
     pub(crate) base_env: BaseEnv,
     pub(crate) is_root: bool,
     pub(crate) shown: OutputOffsets,
-    pub(crate) tenure: Option<Tenure>,
+    pub(crate) held_lease: Option<HeldLease>,
     stop: Option<Stop>,
 }
 
@@ -45,7 +45,7 @@ impl Host {
             base_env: BaseEnv::Given(env),
             is_root: nix::unistd::geteuid().is_root(),
             shown: OutputOffsets::default(),
-            tenure: None,
+            held_lease: None,
             stop: None,
         }
     }
@@ -57,13 +57,13 @@ impl Host {
             base_env: BaseEnv::Root,
             is_root: true,
             shown: OutputOffsets::default(),
-            tenure: None,
+            held_lease: None,
             stop: None,
         }
     }
 
     /// From now on, a request on `stop` ends any call with [`ErrorKind::Stopped`].
-    pub fn heed(&mut self, stop: Option<&Stop>) {
+    pub fn set_stop(&mut self, stop: Option<&Stop>) {
         self.stop = stop.cloned();
     }
 
@@ -109,17 +109,17 @@ impl Host {
         &mut self,
         request: impl FnOnce(RequestOptions<'_>) -> Result<Reply>,
     ) -> Result<Reply> {
-        let guard = self.tenure.as_ref().map(Tenure::guard).unwrap_or_default();
-        let epilogue = self.tenure.as_ref().map(Tenure::epilogue).unwrap_or_default();
+        let guard = self.held_lease.as_ref().map(HeldLease::guard).unwrap_or_default();
+        let epilogue = self.held_lease.as_ref().map(HeldLease::epilogue).unwrap_or_default();
         let reply = request(RequestOptions {
             guard: &guard,
             epilogue: &epilogue,
             stop: self.stop.as_ref(),
         });
         if reply.as_ref().is_ok_and(Reply::is_complete)
-            && let Some(tenure) = &mut self.tenure
+            && let Some(held_lease) = &mut self.held_lease
         {
-            tenure.confirm_request();
+            held_lease.confirm_request();
         }
         reply.map_err(|error| self.check_stop().err().unwrap_or(error))
     }

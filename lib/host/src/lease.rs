@@ -43,19 +43,19 @@ pub struct Holder {
 
 /// A lease that this process holds.
 #[derive(Clone, Debug)]
-pub struct Tenure {
+pub struct HeldLease {
     pub root: String,
     pub generation: u64,
     /// The holder's ID. It is under 60 bytes, so that it fits in a symbolic link that needs no disk
     /// block.
     pub holder: String,
     /// The run that is recorded on the host with each request.
-    pub run: Option<RunMark>,
+    pub run: Option<RunRevision>,
 }
 
 /// What a host remembers of the run that is changing it.
 #[derive(Clone, Debug)]
-pub struct RunMark {
+pub struct RunRevision {
     id: String,
     /// The revision that the host is known to have reached.
     confirmed: u64,
@@ -63,14 +63,14 @@ pub struct RunMark {
     next: u64,
 }
 
-impl RunMark {
+impl RunRevision {
     /// The host is at `revision`, and this run's revisions count on from `first`.
     pub fn new(id: String, revision: u64, first: u64) -> Self {
         Self { id, confirmed: revision, next: first.max(revision + 1) }
     }
 }
 
-impl Tenure {
+impl HeldLease {
     pub(crate) fn guard(&self) -> String {
         let folder = format!("{}/lease", self.root);
         let mut words = vec![folder, self.generation.to_string(), self.holder.clone()];
@@ -96,24 +96,30 @@ impl Tenure {
 impl Host {
     /// Takes the lease. It fails with [`Fenced`](crate::ErrorKind::Fenced) if that generation or a
     /// later one has already been taken.
-    pub fn take_lease(&mut self, tenure: Tenure, name: &str) -> Result<()> {
-        let generation = tenure.generation.to_string();
+    pub fn take_lease(&mut self, held_lease: HeldLease, name: &str) -> Result<()> {
+        let generation = held_lease.generation.to_string();
         let mut script = Script::new("take the lease", FUNCTIONS);
-        script.call("take_lease", [absolute(&tenure.root)?, &generation, &tenure.holder, name]);
-        self.tenure = None;
+        script.call(
+            "take_lease",
+            [absolute(&held_lease.root)?, &generation, &held_lease.holder, name],
+        );
+        self.held_lease = None;
         self.ask(&script)?;
-        self.tenure = Some(tenure);
+        self.held_lease = Some(held_lease);
         Ok(())
     }
 
     /// The lease that is held, to share it with another connection to the host or to set its run.
-    pub fn tenure(&mut self) -> &mut Option<Tenure> {
-        &mut self.tenure
+    pub fn held_lease(&mut self) -> &mut Option<HeldLease> {
+        &mut self.held_lease
     }
 
     /// The revision that the host has reached in this run, or 0 if it is in none.
     pub fn revision(&self) -> u64 {
-        self.tenure.as_ref().and_then(|tenure| tenure.run.as_ref()).map_or(0, |run| run.confirmed)
+        self.held_lease
+            .as_ref()
+            .and_then(|held_lease| held_lease.run.as_ref())
+            .map_or(0, |run| run.confirmed)
     }
 
     pub fn renew_lease(&mut self) -> Result<()> {
@@ -121,11 +127,11 @@ impl Host {
     }
 
     /// Releases the lease. On a host that belongs to no cluster, its files are removed too.
-    pub fn free_lease(&mut self) -> Result<()> {
-        let Some(Tenure { root, generation, .. }) = &self.tenure else { return Ok(()) };
+    pub fn release_lease(&mut self) -> Result<()> {
+        let Some(HeldLease { root, generation, .. }) = &self.held_lease else { return Ok(()) };
         let mut script = Script::new("give the lease back", FUNCTIONS);
         self.ask(script.call("free_lease", [root, &generation.to_string()]))?;
-        self.tenure = None;
+        self.held_lease = None;
         Ok(())
     }
 }

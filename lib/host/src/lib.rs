@@ -19,11 +19,13 @@ mod stop;
 
 pub use error::{ErrorKind, HostError};
 pub use facts::{Facts, Identity};
-pub use files::{Checkout, Contents, Damage, Opener, RenderedFile, Spared, Synced, Transfer};
+pub use files::{
+    Checkout, Contents, Damage, Opener, PreservedFile, RenderedFile, Synced, Transfer,
+};
 pub use host::Host;
 pub use job::{Exit, Job, JobEvent, Program};
 pub use jobs::{JobOutput, WhenRunning};
-pub use lease::{Holder, Lease, RunMark, Tenure};
+pub use lease::{HeldLease, Holder, Lease, RunRevision};
 pub use query::{Answer, Place, ScratchFile};
 pub use ssh::{SshClient, SshOptions, SshTarget};
 pub use stop::Stop;

@@ -7,8 +7,7 @@ use caulk_base::shell::is_reserved;
 use caulk_spec::record::StepKind;
 use caulk_spec::{Command, Env, Program};
 
-use crate::planner::Planner;
-use crate::{Line, Task};
+use crate::{Inputs, Line, Plan, Task};
 
 /// Linux passes no longer argument or variable to a process.
 const LONGEST_STRING: usize = 128 * 1024 - 1;
@@ -17,66 +16,65 @@ const LARGEST_TOTAL: usize = (2048 - 64) * 1024;
 /// Each string also costs its terminator and a pointer.
 const OVERHEAD: usize = 9;
 
-impl Planner<'_> {
-    pub(crate) fn check_delivery(&self) -> Result<(), Diagnostic> {
-        let mut checked = HashSet::new();
-        for step in &self.plan.steps {
-            for task in step.tasks.iter().filter(|task| !task.remaining_lines().is_empty()) {
-                check_sizes(task).map_err(|error| error.context(&step.title))?;
-                // A name that was accepted once must not stand in the way of a removal.
-                if !matches!(step.kind, StepKind::Run | StepKind::Launch) {
-                    continue;
-                }
-                for key in task.env.keys().filter(|key| is_reserved(key) && self.is_given(key)) {
-                    let is_lost = task.lines.iter().any(|line| reads_variable(line, key))
-                        || (checked.insert(key) && !self.is_taken_otherwise(key, task)?);
-                    if is_lost {
-                        return Err(reserved(key).context(&step.title));
-                    }
+pub(crate) fn check(inputs: Inputs<'_>, plan: &Plan) -> Result<(), Diagnostic> {
+    let mut checked = HashSet::new();
+    for step in &plan.steps {
+        for task in step.tasks.iter().filter(|task| !task.remaining_lines().is_empty()) {
+            check_sizes(task).map_err(|error| error.context(&step.title))?;
+            // A name that was accepted once must not stand in the way of a removal.
+            if !matches!(step.kind, StepKind::Run | StepKind::Launch) {
+                continue;
+            }
+            for key in task.env.keys().filter(|key| is_reserved(key) && is_given(inputs, key)) {
+                let is_lost = task.lines.iter().any(|line| reads_variable(line, key))
+                    || (checked.insert(key) && !is_taken_otherwise(inputs, key, task)?);
+                if is_lost {
+                    return Err(reserved(key).context(&step.title));
                 }
             }
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// Whether the user has set the key. An image's own `ENV` is not theirs to change.
-    fn is_given(&self, key: &str) -> bool {
-        let spec = &self.record().spec;
-        let mut layers: Vec<&Env> = vec![&spec.env, &self.inputs.goal.once];
-        layers.extend(spec.image.iter().map(|entry| &entry.env));
-        layers.extend(spec.hosts.iter().map(|host| &host.env));
-        for app in &spec.apps {
-            layers.push(&app.env);
-            layers.extend(app.launch.shell.iter().map(|shell| &shell.envs));
-        }
-        layers.iter().any(|env| env.contains(key))
+/// Whether the user has set the key. An image's own `ENV` is not theirs to change.
+fn is_given(inputs: Inputs<'_>, key: &str) -> bool {
+    let spec = &inputs.record.spec;
+    let mut layers: Vec<&Env> = vec![&spec.env, &inputs.goal.once];
+    layers.extend(spec.image.iter().map(|entry| &entry.env));
+    layers.extend(spec.hosts.iter().map(|host| &host.env));
+    for app in &spec.apps {
+        layers.push(&app.env);
+        layers.extend(app.launch.shell.iter().map(|shell| &shell.envs));
     }
+    layers.iter().any(|env| env.contains(key))
+}
 
-    /// Whether a `$(KEY)` or a template takes the value, neither of which needs a shell's variable.
-    fn is_taken_otherwise(&self, key: &str, task: &Task) -> Result<bool, Diagnostic> {
-        let (spec, reference) = (&self.record().spec, format!("$({key})"));
-        if serde_json::json!(spec).to_string().contains(&reference) {
+/// Whether a `$(KEY)` or a template takes the value, neither of which needs a shell's variable.
+fn is_taken_otherwise(inputs: Inputs<'_>, key: &str, task: &Task) -> Result<bool, Diagnostic> {
+    let spec = &inputs.record.spec;
+    let reference = format!("$({key})");
+    if serde_json::json!(spec).to_string().contains(&reference) {
+        return Ok(true);
+    }
+    for entry in &spec.image {
+        let image = inputs.image(entry, task.host())?;
+        let (Command::Argv(words) | Command::Lines(words)) =
+            Command::default_of(&image.description);
+        let of_apps = image.description.apps.iter().flat_map(|app| &app.cmds);
+        if words.iter().chain(of_apps).any(|word| word.contains(&reference)) {
             return Ok(true);
         }
-        for entry in &spec.image {
-            let image = self.image(entry, task.host())?;
-            let (Command::Argv(words) | Command::Lines(words)) =
-                Command::default_of(&image.description);
-            let of_apps = image.description.apps.iter().flat_map(|app| &app.cmds);
-            if words.iter().chain(of_apps).any(|word| word.contains(&reference)) {
+        let root = Default::default();
+        for file in image.below(&root).filter(|file| file.path.as_str().ends_with(".tmpl")) {
+            let text = image.read(&file.path, inputs.limits.file_bytes)?;
+            let text = String::from_utf8_lossy(text.as_deref().unwrap_or_default());
+            if [".", "\""].iter().any(|before| has_name(&text, before, key)) {
                 return Ok(true);
             }
-            let root = Default::default();
-            for file in image.below(&root).filter(|file| file.path.as_str().ends_with(".tmpl")) {
-                let text = image.read(&file.path, self.inputs.limits.file_bytes)?;
-                let text = String::from_utf8_lossy(text.as_deref().unwrap_or_default());
-                if [".", "\""].iter().any(|before| has_name(&text, before, key)) {
-                    return Ok(true);
-                }
-            }
         }
-        Ok(false)
     }
+    Ok(false)
 }
 
 fn reserved(key: &str) -> Diagnostic {

@@ -1,34 +1,93 @@
-//! How much of the difference between Spec and Record one command is to close.
+//! What one command is to do, and to which images, apps and hosts.
 
 use std::collections::BTreeSet;
 
-use caulk_spec::Env;
-use caulk_spec::record::HostId;
+use caulk_image::Digest;
+use caulk_spec::record::{HostId, StepKey};
+use caulk_spec::{Env, Record};
+
+use crate::Share;
 
 #[derive(Clone, Debug, Default)]
 pub struct Goal {
-    /// Whether anything is installed. Otherwise the goal is only to remove.
-    pub installs: bool,
-    /// Whether results from before an image's unfinished `run` are passed over.
-    pub reruns: bool,
-    /// Entries to install or remove, with their apps.
+    pub operation: Operation,
+    /// The entries to install or remove, with their apps.
     pub images: BTreeSet<String>,
-    /// Apps to launch or delete, whichever image holds them.
+    /// The apps to launch or delete, whichever image holds them.
     pub apps: BTreeSet<String>,
-    /// Hosts to release, or to give all that goes to every host.
+    /// The hosts to release, or to give all that goes to every host.
     pub hosts: BTreeSet<HostId>,
-    /// Entries that even those hosts do not get.
+    /// The entries that even those hosts do not get.
     pub skipped_images: BTreeSet<String>,
     pub skipped_apps: BTreeSet<String>,
-    /// Whether the cluster already runs, and the steps are only recorded as done.
-    pub adopts: bool,
-    /// Images, apps and titles of steps whose lines the user has done.
+    /// The images, apps and titles of steps whose lines the user has done.
     pub done_by_hand: Vec<String>,
-    /// Values for this run only.
+    /// How many workers are upgraded at a time.
+    pub batch: Option<Share>,
+    /// The values for this run only.
     pub once: Env,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Operation {
+    /// Installs what the Spec has and the cluster lacks, and removes what the Spec has dropped.
+    #[default]
+    Converge,
+    /// The same, but the goal's images are run again even if nothing has changed.
+    Rerun,
+    /// Records the steps as done, since the cluster already runs.
+    Adopt,
+    /// Removes what the Spec has dropped, and installs nothing.
+    Remove,
+    /// Removes the whole cluster, and then its record.
+    Reset,
+    Restore(Box<Restore>),
+    RenewCertificates,
+}
+
+/// Gives every master's etcd the data of a snapshot.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Restore {
+    pub snapshot: Digest,
+    /// The masters that are gone for good, and are left out of etcd.
+    pub without: BTreeSet<HostId>,
+    /// The launches and commands that have run since the snapshot was taken.
+    pub undone: Vec<StepKey>,
+    /// Whether the snapshot may hold other kubeadm settings than the cluster now has.
+    pub has_other_settings: bool,
+    /// Whether to begin anew, and not resume an unfinished restore.
+    pub from_start: bool,
+}
+
+impl Operation {
+    pub fn installs(&self) -> bool {
+        matches!(self, Self::Converge | Self::Rerun | Self::Adopt)
+    }
+
+    /// Whether it acts on Kubernetes alone, and looks at neither the Spec nor the images.
+    pub fn is_maintenance(&self) -> bool {
+        matches!(self, Self::Restore(_) | Self::RenewCertificates)
+    }
+}
+
 impl Goal {
+    pub fn of(operation: Operation) -> Self {
+        Self { operation, ..Self::default() }
+    }
+
+    /// The goal that covers all of the record's images and hosts.
+    pub fn for_all(operation: Operation, record: &Record) -> Self {
+        Self {
+            images: record.images.keys().cloned().collect(),
+            hosts: record.hosts.keys().copied().collect(),
+            ..Self::of(operation)
+        }
+    }
+
+    pub(crate) fn covers_image(&self, image: &str) -> bool {
+        self.images.contains(image) && !self.skipped_images.contains(image)
+    }
+
     pub(crate) fn covers_app(&self, image: &str, app: &str) -> bool {
         (self.images.contains(image) || self.apps.contains(app))
             && !self.skipped_images.contains(image)

@@ -1,6 +1,7 @@
 //! Where a cluster's files lie on a host.
 
 use caulk_base::RelPath;
+use caulk_kubeadm::{Documents, NodePaths};
 use caulk_spec::{Record, Spec};
 
 #[derive(Clone, Debug)]
@@ -21,7 +22,7 @@ pub enum Owned {
     },
     /// The folder of the image with that id.
     Image(String),
-    Kept,
+    Replica,
     Kubernetes,
     Lease,
 }
@@ -54,7 +55,7 @@ impl Layout {
             Owned::Path(path) => path.clone(),
             Owned::App { image, folder } => workdir(&self.image(image), folder),
             Owned::Image(id) => self.image(id),
-            Owned::Kept => self.kept(),
+            Owned::Replica => self.replica(),
             Owned::Kubernetes => self.kubernetes(),
             Owned::Lease => format!("{}/lease", self.root),
         }
@@ -74,13 +75,19 @@ impl Layout {
         format!("{}/kubernetes", self.root)
     }
 
+    /// The paths of the Kubernetes that the record has.
+    pub fn node_paths(&self, record: &Record) -> NodePaths {
+        let certificates_dir = Documents::recorded_certificates_dir(record);
+        NodePaths { state_dir: self.kubernetes(), certificates_dir }
+    }
+
     /// Holds the files of the cluster's registry.
     pub fn registry(&self) -> String {
         format!("{}/registry", self.kubernetes())
     }
 
     /// A master's copy of the record and the images.
-    pub fn kept(&self) -> String {
+    pub fn replica(&self) -> String {
         format!("{}/kept", self.root)
     }
 

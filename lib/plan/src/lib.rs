@@ -1,28 +1,37 @@
 //! Decides the steps that take a cluster from its Record to its Spec. Internal to caulk.
 //!
-//! [`plan`] is a pure function. It reads images only through the [`Catalog`] passed in, by digest,
-//! and its result holds all that execution needs: every rendered file and every expanded line.
+//! [`plan`] is a pure function of three values: the Record with the wanted Spec in it, a [`Goal`],
+//! and what was [`Observed`]. It reads images only through the [`Catalog`] passed in, by digest.
+//! Its result holds all that execution needs: every rendered file and every expanded line.
 
+mod builder;
 mod catalog;
 mod delivery;
 mod diff;
 mod files;
 mod goal;
+mod inputs;
 pub mod kubernetes;
 mod launch;
 mod layout;
 mod model;
+mod observed;
 mod planner;
+mod projected;
 mod selection;
+mod share;
 mod steps;
 mod unsupported;
 
 pub use catalog::{Catalog, Image};
 pub use diff::{FileDiff, file_diffs};
-pub use goal::Goal;
+pub use goal::{Goal, Operation, Restore};
+pub use inputs::Inputs;
 pub use launch::{Effect, Release, Upgrade};
 pub use layout::{Layout, Owned, workdir};
 pub use model::{
     Damage, Drift, Line, Placement, Plan, Reason, Removal, RenderedFile, Repeat, Step, Task,
 };
-pub use planner::{Inputs, plan};
+pub use observed::{Fact, Observed};
+pub use planner::plan;
+pub use share::Share;

@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use caulk_base::{Diagnostics, RelPath};
 use caulk_image::Digest;
+use caulk_kubeadm::{NodeOp, NodePaths};
 use caulk_spec::record::{
-    Attempt, Created, Gains, HostId, InstalledApp, PlacedFile, StepKey, StepKind, Success,
+    Attempt, Created, HostId, InstalledApp, Maintenance, Outcome, PlacedFile, StepKey, StepKind,
+    Success,
 };
 use caulk_spec::{Env, Program};
 
@@ -16,7 +18,7 @@ use crate::{Effect, Owned};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
-    /// Each starts when the one before it has succeeded on all its hosts.
+    /// Each step starts when the one before it has succeeded on all its hosts.
     pub steps: Vec<Step>,
     /// What the user must say yes to.
     pub removals: Vec<Removal>,
@@ -33,6 +35,10 @@ pub struct Plan {
     pub drift: Vec<Drift>,
     /// The releases and objects that the apps hold once the steps have run.
     pub holds: Vec<Created>,
+    /// The restore or the renewal that the steps begin or resume.
+    pub maintenance: Option<Maintenance>,
+    /// What the steps leave undone. The run fails with these errors once the steps have run.
+    pub shortfalls: Diagnostics,
 }
 
 /// A step that starts over on another master.
@@ -61,7 +67,7 @@ impl fmt::Display for Repeat {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Damage {
     pub pristine: bool,
-    /// In the working copy.
+    /// The changed paths of the working copy.
     pub work: Vec<RelPath>,
 }
 
@@ -76,7 +82,7 @@ pub struct Drift {
 pub struct Step {
     pub kind: StepKind,
     pub title: String,
-    /// One a host. They run side by side.
+    /// Each host has one task. They run side by side.
     pub tasks: Vec<Task>,
     pub grant: Option<Grant>,
 }
@@ -86,7 +92,7 @@ pub struct Step {
 pub struct Task {
     pub key: StepKey,
     pub reason: Reason,
-    /// Its host, and how far an earlier run got.
+    /// Says which host it runs on, and how far an earlier run got.
     pub attempt: Attempt,
     /// False if the host is given up, and only the record changes.
     pub reaches_host: bool,
@@ -94,14 +100,14 @@ pub struct Task {
     pub node: NodeWork,
     pub workdir: String,
     pub env: Env,
-    /// All of them, also those that an earlier run has done.
+    /// All of its lines, also those that an earlier run has done.
     pub lines: Vec<Line>,
     pub removes: Vec<Owned>,
     /// What is recorded before the first line.
     pub app: Option<InstalledApp>,
-    /// What is recorded after the last.
+    /// What is recorded after the last line.
     pub success: Success,
-    pub gains: Gains,
+    pub outcome: Outcome,
 }
 
 /// Brings an image's pristine files to `folder`, and gives `parts` of the working copy those files.
@@ -115,8 +121,8 @@ pub struct Placement {
     pub files: Vec<RenderedFile>,
     /// A folder of the image that is not sent.
     pub omit: Option<RelPath>,
-    /// Whether the pristine files that are there were tampered with.
-    pub distrusts: bool,
+    /// Whether the pristine files on the host were changed, and must all be sent again.
+    pub resend_pristine_files: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -130,7 +136,7 @@ pub struct RenderedFile {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line {
-    /// For people: as it was written, with secrets masked.
+    /// What people see: the line as it was written, with secrets masked.
     pub text: String,
     pub program: Program,
     pub creates: Vec<Created>,
@@ -160,7 +166,7 @@ pub enum Removal {
     App(String),
     Image(String),
     Host(String),
-    /// With its version.
+    /// Kubernetes as a whole, by its version.
     Kubernetes(String),
     /// A release, or an object whose deletion destroys data.
     Data {
@@ -205,7 +211,7 @@ impl Task {
         self.attempt.host
     }
 
-    /// Whether other hosts can go on where this fails. Kubernetes' steps lean on each other.
+    /// Whether other hosts can go on where this fails. Kubernetes' steps depend on each other.
     pub fn stands_alone(&self) -> bool {
         use StepKind::{Aliases, Copy, Join, Mend, Release, Remove, Run};
         self.key.host.is_some()
@@ -220,6 +226,10 @@ impl Task {
 impl Line {
     pub(crate) fn new(program: Program, text: String) -> Self {
         Self { text, program, creates: Vec::new(), effect: Effect::Unknown }
+    }
+
+    pub(crate) fn of(operation: &NodeOp, paths: &NodePaths) -> Self {
+        Self::new(operation.program(paths), operation.to_string())
     }
 }
 

@@ -79,9 +79,12 @@ impl FileOptions {
         // Only the loaded file says which cluster that is.
         if let Some(first) = loaded.as_ref().ok().filter(|_| draws.was_used()) {
             let name = which.cluster.as_ref().unwrap_or(first.cluster.name());
-            if let Some(kept) = Cluster::open(&context(settings)?, name)?.draws() {
-                draws =
-                    Arc::new(if self.is_preview { Draws::for_preview(Some(kept)) } else { kept });
+            if let Some(recorded) = Cluster::open(&context(settings)?, name)?.draws() {
+                draws = Arc::new(if self.is_preview {
+                    Draws::for_preview(Some(recorded))
+                } else {
+                    recorded
+                });
                 loaded = inputs.load(&draws, Arc::new(drop));
             }
         }
@@ -165,8 +168,10 @@ struct Inputs {
 
 impl Inputs {
     fn load(&mut self, draws: &Arc<Draws>, reporter: Reporter) -> Result<Clusterfile, Diagnostics> {
-        let (limits, draws) = (self.loader.limits, Some(Arc::clone(draws)));
-        let (cache, secrets) = (Arc::clone(&self.cache), Arc::clone(&self.secrets));
+        let limits = self.loader.limits;
+        let draws = Some(Arc::clone(draws));
+        let cache = Arc::clone(&self.cache);
+        let secrets = Arc::clone(&self.secrets);
         let machine = Machine { cache, secrets, limits, reporter };
         let folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
         let env = settings::variables();
@@ -188,7 +193,7 @@ fn announced(
         shown.extend(errors.iter().map(masked));
         shown
     })?;
-    loaded.concealed.teach(&terminal::MASK);
+    loaded.concealed.add_to_mask(&terminal::MASK);
     mask::add_spec(&terminal::MASK, &loaded.cluster.spec);
     loaded.warnings.iter().for_each(|warning| terminal::report(&masked(warning)));
     Ok(loaded)

@@ -15,9 +15,9 @@ use super::{Result, patches};
 
 /// Why an object is not deleted.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reprieve {
+enum ReasonToKeep {
     Borrowed,
-    Kept,
+    KeepPolicy,
     TakenOver,
     Needed,
 }
@@ -27,8 +27,8 @@ impl Review<'_, '_> {
         let found = self.find(objects)?;
         let mut to_delete = Vec::new();
         for live in &found {
-            match self.reprieve(live, None)? {
-                Some(reprieve) => self.spare(live, reprieve, None),
+            match self.reason_to_keep(live, None)? {
+                Some(reason_to_keep) => self.spare(live, reason_to_keep, None),
                 None => to_delete.push(live),
             }
         }
@@ -44,14 +44,14 @@ impl Review<'_, '_> {
         let access = self.api.access;
         let release = access.place(release);
         let id = release.id();
-        let reprieve = if ledger.held.has(&id, access) {
-            Some(Reprieve::TakenOver)
+        let reason_to_keep = if ledger.held.has(&id, access) {
+            Some(ReasonToKeep::TakenOver)
         } else {
             let is_borrowed = ledger.borrowed.has(&id, access) && ledger.recorded.has(&id, access);
-            is_borrowed.then_some(Reprieve::Borrowed)
+            is_borrowed.then_some(ReasonToKeep::Borrowed)
         };
-        if let Some(reprieve) = reprieve {
-            self.verdict.remarks.push(reprieve.remark(&id));
+        if let Some(reason_to_keep) = reason_to_keep {
+            self.verdict.remarks.push(reason_to_keep.remark(&id));
             self.verdict.program = Some(Program::Shell(":".to_owned()));
             return Ok(());
         }
@@ -95,17 +95,23 @@ impl Review<'_, '_> {
     /// no `keep` policy in the release's own manifest.
     fn let_go(&mut self, release: &Placed, declared: &[&Declared], found: &[Live]) -> Result<bool> {
         let access = self.api.access;
-        let with_policy = |is_kept: bool| -> Index {
-            declared.iter().filter(|it| it.is_kept == is_kept).map(|it| it.id()).collect()
+        let with_policy = |has_keep_policy: bool| -> Index {
+            declared
+                .iter()
+                .filter(|it| it.has_keep_policy == has_keep_policy)
+                .map(|it| it.id())
+                .collect()
         };
         let with_keep_policy = with_policy(true);
         let without_keep_policy = with_policy(false);
         let mut to_delete = Vec::new();
         let mut spares_more = false;
         for live in found {
-            let by_chart = with_keep_policy.has(&live.id(), access).then_some(Reprieve::Kept);
+            let by_chart =
+                with_keep_policy.has(&live.id(), access).then_some(ReasonToKeep::KeepPolicy);
             let patch = |patch| (live.object.clone(), patch);
-            let Some(reprieve) = self.reprieve(live, Some(release))?.or(by_chart) else {
+            let Some(reason_to_keep) = self.reason_to_keep(live, Some(release))?.or(by_chart)
+            else {
                 self.verdict
                     .patches_before
                     .extend(live.is_shielded().then(|| patch(patches::lift_shield())));
@@ -116,14 +122,15 @@ impl Review<'_, '_> {
             // `helm upgrade` honours only this exact spelling, and only on the live object.
             let is_open = live.annotation(RESOURCE_POLICY) != Some("keep");
             self.verdict.patches_before.extend(is_open.then(|| patch(patches::shield())));
-            if live.is_shielded() || (is_open && reprieve != Reprieve::Kept) {
+            if live.is_shielded() || (is_open && reason_to_keep != ReasonToKeep::KeepPolicy) {
                 self.verdict.patches_after.push(patch(patches::lift_shield()));
             }
-            let has_new_holder = matches!(reprieve, Reprieve::Borrowed | Reprieve::TakenOver);
+            let has_new_holder =
+                matches!(reason_to_keep, ReasonToKeep::Borrowed | ReasonToKeep::TakenOver);
             if has_new_holder && live.release() == Some(release.id()) {
                 self.verdict.patches_after.push(patch(patches::disown()));
             }
-            self.spare(live, reprieve, Some(release));
+            self.spare(live, reason_to_keep, Some(release));
         }
         self.destroy(&to_delete)?;
         Ok(spares_more)
@@ -131,32 +138,36 @@ impl Review<'_, '_> {
 
     /// The reason not to delete an object, if there is one. `leaves` is the release that it is
     /// leaving.
-    fn reprieve(&mut self, live: &Live, leaves: Option<&Placed>) -> Result<Option<Reprieve>> {
+    fn reason_to_keep(
+        &mut self,
+        live: &Live,
+        leaves: Option<&Placed>,
+    ) -> Result<Option<ReasonToKeep>> {
         let ledger = self.ledger;
         let access = self.api.access;
         let id = live.id();
         let is_anothers = live.release() != leaves.map(Placed::id);
         Ok(if ledger.borrowed.has(&id, access) {
-            Some(Reprieve::Borrowed)
+            Some(ReasonToKeep::Borrowed)
         } else if ledger.is_wanted(&id, access)
             || (is_anothers && self.stays_in_its_release(live)?)
         {
-            Some(Reprieve::TakenOver)
-        } else if live.is_kept() {
-            Some(Reprieve::Kept)
+            Some(ReasonToKeep::TakenOver)
+        } else if live.has_keep_policy() {
+            Some(ReasonToKeep::KeepPolicy)
         } else {
-            ledger.is_needed(live).then_some(Reprieve::Needed)
+            ledger.is_needed(live).then_some(ReasonToKeep::Needed)
         })
     }
 
-    fn spare(&mut self, live: &Live, reprieve: Reprieve, leaves: Option<&Placed>) {
+    fn spare(&mut self, live: &Live, reason_to_keep: ReasonToKeep, leaves: Option<&Placed>) {
         let ledger = self.ledger;
         let access = self.api.access;
         let id = live.id();
-        self.verdict.remarks.push(reprieve.remark(&id));
+        self.verdict.remarks.push(reason_to_keep.remark(&id));
         let is_with_successor = live.release().is_some_and(|it| Some(it) != leaves.map(Placed::id))
             || (ledger.held.has(&id, access) && ledger.recorded.has(&id, access));
-        if reprieve == Reprieve::TakenOver && !is_with_successor {
+        if reason_to_keep == ReasonToKeep::TakenOver && !is_with_successor {
             self.verdict.custody_begins.in_transit.insert(id);
         }
     }
@@ -182,11 +193,11 @@ impl Review<'_, '_> {
     }
 }
 
-impl Reprieve {
+impl ReasonToKeep {
     fn remark(self, thing: &Created) -> String {
         let reason = match self {
             Self::Borrowed => "caulk did not make it",
-            Self::Kept => "its helm.sh/resource-policy is keep",
+            Self::KeepPolicy => "its helm.sh/resource-policy is keep",
             Self::TakenOver => "a manifest or a chart still holds it",
             Self::Needed => "an app still needs it",
         };

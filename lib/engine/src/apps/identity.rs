@@ -27,7 +27,7 @@ pub(crate) struct Slot {
 
 /// The objects and releases that the record says exist on one API server.
 #[derive(Default)]
-pub(crate) struct Traces {
+pub(crate) struct RecordedObjects {
     /// These identify a cluster whose UID is unknown. The flag is true if `kubectl apply` made the
     /// object.
     pub(super) signs: Vec<(Created, bool)>,
@@ -37,12 +37,12 @@ pub(crate) struct Traces {
 
 /// The result of contacting the API server that a kubeconfig selects.
 #[derive(Clone)]
-pub(super) enum Sight {
+pub(super) enum Answer {
     Answers(ApiServer),
     Silent(Option<Endpoint>, Diagnostic),
 }
 
-pub(crate) enum Standing {
+pub(crate) enum ClusterMatch {
     Right(ApiServer),
     /// It is another cluster, or the same one rebuilt.
     Other(ApiServer, Diagnostic),
@@ -85,8 +85,8 @@ impl Slot {
 
     /// Collects what the record says exists on this API server. `spec` is the one with which the
     /// apps were launched.
-    pub(super) fn traces(&self, record: &Record, spec: &Spec) -> Traces {
-        let mut traces = Traces::default();
+    pub(super) fn recorded_objects(&self, record: &Record, spec: &Spec) -> RecordedObjects {
+        let mut recorded_objects = RecordedObjects::default();
         for key in self.members(record) {
             let Some(app) = record.installed_for(&key) else {
                 continue;
@@ -96,8 +96,8 @@ impl Slot {
             // An object is recorded before it is created, so it is only certain to exist if its
             // launch succeeded.
             let made = app.created.iter().filter(|_| record.success(&key).is_some());
-            traces.signs.extend(made.map(|it| (it.clone(), was_applied)));
-            traces.unplaced.extend(
+            recorded_objects.signs.extend(made.map(|it| (it.clone(), was_applied)));
+            recorded_objects.unplaced.extend(
                 app.created
                     .iter()
                     .filter(|it| match it {
@@ -109,32 +109,39 @@ impl Slot {
                     .cloned(),
             );
         }
-        traces
+        recorded_objects
     }
 
     /// Whether the record holds anything that could tell this cluster from another.
-    pub(crate) fn is_known(&self, traces: Option<&Traces>) -> bool {
-        self.expected.is_some() || traces.is_some_and(|traces| !traces.signs.is_empty())
+    pub(crate) fn is_known(&self, recorded_objects: Option<&RecordedObjects>) -> bool {
+        self.expected.is_some()
+            || recorded_objects.is_some_and(|recorded_objects| !recorded_objects.signs.is_empty())
     }
 
-    pub(crate) fn confirm(&self, api: &mut Api<'_>, traces: Option<&Traces>) -> Result<Standing> {
-        match sight(api)? {
-            Sight::Answers(seen) if Some(&seen) == self.expected.as_ref() => {
-                Ok(Standing::Right(seen))
+    pub(crate) fn confirm(
+        &self,
+        api: &mut Api<'_>,
+        recorded_objects: Option<&RecordedObjects>,
+    ) -> Result<ClusterMatch> {
+        match ask_server(api)? {
+            Answer::Answers(seen) if Some(&seen) == self.expected.as_ref() => {
+                Ok(ClusterMatch::Right(seen))
             }
-            sight => self.judge(api, sight, traces.unwrap_or(&Traces::default())),
+            ask_server => {
+                self.judge(api, ask_server, recorded_objects.unwrap_or(&RecordedObjects::default()))
+            }
         }
     }
 
     pub(super) fn judge(
         &self,
         api: &mut Api<'_>,
-        sight: Sight,
-        traces: &Traces,
-    ) -> Result<Standing> {
-        let seen = match (sight, &self.expected) {
-            (Sight::Answers(seen), _) => seen,
-            (Sight::Silent(Some(endpoint), error), Some(known))
+        ask_server: Answer,
+        recorded_objects: &RecordedObjects,
+    ) -> Result<ClusterMatch> {
+        let seen = match (ask_server, &self.expected) {
+            (Answer::Answers(seen), _) => seen,
+            (Answer::Silent(Some(endpoint), error), Some(known))
                 if endpoint.server != known.server =>
             {
                 let message = format!(
@@ -143,7 +150,7 @@ impl Slot {
                 );
                 return Err(error.context(message).help(how_to_choose(Some(known))).into());
             }
-            (Sight::Silent(_, error), _) => return Ok(Standing::Unknown(error)),
+            (Answer::Silent(_, error), _) => return Ok(ClusterMatch::Unknown(error)),
         };
         let difference = match (&self.expected, &seen.uid) {
             (Some(ApiServer { uid: Some(known), .. }), Some(uid)) => (uid != known)
@@ -151,18 +158,18 @@ impl Slot {
             (Some(known), None) if known.server != seen.server => {
                 Some("its address differs, and its kube-system cannot be read".to_owned())
             }
-            _ => match holds_any(api, &traces.signs) {
-                Err(Fault::Cluster(error)) => return Ok(Standing::Unknown(error)),
+            _ => match holds_any(api, &recorded_objects.signs) {
+                Err(Fault::Cluster(error)) => return Ok(ClusterMatch::Unknown(error)),
                 holds => (!holds?).then(|| "it holds nothing of what the apps made".to_owned()),
             },
         };
         if let Some(difference) = difference {
             let error = self.refusal(&seen, &difference);
-            return Ok(Standing::Other(seen, error));
+            return Ok(ClusterMatch::Other(seen, error));
         }
-        let Some(known) = &self.expected else { return Ok(Standing::Right(seen)) };
-        check_namespace(api, known, &seen, &traces.unplaced)?;
-        Ok(Standing::Right(ApiServer { uid: seen.uid.or(known.uid.clone()), ..seen }))
+        let Some(known) = &self.expected else { return Ok(ClusterMatch::Right(seen)) };
+        check_namespace(api, known, &seen, &recorded_objects.unplaced)?;
+        Ok(ClusterMatch::Right(ApiServer { uid: seen.uid.or(known.uid.clone()), ..seen }))
     }
 
     fn refusal(&self, seen: &ApiServer, difference: &str) -> Diagnostic {
@@ -180,17 +187,17 @@ impl Slot {
     }
 }
 
-pub(super) fn sight(api: &mut Api<'_>) -> Result<Sight> {
+pub(super) fn ask_server(api: &mut Api<'_>) -> Result<Answer> {
     let endpoint = match &api.access.endpoint {
         Ok(endpoint) => endpoint.clone(),
-        Err(lack) => return Ok(Sight::Silent(None, Diagnostic::error(lack))),
+        Err(lack) => return Ok(Answer::Silent(None, Diagnostic::error(lack))),
     };
     let uid = match api.cluster_uid() {
-        Err(Fault::Cluster(error)) => return Ok(Sight::Silent(Some(endpoint), error)),
+        Err(Fault::Cluster(error)) => return Ok(Answer::Silent(Some(endpoint), error)),
         uid => uid?,
     };
     let Endpoint { server, context, namespace } = endpoint;
-    Ok(Sight::Answers(ApiServer { uid, server, context, namespace }))
+    Ok(Answer::Answers(ApiServer { uid, server, context, namespace }))
 }
 
 pub(super) fn launch_of(app: &InstalledApp) -> StepKey {

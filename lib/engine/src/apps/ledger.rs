@@ -52,7 +52,7 @@ impl Ledger {
         self.recorded.extend(begins.in_transit.iter().cloned());
     }
 
-    pub(super) fn foresee(&mut self, release: &Placed, rendered: &Rendered) {
+    pub(super) fn predict(&mut self, release: &Placed, rendered: &Rendered) {
         self.definitions.extend(rendered.definitions.iter().map(Declared::id));
         if let Ok(objects) = &rendered.objects {
             self.rendered.insert(release.id(), objects.iter().map(Declared::id).collect());

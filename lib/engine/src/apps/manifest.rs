@@ -16,7 +16,7 @@ pub(super) struct Declared {
     /// It is empty for an object that comes from the record, which can only be fetched with
     /// kubectl.
     pub(super) api_version: String,
-    pub(super) is_kept: bool,
+    pub(super) has_keep_policy: bool,
     pub(super) hook: Option<Hook>,
 }
 
@@ -35,7 +35,12 @@ impl Declared {
 
 impl From<&Object> for Declared {
     fn from(object: &Object) -> Self {
-        Self { object: object.clone(), api_version: String::new(), is_kept: false, hook: None }
+        Self {
+            object: object.clone(),
+            api_version: String::new(),
+            has_keep_policy: false,
+            hook: None,
+        }
     }
 }
 
@@ -103,7 +108,7 @@ fn declared(node: &Node, namespace: &str) -> Option<Declared> {
             name: text(metadata, "name")?.to_owned(),
         },
         api_version: api_version.to_owned(),
-        is_kept: annotation(RESOURCE_POLICY).is_some_and(says_keep),
+        has_keep_policy: annotation(RESOURCE_POLICY).is_some_and(says_keep),
         hook: annotation("helm.sh/hook").map(|events| Hook { events: events.to_owned(), replaces }),
     })
 }

@@ -5,13 +5,13 @@
 
 mod api;
 mod departures;
-mod foresee;
 mod identity;
 mod kubeconfig;
 mod ledger;
 mod manifest;
 mod object;
 mod patches;
+mod predict;
 mod releases;
 mod review;
 mod survey;
@@ -20,10 +20,10 @@ use caulk_base::Diagnostic;
 use caulk_host::HostError;
 
 pub(crate) use self::api::{Access, Api};
-pub(crate) use self::foresee::Foresight;
-pub(crate) use self::identity::{Slot, Standing};
+pub(crate) use self::identity::{ClusterMatch, Slot};
+pub(crate) use self::predict::Prediction;
 pub(crate) use self::review::Verdict;
-pub use self::survey::ApiServerReport;
+pub use self::survey::{ApiServerReport, api_servers, confirm_own_kubeconfig};
 
 /// Why the cluster could not be queried, or why a line must not run.
 pub(crate) enum Fault {

@@ -75,7 +75,7 @@ impl Live {
     }
 
     /// Whether its chart, its manifest or an administrator has asked that it outlive its app.
-    pub(super) fn is_kept(&self) -> bool {
+    pub(super) fn has_keep_policy(&self) -> bool {
         self.annotation(RESOURCE_POLICY).is_some_and(says_keep) && !self.is_shielded()
     }
 

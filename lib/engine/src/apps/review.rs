@@ -64,7 +64,7 @@ impl Ledger {
         let release = api.access.place(&upgrade.release);
         let installed = api.installed(&release)?;
         let rendered = api.render(Place::Folder(workdir), &[(upgrade, installed.is_some())])?;
-        self.foresee(&release, &rendered[0]);
+        self.predict(&release, &rendered[0]);
         Review::new(api, self).of_upgrade(upgrade, installed.as_ref(), &rendered[0])
     }
 }
@@ -205,7 +205,9 @@ impl<'r, 'a> Review<'r, 'a> {
             let is_new = !(current.has(&id, access) || attempted.has(&id, access));
             // helm adopts an object that an administrator has annotated with the release's name.
             let is_foreign = if is_marked {
-                !(ledger.recorded.has(&id, access) || live.is_kept() || live.is_terminating())
+                !(ledger.recorded.has(&id, access)
+                    || live.has_keep_policy()
+                    || live.is_terminating())
             } else {
                 takes_any && !ledger.is_ours(live, access)
             };

@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use caulk_base::Diagnostic;
-use caulk_spec::record::{ApiServer, Custody, HostId, StepKey, StepKind};
+use caulk_plan::Fact;
+use caulk_spec::record::{ApiServer, HostId, StepKey, StepKind};
 use caulk_spec::{Env, Record, Spec};
 use serde::Serialize;
 
 use super::api::{Access, Api};
-use super::identity::{CHOOSING_KEYS, Sight, Slot, Standing, Traces, launch_of, sight};
+use super::identity::{
+    Answer, CHOOSING_KEYS, ClusterMatch, RecordedObjects, Slot, ask_server, launch_of,
+};
 use crate::fleet::Fleet;
 use crate::{Cluster, Mode, Observer, Proposal};
 
@@ -39,7 +42,7 @@ struct Viewpoint {
 pub(super) struct Survey {
     pub(super) servers: BTreeSet<ApiServerReport>,
     /// What the record says exists on each API server, by slot name.
-    pub(super) traces: HashMap<String, Traces>,
+    pub(super) recorded_objects: HashMap<String, RecordedObjects>,
     /// The slots whose API server did not answer.
     pub(super) silent: HashSet<String>,
     /// Names, for messages, of the API servers that the record knows and that did not answer.
@@ -47,33 +50,34 @@ pub(super) struct Survey {
     has_forgotten: bool,
 }
 
-impl Cluster<'_> {
-    /// Lists the API servers of the recorded apps. It fails if a kubeconfig selects another
-    /// cluster.
-    pub fn api_servers(
-        &mut self,
-        mode: Mode,
-        observer: &dyn Observer,
-    ) -> Result<Vec<ApiServerReport>, Diagnostic> {
-        let mut fleet = Fleet::new(self);
-        let spec = self.record.spec.clone();
-        let mut survey = Survey::default();
-        let runs_kubernetes = self.record.kubernetes.is_some();
-        let viewpoints = if mode == Mode::Online { recorded(&self.record) } else { Vec::new() };
-        survey.take(self, &mut fleet, viewpoints, (&spec, runs_kubernetes), observer)?;
-        Ok(survey.report(&self.record))
-    }
+/// Lists the API servers of the recorded apps. It fails if a kubeconfig selects another
+/// cluster.
+pub fn api_servers(
+    cluster: &Cluster<'_>,
+    mode: Mode,
+    observer: &dyn Observer,
+) -> Result<Vec<ApiServerReport>, Diagnostic> {
+    let mut fleet = Fleet::new(cluster);
+    let spec = cluster.record.spec.clone();
+    let mut survey = Survey::default();
+    let runs_kubernetes = cluster.record.kubernetes.is_some();
+    let viewpoints = if mode == Mode::Online { recorded(&cluster.record) } else { Vec::new() };
+    survey.take(cluster, &mut fleet, viewpoints, (&spec, runs_kubernetes), observer)?;
+    Ok(survey.report(&cluster.record))
+}
 
-    /// Fails if this machine's kubeconfig would lead a command to another cluster than the record's.
-    pub fn confirm_own_kubeconfig(&mut self, observer: &dyn Observer) -> Result<(), Diagnostic> {
-        if self.context.is_kubeconfig_chosen {
-            check_choice("the cluster", &self.record.spec.env)?;
-        }
-        // SSH hosts are not checked, since the operator may be running the command to find out why
-        // a host's kubeconfig is wrong.
-        let mode = if self.record.is_local() { Mode::Online } else { Mode::Offline };
-        self.api_servers(mode, observer).map(drop)
+/// Fails if this machine's kubeconfig would lead a command to another cluster than the record's.
+pub fn confirm_own_kubeconfig(
+    cluster: &Cluster<'_>,
+    observer: &dyn Observer,
+) -> Result<(), Diagnostic> {
+    if cluster.context.is_kubeconfig_chosen {
+        check_choice("the cluster", &cluster.record.spec.env)?;
     }
+    // SSH hosts are not checked, since the operator may be running the command to find out why
+    // a host's kubeconfig is wrong.
+    let mode = if cluster.record.is_local() { Mode::Online } else { Mode::Offline };
+    api_servers(cluster, mode, observer).map(drop)
 }
 
 impl Proposal<'_> {
@@ -97,24 +101,25 @@ impl Proposal<'_> {
                 let done = task.lines.iter().take(task.attempt.lines_done);
                 let signs = done.flat_map(|line| &line.creates).map(|it| (it.clone(), false));
                 let signs = signs.filter(|_| record.success(&key).is_none());
-                survey.traces_of(&slot, record, &self.before.spec).signs.extend(signs);
+                survey.recorded_objects_of(&slot, record, &self.before.spec).signs.extend(signs);
             }
             viewpoints.push(Viewpoint { key, host, env, uses_helm: task.uses_helm(), acts: true });
         }
         viewpoints.extend(recorded(record));
         let earlier = (&self.before.spec, runs_kubernetes);
-        survey.take(&mut self.cluster, &mut self.fleet, viewpoints, earlier, observer)?;
+        survey.take(&self.cluster, &mut self.fleet, viewpoints, earlier, observer)?;
         let has_forgotten = survey.has_forgotten;
-        self.foresight.survey = survey;
+        self.prediction.survey = survey;
+        self.take_in_facts();
         Ok(has_forgotten)
     }
 
     pub fn api_servers(&self) -> Vec<ApiServerReport> {
-        self.foresight.survey.report(&self.cluster.record)
+        self.prediction.survey.report(&self.cluster.record)
     }
 
     pub(crate) fn unknown_api_servers(&self) -> impl Iterator<Item = String> {
-        self.foresight.survey.unknown.iter().cloned()
+        self.prediction.survey.unknown.iter().cloned()
     }
 
     pub(crate) fn runs_kubernetes(&self) -> bool {
@@ -127,7 +132,7 @@ impl Survey {
     /// recorded apps were launched.
     fn take(
         &mut self,
-        cluster: &mut Cluster<'_>,
+        cluster: &Cluster<'_>,
         fleet: &mut Fleet,
         viewpoints: Vec<Viewpoint>,
         (spec, runs_kubernetes): (&Spec, bool),
@@ -141,43 +146,52 @@ impl Survey {
                 "a host's lines use its own kubeconfig; KUBECONFIG in the env names another",
             ));
         }
-        let mut sights: BTreeMap<_, (Access, Sight)> = BTreeMap::new();
+        let mut answers: BTreeMap<_, (Access, Answer)> = BTreeMap::new();
+        // Each viewpoint is judged by all that those before it have shown.
+        let mut record = cluster.record.clone();
+        let mut known_facts = fleet.observed.facts.len();
+        let mut take_in = |record: &mut Record, facts: &[Fact]| {
+            facts[known_facts..].iter().for_each(|fact| fact.apply_to(record));
+            known_facts = facts.len();
+        };
         for viewpoint in viewpoints {
+            take_in(&mut record, &fleet.observed.facts);
             let Viewpoint { key, host, env, uses_helm, acts } = &viewpoint;
             if context.is_kubeconfig_chosen && *acts {
                 check_choice(key.app.as_deref().or(key.image.as_deref()).unwrap_or_default(), env)?;
             }
-            let Some(slot) = Slot::of(&cluster.record, key, env, runs_kubernetes) else { continue };
-            if judged.contains(&slot.name) || !cluster.record.hosts.contains_key(host) {
+            let Some(slot) = Slot::of(&record, key, env, runs_kubernetes) else { continue };
+            if judged.contains(&slot.name) || !record.hosts.contains_key(host) {
                 continue;
             }
             if !fleet.has_tried(*host) {
                 fleet.observe(cluster, &[*host].into(), observer)?;
+                take_in(&mut record, &fleet.observed.facts);
             }
             let Some(live) = fleet.host(*host) else { continue };
             let way = (*host, CHOOSING_KEYS.map(|key| env.get(key)), *uses_helm);
-            if !sights.contains_key(&way) {
+            if !answers.contains_key(&way) {
                 let access = Access::find(live, env, *uses_helm, &context.limits)?;
                 let seen =
-                    sight(&mut Api { host: live, access: &access, limits: &context.limits })?;
-                sights.insert(way.clone(), (access, seen));
+                    ask_server(&mut Api { host: live, access: &access, limits: &context.limits })?;
+                answers.insert(way.clone(), (access, seen));
             }
-            let (access, seen) = &sights[&way];
+            let (access, seen) = &answers[&way];
             if let (true, Err(lack)) = (context.is_kubeconfig_chosen, &access.endpoint) {
                 return Err(Diagnostic::error(lack)
                     .help("`kubectl config get-contexts` lists the contexts for --context"));
             }
-            let traces = self.traces_of(&slot, &cluster.record, spec);
-            let is_known = slot.is_known(Some(traces));
+            let recorded_objects = self.recorded_objects_of(&slot, &record, spec);
+            let is_known = slot.is_known(Some(recorded_objects));
             let api = &mut Api { host: live, access, limits: &context.limits };
-            let server = match slot.judge(api, seen.clone(), traces)? {
-                Standing::Right(server) => server,
-                Standing::Other(server, _) if cluster.conduct.is_rebuilt => {
-                    self.forget(&slot, &mut cluster.record, observer);
+            let server = match slot.judge(api, seen.clone(), recorded_objects)? {
+                ClusterMatch::Right(server) => server,
+                ClusterMatch::Other(server, _) if cluster.options.is_rebuilt => {
+                    self.forget(&slot, &record, &mut fleet.observed.facts, observer);
                     server
                 }
-                Standing::Other(_, refusal) => return Err(refusal),
-                Standing::Unknown(error) => {
+                ClusterMatch::Other(_, refusal) => return Err(refusal),
+                ClusterMatch::Unknown(error) => {
                     let at = slot.expected.as_ref().map(|known| format!(" at {}", known.server));
                     let name = format!("Kubernetes{}", at.unwrap_or_default());
                     if is_known && self.unknown.insert(name.clone()) {
@@ -200,23 +214,33 @@ impl Survey {
             self.servers.insert(ApiServerReport { confirmed: true, ..(&server).into() });
             // A server is not recorded if nothing identified it and the plan does not act on it.
             if is_known || *acts {
-                cluster.record.api_servers.insert(slot.name.clone(), server);
+                fleet.observed.facts.push(Fact::ApiServer(slot.name.clone(), server));
             }
             judged.insert(slot.name);
         }
         Ok(())
     }
 
-    fn traces_of(&mut self, slot: &Slot, record: &Record, spec: &Spec) -> &mut Traces {
-        self.traces.entry(slot.name.clone()).or_insert_with(|| slot.traces(record, spec))
+    fn recorded_objects_of(
+        &mut self,
+        slot: &Slot,
+        record: &Record,
+        spec: &Spec,
+    ) -> &mut RecordedObjects {
+        self.recorded_objects
+            .entry(slot.name.clone())
+            .or_insert_with(|| slot.recorded_objects(record, spec))
     }
 
-    fn forget(&mut self, slot: &Slot, record: &mut Record, observer: &dyn Observer) {
-        slot.members(record).iter().for_each(|key| record.forget_work_in_kubernetes(key));
-        if record.apps.iter().all(|app| app.created.is_empty()) {
-            record.custody = Custody::default();
-        }
-        self.traces.remove(&slot.name);
+    fn forget(
+        &mut self,
+        slot: &Slot,
+        record: &Record,
+        facts: &mut Vec<Fact>,
+        observer: &dyn Observer,
+    ) {
+        facts.push(Fact::Rebuilt(slot.members(record)));
+        self.recorded_objects.remove(&slot.name);
         if !std::mem::replace(&mut self.has_forgotten, true) {
             let note =
                 "the cluster is taken as rebuilt: what caulk made in the old one is forgotten";

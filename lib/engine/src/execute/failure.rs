@@ -57,12 +57,13 @@ impl Failure {
 
 impl Executor<'_> {
     /// Repeats `act`, which must bear repeating, while the host cannot be reached.
-    pub(super) fn persist<T, E: Into<Failure>>(
+    pub(super) fn with_reconnection<T, E: Into<Failure>>(
         &self,
         name: &str,
         mut act: impl FnMut() -> Result<T, E>,
     ) -> Result<T, Failure> {
-        let (mut lost_at, mut pause) = (None, FIRST_PAUSE);
+        let mut lost_at = None;
+        let mut pause = FIRST_PAUSE;
         loop {
             let began = Instant::now();
             let failure = match act().map_err(Into::into) {
@@ -70,14 +71,15 @@ impl Executor<'_> {
                 outcome => return outcome,
             };
             if failure.kind == Some(ErrorKind::LinkLost) && began.elapsed() > STEADY {
-                (lost_at, pause) = (None, FIRST_PAUSE);
+                lost_at = None;
+                pause = FIRST_PAUSE;
             }
             let is_first = lost_at.is_none();
-            if lost_at.get_or_insert_with(Instant::now).elapsed() >= self.conduct.reconnect_for {
+            if lost_at.get_or_insert_with(Instant::now).elapsed() >= self.options.reconnect_for {
                 return Err(failure);
             }
             if is_first {
-                let seconds = self.conduct.reconnect_for.as_secs();
+                let seconds = self.options.reconnect_for.as_secs();
                 let text = &format!("the link dropped; connecting again for up to {seconds} s");
                 self.observer.progress(Progress::Remark { host: name, text });
             }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use caulk_base::RelPath;
-use caulk_host::{Checkout, Contents, Host, RenderedFile, Spared, Transfer};
+use caulk_host::{Checkout, Contents, Host, PreservedFile, RenderedFile, Transfer};
 use caulk_plan::{Layout, Owned, Placement, Task};
 
 use super::Executor;
@@ -21,8 +21,8 @@ impl Executor<'_> {
     ) -> Result<(), Failure> {
         let mut report = |spared| self.report_spared(name, spared);
         let folder = &placement.folder;
-        if placement.distrusts {
-            host.distrust(folder, &mut report)?;
+        if placement.resend_pristine_files {
+            host.invalidate_pristine(folder, &mut report)?;
         }
 
         let platform = self.hosts[&task.host()].platform.as_ref();
@@ -43,7 +43,7 @@ impl Executor<'_> {
 
         let mut rendered = Vec::new();
         for file in &placement.files {
-            self.folder.keep_file(&file.bytes)?;
+            self.folder.store_file(&file.bytes)?;
             rendered.push(RenderedFile {
                 path: file.path.clone(),
                 mode: file.mode,
@@ -51,7 +51,7 @@ impl Executor<'_> {
             });
         }
         let image = task.key.image.as_deref().unwrap_or_default();
-        let rendered_before = rendered_files(self.books().0, image, task.host());
+        let rendered_before = rendered_files(self.state().record, image, task.host());
         let checkout = Checkout {
             entries: &entries,
             parts: &placement.parts,
@@ -65,7 +65,8 @@ impl Executor<'_> {
     pub(super) fn remove(&self, host: &mut Host, name: &str, task: &Task) -> Result<(), Failure> {
         let agreed = self.foreign.agreed.get(&task.host());
         for (image, part) in task.removes.iter().filter_map(Owned::working_copy) {
-            let (folder, nothing) = (self.layout.image(image), HashSet::new());
+            let folder = self.layout.image(image);
+            let nothing = HashSet::new();
             let mut report = |spared| self.report_spared(name, spared);
             host.save_unlisted(&folder, &part, agreed.unwrap_or(&nothing), &mut report)?;
         }
@@ -77,15 +78,15 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn report_spared(&self, name: &str, spared: Spared) {
+    fn report_spared(&self, name: &str, spared: PreservedFile) {
         let text = &match spared {
-            Spared::SetAside { path, place } => {
+            PreservedFile::SetAside { path, place } => {
                 format!("{path} is not as caulk left it, and is set aside as {place}")
             }
-            Spared::Saved { path, place } => {
+            PreservedFile::Saved { path, place } => {
                 format!("{path} was made after the removal was listed, and is saved as {place}")
             }
-            Spared::MountPoint { path } => {
+            PreservedFile::MountPoint { path } => {
                 format!("{path} is a mount point, so the image's files in it are not put back")
             }
         };
@@ -98,7 +99,7 @@ pub(crate) fn locate(layout: &Layout, owned: &Owned) -> (Contents, String) {
     let contents = match owned {
         Owned::Path(_) | Owned::App { .. } => Contents::Anything,
         Owned::Image(_) => Contents::Image,
-        Owned::Kept => Contents::Kept,
+        Owned::Replica => Contents::Replica,
         Owned::Kubernetes => Contents::Kubernetes,
         Owned::Lease => Contents::Lease,
     };

@@ -13,13 +13,13 @@ use super::Executor;
 use super::failure::Failure;
 use super::task::Work;
 use crate::Progress;
-use crate::apps::{Access, Api, Fault, Foresight, Slot, Standing, Verdict};
+use crate::apps::{Access, Api, ClusterMatch, Fault, Prediction, Slot, Verdict};
 
 /// The status of a job that was only to be waited for, and turned out not to be running.
 const NOT_RUNNING: i32 = 75;
 
 pub(super) struct Guard<'a> {
-    pub(super) foresight: Mutex<Foresight>,
+    pub(super) prediction: Mutex<Prediction>,
     /// The plan's, to which the user has said yes.
     pub(super) removals: &'a [Removal],
     /// Whether caulk runs the cluster's Kubernetes itself.
@@ -67,10 +67,11 @@ impl Executor<'_> {
         else {
             return Ok(self.run(host, work, line, fresh)?.0);
         };
-        let (name, limits) = (work.name, self.guard.limits);
-        let verdict = self.persist(name, || {
+        let name = work.name;
+        let limits = self.guard.limits;
+        let verdict = self.with_reconnection(name, || {
             let api = &mut Api { host, access: &access, limits };
-            self.foresight().ledger.review(api, line, &work.task.workdir)
+            self.prediction().ledger.review(api, line, &work.task.workdir)
         })?;
         self.require_yes(work.task, &verdict.losses)?;
         let Verdict {
@@ -80,15 +81,18 @@ impl Executor<'_> {
             self.observer.progress(Progress::Remark { host: name, text });
         }
         self.change_custody(work, custody_begins, Custody::default())?;
-        self.persist(name, || Api { host, access: &access, limits }.patch(&patches_before))?;
-        self.foresight().ledger.note(&line.creates);
+        self.with_reconnection(name, || {
+            Api { host, access: &access, limits }.patch(&patches_before)
+        })?;
+        self.prediction().ledger.note(&line.creates);
         let reviewed =
             Line { program: program.unwrap_or_else(|| line.program.clone()), ..line.clone() };
         let (exit, _) = self.run(host, work, &reviewed, fresh)?;
         if exit.success() {
             self.change_custody(work, Custody::default(), custody_ends)?;
-            let tidied =
-                self.persist(name, || Api { host, access: &access, limits }.patch(&patches_after));
+            let tidied = self.with_reconnection(name, || {
+                Api { host, access: &access, limits }.patch(&patches_after)
+            });
             // The line has succeeded, and what is left of the annotations only keeps objects.
             if let Err(failure) = tidied {
                 self.observer.notice(
@@ -100,16 +104,17 @@ impl Executor<'_> {
     }
 
     /// Records what the app leaves to another whose launch may come only in a later run.
-    pub(super) fn hand_on(&self, task: &Task) -> Result<String, Diagnostic> {
+    pub(super) fn record_handover(&self, task: &Task) -> Result<String, Diagnostic> {
         let (Some(image), Some(name)) = (&task.key.image, &task.key.app) else {
             return Ok(String::new());
         };
         let mut in_transit: BTreeSet<Created> = BTreeSet::new();
         {
-            let (record, foresight) = (&self.books().0, self.foresight());
+            let record = &self.state().record;
+            let prediction = self.prediction();
             let held = record.installed(image, name).into_iter().flat_map(|app| &app.created);
-            in_transit.extend(held.filter(|it| foresight.ledger.is_handed_on(it)).cloned());
-            task.gains.created.iter().flatten().for_each(|kept| _ = in_transit.remove(kept));
+            in_transit.extend(held.filter(|it| prediction.ledger.is_handed_on(it)).cloned());
+            task.outcome.created.iter().flatten().for_each(|held| _ = in_transit.remove(held));
             if !in_transit.is_empty() {
                 let others = record.apps.iter().filter(|app| !app.is(image, name));
                 others.flat_map(|app| &app.created).for_each(|it| _ = in_transit.remove(it));
@@ -129,32 +134,35 @@ impl Executor<'_> {
         work: &mut Work<'_>,
         must_answer: bool,
     ) -> Result<Access, Failure> {
-        let (task, name, limits) = (work.task, work.name, self.guard.limits);
-        let access = self.persist(name, || Access::of_task(host, task, limits))?;
-        let slot = Slot::of(self.books().0, &task.key, &task.env, self.guard.runs_kubernetes);
+        let task = work.task;
+        let name = work.name;
+        let limits = self.guard.limits;
+        let access = self.with_reconnection(name, || Access::of_task(host, task, limits))?;
+        let slot = Slot::of(self.state().record, &task.key, &task.env, self.guard.runs_kubernetes);
         let Some(slot) = slot else { return Ok(access) };
-        let foresight = self.foresight();
-        let traces = foresight.traces(&slot);
-        let standing = self
-            .persist(name, || slot.confirm(&mut Api { host, access: &access, limits }, traces))?;
+        let prediction = self.prediction();
+        let recorded_objects = prediction.recorded_objects(&slot);
+        let standing = self.with_reconnection(name, || {
+            slot.confirm(&mut Api { host, access: &access, limits }, recorded_objects)
+        })?;
         match standing {
-            Standing::Right(api_server) if slot.expected.as_ref() != Some(&api_server) => {
+            ClusterMatch::Right(api_server) if slot.expected.as_ref() != Some(&api_server) => {
                 work.entries += &self.write(Event::Reached { name: slot.name, api_server })?;
             }
-            Standing::Other(_, refusal) => return Err(refusal.into()),
-            Standing::Unknown(error) if must_answer && slot.is_known(traces) => {
+            ClusterMatch::Other(_, refusal) => return Err(refusal.into()),
+            ClusterMatch::Unknown(error) if must_answer && slot.is_known(recorded_objects) => {
                 return Err(error
                     .context("cannot tell which cluster the kubeconfig leads to")
                     .into());
             }
-            Standing::Right(_) | Standing::Unknown(_) => {}
+            ClusterMatch::Right(_) | ClusterMatch::Unknown(_) => {}
         }
         Ok(access)
     }
 
     /// The yes to deleting an app covers all that it holds.
     fn require_yes(&self, task: &Task, losses: &[Removal]) -> Result<(), Diagnostic> {
-        if losses.is_empty() || self.conduct.removes_unforeseen || task.key.kind == StepKind::Delete
+        if losses.is_empty() || self.options.removes_unforeseen || task.key.kind == StepKind::Delete
         {
             return Ok(());
         }
@@ -178,16 +186,16 @@ impl Executor<'_> {
         begins: Custody,
         mut ends: Custody,
     ) -> Result<(), Diagnostic> {
-        ends.in_transit.retain(|it| self.books().0.custody.in_transit.contains(it));
+        ends.in_transit.retain(|it| self.state().record.custody.in_transit.contains(it));
         if [&begins, &ends].iter().any(|it| **it != Custody::default()) {
-            self.foresight().ledger.change(&begins, &ends);
+            self.prediction().ledger.change(&begins, &ends);
             work.entries += &self.write(Event::CustodyChanged { begins, ends })?;
         }
         Ok(())
     }
 
-    fn foresight(&self) -> MutexGuard<'_, Foresight> {
-        self.guard.foresight.lock().unwrap_or_else(PoisonError::into_inner)
+    fn prediction(&self) -> MutexGuard<'_, Prediction> {
+        self.guard.prediction.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

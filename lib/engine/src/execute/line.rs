@@ -24,10 +24,11 @@ impl Executor<'_> {
         line: &Line,
         job: String,
     ) -> Result<(Exit, bool), Failure> {
-        let Work { turn, task, name, .. } = *work;
-        let (folder, mut env) = (self.layout.job(&job), self.supplies.env(task)?);
+        let Work { running, task, name, .. } = *work;
+        let folder = self.layout.job(&job);
+        let mut env = self.supplies.env(task)?;
         // Only the first line is caulk's own. Those after it are the user's Plugins.
-        let grant = turn.grant.iter().filter(|_| task.lines.first() == Some(line));
+        let grant = running.grant.iter().filter(|_| task.lines.first() == Some(line));
         env.extend(grant.map(|grant| ("CAULK_GRANT".to_owned(), grant.clone())));
         let is_new = task.attempt.job.as_ref() != Some(&job);
         work.entries += &self.write(Event::LineStarted {
@@ -37,7 +38,7 @@ impl Executor<'_> {
             creates: line.creates.clone(),
         })?;
         let entries = std::mem::take(&mut work.entries);
-        let note = turn.heading.as_ref().map(|heading| format!("{heading}\n{entries}"));
+        let note = running.heading.as_ref().map(|heading| format!("{heading}\n{entries}"));
         let job_name = job;
         let job = Job {
             folder,
@@ -45,12 +46,14 @@ impl Executor<'_> {
             env,
             program: for_host(&line.program),
             line: self.mask.hide(&line.text).into_owned(),
-            timeout: self.conduct.timeout,
+            timeout: self.options.timeout,
             note: note.unwrap_or_default(),
         };
-        let (mut was_watched, mut restarts) = (true, 0);
-        let mut transcript = (!self.kept_mask.is_empty()).then(|| Transcript::new(&self.kept_mask));
-        let exit = self.persist(name, || {
+        let mut was_watched = true;
+        let mut restarts = 0;
+        let mut transcript = (!self.stored_output_mask.is_empty())
+            .then(|| Transcript::new(&self.stored_output_mask));
+        let exit = self.with_reconnection(name, || {
             let exit = host.run_job(&job, &mut |event| {
                 was_watched &= is_new || event != JobEvent::AlreadyFinished;
                 restarts += u32::from(event == JobEvent::OutcomeUnknown);

@@ -31,7 +31,7 @@ use self::node::Supplies;
 use crate::catalog::StoreCatalog;
 use crate::foreign::Foreign;
 use crate::storage::{Entry, Folder, Journal};
-use crate::{Conduct, Observer};
+use crate::{Observer, RunOptions};
 
 struct Executor<'a> {
     /// The cluster's id and name.
@@ -47,20 +47,26 @@ struct Executor<'a> {
     supplies: Supplies<'a>,
     guard: Guard<'a>,
     mask: Mask,
-    /// For the output that hosts keep.
-    kept_mask: Mask,
-    /// Of each rendered file that has been placed.
+    /// The mask for the output that stays on the hosts.
+    stored_output_mask: Mask,
+    /// The lines that hold a secret, for each rendered file that has been placed.
     secret_lines: Mutex<HashMap<Digest, Vec<Range<usize>>>>,
-    conduct: &'a Conduct,
+    options: &'a RunOptions,
     stop: &'a Stop,
     observer: &'a dyn Observer,
-    books: Mutex<(&'a mut Record, &'a mut Journal)>,
+    state: Mutex<State<'a>>,
+}
+
+/// The two must change together, so that replaying the journal gives the record.
+struct State<'a> {
+    record: &'a mut Record,
+    journal: &'a mut Journal,
 }
 
 /// A step, as this run carries it out.
-struct Turn<'a> {
+struct RunningStep<'a> {
     step: &'a Step,
-    /// Counts from 1.
+    /// The number of the step, counted from 1.
     number: usize,
     grant: Option<String>,
     /// The first line of its jobs' notes.
@@ -68,8 +74,8 @@ struct Turn<'a> {
 }
 
 impl<'a> Executor<'a> {
-    fn books(&self) -> MutexGuard<'_, (&'a mut Record, &'a mut Journal)> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, State<'a>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Returns the line that the journal got.
@@ -85,7 +91,7 @@ impl<'a> Executor<'a> {
         // What is about to be done must outlast a power cut. What was done can be found out again.
         let must_last = matches!(event, Event::Started { .. } | Event::LineStarted { .. });
         let (line, flush) = {
-            let (record, journal) = &mut *self.books();
+            let State { record, journal } = &mut *self.state();
             (enter(record, journal, event)?, journal.flusher())
         };
         // Outside the lock, so that the disk can serve many hosts with one flush.

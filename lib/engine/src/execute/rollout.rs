@@ -10,11 +10,11 @@ use caulk_plan::{Plan, Step, Task};
 use caulk_spec::record::{HostId, HostState};
 
 use super::failure::Failure;
-use super::{Executor, Turn};
+use super::{Executor, RunningStep};
 use crate::fleet::Fleet;
-use crate::kept::Copies;
-use crate::kubernetes::remote::Call;
+use crate::kubernetes::remote;
 use crate::lease::Heartbeat;
+use crate::replica::Copies;
 use crate::storage::note_heading;
 use crate::{HostOutcome, HostResult, Progress};
 
@@ -23,17 +23,17 @@ use crate::{HostOutcome, HostResult, Progress};
 pub(super) enum Ending {
     Stopped,
     /// Another operator has the lease.
-    Ousted,
+    LostLease,
 }
 
 /// What has become of each host so far.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct Results {
     pub(super) ending: Option<Ending>,
     /// The hosts that could not be reached again.
     pub(super) cut_off: BTreeSet<HostId>,
     tasks_done: BTreeMap<HostId, usize>,
-    setbacks: BTreeMap<HostId, HostOutcome>,
+    failures: BTreeMap<HostId, HostOutcome>,
     failed: usize,
     errors: Diagnostics,
 }
@@ -44,107 +44,124 @@ impl Executor<'_> {
         plan: &Plan,
         fleet: &mut Fleet,
         mut copies: Option<&mut Copies<'_>>,
-    ) -> Tally {
-        let mut tally = Tally::default();
-        let budget = self.conduct.max_failures.of(plan.hosts().len());
+    ) -> Results {
+        let mut results = Results::default();
+        let budget = self.options.max_failures.of(plan.hosts().len());
         for (index, step) in plan.steps.iter().enumerate() {
             // The masters' leases are checked here, and each host's own with each request.
             if let Some(copies) = copies.as_deref_mut()
-                && let Err(error) = copies.catch_up(fleet, self.books().0)
+                && let Err(error) = copies.catch_up(fleet, self.state().record)
             {
-                tally.note(None, step, Failure::from(error));
+                results.note(None, step, Failure::from(error));
                 break;
             }
             if self.stop.is_requested() {
-                tally.ending = Some(Ending::Stopped);
+                results.ending = Some(Ending::Stopped);
                 break;
             }
-            let (of, hosts) = (plan.steps.len(), step.tasks.len());
+            let of = plan.steps.len();
+            let hosts = step.tasks.len();
             let number = index + 1;
             self.observer.progress(Progress::Step { number, of, title: &step.title, hosts });
-            match self.begin_turn(fleet, step, number) {
-                Ok(turn) => self.take_turn(fleet, &turn, budget, &mut tally),
-                Err(error) => {
-                    tally.note(None, step, error.into());
+            match self.begin_step(fleet, step, number) {
+                Ok(running) => self.run_step(fleet, &running, budget, &mut results),
+                Err(failure) => {
+                    results.note(None, step, failure);
                     break;
                 }
             }
-            let failed = tally.setbacks.keys().copied().collect();
-            if tally.ending.is_some() || !plan.can_do_without(index, &failed, budget) {
+            let failed = results.failures.keys().copied().collect();
+            if results.ending.is_some() || !plan.can_do_without(index, &failed, budget) {
                 break;
             }
         }
-        if fleet.heartbeat.as_ref().is_some_and(Heartbeat::is_ousted) {
-            tally.ending = Some(Ending::Ousted);
+        if fleet.heartbeat.as_ref().is_some_and(Heartbeat::has_lost_lease) {
+            results.ending = Some(Ending::LostLease);
         }
-        tally
+        for shortfall in plan.shortfalls.iter() {
+            results.failed += 1;
+            results.errors.push(shortfall.clone());
+        }
+        results
     }
 
-    fn begin_turn<'a>(
+    fn begin_step<'a>(
         &self,
         fleet: &mut Fleet,
         step: &'a Step,
         number: usize,
-    ) -> Result<Turn<'a>, Diagnostic> {
+    ) -> Result<RunningStep<'a>, Failure> {
         let grant = step.grant.as_ref().map(|grant| self.obtain(fleet, grant)).transpose();
-        let grant = grant.map_err(|error| error.context(&step.title))?;
+        let grant = grant.map_err(|failure| failure.context(&step.title))?;
         if let Some(token) = grant.as_ref().and_then(|grant| grant.lines().next()) {
-            let masks = [&self.mask, &self.kept_mask].into_iter().chain(self.observer.mask());
+            let masks =
+                [&self.mask, &self.stored_output_mask].into_iter().chain(self.observer.mask());
             masks.for_each(|mask| mask.add(token));
         }
-        let heading = self.run.as_ref().map(|run| note_heading(run, self.books().1.length()));
-        Ok(Turn { step, number, grant, heading })
+        let heading = self.run.as_ref().map(|run| note_heading(run, self.state().journal.length()));
+        Ok(RunningStep { step, number, grant, heading })
     }
 
-    fn take_turn(&self, fleet: &mut Fleet, turn: &Turn<'_>, budget: usize, tally: &mut Tally) {
-        let step = turn.step;
+    fn run_step(
+        &self,
+        fleet: &mut Fleet,
+        running: &RunningStep<'_>,
+        budget: usize,
+        results: &mut Results,
+    ) {
+        let step = running.step;
         let tasks: Vec<&Task> =
-            step.tasks.iter().filter(|task| !tally.setbacks.contains_key(&task.host())).collect();
-        let batch = self.conduct.batch.filter(|_| tasks.iter().all(|task| task.stands_alone()));
+            step.tasks.iter().filter(|task| !results.failures.contains_key(&task.host())).collect();
+        let batch = self.options.batch.filter(|_| tasks.iter().all(|task| task.stands_alone()));
         let size = batch.map_or(tasks.len(), |share| share.of(step.tasks.len())).max(1);
-        let failed = AtomicUsize::new(tally.failed);
+        let failed = AtomicUsize::new(results.failed);
         let is_spent = || failed.load(Ordering::SeqCst) > budget;
         for batch in tasks.chunks(size) {
-            if is_spent() || tally.ending.is_some() {
+            if is_spent() || results.ending.is_some() {
                 return;
             }
             let work = batch.iter().enumerate().map(|(place, task)| (task.host(), (place, *task)));
             let outcomes = fleet.map(work, |host, (place, task)| {
                 // Those that begin together all get their turn, whichever thread is quickest.
-                if place >= self.conduct.parallel.get() && is_spent() {
+                if place >= self.options.parallel.get() && is_spent() {
                     return None;
                 }
-                let outcome = self.task(host, turn, task);
+                let outcome = self.task(host, running, task);
                 failed.fetch_add(outcome.is_err().into(), Ordering::SeqCst);
                 Some((task.host(), outcome))
             });
             for (host, outcome) in outcomes.into_iter().flatten() {
                 match outcome {
-                    Ok(()) => *tally.tasks_done.entry(host).or_default() += 1,
-                    Err(failure) => tally.note(Some(host), step, failure),
+                    Ok(()) => *results.tasks_done.entry(host).or_default() += 1,
+                    Err(failure) => results.note(Some(host), step, failure),
                 }
             }
         }
     }
 
-    fn obtain(&self, fleet: &mut Fleet, grant: &Grant) -> Result<String, Diagnostic> {
-        let call = Call::of("get a join token", &grant.program);
-        let answer = fleet.ask(&[grant.host].into(), |_, host| call.text(host)).pop();
-        let answer =
-            answer.map_or_else(|| Err(Diagnostic::error("the host was not reached")), |it| it.1);
-        answer.map_err(|error| {
-            error
-                .context(&self.hosts[&grant.host])
-                .help("`caulk status` shows how the masters stand")
-        })
+    fn obtain(&self, fleet: &mut Fleet, grant: &Grant) -> Result<String, Failure> {
+        let name = &self.hosts[&grant.host].to_string();
+        let host =
+            fleet.host(grant.host).ok_or_else(|| Diagnostic::error("the host was not reached"))?;
+        let purpose = format!("run `{}`", grant.line.text);
+        let mut output = Vec::new();
+        let ran = self.with_reconnection(name, || {
+            output.clear();
+            let mut keep = |bytes: &[u8]| output.extend_from_slice(bytes);
+            remote::try_stream(host, &purpose, &grant.line.program, &mut keep)
+        });
+        ran.map_err(|failure| failure.context(name))?.map_err(|error| {
+            error.context(name).help("`caulk status` shows how the masters stand")
+        })?;
+        Ok(String::from_utf8_lossy(&output).into_owned())
     }
 }
 
-impl Tally {
+impl Results {
     fn note(&mut self, host: Option<HostId>, step: &Step, failure: Failure) {
         let ending = match failure.kind {
             Some(ErrorKind::Stopped) => Some(Ending::Stopped),
-            Some(ErrorKind::Fenced) => Some(Ending::Ousted),
+            Some(ErrorKind::Fenced) => Some(Ending::LostLease),
             _ => None,
         };
         self.ending = self.ending.max(ending);
@@ -158,7 +175,7 @@ impl Tally {
                 Some(HostOutcome::Failed(step.title.clone()))
             }
         };
-        self.setbacks.extend(host.zip(outcome));
+        self.failures.extend(host.zip(outcome));
     }
 
     pub(super) fn has_succeeded(&self) -> bool {
@@ -166,7 +183,7 @@ impl Tally {
     }
 
     /// For each host of the plan.
-    pub(super) fn results(
+    pub(super) fn by_host(
         &self,
         plan: &Plan,
         hosts: &BTreeMap<HostId, HostState>,
@@ -179,7 +196,7 @@ impl Tally {
             let next = titles.get(self.tasks_done.get(&id).copied().unwrap_or(0));
             let so_far =
                 next.map_or(HostOutcome::Succeeded, |it| HostOutcome::Pending((*it).into()));
-            let outcome = self.setbacks.get(&id).cloned().unwrap_or(so_far);
+            let outcome = self.failures.get(&id).cloned().unwrap_or(so_far);
             HostResult { host: hosts[&id].to_string(), outcome }
         };
         titles.into_iter().map(result).collect()
@@ -189,7 +206,7 @@ impl Tally {
         self.errors.extend(self.ending.map(|ending| match ending {
             Ending::Stopped => Diagnostic::error("stopped on request, with the run unfinished")
                 .help("give the same command again; it resumes, and waits for lines that still run"),
-            Ending::Ousted => Diagnostic::error("another operator has taken the cluster over")
+            Ending::LostLease => Diagnostic::error("another operator has taken the cluster over")
                 .help("nothing more was done from here; `caulk adopt` fetches their record"),
         }));
         self.errors

@@ -1,19 +1,19 @@
-//! A run from end to end: the leases, the steps, and closing the books here and on the masters.
+//! A run from end to end: the leases, the steps, and storing the record here and on the masters.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_host::Stop;
-use caulk_plan::Task;
+use caulk_plan::{Operation, Task};
 use caulk_spec::record::{Event, HostId, HostState};
 
 use super::guard::Guard;
 use super::node::Supplies;
-use super::rollout::{Ending, Tally};
-use super::{Executor, enter};
+use super::rollout::{Ending, Results};
+use super::{Executor, State, enter};
 use crate::cluster::random_hex;
-use crate::kept::Copies;
+use crate::replica::{Copies, replica_hosts};
 use crate::storage::Journal;
 use crate::{Observer, Progress, Proposal};
 
@@ -31,17 +31,24 @@ impl Proposal<'_> {
             }
             return Ok(());
         }
-        let supplies =
-            Supplies::prepare(self.cluster.context, &self.plan, &mut self.cluster.credentials)?;
+        let supplies = Supplies::prepare(
+            self.cluster.context,
+            &self.plan,
+            self.intent.snapshot.as_ref(),
+            &mut self.cluster.credentials,
+        )?;
         self.lease(stop, observer)?;
-        let (mask, kept_mask) = (self.mask(), self.mask_for_kept_output());
-        observer.mask().into_iter().for_each(|mask| self.teach(mask));
-        let mut journal = self.begin(!kept_mask.is_empty())?;
+        let mask = self.mask();
+        let stored_output_mask = self.mask_for_stored_output();
+        if let Some(shown) = observer.mask() {
+            self.add_to_mask(shown);
+        }
+        let mut journal = self.begin(!stored_output_mask.is_empty())?;
         let mut copies = Copies::begin(&self.cluster, &self.before, &mut self.fleet, observer)?;
 
         let guard = Guard {
             runs_kubernetes: self.runs_kubernetes(),
-            foresight: Mutex::new(std::mem::take(&mut self.foresight)),
+            prediction: Mutex::new(std::mem::take(&mut self.prediction)),
             removals: &self.plan.removals,
             limits: &self.cluster.context.limits,
         };
@@ -58,20 +65,20 @@ impl Proposal<'_> {
             supplies,
             guard,
             mask,
-            kept_mask,
+            stored_output_mask,
             secret_lines: Mutex::default(),
-            conduct: &cluster.conduct,
+            options: &cluster.options,
             stop,
             observer,
-            books: Mutex::new((&mut cluster.record, &mut journal)),
+            state: Mutex::new(State { record: &mut cluster.record, journal: &mut journal }),
         };
-        self.fleet.hosts().for_each(|(_, host)| host.heed(Some(stop)));
-        let mut tally = executor.roll_out(&self.plan, &mut self.fleet, copies.as_mut());
+        self.fleet.hosts().for_each(|(_, host)| host.set_stop(Some(stop)));
+        let mut results = executor.roll_out(&self.plan, &mut self.fleet, copies.as_mut());
         let Executor { hosts, .. } = executor;
 
-        let closed = self.close(&mut tally, &mut journal, copies, &hosts);
-        observer.progress(Progress::Summary(&tally.results(&self.plan, &hosts)));
-        let mut errors = tally.into_errors();
+        let closed = self.close(&mut results, &mut journal, copies, &hosts);
+        observer.progress(Progress::Summary(&results.by_host(&self.plan, &hosts)));
+        let mut errors = results.into_errors();
         errors.extend(closed.err());
         errors.into_result().map(drop)
     }
@@ -79,17 +86,23 @@ impl Proposal<'_> {
     /// With nothing to do on hosts, a run is still needed to bring the masters' copies up to date,
     /// and to give back the leases of one that was cut off at its very end.
     fn needs_run(&mut self) -> Result<bool, Diagnostic> {
-        if !self.plan.is_empty() || self.intent.goal.reruns || self.intent.ends_cluster {
+        let is_asked_for = !matches!(
+            self.intent.goal.operation,
+            Operation::Converge | Operation::Adopt | Operation::Remove
+        );
+        if is_asked_for || !self.plan.is_empty() {
             return Ok(true);
         }
-        self.cluster.record.settle();
-        Ok(!(self.fleet.still_leased().is_empty() && self.fleet.keeps_current(&self.cluster)?))
+        self.cluster.record.end_run();
+        Ok(!(self.fleet.still_leased().is_empty()
+            && self.fleet.has_current_replicas(&self.cluster)?))
     }
 
     fn lease(&mut self, stop: &Stop, observer: &dyn Observer) -> Result<(), Diagnostics> {
-        let (needed, record) = (self.plan.hosts(), &self.cluster.record);
+        let needed = self.plan.hosts();
+        let record = &self.cluster.record;
         let mut hosts = &needed | &self.fleet.still_leased();
-        hosts.extend(self.cluster.keepers().into_iter().filter(|id| record.has_joined(*id)));
+        hosts.extend(replica_hosts(record).into_iter().filter(|id| record.has_joined(*id)));
         // A line may still run where its step is not taken up again.
         hosts.extend(self.before.hosts_with_jobs());
         hosts.retain(|id| self.fleet.host(*id).is_some());
@@ -97,7 +110,7 @@ impl Proposal<'_> {
         let resumed = self.plan.tasks().map(|task| &task.attempt);
         let used = hosts.iter().copied().filter(|id| self.before.hosts.contains_key(id)).collect();
         self.fleet.await_jobs(&self.cluster, &used, resumed, stop, observer)?;
-        self.weigh_losses(&needed, |id| hosts.contains(&id), Diagnostics::default(), observer)
+        self.require_hosts(&needed, |id| hosts.contains(&id), Diagnostics::default(), observer)
     }
 
     fn begin(&mut self, has_secrets: bool) -> Result<Journal, Diagnostic> {
@@ -105,12 +118,15 @@ impl Proposal<'_> {
         let token = (!cluster.record.is_local()).then(|| random_hex(4)).transpose()?;
         let operator = token.as_ref().map(|_| cluster.context.operator.clone());
         cluster.record.begin_run(token);
+        if let Some(maintenance) = self.plan.maintenance.clone() {
+            cluster.record.begin_maintenance(maintenance);
+        }
         // The journal is emptied first: a record must never be replayed with an older one.
         let mut journal =
             cluster.folder.start_run(cluster.record.serial, cluster.credentials.references())?;
         cluster.folder.save(&cluster.record, &cluster.credentials)?;
         let request = self.intent.description.clone();
-        let digest = has_secrets.then(|| cluster.digest_of_secrets(&self.intent.goal.once));
+        let digest = has_secrets.then(|| cluster.secrets().digest(&self.intent.goal.once));
         let secrets = Some(digest.unwrap_or_default());
         enter(&mut cluster.record, &mut journal, Event::Began { request, operator, secrets })?;
         self.fleet.name_run(&cluster.record);
@@ -119,46 +135,52 @@ impl Proposal<'_> {
 
     fn close(
         &mut self,
-        tally: &mut Tally,
+        results: &mut Results,
         journal: &mut Journal,
         mut copies: Option<Copies<'_>>,
         hosts_before: &BTreeMap<HostId, HostState>,
     ) -> Result<(), Diagnostic> {
-        let (cluster, fleet) = (&mut self.cluster, &mut self.fleet);
-        let (succeeded, ran_out) = (tally.has_succeeded(), tally.ending.is_none());
+        let cluster = &mut self.cluster;
+        let fleet = &mut self.fleet;
+        let succeeded = results.has_succeeded();
+        let ran_out = results.ending.is_none();
         // A host that has left has no lease to give back, and one that is down is not asked again.
         let has_left = |id: &HostId| hosts_before[id].leaving && !cluster.record.has_joined(*id);
-        fleet.retain(|id| !has_left(&id) && !tally.cut_off.contains(&id));
+        fleet.retain(|id| !has_left(&id) && !results.cut_off.contains(&id));
         // Before the end is written, after which the same `run` would start afresh.
         if let Some(copies) = &mut copies
             && ran_out
-            && cluster.conduct.keeps_images
-            && !self.intent.ends_cluster
+            && cluster.options.keeps_images
+            && !self.intent.ends_cluster()
             && copies.keep_images(fleet, cluster, &self.catalog, !succeeded).is_err()
         {
-            tally.ending = Some(Ending::Ousted);
+            results.ending = Some(Ending::LostLease);
         }
-        fleet.hosts().for_each(|(_, host)| host.heed(None));
+        fleet.hosts().for_each(|(_, host)| host.set_stop(None));
         if ran_out {
-            let settled = if succeeded { self.intent.settles() } else { Vec::new() };
-            enter(&mut cluster.record, journal, Event::Ended { succeeded, settled })?;
+            let finished_images =
+                if succeeded { self.intent.finished_images() } else { Vec::new() };
+            enter(&mut cluster.record, journal, Event::Ended { succeeded, finished_images })?;
         }
-        if succeeded && self.intent.ends_cluster {
+        if succeeded && self.intent.ends_cluster() {
             return cluster.folder.erase();
         }
-        cluster.record.settle();
+        cluster.record.end_run();
         for (_, host) in
             hosts_before.iter().filter(|(id, _)| !cluster.record.hosts.contains_key(*id))
         {
             fleet.forget_key(cluster, host)?;
         }
         cluster.folder.save(&cluster.record, &cluster.credentials)?;
-        if tally.ending == Some(Ending::Ousted) {
+        if results.ending == Some(Ending::LostLease) {
             return Ok(());
         }
         let with_lines = self.plan.tasks().filter(|task| !task.lines.is_empty());
         fleet.tidy_jobs(cluster, &with_lines.map(Task::host).collect());
-        fleet.seal(cluster, &(&self.plan.hosts() | &fleet.still_leased()));
+        // A restore or a renewal has not looked for drift, and must not take it for the new normal.
+        if !self.intent.goal.operation.is_maintenance() {
+            fleet.record_baseline(cluster, &(&self.plan.hosts() | &fleet.still_leased()));
+        }
         Ok(copies.map_or(Ok(()), |copies| copies.close(fleet, cluster))?)
     }
 }

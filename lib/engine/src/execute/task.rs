@@ -8,14 +8,14 @@ use caulk_spec::record::{Event, Revision, StepKind, Success};
 use super::failure::Failure;
 use super::guard::Confirmed;
 use super::line::line_failure;
-use super::{Executor, Turn};
+use super::{Executor, RunningStep};
 use crate::Progress;
 
 /// A task that has begun.
 pub(super) struct Work<'a> {
-    pub(super) turn: &'a Turn<'a>,
+    pub(super) running: &'a RunningStep<'a>,
     pub(super) task: &'a Task,
-    /// Its host's.
+    /// The name of its host.
     pub(super) name: &'a str,
     /// Its lines of the journal since its last job, from which another operator can take it up.
     pub(super) entries: String,
@@ -26,26 +26,28 @@ impl Executor<'_> {
     pub(super) fn task(
         &self,
         host: Option<&mut Host>,
-        turn: &Turn<'_>,
+        running: &RunningStep<'_>,
         task: &Task,
     ) -> Result<(), Failure> {
         if self.stop.is_requested() {
             return Err(Failure::stopped());
         }
-        let (key, name) = (task.key.clone(), &self.hosts[&task.host()].to_string());
-        let mut title = turn.step.title.clone();
+        let key = task.key.clone();
+        let name = &self.hosts[&task.host()].to_string();
+        let mut title = running.step.title.clone();
         if task.reason == Reason::DoneByHand {
             title += " (done by hand)";
             self.observer
                 .progress(Progress::Remark { host: name, text: "recorded as done by hand" });
         }
-        let (host_name, attempt) = (name.clone(), task.attempt.clone());
+        let host_name = name.clone();
+        let attempt = task.attempt.clone();
         let entries = self.write(Event::Started { key: key.clone(), title, host_name, attempt })?;
-        let entries = entries + &self.hand_on(task)?;
+        let entries = entries + &self.record_handover(task)?;
         let outcome = match host {
             _ if !task.reaches_host => Ok(Revision::default()),
             Some(host) => self
-                .work(host, &mut Work { turn, task, name, entries, access: None })
+                .work(host, &mut Work { running, task, name, entries, access: None })
                 .map(|()| Revision(host.revision())),
             None => Err(Diagnostic::error("the host was not reached").into()),
         };
@@ -53,34 +55,36 @@ impl Executor<'_> {
         match outcome {
             Ok(revision) => {
                 let success = Success { revision, ..task.success.clone() };
-                let gains = task.gains.clone();
-                Ok(self.write(Event::Succeeded { key, success, gains }).map(drop)?)
+                let outcome = task.outcome.clone();
+                Ok(self.write(Event::Succeeded { key, success, outcome }).map(drop)?)
             }
             Err(failure) if failure.is_interruption() => Err(failure),
             Err(mut failure) => {
-                let (message, job_ended) = (failure.error.message.clone(), failure.job_ended);
+                let message = failure.error.message.clone();
+                let job_ended = failure.job_ended;
                 // If this cannot be written either, the step stays on record as unfinished.
                 _ = self.write(Event::Failed { key, message, job_ended });
                 failure.error.help.get_or_insert_with(|| {
                     "mend the cause and give the same command again; it resumes here".to_owned()
                 });
-                Err(failure.context(format_args!("{name}: {}", turn.step.title)))
+                Err(failure.context(format_args!("{name}: {}", running.step.title)))
             }
         }
     }
 
     fn work(&self, host: &mut Host, work: &mut Work<'_>) -> Result<(), Failure> {
-        let (task, name) = (work.task, work.name);
+        let task = work.task;
+        let name = work.name;
         if task.key.kind == StepKind::Join {
             let (cluster_id, cluster_name) = self.identity.clone();
             let identity =
                 Identity { cluster_id, cluster_name, host_id: task.host().0.to_string() };
-            self.persist(name, || host.claim(&self.layout.root, &identity))?;
+            self.with_reconnection(name, || host.claim(&self.layout.root, &identity))?;
         }
         if let Some(placement) = &task.placement {
-            self.persist(name, || self.place(host, name, task, placement))?;
+            self.with_reconnection(name, || self.place(host, name, task, placement))?;
         }
-        self.persist(name, || self.supply(host, name, task))?;
+        self.with_reconnection(name, || self.supply(host, name, task))?;
         let app = task.app.clone().map(Box::new);
         let revision = Revision(host.revision());
         work.entries += &self.write(Event::Placed { key: task.key.clone(), app, revision })?;
@@ -90,7 +94,7 @@ impl Executor<'_> {
                 return Err(Failure::stopped());
             }
             self.observer.progress(Progress::Line { host: name, text: &line.text });
-            let jobs = (unseen.take(), self.job_name(work.turn, index));
+            let jobs = (unseen.take(), self.job_name(work.running, index));
             let exit = self.run_guarded(host, work, line, jobs)?;
             if !exit.success() {
                 self.diagnose(host, name, task);
@@ -101,14 +105,14 @@ impl Executor<'_> {
                 &self.write(Event::LineSucceeded { key: task.key.clone(), revision })?;
         }
         if !task.removes.is_empty() {
-            self.persist(name, || self.remove(host, name, task))?;
+            self.with_reconnection(name, || self.remove(host, name, task))?;
         }
         Ok(())
     }
 
     /// With the run's token, so that no job of another operator's is taken for this one.
-    fn job_name(&self, turn: &Turn<'_>, line: usize) -> String {
+    fn job_name(&self, running: &RunningStep<'_>, line: usize) -> String {
         let token = self.run.as_ref().map(|run| format!(".{}", run.token)).unwrap_or_default();
-        format!("{}-{}-{}{token}", self.serial, turn.number, line + 1)
+        format!("{}-{}-{}{token}", self.serial, running.number, line + 1)
     }
 }

@@ -20,7 +20,8 @@ impl Fleet {
         stop: &Stop,
         observer: &dyn Observer,
     ) -> Result<(), Diagnostics> {
-        let (folder, when_running) = (cluster.layout().jobs(), cluster.conduct.when_running);
+        let folder = cluster.layout().jobs();
+        let when_running = cluster.options.when_running;
         let spared = jobs_of(resumed.filter(|_| when_running == WhenRunning::Wait));
         let outcomes = self.ask(hosts, |id, host| {
             let name = cluster.record.hosts[&id].to_string();
@@ -34,7 +35,7 @@ impl Fleet {
                 };
                 observer.progress(Progress::Remark { host: &name, text });
             };
-            host.heed(Some(stop));
+            host.set_stop(Some(stop));
             let spared = spared.get(&id).map_or(&[][..], Vec::as_slice);
             host.await_jobs(&folder, spared, when_running, &mut found)
         });

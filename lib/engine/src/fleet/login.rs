@@ -8,16 +8,16 @@ use caulk_host::{SshOptions, SshTarget};
 use caulk_spec::record::HostState;
 use caulk_spec::{Address, Credentials, Secret, Ssh, require_secret};
 
-use crate::{Cluster, Context};
+use crate::Context;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
-impl Cluster<'_> {
-    /// `None` for this machine.
-    pub(crate) fn target(&self, host: &HostState) -> Result<Option<SshTarget>, Diagnostic> {
-        let target = |address| ssh_target(address, &host.login, &self.credentials);
-        host.address.as_ref().map(target).transpose()
-    }
+/// Returns `None` for this machine.
+pub(crate) fn recorded_target(
+    host: &HostState,
+    credentials: &Credentials,
+) -> Result<Option<SshTarget>, Diagnostic> {
+    host.address.as_ref().map(|address| ssh_target(address, &host.login, credentials)).transpose()
 }
 
 pub(crate) fn ssh_options(
@@ -25,7 +25,8 @@ pub(crate) fn ssh_options(
     known_hosts: PathBuf,
     record_new_keys: bool,
 ) -> SshOptions {
-    let (home, agent) = (context.home.clone(), context.agent.clone());
+    let home = context.home.clone();
+    let agent = context.agent.clone();
     SshOptions { home, agent, known_hosts, record_new_keys, connect_timeout: CONNECT_TIMEOUT }
 }
 

@@ -9,11 +9,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use caulk_base::{Diagnostic, Diagnostics, parallel};
 use caulk_host::{ErrorKind, Facts, Host, HostError, SshClient, SshOptions, Stop};
-use caulk_plan::Damage;
+use caulk_plan::Observed;
 use caulk_spec::record::{HostId, HostState};
 
-pub(crate) use self::login::{ssh_options, ssh_target};
-use self::recognise::Seen;
+pub(crate) use self::login::{recorded_target, ssh_options, ssh_target};
+use self::recognise::{Seen, recognise};
 use crate::lease::Heartbeat;
 use crate::{Cluster, Observer};
 
@@ -25,9 +25,9 @@ pub(crate) struct Fleet {
     at_once: usize,
     pub(crate) lost: BTreeMap<HostId, Loss>,
     pub(crate) seen: BTreeMap<HostId, Seen>,
-    /// By host and entry id.
-    pub(crate) damage: BTreeMap<(HostId, String), Damage>,
-    /// There while leases are held.
+    /// What the planner is told of the hosts.
+    pub(crate) observed: Observed,
+    /// It runs while leases are held.
     pub(crate) heartbeat: Option<Heartbeat>,
 }
 
@@ -54,7 +54,7 @@ impl From<Diagnostic> for Loss {
 }
 
 impl Loss {
-    /// For an error that does not name the host.
+    /// Names the host in an error that does not.
     pub(crate) fn of(self, host: &HostState) -> Self {
         Self { error: self.error.context(host), ..self }
     }
@@ -72,10 +72,10 @@ impl Fleet {
             client: None,
             options: ssh_options(cluster.context, known_hosts, cluster.lock.is_some()),
             live: BTreeMap::new(),
-            at_once: cluster.conduct.parallel.get(),
+            at_once: cluster.options.parallel.get(),
             lost: BTreeMap::new(),
             seen: BTreeMap::new(),
-            damage: BTreeMap::new(),
+            observed: Observed::default(),
             heartbeat: None,
         }
     }
@@ -97,7 +97,7 @@ impl Fleet {
         self.lost.insert(id, loss);
     }
 
-    /// Hangs up on the others.
+    /// Closes the connections to the other hosts.
     pub(crate) fn retain(&mut self, keep: impl Fn(HostId) -> bool) {
         self.live.retain(|id, _| keep(*id));
     }
@@ -107,10 +107,10 @@ impl Fleet {
         Ok(self.client.insert(client))
     }
 
-    /// Logs in to hosts, and notes in the record what they turn out to be. It changes no host.
+    /// Logs in to hosts, and notes what they turn out to be. It changes no host and no record.
     pub(crate) fn observe(
         &mut self,
-        cluster: &mut Cluster<'_>,
+        cluster: &Cluster<'_>,
         hosts: &BTreeSet<HostId>,
         observer: &dyn Observer,
     ) -> Result<(), Diagnostic> {
@@ -119,7 +119,7 @@ impl Fleet {
         let root = cluster.layout().root;
         let look = |id: HostId| -> Result<(Host, Facts), Loss> {
             let state = &cluster.record.hosts[&id];
-            let target = cluster.target(state)?;
+            let target = recorded_target(state, &cluster.credentials)?;
             let (mut host, notes) = match client.zip(target) {
                 Some((client, target)) => client.connect(&target)?,
                 None => (Host::local(cluster.context.local_env.clone()), Vec::new()),
@@ -131,9 +131,10 @@ impl Fleet {
         };
         let seen = parallel::map(hosts.iter().copied(), at_once, look);
         for (id, result) in hosts.iter().zip(seen) {
-            match result
-                .and_then(|(host, facts)| Ok((host, cluster.recognise(*id, &facts, observer)?)))
-            {
+            let news = &mut self.observed.facts;
+            match result.and_then(|(host, facts)| {
+                Ok((host, recognise(cluster, *id, &facts, news, observer)?))
+            }) {
                 Ok((host, seen)) => {
                     self.live.insert(*id, host);
                     self.seen.insert(*id, seen);
@@ -194,7 +195,7 @@ impl Fleet {
         cluster: &Cluster<'_>,
         host: &HostState,
     ) -> Result<(), Diagnostic> {
-        match cluster.target(host)? {
+        match recorded_target(host, &cluster.credentials)? {
             Some(target) => Ok(self.client()?.forget(&target)?),
             None => Ok(()),
         }

@@ -3,51 +3,38 @@
 use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 
 use caulk_base::{Diagnostic, Diagnostics};
+use caulk_kubeadm::paths::ADMIN_KUBECONFIG;
+use caulk_kubeadm::probe::{AdminKubeconfig, ApiIsReady};
 use caulk_spec::Address;
 use caulk_spec::record::HostState;
-use openssl::x509::X509;
 use serde_yaml::Value;
 
-use super::certificates::alt_names;
-use super::remote::Call;
-use super::sections::Sections;
-use super::visit::Visit;
+use super::nodes::Nodes;
 use crate::{Cluster, Observer};
 
-const FUNCTIONS: &str = include_str!("scripts/kubeconfig.sh");
 /// Every API server's certificate holds it.
 const COMMON_NAME: &str = "kubernetes";
 
-impl Cluster<'_> {
-    /// `server` is a URL, or an address with or without a port. By default it is a master.
-    pub fn kubeconfig(
-        self,
-        server: Option<&str>,
-        observer: &dyn Observer,
-    ) -> Result<String, Diagnostics> {
-        let given = server.map(parse_server).transpose()?;
-        let mut visit = Visit::new(self, observer)?;
-        let (master, flaw) =
-            visit.best_master(&Call::bare("reach its API server", FUNCTIONS, "probe_api"))?;
-        flaw.into_iter().for_each(|flaw| visit.warn(flaw, "no API server is ready"));
-        let output = visit
-            .text_from(master, &Call::bare("read the kubeconfig", FUNCTIONS, "show_kubeconfig"))?;
-        let sections = Sections::new(&output);
+/// `server` is a URL, or an address with or without a port. By default it is a master.
+pub fn kubeconfig(
+    cluster: &Cluster<'_>,
+    server: Option<&str>,
+    observer: &dyn Observer,
+) -> Result<String, Diagnostics> {
+    let given = server.map(parse_server).transpose()?;
+    let mut nodes = Nodes::of(cluster, observer)?;
+    let master = nodes.best_master(&ApiIsReady, "no API server is ready")?;
+    let found = nodes.ask_one(master, &AdminKubeconfig)?;
 
-        let own = parse_server(sections.first("api").unwrap_or_default())?;
-        let name = match &given {
-            Some(given) => given.name().to_owned(),
-            None => reachable_name(&visit.cluster.record.hosts[&master])
-                .unwrap_or(own.name())
-                .to_owned(),
-        };
-        let is_url = server.is_some_and(|server| server.starts_with("https://"));
-        let port = given.and_then(|given| given.port()).or(own.port().filter(|_| !is_url));
-        let certificate = X509::from_pem(sections.text("certificate").as_bytes());
-        let names = certificate.map(|certificate| alt_names(&certificate)).unwrap_or_default();
-        let text = point_at(&sections.text("kubeconfig"), &name, port.unwrap_or(443), &names);
-        Ok(text.map_err(|error| error.context(visit.name(master)))?)
-    }
+    let own = parse_server(&found.own_server)?;
+    let name = match &given {
+        Some(given) => given.name(),
+        None => reachable_name(&cluster.record.hosts[&master]).unwrap_or(own.name()),
+    };
+    let is_url = server.is_some_and(|server| server.starts_with("https://"));
+    let port = given.as_ref().and_then(Address::port).or(own.port().filter(|_| !is_url));
+    let text = point_at(&found.text, name, port.unwrap_or(443), &found.server_names);
+    Ok(text.map_err(|error| error.context(nodes.name(master)))?)
 }
 
 fn parse_server(text: &str) -> Result<Address, Diagnostic> {
@@ -73,7 +60,7 @@ fn point_at(
     names: &[String],
 ) -> Result<String, Diagnostic> {
     // The parser's own message could quote a key.
-    let unfit = || Diagnostic::error("/etc/kubernetes/admin.conf is not a kubeconfig");
+    let unfit = || Diagnostic::error(format!("{ADMIN_KUBECONFIG} is not a kubeconfig"));
     let (authority, name) = match name.parse::<IpAddr>() {
         Ok(ip) => (SocketAddr::new(ip, port).to_string(), ip.to_string()),
         Err(_) => (format!("{name}:{port}"), name.to_owned()),

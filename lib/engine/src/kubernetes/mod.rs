@@ -1,19 +1,17 @@
-//! Looking after Kubernetes: checking hosts, and the work that no plan holds.
+//! Looking at Kubernetes and its hosts. Nothing here changes a node: that takes a plan.
 
 mod backup;
 mod certificates;
 mod check;
-mod discover;
-mod etcd;
 mod kubeconfig;
-pub(crate) mod naming;
+mod naming;
+mod nodes;
 pub(crate) mod remote;
-mod sections;
 mod status;
-pub(crate) mod survey;
-mod visit;
 
-pub use backup::{Origin, Restore, RestoreRequest};
-pub use certificates::Certificate;
-pub use check::{Check, CheckReport, Finding, Level};
-pub use status::{EtcdMember, KubernetesStatus, NodeStatus};
+pub(crate) use backup::SnapshotFile;
+pub use backup::{Origin, back_up};
+pub use certificates::{HostCertificate, certificates};
+pub use check::{Check, CheckReport, Finding, Level, check};
+pub use kubeconfig::kubeconfig;
+pub use status::{EtcdMember, KubernetesStatus, NodeStatus, status};

@@ -3,31 +3,29 @@
 use std::net::IpAddr;
 
 use caulk_base::Diagnostic;
+use caulk_kubeadm::survey::{Network, Survey};
 use caulk_spec::Record;
 use caulk_spec::record::{HostId, Node};
-
-use super::survey::{Network, Survey};
 
 /// The key of a host's env that picks its address.
 const HOST_IP: &str = "HostIP";
 
-/// Writes the host's node into the record, and keeps what else is known of it.
-pub(crate) fn name_node(
-    record: &mut Record,
+/// The node that the host is to be, with what else the record knows of it.
+pub(super) fn node_of(
+    record: &Record,
     id: HostId,
     survey: &Survey,
     is_master: bool,
-) -> Result<(), Diagnostic> {
+) -> Result<Node, Diagnostic> {
     let given = record.host_spec(id).and_then(|host| host.env.get(HOST_IP));
-    let host = &mut record.hosts[&id];
+    let host = &record.hosts[&id];
     let dialled = host.address.as_ref().map(|address| address.name());
     let address = choose_address(given.as_deref(), dialled, &survey.network)?;
     let name = survey.hostname.to_lowercase();
-    host.node = Some(match host.node.take() {
+    Ok(match host.node.clone() {
         Some(known) => Node { name, address, is_master, ..known },
         None => Node::new(name, address, is_master),
-    });
-    Ok(())
+    })
 }
 
 fn choose_address(
@@ -60,7 +58,8 @@ mod tests {
 
     #[test]
     fn the_address_is_the_given_then_the_dialled_then_the_default_routes_then_the_only_one() {
-        let (a, b) = ("192.0.2.1", "198.51.100.1");
+        let a = "192.0.2.1";
+        let b = "198.51.100.1";
         let cases: [(_, _, &[&str], _, _); 9] = [
             (Some(b), Some(a), &[a, b], Some(a), Some(b)),
             (Some("eth0"), Some(a), &[a], Some(a), None),

@@ -4,17 +4,14 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use caulk_base::Diagnostic;
+use caulk_kubeadm::probe::{ListedMember, ListedNode, NodeReport, Status};
+use caulk_spec::Record;
 use caulk_spec::record::{HostId, Node};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::remote::Call;
-use super::sections::Sections;
-use super::visit::Visit;
-use super::{certificates, etcd};
+use super::nodes::{Answers, Nodes};
 use crate::{Cluster, Mode, Observer};
-
-const FUNCTIONS: &str = include_str!("scripts/status.sh");
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -55,52 +52,44 @@ pub struct EtcdMember {
     pub learner: bool,
 }
 
-type Answers<'a> = BTreeMap<HostId, Result<Sections<'a>, &'a Diagnostic>>;
-
-impl Cluster<'_> {
-    /// `None` for a cluster without Kubernetes.
-    pub fn kubernetes_status(
-        self,
-        mode: Mode,
-        observer: &dyn Observer,
-    ) -> Result<Option<KubernetesStatus>, Diagnostic> {
-        if self.record.kubernetes.is_none() {
-            return Ok(None);
-        }
-        let mut visit = Visit::new(self, observer)?;
-        let (masters, functions) = (visit.masters(), [certificates::FUNCTIONS, FUNCTIONS].concat());
-        let outputs = match mode {
-            Mode::Offline => BTreeMap::new(),
-            Mode::Online => visit.ask(&visit.all(), |id, host| {
-                let function = if masters.contains(&id) { "show_master" } else { "show_worker" };
-                Call::bare("ask how it stands", &functions, function).text(host)
-            })?,
-        };
-        let answers: Answers<'_> = outputs
-            .iter()
-            .map(|(id, output)| (*id, output.as_deref().map(Sections::new)))
-            .collect();
-        let mut nodes: Vec<NodeStatus> = visit
-            .nodes
-            .iter()
-            .map(|(id, node)| of_host(visit.name(*id), node, answers.get(id)))
-            .collect();
-        add_what_the_api_says(&mut nodes, &answers);
-        Ok(Some(KubernetesStatus {
-            certificates_expire: nodes.iter().filter_map(|node| node.certificates_expire).min(),
-            nodes,
-            etcd: etcd_members(&visit.nodes, &answers),
-            version: visit.version,
-        }))
+/// Returns `None` for a cluster without Kubernetes.
+pub fn status(
+    cluster: &Cluster<'_>,
+    mode: Mode,
+    observer: &dyn Observer,
+) -> Result<Option<KubernetesStatus>, Diagnostic> {
+    let record = &cluster.record;
+    if record.kubernetes.is_none() {
+        return Ok(None);
     }
+    let mut hosts = Nodes::of(cluster, observer)?;
+    let mut answers = Answers::new();
+    for is_master in [true, false].into_iter().filter(|_| mode == Mode::Online) {
+        let of_role = record.members().filter(|(_, node)| node.is_master == is_master);
+        answers.extend(hosts.ask(&of_role.map(|(id, _)| id).collect(), &Status { is_master })?);
+    }
+    let mut nodes: Vec<NodeStatus> = record
+        .members()
+        .map(|(id, node)| of_host(hosts.name(id), node, answers.get(&id)))
+        .collect();
+    if let Some(report) = answers.values().flatten().find(|report| !report.nodes.is_empty()) {
+        add_what_the_api_says(&mut nodes, &report.nodes);
+    }
+    Ok(Some(KubernetesStatus {
+        certificates_expire: nodes.iter().filter_map(|node| node.certificates_expire).min(),
+        nodes,
+        etcd: etcd_members(record, &answers),
+        version: hosts.state.version.clone(),
+    }))
 }
 
 fn of_host(
     host: String,
     node: &Node,
-    answer: Option<&Result<Sections<'_>, &Diagnostic>>,
+    answer: Option<&Result<NodeReport, Diagnostic>>,
 ) -> NodeStatus {
     let mut status = NodeStatus {
+        host: Some(host),
         name: node.name.clone(),
         address: Some(node.address),
         role: Some(if node.is_master { "master" } else { "worker" }),
@@ -109,39 +98,35 @@ fn of_host(
         ..NodeStatus::default()
     };
     match answer {
-        Some(Ok(sections)) => {
-            let runs = |service| sections.first(service).map(|state| state == "active");
-            (status.balancer, status.registry) = (runs("balancer"), runs("registry"));
-            status.certificates_expire =
-                certificates::read(&host, sections).iter().map(|it| it.expires).min();
-            if sections.first("parked").is_some() {
+        Some(Ok(report)) => {
+            status.balancer = report.balancer;
+            status.registry = report.registry;
+            status.certificates_expire = report.certificates.iter().map(|it| it.expires).min();
+            if report.is_stopped_for_restore {
                 status.error =
                     Some("a restore has stopped its control plane; give it again".into());
-            } else if node.is_master && sections.first("nodes").is_none() {
+            } else if node.is_master && report.nodes.is_empty() {
                 status.error = Some("its API server does not answer".into());
             }
         }
         Some(Err(error)) => status.error = Some(error.message.clone()),
         None => {}
     }
-    NodeStatus { host: Some(host), ..status }
+    status
 }
 
-fn add_what_the_api_says(nodes: &mut Vec<NodeStatus>, answers: &Answers<'_>) {
-    let mut lists = answers.values().flatten().map(|sections| sections.lines("nodes"));
-    let Some(lines) = lists.find(|lines| !lines.is_empty()) else { return };
+fn add_what_the_api_says(nodes: &mut Vec<NodeStatus>, listed: &[ListedNode]) {
     let mut places: BTreeMap<String, usize> =
         nodes.iter().map(|node| node.name.clone()).zip(0..).collect();
-    for line in lines {
-        let fields: Vec<&str> = line.split(',').collect();
-        let &[name, version, is_cordoned, ready] = fields.as_slice() else { continue };
-        let place = places.remove(name).unwrap_or_else(|| {
-            nodes.push(NodeStatus { name: name.to_owned(), ..NodeStatus::default() });
+    for found in listed {
+        let place = places.remove(&found.name).unwrap_or_else(|| {
+            nodes.push(NodeStatus { name: found.name.clone(), ..NodeStatus::default() });
             nodes.len() - 1
         });
         let node = &mut nodes[place];
-        (node.ready, node.schedulable) = (Some(ready == "True"), Some(is_cordoned != "true"));
-        node.version = Some(version.to_owned());
+        node.ready = Some(found.is_ready);
+        node.schedulable = Some(!found.is_cordoned);
+        node.version = Some(found.kubelet_version.clone());
     }
     for place in places.into_values() {
         nodes[place].ready = Some(false);
@@ -150,37 +135,38 @@ fn add_what_the_api_says(nodes: &mut Vec<NodeStatus>, answers: &Answers<'_>) {
 }
 
 /// Without a quorum etcd lists no members, and then each master speaks for its own.
-fn etcd_members(nodes: &[(HostId, Node)], answers: &Answers<'_>) -> Vec<EtcdMember> {
-    let own = |(id, node): &(HostId, Node)| {
-        let sections = answers.get(id)?.as_ref().ok();
-        if !node.is_master || sections.is_some_and(|it| it.first("etcd-external").is_some()) {
-            return None;
-        }
-        let standing = sections.and_then(etcd::standing);
+fn etcd_members(record: &Record, answers: &Answers<NodeReport>) -> Vec<EtcdMember> {
+    let own = |(id, node): (HostId, &Node)| {
+        let etcd = match answers.get(&id).filter(|_| node.is_master)? {
+            Ok(report) => Some(report.etcd.as_ref()?),
+            Err(_) => None,
+        };
+        let endpoint = etcd.and_then(|etcd| etcd.endpoint.as_ref());
         Some(EtcdMember {
             name: node.name.clone(),
-            id: standing.as_ref().map(|it| format!("{:x}", it.header.member_id)),
-            healthy: sections.map(|it| it.first("etcd-health").is_some()),
-            leader: standing.as_ref().is_some_and(|it| it.leader == it.header.member_id),
-            learner: standing.is_some_and(|it| it.is_learner),
+            id: endpoint.map(|it| format!("{:x}", it.member_id())),
+            healthy: etcd.map(|it| it.is_healthy),
+            leader: endpoint.is_some_and(|it| it.is_leader()),
+            learner: endpoint.is_some_and(|it| it.is_learner),
         })
     };
-    let of_masters: Vec<EtcdMember> = nodes.iter().filter_map(own).collect();
-    let Some(listed) = answers.values().flatten().find_map(etcd::members) else {
+    let of_masters: Vec<EtcdMember> = record.members().filter_map(own).collect();
+    let mut reports = answers.values().flatten();
+    let Some(listed) = reports.find_map(|it| it.etcd.as_ref()?.members.as_ref()) else {
         return of_masters;
     };
-    let complete = |member: etcd::Member| {
+    let complete = |member: &ListedMember| {
         let id = Some(format!("{:x}", member.id));
         let known = of_masters.iter().find(|it| it.id == id || it.name == member.name);
         EtcdMember {
             healthy: known.and_then(|it| it.healthy),
             leader: known.is_some_and(|it| it.leader),
             learner: member.is_learner,
-            name: member.name,
+            name: member.name.clone(),
             id,
         }
     };
-    let mut members: Vec<EtcdMember> = listed.into_iter().map(complete).collect();
+    let mut members: Vec<EtcdMember> = listed.iter().map(complete).collect();
     members.sort_by(|a, b| a.name.cmp(&b.name));
     members
 }

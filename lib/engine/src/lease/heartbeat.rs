@@ -9,23 +9,24 @@ use std::thread;
 use std::time::Duration;
 
 use caulk_base::Diagnostic;
-use caulk_host::{ErrorKind, Host, HostError, SshClient, SshTarget, Stop, Tenure};
+use caulk_host::{ErrorKind, HeldLease, Host, HostError, SshClient, SshTarget, Stop};
 
 use crate::Cluster;
-use crate::fleet::Fleet;
+use crate::fleet::{Fleet, recorded_target};
+use crate::replica::replica_hosts;
 
 const BEAT: Duration = Duration::from_secs(super::TERM.as_secs() / 4);
 
 /// The renewing threads end when this is dropped.
 pub(crate) struct Heartbeat {
     _endings: Vec<Sender<()>>,
-    is_ousted: Arc<AtomicBool>,
+    has_lost_lease: Arc<AtomicBool>,
 }
 
-struct Pulse {
+struct Renewer {
     client: SshClient,
     target: SshTarget,
-    tenure: Tenure,
+    held_lease: HeldLease,
     host: Option<Host>,
 }
 
@@ -37,36 +38,37 @@ impl Heartbeat {
         stop: &Stop,
     ) -> Result<Self, Diagnostic> {
         let mut endings = Vec::new();
-        let is_ousted = Arc::new(AtomicBool::new(false));
-        for id in cluster.keepers() {
-            let tenure = fleet.host(id).and_then(|host| host.tenure().clone());
-            let Some((tenure, target)) = tenure.zip(cluster.target(&cluster.record.hosts[&id])?)
+        let has_lost_lease = Arc::new(AtomicBool::new(false));
+        for id in replica_hosts(&cluster.record) {
+            let held_lease = fleet.host(id).and_then(|host| host.held_lease().clone());
+            let Some((held_lease, target)) =
+                held_lease.zip(recorded_target(&cluster.record.hosts[&id], &cluster.credentials)?)
             else {
                 continue;
             };
-            let pulse = Pulse { client: fleet.client()?.clone(), target, tenure, host: None };
+            let pulse = Renewer { client: fleet.client()?.clone(), target, held_lease, host: None };
             let (ending, ended) = mpsc::channel();
             let stop = stop.clone();
-            let is_ousted = Arc::clone(&is_ousted);
+            let has_lost_lease = Arc::clone(&has_lost_lease);
             // The thread is not joined, so that a master that is down cannot delay the end of a
             // run.
             thread::spawn(move || {
                 if pulse.beats_until_ousted(&ended) {
-                    is_ousted.store(true, Ordering::SeqCst);
+                    has_lost_lease.store(true, Ordering::SeqCst);
                     stop.request();
                 }
             });
             endings.push(ending);
         }
-        Ok(Self { _endings: endings, is_ousted })
+        Ok(Self { _endings: endings, has_lost_lease })
     }
 
-    pub(crate) fn is_ousted(&self) -> bool {
-        self.is_ousted.load(Ordering::SeqCst)
+    pub(crate) fn has_lost_lease(&self) -> bool {
+        self.has_lost_lease.load(Ordering::SeqCst)
     }
 }
 
-impl Pulse {
+impl Renewer {
     /// Renews the lease until another operator takes it (true) or the heartbeat is dropped (false).
     fn beats_until_ousted(mut self, ended: &Receiver<()>) -> bool {
         while ended.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
@@ -81,7 +83,7 @@ impl Pulse {
         let connect = || self.client.connect(&self.target).map(|(host, _)| host);
         let host = self.host.take().map_or_else(connect, Ok)?;
         let host = self.host.insert(host);
-        *host.tenure() = Some(self.tenure.clone());
+        *host.held_lease() = Some(self.held_lease.clone());
         host.renew_lease()
     }
 }

@@ -3,14 +3,14 @@
 //! A run holds the lease of each host that it changes, and of the masters that store the record.
 //! Each such host remembers the run, which reveals an operator whose record lacks that run.
 
+mod admission;
 mod heartbeat;
-mod standing;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_host::{ErrorKind, Host, RunMark, Stop, Tenure};
+use caulk_host::{ErrorKind, HeldLease, Host, RunRevision, Stop};
 use caulk_image::Digest;
 use caulk_spec::Record;
 use caulk_spec::record::{HostId, Revision};
@@ -23,19 +23,17 @@ use crate::fleet::{Fleet, Loss};
 /// Anyone may take a lease that has not been renewed for this long.
 const TERM: Duration = Duration::from_secs(90);
 
-impl Cluster<'_> {
-    /// Identifies this machine and the cluster's folder on it. Processes with the same value
-    /// already exclude each other by the folder's lock, so they may take each other's leases.
-    fn seat(&self) -> String {
-        let folder = self.folder.path();
-        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-        let seat = format!("{}\n{}", self.context.machine, folder.display());
-        Digest::of(seat.as_bytes()).hex()[..16].to_owned()
-    }
+/// Identifies this machine and the cluster's folder on it. Processes with the same value
+/// already exclude each other by the folder's lock, so they may take each other's leases.
+fn operator_id(cluster: &Cluster<'_>) -> String {
+    let folder = cluster.folder.path();
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    let operator_id = format!("{}\n{}", cluster.context.machine, folder.display());
+    Digest::of(operator_id.as_bytes()).hex()[..16].to_owned()
+}
 
-    fn is_own(&self, holder: &str) -> bool {
-        holder.split_once('.').is_some_and(|(seat, _)| seat == self.seat())
-    }
+fn is_own(cluster: &Cluster<'_>, holder: &str) -> bool {
+    holder.split_once('.').is_some_and(|(own, _)| own == operator_id(cluster))
 }
 
 impl Fleet {
@@ -51,14 +49,14 @@ impl Fleet {
             return Ok(());
         }
         let layout = cluster.layout();
-        let holder = format!("{}.{}", cluster.seat(), random_hex(8)?);
+        let holder = format!("{}.{}", operator_id(cluster), random_hex(8)?);
         let seen = self.seen.clone();
         let take = |id: HostId, host: &mut Host| {
             let generation = seen.get(&id).map_or(0, |seen| seen.lease.generation) + 1;
             let root = layout.root.clone();
             let holder = format!("{holder}.{}", id.0);
             host.take_lease(
-                Tenure { root, generation, holder, run: None },
+                HeldLease { root, generation, holder, run: None },
                 &cluster.context.operator,
             )
         };
@@ -110,9 +108,9 @@ impl Fleet {
         let seen = self.seen.clone();
         for (id, host) in self.hosts() {
             let found = seen.get(&id).and_then(|seen| seen.lease.revision).unwrap_or(0);
-            let mark = RunMark::new(run.to_string(), found, first);
-            if let Some(tenure) = host.tenure() {
-                tenure.run = Some(mark);
+            let mark = RunRevision::new(run.to_string(), found, first);
+            if let Some(held_lease) = host.held_lease() {
+                held_lease.run = Some(mark);
             }
         }
     }
@@ -120,12 +118,13 @@ impl Fleet {
     /// Releases the leases. One that cannot be released expires by itself.
     pub(crate) fn free_leases(&mut self) {
         self.heartbeat = None;
-        let leased = self.hosts().filter_map(|(id, host)| host.tenure().is_some().then_some(id));
+        let leased =
+            self.hosts().filter_map(|(id, host)| host.held_lease().is_some().then_some(id));
         let leased = leased.collect();
         self.ask(&leased, |_, host| {
-            host.heed(None);
-            _ = host.free_lease();
-            *host.tenure() = None;
+            host.set_stop(None);
+            _ = host.release_lease();
+            *host.held_lease() = None;
         });
     }
 }

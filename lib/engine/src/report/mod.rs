@@ -5,11 +5,13 @@ mod history;
 mod plan;
 mod status;
 
-pub use history::{RunReport, TaskRun};
+pub(crate) use history::require_run;
+pub use history::{RunReport, TaskRun, history, run};
 pub use plan::{
-    DriftKind, DriftReport, FileReport, PlanReport, RemovalReport, StepReport, TaskReport,
+    DriftKind, DriftReport, FileReport, GrantReport, PlanReport, RemovalReport, StepReport,
+    TaskReport,
 };
-pub use status::{AppStatus, HostStatus, ImageStatus, Problem, State, Status};
+pub use status::{AppStatus, HostStatus, ImageStatus, Problem, State, Status, status};
 
 pub use crate::foreign::ForeignFiles;
 

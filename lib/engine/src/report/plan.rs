@@ -1,7 +1,7 @@
 //! A plan, to be shown.
 
 use caulk_base::Diagnostic;
-use caulk_plan::kubernetes::HostFile;
+use caulk_kubeadm::services::HostFile;
 use caulk_plan::{Step, Task, file_diffs};
 use caulk_secrets::Mask;
 use caulk_secrets::mask::has_named_credential;
@@ -62,7 +62,16 @@ pub struct StepReport {
     pub title: String,
     pub image: Option<String>,
     pub app: Option<String>,
+    /// The line that first gets a credential for the step from a master.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grant: Option<GrantReport>,
     pub hosts: Vec<TaskReport>,
+}
+
+#[derive(Serialize)]
+pub struct GrantReport {
+    pub host: String,
+    pub line: String,
 }
 
 #[derive(Serialize)]
@@ -117,7 +126,7 @@ impl Proposal<'_> {
                 .map(|step| self.step_report(step, &mask))
                 .collect::<Result<_, _>>()?,
             removals: self.plan.removals.iter().map(|what| removal(what.kind_and_name())).collect(),
-            kept: self.kept().iter().map(ToString::to_string).collect(),
+            kept: self.retained().iter().map(ToString::to_string).collect(),
             drift: self.drift(),
             repeats: self.plan.repeats.iter().map(ToString::to_string).collect(),
             unknown: self.unknown_hosts(),
@@ -164,6 +173,10 @@ impl Proposal<'_> {
             title: step.title.clone(),
             image: key.and_then(|key| key.image.clone()),
             app: key.and_then(|key| key.app.clone()),
+            grant: step.grant.as_ref().map(|grant| GrantReport {
+                host: self.cluster.record.hosts[&grant.host].to_string(),
+                line: grant.line.text.clone(),
+            }),
             hosts: step
                 .tasks
                 .iter()
@@ -173,7 +186,7 @@ impl Proposal<'_> {
     }
 
     fn task_report(&self, task: &Task, mask: &Mask) -> Result<TaskReport, Diagnostic> {
-        let diffs = self.with_inputs(|inputs| file_diffs(inputs, task, mask))?;
+        let diffs = file_diffs(&self.inputs(), task, mask)?;
         Ok(TaskReport {
             host: self.cluster.record.hosts[&task.host()].to_string(),
             reason: task.reason.name(),

@@ -1,16 +1,17 @@
 //! How a cluster stands, by its record alone.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use caulk_base::Diagnostic;
-use caulk_plan::Plan;
+use caulk_plan::{Goal, Observed, Operation, Plan};
 use caulk_secrets::Mask;
 use caulk_spec::record::{Attempt, HostId, ImageState, StepKey, StepKind};
 use serde::Serialize;
 
+use super::history::unfinished_state;
 use crate::catalog::StoreCatalog;
 use crate::kubernetes::KubernetesStatus;
+use crate::proposal::planner_inputs;
 use crate::{ApiServerReport, Cluster};
 
 #[derive(Serialize)]
@@ -88,137 +89,137 @@ struct Open<'a> {
     state: State,
 }
 
-impl Cluster<'_> {
-    /// With it comes a warning, if pending work could not be worked out.
-    pub fn status(&self) -> (Status, Option<Diagnostic>) {
-        let record = &self.record;
-        let catalog = StoreCatalog::new(&self.context.store, &self.folder);
-        let (plan, warning) = match self.with_inputs(
-            &self.whole_goal(),
-            &catalog,
-            &BTreeSet::new(),
-            &BTreeMap::new(),
-            caulk_plan::plan,
-        ) {
-            Ok(plan) => (plan, None),
-            Err(problems) => {
-                let warning = Diagnostic::warning(format!(
-                    "cannot tell what is pending: {}",
-                    problems.to_string().trim_end()
-                ));
-                (Plan::default(), Some(warning))
-            }
-        };
-        let attempts =
-            || record.steps.iter().filter_map(|(key, state)| Some((key, state.attempt.as_ref()?)));
-        let mut open: Vec<Open<'_>> =
-            plan.tasks().map(|task| Open { key: &task.key, state: State::Pending }).collect();
-        open.extend(attempts().map(|(key, attempt)| Open { key, state: self.state_of(attempt) }));
-        open.sort_by_key(|step| step.key.host);
-
-        let mask = self.mask();
-        let status = Status {
-            version: super::VERSION,
-            cluster: record.name.to_string(),
-            id: record.id.clone(),
-            serial: record.serial,
-            hosts: record.hosts.keys().map(|id| self.host_status(*id, &open)).collect(),
-            images: record
-                .images
-                .iter()
-                .map(|(id, image)| self.image_status(id, image, &open, &mask))
-                .collect(),
-            apps: self.app_statuses(&open),
-            problems: attempts()
-                .filter_map(|(key, attempt)| self.problem(key, attempt, &mask))
-                .collect(),
-            kubernetes: None,
-            api_servers: Vec::new(),
-        };
-        (status, warning)
-    }
-
-    fn state_of(&self, attempt: &Attempt) -> State {
-        if attempt.failure.is_some() {
-            State::Failed
-        } else {
-            self.unfinished_state(attempt.serial)
+/// Also returns a warning if it cannot tell what work is pending.
+pub fn status(cluster: &Cluster<'_>) -> (Status, Option<Diagnostic>) {
+    let record = &cluster.record;
+    let catalog = StoreCatalog::new(&cluster.context.store, &cluster.folder);
+    let goal = Goal::for_all(Operation::Converge, record);
+    let observed = Observed::default();
+    let layout = cluster.layout();
+    let inputs = planner_inputs(cluster, &goal, &observed, &catalog, &layout);
+    let (plan, warning) = match caulk_plan::plan(inputs) {
+        Ok(plan) => (plan, None),
+        Err(problems) => {
+            let warning = Diagnostic::warning(format!(
+                "cannot tell what is pending: {}",
+                problems.to_string().trim_end()
+            ));
+            (Plan::default(), Some(warning))
         }
-    }
+    };
+    let attempts =
+        || record.steps.iter().filter_map(|(key, state)| Some((key, state.attempt.as_ref()?)));
+    let mut open: Vec<Open<'_>> =
+        plan.tasks().map(|task| Open { key: &task.key, state: State::Pending }).collect();
+    open.extend(attempts().map(|(key, attempt)| Open { key, state: state_of(cluster, attempt) }));
+    open.sort_by_key(|step| step.key.host);
 
-    /// `open` is sorted by host.
-    fn host_status(&self, id: HostId, open: &[Open<'_>]) -> HostStatus {
-        let host = &self.record.hosts[&id];
-        let from_host = &open[open.partition_point(|step| step.key.host < Some(id))..];
-        HostStatus {
-            address: host.to_string(),
-            roles: self.record.host_spec(id).map(|host| host.roles.clone()).unwrap_or_default(),
-            platform: host.platform.as_ref().map(ToString::to_string),
-            state: worst(from_host.iter().take_while(|step| step.key.host == Some(id))),
-        }
-    }
-
-    fn image_status(
-        &self,
-        id: &str,
-        image: &ImageState,
-        open: &[Open<'_>],
-        mask: &Mask,
-    ) -> ImageStatus {
-        let entry = self.record.spec.entry(id);
-        let command =
-            entry.and_then(|entry| entry.own_command()).map(|command| command.masked_texts());
-        ImageStatus {
-            id: id.to_owned(),
-            name: image.name.to_string(),
-            digest: image.digest.to_string(),
-            state: worst(open.iter().filter(|step| step.key.image.as_deref() == Some(id))),
-            env: entry.map(|entry| self.concealed().env(&entry.env, mask)).unwrap_or_default(),
-            command: command.iter().flatten().map(|line| mask.hide(line).into_owned()).collect(),
-        }
-    }
-
-    /// Those that are installed, and then those that are still to be launched.
-    fn app_statuses(&self, open: &[Open<'_>]) -> Vec<AppStatus> {
-        let mut keys: Vec<StepKey> = self
-            .record
-            .apps
+    let mask = cluster.secrets().mask();
+    let status = Status {
+        version: super::VERSION,
+        cluster: record.name.to_string(),
+        id: record.id.clone(),
+        serial: record.serial,
+        hosts: record.hosts.keys().map(|id| host_status(cluster, *id, &open)).collect(),
+        images: record
+            .images
             .iter()
-            .map(|app| StepKey::of_app(StepKind::Launch, &app.image, &app.name))
-            .collect();
-        for step in open.iter().filter(|step| step.key.kind == StepKind::Launch) {
-            if !keys.contains(step.key) {
-                keys.push(step.key.clone());
-            }
-        }
-        let status = |key: StepKey| {
-            let state = worst(
-                open.iter()
-                    .filter(|step| (&step.key.image, &step.key.app) == (&key.image, &key.app)),
-            );
-            let (image, name) = (key.image.unwrap_or_default(), key.app.unwrap_or_default());
-            let installed = self.record.installed(&image, &name);
-            let launch = installed.map(|app| app.launch.clone()).unwrap_or_default();
-            let holds =
-                installed.iter().flat_map(|app| &app.created).map(ToString::to_string).collect();
-            AppStatus { name, image, launch, state, holds }
-        };
-        keys.into_iter().map(status).collect()
-    }
+            .map(|(id, image)| image_status(cluster, id, image, &open, &mask))
+            .collect(),
+        apps: app_statuses(cluster, &open),
+        problems: attempts()
+            .filter_map(|(key, attempt)| problem(cluster, key, attempt, &mask))
+            .collect(),
+        kubernetes: None,
+        api_servers: Vec::new(),
+    };
+    (status, warning)
+}
 
-    fn problem(&self, key: &StepKey, attempt: &Attempt, mask: &Mask) -> Option<Problem> {
-        let host = self
-            .record
-            .hosts
-            .get(&attempt.host)
-            .map_or_else(|| "a deleted host".to_owned(), ToString::to_string);
-        Some(Problem {
-            host,
-            image: key.image.clone(),
-            app: key.app.clone(),
-            error: mask.hide(attempt.failure.as_ref()?).into_owned(),
-        })
+fn state_of(cluster: &Cluster<'_>, attempt: &Attempt) -> State {
+    if attempt.failure.is_some() {
+        State::Failed
+    } else {
+        unfinished_state(cluster, attempt.serial)
     }
+}
+
+/// `open` is sorted by host.
+fn host_status(cluster: &Cluster<'_>, id: HostId, open: &[Open<'_>]) -> HostStatus {
+    let host = &cluster.record.hosts[&id];
+    let from_host = &open[open.partition_point(|step| step.key.host < Some(id))..];
+    HostStatus {
+        address: host.to_string(),
+        roles: cluster.record.host_spec(id).map(|host| host.roles.clone()).unwrap_or_default(),
+        platform: host.platform.as_ref().map(ToString::to_string),
+        state: worst(from_host.iter().take_while(|step| step.key.host == Some(id))),
+    }
+}
+
+fn image_status(
+    cluster: &Cluster<'_>,
+    id: &str,
+    image: &ImageState,
+    open: &[Open<'_>],
+    mask: &Mask,
+) -> ImageStatus {
+    let entry = cluster.record.spec.entry(id);
+    let command = entry.and_then(|entry| entry.own_command()).map(|command| command.masked_texts());
+    ImageStatus {
+        id: id.to_owned(),
+        name: image.name.to_string(),
+        digest: image.digest.to_string(),
+        state: worst(open.iter().filter(|step| step.key.image.as_deref() == Some(id))),
+        env: entry.map(|entry| cluster.concealed().env(&entry.env, mask)).unwrap_or_default(),
+        command: command.iter().flatten().map(|line| mask.hide(line).into_owned()).collect(),
+    }
+}
+
+/// Those that are installed, and then those that are still to be launched.
+fn app_statuses(cluster: &Cluster<'_>, open: &[Open<'_>]) -> Vec<AppStatus> {
+    let mut keys: Vec<StepKey> = cluster
+        .record
+        .apps
+        .iter()
+        .map(|app| StepKey::of_app(StepKind::Launch, &app.image, &app.name))
+        .collect();
+    for step in open.iter().filter(|step| step.key.kind == StepKind::Launch) {
+        if !keys.contains(step.key) {
+            keys.push(step.key.clone());
+        }
+    }
+    let status = |key: StepKey| {
+        let state = worst(
+            open.iter().filter(|step| (&step.key.image, &step.key.app) == (&key.image, &key.app)),
+        );
+        let image = key.image.unwrap_or_default();
+        let name = key.app.unwrap_or_default();
+        let installed = cluster.record.installed(&image, &name);
+        let launch = installed.map(|app| app.launch.clone()).unwrap_or_default();
+        let holds =
+            installed.iter().flat_map(|app| &app.created).map(ToString::to_string).collect();
+        AppStatus { name, image, launch, state, holds }
+    };
+    keys.into_iter().map(status).collect()
+}
+
+fn problem(
+    cluster: &Cluster<'_>,
+    key: &StepKey,
+    attempt: &Attempt,
+    mask: &Mask,
+) -> Option<Problem> {
+    let host = cluster
+        .record
+        .hosts
+        .get(&attempt.host)
+        .map_or_else(|| "a deleted host".to_owned(), ToString::to_string);
+    Some(Problem {
+        host,
+        image: key.image.clone(),
+        app: key.app.clone(),
+        error: mask.hide(attempt.failure.as_ref()?).into_owned(),
+    })
 }
 
 fn worst<'a>(steps: impl Iterator<Item = &'a Open<'a>>) -> State {

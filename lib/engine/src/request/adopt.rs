@@ -2,11 +2,10 @@
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_image::Reference;
-use caulk_plan::kubernetes::Keeper;
-use caulk_spec::{Concealed, Env, MASTER, REGISTRY, Spec, Ssh};
+use caulk_plan::Operation;
+use caulk_spec::{Concealed, Env, Spec, Ssh};
 
-use super::{ApplyRequest, Intent, Means};
-use crate::Cluster;
+use super::{ApplyRequest, Editor, Intent};
 
 #[derive(Debug)]
 pub struct AdoptRequest {
@@ -19,12 +18,8 @@ pub struct AdoptRequest {
     pub login: Ssh,
 }
 
-impl Cluster<'_> {
-    pub(super) fn intend_adopt(
-        &mut self,
-        request: AdoptRequest,
-        means: Means<'_>,
-    ) -> Result<Intent, Diagnostics> {
+impl Editor<'_> {
+    pub(super) fn adopt(&mut self, request: AdoptRequest) -> Result<Intent, Diagnostics> {
         let AdoptRequest { name, mut spec, concealed, remembered, login } = request;
         if self.record.kubernetes.as_ref().is_some_and(|state| !state.is_half_adopted()) {
             let cluster = &self.record.name;
@@ -46,7 +41,7 @@ impl Cluster<'_> {
             login,
             ..Default::default()
         };
-        let mut intent = self.intend_apply(file, means)?;
+        let mut intent = self.apply(file)?;
         if !self.record.images.values().any(|image| image.is_rootfs) {
             let lacking = if absent.is_empty() { "one".to_owned() } else { absent.join(", ") };
             return Err(Diagnostic::error(format!("no rootfs that {name} names is in the store"))
@@ -56,22 +51,18 @@ impl Cluster<'_> {
         if !absent.is_empty() {
             let message = format!("not in the store, and so left out: {}", absent.join(", "));
             let help = "what they installed goes on running; to record them, load them first";
-            means.observer.notice(&Diagnostic::warning(message).help(help));
+            self.observer.notice(&Diagnostic::warning(message).help(help));
         }
-        self.remember(&remembered, means)?;
-        intent.goal.adopts = true;
+        self.remember(&remembered)?;
+        intent.goal.operation = Operation::Adopt;
         Ok(Intent { description: format!("adopt {name}"), ..intent })
     }
 
     /// Keeps what came from `-e`, as if it had been given to `caulk run`.
-    fn remember(
-        &mut self,
-        remembered: &[(Reference, Env)],
-        means: Means<'_>,
-    ) -> Result<(), Diagnostic> {
+    fn remember(&mut self, remembered: &[(Reference, Env)]) -> Result<(), Diagnostic> {
         let spec = &mut self.record.spec;
         for entry in &mut spec.image {
-            let image = means.catalog.open(&self.record.images[entry.id()].digest, None)?.image;
+            let image = self.catalog.open(&self.record.images[entry.id()].digest, None)?.image;
             let own = Env::from(image.description.env.as_slice());
             let of_entry = remembered.iter().filter(|(name, _)| *name == *entry.name);
             for (key, items) in of_entry.flat_map(|(_, env)| env.iter()) {
@@ -84,16 +75,5 @@ impl Cluster<'_> {
             }
         }
         Ok(())
-    }
-
-    /// sealos runs its registry on the first master alone, unless hosts have the role for it.
-    pub(crate) fn place_sealos_registry(&mut self, keeper: &Keeper) {
-        let hosts = &mut self.record.spec.hosts;
-        if matches!(keeper, Keeper::Rootfs { .. })
-            && !hosts.iter().any(|host| host.has_role(REGISTRY))
-            && let Some(first) = hosts.iter_mut().find(|host| host.has_role(MASTER))
-        {
-            first.roles.push(REGISTRY.to_owned());
-        }
     }
 }

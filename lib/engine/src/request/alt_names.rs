@@ -3,15 +3,13 @@
 use caulk_base::Diagnostic;
 use caulk_plan::Goal;
 
-use super::{Intent, joined};
-use crate::Cluster;
+use super::{Editor, Intent, joined};
 
 const KEY: &str = "CertSANS";
 
-impl Cluster<'_> {
+impl Editor<'_> {
     /// The names go to the rootfs' entry, since a change of `spec.env` would run every image again.
-    pub(super) fn intend_alt_names(&mut self, names: &[String]) -> Result<Intent, Diagnostic> {
-        self.require_kubernetes()?;
+    pub(super) fn alt_names(&mut self, names: &[String]) -> Result<Intent, Diagnostic> {
         let mut spec = self.record.spec.clone();
         let is_rootfs = |id: &str| self.record.images.get(id).is_some_and(|image| image.is_rootfs);
         let Some(rootfs) = spec.image.iter_mut().find(|entry| is_rootfs(entry.id())) else {
@@ -29,8 +27,7 @@ impl Cluster<'_> {
             }
         }
         rootfs.env.set(KEY, &list);
-        let goal =
-            Goal { installs: true, images: [rootfs.id().to_owned()].into(), ..Goal::default() };
+        let goal = Goal { images: [rootfs.id().to_owned()].into(), ..Goal::default() };
         self.want(spec)?;
         Ok(Intent { goal, description: format!("cert {}", joined(names)), ..Intent::default() })
     }

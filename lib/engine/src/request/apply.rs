@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use caulk_base::{Diagnostic, Diagnostics, did_you_mean};
-use caulk_plan::Goal;
+use caulk_plan::{Goal, Operation};
 use caulk_spec::edit::{self, Merged};
 use caulk_spec::{Concealed, Secret, Spec, Ssh};
 
-use super::{EnvRequest, Intent, Means};
-use crate::Cluster;
+use super::{Editor, EnvRequest, Intent};
 
 #[derive(Debug, Default)]
 pub struct ApplyRequest {
@@ -27,34 +26,26 @@ pub struct ApplyRequest {
     pub from_start: bool,
 }
 
-impl Cluster<'_> {
-    pub(super) fn intend_apply(
-        &mut self,
-        mut request: ApplyRequest,
-        means: Means<'_>,
-    ) -> Result<Intent, Diagnostics> {
+impl Editor<'_> {
+    pub(super) fn apply(&mut self, mut request: ApplyRequest) -> Result<Intent, Diagnostics> {
         let mut intent = Intent { description: "apply".to_owned(), ..Intent::default() };
         let (mut spec, asked) = match request.file.take() {
             Some((name, file)) => {
                 intent.description = format!("apply {name}");
-                let Merged { spec, kept } = self.merge_file(file, &request, means)?;
-                intent.kept = kept;
+                let Merged { spec, retained } = self.merge_file(file, &request)?;
+                intent.retained = retained;
                 (spec, ids_of(&self.record.last_file))
             }
-            None => {
-                self.require_record()?;
-                (self.record.spec.clone(), ids_of(&self.record.spec))
-            }
+            None => (self.record.spec.clone(), ids_of(&self.record.spec)),
         };
         spec.ssh = request.login.over(&spec.ssh);
-        request.env.apply_to(&mut spec, &asked, means.observer)?;
-        let held: BTreeSet<String> =
-            ids_of(&spec).iter().flat_map(|id| self.apps_of(id, means)).collect();
+        request.env.apply_to(&mut spec, &asked, self.observer)?;
+        let held: BTreeSet<String> = ids_of(&spec).iter().flat_map(|id| self.apps_of(id)).collect();
         spec.skip_apps.retain(|name| held.contains(name));
         self.want(spec)?;
         self.record.check_commands(request.force)?;
 
-        intent.goal = self.select(&request, means)?;
+        intent.goal = self.select(&request)?;
         intent.removes_strays = request.only.is_empty();
         intent.goal.once = request.env.once;
         // A failed `run` of an image that the file does not name must not hold up the file.
@@ -66,7 +57,7 @@ impl Cluster<'_> {
                     "{} is left alone: its last run is unfinished",
                     entry.name
                 ));
-                means.observer.notice(&warning.help(format!(
+                self.observer.notice(&warning.help(format!(
                     "`caulk run {0}` resumes it, and `caulk uninstall {0}` removes it",
                     entry.id()
                 )));
@@ -74,7 +65,7 @@ impl Cluster<'_> {
             }
         }
         if request.from_start {
-            intent.settles().iter().for_each(|id| self.record.abandon_run(id));
+            intent.finished_images().iter().for_each(|id| self.record.abandon_run(id));
         }
         Ok(intent)
     }
@@ -83,7 +74,6 @@ impl Cluster<'_> {
         &mut self,
         mut file: Spec,
         request: &ApplyRequest,
-        means: Means<'_>,
     ) -> Result<Merged, Diagnostics> {
         file = self.reveal_file(file, &request.concealed)?;
         if !self.record.is_new() {
@@ -94,7 +84,7 @@ impl Cluster<'_> {
             };
             edit::check_same_cluster(&self.record.name, &self.record.spec, &reached)?;
         }
-        let pins = self.resolve(&mut file.image, means)?;
+        let pins = self.resolve(&mut file.image)?;
         self.pin(pins);
         let merged = edit::merge(&self.record.spec, &self.record.last_file, &file, request.prune);
         // The next merge asks only which fields this file set.
@@ -104,23 +94,27 @@ impl Cluster<'_> {
     }
 
     /// Everything, narrowed by `--only` and `--skip`.
-    fn select(&self, request: &ApplyRequest, means: Means<'_>) -> Result<Goal, Diagnostic> {
-        let mut goal = self.whole_goal();
-        (goal.skipped_images, goal.skipped_apps) = self.named(&request.skip, "--skip", means)?;
+    fn select(&self, request: &ApplyRequest) -> Result<Goal, Diagnostic> {
+        let mut goal = Goal::for_all(Operation::Converge, &self.record);
+        (goal.skipped_images, goal.skipped_apps) = self.named(&request.skip, "--skip")?;
         goal.images.retain(|id| !goal.skipped_images.contains(id));
         if !request.only.is_empty() {
-            (goal.images, goal.apps) = self.named(&request.only, "--only", means)?;
+            (goal.images, goal.apps) = self.named(&request.only, "--only")?;
             goal.hosts.clear();
         }
         Ok(goal)
     }
 
-    pub(crate) fn whole_goal(&self) -> Goal {
-        let (images, hosts) = (
-            self.record.images.keys().cloned().collect(),
-            self.record.hosts.keys().copied().collect(),
-        );
-        Goal { installs: true, images, hosts, ..Goal::default() }
+    /// Takes in a file's secrets, and gives its references the values that the recorded Spec has.
+    fn reveal_file(&mut self, mut file: Spec, own: &Concealed) -> Result<Spec, Diagnostic> {
+        if file.reference_to_secret().is_some() {
+            let mut referable = self.credentials.concealed.held_by(&self.record.spec);
+            referable.add_typed(&self.record.spec)?;
+            file = referable.reveal_in(file)?;
+            file.require_secrets()?;
+        }
+        self.credentials.learn(own, &mut self.record)?;
+        Ok(file)
     }
 
     /// Sorts names into entries and apps. A name that is both means the entry.
@@ -128,15 +122,15 @@ impl Cluster<'_> {
         &self,
         names: &[String],
         flag: &str,
-        means: Means<'_>,
     ) -> Result<(BTreeSet<String>, BTreeSet<String>), Diagnostic> {
-        let (mut images, mut apps) = (BTreeSet::new(), BTreeSet::new());
+        let mut images = BTreeSet::new();
+        let mut apps = BTreeSet::new();
         let held: BTreeSet<String> = self
             .record
             .images
             .keys()
             .filter(|_| !names.is_empty())
-            .flat_map(|id| self.apps_of(id, means))
+            .flat_map(|id| self.apps_of(id))
             .collect();
         for name in names {
             let ids = self.ids_named(name);

@@ -17,28 +17,28 @@ pub enum ImageArgument {
     Archive(PathBuf),
 }
 
-impl Cluster<'_> {
+impl ImageArgument {
     /// An id or an image comes before a path of the same spelling, which `./` can single out.
-    pub fn classify(&self, word: &str) -> Result<ImageArgument, Diagnostic> {
-        let (spec, path) = (&self.record.spec, Path::new(word));
+    pub fn classify(word: &str, cluster: &Cluster<'_>) -> Result<Self, Diagnostic> {
+        let spec = &cluster.record.spec;
+        let path = Path::new(word);
         let name = word.parse::<Reference>();
         let is_in_store = |name: &Reference| {
-            self.context.store.resolve(name).is_ok_and(|digest| digest.is_some())
+            cluster.context.store.resolve(name).is_ok_and(|digest| digest.is_some())
         };
         let recorded = spec.entry(word).filter(|entry| {
             let is_stale_build = entry.name.tag() == Some(FOLDER_TAG) && path.is_dir();
             entry.id.is_some() || !(is_stale_build || name.as_ref().is_ok_and(is_in_store))
         });
         Ok(match (recorded, name) {
-            (Some(entry), _) => ImageArgument::Stored(RunImage {
-                name: entry.name.value.clone(),
-                id: Some(word.to_owned()),
-            }),
-            (None, Ok(name)) if is_in_store(&name) || !path.exists() => {
-                ImageArgument::Stored(RunImage { name, id: None })
+            (Some(entry), _) => {
+                Self::Stored(RunImage { name: entry.name.value.clone(), id: Some(word.to_owned()) })
             }
-            _ if path.is_dir() => ImageArgument::Folder(path.to_owned(), folder_name(path)?),
-            _ if path.exists() => ImageArgument::Archive(path.to_owned()),
+            (None, Ok(name)) if is_in_store(&name) || !path.exists() => {
+                Self::Stored(RunImage { name, id: None })
+            }
+            _ if path.is_dir() => Self::Folder(path.to_owned(), folder_name(path)?),
+            _ if path.exists() => Self::Archive(path.to_owned()),
             (None, Err(error)) if !word.starts_with(['.', '/']) => {
                 return Err(Diagnostic::error(error.to_string()));
             }

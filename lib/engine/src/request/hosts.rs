@@ -3,21 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 
 use caulk_base::Diagnostic;
-use caulk_plan::Goal;
+use caulk_plan::{Goal, Operation};
 use caulk_spec::edit::{self, HostIndex};
 use caulk_spec::record::{HostId, StepKind};
 use caulk_spec::{Address, Host, Ssh};
 
-use super::{Intent, Means, joined};
-use crate::Cluster;
+use super::{Editor, Intent, joined};
 
-impl Cluster<'_> {
-    pub(super) fn intend_add(
-        &mut self,
-        mut hosts: Vec<Host>,
-        login: Ssh,
-        means: Means<'_>,
-    ) -> Result<Intent, Diagnostic> {
+impl Editor<'_> {
+    pub(super) fn add(&mut self, mut hosts: Vec<Host>, login: Ssh) -> Result<Intent, Diagnostic> {
         if self.record.is_local() {
             return Err(Diagnostic::error(format!(
                 "the cluster {} is this machine, and cannot have other hosts",
@@ -40,19 +34,14 @@ impl Cluster<'_> {
                 "{} is left out: its run has not succeeded on any host",
                 self.record.images[id].name
             );
-            means.observer.notice(&Diagnostic::warning(warning));
+            self.observer.notice(&Diagnostic::warning(warning));
         }
-        let goal = Goal {
-            installs: true,
-            hosts: self.hosts_among(&hosts),
-            skipped_images,
-            ..Goal::default()
-        };
+        let goal = Goal { hosts: self.hosts_among(&hosts), skipped_images, ..Goal::default() };
         let description = format!("add {}", joined(hosts.iter().map(|host| &host.address)));
         Ok(Intent { goal, description, ..Intent::default() })
     }
 
-    pub(super) fn intend_delete(
+    pub(super) fn delete(
         &mut self,
         addresses: &[Address],
         login: &Ssh,
@@ -67,19 +56,18 @@ impl Cluster<'_> {
         self.want(spec)?;
         self.log_in_with(&Ssh { port: None, ..login.clone() }, &hosts);
         let description = format!("delete {}", joined(addresses));
-        Ok(Intent { goal: Goal { hosts, ..Goal::default() }, description, ..Intent::default() })
-    }
-
-    pub(super) fn intend_reset(&mut self, login: &Ssh) -> Result<Intent, Diagnostic> {
-        let goal = Goal { installs: false, ..self.whole_goal() };
-        self.record.want_nothing();
-        self.log_in_with(login, &goal.hosts);
         Ok(Intent {
-            goal,
-            description: "reset".to_owned(),
-            ends_cluster: true,
+            goal: Goal { hosts, ..Goal::of(Operation::Remove) },
+            description,
             ..Intent::default()
         })
+    }
+
+    pub(super) fn reset(&mut self, login: &Ssh) -> Result<Intent, Diagnostic> {
+        let goal = Goal::for_all(Operation::Reset, &self.record);
+        self.record.want_nothing();
+        self.log_in_with(login, &goal.hosts);
+        Ok(Intent { goal, description: "reset".to_owned(), ..Intent::default() })
     }
 
     /// Hosts that have left the Spec get the command line's login directly.

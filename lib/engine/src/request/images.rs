@@ -4,8 +4,7 @@ use caulk_base::{Diagnostic, Diagnostics};
 use caulk_image::{Digest, ImageKind, Reference};
 use caulk_spec::Entry;
 
-use super::Means;
-use crate::Cluster;
+use super::Editor;
 
 /// What an entry stands for today.
 pub(super) struct Pin {
@@ -15,13 +14,9 @@ pub(super) struct Pin {
     is_rootfs: bool,
 }
 
-impl Cluster<'_> {
+impl Editor<'_> {
     /// Looks entries up in the store. A rootfs takes the id of the recorded one, which it upgrades.
-    pub(super) fn resolve(
-        &self,
-        entries: &mut [Entry],
-        means: Means<'_>,
-    ) -> Result<Vec<Pin>, Diagnostics> {
+    pub(super) fn resolve(&self, entries: &mut [Entry]) -> Result<Vec<Pin>, Diagnostics> {
         let mut problems = Diagnostics::default();
         let mut pins: Vec<Pin> = Vec::new();
         let recorded_rootfs = self
@@ -39,7 +34,7 @@ impl Cluster<'_> {
                 continue;
             };
             let opened =
-                means.catalog.open(&digest, None).map_err(|error| error.context(&entry.name))?;
+                self.catalog.open(&digest, None).map_err(|error| error.context(&entry.name))?;
             let is_rootfs = matches!(
                 opened.image.description.kind,
                 ImageKind::Rootfs | ImageKind::KubeInstaller
@@ -78,7 +73,8 @@ impl Cluster<'_> {
 
     /// The record keeps its image in the store even after the name has been removed.
     fn digest_of(&self, entry: &Entry) -> Result<Digest, Diagnostic> {
-        let (store, name) = (&self.context.store, &*entry.name);
+        let store = &self.context.store;
+        let name = &*entry.name;
         let recorded = self
             .record
             .images
@@ -89,12 +85,12 @@ impl Cluster<'_> {
     }
 
     /// The names of the apps that an entry's recorded image holds.
-    pub(super) fn apps_of(&self, id: &str, means: Means<'_>) -> Vec<String> {
+    pub(super) fn apps_of(&self, id: &str) -> Vec<String> {
         let opened = self
             .record
             .images
             .get(id)
-            .and_then(|image| means.catalog.open(&image.digest, None).ok());
+            .and_then(|image| self.catalog.open(&image.digest, None).ok());
         let held =
             opened.iter().flat_map(|opened| &opened.image.description.apps).map(|app| &app.name);
         let installed = self.record.apps.iter().filter(|app| app.image == id).map(|app| &app.name);

@@ -7,24 +7,29 @@ mod argument;
 mod env;
 mod hosts;
 mod images;
+mod restore;
 mod run;
+mod undone;
 mod uninstall;
 mod uninstall_key;
 
-use caulk_base::{Diagnostic, Diagnostics};
-use caulk_plan::Goal;
-use caulk_spec::edit::Kept;
-use caulk_spec::{Address, Host, Spec, Ssh};
+use caulk_base::{Diagnostic, Diagnostics, Limits};
+use caulk_plan::{Goal, Operation};
+use caulk_spec::edit::Retained;
+use caulk_spec::{Address, Credentials, Host, Record, Spec, Ssh};
 
 pub use adopt::AdoptRequest;
 pub use apply::ApplyRequest;
 pub use argument::ImageArgument;
 pub use env::EnvRequest;
+pub use restore::RestoreRequest;
 pub use run::{RunImage, RunRequest};
 use uninstall_key::SpentUninstalls;
 
 use crate::catalog::StoreCatalog;
-use crate::{Cluster, Observer};
+use crate::kubernetes::SnapshotFile;
+use crate::storage::Folder;
+use crate::{Cluster, Context, Observer};
 
 /// `login` is what the command line says of SSH.
 pub enum Request {
@@ -52,65 +57,97 @@ pub enum Request {
     },
     /// More names for the API servers' certificates.
     AltNames(Vec<String>),
+    RenewCertificates,
+    Restore(RestoreRequest),
 }
 
 #[derive(Default)]
 pub(crate) struct Intent {
     pub(crate) goal: Goal,
-    /// For the history. It holds names, and never a value.
+    /// What the history shows of the request. It holds names, and never a value.
     pub(crate) description: String,
-    pub(crate) kept: Vec<Kept>,
+    pub(crate) retained: Vec<Retained>,
+    /// Whether the user has given `--force`.
     pub(crate) force: bool,
-    pub(crate) ends_cluster: bool,
     /// Whether the goal is to remove every image that the Spec lacks, even one found later.
     pub(crate) removes_strays: bool,
     pub(crate) spent_uninstalls: SpentUninstalls,
+    /// The file that a restore reads.
+    pub(crate) snapshot: Option<SnapshotFile>,
 }
 
 impl Intent {
+    pub(crate) fn ends_cluster(&self) -> bool {
+        self.goal.operation == Operation::Reset
+    }
+
     /// The images that have nothing left to do once the plan has succeeded.
-    pub(crate) fn settles(&self) -> Vec<String> {
+    pub(crate) fn finished_images(&self) -> Vec<String> {
         self.goal.images.difference(&self.goal.skipped_images).cloned().collect()
     }
 }
 
-/// What a request needs besides the cluster.
-#[derive(Clone, Copy)]
-struct Means<'a> {
+/// Writes a request into a copy of the record. It asks no host.
+struct Editor<'a> {
+    record: Record,
+    credentials: &'a mut Credentials,
+    context: &'a Context,
+    folder: &'a Folder,
     catalog: &'a StoreCatalog,
     observer: &'a dyn Observer,
 }
 
-impl Cluster<'_> {
-    /// Writes the request into the record in memory.
-    pub(crate) fn intend(
-        &mut self,
-        request: Request,
+impl Request {
+    /// Returns the record with the wanted Spec in it. The cluster gains only the request's secrets.
+    pub(crate) fn interpret(
+        self,
+        cluster: &mut Cluster<'_>,
         catalog: &StoreCatalog,
         observer: &dyn Observer,
-    ) -> Result<Intent, Diagnostics> {
-        let means = Means { catalog, observer };
-        if !matches!(request, Request::Run(_) | Request::Apply(_) | Request::Adopt(_)) {
-            self.require_record()?;
+    ) -> Result<(Record, Intent), Diagnostics> {
+        match &self {
+            Self::Run(_) | Self::Adopt(_) => {}
+            Self::Apply(request) if request.file.is_some() => {}
+            Self::AltNames(_) | Self::RenewCertificates | Self::Restore(_) => {
+                cluster.require_kubernetes()?;
+            }
+            _ => cluster.require_record()?,
         }
-        let env = request.env();
-        let intent = match request {
-            Request::Run(request) => self.intend_run(*request, means)?,
-            Request::Apply(request) => self.intend_apply(*request, means)?,
-            Request::Adopt(request) => self.intend_adopt(*request, means)?,
-            Request::Add { hosts, login } => self.intend_add(hosts, login, means)?,
-            Request::Delete { addresses, login, force } => {
-                Intent { force, ..self.intend_delete(&addresses, &login)? }
-            }
-            Request::Uninstall { images, apps, login } => {
-                self.intend_uninstall(&images, &apps, &login, means)?
-            }
-            Request::AltNames(names) => self.intend_alt_names(&names)?,
-            Request::Reset { login, force } => Intent { force, ..self.intend_reset(&login)? },
+        let mut editor = Editor {
+            record: cluster.record.clone(),
+            credentials: &mut cluster.credentials,
+            context: cluster.context,
+            folder: &cluster.folder,
+            catalog,
+            observer,
         };
-        Ok(Intent { spent_uninstalls: SpentUninstalls::of(&self.record, &env), ..intent })
+        let env = self.env();
+        let mut intent = match self {
+            Self::Run(request) => editor.run(*request)?,
+            Self::Apply(request) => editor.apply(*request)?,
+            Self::Adopt(request) => editor.adopt(*request)?,
+            Self::Add { hosts, login } => editor.add(hosts, login)?,
+            Self::Delete { addresses, login, force } => {
+                Intent { force, ..editor.delete(&addresses, &login)? }
+            }
+            Self::Uninstall { images, apps, login } => editor.uninstall(&images, &apps, &login)?,
+            Self::Reset { login, force } => Intent { force, ..editor.reset(&login)? },
+            Self::AltNames(names) => editor.alt_names(&names)?,
+            Self::RenewCertificates => Intent {
+                goal: Goal::of(Operation::RenewCertificates),
+                description: "cert --renew".to_owned(),
+                ..Intent::default()
+            },
+            Self::Restore(request) => editor.restore(&request)?,
+        };
+        intent.spent_uninstalls = SpentUninstalls::of(&editor.record, &env);
+        intent.goal.done_by_hand.clone_from(&cluster.options.done_by_hand);
+        intent.goal.batch = cluster.options.batch;
+        Ok((editor.record, intent))
     }
+}
 
+impl Editor<'_> {
     /// The recorded Spec, with the command line's login over its own.
     fn spec_with(&self, login: &Ssh) -> Spec {
         let mut spec = self.record.spec.clone();
@@ -121,32 +158,37 @@ impl Cluster<'_> {
     /// An adopted record may refer to secrets that this machine has not been given.
     fn want(&mut self, spec: Spec) -> Result<(), Diagnostic> {
         spec.require_secrets()?;
-        self.want_as_it_is(spec)
+        set_spec(&mut self.record, self.credentials, spec, &self.context.limits)
     }
+}
 
-    /// Every Spec enters the record here, which is where its credentials are taken out.
-    pub(crate) fn want_as_it_is(&mut self, mut spec: Spec) -> Result<(), Diagnostic> {
-        self.context.limits.hosts.check(spec.hosts.len())?;
-        if spec.hosts.is_empty() && spec.ssh != Ssh::default() {
-            return Err(Diagnostic::error(
-                "SSH settings are given, but no host, which would mean this machine",
-            )
-            .help("name the hosts with --masters or --nodes, or leave the SSH settings out"));
-        }
-        for secret in spec.secrets_mut() {
-            self.credentials.store(secret);
-            self.credentials.reveal(secret)?;
-        }
-        // A key is found again by a later command, from whichever folder that is given in.
-        for login in spec.hosts.iter_mut().map(|host| &mut host.ssh).chain([&mut spec.ssh]) {
-            if let Some(path) = login.pk.as_mut().filter(|path| !path.starts_with(['~', '/']))
-                && let Ok(absolute) = std::path::absolute(&*path)
-            {
-                *path = absolute.to_string_lossy().into_owned();
-            }
-        }
-        self.record.want(spec)
+/// Every Spec enters the record here, which is where its credentials are taken out.
+pub(crate) fn set_spec(
+    record: &mut Record,
+    credentials: &mut Credentials,
+    mut spec: Spec,
+    limits: &Limits,
+) -> Result<(), Diagnostic> {
+    limits.hosts.check(spec.hosts.len())?;
+    if spec.hosts.is_empty() && spec.ssh != Ssh::default() {
+        return Err(Diagnostic::error(
+            "SSH settings are given, but no host, which would mean this machine",
+        )
+        .help("name the hosts with --masters or --nodes, or leave the SSH settings out"));
     }
+    for secret in spec.secrets_mut() {
+        credentials.store(secret);
+        credentials.reveal(secret)?;
+    }
+    // A key is found again by a later command, from whichever folder that is given in.
+    for login in spec.hosts.iter_mut().map(|host| &mut host.ssh).chain([&mut spec.ssh]) {
+        if let Some(path) = login.pk.as_mut().filter(|path| !path.starts_with(['~', '/']))
+            && let Ok(absolute) = std::path::absolute(&*path)
+        {
+            *path = absolute.to_string_lossy().into_owned();
+        }
+    }
+    record.want(spec)
 }
 
 fn joined(names: impl IntoIterator<Item = impl ToString>) -> String {

@@ -1,16 +1,16 @@
 //! `run`: named images, again, with what they remember.
 
+use crate::Observer;
 use std::collections::BTreeSet;
 
 use caulk_base::{Diagnostic, Diagnostics, did_you_mean};
 use caulk_image::Reference;
-use caulk_plan::Goal;
+use caulk_plan::{Goal, Operation};
 use caulk_spec::record::Fingerprint;
 use caulk_spec::{Command, Config, Entry, Host, Spec, Ssh, edit};
 use serde_json::json;
 
-use super::{EnvRequest, Intent, Means, SpentUninstalls, joined};
-use crate::Cluster;
+use super::{Editor, EnvRequest, Intent, SpentUninstalls, joined};
 
 #[derive(Clone, Debug)]
 pub struct RunImage {
@@ -34,12 +34,8 @@ pub struct RunRequest {
     pub from_start: bool,
 }
 
-impl Cluster<'_> {
-    pub(super) fn intend_run(
-        &mut self,
-        request: RunRequest,
-        means: Means<'_>,
-    ) -> Result<Intent, Diagnostics> {
+impl Editor<'_> {
+    pub(super) fn run(&mut self, request: RunRequest) -> Result<Intent, Diagnostics> {
         let mut spec = self.spec_with(&request.login);
         if !self.record.is_new() && !request.hosts.is_empty() {
             let given =
@@ -54,26 +50,29 @@ impl Cluster<'_> {
             .into_iter()
             .map(|image| entry_for(image, &spec))
             .collect::<Result<Vec<_>, _>>()?;
-        let pins = self.resolve(&mut entries, means)?;
+        let pins = self.resolve(&mut entries)?;
         self.pin(pins);
         let ids: Vec<String> = entries.iter().map(|entry| entry.id().to_owned()).collect();
         let description = format!("run {}", joined(entries.iter().map(|entry| &entry.name)));
         for entry in entries {
             match spec.image.iter_mut().find(|known| known.id() == entry.id()) {
-                Some(known) => (known.name, known.id) = (entry.name, entry.id),
+                Some(known) => {
+                    known.name = entry.name;
+                    known.id = entry.id;
+                }
                 None => spec.image.push(entry),
             }
         }
         SpentUninstalls::of(&self.record, &request.env)
             .forget(ids.iter().map(String::as_str), &mut spec.image);
-        request.env.apply_to(&mut spec, &ids, means.observer)?;
+        request.env.apply_to(&mut spec, &ids, self.observer)?;
         let first =
             spec.image.iter_mut().find(|entry| ids.first().is_some_and(|id| id == entry.id()));
         if let Some((entry, command)) = first.zip(request.command.clone()) {
             entry.set_command(Some(command));
         }
         let skipped_apps = match &request.apps {
-            Some(named) => self.choose_apps(&mut spec, &ids, named, means)?,
+            Some(named) => self.choose_apps(&mut spec, &ids, named)?,
             None => BTreeSet::new(),
         };
         self.want(spec)?;
@@ -95,7 +94,7 @@ impl Cluster<'_> {
             let resumes = self.record.want_rerun(id, Fingerprint::of(&inputs));
             if let Some(entry) = self.record.spec.entry(id) {
                 let gives_command = position == 0 && request.command.is_some();
-                tell_what_is_remembered(entry, &request.env, gives_command, resumes, means);
+                tell_what_is_remembered(entry, &request.env, gives_command, resumes, self.observer);
             }
         }
         let hosts = self.hosts_among(&request.hosts);
@@ -104,8 +103,7 @@ impl Cluster<'_> {
         skipped_images.retain(|id| !ids.contains(id));
         let images = ids.into_iter().collect();
         let goal = Goal {
-            installs: true,
-            reruns: true,
+            operation: Operation::Rerun,
             images,
             hosts,
             skipped_images,
@@ -122,11 +120,10 @@ impl Cluster<'_> {
         spec: &mut Spec,
         ids: &[String],
         named: &[String],
-        means: Means<'_>,
     ) -> Result<BTreeSet<String>, Diagnostic> {
         let mut held = BTreeSet::new();
         for entry in spec.image.iter_mut().filter(|entry| ids.iter().any(|id| id == entry.id())) {
-            let own = self.apps_of(entry.id(), means);
+            let own = self.apps_of(entry.id());
             let installed = self
                 .record
                 .apps
@@ -186,10 +183,9 @@ fn tell_what_is_remembered(
     env: &EnvRequest,
     gives_command: bool,
     resumes: bool,
-    means: Means<'_>,
+    observer: &dyn Observer,
 ) {
-    let note =
-        |text: String| means.observer.notice(&Diagnostic::note(format!("{} {text}", entry.name)));
+    let note = |text: String| observer.notice(&Diagnostic::note(format!("{} {text}", entry.name)));
     let keys = env.remembered(entry);
     if !keys.is_empty() {
         note(format!("uses remembered env: {}", joined(keys)));

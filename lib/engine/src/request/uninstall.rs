@@ -3,22 +3,20 @@
 use std::collections::BTreeSet;
 
 use caulk_base::{Diagnostic, did_you_mean};
-use caulk_plan::Goal;
+use caulk_plan::{Goal, Operation};
 use caulk_spec::{Ssh, edit};
 
-use super::{Intent, Means, joined};
-use crate::Cluster;
+use super::{Editor, Intent, joined};
 
-impl Cluster<'_> {
-    pub(super) fn intend_uninstall(
+impl Editor<'_> {
+    pub(super) fn uninstall(
         &mut self,
         images: &[String],
         apps: &[String],
         login: &Ssh,
-        means: Means<'_>,
     ) -> Result<Intent, Diagnostic> {
         let mut spec = self.spec_with(login);
-        let mut goal = Goal::default();
+        let mut goal = Goal::of(Operation::Remove);
         for name in apps {
             let installed = || self.record.apps.iter().map(|app| app.name.as_str());
             if !installed().any(|installed| installed == name) {
@@ -32,10 +30,9 @@ impl Cluster<'_> {
             goal.images.insert(self.the_entry_named(name)?);
         }
         let staying = self.record.images.keys().filter(|id| !goal.images.contains(*id));
-        let held_elsewhere: BTreeSet<String> =
-            staying.flat_map(|id| self.apps_of(id, means)).collect();
+        let held_elsewhere: BTreeSet<String> = staying.flat_map(|id| self.apps_of(id)).collect();
         for id in &goal.images {
-            let mut own = self.apps_of(id, means);
+            let mut own = self.apps_of(id);
             own.retain(|app| !held_elsewhere.contains(app));
             edit::remove_image(&mut spec, id, &own);
             // If it is run again, it comes from the command line, and no file's omission removes it.

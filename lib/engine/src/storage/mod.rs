@@ -92,7 +92,7 @@ impl Folder {
             journal::read(&self.journal_path(record.serial), &references)?
                 .into_iter()
                 .for_each(|entry| record.apply(entry.event));
-            record.settle();
+            record.end_run();
         }
         Ok(Some(record))
     }
@@ -156,7 +156,7 @@ impl Folder {
         self.0.join(FILES).join(digest.hex())
     }
 
-    pub(crate) fn keep_file(&self, bytes: &[u8]) -> Result<(), Diagnostic> {
+    pub(crate) fn store_file(&self, bytes: &[u8]) -> Result<(), Diagnostic> {
         let path = self.file_path(&Digest::of(bytes));
         if path.exists() {
             return Ok(());

@@ -7,7 +7,7 @@ pub(super) const FUNCTIONS: &str = include_str!("../scripts/aside.sh");
 /// Something in an image's folder that caulk did not place, and so did not overwrite or delete. The
 /// paths are absolute.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Spared {
+pub enum PreservedFile {
     SetAside {
         path: String,
         place: String,

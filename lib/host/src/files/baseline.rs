@@ -1,5 +1,5 @@
 //! Detects changes to an image's files on a host by comparing their size, time and mode with a
-//! baseline. The baseline is a listing stored in the file `seal` of the image's folder.
+//! baseline. The baseline is a listing stored in the file `record_baseline` of the image's folder.
 
 use std::collections::BTreeMap;
 
@@ -25,7 +25,7 @@ pub struct Damage {
 impl Host {
     /// Records a baseline for each image's folder that has none. [`Self::checkout`] removes the
     /// baseline.
-    pub fn seal(&mut self, folders: &[String]) -> Result<()> {
+    pub fn record_baseline(&mut self, folders: &[String]) -> Result<()> {
         self.ask(Script::new("list the images' files", FUNCTIONS).call("record_baseline", folders))
             .map(drop)
     }

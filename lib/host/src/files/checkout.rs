@@ -7,7 +7,7 @@ use caulk_base::RelPath;
 use caulk_image::{Digest, FileEntry};
 
 use super::archive::with_path;
-use super::aside::{self, Spared};
+use super::aside::{self, PreservedFile};
 use super::ledger::in_tree;
 use super::manifest::{self, Manifest, PathState};
 use super::refresh::{Refresh, Wanted};
@@ -55,7 +55,7 @@ impl Host {
         &mut self,
         folder: &str,
         checkout: &Checkout<'_>,
-        report: &mut dyn FnMut(Spared),
+        report: &mut dyn FnMut(PreservedFile),
     ) -> Result<()> {
         let purpose = format!("prepare {folder}/work");
         let refused = |error: crate::HostError| error.context(format_args!("cannot {purpose}"));
@@ -68,7 +68,7 @@ impl Host {
         };
         let refresh = wanted.compare(&work, &stats, self.is_root).map_err(refused)?;
         for mount in &refresh.hiding_mounts {
-            report(Spared::MountPoint { path: format!("{folder}/work/{mount}") });
+            report(PreservedFile::MountPoint { path: format!("{folder}/work/{mount}") });
         }
 
         let mut script = Script::new(&purpose, FUNCTIONS);
@@ -103,7 +103,9 @@ impl Host {
                 }
                 archive.bytes("placed", 0o600, ledger.as_bytes())
             },
-            &mut aside::listener(folder, |path, place| report(Spared::SetAside { path, place })),
+            &mut aside::listener(folder, |path, place| {
+                report(PreservedFile::SetAside { path, place })
+            }),
         )
     }
 }

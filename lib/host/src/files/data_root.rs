@@ -15,7 +15,7 @@ pub enum Contents {
     Anything,
     Image,
     /// A master's copy of the record and the images.
-    Kept,
+    Replica,
     Kubernetes,
     Lease,
 }
@@ -26,7 +26,7 @@ impl Contents {
         match self {
             Self::Anything => ("true", "discard"),
             Self::Image => ("is_image", "remove_image"),
-            Self::Kept => ("is_replica", "remove_replica"),
+            Self::Replica => ("is_replica", "remove_replica"),
             Self::Kubernetes => ("is_kubernetes", "remove_kubernetes"),
             Self::Lease => ("is_lease", "remove_lease"),
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use caulk_base::RelPath;
 use caulk_image::Digest;
 
-use super::aside::{self, Spared};
+use super::aside::{self, PreservedFile};
 use super::ledger::{Ledger, ancestors, in_tree};
 use super::manifest::PathState;
 use super::sync;
@@ -47,7 +47,7 @@ impl Host {
         folder: &str,
         part: &RelPath,
         agreed: &HashSet<String>,
-        report: &mut dyn FnMut(Spared),
+        report: &mut dyn FnMut(PreservedFile),
     ) -> Result<()> {
         let work = self.working_copy(folder, &[])?;
         let is_known = |path: RelPath| {
@@ -64,13 +64,17 @@ impl Host {
         }
         let mut script = Script::new(format!("save files in {folder}"), aside::FUNCTIONS);
         script.call("cd", [folder]).call_on_each("save", &listed);
-        let report = |path, place| report(Spared::Saved { path, place });
+        let report = |path, place| report(PreservedFile::Saved { path, place });
         self.run(&script, &mut aside::listener(folder, report)).map(drop)
     }
 
     /// Moves aside the files that were added to the pristine copy or changed in it, and makes the
     /// next [`Self::sync_tree`] send everything.
-    pub fn distrust(&mut self, folder: &str, report: &mut dyn FnMut(Spared)) -> Result<()> {
+    pub fn invalidate_pristine(
+        &mut self,
+        folder: &str,
+        report: &mut dyn FnMut(PreservedFile),
+    ) -> Result<()> {
         let mut script =
             Script::new(format!("tidy {folder}"), &[sync::FUNCTIONS, aside::FUNCTIONS].concat());
         if let Some(manifest) = self.read_manifest(folder)? {
@@ -89,7 +93,9 @@ impl Host {
         script.call("forget_manifest", [folder]);
         self.run(
             &script,
-            &mut aside::listener(folder, |path, place| report(Spared::SetAside { path, place })),
+            &mut aside::listener(folder, |path, place| {
+                report(PreservedFile::SetAside { path, place })
+            }),
         )
         .map(drop)
     }

@@ -22,7 +22,7 @@ use std::io::{self, Read};
 
 use caulk_base::RelPath;
 
-pub use aside::Spared;
+pub use aside::PreservedFile;
 pub use baseline::Damage;
 pub use checkout::{Checkout, RenderedFile};
 pub use data_root::Contents;

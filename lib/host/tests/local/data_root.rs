@@ -39,7 +39,7 @@ fn only_caulks_names_are_removed_from_its_folders() {
     own.iter().chain(&theirs).for_each(|path| machine.write(&format!("root/{path}"), ""));
     let folders = [
         (Contents::Image, "app"),
-        (Contents::Kept, "kept"),
+        (Contents::Replica, "kept"),
         (Contents::Kubernetes, "kubernetes"),
         (Contents::Lease, "lease"),
     ];

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use caulk_base::RelPath;
-use caulk_host::{Checkout, Host, HostError, RenderedFile, Spared, Synced, Transfer};
+use caulk_host::{Checkout, Host, HostError, PreservedFile, RenderedFile, Synced, Transfer};
 use caulk_image::{Digest, FileEntry, FileKind};
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
@@ -69,7 +69,7 @@ impl Machine {
         part: &str,
         keep: &[&str],
         rendered: &[(&str, &str)],
-    ) -> Result<Vec<Spared>, HostError> {
+    ) -> Result<Vec<PreservedFile>, HostError> {
         self.stage(image)?;
         let entries: Vec<_> = image.iter().map(|(path, node)| node.entry(path)).collect();
         let keep: Vec<_> = keep.iter().map(|path| path.parse().unwrap()).collect();

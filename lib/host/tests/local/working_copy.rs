@@ -1,20 +1,20 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use caulk_host::Spared;
+use caulk_host::PreservedFile;
 use caulk_image::Digest;
 
 use crate::fixture::{FOLDER, Machine, Node, Tree, assert_fails, file, link, tree};
 
-fn refresh(machine: &mut Machine, image: &Tree) -> Vec<Spared> {
+fn refresh(machine: &mut Machine, image: &Tree) -> Vec<PreservedFile> {
     machine.check_out(image, "", &[], &[]).unwrap()
 }
 
 /// Each path in the working copy that was set aside, with its new place.
-fn set_aside(machine: &Machine, spared: Vec<Spared>) -> Vec<(String, String)> {
+fn set_aside(machine: &Machine, spared: Vec<PreservedFile>) -> Vec<(String, String)> {
     let work = machine.path("image/work/");
     let pair = |spared| match spared {
-        Spared::SetAside { path, place } => (path.replace(&work, ""), place),
+        PreservedFile::SetAside { path, place } => (path.replace(&work, ""), place),
         other => panic!("{other:?}"),
     };
     let mut pairs: Vec<_> = spared.into_iter().map(pair).collect();
@@ -214,8 +214,8 @@ fn a_changed_pristine_file_is_set_aside_too() {
     refresh(&mut machine, &image);
     machine.write("image/pristine/a", "edited");
     let mut spared = Vec::new();
-    machine.host.distrust(&machine.path("image"), &mut |it| spared.push(it)).unwrap();
-    let [Spared::SetAside { place, .. }] = &spared[..] else { panic!("{spared:?}") };
+    machine.host.invalidate_pristine(&machine.path("image"), &mut |it| spared.push(it)).unwrap();
+    let [PreservedFile::SetAside { place, .. }] = &spared[..] else { panic!("{spared:?}") };
     assert_eq!(fs::read_to_string(place).unwrap(), "edited");
     assert_eq!(machine.sync(&image).unwrap().files, 2);
 }

@@ -16,7 +16,7 @@ use crate::Image;
 use crate::files::{template_data, template_of};
 
 /// If a template produced `text`, adds to `mask` the parts that derive from a secret of `env`.
-pub(super) fn teach(
+pub(super) fn add_to_mask(
     mask: &Mask,
     (path, text): (&RelPath, &str),
     image: &Image,

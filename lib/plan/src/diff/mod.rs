@@ -75,7 +75,7 @@ pub fn file_diffs(
     for file in placement.files.iter().filter(|file| !file.is_secret) {
         let env = env_of_file(inputs, task, &image, file.path.strip_prefix(part).as_ref());
         let text = String::from_utf8_lossy(&file.bytes);
-        derived::teach(mask, (&file.path, &text), &image, &env, inputs.limits);
+        derived::add_to_mask(mask, (&file.path, &text), &image, &env, inputs.limits);
     }
     let limit = inputs.limits.file_bytes;
     let mut diffs = Vec::new();

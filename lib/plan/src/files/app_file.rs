@@ -23,7 +23,7 @@ impl Folder<'_> {
         if file.value_type == ValueType::Args {
             return self.render_once(&self.output_for(&path));
         }
-        self.settle(&path)?;
+        self.render_pending(&path)?;
         if file.value_type == ValueType::Raw {
             self.rendered.remove(&path);
         }
@@ -43,7 +43,7 @@ impl Folder<'_> {
 
     /// Renders a file at most once, so that no substituted value is read as a template.
     fn render_once(&mut self, output: &RelPath) -> Result<(), Diagnostic> {
-        self.settle(output)?;
+        self.render_pending(output)?;
         if self.rendered.contains(output) { Ok(()) } else { self.render(output, output) }
     }
 }

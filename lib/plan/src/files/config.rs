@@ -133,7 +133,7 @@ pub(crate) fn check_configs(
 impl Folder<'_> {
     pub(super) fn apply_config(&mut self, config: &Config) -> Result<(), Diagnostic> {
         let path: &RelPath = &config.path;
-        self.settle(path)?;
+        self.render_pending(path)?;
         let data = self.process(config)?;
         if config.process.contains(&Processor::ToSecret) {
             return self.add_to_secret(path, &data);

@@ -74,7 +74,7 @@ impl<'a> Rendering<'a> {
         {
             folder.apply_config(config).map_err(|error| error.at(config.path.span.as_ref()))?;
         }
-        folder.settle(path)?;
+        folder.render_pending(path)?;
         Ok(folder)
     }
 }

@@ -58,11 +58,11 @@ impl Folder<'_> {
 
     pub(super) fn render_templates(&mut self) -> Result<(), Diagnostic> {
         let outputs: Vec<RelPath> = self.pending.iter().filter_map(output_of).collect();
-        outputs.iter().try_for_each(|output| self.settle(output))
+        outputs.iter().try_for_each(|output| self.render_pending(output))
     }
 
     /// Renders the template that gives `output`, if there is one still to render.
-    pub(super) fn settle(&mut self, output: &RelPath) -> Result<(), Diagnostic> {
+    pub(super) fn render_pending(&mut self, output: &RelPath) -> Result<(), Diagnostic> {
         match template_of(output).filter(|template| self.pending.contains(template)) {
             Some(template) => self.render(&template, output),
             None => Ok(()),

@@ -1,11 +1,12 @@
 //! The variables that sealos and sealer give every image of a Kubernetes cluster.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::IpAddr;
 
 use caulk_base::Diagnostic;
 use caulk_spec::Env;
+use ipnet::{IpAdd, IpNet};
 
-use super::{Keeper, Registry};
+use super::{Registry, RegistryKind};
 
 /// Users cannot set these.
 pub(crate) const RESERVED: &str = "SEALOS_SYS_";
@@ -33,7 +34,7 @@ impl Builtins {
     }
 
     pub(crate) fn add_registry(&mut self, registry: &Registry) {
-        let kind = if registry.keeper == Keeper::External { "External" } else { "Local" };
+        let kind = if registry.kind == RegistryKind::External { "External" } else { "Local" };
         for prefix in ["", kind] {
             self.set(&format!("{prefix}RegistryDomain"), &registry.domain);
             self.set(&format!("{prefix}RegistryPort"), registry.port);
@@ -67,21 +68,12 @@ impl Builtins {
 }
 
 fn address_in(subnet: &str, offset: u32) -> Result<IpAddr, Diagnostic> {
-    let parsed = subnet.trim().split_once('/').and_then(|(base, bits)| {
-        let bits: u32 = bits.parse().ok()?;
-        Some(match base.parse().ok()? {
-            IpAddr::V4(base) => {
-                let mask = u32::MAX.checked_shl(32_u32.checked_sub(bits)?).unwrap_or(0);
-                Ipv4Addr::from_bits(base.to_bits() & mask | offset).into()
-            }
-            IpAddr::V6(base) => {
-                let mask = u128::MAX.checked_shl(128_u32.checked_sub(bits)?).unwrap_or(0);
-                Ipv6Addr::from_bits(base.to_bits() & mask | u128::from(offset)).into()
-            }
-        })
-    });
-    parsed.ok_or_else(|| {
+    let network: IpNet = subnet.trim().parse().map_err(|_| {
         Diagnostic::error(format!("the subnet {subnet:?} is malformed"))
             .help("write podSubnet and serviceSubnet as ADDRESS/BITS")
+    })?;
+    Ok(match network {
+        IpNet::V4(network) => network.network().saturating_add(offset).into(),
+        IpNet::V6(network) => network.network().saturating_add(u128::from(offset)).into(),
     })
 }

@@ -2,17 +2,13 @@
 
 pub(crate) mod builtins;
 pub(crate) mod hooks;
-pub(crate) mod kubeadm;
 mod model;
 pub(crate) mod plugins;
-pub(crate) mod registry;
-pub(crate) mod script;
-mod version;
+mod read;
+mod registry;
+mod wanted;
 mod work;
 
-pub use model::{
-    API_NAME, BALANCER_PORT, CAULK_ON_HOSTS, Convention, Keeper, Kubernetes, Registry,
-};
-pub use script::call;
-pub use version::Version;
-pub use work::{Cargo, Delivery, Grant, HostFile, Login, NodeWork, RegistryAccess};
+pub use model::{Convention, Kubernetes, Registry, RegistryKind};
+pub(crate) use wanted::Wanted;
+pub use work::{Delivery, Grant, Login, NodeWork, Payload, RegistryAccess};

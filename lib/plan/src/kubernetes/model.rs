@@ -2,16 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use caulk_kubeadm::Version;
 use caulk_spec::Runtime;
 use caulk_spec::record::HostId;
 
-use super::{Login, Version};
-
-/// The name that every host knows the API by.
-pub const API_NAME: &str = "apiserver.cluster.local";
-/// Not the API server's own port, since masters have a balancer too.
-pub const BALANCER_PORT: u16 = 6444;
-pub const CAULK_ON_HOSTS: &str = "/usr/local/libexec/caulk/caulk";
+use super::Login;
 
 #[derive(Clone, Debug)]
 pub struct Kubernetes {
@@ -24,7 +19,7 @@ pub struct Kubernetes {
     pub programs: BTreeSet<String>,
     /// Where API servers listen.
     pub api_port: u16,
-    /// As kubeadm takes them: one network, or two with a comma.
+    /// Each subnet is one network, or two with a comma, as kubeadm takes them.
     pub pod_subnet: String,
     pub service_subnet: String,
     pub allows_swap: bool,
@@ -33,6 +28,13 @@ pub struct Kubernetes {
     /// The hosts that stay, in the Spec's order. A host that only runs the registry is in neither.
     pub masters: Vec<HostId>,
     pub workers: Vec<HostId>,
+}
+
+impl Kubernetes {
+    /// The masters, and then the workers.
+    pub fn nodes(&self) -> impl Iterator<Item = HostId> {
+        self.masters.iter().chain(&self.workers).copied()
+    }
 }
 
 /// Whose rules the rootfs follows.
@@ -46,11 +48,11 @@ pub enum Convention {
 
 #[derive(Clone, Debug)]
 pub struct Registry {
-    pub keeper: Keeper,
+    pub kind: RegistryKind,
     pub domain: String,
     pub port: u16,
     pub login: Option<Login>,
-    /// Plain HTTP, or for an external one, also a certificate that is not checked.
+    /// Whether it speaks plain HTTP. An external one may instead have a certificate that is not checked.
     pub insecure: bool,
     /// The hosts that run it.
     pub hosts: Vec<HostId>,
@@ -58,7 +60,7 @@ pub struct Registry {
 
 /// Who runs the registry.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Keeper {
+pub enum RegistryKind {
     Caulk {
         alt_names: Vec<String>,
     },

@@ -7,7 +7,7 @@ use caulk_spec::record::HostId;
 use caulk_spec::{self as spec, ExternalRegistry, LocalRegistry, Runtime, Secret};
 use caulk_yaml::Node;
 
-use super::{Convention, Keeper, Login, Registry};
+use super::{Convention, Login, Registry, RegistryKind};
 
 const PORT: u16 = 5000;
 
@@ -51,7 +51,7 @@ impl Registry {
             password: Some(Secret::Typed(password.to_owned())),
         });
         Ok(Self {
-            keeper: Keeper::Rootfs {
+            kind: RegistryKind::Rootfs {
                 data: field("data").unwrap_or("/var/lib/registry").to_owned(),
             },
             domain: field("domain").unwrap_or("sealos.hub").to_owned(),
@@ -93,7 +93,7 @@ impl Registry {
         let names = &local.cert.subject_alt_name;
         let alt_names = names.dns_names.iter().map(|name| name.value.clone());
         Self {
-            keeper: Keeper::Caulk {
+            kind: RegistryKind::Caulk {
                 alt_names: alt_names.chain(names.ips.iter().map(ToString::to_string)).collect(),
             },
             domain: local.domain.as_ref().map_or(default, |domain| domain.as_str()).to_owned(),
@@ -115,7 +115,7 @@ impl Registry {
         }
         let login = |username| Login { username, password: external.password.clone() };
         Ok(Self {
-            keeper: Keeper::External,
+            kind: RegistryKind::External,
             domain: external.domain.value.clone(),
             port: external.port.map_or(443, u16::from),
             login: external.username.clone().map(login),

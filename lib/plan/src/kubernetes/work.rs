@@ -1,8 +1,11 @@
 //! What a Kubernetes step asks of the executor, beyond its lines.
 
 use caulk_image::Digest;
+use caulk_kubeadm::services::HostFile;
 use caulk_spec::record::HostId;
 use caulk_spec::{Program, Secret};
+
+use crate::Line;
 
 /// The delivery and the files come before the task's lines, also when it resumes.
 #[derive(Clone, Debug, Default)]
@@ -14,15 +17,15 @@ pub struct NodeWork {
     pub diagnosis: Option<Program>,
 }
 
-/// Brings the cargo to `<folder>/pristine`.
+/// Brings the payload to `<folder>/pristine`.
 #[derive(Clone, Debug)]
 pub struct Delivery {
     pub folder: String,
-    pub cargo: Cargo,
+    pub payload: Payload,
 }
 
 #[derive(Clone, Debug)]
-pub enum Cargo {
+pub enum Payload {
     /// The caulk binary for the host's platform, as `caulk`.
     Caulk,
     /// An image's container images, added to `docker/registry/v2`.
@@ -31,13 +34,8 @@ pub enum Cargo {
         /// Whether a repository's name starts with the registry that it came from.
         keeps_origin: bool,
     },
-}
-
-/// It holds no credential, and only root can read it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct HostFile {
-    pub path: String,
-    pub text: String,
+    /// The snapshot that is being restored, as `snapshot.db`.
+    Snapshot,
 }
 
 /// The registry's secrets, which the lines get as `CAULK_REGISTRY_*`.
@@ -60,10 +58,12 @@ pub struct Login {
     pub password: Option<Secret>,
 }
 
-/// Runs on a master as a step begins. The step's lines get its output as `CAULK_GRANT`, and
-/// nothing else sees it.
+/// Gets a short-lived credential from a master as a step begins, so that no plan holds one.
+///
+/// The first line of each task gets the output as `CAULK_GRANT`, and nothing else sees it. The first
+/// line of that output is the secret.
 #[derive(Clone, Debug)]
 pub struct Grant {
     pub host: HostId,
-    pub program: Program,
+    pub line: Line,
 }

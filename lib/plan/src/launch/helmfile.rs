@@ -43,7 +43,7 @@ pub(super) fn lines(
         ..Options::default()
     };
     let launched = app::launch(options, files, seed, &|hidden| {
-        concealed.teach(hidden);
+        concealed.add_to_mask(hidden);
         let sensitive = env.iter().filter(|(key, _)| mask::is_sensitive(key));
         // A switch would become a string on its way through a file.
         let values =
@@ -75,7 +75,8 @@ fn line(action: Action) -> Result<Line, Diagnostic> {
         }
         Action::Upgrade { name, namespace, chart, for_helm3, for_helm4 } => {
             let release = Release { namespace: checked(&name, namespace)?, name };
-            let (old, new) = (helm(for_helm3), helm(for_helm4));
+            let old = helm(for_helm3);
+            let new = helm(for_helm4);
             let line = if old == new {
                 argv_line(new.clone())
             } else {

@@ -16,14 +16,14 @@ mod words;
 use caulk_base::{Diagnostic, RelPath};
 use caulk_image::{App, AppKind};
 use caulk_spec::record::Created;
-use caulk_spec::{Command, Env, Launch};
+use caulk_spec::{Command, Concealed, Env, Launch};
 
 pub use effect::{Effect, Release, Upgrade};
 pub(crate) use holdings::Holdings;
 
 use crate::Line;
+use crate::builder::Builder;
 use crate::files::Folder;
-use crate::planner::Planner;
 
 pub(crate) struct Launching {
     /// What is pruned comes last, so that nothing goes before its successor is in place.
@@ -35,28 +35,37 @@ pub(crate) struct Launching {
     pub(crate) holds: Vec<Created>,
 }
 
-impl Planner<'_> {
-    pub(crate) fn launch_lines(
-        &mut self,
-        image: &str,
-        app: &App,
-        given: &Launch,
+/// An app, with all that its lines are made from besides its files.
+pub(crate) struct Launcher<'a> {
+    pub(crate) image: &'a str,
+    pub(crate) app: &'a App,
+    /// The launch that the Spec gives it, if any.
+    pub(crate) given: &'a Launch,
+    pub(crate) env: &'a Env,
+    pub(crate) concealed: &'a Concealed,
+}
+
+impl Launcher<'_> {
+    pub(crate) fn lines(
+        self,
         folder: &mut Folder<'_>,
-        env: &Env,
+        holdings: &mut Holdings,
+        out: &mut Builder,
     ) -> Result<Launching, Diagnostic> {
+        let Self { image, app, given, env, concealed } = self;
         let launch = if *given == Launch::default() { &default_launch(app)? } else { given };
         let mut lines =
-            self.lines(&Command::Lines(launch.cmds.clone()), env, &format!("app {}", app.name))?;
+            out.expand(&Command::Lines(launch.cmds.clone()), env, &format!("app {}", app.name))?;
         if let Some(helm) = &launch.helm {
             lines.push(helm::line(helm, app, folder)?);
         }
         if let Some(helmfile) = &launch.helmfile {
-            lines.extend(helmfile::lines(helmfile, folder, self.inputs.concealed)?);
+            lines.extend(helmfile::lines(helmfile, folder, concealed)?);
         }
         if let Some(shell) = &launch.shell {
             lines.extend(shell::lines(shell, app, folder)?);
         }
-        let own = self.holdings.open_to(image, &app.name);
+        let own = holdings.open_to(image, &app.name);
         for kube in &launch.kube {
             lines.extend(kube::lines(kube, app, folder, &own)?);
         }
@@ -64,14 +73,16 @@ impl Planner<'_> {
         // Commands may well go on using what a typed launch made, so under them nothing is pruned.
         let holds = if launch.helm.is_none() && launch.helmfile.is_none() && launch.kube.is_empty()
         {
-            self.holdings.of_app(image, &app.name).to_vec()
+            holdings.of_app(image, &app.name).to_vec()
         } else {
             lines.iter().flat_map(|line| line.creates.iter().cloned()).collect()
         };
-        let pruning = self.prune(image, &app.name, &holds);
+        let pruning = holdings.prune(image, &app.name, &holds, out);
         // A release with `installed: false` is pruned too, if the app held it.
         lines.retain(|line| !pruning.releases.contains(line));
-        let (making, objects, releases) = (&lines[..], &pruning.objects[..], &pruning.releases[..]);
+        let making = lines.as_slice();
+        let objects = pruning.objects.as_slice();
+        let releases = pruning.releases.as_slice();
         let pruning_first = if launch.kube.is_empty() {
             [objects, releases, making]
         } else {

@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 use caulk_base::Diagnostic;
 use caulk_spec::record::{Created, Object};
 
+use super::Holdings;
 use super::objects::{self, NAMESPACE};
 use super::undo::{self, Stale};
 use crate::Line;
-use crate::planner::Planner;
+use crate::builder::Builder;
 
 /// Kubernetes' own, which outlive any app that describes them.
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
@@ -18,21 +19,28 @@ pub(super) struct Pruning {
     pub(super) releases: Vec<Line>,
 }
 
-impl Planner<'_> {
+impl Holdings {
     /// The lines that delete all that the app holds alone.
-    pub(crate) fn prune_all(&mut self, image: &str, app: &str) -> Vec<Line> {
-        let Pruning { objects, releases } = self.prune(image, app, &[]);
+    pub(crate) fn prune_all(&mut self, image: &str, app: &str, out: &mut Builder) -> Vec<Line> {
+        let Pruning { objects, releases } = self.prune(image, app, &[], out);
         [objects, releases].concat()
     }
 
     /// The lines that leave the app with `holds` and no more.
-    pub(super) fn prune(&mut self, image: &str, app: &str, holds: &[Created]) -> Pruning {
-        let mut released = self.holdings.replace(image, app, holds);
-        let live: HashSet<&Created> = self.holdings.live().collect();
+    pub(super) fn prune(
+        &mut self,
+        image: &str,
+        app: &str,
+        holds: &[Created],
+        out: &mut Builder,
+    ) -> Pruning {
+        let mut released = self.replace(image, app, holds);
+        let live: HashSet<&Created> = self.live().collect();
         released.retain(|created| !live.contains(created));
-        let namesakes = by_kind_and_name(self.holdings.live());
+        let namesakes = by_kind_and_name(self.live());
 
-        let (mut stale, mut releases, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let mut stale = Vec::new();
+        let mut releases = Vec::new();
         for created in &released {
             match created {
                 Created::Release { name, namespace } => {
@@ -42,7 +50,7 @@ impl Planner<'_> {
                 }
                 Created::Object(object) if is_system(object) => {}
                 Created::Object(object) => match self.user_of(object) {
-                    Some(user) => warnings.push(spared(created, user)),
+                    Some(user) => out.warn(spared(created, user)),
                     None => {
                         let twins = namesakes.get(&(&object.kind, &object.name));
                         stale.push(Stale { object, twins: twins.map_or(&[], Vec::as_slice) });
@@ -50,9 +58,7 @@ impl Planner<'_> {
                 },
             }
         }
-        let pruning = Pruning { objects: undo::objects(&stale), releases };
-        warnings.into_iter().for_each(|warning| self.warn(warning));
-        pruning
+        Pruning { objects: undo::objects(&stale), releases }
     }
 
     /// An app that would lose something along with this Namespace or definition of a kind.
@@ -60,7 +66,7 @@ impl Planner<'_> {
         if !objects::is_foundation(object) {
             return None;
         }
-        let mut remaining = self.holdings.at_end();
+        let mut remaining = self.at_end();
         remaining.find(|(_, created)| stands_on(created, object)).map(|(app, _)| app)
     }
 }

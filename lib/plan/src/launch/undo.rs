@@ -25,7 +25,8 @@ pub(super) fn release(name: &str, namespace: Option<&String>) -> Line {
 pub(super) fn objects(stale: &[Stale<'_>]) -> Vec<Line> {
     let alike = |a: &Stale<'_>, b: &Stale<'_>| {
         let has_twins = !(a.twins.is_empty() && b.twins.is_empty());
-        let (a, b) = (a.object, b.object);
+        let a = a.object;
+        let b = b.object;
         (&a.group, &a.kind, &a.namespace) == (&b.group, &b.kind, &b.namespace) && !has_twins
     };
     stale.chunk_by(alike).flat_map(|run| run.chunks(OBJECTS_AT_ONCE)).map(delete).collect()

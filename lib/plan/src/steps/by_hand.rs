@@ -3,42 +3,40 @@
 use caulk_base::Diagnostic;
 use caulk_spec::record::StepKind;
 
-use crate::planner::Planner;
-use crate::{Reason, Step, Task};
+use crate::{Inputs, Plan, Reason, Step, Task};
 
-impl Planner<'_> {
-    /// Where a step was begun, only that is taken as done, and not its turn on other hosts.
-    pub(crate) fn mark_done(&mut self) -> Result<(), Diagnostic> {
-        let (record, goal) = (self.record(), self.inputs.goal);
-        for name in &goal.done_by_hand {
-            let steps = self.plan.steps.iter_mut().filter(|step| is_named(step, name));
-            let mut tasks: Vec<&mut Task> = steps.flat_map(|step| &mut step.tasks).collect();
-            let was_begun = |task: &&mut Task| record.attempt(&task.key).is_some();
-            if tasks.iter().any(was_begun) {
-                tasks.retain(was_begun);
-            }
-            for task in &mut tasks {
-                task.reason = Reason::DoneByHand;
-                (task.attempt.lines_done, task.attempt.job) = (task.lines.len(), None);
-            }
-            if tasks.is_empty() {
-                return Err(self.no_such_step(name));
-            }
+/// Where a step was begun, only that is taken as done, and not its turn on other hosts.
+pub(crate) fn mark_done(inputs: Inputs<'_>, plan: &mut Plan) -> Result<(), Diagnostic> {
+    let Inputs { record, goal, .. } = inputs;
+    for name in &goal.done_by_hand {
+        let steps = plan.steps.iter_mut().filter(|step| is_named(step, name));
+        let mut tasks: Vec<&mut Task> = steps.flat_map(|step| &mut step.tasks).collect();
+        let was_begun = |task: &&mut Task| record.attempt(&task.key).is_some();
+        if tasks.iter().any(was_begun) {
+            tasks.retain(was_begun);
         }
-        Ok(())
+        for task in &mut tasks {
+            task.reason = Reason::DoneByHand;
+            task.attempt.lines_done = task.lines.len();
+            task.attempt.job = None;
+        }
+        if tasks.is_empty() {
+            return Err(no_such_step(plan, name));
+        }
     }
+    Ok(())
+}
 
-    /// A slip in a name must not run the very line that was to be left out.
-    fn no_such_step(&self, name: &str) -> Diagnostic {
-        let steps = self.plan.steps.iter().filter(|step| has_lines(step));
-        let titles: Vec<String> = steps.map(|step| format!("`{}`", step.title)).collect();
-        let help = match titles.as_slice() {
-            [] => "no step has lines to run; leave the option out".to_owned(),
-            _ => format!("name an image, an app, or one of {}", titles.join(", ")),
-        };
-        let message = format!("--mark-done names {name}, which has no step in this plan");
-        Diagnostic::error(message).help(help)
-    }
+/// A slip in a name must not run the very line that was to be left out.
+fn no_such_step(plan: &Plan, name: &str) -> Diagnostic {
+    let steps = plan.steps.iter().filter(|step| has_lines(step));
+    let titles: Vec<String> = steps.map(|step| format!("`{}`", step.title)).collect();
+    let help = match titles.as_slice() {
+        [] => "no step has lines to run; leave the option out".to_owned(),
+        _ => format!("name an image, an app, or one of {}", titles.join(", ")),
+    };
+    let message = format!("--mark-done names {name}, which has no step in this plan");
+    Diagnostic::error(message).help(help)
 }
 
 fn is_named(step: &Step, name: &str) -> bool {

@@ -1,14 +1,19 @@
 //! Each kind of step: whether it is needed, and what it does.
+//!
+//! A function here changes only what it is handed mutably: the plan, the projected state of
+//! Kubernetes, or the apps' holdings.
 
 mod app;
-mod by_hand;
-mod hosts;
-mod image;
-mod kubernetes;
+pub(crate) mod by_hand;
+pub(crate) mod hosts;
+pub(crate) mod image;
+pub(crate) mod kubernetes;
+pub(crate) mod maintenance;
 mod mend;
 mod progress;
-mod removal;
-mod repeats;
+pub(crate) mod removal;
+pub(crate) mod repeats;
 mod target;
 
-pub(crate) use kubernetes::Course;
+pub(crate) use progress::Progress;
+pub(crate) use target::{Target, Targets};

@@ -1,40 +1,49 @@
 //! Compares what a step would do with what the record says was done.
 
-use caulk_base::Diagnostic;
-use caulk_spec::record::{Attempt, Fingerprint, Gains, HostId, Revision, StepKey, Success};
-use caulk_spec::{Command, Env};
+use caulk_spec::record::{
+    Attempt, Fingerprint, HostId, Outcome, Revision, StepKey, StepKind, Success,
+};
+use caulk_spec::{Env, Record};
+use serde_json::Value;
 
 use crate::kubernetes::NodeWork;
-use crate::planner::Planner;
-use crate::{Line, Reason, Task};
+use crate::{Goal, Operation, Reason, Task};
 
 /// A step's inputs, hashed for each use.
 #[derive(Clone)]
-pub(super) struct Prints {
+pub(super) struct Fingerprints {
     /// What a success is known by.
     pub(super) lasting: Fingerprint,
-    /// With `--once` values too: what an attempt is known by.
+    /// What an attempt is known by. It covers `--once` values too.
     pub(super) exact: Fingerprint,
-    /// Without the host's env, for a step that any master can do.
+    /// For a step that any master can do, this leaves out the host's env.
     pub(super) portable: Option<Fingerprint>,
 }
 
-impl Prints {
-    pub(super) fn of(inputs: &serde_json::Value) -> Self {
-        let print = Fingerprint::of(inputs);
-        Self { lasting: print.clone(), exact: print, portable: None }
+impl Fingerprints {
+    pub(super) fn of(inputs: &Value) -> Self {
+        let fingerprint = Fingerprint::of(inputs);
+        Self { lasting: fingerprint.clone(), exact: fingerprint, portable: None }
     }
 }
 
-impl Planner<'_> {
+/// How far the record has got. It makes the tasks that go on from there.
+#[derive(Clone, Copy)]
+pub(crate) struct Progress<'a> {
+    pub(crate) record: &'a Record,
+    pub(crate) goal: &'a Goal,
+}
+
+impl Progress<'_> {
     /// Why a step must run, if it must. `still_holds` says if a success had today's inputs.
     pub(super) fn need(
         &self,
         key: &StepKey,
         still_holds: impl FnOnce(&Success) -> bool,
     ) -> Option<Reason> {
-        let (record, goal) = (self.record(), self.inputs.goal);
-        let rerun = key.image.as_ref().filter(|id| goal.reruns && goal.images.contains(*id));
+        let Self { record, goal } = *self;
+        let reruns = goal.operation == Operation::Rerun;
+        let rerun = key.image.as_ref().filter(|id| reruns && goal.images.contains(*id));
         let since = rerun
             .and_then(|id| record.images.get(id)?.rerun.as_ref())
             .map_or(0, |rerun| rerun.since);
@@ -47,9 +56,15 @@ impl Planner<'_> {
     }
 
     /// A task that does nothing yet.
-    pub(super) fn task(&self, key: StepKey, host: HostId, reason: Reason, prints: Prints) -> Task {
-        let serial = self.record().serial + 1;
-        let Prints { lasting, exact, portable } = prints;
+    pub(super) fn task(
+        &self,
+        key: StepKey,
+        host: HostId,
+        reason: Reason,
+        fingerprints: Fingerprints,
+    ) -> Task {
+        let serial = self.record.serial + 1;
+        let Fingerprints { lasting, exact, portable } = fingerprints;
         Task {
             key,
             reason,
@@ -79,7 +94,7 @@ impl Planner<'_> {
                 files: Vec::new(),
                 image: None,
             },
-            gains: Gains::default(),
+            outcome: Outcome::default(),
         }
     }
 
@@ -90,24 +105,54 @@ impl Planner<'_> {
                 && earlier.host == task.host()
                 && earlier.fingerprint == task.attempt.fingerprint
         };
-        let Some(earlier) = self.record().attempt(&task.key).filter(is_same) else { return false };
+        let Some(earlier) = self.record.attempt(&task.key).filter(is_same) else { return false };
         task.attempt = Attempt { serial: task.attempt.serial, failure: None, ..earlier.clone() };
         task.reason = Reason::Resumed;
         task.placement = None;
         true
     }
 
-    /// The lines of a command, with a warning for each surprise in their expansion.
-    pub(crate) fn lines(
-        &mut self,
-        command: &Command,
-        env: &Env,
-        owner: &str,
-    ) -> Result<Vec<Line>, Diagnostic> {
-        let mut remarks = Vec::new();
-        let programs = command.expand(env, &mut remarks)?;
-        remarks.iter().for_each(|remark| self.warn(Diagnostic::from(remark).context(owner)));
-        let texts = command.masked_texts().into_iter();
-        Ok(texts.zip(programs).map(|(text, program)| Line::new(program, text)).collect())
+    /// A task that takes up an earlier attempt with the same `inputs`, if there is one.
+    pub(super) fn resumable(
+        &self,
+        key: StepKey,
+        host: HostId,
+        reason: Reason,
+        inputs: &Value,
+    ) -> Task {
+        let reason = if self.record.attempt(&key).is_some() { Reason::Retried } else { reason };
+        let mut task = self.task(key, host, reason, Fingerprints::of(inputs));
+        self.resume(&mut task);
+        task
+    }
+
+    /// The same, for a step that is the host's own.
+    pub(super) fn on_host(
+        &self,
+        kind: StepKind,
+        host: HostId,
+        reason: Reason,
+        inputs: &Value,
+    ) -> Task {
+        self.resumable(StepKey::of_host(kind, host), host, reason, inputs)
+    }
+
+    /// Whether the task has yet to succeed with today's inputs.
+    pub(super) fn is_due(&self, task: &Task) -> bool {
+        let done = self.record.success(&task.key);
+        self.record.attempt(&task.key).is_some()
+            || done.is_none_or(|done| done.fingerprint != task.success.fingerprint)
+    }
+
+    pub(super) fn is_done(&self, kind: StepKind, host: HostId) -> bool {
+        self.record.success(&StepKey::of_host(kind, host)).is_some()
+    }
+
+    pub(super) fn was_begun(&self, kind: StepKind, host: HostId) -> bool {
+        self.record.steps.contains_key(&StepKey::of_host(kind, host))
+    }
+
+    pub(crate) fn has_copy(&self, image: &str, host: HostId) -> bool {
+        self.record.success(&StepKey::of_image(StepKind::Copy, image, Some(host))).is_some()
     }
 }

@@ -12,7 +12,7 @@ kind: InitConfiguration
 nodeRegistration: {criSocket: /var/run/dockershim.sock}
 ---
 kind: ClusterConfiguration
-kubernetesVersion: v1.20.4
+kubernetesVersion: v1.22.15
 imageRepository: {{ .RegistryURL }}
 controlPlaneEndpoint: apiserver.cluster.local:6443
 apiServer: {extraArgs: {etcd-servers: 'https://203.0.113.1:2379', v: 2}}
@@ -32,7 +32,7 @@ pub(crate) struct Images(HashMap<Digest, Arc<Image>>);
 impl Images {
     pub(crate) fn new() -> Self {
         let plain = ["base:1", "base:2", "tool:1", "tool:2", "shop:1", "pods:1"];
-        let versions = ["kube:1.25.0", "kube:1.32.0", "kube:1.33.0", "kube:1.34.0"];
+        let versions = ["kube:1.21.14", "kube:1.25.0", "kube:1.32.0", "kube:1.33.0", "kube:1.34.0"];
         let names = plain.into_iter().chain(versions).chain(["sealos:1.27.7", "sealer:1", "k3s:1"]);
         Self(names.map(|name| (Digest::of(name.as_bytes()), Arc::new(image(name)))).collect())
     }

@@ -53,7 +53,8 @@ fn every_form_of_a_setting_gives_the_form_that_the_rootfs_reads() {
 fn flags_merge_by_name_over_the_images_and_its_placeholders_go() {
     let more = "kubeadm: [{kind: ClusterConfiguration, apiServer: {extraArgs: {w: 'on'}}}], env: [SvcCIDR=10.8.0.0/16]";
     let (documents, _) = documents("sealer:1", more);
-    let (init, cluster) = (&documents[0], &documents[1]);
+    let init = &documents[0];
+    let cluster = &documents[1];
     assert_eq!(init["apiVersion"], "kubeadm.k8s.io/v1beta2");
     assert_eq!(init["nodeRegistration"]["criSocket"], "unix:///run/containerd/containerd.sock");
     assert_eq!(cluster["apiServer"]["extraArgs"], json!({"v": "2", "w": "on"}));
@@ -67,7 +68,8 @@ fn what_is_a_nodes_own_or_a_secret_is_replaced_with_a_warning() {
                 discovery: {timeout: 9m, bootstrapToken: {token: abcdef.0123456789abcdef}}}, \
                 {kind: KubeletConfiguration, resolvConf: '', featureGates: {NodeSwap: true}}]";
     let (documents, warnings) = documents("kube:1.34.0", more);
-    let (kubelet, join) = (&documents[2], &documents[4]);
+    let kubelet = &documents[2];
+    let join = &documents[4];
     assert_eq!(
         (&kubelet["resolvConf"], &kubelet["featureGates"]),
         (&json!(""), &json!({"NodeSwap": true}))

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use caulk_spec::record::{HostId, StepKind};
+use caulk_plan::{Operation, Share};
+use caulk_spec::record::{HostId, StepKey, StepKind};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
@@ -14,13 +15,14 @@ use crate::world::World;
 pub(crate) fn spec(images: &str, masters: &[u8], workers: &[u8], more: &str) -> String {
     let ips =
         |hosts: &[u8]| Vec::from_iter(hosts.iter().map(|it| format!("192.0.2.{it}"))).join(", ");
-    let (masters, workers) = (ips(masters), ips(workers));
+    let masters = ips(masters);
+    let workers = ips(workers);
     format!(
         "{{image: [{images}], hosts: [{{ips: [{masters}], roles: [master]}}, {{ips: [{workers}], roles: [node]}}], {more}}}"
     )
 }
 
-fn running(images: &str, masters: &[u8], workers: &[u8]) -> World {
+pub(crate) fn running(images: &str, masters: &[u8], workers: &[u8]) -> World {
     let mut world = World::new();
     world.apply(&spec(images, masters, workers, ""));
     world
@@ -30,6 +32,10 @@ impl World {
     /// Each step as its kind and the hosts that it runs on, but for those that copy.
     fn outline(&mut self, spec: &str) -> String {
         self.want(spec);
+        self.steps()
+    }
+
+    pub(crate) fn steps(&self) -> String {
         let step = |step: &caulk_plan::Step| {
             let hosts = step.tasks.iter().map(|task| self.record.hosts[&task.host()].to_string());
             format!("{:?} {}", step.kind, hosts.collect::<String>().replace("192.0.2.", ""))
@@ -61,7 +67,7 @@ fn an_upgrade_saves_etcd_and_goes_node_by_node_before_a_new_host_joins() {
     let mut world = running("kube:1.33.0", &[1, 2], &[4]);
     assert_eq!(
         world.outline(&spec("kube:1.34.0", &[1, 2], &[4, 5], "")),
-        "Services 5, Stock 12, Snapshot 1, Drain 1, Upgrade 1, Drain 1, Upgrade 2, Drain 1, Upgrade 4, Prepare 5, Enrol 5, Settle 1"
+        "Services 5, Stock 12, Snapshot 1, Drain 1, Upgrade 1, Uncordon 1, Drain 1, Upgrade 2, Uncordon 1, Drain 1, Upgrade 4, Uncordon 1, Prepare 5, Enrol 5, Settle 1"
     );
     let ran = world.execute(usize::MAX);
     let upgrades: Vec<_> = ran
@@ -84,6 +90,84 @@ fn a_tenth_of_the_workers_is_upgraded_at_a_time() {
     let steps = world.plan().steps;
     let batches = steps.iter().filter(|it| it.kind == StepKind::Upgrade).map(|it| it.tasks.len());
     assert_eq!(batches.collect::<Vec<_>>(), [1, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 1]);
+}
+
+#[test]
+fn batch_sets_how_many_workers_are_upgraded_at_a_time_and_never_how_many_masters() {
+    let workers: Vec<u8> = (10..20).collect();
+    for (batch, expected) in
+        [(Share::Hosts(4), &[1, 1, 4, 4, 2][..]), (Share::Percent(100), &[1, 1, 10])]
+    {
+        let mut world = running("kube:1.33.0", &[1, 2], &workers);
+        world.batch = Some(batch);
+        world.want(&spec("kube:1.34.0", &[1, 2], &workers, ""));
+        let steps = world.plan().steps;
+        let upgrades = steps.iter().filter(|it| it.kind == StepKind::Upgrade);
+        assert_eq!(upgrades.map(|it| it.tasks.len()).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn wherever_an_upgrade_stops_each_node_is_upgraded_while_cordoned_and_none_stays_so() {
+    for stop in 0..100 {
+        let mut world = running("kube:1.33.0", &[1, 2], &[4]);
+        world.want(&spec("kube:1.34.0", &[1, 2], &[4], ""));
+        let mut cordoned = BTreeSet::new();
+        for line in [world.execute(stop), world.execute(usize::MAX)].concat() {
+            let (host, text) = line.split_once(": ").unwrap();
+            if let Some(node) = text.strip_prefix("kubectl cordon ") {
+                cordoned.insert(node.to_owned());
+            } else if let Some(rest) = text.strip_prefix("kubectl uncordon the nodes") {
+                cordoned.retain(|node| rest.contains(&format!(" {node}")));
+            } else if let Some(node) = text.strip_prefix("kubectl uncordon ") {
+                cordoned.remove(node);
+            } else if text == "restart the kubelet" {
+                assert_eq!(cordoned, [host.replace("192.0.2.", "h")].into(), "stop {stop}");
+            }
+        }
+        assert_eq!(cordoned, BTreeSet::new(), "stop {stop}");
+    }
+}
+
+#[test]
+fn what_a_failed_join_has_left_is_cleared_away_in_a_step_of_its_own() {
+    let mut world = running("kube:1.33.0", &[1], &[]);
+    let grown = spec("kube:1.33.0", &[1, 2], &[], "");
+    world.want(&grown);
+    world.record.abandon(&[StepKey::of_host(StepKind::Enrol, HostId(2))]);
+    let ran = world.execute(usize::MAX);
+    let start = ran.iter().position(|line| line.contains("etcdctl")).unwrap();
+    let expected = ["1: etcdctl member remove h2", "1: kubectl delete node h2", "2: kubeadm join"];
+    assert_eq!(ran[start..start + 3], expected.map(|line| format!("192.0.2.{line}")));
+}
+
+#[test]
+fn a_kubernetes_before_the_oldest_is_refused_by_name() {
+    let refusal = World::new().refusal(&spec("kube:1.21.14", &[1], &[], ""));
+    assert!(refusal.contains("Kubernetes v1.21.14 is not supported"), "{refusal}");
+    assert!(refusal.contains("1.22"), "{refusal}");
+}
+
+#[test]
+fn every_line_and_document_has_the_one_certificates_dir_and_it_cannot_change() {
+    let with = |path: &str| {
+        let more = format!("kubeadm: [{{kind: ClusterConfiguration, certificatesDir: '{path}'}}]");
+        spec("kube:1.34.0", &[1, 2], &[4], &more)
+    };
+    let mut world = World::new();
+    world.want(&with("/srv/pki/"));
+    for task in world.plan().tasks().filter(|task| task.key.kind == StepKind::Enrol) {
+        assert!(task.node.files[0].text.contains("/srv/pki"), "{}", task.node.files[0].text);
+        assert!(format!("{:?}", task.lines[0].program).contains("CAULK_PKI=/srv/pki\\n"));
+    }
+    world.execute(usize::MAX);
+    assert!(world.refusal(&with("/srv/other")).contains("certificatesDir is \"/srv/pki\""));
+    for path in ["pki", "/", "/etc", "/srv/../etc"] {
+        assert!(
+            World::new().refusal(&with(path)).contains("cannot be the certificatesDir"),
+            "{path}"
+        );
+    }
 }
 
 #[test]
@@ -124,12 +208,12 @@ fn labels_and_taints_that_leave_the_file_are_taken_off() {
 #[test]
 fn a_dead_master_holds_up_nothing_and_catches_up_later() {
     let mut world = running("kube:1.33.0", &[1, 2, 3], &[]);
-    world.unreachable = [HostId(1)].into();
+    world.observed.unreachable = [HostId(1)].into();
     let grown = spec("kube:1.33.0, pods:1", &[1, 2, 3], &[4], "");
     assert_eq!(world.outline(&grown), "Services 4, Stock 23, Prepare 4, Enrol 4, Settle 2, Run 2");
     assert!(!world.plan().hosts().contains(&HostId(1)));
     world.execute(usize::MAX);
-    world.unreachable.clear();
+    world.observed.unreachable.clear();
     assert_eq!(world.outline(&grown), "Stock 1");
 }
 
@@ -141,7 +225,7 @@ fn a_dead_master_goes_before_its_successor_comes_and_a_live_one_after() {
         world.outline(&replaced),
         "Services 236, Stock 6, Prepare 6, Enrol 6, Settle 2, Evict 2, Services 236, Clean 1, Release 1"
     );
-    world.unreachable = [HostId(1)].into();
+    world.observed.unreachable = [HostId(1)].into();
     assert_eq!(
         world.outline(&replaced),
         "Evict 2, Services 236, Stock 6, Prepare 6, Enrol 6, Settle 2, Release 1"
@@ -152,12 +236,13 @@ fn a_dead_master_goes_before_its_successor_comes_and_a_live_one_after() {
 fn delete_takes_a_master_out_of_the_balancers_that_stay() {
     for unreachable in [[].into(), [HostId(1)].into()] {
         let mut world = running("kube:1.33.0", &[1, 2, 3], &[4]);
-        (world.unreachable, world.only_deletes) = (unreachable, true);
+        world.observed.unreachable = unreachable;
+        world.operation = Operation::Remove;
         let shrunk = spec("kube:1.33.0", &[2, 3], &[4], "");
         let outline = world.outline(&shrunk);
         assert!(outline.starts_with("Evict 2, Services 234, "), "{outline}");
         world.execute(usize::MAX);
-        world.only_deletes = false;
+        world.operation = Operation::Converge;
         assert_eq!(world.outline(&shrunk), "");
     }
 }
@@ -178,7 +263,7 @@ fn what_would_break_the_cluster_is_refused() {
     ];
     for (down, spec, expected) in cases {
         let mut world = running("kube:1.32.0", &[1, 2, 3], &[4]);
-        world.unreachable = down.iter().copied().map(HostId).collect();
+        world.observed.unreachable = down.iter().copied().map(HostId).collect();
         let refusal = world.refusal(&spec);
         assert!(refusal.contains(expected), "{spec}: {refusal}");
     }
@@ -264,22 +349,23 @@ fn check_order(world: &World) {
             StepKind::Snapshot,
             StepKind::Configure,
             StepKind::Drain,
+            StepKind::Uncordon,
+            StepKind::ClearNode,
             StepKind::Settle,
             StepKind::Evict,
         ];
         for task in &step.tasks {
-            task.key
-                .host
-                .iter()
-                .filter(|_| step.kind == StepKind::Evict)
-                .for_each(|it| _ = masters.remove(it));
-            let sponsor = step.grant.as_ref().map(|grant| grant.host);
-            let sponsor = sponsor.or(needs_master.contains(&step.kind).then(|| task.host()));
-            assert!(sponsor.is_none_or(|host| masters.contains(&host)), "{}", step.title);
+            if let Some(host) = task.key.host.filter(|_| step.kind == StepKind::Evict) {
+                masters.remove(&host);
+            }
+            let master = step.grant.as_ref().map(|grant| grant.host);
+            let master = master.or(needs_master.contains(&step.kind).then(|| task.host()));
+            assert!(master.is_none_or(|host| masters.contains(&host)), "{}", step.title);
             assert!(step.kind != StepKind::Clean || !masters.contains(&task.host()));
             assert!(step.kind != StepKind::Enrol || step.grant.is_some() || masters.is_empty());
-            masters
-                .extend(task.gains.node.iter().filter(|node| node.is_master).map(|_| task.host()));
+            masters.extend(
+                task.outcome.node.iter().filter(|node| node.is_master).map(|_| task.host()),
+            );
         }
     }
 }

@@ -1,8 +1,9 @@
-//! Planning, against images in memory and an executor that only keeps the books.
+//! Planning, against images in memory and an executor that only writes the record.
 
 mod convergence;
 mod images;
 mod kubeadm;
 mod kubernetes;
+mod maintenance;
 mod placement;
 mod world;

@@ -34,7 +34,7 @@ fn losing_the_master_that_ran_an_image_reruns_nothing() {
     let mut world = World::new();
     let second = "{ips: [b], roles: [master], env: [A=2]}";
     world.apply(&format!("{{hosts: [{{ips: [a], roles: [master], env: [A=1]}}, {second}], image: ['tool:1', 'shop:1']}}"));
-    world.unreachable.insert(HostId(1));
+    world.observed.unreachable.insert(HostId(1));
     assert!(world.plan().is_empty());
     assert_eq!(
         world.apply(&format!("{{hosts: [{second}], image: ['tool:1', 'shop:1']}}")),

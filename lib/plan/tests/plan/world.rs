@@ -1,20 +1,18 @@
 //! A cluster that exists only as its record.
 
-use std::collections::BTreeSet;
-
 use caulk_base::{Diagnostics, Limits, Source};
 use caulk_image::Digest;
-use caulk_plan::{Goal, Inputs, Layout, Plan, Task};
-use caulk_spec::record::{Event, HostId, Node};
+use caulk_plan::{Goal, Inputs, Layout, Observed, Operation, Plan, Share, Task};
+use caulk_spec::record::{Event, Node};
 use caulk_spec::{Loader, MASTER, Record};
 
 use crate::images::Images;
 
 pub(crate) struct World {
     pub(crate) record: Record,
-    pub(crate) unreachable: BTreeSet<HostId>,
-    /// The goal is that of `delete`, and not of `apply`.
-    pub(crate) only_deletes: bool,
+    pub(crate) observed: Observed,
+    pub(crate) operation: Operation,
+    pub(crate) batch: Option<Share>,
     images: Images,
 }
 
@@ -22,8 +20,9 @@ impl World {
     pub(crate) fn new() -> Self {
         Self {
             record: Record::new(Default::default(), "id".to_owned()),
-            unreachable: BTreeSet::new(),
-            only_deletes: false,
+            observed: Observed::default(),
+            operation: Operation::Converge,
+            batch: None,
             images: Images::new(),
         }
     }
@@ -68,23 +67,21 @@ impl World {
     }
 
     pub(crate) fn try_plan(&self) -> Result<Plan, Diagnostics> {
-        let installs = !self.only_deletes && self.record.hosts.values().any(|host| !host.leaving);
         let record = &self.record;
-        let (images, hosts) =
-            (record.images.keys().cloned().collect(), record.hosts.keys().copied().collect());
+        let has_hosts = record.hosts.values().any(|host| !host.leaving);
+        let operation = if has_hosts { self.operation.clone() } else { Operation::Reset };
         let inputs = Inputs {
             record,
-            goal: &Goal { installs, images, hosts, ..Goal::default() },
+            goal: &Goal { batch: self.batch, ..Goal::for_all(operation, record) },
             catalog: &self.images,
-            unreachable: &self.unreachable,
-            damage: &Default::default(),
+            observed: &self.observed,
             layout: &Layout::new(record, "/local"),
             limits: &Limits::default(),
             template_seed: "seed",
             concealed: &Default::default(),
             is_root: false,
         };
-        caulk_plan::plan(&inputs)
+        caulk_plan::plan(inputs)
     }
 
     /// Applies `spec` whole, and gives back the lines that ran, as `host: line`.
@@ -98,19 +95,25 @@ impl World {
         let plan = self.plan();
         self.record.abandon(&plan.abandoned);
         self.record.serial += 1;
-        let journal: Vec<_> =
-            plan.tasks().flat_map(|task| self.events(task)).take(events).collect();
+        if let Some(maintenance) = plan.maintenance.clone() {
+            self.record.begin_maintenance(maintenance);
+        }
+        let succeeded = !plan.shortfalls.has_errors();
+        let end = (Event::Ended { succeeded, finished_images: Vec::new() }, None);
+        let of_tasks = plan.tasks().flat_map(|task| self.events(task));
+        let journal: Vec<_> = of_tasks.chain([end]).take(events).collect();
         let mut ran = Vec::new();
         for (event, line) in journal {
             self.record.apply(event);
             ran.extend(line);
         }
-        self.record.settle();
+        self.record.end_run();
         ran
     }
 
     fn events(&self, task: &Task) -> Vec<(Event, Option<String>)> {
-        let (key, host) = (|| task.key.clone(), self.record.hosts[&task.host()].to_string());
+        let key = || task.key.clone();
+        let host = self.record.hosts[&task.host()].to_string();
         let started = Event::Started {
             key: key(),
             title: String::new(),
@@ -123,7 +126,8 @@ impl World {
             (Event::Placed { key: key(), app: task.app.clone().map(Box::new), revision }, None),
         ];
         for line in task.remaining_lines() {
-            let (text, creates) = (line.text.clone(), line.creates.clone());
+            let text = line.text.clone();
+            let creates = line.creates.clone();
             events.push((
                 Event::LineStarted { key: key(), text, job: "job".to_owned(), creates },
                 None,
@@ -137,7 +141,7 @@ impl World {
             Event::Succeeded {
                 key: key(),
                 success: task.success.clone(),
-                gains: task.gains.clone(),
+                outcome: task.outcome.clone(),
             },
             None,
         ));

@@ -114,7 +114,7 @@ impl Concealed {
         let is_used = |entry: &Entry| used.contains(entry.text.as_str());
         let retired = Mask::default();
         let found = Mask::default();
-        self.entries.iter().filter(|it| !is_used(it)).for_each(|entry| entry.teach(&retired));
+        self.entries.iter().filter(|it| !is_used(it)).for_each(|entry| entry.add_to_mask(&retired));
         if !retired.is_empty() {
             let lines = files.flat_map(|file| retired.found_in(&String::from_utf8_lossy(&file)));
             lines.for_each(|line| found.add(&line));
@@ -124,8 +124,8 @@ impl Concealed {
     }
 
     /// Makes `mask` hide these secrets.
-    pub fn teach(&self, mask: &Mask) {
-        self.entries.iter().for_each(|entry| entry.teach(mask));
+    pub fn add_to_mask(&self, mask: &Mask) {
+        self.entries.iter().for_each(|entry| entry.add_to_mask(mask));
     }
 
     /// The masked form of `text`, if the whole of it is one of these texts.
@@ -182,7 +182,7 @@ fn find_text(texts: &HashMap<&str, &String>, reference: &str) -> Option<String> 
 }
 
 impl Entry {
-    fn teach(&self, mask: &Mask) {
+    fn add_to_mask(&self, mask: &Mask) {
         self.parts.iter().for_each(|part| mask.add(part));
     }
 }

@@ -8,7 +8,7 @@ use crate::{Address, Entry, Env, Spec, Ssh};
 
 /// Something that was added on the command line, and that stays although no file lists it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Kept {
+pub enum Retained {
     Host(Address),
     Image(String),
     /// An env key of one image, or of the whole cluster.
@@ -25,7 +25,7 @@ pub enum Kept {
 #[derive(Clone, Debug)]
 pub struct Merged {
     pub spec: Spec,
-    pub kept: Vec<Kept>,
+    pub retained: Vec<Retained>,
 }
 
 /// Merges a Clusterfile into the recorded Spec, as `kubectl apply` does.
@@ -33,7 +33,7 @@ pub struct Merged {
 /// What `file` sets wins, and what `last_file` set and `file` omits is removed. The rest of
 /// `recorded` came from the command line, and stays unless `prune` is set.
 pub fn merge(recorded: &Spec, last_file: &Spec, file: &Spec, prune: bool) -> Merged {
-    let mut merger = Merger { recorded, last_file, prune, kept: Vec::new() };
+    let mut merger = Merger { recorded, last_file, prune, retained: Vec::new() };
     let mut spec = file.clone();
     spec.ssh = file.ssh.combine(&recorded.ssh, &last_file.ssh);
     merger.env(&mut spec.env, &recorded.env, &last_file.env, None);
@@ -41,29 +41,30 @@ pub fn merge(recorded: &Spec, last_file: &Spec, file: &Spec, prune: bool) -> Mer
     merger.images(&mut spec);
     merger.configs(&mut spec);
     merger.skipped_apps(&mut spec);
-    Merged { spec, kept: merger.kept }
+    Merged { spec, retained: merger.retained }
 }
 
 struct Merger<'a> {
     recorded: &'a Spec,
     last_file: &'a Spec,
     prune: bool,
-    kept: Vec<Kept>,
+    retained: Vec<Retained>,
 }
 
 impl Merger<'_> {
     /// Returns whether something from the command line stays, and reports it if so.
-    fn retains(&mut self, what: Kept) -> bool {
+    fn retains(&mut self, what: Retained) -> bool {
         if !self.prune {
-            self.kept.push(what);
+            self.retained.push(what);
         }
         !self.prune
     }
 
     fn env(&mut self, env: &mut Env, recorded: &Env, last: &Env, image: Option<&str>) {
         for (key, items) in recorded.iter() {
-            let kept = || Kept::Key { image: image.map(str::to_owned), key: key.to_owned() };
-            if !env.contains(key) && !last.contains(key) && self.retains(kept()) {
+            let retained =
+                || Retained::Key { image: image.map(str::to_owned), key: key.to_owned() };
+            if !env.contains(key) && !last.contains(key) && self.retains(retained()) {
                 env.set(key, items);
             }
         }
@@ -87,7 +88,7 @@ impl Merger<'_> {
         for (position, host) in recorded.hosts.iter().enumerate() {
             if !in_file.contains(&position)
                 && in_last.find_host(host, recorded).is_none()
-                && self.retains(Kept::Host(host.address.clone()))
+                && self.retains(Retained::Host(host.address.clone()))
             {
                 spec.hosts.push(host.clone());
             }
@@ -99,7 +100,9 @@ impl Merger<'_> {
             let last = self.last_file.entry(recorded.id());
             match spec.image.iter_mut().find(|entry| entry.id() == recorded.id()) {
                 Some(entry) => self.entry(entry, recorded, last),
-                None if last.is_none() && self.retains(Kept::Image(recorded.name.to_string())) => {
+                None if last.is_none()
+                    && self.retains(Retained::Image(recorded.name.to_string())) =>
+                {
                     spec.image.push(recorded.clone());
                 }
                 None => {}
@@ -114,7 +117,7 @@ impl Merger<'_> {
         if entry.own_command().is_none()
             && last.and_then(Entry::own_command).is_none()
             && recorded.own_command().is_some()
-            && self.retains(Kept::Command { image: id.to_owned() })
+            && self.retains(Retained::Command { image: id.to_owned() })
         {
             entry.set_command(recorded.own_command());
         }
@@ -127,7 +130,7 @@ impl Merger<'_> {
         for config in &self.recorded.configs {
             let mut of_files = spec.configs.iter().chain(&self.last_file.configs);
             if !of_files.any(|other| other.replaces(config))
-                && self.retains(Kept::Config(config.path.as_str().to_owned()))
+                && self.retains(Retained::Config(config.path.as_str().to_owned()))
             {
                 spec.configs.push(config.clone());
             }
@@ -154,7 +157,7 @@ fn launched_by(spec: &Spec) -> impl Iterator<Item = &String> {
     spec.apps.iter().filter(|app| !app.configure_only).map(|app| &app.app_name.value)
 }
 
-impl fmt::Display for Kept {
+impl fmt::Display for Retained {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Host(address) => write!(f, "host {address}"),

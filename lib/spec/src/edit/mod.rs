@@ -6,4 +6,4 @@ mod merge;
 
 pub use hosts::{HostIndex, add_hosts, check_same_cluster, remove_hosts};
 pub use images::{EnvChange, add_configs, give_command_to_first_image, remove_app, remove_image};
-pub use merge::{Kept, Merged, merge};
+pub use merge::{Merged, Retained, merge};

@@ -75,19 +75,21 @@ pub enum Event {
     Succeeded {
         key: StepKey,
         success: Success,
-        gains: Gains,
+        #[serde(rename = "gains")]
+        outcome: Outcome,
     },
-    /// `settled` are the images that have no unfinished `run` any more.
     Ended {
         succeeded: bool,
-        settled: Vec<String>,
+        /// The images that have no unfinished `run` any more.
+        #[serde(rename = "settled")]
+        finished_images: Vec<String>,
     },
 }
 
 /// What a step's success makes true, besides that it is done.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Gains {
+pub struct Outcome {
     /// The user's command, which can now no longer be updated.
     #[serde(skip_serializing_if = "is_default")]
     pub command: Option<Command>,
@@ -102,6 +104,9 @@ pub struct Gains {
     pub node: Option<Box<Node>>,
     #[serde(skip_serializing_if = "is_default")]
     pub kubernetes: Option<Box<KubernetesState>>,
+    /// Steps whose work a restore has taken out of etcd, and which a later run must do again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub undone: Vec<StepKey>,
 }
 
 impl Record {
@@ -112,7 +117,9 @@ impl Record {
             Event::Started { key, attempt, .. } => self.start(key, attempt),
             Event::Placed { key, app, .. } => {
                 self.update(&key, |attempt| attempt.placed = true);
-                app.into_iter().for_each(|app| self.install(*app));
+                if let Some(app) = app {
+                    self.install(*app);
+                }
             }
             Event::Reached { name, api_server } => _ = self.api_servers.insert(name, api_server),
             Event::CustodyChanged { begins, ends } => self.custody.change(begins, &ends),
@@ -132,16 +139,20 @@ impl Record {
                 attempt.job.take_if(|_| job_ended);
                 attempt.failure = Some(message);
             }),
-            Event::Succeeded { key, success, gains } => self.succeed(key, success, gains),
-            Event::Ended { settled, .. } => {
-                let images = self.images.iter_mut().filter(|(id, _)| settled.contains(id));
+            Event::Succeeded { key, success, outcome } => self.succeed(key, success, outcome),
+            Event::Ended { succeeded, finished_images } => {
+                let images = self.images.iter_mut().filter(|(id, _)| finished_images.contains(id));
                 images.for_each(|(_, image)| image.rerun = None);
+                if succeeded && self.maintenance.as_ref().is_some_and(|it| it.serial == self.serial)
+                {
+                    self.end_maintenance();
+                }
             }
         }
     }
 
-    /// Closes the books on a run, however it ended.
-    pub fn settle(&mut self) {
+    /// Forgets the hosts and the images of which nothing is left, however the run has ended.
+    pub fn end_run(&mut self) {
         self.running = false;
         let released = |id: &HostId| self.steps.range(StepKey::all_of(*id)).next().is_none();
         self.hosts.retain(|id, host| !(host.leaving && released(id)));
@@ -160,7 +171,8 @@ impl Record {
     }
 
     fn start(&mut self, key: StepKey, attempt: Attempt) {
-        // Half of an undoing leaves nothing that may be taken as done, and the other way round.
+        // Once a step begins, the step that it reverses no longer counts as done or as begun. If it
+        // did, a run that turned back would skip work that was half undone.
         let undone = match key.kind {
             StepKind::Launch => Some(StepKey { kind: StepKind::Delete, ..key.clone() }),
             StepKind::Delete => Some(StepKey { kind: StepKind::Launch, ..key.clone() }),
@@ -168,12 +180,16 @@ impl Record {
             StepKind::Join => Some(StepKey { kind: StepKind::Release, ..key.clone() }),
             _ => None,
         };
-        undone.iter().for_each(|key| _ = self.steps.remove(key));
+        if let Some(undone) = undone {
+            self.steps.remove(&undone);
+        }
         if key.kind == StepKind::Remove {
             self.steps.remove(&StepKey { kind: StepKind::Run, ..key.clone() });
             self.steps.remove(&StepKey { kind: StepKind::Run, host: None, ..key.clone() });
-            let copy = self.steps.get_mut(&StepKey { kind: StepKind::Copy, ..key.clone() });
-            copy.into_iter().for_each(|state| state.success = None);
+            if let Some(copy) = self.steps.get_mut(&StepKey { kind: StepKind::Copy, ..key.clone() })
+            {
+                copy.success = None;
+            }
         }
         if key.kind == StepKind::Release {
             let of_host = self.steps.range_mut(StepKey::all_of(attempt.host));
@@ -185,12 +201,13 @@ impl Record {
         self.steps.entry(key).or_default().attempt = Some(attempt);
     }
 
-    fn succeed(&mut self, key: StepKey, success: Success, mut gains: Gains) {
-        self.end_node_step(&key, success.host, &mut gains);
-        let (image, app) = (key.image.as_deref().unwrap_or_default(), key.app.as_deref());
+    fn succeed(&mut self, key: StepKey, success: Success, mut outcome: Outcome) {
+        self.end_node_step(&key, success.host, &mut outcome);
+        let image = key.image.as_deref().unwrap_or_default();
+        let app = key.app.as_deref();
         match key.kind {
             StepKind::Release => self.forget_steps(success.host),
-            StepKind::Mend => _ = self.steps.remove(&key),
+            StepKind::Mend | StepKind::ClearNode => _ = self.steps.remove(&key),
             StepKind::Remove => {
                 self.steps.remove(&key);
                 self.steps.remove(&StepKey { kind: StepKind::Copy, ..key });
@@ -201,16 +218,16 @@ impl Record {
             }
             _ => {
                 if let Some(state) = self.images.get_mut(image) {
-                    state.command = gains.command.or(state.command.take());
+                    state.command = outcome.command.or(state.command.take());
                     let is_carried = |app: &&mut InstalledApp| {
-                        gains.carried_over.iter().any(|name| app.is(image, name))
+                        outcome.carried_over.iter().any(|name| app.is(image, name))
                     };
                     self.apps
                         .iter_mut()
                         .filter(is_carried)
                         .for_each(|app| app.digest = state.digest.clone());
                 }
-                if let (Some(created), Some(app)) = (gains.created, self.app_of(&key)) {
+                if let (Some(created), Some(app)) = (outcome.created, self.app_of(&key)) {
                     app.created = created;
                 }
                 self.steps.insert(key, StepState { success: Some(success), attempt: None });
@@ -234,7 +251,8 @@ impl Record {
     }
 
     fn app_of(&mut self, key: &StepKey) -> Option<&mut InstalledApp> {
-        let (image, name) = (key.image.as_ref()?, key.app.as_ref()?);
+        let image = key.image.as_ref()?;
+        let name = key.app.as_ref()?;
         self.apps.iter_mut().find(|app| app.is(image, name))
     }
 }

@@ -145,7 +145,9 @@ impl Record {
 
     /// Gives up an image's unfinished run, so that the next starts from its first line.
     pub fn abandon_run(&mut self, id: &str) {
-        self.images.get_mut(id).into_iter().for_each(|image| image.rerun = None);
+        if let Some(image) = self.images.get_mut(id) {
+            image.rerun = None;
+        }
         let keys: Vec<StepKey> = self.unfinished(id).map(|(key, _)| key.clone()).collect();
         self.abandon(&keys);
     }

@@ -5,10 +5,10 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fingerprint, Gains, HostId, Record, StepKey, StepKind, StepState};
+use super::{Fingerprint, HostId, Outcome, Record, StepKey, StepKind, StepState};
 use crate::is_default;
 
-/// It is there from the moment that the first master is up.
+/// A record has this from the moment that the first master is up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KubernetesState {
     /// The version that all nodes last had.
@@ -20,13 +20,14 @@ pub struct KubernetesState {
     /// An adopted cluster's own kubeadm documents, which stand in for caulk's and the image's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub inherited: Vec<caulk_yaml::Node>,
-    /// The nodes whose joining has been finished off, with what each was given.
-    pub marks: BTreeMap<HostId, Marks>,
+    /// The nodes that have been put in service, with the labels and taints that caulk gave each.
+    #[serde(rename = "marks")]
+    pub in_service: BTreeMap<HostId, LabelsAndTaints>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Marks {
+pub struct LabelsAndTaints {
     #[serde(skip_serializing_if = "is_default")]
     pub labels: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -44,10 +45,10 @@ pub struct Node {
     /// `None` until it has joined.
     #[serde(default, skip_serializing_if = "is_default")]
     pub version: Option<String>,
-    /// The rootfs and settings that it runs with.
+    /// A fingerprint of the rootfs and the settings that it runs with.
     #[serde(default, skip_serializing_if = "is_default")]
     pub setup: Option<Fingerprint>,
-    /// The names in its API server's certificate.
+    /// A fingerprint of the names in its API server's certificate.
     #[serde(default, skip_serializing_if = "is_default")]
     pub names: Option<Fingerprint>,
 }
@@ -55,7 +56,7 @@ pub struct Node {
 impl KubernetesState {
     /// Whether `adopt` stopped before it had recorded every node.
     pub fn is_half_adopted(&self) -> bool {
-        !self.inherited.is_empty() && self.marks.is_empty()
+        !self.inherited.is_empty() && self.in_service.is_empty()
     }
 }
 
@@ -77,7 +78,9 @@ impl Record {
         nodes.filter(|(id, _)| self.is_member(*id))
     }
 
-    /// Half of a host's leaving leaves nothing that may be taken as done, and the other way round.
+    /// Once a node begins to leave, the steps that set it up are forgotten, and once it begins to be
+    /// set up, those of its leaving are. Otherwise a run that turned back would skip work that was
+    /// half undone.
     pub(super) fn start_node_step(&mut self, key: &StepKey) {
         let Some(host) = key.host else { return };
         let undoes = |kind: StepKind| match key.kind {
@@ -92,16 +95,18 @@ impl Record {
         }
         if key.kind == StepKind::Enrol {
             self.steps.remove(&StepKey::of_host(StepKind::Evict, host));
+            self.steps.remove(&StepKey::of_host(StepKind::ClearNode, host));
         }
     }
 
-    pub(super) fn end_node_step(&mut self, key: &StepKey, host: HostId, gains: &mut Gains) {
-        if let Some((node, host)) = gains.node.take().zip(self.hosts.get_mut(&host)) {
+    pub(super) fn end_node_step(&mut self, key: &StepKey, host: HostId, outcome: &mut Outcome) {
+        if let Some((node, host)) = outcome.node.take().zip(self.hosts.get_mut(&host)) {
             host.node = Some(*node);
         }
-        if let Some(kubernetes) = gains.kubernetes.take() {
+        if let Some(kubernetes) = outcome.kubernetes.take() {
             self.kubernetes = Some(*kubernetes);
         }
+        self.abandon(&outcome.undone);
         match key.kind {
             StepKind::Clean => {
                 let undone =
@@ -109,12 +114,15 @@ impl Record {
                 undone.for_each(drop);
             }
             StepKind::Evict => {
-                let gone = self.kubernetes.as_mut().zip(key.host);
-                gone.into_iter().for_each(|(state, host)| _ = state.marks.remove(&host));
+                if let Some((state, host)) = self.kubernetes.as_mut().zip(key.host) {
+                    state.in_service.remove(&host);
+                }
             }
             // It closes the change that these were part of.
             StepKind::Settle => {
-                for kind in [StepKind::Plugin, StepKind::Snapshot, StepKind::Drain] {
+                for kind in
+                    [StepKind::Plugin, StepKind::Snapshot, StepKind::Drain, StepKind::Uncordon]
+                {
                     self.steps.remove(&StepKey::of_cluster(kind));
                 }
             }

@@ -9,6 +9,7 @@ mod app;
 mod event;
 mod intent;
 mod kubernetes;
+mod maintenance;
 mod revision;
 mod run;
 mod step;
@@ -23,8 +24,9 @@ use serde::{Deserialize, Serialize};
 
 pub use api_server::ApiServer;
 pub use app::{Created, Custody, InstalledApp, Object};
-pub use event::{Event, Gains};
-pub use kubernetes::{KubernetesState, Marks, Node};
+pub use event::{Event, Outcome};
+pub use kubernetes::{KubernetesState, LabelsAndTaints, Node};
+pub use maintenance::{Maintenance, MaintenanceJob};
 pub use revision::Revision;
 pub use run::RunId;
 pub use step::{Attempt, Fingerprint, PlacedFile, StepKey, StepKind, StepState, Success};
@@ -50,19 +52,21 @@ pub struct Record {
     pub running: bool,
     /// The Spec last asked for.
     pub spec: Spec,
-    /// The part of it that the last file gave.
+    /// The part of the Spec that the last Clusterfile gave.
     pub last_file: Spec,
     /// The Spec's hosts in its order, and then those that have left it and are not yet released.
     pub hosts: IndexMap<HostId, HostState>,
     hosts_issued: u32,
-    /// By entry id. An image stays here until the last of its files is removed.
+    /// The key is the id of an entry. An image stays here until the last of its files is removed.
     pub images: IndexMap<String, ImageState>,
-    /// In the order of their first launch.
+    /// The apps stand in the order of their first launch.
     pub apps: Vec<InstalledApp>,
     #[serde(with = "step::as_list")]
     pub steps: BTreeMap<StepKey, StepState>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub kubernetes: Option<KubernetesState>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub maintenance: Option<Maintenance>,
     /// Where apps were launched by a kubeconfig, under the keys that [`ApiServer`] gives.
     #[serde(default, skip_serializing_if = "is_default")]
     pub api_servers: BTreeMap<String, ApiServer>,
@@ -97,14 +101,14 @@ impl<'de> Deserialize<'de> for HostId {
 pub struct HostState {
     /// `None` is this machine.
     pub address: Option<Address>,
-    /// Kept here too, since a host that has left the Spec must still be reached.
+    /// It is stored here too, since a host that has left the Spec must still be reached.
     pub login: Ssh,
     pub platform: Option<Platform>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub node: Option<Node>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub leaving: bool,
-    /// The latest that the host is known to have reached.
+    /// The latest revision that the host is known to have reached.
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: Revision,
     /// The headings of notes that it may have, which `adopt` could not read because it was away.
@@ -154,6 +158,7 @@ impl Record {
             apps: Vec::new(),
             steps: BTreeMap::new(),
             kubernetes: None,
+            maintenance: None,
             api_servers: BTreeMap::new(),
             custody: Custody::default(),
             template_times: TemplateTimes::default(),
@@ -227,7 +232,10 @@ impl Record {
     pub fn without_logins(&self) -> Self {
         let mut record = self.clone();
         for login in record.logins_mut() {
-            (login.passwd, login.pk, login.pk_data, login.pk_passwd) = Default::default();
+            login.passwd = None;
+            login.pk = None;
+            login.pk_data = None;
+            login.pk_passwd = None;
         }
         record
     }

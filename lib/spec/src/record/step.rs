@@ -24,6 +24,7 @@ pub struct StepKey {
     pub kind: StepKind,
 }
 
+/// These names are stored, and shown in JSON. New ones go last, since the order sorts the record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum StepKind {
@@ -60,13 +61,13 @@ pub enum StepKind {
     Snapshot,
     /// Gives the cluster changed kubeadm settings.
     Configure,
-    /// Moves Pods off the nodes that are upgraded next.
+    /// Cordons the nodes that are upgraded next, and moves their Pods off them.
     Drain,
     /// Brings a node to the rootfs and the settings.
     Upgrade,
     /// Issues an API server's certificate with other names.
     Certify,
-    /// Ends a change of nodes: labels, taints, cordons, tokens and Plugins.
+    /// Ends a change of nodes: revokes join tokens, runs Plugins, and sets labels and taints.
     Settle,
     /// Takes a node out of Kubernetes and etcd.
     Evict,
@@ -74,9 +75,41 @@ pub enum StepKind {
     Clean,
     /// Puts back files of an image that were changed on a host.
     Mend,
+    /// Returns drained nodes to service.
+    Uncordon,
+    /// Deletes the Node and the etcd member that an earlier attempt to join has left.
+    ClearNode,
+    /// Makes a master's new etcd data from a snapshot, beside the old.
+    UnpackSnapshot,
+    StopControlPlane,
+    ReplaceEtcdData,
+    StartControlPlane,
+    AwaitApiServer,
+    /// Makes a worker register its Node again, which a snapshot may lack.
+    RestartKubelet,
+    RenewCertificates,
+    /// Replaces a kubelet's client certificate, which has expired.
+    RenewKubeletCertificate,
+    RestartControlPlane,
 }
 
 impl StepKind {
+    /// Whether it is part of a restore or of a renewal of certificates.
+    pub fn is_maintenance(self) -> bool {
+        matches!(
+            self,
+            Self::UnpackSnapshot
+                | Self::StopControlPlane
+                | Self::ReplaceEtcdData
+                | Self::StartControlPlane
+                | Self::AwaitApiServer
+                | Self::RestartKubelet
+                | Self::RenewCertificates
+                | Self::RenewKubeletCertificate
+                | Self::RestartControlPlane
+        )
+    }
+
     /// Whether it leaves something on a host that [`Self::Clean`] must take off.
     pub fn sets_up_node(self) -> bool {
         matches!(

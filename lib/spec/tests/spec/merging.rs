@@ -15,8 +15,8 @@ fn the_file_wins_its_omissions_go_and_the_command_lines_additions_stay() {
     let merged = merge(&spec(RECORDED), &spec(LAST), &spec(FILE), false);
     let expected = "{hosts: [{ips: ['a:22', added]}], image: [{name: 'app:2', env: [A=9, C=3], cmds: [go]}, 'extra:1']}";
     assert_eq!(merged.spec, spec(expected));
-    let kept: Vec<String> = merged.kept.iter().map(ToString::to_string).collect();
-    assert_eq!(kept, ["host added", "key C of app", "the command of app", "image extra:1"]);
+    let retained: Vec<String> = merged.retained.iter().map(ToString::to_string).collect();
+    assert_eq!(retained, ["host added", "key C of app", "the command of app", "image extra:1"]);
 }
 
 #[test]

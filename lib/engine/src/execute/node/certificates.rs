@@ -129,13 +129,15 @@ mod tests {
         let mut trusted = X509StoreBuilder::new().unwrap();
         trusted.add_cert(read(authority)).unwrap();
         trusted.set_param(&wanted).unwrap();
-        let (mut context, chain) = (X509StoreContext::new().unwrap(), Stack::new().unwrap());
+        let mut context = X509StoreContext::new().unwrap();
+        let chain = Stack::new().unwrap();
         context.init(&trusted.build(), &read(server), &chain, |it| it.verify_cert()).unwrap()
     }
 
     #[test]
     fn a_certificate_holds_for_its_names_from_yesterday_for_a_century() {
-        let (ours, another) = (authority().unwrap(), authority().unwrap());
+        let ours = authority().unwrap();
+        let another = authority().unwrap();
         let names = ["hub.example", "192.0.2.2", "2001:db8::2"];
         let server = issue(&ours, &names.map(str::to_owned)).unwrap();
         for name in names {

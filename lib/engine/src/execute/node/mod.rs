@@ -1,7 +1,7 @@
 //! What a task on a Kubernetes node needs beyond its lines.
 
-mod binary;
 mod certificates;
+mod local_file;
 mod secrets;
 #[cfg(test)]
 mod tests;
@@ -13,22 +13,24 @@ use std::sync::{Arc, Mutex, PoisonError};
 use caulk_base::{Diagnostic, RelPath};
 use caulk_host::{Host, Synced, Transfer};
 use caulk_image::{Digest, Platform};
-use caulk_plan::kubernetes::{Cargo, Delivery};
+use caulk_plan::kubernetes::{Delivery, Payload};
 use caulk_plan::{Plan, Task};
 use caulk_registry::layout::Stock;
 use caulk_spec::Credentials;
 
-use self::binary::Binary;
+use self::local_file::LocalFile;
 use self::secrets::RegistrySecrets;
 use super::failure::Failure;
 use super::{Executor, for_host, progress_of};
+use crate::kubernetes::SnapshotFile;
 use crate::{Context, Progress};
 
 /// What all the nodes of one run are served from.
 pub(super) struct Supplies<'a> {
     context: &'a Context,
     registry: RegistrySecrets,
-    binaries: Made<Platform, Binary>,
+    binaries: Made<Platform, LocalFile>,
+    snapshot: Option<LocalFile>,
     stocks: Made<(Digest, Option<Platform>, bool), Stock>,
 }
 
@@ -37,11 +39,18 @@ impl<'a> Supplies<'a> {
     pub(super) fn prepare(
         context: &'a Context,
         plan: &Plan,
+        snapshot: Option<&SnapshotFile>,
         credentials: &mut Credentials,
     ) -> Result<Self, Diagnostic> {
         let accesses = plan.tasks().filter_map(|task| task.node.registry.as_ref());
         let registry = RegistrySecrets::prepare(accesses, credentials)?;
-        Ok(Self { context, registry, binaries: Made::new(), stocks: Made::new() })
+        Ok(Self {
+            context,
+            registry,
+            binaries: Made::new(),
+            snapshot: snapshot.map(LocalFile::snapshot),
+            stocks: Made::new(),
+        })
     }
 
     /// The task's env with its secrets, which only the lines themselves may see.
@@ -85,26 +94,32 @@ impl Executor<'_> {
         host: &mut Host,
         name: &str,
         platform: Option<&Platform>,
-        Delivery { folder, cargo }: &Delivery,
+        Delivery { folder, payload }: &Delivery,
     ) -> Result<Synced, Failure> {
-        let Supplies { context, binaries, stocks, .. } = &self.supplies;
+        let Supplies { context, binaries, snapshot, stocks, .. } = &self.supplies;
         let mut sending =
             |sent, total| self.observer.progress(Progress::Sending { host: name, sent, total });
-        match cargo {
-            Cargo::Caulk => {
+        let mut send = |file: &LocalFile| -> Result<Synced, Failure> {
+            let open = |_: &RelPath| file.open();
+            Ok(host.sync_tree(folder, &[file.entry()?], Transfer::Replace, &open, &mut sending)?)
+        };
+        match payload {
+            Payload::Caulk => {
                 let platform = platform.cloned().unwrap_or_else(Platform::native);
-                let read = || Binary::read(context.caulk_for(&platform)?);
-                let binary = binaries.once(platform.clone(), read)?;
-                let (entries, open) = ([binary.entry()?], |_: &RelPath| binary.open());
-                Ok(host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?)
+                let read = || LocalFile::caulk(context.caulk_for(&platform)?);
+                send(&*binaries.once(platform.clone(), read)?)
             }
-            Cargo::Containers { image, keeps_origin } => {
+            Payload::Snapshot => {
+                send(snapshot.as_ref().ok_or_else(|| Diagnostic::error("no snapshot was given"))?)
+            }
+            Payload::Containers { image, keeps_origin } => {
                 let stock =
                     stocks.once((image.clone(), platform.cloned(), *keeps_origin), || {
                         let tree = self.catalog.open(image, platform)?.tree;
                         Stock::of(context.store.blobs(), image, tree, *keeps_origin)
                     })?;
-                let (entries, open) = (stock.entries(), |path: &RelPath| stock.open(path));
+                let entries = stock.entries();
+                let open = |path: &RelPath| stock.open(path);
                 Ok(host.sync_tree(folder, &entries, Transfer::Add, &open, &mut sending)?)
             }
         }

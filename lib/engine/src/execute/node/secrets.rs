@@ -108,7 +108,8 @@ mod tests {
             serves_as: vec!["hub.example".to_owned()],
         };
         let mut credentials = Credentials::default();
-        let (first, second) = (env(&access, &mut credentials), env(&access, &mut credentials));
+        let first = env(&access, &mut credentials);
+        let second = env(&access, &mut credentials);
         for key in ["PASSWORD", "HTPASSWD", "CA"] {
             assert_eq!(first[key], second[key]);
         }

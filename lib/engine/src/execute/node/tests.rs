@@ -6,8 +6,9 @@ use std::sync::Mutex;
 
 use caulk_base::{Diagnostic, Diagnostics, Limits};
 use caulk_image::Platform;
+use caulk_kubeadm::services::HostFile;
 use caulk_oci::{ImageConfig, Manifest, Store, media_type};
-use caulk_plan::kubernetes::{Cargo, Delivery, HostFile, Login, NodeWork, RegistryAccess};
+use caulk_plan::kubernetes::{Delivery, Login, NodeWork, Payload, RegistryAccess};
 use caulk_spec::Program;
 use tempfile::TempDir;
 
@@ -60,7 +61,8 @@ impl Operator {
     }
 
     fn run(&self, line: &str, work: &NodeWork) -> Result<(), Diagnostics> {
-        let (mut transaction, name) = (self.context.store.begin()?, "app:1".parse()?);
+        let mut transaction = self.context.store.begin()?;
+        let name = "app:1".parse()?;
         let mut config =
             ImageConfig { platform: (&Platform::native()).into(), ..Default::default() };
         config.config.cmd = vec![format!("cd {} && {line}", self.path(""))];
@@ -73,7 +75,8 @@ impl Operator {
         let request =
             RunRequest { images: vec![RunImage { name, id: None }], ..Default::default() };
         let cluster = Cluster::lock(&self.context, &"edge".parse().unwrap())?;
-        let mut proposal = cluster.propose(Request::Run(Box::new(request)), Mode::Online, self)?;
+        let mut proposal =
+            crate::Proposal::new(cluster, Request::Run(Box::new(request)), Mode::Online, self)?;
         let tasks = proposal.plan.steps.iter_mut().flat_map(|step| &mut step.tasks);
         tasks.filter(|task| !task.lines.is_empty()).for_each(|task| task.node = work.clone());
         self.shown.lock().unwrap().push_str(&serde_json::to_string(&proposal.report()?).unwrap());
@@ -96,7 +99,7 @@ fn names_of_files_with(folder: &Path, text: &str) -> Vec<String> {
 fn the_binary_and_the_files_are_there_before_the_first_line() {
     let operator = Operator::new();
     let file = HostFile { path: operator.path("etc/new/a.json"), text: "{}\n".to_owned() };
-    let delivery = Some(Delivery { folder: operator.path("node"), cargo: Cargo::Caulk });
+    let delivery = Some(Delivery { folder: operator.path("node"), payload: Payload::Caulk });
     let work = NodeWork { delivery, files: vec![file.clone()], ..Default::default() };
     operator.run("node/pristine/caulk -c 'cat etc/new/a.json >seen'", &work).unwrap();
     assert_eq!(operator.read("seen"), file.text);
@@ -116,7 +119,8 @@ fn secrets_are_saved_before_a_line_gets_them_and_are_stored_nowhere_else() {
     let line = "printenv CAULK_REGISTRY_PASSWORD >>passwords && printenv CAULK_REGISTRY_KEY >key \
                 && grep -qFf passwords clusters/edge/credentials.yaml";
     (0..2).for_each(|_| operator.run(line, &work).unwrap());
-    let (passwords, key) = (operator.read("passwords"), operator.read("key"));
+    let passwords = operator.read("passwords");
+    let key = operator.read("key");
     let (password, again) = passwords.trim().split_once('\n').unwrap();
     assert_eq!(password, again);
     let stored = |text| names_of_files_with(&operator.context.clusters, text);
@@ -139,10 +143,11 @@ fn the_diagnosis_follows_a_failure_alone_and_does_not_replace_it() {
 
 #[test]
 fn another_platform_needs_a_binary_from_a_bundle_or_beside_this_one() {
-    let (operator, platform) = (Operator::new(), "linux/riscv64".parse().unwrap());
+    let operator = Operator::new();
+    let platform = "linux/riscv64".parse().unwrap();
     let program = [&b"\x7fELF\x02\x01"[..], &[0; 12], &[243, 0]].concat();
-    let (find, beside) =
-        (|| operator.context.caulk_for(&platform), operator.path("caulk-linux-riscv64"));
+    let find = || operator.context.caulk_for(&platform);
+    let beside = operator.path("caulk-linux-riscv64");
     assert!(find().unwrap_err().help.unwrap().contains(&beside));
     std::fs::copy("/bin/sh", &beside).unwrap();
     assert!(find().unwrap_err().message.contains("is not a program for linux/riscv64"));

@@ -15,17 +15,17 @@ const VERSION: u32 = 1;
 const DESCRIPTION: &str = "backup.json";
 const SNAPSHOT: &str = "snapshot.db";
 const AUTHORITY: &str = "pki/ca.crt";
-/// Of the description, and of a certificate.
+/// The limit for the description, and for a certificate.
 const LONGEST_TEXT: u64 = 4 << 20;
 
-/// A stored format.
+/// What a backup says of itself. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Origin {
     pub cluster: String,
     pub cluster_id: String,
     pub kubernetes: String,
-    /// Of the kubeadm settings that the cluster had been given.
+    /// A fingerprint of the kubeadm settings that the cluster had been given.
     pub settings: Fingerprint,
     /// The master that it was taken from.
     pub host: String,
@@ -59,8 +59,9 @@ impl<W: Write + Seek> Writer<W> {
     ) -> Result<(), Diagnostic> {
         let mut header = self.header(0);
         let mut entry = self.tar.append_writer(&mut header, SNAPSHOT).map_err(unwritable)?;
-        let (mut hasher, mut checksum, mut written) =
-            (Hasher::default(), Checksum::default(), Ok(()));
+        let mut hasher = Hasher::default();
+        let mut checksum = Checksum::default();
+        let mut written = Ok(());
         fetch(&mut |bytes| {
             hasher.update(bytes);
             checksum.update(bytes);
@@ -73,15 +74,16 @@ impl<W: Write + Seek> Writer<W> {
         checksum.verify()
     }
 
-    /// Takes the files of a tar of the folder `pki`.
+    /// Takes the files of a tar of the contents of the `certificatesDir`.
     pub(super) fn add_pki(&mut self, tar: &[u8]) -> Result<(), Diagnostic> {
         let copy = |writer: &mut Self| -> io::Result<()> {
             for entry in tar::Archive::new(tar).entries()? {
-                let (mut entry, mut bytes) = (entry?, Vec::new());
+                let mut entry = entry?;
+                let mut bytes = Vec::new();
                 let path = entry.path()?.to_string_lossy().into_owned();
-                if entry.header().entry_type().is_file() && path.starts_with("pki/") {
+                if entry.header().entry_type().is_file() {
                     entry.read_to_end(&mut bytes)?;
-                    writer.add(&path, &bytes)?;
+                    writer.add(&format!("pki/{}", path.trim_start_matches("./")), &bytes)?;
                 }
             }
             Ok(())
@@ -160,7 +162,8 @@ fn unpack(
     file: impl Read,
     snapshot: &mut dyn Write,
 ) -> io::Result<(ByPath<Digest>, ByPath<Vec<u8>>)> {
-    let (mut digests, mut texts) = (ByPath::new(), ByPath::new());
+    let mut digests = ByPath::new();
+    let mut texts = ByPath::new();
     let mut buffer = vec![0; 1 << 16];
     for entry in tar::Archive::new(file).entries()? {
         let mut entry = entry?;

@@ -4,6 +4,8 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use caulk_base::Diagnostic;
+use caulk_image::{Digest, Hasher};
+use caulk_spec::ClusterName;
 use fs_err::File;
 use openssl::x509::X509;
 use tempfile::NamedTempFile;
@@ -14,18 +16,70 @@ use super::snapshot::{self, Checksum};
 /// Where a tar has the mark of its format, and that mark.
 const TAR_MARK: (usize, &[u8]) = (257, b"ustar");
 
-pub(super) enum Saved {
+pub(crate) struct SnapshotFile {
+    /// The file that the user has named.
+    given: PathBuf,
+    saved: Saved,
+    /// The digest and the size are those of the snapshot, and not of a backup around it.
+    pub(crate) digest: Digest,
+    pub(crate) size: u64,
+}
+
+impl SnapshotFile {
+    /// A backup's snapshot is copied out into `folder`.
+    pub(crate) fn open(path: &Path, folder: &Path) -> Result<Self, Diagnostic> {
+        let saved = Saved::open(path, folder)?;
+        let mut hasher = Hasher::default();
+        let mut file = File::open(saved.snapshot()).map_err(unreadable)?;
+        let size = io::copy(&mut file, &mut hasher).map_err(unreadable)?;
+        Ok(Self { given: path.to_owned(), saved, digest: hasher.finish(), size })
+    }
+
+    /// Where the bare snapshot lies on this machine.
+    pub(crate) fn path(&self) -> &Path {
+        self.saved.snapshot()
+    }
+
+    pub(crate) fn origin(&self) -> Option<&Origin> {
+        match &self.saved {
+            Saved::Backup { origin, .. } => Some(origin),
+            Saved::Snapshot(_) => None,
+        }
+    }
+
+    /// Refuses a file that is not of the cluster whose `ca.crt` is `authority`.
+    pub(crate) fn check_source(
+        &self,
+        name: &ClusterName,
+        authority: &str,
+        force: bool,
+    ) -> Result<(), Diagnostic> {
+        let refusal = match self.origin() {
+            _ if self.saved.is_of(authority)? => return Ok(()),
+            None if force => return Ok(()),
+            None => Diagnostic::error(format!("it lacks the certificate authority of the cluster {name}"))
+                .help("if it is this cluster's and its ConfigMaps are encrypted, give --force"),
+            Some(Origin { cluster, cluster_id, .. }) => Diagnostic::error(format!(
+                "it is of the cluster {cluster} (id {cluster_id}), whose certificate authority is not this one's"
+            ))
+            .help("name that cluster with --cluster, or rebuild it with the backup's pki/"),
+        };
+        Err(refusal.context(self.given.display()))
+    }
+}
+
+enum Saved {
     Backup { origin: Box<Origin>, authority: Vec<u8>, snapshot: NamedTempFile },
     Snapshot(PathBuf),
 }
 
 impl Saved {
-    /// A backup's snapshot is copied out into `folder`.
-    pub(super) fn open(path: &Path, folder: &Path) -> Result<Self, Diagnostic> {
+    fn open(path: &Path, folder: &Path) -> Result<Self, Diagnostic> {
         if !fs_err::metadata(path).map_err(unreadable)?.is_file() {
             return Err(Diagnostic::error(format!("{} is not a plain file", path.display())));
         }
-        let (mut file, mut head) = (File::open(path).map_err(unreadable)?, Vec::new());
+        let mut file = File::open(path).map_err(unreadable)?;
+        let mut head = Vec::new();
         file.by_ref().take(512).read_to_end(&mut head).map_err(unreadable)?;
         let mut whole = BufReader::new(head.as_slice().chain(file));
         let saved = if snapshot::starts_like_one(&head) {
@@ -47,23 +101,16 @@ impl Saved {
         saved.map_err(|error| error.context(path.display()))
     }
 
-    pub(super) fn snapshot(&self) -> &Path {
+    fn snapshot(&self) -> &Path {
         match self {
             Self::Backup { snapshot, .. } => snapshot.path(),
             Self::Snapshot(path) => path,
         }
     }
 
-    pub(super) fn origin(&self) -> Option<&Origin> {
-        match self {
-            Self::Backup { origin, .. } => Some(origin),
-            Self::Snapshot(_) => None,
-        }
-    }
-
     /// Whether it comes from the cluster that has this `ca.crt`. Unlike a record's id, that outlives
     /// an adoption and a rebuild. Every namespace holds a copy of it.
-    pub(super) fn is_of(&self, own: &str) -> Result<bool, Diagnostic> {
+    fn is_of(&self, own: &str) -> Result<bool, Diagnostic> {
         match self {
             Self::Backup { authority, .. } => {
                 let der = |pem: &[u8]| X509::from_pem(pem).and_then(|it| it.to_der()).ok();

@@ -25,8 +25,8 @@ pub(super) struct Checksum {
 impl Checksum {
     pub(super) fn update(&mut self, bytes: &[u8]) {
         self.tail.extend_from_slice(bytes);
-        let settled = self.tail.len().saturating_sub(CHECKSUM_BYTES);
-        self.hasher.update(self.tail.drain(..settled).as_slice());
+        let before_checksum = self.tail.len().saturating_sub(CHECKSUM_BYTES);
+        self.hasher.update(self.tail.drain(..before_checksum).as_slice());
     }
 
     pub(super) fn verify(self) -> Result<(), Diagnostic> {
@@ -51,7 +51,8 @@ impl Write for Checksum {
 
 /// Whether a snapshot holds these bytes anywhere. etcd stores each value in one piece.
 pub(super) fn holds(mut snapshot: impl Read, wanted: &[u8]) -> io::Result<bool> {
-    let (finder, mut window) = (bstr::Finder::new(wanted), Vec::new());
+    let finder = bstr::Finder::new(wanted);
+    let mut window = Vec::new();
     while snapshot.by_ref().take(READ_BYTES).read_to_end(&mut window)? > 0 {
         if finder.find(&window).is_some() {
             return Ok(true);

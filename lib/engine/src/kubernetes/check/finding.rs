@@ -113,7 +113,8 @@ impl Finding {
 
     pub(super) fn ignore(&mut self, checks: &[Check]) {
         if self.is_error() && !self.is_final && checks.contains(&self.check) {
-            (self.level, self.ignored) = (Level::Warning, true);
+            self.level = Level::Warning;
+            self.ignored = true;
         }
     }
 

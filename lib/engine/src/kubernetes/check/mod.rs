@@ -7,6 +7,8 @@ mod rules;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use caulk_base::{Diagnostic, Diagnostics};
+use caulk_kubeadm::survey::Survey;
+use caulk_plan::Fact;
 use caulk_plan::kubernetes::Kubernetes;
 use caulk_spec::Record;
 use caulk_spec::record::{HostId, StepKey, StepKind};
@@ -15,8 +17,8 @@ use serde::Serialize;
 pub use self::finding::{Check, Finding, Level};
 use self::rootfs::Rootfs;
 use self::rules::{Needs, Stage, Subject};
-use super::naming::name_node;
-use super::survey::Survey;
+use super::naming::node_of;
+use super::remote;
 use crate::{Cluster, Mode, Observer, Proposal, Request};
 
 /// As JSON this is a public format.
@@ -30,48 +32,41 @@ pub struct CheckReport {
     pub findings: Vec<Finding>,
 }
 
-impl Cluster<'_> {
-    /// Makes the errors of these checks warnings.
-    #[must_use]
-    pub fn ignoring(self, ignored_checks: Vec<Check>) -> Self {
-        Self { ignored_checks, ..self }
-    }
+/// Checks all the hosts that the cluster would have after the request. It changes nothing.
+pub fn check(
+    cluster: Cluster<'_>,
+    request: Request,
+    observer: &dyn Observer,
+) -> Result<CheckReport, Diagnostics> {
+    let mut proposal = Proposal::new(cluster, request, Mode::Offline, observer)?;
+    let record = &proposal.cluster.record;
+    let staying = record.hosts.iter().filter(|(_, host)| !host.leaving);
+    let (ids, hosts): (BTreeSet<HostId>, Vec<String>) =
+        staying.map(|(id, host)| (*id, host.to_string())).unzip();
+    proposal.fleet.observe(&proposal.cluster, &ids, observer)?;
+    proposal.take_in_facts();
 
-    /// Checks all the hosts that the cluster would have after the request. It changes nothing.
-    pub fn check(
-        self,
-        request: Request,
-        observer: &dyn Observer,
-    ) -> Result<CheckReport, Diagnostics> {
-        let mut proposal = self.propose(request, Mode::Offline, observer)?;
-        let record = &proposal.cluster.record;
-        let staying = record.hosts.iter().filter(|(_, host)| !host.leaving);
-        let (ids, hosts): (BTreeSet<HostId>, Vec<String>) =
-            staying.map(|(id, host)| (*id, host.to_string())).unzip();
-        proposal.fleet.observe(&mut proposal.cluster, &ids, observer)?;
-
-        let record = &proposal.cluster.record;
-        let lost = proposal.fleet.lost.iter().map(|(id, loss)| {
-            Finding::obstacle(Check::Login, loss.error.clone()).on(&record.hosts[id].to_string())
-        });
-        let mut findings: Vec<Finding> = lost.collect();
-        let kubernetes = proposal.plan.kubernetes.clone();
-        if let Some(kubernetes) = &kubernetes {
-            let nodes = kubernetes.masters.iter().chain(&kubernetes.workers).copied().collect();
-            findings.extend(proposal.examine(kubernetes, &nodes)?);
-        }
-        if !findings.iter().any(Finding::is_error) {
-            // What is now known of the hosts may be more than the images can be rendered for.
-            proposal.replan()?;
-        }
-        Ok(CheckReport {
-            version: crate::report::VERSION,
-            cluster: proposal.cluster.record.name.to_string(),
-            kubernetes: kubernetes.map(|kubernetes| kubernetes.version.to_string()),
-            hosts,
-            findings,
-        })
+    let record = &proposal.cluster.record;
+    let lost = proposal.fleet.lost.iter().map(|(id, loss)| {
+        Finding::obstacle(Check::Login, loss.error.clone()).on(&record.hosts[id].to_string())
+    });
+    let mut findings: Vec<Finding> = lost.collect();
+    let kubernetes = proposal.plan.kubernetes.clone();
+    if let Some(kubernetes) = &kubernetes {
+        let nodes = kubernetes.nodes().collect();
+        findings.extend(proposal.examine(kubernetes, &nodes)?);
     }
+    if !findings.iter().any(Finding::is_error) {
+        // What is now known of the hosts may be more than the images can be rendered for.
+        proposal.replan()?;
+    }
+    Ok(CheckReport {
+        version: crate::report::VERSION,
+        cluster: proposal.cluster.record.name.to_string(),
+        kubernetes: kubernetes.map(|kubernetes| kubernetes.version.to_string()),
+        hosts,
+        findings,
+    })
 }
 
 impl Proposal<'_> {
@@ -91,11 +86,12 @@ impl Proposal<'_> {
     ) -> Result<Vec<Finding>, Diagnostic> {
         let data_root = self.cluster.layout().root;
         let questions = rules::questions(&data_root);
+        let paths = self.layout.node_paths(&self.cluster.record);
         let masters: BTreeSet<HostId> = kubernetes.masters.iter().copied().collect();
         let mut findings = Vec::new();
         let mut surveys = BTreeMap::new();
         for (id, survey) in
-            self.fleet.ask(&(judged | &masters), |_, host| Survey::take(host, &questions))
+            self.fleet.ask(&(judged | &masters), |_, host| remote::survey(host, &questions, &paths))
         {
             match survey {
                 Ok(survey) => {
@@ -112,6 +108,7 @@ impl Proposal<'_> {
             }
         }
 
+        self.take_in_facts();
         let record = &self.cluster.record;
         let known =
             record.hosts.iter().filter(|(id, host)| !host.leaving || record.is_member(**id));
@@ -137,13 +134,16 @@ impl Proposal<'_> {
 
     /// Names a host unless it is a node already, and sees that there are programs for it.
     fn admit(&mut self, id: HostId, survey: &Survey, kubernetes: &Kubernetes) -> Vec<Finding> {
-        let record = &mut self.cluster.record;
+        let record = &self.cluster.record;
         let mut obstacles = Vec::new();
         if !record.is_member(id) {
-            let named = name_node(record, id, survey, kubernetes.masters.contains(&id));
-            obstacles.extend(named.err().map(|error| Finding::obstacle(Check::Address, error)));
+            match node_of(record, id, survey, kubernetes.masters.contains(&id)) {
+                Ok(node) => self.fleet.observed.facts.push(Fact::Node(id, Box::new(node))),
+                Err(error) => obstacles.push(Finding::obstacle(Check::Address, error)),
+            }
         }
-        let (host, rootfs) = (&record.hosts[&id], &record.images[&kubernetes.rootfs]);
+        let host = &record.hosts[&id];
+        let rootfs = &record.images[&kubernetes.rootfs];
         let opened = self.catalog.open(&rootfs.digest, host.platform.as_ref());
         let lacking = opened.err().map(|error| error.context(&rootfs.name));
         let caulk = host.platform.as_ref().and_then(|it| self.cluster.context.caulk_for(it).err());

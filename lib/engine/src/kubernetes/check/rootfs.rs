@@ -22,7 +22,8 @@ pub(super) struct Rootfs {
 
 impl Rootfs {
     pub(super) fn read(tree: &Tree) -> Self {
-        let (mut rootfs, mut scripts) = (Self::default(), Vec::new());
+        let mut rootfs = Self::default();
+        let mut scripts = Vec::new();
         for entry in tree.entries().iter().filter(|entry| entry.kind != FileKind::Folder) {
             let path = entry.path.as_str();
             if path.starts_with("registry/") {

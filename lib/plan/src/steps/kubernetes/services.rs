@@ -1,275 +1,249 @@
-//! The balancer and the registry.
+//! The balancer and the registry, through which a node reaches the API and its images.
 
 use std::net::SocketAddr;
 
 use caulk_base::Diagnostic;
-use caulk_spec::quote;
+use caulk_kubeadm::services::{Listener, RegistryServer, balancer_files, registry_file};
+use caulk_kubeadm::{Diagnosis, NodeOp, paths, ports};
 use caulk_spec::record::{HostId, StepKey, StepKind};
 use serde_json::{Value, json};
 
-use super::Wanted;
+use super::containers;
+use super::rootfs::hook_task;
+use crate::builder::Builder;
 use crate::kubernetes::hooks::Hook;
-use crate::kubernetes::script::{Script, diagnosis};
-use crate::kubernetes::{
-    API_NAME, BALANCER_PORT, CAULK_ON_HOSTS, Cargo, Convention, Delivery, Keeper, RegistryAccess,
-};
-use crate::planner::Planner;
-use crate::steps::hosts::hosts_file_script;
-use crate::steps::progress::Prints;
-use crate::{Line, Reason, Task};
+use crate::kubernetes::{Convention, Delivery, Payload, RegistryAccess, RegistryKind, Wanted};
+use crate::projected::ProjectedState;
+use crate::steps::progress::Fingerprints;
+use crate::{Reason, Task};
 
-/// The hosts that serve the others.
+/// The hosts that serve the others. A master that is leaving serves until it is taken out.
 pub(super) struct Servers {
     pub(super) masters: Vec<HostId>,
     pub(super) registries: Vec<HostId>,
 }
 
-pub(super) fn hosts_mark(cluster_id: &str) -> String {
-    format!("# caulk {cluster_id} kubernetes")
+/// Sets up the services, fills the registry, and starts the rootfs' own registry if it has one.
+pub(super) fn set_up_with_registry(
+    wanted: &Wanted<'_>,
+    cluster: &mut ProjectedState<'_>,
+    out: &mut Builder,
+) -> Result<(), Diagnostic> {
+    let servers = Servers::of(wanted, cluster);
+    let mut fills = Vec::new();
+    for entry in &wanted.inputs.record.spec.image {
+        fills.push(containers::fill_registry(wanted, entry, &servers, cluster)?);
+    }
+    if !cluster.newcomers.is_empty() || fills.iter().any(|step| !step.tasks.is_empty()) {
+        update_on_all_nodes(wanted, cluster, out);
+    } else {
+        update(wanted, |host| wanted.covers(host), cluster, out);
+    }
+    fills.into_iter().for_each(|step| out.push(step));
+    start_rootfs_registry(wanted, &servers, out)
 }
 
-impl<'a> Planner<'a> {
-    /// Gives the nodes, and the hosts that become nodes, the way to the API and to their images.
-    pub(super) fn supply(
-        &mut self,
-        wanted: &Wanted<'a>,
-        newcomers: &[HostId],
-    ) -> Result<(), Diagnostic> {
-        let servers = self.servers(wanted);
-        let mut stocks = Vec::new();
-        for entry in &self.record().spec.image {
-            stocks.push((entry, self.stock(wanted, entry, &servers)?));
+pub(super) fn update_on_all_nodes(
+    wanted: &Wanted<'_>,
+    cluster: &mut ProjectedState<'_>,
+    out: &mut Builder,
+) {
+    update(wanted, |_| true, cluster, out);
+}
+
+fn update(
+    wanted: &Wanted<'_>,
+    is_chosen: impl Fn(HostId) -> bool,
+    cluster: &mut ProjectedState<'_>,
+    out: &mut Builder,
+) {
+    let progress = wanted.inputs.progress();
+    let servers = Servers::of(wanted, cluster);
+    let mut tasks = Vec::new();
+    for host in wanted.inputs.staying().filter(|host| is_chosen(*host)) {
+        if !is_or_becomes_node(cluster, host) || cluster.is_member_that_is_down(host) {
+            continue;
         }
-        let concerns_all =
-            !newcomers.is_empty() || stocks.iter().any(|(_, tasks)| !tasks.is_empty());
-        self.serve(wanted, concerns_all);
-        for (entry, tasks) in stocks {
-            self.add(
-                StepKind::Stock,
-                format!("put the containers of {} in the registry", entry.name),
-                tasks,
-            );
-        }
-
-        let mut tasks = Vec::new();
-        let is_rootfs = matches!(wanted.model.registry.keeper, Keeper::Rootfs { .. });
-        for &host in servers.registries.iter().filter(|_| is_rootfs) {
-            if !self.is_done(StepKind::Registry, host) && self.covers(wanted, host) {
-                let mut task =
-                    self.rootfs_task(wanted, StepKind::Registry, host, Hook::InitRegistry)?;
-                task.lines.insert(
-                    0,
-                    Script::Services.line("write etc/registry_htpasswd", "write_htpasswd", &[]),
-                );
-                let login = wanted.model.registry.login.clone();
-                task.node.registry =
-                    Some(RegistryAccess { login, htpasswd: true, ..Default::default() });
-                task.node.diagnosis = diagnosis(&["registry"]);
-                tasks.push(task);
-            }
-        }
-        self.add(StepKind::Registry, format!("start the registry of {}", wanted.entry.name), tasks);
-        Ok(())
-    }
-
-    fn is_or_becomes_node(&self, host: HostId) -> bool {
-        self.course.members.contains_key(&host) || self.plan.newcomers.contains(&host)
-    }
-
-    /// A master that is leaving serves until it is evicted.
-    fn servers(&self, wanted: &Wanted<'a>) -> Servers {
-        let nodes =
-            || self.record().hosts.keys().copied().filter(|it| self.is_or_becomes_node(*it));
-        let keeps_registry = |host: &HostId| wanted.model.registry.hosts.contains(host);
-        Servers {
-            masters: nodes().filter(|host| self.node(*host).is_master).collect(),
-            registries: nodes().filter(keeps_registry).collect(),
-        }
-    }
-
-    /// Brings the services up to date on the goal's hosts, or on all.
-    pub(super) fn serve(&mut self, wanted: &Wanted<'a>, on_all: bool) {
-        let (servers, mut tasks) = (self.servers(wanted), Vec::new());
-        for host in self.staying() {
-            if !self.is_or_becomes_node(host) || !(on_all || self.covers(wanted, host)) {
-                continue;
-            }
-            let inputs = self.service_inputs(wanted, host, &servers);
-            let (key, prints) = (StepKey::of_host(StepKind::Services, host), Prints::of(&inputs));
-            let need = match self.course.served.get(&host) {
-                Some(planned) => (*planned != prints.lasting).then_some(Reason::Changed),
-                None => self.need(&key, |done| done.fingerprint == prints.lasting),
-            };
-            if let Some(reason) = need.filter(|_| !self.passes_over(host)) {
-                self.course.served.insert(host, prints.lasting.clone());
-                let mut task = self.task(key, host, reason, prints);
-                self.fill_services(wanted, &servers, &mut task);
-                tasks.push(task);
-            }
-        }
-        self.add(StepKind::Services, "set up the balancer and the registry".to_owned(), tasks);
-    }
-
-    /// A node that is down must not hold up the rest. The next `apply` sees to it.
-    pub(super) fn passes_over(&self, host: HostId) -> bool {
-        !self.answers(host) && self.course.members.contains_key(&host)
-    }
-
-    fn service_inputs(&self, wanted: &Wanted<'a>, host: HostId, servers: &Servers) -> Value {
-        let (model, registry) = (&wanted.model, &wanted.model.registry);
-        let addresses = |hosts: &[HostId]| -> Vec<_> {
-            hosts.iter().map(|it| self.node(*it).address).collect()
+        let services = Services { wanted, cluster, servers: &servers, host };
+        let key = StepKey::of_host(StepKind::Services, host);
+        let fingerprints = Fingerprints::of(&services.inputs());
+        let lasting = fingerprints.lasting.clone();
+        let need = match cluster.services.get(&host) {
+            Some(planned) => (*planned != lasting).then_some(Reason::Changed),
+            None => progress.need(&key, |done| done.fingerprint == lasting),
         };
-        let alt_names = match &registry.keeper {
-            Keeper::Caulk { alt_names } => Some(alt_names),
+        if let Some(reason) = need {
+            let mut task = progress.task(key, host, reason, fingerprints);
+            services.fill(&mut task);
+            tasks.push(task);
+            cluster.services.insert(host, lasting);
+        }
+    }
+    out.add(StepKind::Services, "set up the balancer and the registry", tasks);
+}
+
+fn start_rootfs_registry(
+    wanted: &Wanted<'_>,
+    servers: &Servers,
+    out: &mut Builder,
+) -> Result<(), Diagnostic> {
+    let registry = &wanted.model.registry;
+    if !matches!(registry.kind, RegistryKind::Rootfs { .. }) {
+        return Ok(());
+    }
+    let mut tasks = Vec::new();
+    for &host in &servers.registries {
+        if !wanted.inputs.progress().is_done(StepKind::Registry, host) && wanted.covers(host) {
+            let mut task = hook_task(wanted, StepKind::Registry, host, Hook::InitRegistry)?;
+            task.lines.insert(0, wanted.line(&NodeOp::WriteHtpasswd));
+            let login = registry.login.clone();
+            task.node.registry =
+                Some(RegistryAccess { login, htpasswd: true, ..Default::default() });
+            task.node.diagnosis = Some(Diagnosis::RootfsRegistry.program(&wanted.paths));
+            tasks.push(task);
+        }
+    }
+    out.add(StepKind::Registry, format!("start the registry of {}", wanted.entry.name), tasks);
+    Ok(())
+}
+
+fn is_or_becomes_node(cluster: &ProjectedState<'_>, host: HostId) -> bool {
+    cluster.is_member(host) || cluster.newcomers.contains(&host)
+}
+
+impl Servers {
+    fn of(wanted: &Wanted<'_>, cluster: &ProjectedState<'_>) -> Self {
+        let hosts = wanted.inputs.record.hosts.keys().copied();
+        let nodes = hosts.filter(|host| is_or_becomes_node(cluster, *host));
+        Self {
+            masters: nodes.clone().filter(|host| cluster.node(*host).is_master).collect(),
+            registries: nodes.filter(|host| wanted.model.registry.hosts.contains(host)).collect(),
+        }
+    }
+}
+
+/// The services of one node.
+struct Services<'a> {
+    wanted: &'a Wanted<'a>,
+    cluster: &'a ProjectedState<'a>,
+    servers: &'a Servers,
+    host: HostId,
+}
+
+impl Services<'_> {
+    fn inputs(&self) -> Value {
+        let model = &self.wanted.model;
+        let registry = &model.registry;
+        let addresses = |hosts: &[HostId]| -> Vec<_> {
+            hosts.iter().map(|host| self.cluster.node(*host).address).collect()
+        };
+        let alt_names = match &registry.kind {
+            RegistryKind::Caulk { alt_names } => Some(alt_names),
             _ => None,
         };
         json!({
-            "self": self.node(host).address,
-            "api": [addresses(&servers.masters), model.api_port],
-            "registries": addresses(&servers.registries),
+            "self": self.cluster.node(self.host).address,
+            "api": [addresses(&self.servers.masters), model.api_port],
+            "registries": addresses(&self.servers.registries),
             "registry": [registry.domain, registry.port, registry.insecure, alt_names],
             "login": registry.login.as_ref().map(|login| (&login.username, &login.password)),
         })
     }
 
-    fn fill_services(&self, wanted: &Wanted<'a>, servers: &Servers, task: &mut Task) {
-        let (host, registry) = (task.host(), &wanted.model.registry);
-        let folder = self.inputs.layout.kubernetes();
-        let mut names = format!("127.0.0.1 {API_NAME}");
-        if registry.keeper != Keeper::External {
-            names = format!("{names} {}", registry.domain);
-        }
-        let (state, mark) = (quote(&folder), hosts_mark(&self.record().id));
-        // Some hosts write /etc/hosts anew when they start.
-        let balance = format!(
-            "sh {state}/write-hosts\nexec {CAULK_ON_HOSTS} node balance {state}/balancer.json\n"
-        );
+    fn fill(&self, task: &mut Task) {
+        let Wanted { inputs, model, paths, .. } = self.wanted;
+        let registry = &model.registry;
+        let own_name = Some(&*registry.domain).filter(|_| registry.kind != RegistryKind::External);
         task.node.delivery =
-            Some(Delivery { folder: format!("{folder}/caulk"), cargo: Cargo::Caulk });
-        task.node.files = vec![
-            self.host_file(
-                "balancer.json",
-                format!("{:#}\n", self.listeners(wanted, host, servers)),
-            ),
-            self.host_file("write-hosts", hosts_file_script(&[names], &mark) + "\n"),
-            self.host_file("start-balancer", balance),
-        ];
-        task.node.diagnosis = diagnosis(&["caulk-balancer", "caulk-registry"]);
+            Some(Delivery { folder: paths.caulk_delivery(), payload: Payload::Caulk });
+        task.node.files = balancer_files(paths, &inputs.record.id, &self.listeners(), own_name);
+        task.node.diagnosis = Some(Diagnosis::Services.program(paths));
 
-        let is_caulks = matches!(registry.keeper, Keeper::Caulk { .. });
+        let is_caulks = matches!(registry.kind, RegistryKind::Caulk { .. });
         let mut access = RegistryAccess {
             login: registry.login.clone(),
             authority: is_caulks && !registry.insecure,
             ..RegistryAccess::default()
         };
-        let line =
-            |text: &str, name, arguments: &[&str]| Script::Services.line(text, name, arguments);
-        task.lines = vec![line(
-            "start the balancer",
-            "start_balancer",
-            &[&folder, &BALANCER_PORT.to_string()],
-        )];
-        match &registry.keeper {
-            Keeper::Caulk { alt_names } if servers.registries.contains(&host) => {
-                let own = [registry.domain.clone(), self.node(host).address.to_string()];
-                let names: Vec<String> = own.into_iter().chain(alt_names.iter().cloned()).collect();
-                task.node
-                    .files
-                    .push(self.host_file("start-registry", self.registry_start(wanted, &names)));
+        let mut acts = vec![NodeOp::StartBalancer];
+        match &registry.kind {
+            RegistryKind::Caulk { alt_names } if self.servers.registries.contains(&self.host) => {
+                let address = self.cluster.node(self.host).address.to_string();
+                let names = [&[registry.domain.clone(), address][..], alt_names].concat();
+                let server = RegistryServer {
+                    port: registry.port,
+                    has_tls: !registry.insecure,
+                    username: registry.login.as_ref().map(|login| login.username.as_str()),
+                    names: &names,
+                };
+                task.node.files.push(registry_file(paths, &server));
                 access.serves_as = if registry.insecure { Vec::new() } else { names };
-                task.lines.push(line(
-                    "start the registry",
-                    "start_registry",
-                    &[&folder, &registry.port.to_string()],
-                ));
+                acts.push(NodeOp::StartRegistry { port: registry.port });
             }
-            _ if self.was_begun(StepKind::Services, host) => {
-                task.lines.push(line("stop the registry, if it ran here", "stop_registry", &[]));
+            _ if inputs.progress().was_begun(StepKind::Services, self.host) => {
+                acts.push(NodeOp::StopRegistry);
             }
             _ => {}
         }
-        task.lines.extend(self.mirror_lines(wanted, servers));
+        acts.extend(self.mirrors());
+        task.lines = acts.iter().map(|act| self.wanted.line(act)).collect();
         task.node.registry = Some(access);
     }
 
     /// A host that is a server itself has the port already, and needs no listener on it.
-    fn listeners(&self, wanted: &Wanted<'a>, host: HostId, servers: &Servers) -> Value {
-        let listener = |port: u16, hosts: &[HostId], their_port: u16, check: &str| {
-            // Each host starts at another server, and a server at itself.
-            let own = hosts.iter().position(|other| *other == host);
-            let start = own.unwrap_or(host.0 as usize % hosts.len().max(1));
-            let in_turn = hosts.iter().cycle().skip(start).take(hosts.len());
-            let backends: Vec<_> =
-                in_turn.map(|it| SocketAddr::new(self.node(*it).address, their_port)).collect();
-            json!({"listen": format!("127.0.0.1:{port}"), "backends": backends, "check": check})
-        };
-        let (api_port, registry_port) = (wanted.model.api_port, wanted.model.registry.port);
-        let mut listeners = vec![listener(BALANCER_PORT, &servers.masters, api_port, "readyz")];
-        if !servers.masters.contains(&host) {
-            listeners.push(listener(api_port, &servers.masters, api_port, "readyz"));
+    fn listeners(&self) -> Vec<Listener> {
+        let Servers { masters, registries } = self.servers;
+        let model = &self.wanted.model;
+        let to_api =
+            |port| Listener { port, backends: self.in_turn(masters, model.api_port), is_api: true };
+        let mut listeners = vec![to_api(ports::BALANCER)];
+        if !masters.contains(&self.host) {
+            listeners.push(to_api(model.api_port));
         }
-        if !(servers.registries.is_empty() || servers.registries.contains(&host)) {
-            listeners.push(listener(registry_port, &servers.registries, registry_port, "tcp"));
+        if !(registries.is_empty() || registries.contains(&self.host)) {
+            let port = model.registry.port;
+            listeners.push(Listener {
+                port,
+                backends: self.in_turn(registries, port),
+                is_api: false,
+            });
         }
-        json!({"version": 1, "listeners": listeners})
+        listeners
     }
 
-    /// `names` are in it so that the registry restarts when its certificate must change.
-    fn registry_start(&self, wanted: &Wanted<'a>, names: &[String]) -> String {
-        let registry = &wanted.model.registry;
-        let mut flags = format!("--quiet --read-only --address \"$any\" --port {}", registry.port);
-        if !registry.insecure {
-            flags += " --tls-cert registry.crt --tls-key registry.key";
-        }
-        if let Some(login) = &registry.login {
-            flags += &format!(
-                " --username={} --password-file registry.password",
-                quote(&login.username)
-            );
-        }
-        format!(
-            "# Serves {}\ncd {} && mkdir -p registry/pristine || exit\n\
-             if [ -e /proc/net/if_inet6 ]; then any=::; else any=0.0.0.0; fi\n\
-             exec {CAULK_ON_HOSTS} registry serve {flags} registry/pristine\n",
-            names.join(" "),
-            quote(&self.inputs.layout.kubernetes()),
-        )
+    /// To spread the load, each host starts at another server, and a server starts at itself.
+    fn in_turn(&self, servers: &[HostId], port: u16) -> Vec<SocketAddr> {
+        let own = servers.iter().position(|other| *other == self.host);
+        let start = own.unwrap_or(self.host.0 as usize % servers.len().max(1));
+        let in_turn = servers.iter().cycle().skip(start).take(servers.len());
+        in_turn.map(|host| SocketAddr::new(self.cluster.node(*host).address, port)).collect()
     }
 
     /// After the balancer come the servers themselves, since one that was down may lack an image.
-    fn mirror_lines(&self, wanted: &Wanted<'a>, servers: &Servers) -> Vec<Line> {
-        let registry = &wanted.model.registry;
-        let is_lax = registry.insecure && registry.keeper == Keeper::External;
+    fn mirrors(&self) -> Vec<NodeOp> {
+        let registry = &self.wanted.model.registry;
+        let skip_verify = registry.insecure && registry.kind == RegistryKind::External;
         let schemes: &[&str] = match registry.insecure {
-            _ if is_lax => &["https", "http"],
+            _ if skip_verify => &["https", "http"],
             true => &["http"],
             false => &["https"],
         };
-        let direct = servers.registries.iter().filter(|_| servers.registries.len() > 1);
-        let hosts = [registry.domain.clone()]
-            .into_iter()
-            .chain(direct.map(|it| self.node(*it).address.to_string()));
-        let urls: Vec<String> = hosts
-            .flat_map(|host| {
-                schemes.iter().map(move |it| format!("{it}://{}", registry.authority(&host)))
-            })
-            .collect();
-        let roots: &[&str] = match wanted.model.convention {
-            Convention::Sealos => &["/etc/containerd/certs.d"],
-            Convention::Sealer => &["/etc/containerd/certs.d", "/etc/docker/certs.d"],
+        let direct = self.servers.registries.iter().filter(|_| self.servers.registries.len() > 1);
+        let direct = direct.map(|host| self.cluster.node(*host).address.to_string());
+        let mut urls = Vec::new();
+        for host in [registry.domain.clone()].into_iter().chain(direct) {
+            urls.extend(schemes.iter().map(|it| format!("{it}://{}", registry.authority(&host))));
+        }
+        let certs_dirs: &[&str] = match self.wanted.model.convention {
+            Convention::Sealos => &[paths::CONTAINERD_CERTS],
+            Convention::Sealer => &[paths::CONTAINERD_CERTS, paths::DOCKER_CERTS],
         };
-        let authority = registry.authority(&registry.domain);
-        let line = |root: &&str| {
-            let fixed = [*root, &authority, if is_lax { "lax" } else { "" }];
-            let arguments: Vec<&str> =
-                fixed.into_iter().chain(urls.iter().map(String::as_str)).collect();
-            Script::Services.line(
-                format!("point {root} to {authority}"),
-                "use_registry",
-                &arguments,
-            )
+        let mirror = |&certs_dir| NodeOp::UseRegistry {
+            certs_dir,
+            authority: registry.authority(&registry.domain),
+            skip_verify,
+            urls: urls.clone(),
         };
-        roots.iter().map(line).collect()
+        certs_dirs.iter().map(mirror).collect()
     }
 }

@@ -1,26 +1,18 @@
 //! What an earlier Kubernetes, or another runtime, has left on a host.
 
+use caulk_kubeadm::paths::{
+    CNI_CONFIGS, DEFAULT_AUTHORITY, DEFAULT_CERTIFICATES_DIR, ETCD_MEMBER_DATA, TRACES_OF_KUBEADM,
+};
+
 use super::{Case, Stage, some_of};
 use crate::kubernetes::check::{Check, Finding};
-
-/// kubeadm refuses a host with any of these.
-const OF_KUBEADM: [&str; 4] = [
-    "/etc/kubernetes/kubelet.conf",
-    "/etc/kubernetes/bootstrap-kubelet.conf",
-    "/etc/kubernetes/manifests/kube-*.yaml",
-    "/etc/kubernetes/manifests/etcd.yaml",
-];
-const ETCD_DATA: &str = "/var/lib/etcd/member";
-/// Some put these there on purpose.
-const AUTHORITY: &str = "/etc/kubernetes/pki/ca.crt";
-const NETWORK_SETTINGS: &str = "/etc/cni/net.d/*.conf*";
 
 const KUBELETS: [&str; 6] = ["kubelet", "k3s-server", "k3s-agent", "rke2", "k0s", "kubelite"];
 /// Docker comes first, since it runs a containerd too.
 const RUNTIMES: [&str; 3] = ["dockerd", "crio", "containerd"];
 
 pub(super) fn paths() -> impl Iterator<Item = &'static str> {
-    OF_KUBEADM.into_iter().chain([ETCD_DATA, AUTHORITY, NETWORK_SETTINGS])
+    TRACES_OF_KUBEADM.into_iter().chain([ETCD_MEMBER_DATA, DEFAULT_AUTHORITY, CNI_CONFIGS])
 }
 
 pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
@@ -39,7 +31,7 @@ fn found<'a>(case: &Case<'a>, pattern: &str) -> Vec<&'a String> {
 
 fn kubernetes(case: &Case<'_>) -> Option<Finding> {
     let has_etcd = case.subject.is_master && !case.needs.kubernetes.has_external_etcd;
-    let patterns = OF_KUBEADM.into_iter().chain(has_etcd.then_some(ETCD_DATA));
+    let patterns = TRACES_OF_KUBEADM.into_iter().chain(has_etcd.then_some(ETCD_MEMBER_DATA));
     let running = KUBELETS.iter().filter(|name| case.survey.programs.contains(**name));
     let mut signs: Vec<String> = running.map(|name| format!("a running {name}")).collect();
     signs.extend(patterns.flat_map(|pattern| found(case, pattern)).cloned());
@@ -49,15 +41,17 @@ fn kubernetes(case: &Case<'_>) -> Option<Finding> {
     })
 }
 
+/// Some sites put an authority there on purpose.
 fn authority(case: &Case<'_>) -> Option<Finding> {
-    case.survey.paths.contains(AUTHORITY).then(|| {
-        Finding::warning(Check::Leftovers, format!("it has {AUTHORITY}"))
-            .mend("remove /etc/kubernetes/pki, unless the first master is to use that authority")
+    case.survey.paths.contains(DEFAULT_AUTHORITY).then(|| {
+        Finding::warning(Check::Leftovers, format!("it has {DEFAULT_AUTHORITY}")).mend(format!(
+            "remove {DEFAULT_CERTIFICATES_DIR}, unless the first master is to use that authority"
+        ))
     })
 }
 
 fn network(case: &Case<'_>) -> Option<Finding> {
-    let files = found(case, NETWORK_SETTINGS);
+    let files = found(case, CNI_CONFIGS);
     (!files.is_empty()).then(|| {
         Finding::warning(Check::Leftovers, format!("it has network settings: {}", some_of(files)))
             .mend("remove them, or Pods may be put on that network")

@@ -1,6 +1,6 @@
 //! Judges surveys. An error is what would stop Kubernetes; all else is a warning.
 
-mod fellows;
+mod comparison;
 mod leftovers;
 mod network;
 mod resources;
@@ -13,7 +13,7 @@ use caulk_spec::record::Node;
 
 use super::Finding;
 use super::rootfs::Rootfs;
-use crate::kubernetes::survey::{Questions, Survey};
+use caulk_kubeadm::survey::{Questions, Survey};
 
 /// What is asked of every host.
 pub(super) struct Needs<'a> {
@@ -58,7 +58,7 @@ pub(super) fn questions(data_root: &str) -> Questions {
 }
 
 pub(super) fn judge(needs: &Needs<'_>, subjects: &[Subject<'_>]) -> Vec<Finding> {
-    let mut findings = fellows::judge(subjects);
+    let mut findings = comparison::judge(subjects);
     for subject in subjects.iter().filter(|subject| subject.is_judged) {
         let Some(survey) = subject.survey else { continue };
         let case = Case { needs, subject, survey };

@@ -1,11 +1,12 @@
 //! A host's address, ports, firewall and networks.
 
-use caulk_plan::kubernetes::{BALANCER_PORT, Keeper};
+use caulk_kubeadm::ports;
+use caulk_plan::kubernetes::RegistryKind;
+use ipnet::IpNet;
 
 use super::{Case, Stage};
 use crate::kubernetes::check::{Check, Finding};
 use crate::kubernetes::naming::how_to_choose;
-use crate::kubernetes::survey::Subnet;
 
 /// How the interfaces that network plugins make are named. Their networks are the Pods' own.
 const POD_INTERFACES: [&str; 9] =
@@ -30,12 +31,13 @@ pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
     findings
 }
 
-fn subnets(list: &str) -> impl Iterator<Item = Subnet> {
-    list.split(',').filter_map(Subnet::parse)
+fn subnets(list: &str) -> impl Iterator<Item = IpNet> {
+    list.split(',').filter_map(|subnet| subnet.trim().parse().ok())
 }
 
 fn address(case: &Case<'_>) -> Option<Finding> {
-    let (address, network) = (case.subject.node?.address, &case.survey.network);
+    let address = case.subject.node?.address;
+    let network = &case.survey.network;
     (!network.addresses.contains(&address)).then(|| {
         let mend = match case.subject.stage {
             Stage::Member => {
@@ -50,7 +52,7 @@ fn address(case: &Case<'_>) -> Option<Finding> {
 fn family(case: &Case<'_>) -> Option<Finding> {
     let address = case.subject.node?.address;
     let services = subnets(&case.needs.kubernetes.service_subnet).next()?;
-    (case.subject.is_master && address.is_ipv4() != services.base.is_ipv4()).then(|| {
+    (case.subject.is_master && address.is_ipv4() != services.addr().is_ipv4()).then(|| {
         let problem =
             format!("its address {address} is not of the serviceSubnet {services}'s family");
         Finding::error(Check::Address, problem)
@@ -58,21 +60,25 @@ fn family(case: &Case<'_>) -> Option<Finding> {
     })
 }
 
-/// Each with what listens there.
+/// The ports that the node needs, each with what will listen there.
 fn ports(case: &Case<'_>) -> Vec<(u16, &'static str)> {
-    let (kubernetes, is_master) = (case.needs.kubernetes, case.subject.is_master);
-    let mut ports =
-        vec![(BALANCER_PORT, "the balancer"), (10248, "the kubelet"), (10250, "the kubelet")];
+    let kubernetes = case.needs.kubernetes;
+    let is_master = case.subject.is_master;
+    let mut ports = vec![(ports::BALANCER, "the balancer")];
+    ports.extend(ports::KUBELET.map(|port| (port, "the kubelet")));
     if is_master {
         ports.push((kubernetes.api_port, "the API server"));
-        ports.extend([(10257, "the controller manager"), (10259, "the scheduler")]);
+        ports.extend([
+            (ports::CONTROLLER_MANAGER, "the controller manager"),
+            (ports::SCHEDULER, "the scheduler"),
+        ]);
     } else {
-        ports.push((6443, "the balancer"));
+        ports.push((kubernetes.api_port, "the balancer"));
     }
     if is_master && !kubernetes.has_external_etcd {
-        ports.extend([2379, 2380, 2381].map(|port| (port, "etcd")));
+        ports.extend(ports::ETCD.map(|port| (port, "etcd")));
     }
-    if kubernetes.registry.keeper != Keeper::External {
+    if kubernetes.registry.kind != RegistryKind::External {
         ports.push((kubernetes.registry.port, "the registry"));
     }
     ports
@@ -89,15 +95,16 @@ fn firewall(case: &Case<'_>) -> Option<Finding> {
     Some(Finding::warning(Check::Firewall, format!("{name} may drop what nodes send")).mend(mend))
 }
 
-fn overlap(case: &Case<'_>, field: &str, subnet: Subnet) -> Option<Finding> {
+fn overlap(case: &Case<'_>, field: &str, subnet: IpNet) -> Option<Finding> {
     let mend = format!("set another networking.{field} in a ClusterConfiguration");
     let own = case.subject.node.map(|node| node.address);
-    if let Some(address) = own.filter(|address| subnet.contains(*address)) {
+    if let Some(address) = own.filter(|address| subnet.contains(address)) {
         let problem = format!("its address {address} lies in the {field} {subnet}");
         return Some(Finding::error(Check::Subnets, problem).mend(mend));
     }
     let (link, interface) = case.survey.network.links.iter().find(|(link, interface)| {
-        link.overlaps(&subnet) && !POD_INTERFACES.iter().any(|start| interface.starts_with(start))
+        (link.contains(&subnet) || subnet.contains(link))
+            && !POD_INTERFACES.iter().any(|start| interface.starts_with(start))
     })?;
     let problem = format!("its network {link} on {interface} overlaps the {field} {subnet}");
     (case.subject.stage == Stage::Untouched)

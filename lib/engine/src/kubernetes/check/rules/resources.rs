@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use caulk_plan::kubernetes::CAULK_ON_HOSTS;
+use caulk_kubeadm::paths::{DATA_DIRS, KUBERNETES, PROGRAM_DIRS};
 
 use super::{Case, Stage, some_of};
 use crate::kubernetes::check::{Check, Finding};
-use crate::kubernetes::survey::{Folder, Space};
+use caulk_kubeadm::survey::{Folder, Space};
 
 const MIB: u64 = 1 << 20;
 /// kubeadm's own limits.
@@ -18,12 +18,8 @@ const AMPLE_SPACE: u64 = 4096 * MIB;
 /// What x86-64-v2 adds. The glibc in the released binary is compiled for that level.
 const X86_64_V2: [&str; 6] = ["cx16", "lahf_lm", "popcnt", "sse4_1", "sse4_2", "ssse3"];
 
-const PROGRAM_FOLDERS: [&str; 3] = [CAULK_ON_HOSTS, "/usr/local/bin", "/opt/cni/bin"];
-const DATA_FOLDERS: [&str; 3] = ["/var/lib/kubelet", "/var/lib/containerd", "/var/lib/etcd"];
-const SETTINGS: &str = "/etc/kubernetes";
-
 pub(super) fn folders(data_root: &str) -> Vec<String> {
-    let all = [data_root, SETTINGS].into_iter().chain(PROGRAM_FOLDERS).chain(DATA_FOLDERS);
+    let all = [data_root, KUBERNETES].into_iter().chain(PROGRAM_DIRS).chain(DATA_DIRS);
     all.map(str::to_owned).collect()
 }
 
@@ -32,7 +28,7 @@ pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
         [instructions, cpus, memory, swap].iter().filter_map(|rule| rule(case)).collect();
     let data_root = case.needs.data_root;
     let elsewhere = |path: &str| if path == data_root { ", or move spec.dataRoot" } else { "" };
-    for (path, folder) in filesystems(case, [data_root].into_iter().chain(PROGRAM_FOLDERS)) {
+    for (path, folder) in filesystems(case, [data_root].into_iter().chain(PROGRAM_DIRS)) {
         let point = &folder.mount_point;
         findings.extend(folder.is_noexec.then(|| {
             Finding::error(
@@ -53,7 +49,7 @@ pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
             .mend(format!("mount -o remount,rw {point}{}", elsewhere(path)))
         }));
     }
-    let data = filesystems(case, [data_root].into_iter().chain(DATA_FOLDERS));
+    let data = filesystems(case, [data_root].into_iter().chain(DATA_DIRS));
     findings.extend(data.into_iter().filter_map(|(path, folder)| disk(case, path, folder)));
     findings
 }

@@ -1,10 +1,10 @@
 use std::collections::BTreeSet;
 
-use caulk_plan::kubernetes::{Convention, Keeper, Registry};
+use caulk_plan::kubernetes::{Convention, Registry, RegistryKind};
 use caulk_spec::Runtime;
 
 use super::*;
-use crate::kubernetes::survey::{Clock, Folder, Space, Subnet};
+use caulk_kubeadm::survey::{Clock, Folder, Space};
 
 const DATA_ROOT: &str = "/var/lib/caulk";
 const GIB: u64 = 1 << 30;
@@ -61,7 +61,7 @@ impl Machine {
     }
 
     fn link(&mut self, subnet: &str, interface: &str) {
-        self.survey.network.links.push((Subnet::parse(subnet).unwrap(), interface.to_owned()));
+        self.survey.network.links.push((subnet.parse().unwrap(), interface.to_owned()));
     }
 
     fn have(&mut self, path: &str) {
@@ -72,7 +72,7 @@ impl Machine {
 impl Site {
     fn new() -> Self {
         let registry = Registry {
-            keeper: Keeper::Caulk { alt_names: Vec::new() },
+            kind: RegistryKind::Caulk { alt_names: Vec::new() },
             domain: "registry.cluster.local".to_owned(),
             port: 5000,
             login: None,
@@ -267,7 +267,7 @@ fn ports_and_subnets() {
         &[
             (|_| (), "master ports error, master ports error"),
             (|it| it.kubernetes.has_external_etcd = true, "master ports error"),
-            (|it| it.kubernetes.registry.keeper = Keeper::External, "master ports error"),
+            (|it| it.kubernetes.registry.kind = RegistryKind::External, "master ports error"),
             (|it| it.master.stage = Stage::Begun, ""),
         ],
     );

@@ -1,0 +1,42 @@
+//! What `restore` and `cert --renew` share: each shows its plan before it runs.
+
+use caulk_base::Diagnostics;
+use caulk_engine::{Context, Mode, Proposal, Request};
+use caulk_spec::ClusterName;
+use clap::Args;
+
+use super::options::Supervision;
+use crate::terminal::{self, Console};
+
+#[derive(Args)]
+pub(super) struct Maintenance {
+    /// Print the plan, and change nothing
+    #[arg(long)]
+    pub(super) dry_run: bool,
+
+    #[command(flatten)]
+    pub(super) supervision: Supervision,
+}
+
+impl Maintenance {
+    /// Returns `None` after a dry run. Only there is the plan the command's result, on stdout.
+    pub(super) fn propose<'a>(
+        &self,
+        context: &'a Context,
+        name: &ClusterName,
+        request: Request,
+        console: &Console,
+    ) -> Result<Option<Proposal<'a>>, Diagnostics> {
+        let cluster =
+            if self.dry_run { super::open(context, name) } else { super::lock(context, name) };
+        let cluster = cluster?.with_options(self.supervision.options());
+        let proposal = Proposal::new(cluster, request, Mode::Online, console)?;
+        let text = super::plan::text(&proposal.report()?);
+        if self.dry_run {
+            terminal::print(terminal::printable(&text).as_bytes())?;
+            return Ok(None);
+        }
+        text.lines().for_each(terminal::say);
+        Ok(Some(proposal))
+    }
+}

@@ -1,0 +1,31 @@
+//! All that caulk knows of a node that kubeadm sets up. Internal to caulk.
+//!
+//! This crate does no I/O. It gives the planner and the engine programs to run, and reads what
+//! those print:
+//!
+//! - a [`NodeOp`] changes a node, and is one line of a plan;
+//! - a [`probe::Probe`] asks a node something, and changes nothing;
+//! - [`Documents`] are kubeadm's configuration, in the API version that a node's kubeadm reads.
+//!
+//! The shell functions in `scripts/` are private. Rust decides which of them run, on which node and
+//! with which arguments. A function tests only what can change up to the moment at which it acts.
+
+mod config;
+pub mod etc_hosts;
+mod operation;
+pub mod paths;
+pub mod ports;
+pub mod probe;
+mod script;
+mod sections;
+pub mod services;
+pub mod survey;
+mod version;
+
+pub use config::{Documents, NodeSettings, offline_config};
+pub use operation::{Diagnosis, EtcdRestore, JoinAs, NodeOp};
+pub use paths::NodePaths;
+pub use version::Version;
+
+/// The name by which every node knows the API.
+pub const API_NAME: &str = "apiserver.cluster.local";

@@ -1,0 +1,157 @@
+//! The shell functions that carry out each operation.
+
+use super::{EtcdRestore, JoinAs, NodeOp};
+use crate::paths::JOIN_KUBECONFIG;
+use crate::script::{CERTIFICATES, CLUSTER, KUBEADM, RESET, RESTORE, SERVICES, Script};
+use crate::{API_NAME, NodePaths, etc_hosts, ports};
+
+/// A newer kubelet starts the control plane anew, some seconds after its own start. Going on to the
+/// next master before that would have two down at once.
+const SECONDS_STEADY_AFTER_UPGRADE: u32 = 30;
+
+impl NodeOp {
+    pub(super) fn script(&self, paths: &NodePaths) -> Script {
+        let services = || Script::with(SERVICES);
+        let kubeadm = || Script::with(KUBEADM);
+        // After a master has stopped, the API can fail for some seconds.
+        let cluster = || Script::with(CLUSTER).call("await_api");
+        let restore = || Script::with(RESTORE);
+        let certificates = || Script::with(CERTIFICATES);
+        match self {
+            Self::StartBalancer => services().call_with("start_balancer", [ports::BALANCER]),
+            Self::StartRegistry { port } => services().call_with("start_registry", [port]),
+            Self::StopRegistry => services().call("stop_registry"),
+            Self::UseRegistry { certs_dir, authority, skip_verify, urls } => {
+                let fixed = [*certs_dir, authority, if *skip_verify { "true" } else { "" }];
+                let urls = urls.iter().map(String::as_str);
+                services().call_with("use_registry", fixed.into_iter().chain(urls))
+            }
+            Self::FillRegistry { delivered, data_dir } => {
+                services().call_with("fill_registry", [delivered, data_dir])
+            }
+            Self::WriteHtpasswd => services().call("write_htpasswd"),
+
+            Self::Init { skipped_phases } => kubeadm()
+                .call("begin_attempt")
+                .call("place_audit_policy")
+                .call("match_cgroup_driver")
+                .call_with("kubeadm_init", skip_flag(skipped_phases))
+                .call("share_kubeconfig"),
+            Self::CreateJoinToken { for_master } => {
+                cluster().call("print_join_token").call_if(*for_master, "print_shared_keys")
+            }
+            Self::Join { node, role, skipped_phases } => join(node, *role, skipped_phases),
+            Self::RevokeJoinTokens => cluster().call("revoke_join_tokens"),
+            Self::SetLabelsAndTaints { node, labels, taints } => cluster()
+                .call_with("label_node", [node].into_iter().chain(labels))
+                .call_with("taint_node", [node].into_iter().chain(taints)),
+
+            Self::UploadConfig { with_rootfs_kubeadm } => {
+                let program = if *with_rootfs_kubeadm { "bin/kubeadm" } else { "kubeadm" };
+                kubeadm().call("match_cgroup_driver").call_with("upload_config", [program])
+            }
+            Self::PlanUpgrade { version, flags } => {
+                kubeadm().call_with("plan_upgrade", before(&[&version.to_string()], flags))
+            }
+            Self::SnapshotBefore { version } => {
+                Script::with(CLUSTER).call_with("keep_snapshot", [format!("before-{version}")])
+            }
+            Self::Cordon { nodes } => cluster().call_with("cordon", nodes),
+            Self::Drain { nodes } => cluster().call_with("drain", nodes),
+            Self::Uncordon { nodes } => cluster().call_with("uncordon", nodes),
+            Self::UncordonOthers { except } => cluster().call_with("uncordon_others", except),
+            Self::UpgradeCluster { version, flags } => kubeadm()
+                .call("place_audit_policy")
+                .call_with("upgrade", before(&["apply", &version.to_string(), "--yes"], flags)),
+            Self::UpgradeNode { is_master, flags } => kubeadm()
+                .call_if(*is_master, "place_audit_policy")
+                .call_with("upgrade", before(&["node"], flags)),
+            Self::ReplacePrograms => kubeadm().call("replace_programs"),
+            Self::RestartKubelet { node, is_master, is_new_version } => {
+                let script = kubeadm().call_with("restart_kubelet", [node]);
+                let seconds = if *is_new_version { SECONDS_STEADY_AFTER_UPGRADE } else { 0 };
+                if *is_master { script.call_with("await_steady_api", [seconds]) } else { script }
+            }
+            Self::IssueApiCertificate => certificates()
+                .call_with("issue_api_certificate", [paths.staged_certificates()])
+                // A newer API server would notice by itself, but not at a moment to wait for.
+                .call_with("restart_static_pod", ["kube-apiserver"])
+                .call("await_own_api"),
+
+            Self::DrainForRemoval { node } => cluster().call_with("drain_for_removal", [node]),
+            Self::RemoveEtcdMember { node, peer } => {
+                cluster().call_with("remove_etcd_member", [node, &peer.to_string()])
+            }
+            Self::DeleteNode { node } => cluster().call_with("delete_node", [node]),
+            Self::Reset => Script::with(RESET).call("reset_node"),
+            Self::RemoveServices { cluster_id } => Script::with(RESET)
+                .call("remove_services")
+                .call_with("set_hosts", [etc_hosts::kubernetes_tag(cluster_id)]),
+            Self::RunSavedScripts { rootfs_dir, phase } => {
+                Script::with(RESET).call_with("run_saved_scripts", [rootfs_dir.as_str(), phase])
+            }
+
+            Self::UnpackSnapshot(settings) => unpack(settings),
+            Self::StopControlPlane => restore().call("stop_control_plane"),
+            Self::ReplaceEtcdData { data_dir, stamp } => {
+                restore().call_with("replace_etcd_data", [data_dir, stamp])
+            }
+            Self::StartControlPlane { data_dir } => {
+                restore().call_with("start_control_plane", [data_dir])
+            }
+            Self::AwaitApiServer => restore().call("await_own_api"),
+            Self::RegisterNodeAgain => restore().call("register_node_again"),
+
+            Self::RenewCertificates { offline_config } => {
+                certificates().call_with("renew_certificates", [offline_config])
+            }
+            Self::IssueKubeletCertificate { node, offline_config } => {
+                certificates().call_with("print_kubelet_certificate", [offline_config, node])
+            }
+            Self::InstallKubeletCertificate => certificates().call("install_kubelet_certificate"),
+            Self::RestartControlPlane => certificates().call("restart_control_plane"),
+        }
+    }
+}
+
+fn join(node: &str, role: JoinAs, skipped_phases: &[String]) -> Script {
+    let is_master = role != JoinAs::Worker;
+    let mut script = Script::with(KUBEADM)
+        .call("begin_attempt")
+        .call_with("write_join_kubeconfig", [JOIN_KUBECONFIG])
+        .call_if(is_master, "place_shared_keys")
+        .call_if(is_master, "place_audit_policy");
+    if let JoinAs::Master { through: Some(address) } = role {
+        script = script.call_with("set_hosts_while_joining", [format!("{address} {API_NAME}")]);
+    }
+    script
+        .call_with("kubeadm_join", skip_flag(skipped_phases))
+        .call_with("await_registration", [node])
+        .call_if(is_master, "share_kubeconfig")
+        .call_if(is_master, "await_own_api")
+}
+
+fn unpack(restore: &EtcdRestore) -> Script {
+    let EtcdRestore { snapshot, data_dir, image, name, peer_url, members, stamp, revision } =
+        restore;
+    let members: Vec<String> = members.iter().map(|(name, url)| format!("{name}={url}")).collect();
+    let flags = [
+        format!("--name={name}"),
+        format!("--initial-advertise-peer-urls={peer_url}"),
+        format!("--initial-cluster={}", members.join(",")),
+        // With a token of its own, the new etcd does not listen to any member of the old.
+        format!("--initial-cluster-token=caulk-{stamp}"),
+    ];
+    Script::with(RESTORE).call_with("find_image", [image]).call_with(
+        "unpack_snapshot",
+        before(&[snapshot, data_dir, stamp, &revision.to_string()], &flags),
+    )
+}
+
+fn skip_flag(phases: &[String]) -> Option<String> {
+    (!phases.is_empty()).then(|| format!("--skip-phases={}", phases.join(",")))
+}
+
+fn before(words: &[&str], flags: &[String]) -> Vec<String> {
+    words.iter().map(|word| (*word).to_owned()).chain(flags.iter().cloned()).collect()
+}

@@ -1,0 +1,290 @@
+//! The things that caulk does to a node. Each is one line of a plan, and bears being run again.
+
+mod calls;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::net::{IpAddr, SocketAddr};
+
+use caulk_spec::Program;
+
+use crate::script::{LOGS, Script};
+use crate::{NodePaths, Version};
+
+/// Nodes are given by their names in Kubernetes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NodeOp {
+    /// Installs the delivered caulk, and starts the balancer unless it runs.
+    StartBalancer,
+    /// Starts caulk's registry, or restarts it if its settings have changed.
+    StartRegistry {
+        port: u16,
+    },
+    StopRegistry,
+    /// Makes the runtime whose settings lie in `certs_dir` ask `urls` first for any image.
+    UseRegistry {
+        certs_dir: &'static str,
+        authority: String,
+        skip_verify: bool,
+        urls: Vec<String>,
+    },
+    /// Gives the registry that a sealos rootfs runs the images that caulk has delivered.
+    FillRegistry {
+        delivered: String,
+        data_dir: String,
+    },
+    /// Writes the file that sealos leaves for a rootfs' `init-registry` hook.
+    WriteHtpasswd,
+
+    /// `kubeadm init`, after clearing away an earlier attempt of caulk's.
+    Init {
+        skipped_phases: Vec<String>,
+    },
+    /// Runs on a master, and prints the token and the keys that [`Self::Join`] needs.
+    CreateJoinToken {
+        for_master: bool,
+    },
+    /// `kubeadm join`, with the output of [`Self::CreateJoinToken`] in `CAULK_GRANT`.
+    Join {
+        node: String,
+        role: JoinAs,
+        skipped_phases: Vec<String>,
+    },
+    RevokeJoinTokens,
+    /// Each list is as kubectl takes it, so an item that ends in `-` is taken off.
+    SetLabelsAndTaints {
+        node: String,
+        labels: Vec<String>,
+        taints: Vec<String>,
+    },
+
+    /// Stores changed documents in the cluster. An adopted host may lack the rootfs' kubeadm.
+    UploadConfig {
+        with_rootfs_kubeadm: bool,
+    },
+    /// Lets the new kubeadm make its preflight checks.
+    PlanUpgrade {
+        version: Version,
+        flags: Vec<String>,
+    },
+    /// Saves etcd on this master, which keeps the three latest snapshots.
+    SnapshotBefore {
+        version: Version,
+    },
+    /// Leaves alone a node that somebody else has cordoned.
+    Cordon {
+        nodes: Vec<String>,
+    },
+    /// Evicts Pods for an upgrade. A Pod that no controller would replace goes on running.
+    Drain {
+        nodes: Vec<String>,
+    },
+    /// Undoes [`Self::Cordon`], once each node is Ready again.
+    Uncordon {
+        nodes: Vec<String>,
+    },
+    /// The same, for all but these of the nodes that caulk has cordoned.
+    UncordonOthers {
+        except: Vec<String>,
+    },
+    /// `kubeadm upgrade apply`, which the first master runs for the cluster.
+    UpgradeCluster {
+        version: Version,
+        flags: Vec<String>,
+    },
+    UpgradeNode {
+        is_master: bool,
+        flags: Vec<String>,
+    },
+    /// Installs the rootfs' kubeadm, kubelet and kubectl, where it has no hook for that.
+    ReplacePrograms,
+    /// Waits for the node to report the kubelet's version, and on a master, for its API server.
+    RestartKubelet {
+        node: String,
+        is_master: bool,
+        is_new_version: bool,
+    },
+    /// Issues the API server's certificate with the documents' names, and restarts that server.
+    IssueApiCertificate,
+
+    /// Evicts every Pod from a node that leaves.
+    DrainForRemoval {
+        node: String,
+    },
+    RemoveEtcdMember {
+        node: String,
+        peer: SocketAddr,
+    },
+    DeleteNode {
+        node: String,
+    },
+    /// `kubeadm reset`, and the removal of what that leaves behind. It needs no API server.
+    Reset,
+    RemoveServices {
+        cluster_id: String,
+    },
+    /// Runs the script for `phase` that was stored with the copy of the rootfs in `rootfs_dir`.
+    RunSavedScripts {
+        rootfs_dir: String,
+        phase: &'static str,
+    },
+
+    /// Makes a member's new data beside its old, while etcd still runs.
+    UnpackSnapshot(Box<EtcdRestore>),
+    /// Moves the static Pods' manifests away, so that they stay stopped through a reboot.
+    StopControlPlane,
+    /// Moves etcd's data to `member-before-STAMP`, and the unpacked data into its place.
+    ReplaceEtcdData {
+        data_dir: String,
+        stamp: String,
+    },
+    StartControlPlane {
+        data_dir: String,
+    },
+    AwaitApiServer,
+    /// Restarts the kubelet, which registers its node only as it starts.
+    RegisterNodeAgain,
+
+    /// `offline_config` serves where the API is down, as it is once certificates have expired.
+    RenewCertificates {
+        offline_config: String,
+    },
+    /// Runs on a master, and prints what [`Self::InstallKubeletCertificate`] needs.
+    IssueKubeletCertificate {
+        node: String,
+        offline_config: String,
+    },
+    /// Takes the output of [`Self::IssueKubeletCertificate`] from `CAULK_GRANT`.
+    InstallKubeletCertificate,
+    /// Restarts all but etcd, which reads its certificates for each connection.
+    RestartControlPlane,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JoinAs {
+    Worker,
+    /// Where the cluster's endpoint is a master's own API server, the new master has none while it
+    /// joins. The API's name then leads to the master at `through`.
+    Master {
+        through: Option<IpAddr>,
+    },
+}
+
+/// What `etcdutl snapshot restore` is told on one master.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EtcdRestore {
+    /// The delivered file.
+    pub snapshot: String,
+    pub data_dir: String,
+    /// The image of the master's etcd, which has the `etcdutl` that suits it.
+    pub image: String,
+    pub name: String,
+    pub peer_url: String,
+    /// The name and the peer URL of each member of the restored cluster.
+    pub members: Vec<(String, String)>,
+    /// Tells this restore from any other.
+    pub stamp: String,
+    /// The latest revision that a client may have seen.
+    pub revision: u64,
+}
+
+impl NodeOp {
+    pub fn program(&self, paths: &NodePaths) -> Program {
+        self.script(paths).program(paths)
+    }
+}
+
+/// The line that a plan shows.
+impl fmt::Display for NodeOp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::StartBalancer => write!(f, "start the balancer"),
+            Self::StartRegistry { .. } => write!(f, "start the registry"),
+            Self::StopRegistry => write!(f, "stop the registry, if it ran here"),
+            Self::UseRegistry { certs_dir, authority, .. } => {
+                write!(f, "point {certs_dir} to {authority}")
+            }
+            Self::FillRegistry { data_dir, .. } => write!(f, "fill {data_dir}"),
+            Self::WriteHtpasswd => write!(f, "write etc/registry_htpasswd"),
+            Self::Init { .. } => write!(f, "kubeadm init"),
+            Self::CreateJoinToken { .. } => write!(f, "kubeadm token create"),
+            Self::Join { .. } => write!(f, "kubeadm join"),
+            Self::RevokeJoinTokens => write!(f, "revoke join tokens"),
+            Self::SetLabelsAndTaints { node, labels, taints } => {
+                write!(f, "mark {node}: {}", [&labels[..], taints].concat().join(" "))
+            }
+            Self::UploadConfig { .. } => write!(f, "kubeadm init phase upload-config"),
+            Self::PlanUpgrade { .. } => write!(f, "kubeadm upgrade plan"),
+            Self::SnapshotBefore { .. } => write!(f, "etcdctl snapshot save"),
+            Self::Cordon { nodes } => write!(f, "kubectl cordon {}", nodes.join(" ")),
+            Self::Drain { nodes } => write!(f, "kubectl drain {}", nodes.join(" ")),
+            Self::Uncordon { nodes } => write!(f, "kubectl uncordon {}", nodes.join(" ")),
+            Self::UncordonOthers { except } => {
+                write!(f, "kubectl uncordon the nodes that caulk has cordoned")?;
+                if except.is_empty() { Ok(()) } else { write!(f, ", but {}", except.join(" ")) }
+            }
+            Self::UpgradeCluster { version, .. } => {
+                write!(f, "kubeadm upgrade apply {version} --yes")
+            }
+            Self::UpgradeNode { .. } => write!(f, "kubeadm upgrade node"),
+            Self::ReplacePrograms => write!(f, "replace kubeadm, kubelet and kubectl"),
+            Self::RestartKubelet { .. } | Self::RegisterNodeAgain => {
+                write!(f, "restart the kubelet")
+            }
+            Self::IssueApiCertificate => write!(f, "kubeadm init phase certs apiserver"),
+            Self::DrainForRemoval { node } => write!(f, "kubectl drain {node}"),
+            Self::RemoveEtcdMember { node, .. } => write!(f, "etcdctl member remove {node}"),
+            Self::DeleteNode { node } => write!(f, "kubectl delete node {node}"),
+            Self::Reset => write!(f, "kubeadm reset"),
+            Self::RemoveServices { .. } => write!(f, "remove the balancer and the registry"),
+            Self::RunSavedScripts { phase, .. } => write!(f, "run the {phase} scripts"),
+            Self::UnpackSnapshot(_) => write!(f, "etcdutl snapshot restore"),
+            Self::StopControlPlane => write!(f, "stop the static Pods"),
+            Self::ReplaceEtcdData { data_dir, stamp } => {
+                write!(f, "move the old data to {data_dir}/member-before-{stamp}, and the new in")
+            }
+            Self::StartControlPlane { .. } => write!(f, "start the static Pods"),
+            Self::AwaitApiServer => write!(f, "wait for /readyz"),
+            Self::RenewCertificates { .. } => write!(f, "kubeadm certs renew all"),
+            Self::IssueKubeletCertificate { node, .. } => {
+                write!(f, "kubeadm kubeconfig user --client-name system:node:{node}")
+            }
+            Self::InstallKubeletCertificate => {
+                write!(f, "install the certificate, and restart the kubelet")
+            }
+            Self::RestartControlPlane => {
+                write!(f, "restart the API server, the controller manager and the scheduler")
+            }
+        }
+    }
+}
+
+/// The logs that explain a failed line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Diagnosis {
+    /// Of caulk's balancer and registry.
+    Services,
+    /// Of the registry that a sealos rootfs runs.
+    RootfsRegistry,
+    Runtime,
+    /// Of the runtime, the kubelet, and the static Pods that do not run.
+    Node,
+}
+
+impl Diagnosis {
+    pub fn program(self, paths: &NodePaths) -> Program {
+        self.script().program(paths)
+    }
+
+    fn script(self) -> Script {
+        let units: &[&str] = match self {
+            Self::Services => &["caulk-balancer", "caulk-registry"],
+            Self::RootfsRegistry => &["registry"],
+            Self::Runtime => &["caulk-balancer", "containerd", "docker"],
+            Self::Node => &["caulk-balancer", "containerd", "docker", "kubelet"],
+        };
+        let script = Script::with(LOGS).call_with("show_unit_logs", units);
+        script.call_if(self == Self::Node, "show_static_pod_logs")
+    }
+}

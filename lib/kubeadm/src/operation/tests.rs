@@ -1,0 +1,100 @@
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use super::*;
+
+const ODD: &str = "a b'$(exit 9)\n\"";
+
+fn paths() -> NodePaths {
+    NodePaths { state_dir: format!("/{ODD}"), certificates_dir: format!("/pki/{ODD}") }
+}
+
+fn every_operation() -> Vec<NodeOp> {
+    let text = || ODD.to_owned();
+    let list = || vec![text()];
+    let version = || "v1.34.3".parse::<Version>().unwrap();
+    let through = Some("192.0.2.1".parse().unwrap());
+    let restore = EtcdRestore {
+        snapshot: text(),
+        data_dir: text(),
+        image: text(),
+        name: text(),
+        peer_url: text(),
+        members: vec![(text(), text())],
+        stamp: text(),
+        revision: 7,
+    };
+    vec![
+        NodeOp::StartBalancer,
+        NodeOp::StartRegistry { port: 1 },
+        NodeOp::StopRegistry,
+        NodeOp::UseRegistry { certs_dir: ODD, authority: text(), skip_verify: true, urls: list() },
+        NodeOp::FillRegistry { delivered: text(), data_dir: text() },
+        NodeOp::WriteHtpasswd,
+        NodeOp::Init { skipped_phases: list() },
+        NodeOp::CreateJoinToken { for_master: true },
+        NodeOp::Join { node: text(), role: JoinAs::Master { through }, skipped_phases: list() },
+        NodeOp::RevokeJoinTokens,
+        NodeOp::SetLabelsAndTaints { node: text(), labels: list(), taints: list() },
+        NodeOp::UploadConfig { with_rootfs_kubeadm: true },
+        NodeOp::PlanUpgrade { version: version(), flags: list() },
+        NodeOp::SnapshotBefore { version: version() },
+        NodeOp::Cordon { nodes: list() },
+        NodeOp::Drain { nodes: list() },
+        NodeOp::Uncordon { nodes: list() },
+        NodeOp::UncordonOthers { except: list() },
+        NodeOp::UpgradeCluster { version: version(), flags: list() },
+        NodeOp::UpgradeNode { is_master: true, flags: list() },
+        NodeOp::ReplacePrograms,
+        NodeOp::RestartKubelet { node: text(), is_master: true, is_new_version: true },
+        NodeOp::IssueApiCertificate,
+        NodeOp::DrainForRemoval { node: text() },
+        NodeOp::RemoveEtcdMember { node: text(), peer: "192.0.2.1:2380".parse().unwrap() },
+        NodeOp::DeleteNode { node: text() },
+        NodeOp::Reset,
+        NodeOp::RemoveServices { cluster_id: text() },
+        NodeOp::RunSavedScripts { rootfs_dir: text(), phase: ODD },
+        NodeOp::UnpackSnapshot(Box::new(restore)),
+        NodeOp::StopControlPlane,
+        NodeOp::ReplaceEtcdData { data_dir: text(), stamp: text() },
+        NodeOp::StartControlPlane { data_dir: text() },
+        NodeOp::AwaitApiServer,
+        NodeOp::RegisterNodeAgain,
+        NodeOp::RenewCertificates { offline_config: text() },
+        NodeOp::IssueKubeletCertificate { node: text(), offline_config: text() },
+        NodeOp::InstallKubeletCertificate,
+        NodeOp::RestartControlPlane,
+    ]
+}
+
+#[test]
+fn every_operation_calls_only_functions_that_it_defines() {
+    for operation in every_operation() {
+        assert_eq!(operation.script(&paths()).undefined(), [""; 0], "{operation}");
+    }
+    assert_eq!(Diagnosis::Node.script().undefined(), [""; 0]);
+}
+
+/// With `-n` the shell reads a script, and runs none of it.
+#[test]
+fn every_operation_is_a_whole_script_whatever_its_arguments_hold() {
+    for operation in every_operation() {
+        let Program::Shell(text) = operation.program(&paths()) else { panic!("{operation}") };
+        let mut shell = Command::new("/bin/sh").arg("-n").stdin(Stdio::piped()).spawn().unwrap();
+        shell.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
+        assert!(shell.wait().unwrap().success(), "{operation}");
+    }
+}
+
+#[test]
+fn a_worker_is_given_no_keys_and_waits_for_no_api_server_of_its_own() {
+    let calls = |role| {
+        let join = NodeOp::Join { node: "n".to_owned(), role, skipped_phases: Vec::new() };
+        let Program::Shell(text) = join.program(&paths()) else { panic!("{join}") };
+        text.rsplit("CAULK_PKI=").next().unwrap().to_owned()
+    };
+    for name in ["place_shared_keys", "await_own_api"] {
+        assert!(calls(JoinAs::Master { through: None }).contains(name));
+        assert!(!calls(JoinAs::Worker).contains(name));
+    }
+}
