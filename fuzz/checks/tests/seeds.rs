@@ -49,6 +49,11 @@ fn http() {
 }
 
 #[test]
+fn kubeadm() {
+    replay("kubeadm", checks::kubeadm);
+}
+
+#[test]
 fn kubefile() {
     replay("kubefile", checks::kubefile);
 }

@@ -55,7 +55,7 @@ fn flags_merge_by_name_over_the_images_and_its_placeholders_go() {
     let (documents, _) = documents("sealer:1", more);
     let init = &documents[0];
     let cluster = &documents[1];
-    assert_eq!(init["apiVersion"], "kubeadm.k8s.io/v1beta2");
+    assert_eq!(init["apiVersion"], "kubeadm.k8s.io/v1beta3");
     assert_eq!(init["nodeRegistration"]["criSocket"], "unix:///run/containerd/containerd.sock");
     assert_eq!(cluster["apiServer"]["extraArgs"], json!({"v": "2", "w": "on"}));
     assert_eq!(cluster["imageRepository"], "sea.hub:5000");

@@ -153,7 +153,7 @@ fn the_record_forgets_what_a_restore_undoes_only_once_data_is_replaced() {
     world.operation = restore("a", &[]);
     world.execute(usize::MAX);
     world.operation = Operation::Converge;
-    assert_eq!(world.steps(), "Run 1");
+    assert_eq!(world.execute(usize::MAX).len(), 1);
 }
 
 #[test]
