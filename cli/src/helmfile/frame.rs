@@ -1,4 +1,4 @@
-//! What every helmfile command starts from, and how each ends.
+//! The setup and the exit code that all helmfile commands share.
 
 use std::env;
 use std::io::{self, IsTerminal};
@@ -26,13 +26,13 @@ pub(super) struct Frame {
 
 impl Frame {
     pub(super) fn new(globals: Globals, settings: &Settings) -> Result<Self, Diagnostic> {
-        let ambient = ambient(settings)?;
-        let level = level(&globals, &ambient);
+        let from_process = from_process(settings)?;
+        let level = level(&globals, &from_process);
         let allows_no_match = globals.allow_no_matching_release;
         let is_plain = globals.no_color
-            || ambient.switch("HELMFILE_NO_COLOR") == Some(true)
-            || ambient.variable("NO_COLOR").is_some();
-        let file = globals.file.as_deref().or(ambient.variable("HELMFILE_FILE_PATH"));
+            || from_process.switch("HELMFILE_NO_COLOR") == Some(true)
+            || from_process.variable("NO_COLOR").is_some();
+        let file = globals.file.as_deref().or(from_process.variable("HELMFILE_FILE_PATH"));
         let input = || {
             caulk_base::input::note("/dev/stdin".as_ref());
             Source::from_reader("standard input".into(), io::stdin(), settings.limits.file_bytes)
@@ -60,7 +60,7 @@ impl Frame {
             interactive: globals.interactive,
             debug: level == Level::Debug,
             color: globals.color || (!is_plain && io::stdout().is_terminal()),
-            ..ambient
+            ..from_process
         };
         let report = move |diagnostic: Diagnostic| match diagnostic.severity {
             Severity::Note if level > Level::Info => {}
@@ -70,7 +70,7 @@ impl Frame {
         Ok(Self { helmfile: Helmfile::new(options, Arc::new(report))?, level, allows_no_match })
     }
 
-    /// Says a line of progress, without secrets, unless the user wants quiet.
+    /// Prints a line of progress with secrets hidden, unless `--quiet` was given.
     pub(super) fn say(&self, line: &str) {
         if self.level <= Level::Info {
             terminal::say(&self.helmfile.secrets().mask().hide(line));
@@ -88,8 +88,8 @@ impl Frame {
     }
 }
 
-/// The options that come from the process, and from no flag.
-fn ambient(settings: &Settings) -> Result<Options, Diagnostic> {
+/// Returns the options that come from the process's environment and not from a flag.
+fn from_process(settings: &Settings) -> Result<Options, Diagnostic> {
     let here = env::current_dir();
     let http = Access::default().http()?;
     let cache = folder("HELMFILE_CACHE_HOME").or_else(|| settings.cache());
@@ -105,11 +105,11 @@ fn ambient(settings: &Settings) -> Result<Options, Diagnostic> {
     })
 }
 
-fn level(globals: &Globals, ambient: &Options) -> Level {
-    let named = || Level::from_str(ambient.variable("HELMFILE_LOG_LEVEL")?, true).ok();
-    if globals.debug || ambient.switch("HELMFILE_DEBUG") == Some(true) {
+fn level(globals: &Globals, from_process: &Options) -> Level {
+    let named = || Level::from_str(from_process.variable("HELMFILE_LOG_LEVEL")?, true).ok();
+    if globals.debug || from_process.switch("HELMFILE_DEBUG") == Some(true) {
         Level::Debug
-    } else if globals.quiet || ambient.switch("HELMFILE_QUIET") == Some(true) {
+    } else if globals.quiet || from_process.switch("HELMFILE_QUIET") == Some(true) {
         Level::Warn
     } else {
         globals.log_level.or_else(named).unwrap_or(Level::Info)

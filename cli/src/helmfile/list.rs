@@ -51,7 +51,7 @@ impl List {
     }
 }
 
-/// On one line, with the escapes that Go adds for HTML's sake.
+/// Writes JSON on one line, and escapes `<`, `>` and `&` as Go does.
 fn json(releases: &[Listed]) -> Result<String, Diagnostic> {
     let json = serde_json::to_string(releases)
         .map_err(|error| Diagnostic::error(format!("cannot write JSON: {error}")))?;
@@ -59,7 +59,7 @@ fn json(releases: &[Listed]) -> Result<String, Diagnostic> {
     Ok(['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(json, escape) + "\n")
 }
 
-/// Padded columns with a tab between them, which scripts cut at.
+/// Writes padded columns with a tab between them, since scripts split helmfile's table at tabs.
 fn table(releases: &[Listed]) -> String {
     let row = |release: &Listed| {
         let Listed { name, namespace, enabled, installed, labels, chart, version } = release;

@@ -44,10 +44,11 @@ impl WriteValues {
                 Diagnostic::warning("--set has no effect on write-values, as in helmfile");
             helmfile.report(warning.help("put the values in a file, and give it with --values"));
         }
-        // Files are written as late as they can be, when it is known which ones are inputs.
+        // Files are written last, when all inputs are known, so that none of those is overwritten.
         let mut pending = Vec::new();
         let matched = helmfile.visit(Order::Forward, &mut |state| {
-            let (hooks, releases) = (Hooks { state, console: frame }, state.selected()?);
+            let hooks = Hooks { state, console: frame };
+            let releases = state.selected()?;
             hooks.around(NAME, || {
                 let installed = || releases.iter().filter(|release| release.is_installed());
                 for release in installed() {

@@ -28,7 +28,8 @@ enum Form {
 
 impl Version {
     pub(super) fn run(self) -> Outcome {
-        let (version, own) = (format!("v{KUSTOMIZE_VERSION}"), env!("CARGO_PKG_VERSION"));
+        let version = format!("v{KUSTOMIZE_VERSION}");
+        let own = env!("CARGO_PKG_VERSION");
         terminal::print(match self.output {
             Some(Form::Json) => {
                 terminal::json(&serde_json::json!({"version": version, "caulk": own}))?

@@ -59,10 +59,12 @@ impl Access {
         })
     }
 
-    /// It costs nothing until something is fetched.
+    /// Opens the cache of remote files. It touches no disk until something is fetched.
     pub(crate) fn cache(&self, settings: &Settings) -> Result<Cache, Diagnostic> {
         let mut options = self.http()?;
-        self.cert_dir.iter().try_for_each(|folder| options.trust.add_folder(folder))?;
+        if let Some(folder) = &self.cert_dir {
+            options.trust.add_folder(folder)?;
+        }
         Ok(Cache::new(settings.cache(), options))
     }
 
@@ -86,7 +88,7 @@ impl Access {
     }
 }
 
-/// The first is the one that `login` and `logout` change.
+/// Lists the files of logins. `login` and `logout` change the first.
 pub(super) fn auth_files(
     given: Option<PathBuf>,
     settings: &Settings,

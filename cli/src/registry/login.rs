@@ -60,7 +60,8 @@ pub(crate) struct Logout {
 
 impl Login {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
-        let (registries, host) = (self.access.registries(settings)?, &self.registry);
+        let registries = self.access.registries(settings)?;
+        let host = &self.registry;
         if self.get_login {
             let mut found =
                 registries.auth_files.iter().filter_map(|it| it.find(host, "").transpose());
@@ -108,7 +109,9 @@ impl Logout {
                 ))
                 .help("name that file with --authfile to remove it")
             });
-            elsewhere.iter().for_each(terminal::report);
+            if let Some(warning) = &elsewhere {
+                terminal::report(warning);
+            }
             if own.remove(&host)? {
                 terminal::say(&format!("Logged out of {host}"));
             } else if !self.all {

@@ -1,4 +1,4 @@
-//! Commands that speak to registries, and the one that is a registry.
+//! The commands that talk to registries, and `registry serve`.
 
 mod access;
 mod login;

@@ -88,7 +88,8 @@ impl Pull {
         }
         let credential = self.creds.credential()?;
         let registries = Registries { credential, ..self.access.registries(settings)? };
-        let (store, mut errors) = (open_store(settings)?, Diagnostics::default());
+        let store = open_store(settings)?;
+        let mut errors = Diagnostics::default();
         for name in &self.images {
             let pulled = self.pull(&registries, &store, name);
             errors.keep(pulled.map_err(|error| error.context(format!("cannot pull {name}"))));
@@ -137,7 +138,8 @@ impl Pull {
     }
 
     fn platforms(&self) -> Vec<Platform> {
-        let (native, parts) = (Platform::native(), [&self.os, &self.arch, &self.variant]);
+        let native = Platform::native();
+        let parts = [&self.os, &self.arch, &self.variant];
         match parts.map(Option::as_deref) {
             [None, None, None] => self.platforms.clone(),
             [os, arch, variant] => {

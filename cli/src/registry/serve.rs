@@ -118,7 +118,7 @@ impl Serve {
         })
     }
 
-    /// sealos puts the word `filesystem` before it.
+    /// Returns the folder to serve. sealos' command line has the word `filesystem` before it.
     fn folder(&self) -> Result<Option<&PathBuf>, Diagnostic> {
         let folder = match &self.words[..] {
             [] => return Ok(None),

@@ -31,7 +31,8 @@ pub fn check(input: &[u8]) -> bool {
     if plain.len() as u64 == MOST_PLAIN_BYTES {
         return false;
     }
-    let (is_layer, is_images) = (check_layer(&plain), check_images(&bytes));
+    let is_layer = check_layer(&plain);
+    let is_images = check_images(&bytes);
     let is_bundle = check_bundle(&bytes, compression);
     assert!(is_whole || !(is_images || is_bundle), "a damaged stream was taken");
     is_images || is_bundle || (is_layer && !names_a_table(&plain))

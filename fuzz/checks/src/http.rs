@@ -15,13 +15,18 @@ const UPLOAD: &[u8] = b"<id>";
 type Logged = (bool, u16);
 
 pub fn check(input: &[u8]) -> bool {
-    let answers = converse(input, usize::MAX);
-    assert_eq!(converse(input, 1 + input.len() % 64), answers, "the size of packets matters");
+    let answers = answer_requests(input, usize::MAX);
+    assert_eq!(
+        answer_requests(input, 1 + input.len() % 64),
+        answers,
+        "the size of packets matters"
+    );
     !answers.is_empty() && answers.iter().all(|&(_, status)| status < 400)
 }
 
-fn converse(input: &[u8], packet_bytes: usize) -> Vec<Logged> {
-    let (scratch, log) = (Scratch::new(), Mutex::new(Vec::new()));
+fn answer_requests(input: &[u8], packet_bytes: usize) -> Vec<Logged> {
+    let scratch = Scratch::new();
+    let log = Mutex::new(Vec::new());
     let api = Api::new(Options {
         store: scratch.store.clone(),
         folder: None,
@@ -37,7 +42,7 @@ fn converse(input: &[u8], packet_bytes: usize) -> Vec<Logged> {
         Event::Failed(error) => panic!("a client made the server fail: {error}"),
     };
     let mut client = Client { unsent: input, upload: Vec::new(), packet_bytes, heard: Vec::new() };
-    api.converse(&mut client, || true, &events).expect("every answer is written");
+    api.answer_requests(&mut client, || true, &events).expect("every answer is written");
     scratch.assert_sound();
     let log = log.into_inner().expect("the log");
     check_answers(&client.heard, &log);

@@ -15,7 +15,8 @@ const LONGEST_NAME: usize = 100;
 const CHECKSUM: std::ops::Range<usize> = 148..156;
 
 pub(crate) fn to_tar(listing: &str) -> Vec<u8> {
-    let (mut layers, mut members) = (Vec::new(), Vec::new());
+    let mut layers = Vec::new();
+    let mut members = Vec::new();
     let mut contents: Vec<(Digest, usize)> = Vec::new();
     for line in listing.lines().filter(|line| !line.starts_with('#')) {
         let mut line = line.replace("\\n", "\n");
@@ -46,7 +47,10 @@ pub(crate) fn to_tar(listing: &str) -> Vec<u8> {
 /// The bytes, with the right checksum in each block that calls itself a header.
 pub(crate) fn with_checksums(bytes: &[u8]) -> Vec<u8> {
     let mut bytes = bytes.to_vec();
-    bytes.chunks_exact_mut(BLOCK).filter(|it| it[257..].starts_with(b"ustar")).for_each(seal);
+    bytes
+        .chunks_exact_mut(BLOCK)
+        .filter(|it| it[257..].starts_with(b"ustar"))
+        .for_each(set_checksum);
     bytes
 }
 
@@ -69,12 +73,12 @@ fn push(tar: &mut Vec<u8>, kind: u8, path: &str, target: &str, content: &[u8]) {
         header[offset..][..length].copy_from_slice(&text.as_bytes()[..length]);
     }
     header[156] = kind;
-    seal(&mut header);
+    set_checksum(&mut header);
     tar.extend([&header, content].concat());
     tar.resize(tar.len().next_multiple_of(BLOCK), 0);
 }
 
-fn seal(header: &mut [u8]) {
+fn set_checksum(header: &mut [u8]) {
     header[CHECKSUM].fill(b' ');
     let sum: u32 = header.iter().copied().map(u32::from).sum();
     header[CHECKSUM].copy_from_slice(format!("{sum:06o}\0 ").as_bytes());

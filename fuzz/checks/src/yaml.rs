@@ -10,7 +10,8 @@ use crate::low_limits;
 
 pub fn check(input: &[u8]) -> bool {
     let Ok(source) = Source::decode("input", input) else { return false };
-    let (limits, mut warnings) = (low_limits(), Vec::new());
+    let limits = low_limits();
+    let mut warnings = Vec::new();
     let strict = parse(&source, &limits);
     let last_wins = parse_allowing_repeats(&source, &limits, &mut warnings);
     let first_wins = parse_keeping_first(&source, &limits, &mut warnings);

@@ -63,7 +63,8 @@ impl Client {
         &self.options
     }
 
-    /// One attempt. Any status but a redirect is an answer.
+    /// Sends the request once and follows redirects. An HTTP error status is returned as a
+    /// response.
     pub fn send(&self, request: &Request<'_>) -> Result<Response, FetchError> {
         let mut url = request.url.clone();
         for _ in 0..=MOST_REDIRECTS {
@@ -86,7 +87,7 @@ impl Client {
         Err(Diagnostic::error(endless).into())
     }
 
-    /// Fails if a server that was verified leads on to plain HTTP.
+    /// Fails if a verified HTTPS server redirects to plain HTTP.
     pub fn refuse_downgrade(&self, from: &Url, to: &Url) -> Result<(), Diagnostic> {
         if from.is_tls() && !to.is_tls() && !self.options.trust.skips_verification {
             return Err(Diagnostic::error(format!("{from} leads to {to}, which has no TLS"))
@@ -118,7 +119,7 @@ impl Client {
         let tunnel = proxy.as_ref().map(tunnel).transpose().map_err(failed)?;
         let inner = match request.body {
             Some((size, open)) => {
-                let mut content = Watched { reader: open()?, failure: None };
+                let mut content = BodyReader { reader: open()?, failure: None };
                 let body = SendBody::from_reader(&mut content);
                 let sent = self.run(head.header("content-length", size), body, tunnel);
                 sent.map_err(|error| content.failure.map_or_else(|| failed(error), Into::into))?
@@ -149,13 +150,14 @@ fn tunnel(proxy: &Url) -> Result<Proxy, ureq::Error> {
     }
 }
 
-/// Tells a body that could not be read from a link that broke.
-struct Watched<'a> {
+/// Records an error in reading the request's body, so that it is not mistaken for a network
+/// failure.
+struct BodyReader<'a> {
     reader: Box<dyn Read + 'a>,
     failure: Option<Diagnostic>,
 }
 
-impl Read for Watched<'_> {
+impl Read for BodyReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let result = self.reader.read(buffer);
         result.inspect_err(|error| self.failure = Some(Diagnostic::error(error.to_string())))

@@ -1,4 +1,4 @@
-//! Downloads that go on from where they broke.
+//! Downloads that resume after a broken connection.
 
 use std::io::{self, Read, Write};
 
@@ -37,7 +37,8 @@ impl Client {
         most: u64,
         output: impl Write,
     ) -> Result<u64, FetchError> {
-        let (mut download, mut failures) = (Download { output, written: 0, most }, 0);
+        let mut download = Download { output, written: 0, most };
+        let mut failures = 0;
         loop {
             let start = download.written;
             let request = match start {
@@ -66,7 +67,7 @@ impl<W: Write> Download<W> {
     fn append(&mut self, response: Response) -> Result<(), FetchError> {
         let (start, total) = extent(&response);
         let Response { url, inner } = response;
-        // A server that knows no ranges starts again from the beginning.
+        // A server without range support sends the whole body again.
         let repeated =
             start.and_then(|start| self.written.checked_sub(start)).ok_or_else(|| {
                 Diagnostic::error(format!("{url} sent another range than the one asked for"))
@@ -98,7 +99,8 @@ impl<W: Write> Download<W> {
     }
 }
 
-/// Where the body starts in the whole, and how long the whole is, as far as the server says.
+/// Returns the offset at which the body starts and the file's total size, where the server gives
+/// them.
 fn extent(response: &Response) -> (Option<u64>, Option<u64>) {
     if response.status() != 206 {
         return (Some(0), None);

@@ -13,7 +13,7 @@ pub enum ErrorKind {
     Unreachable,
     /// The link broke or stalled, or the server is busy.
     Transient,
-    /// The server answered a TLS greeting with something else.
+    /// The server does not speak TLS on this port.
     NotTls,
     /// Trying again would not help.
     Final,
@@ -23,7 +23,7 @@ pub enum ErrorKind {
 pub struct FetchError {
     pub kind: ErrorKind,
     pub diagnostic: Diagnostic,
-    /// How long the server asked to be left alone.
+    /// The wait that the server asked for in `Retry-After`.
     pub(crate) retry_after: Option<Duration>,
 }
 

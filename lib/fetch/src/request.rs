@@ -40,7 +40,7 @@ impl<'a> Request<'a> {
         self
     }
 
-    /// It is sent to this URL's origin only, wherever redirects lead.
+    /// Sets the `Authorization` header. It is never sent to another origin, even after a redirect.
     #[must_use]
     pub fn authorization(self, authorization: Option<String>) -> Self {
         Self { authorization, ..self }
@@ -68,7 +68,7 @@ pub struct Response {
 }
 
 impl Response {
-    /// Where it came from, after redirects.
+    /// The URL that answered, after any redirects.
     pub fn url(&self) -> &Url {
         &self.url
     }

@@ -10,7 +10,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 #[derive(Clone, Copy, Debug)]
 pub struct Retries {
     pub count: u32,
-    /// Before the first; it doubles with each.
+    /// The wait before the first retry. It doubles with each further one.
     pub delay: Duration,
 }
 
@@ -21,7 +21,7 @@ impl Default for Retries {
 }
 
 impl Client {
-    /// Repeats `attempt` while it fails in a way that may pass.
+    /// Repeats `attempt` while it fails with a temporary error.
     pub fn retrying<T>(
         &self,
         mut attempt: impl FnMut() -> Result<T, FetchError>,
@@ -36,7 +36,7 @@ impl Client {
         }
     }
 
-    /// Gives back `error` if it is to be the last.
+    /// Waits before the next attempt, or returns `error` if there is to be none.
     pub(crate) fn wait_to_retry(&self, error: FetchError, earlier: u32) -> Result<(), FetchError> {
         let Retries { count, delay } = self.options().retries;
         let may_pass = match error.kind {

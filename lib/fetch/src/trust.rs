@@ -1,4 +1,4 @@
-//! Whom a client believes, and how it proves who it is.
+//! The certificate authorities that a client trusts, and its own client certificate.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use openssl::pkey::PKey;
 use openssl::x509::X509;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsProvider};
 
-/// By default, the system's authorities and no others.
+/// By default, only the system's certificate authorities are trusted.
 #[derive(Clone, Default)]
 pub struct Trust {
     pub skips_verification: bool,
@@ -81,7 +81,7 @@ fn private_key(file: &Path) -> Result<PrivateKey<'static>, Diagnostic> {
 
 fn pem(file: &Path) -> Result<String, Diagnostic> {
     let source = Source::read(file, Limits::default().file_bytes);
-    // Its labels would quote a line of a key.
+    // The error's labels are dropped, since they would quote a line of a private key.
     let source = source.map_err(|error| Diagnostic::error(error.message).help(AS_PEM))?;
     Ok(source.text().to_owned())
 }

@@ -7,7 +7,7 @@ use std::thread;
 
 use crate::{Call, HelmError, Version};
 
-/// A helm program. Threads can share it.
+/// The helm executable. Threads can share it.
 #[derive(Clone, Debug)]
 pub struct Helm {
     program: String,
@@ -32,7 +32,7 @@ impl Helm {
         Self { program: program.into(), version: OnceLock::new() }
     }
 
-    /// Asks once. helm 2 is refused.
+    /// Runs `helm version` once and remembers the answer. helm 2 is refused.
     pub fn version(&self) -> Result<Version, HelmError> {
         if let Some(version) = self.version.get() {
             return Ok(*version);
@@ -59,7 +59,8 @@ impl Helm {
     pub fn run_live(&self, call: &Call, show: &(dyn Fn(&str) + Sync)) -> Result<Output, HelmError> {
         let attempt = || {
             let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
-            // The command is dropped here, and with it our own copies of the writing ends.
+            // The command is dropped here. That closes caulk's ends of the pipes, so that reading
+            // stops when helm exits.
             let child =
                 self.command(call).stdout_file(stdout_end).stderr_file(stderr_end).start()?;
             let output = thread::scope(|scope| {

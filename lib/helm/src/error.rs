@@ -12,7 +12,7 @@ pub enum HelmError {
     Unusable { cause: String },
     /// helm was not started, since the user has asked for the run to stop.
     Interrupted,
-    /// helm ran, and refused or failed. It has no code if a signal ended it.
+    /// helm ran and failed. `code` is `None` if a signal killed it.
     Failed { code: Option<i32>, output: Output },
 }
 

@@ -18,7 +18,8 @@ impl Version {
     pub fn find(text: &str) -> Option<Self> {
         text.split(|c: char| !c.is_ascii_digit() && c != '.').find_map(|word| {
             let mut numbers = word.split('.').map(str::parse);
-            let (major, minor) = (numbers.next()?.ok()?, numbers.next()?.ok()?);
+            let major = numbers.next()?.ok()?;
+            let minor = numbers.next()?.ok()?;
             Some(Self::new(major, minor, numbers.next().and_then(Result::ok).unwrap_or(0)))
         })
     }

@@ -12,7 +12,7 @@ use crate::Options;
 /// The release of helmfile that caulk behaves as.
 pub const HELMFILE_VERSION: &str = "1.5.2";
 
-/// Clones share everything.
+/// One run of helmfile. Its clones share the settings and the caches.
 #[derive(Clone)]
 pub struct Helmfile {
     options: Arc<Options>,
@@ -25,8 +25,8 @@ impl Helmfile {
         Self::assemble(options, reporter, None, |machine| Arc::new(machine))
     }
 
-    /// One that came in an image. It reaches only what `confine` leaves of this machine, and its
-    /// random values and its time are `fixed`.
+    /// Makes a run for a helmfile that came in an image. `confine` limits its access to this
+    /// machine, and `fixed` gives its random values and its time.
     pub(crate) fn confined(
         mut options: Options,
         reporter: Reporter,

@@ -38,7 +38,7 @@ pub struct Options {
     pub env: Vec<(String, String)>,
     pub limits: Limits,
     pub http: caulk_fetch::Options,
-    /// With none, remote files are kept only for this run.
+    /// Without a cache, remote files last only for this run.
     pub cache: Option<Arc<caulk_fetch::Cache>>,
 }
 

@@ -18,7 +18,8 @@ pub(crate) struct Context {
     pub(crate) limits: Limits,
     pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) includes: Includes,
-    /// The nodes read or copied so far. Bases and patches can each double what came before them.
+    /// The nodes read or copied so far. They are limited, since each base and patch can double
+    /// them.
     nodes: usize,
 }
 

@@ -33,7 +33,8 @@ impl Output {
                 (false, false) => "is another object's file too",
                 (false, true) => return Ok(name),
             };
-            let (kind, own) = (object.kind(), object.name());
+            let kind = object.kind();
+            let own = object.name();
             Err(Diagnostic::error(format!("cannot write {kind} {own}: {name} {fault}"))
                 .at(object.node().span())
                 .help("rename the object, or write all objects to one file"))

@@ -1,4 +1,4 @@
-//! The way in.
+//! The entry point of a build.
 
 use std::path::Path;
 

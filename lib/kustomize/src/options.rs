@@ -47,7 +47,7 @@ pub enum Order {
     Input,
 }
 
-/// The way to files at URLs and in git repositories.
+/// Fetches files from URLs and git repositories.
 #[derive(Clone)]
 pub struct Remotes {
     pub(crate) cache: Arc<Cache>,

@@ -69,9 +69,11 @@ impl<'a> KindOrder<'a> {
 
     pub(crate) fn sort(&self, resources: &mut [Resource]) {
         resources.sort_by_cached_key(|resource| {
-            let (gvk, name) = (resource.gvk(), or(resource.name(), "~N"));
+            let gvk = resource.gvk();
+            let name = or(resource.name(), "~N");
             let (rank, kind) = self.key(gvk);
-            // Kubernetes' own Namespace goes before its namesakes, though its group sorts last.
+            // The core Namespace kind goes before other kinds of that name, although its group
+            // sorts last.
             let kind = if gvk.kind == "Namespace" && gvk.group.is_empty() && rank != 0 {
                 String::new()
             } else {

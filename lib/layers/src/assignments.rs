@@ -9,7 +9,7 @@ const LONGEST_PATH: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Typing {
-    /// `true`, `false`, `null` and whole numbers are what they say.
+    /// `true`, `false`, `null` and whole numbers get their YAML types.
     Guessed,
     /// Every value is a string. One in quotes may hold commas, and keeps its quotes.
     Strings,
@@ -45,7 +45,8 @@ fn is_path(path: &str) -> bool {
 
 /// Splits at each dot that has no backslash before it.
 fn steps(path: &str) -> Vec<String> {
-    let (mut steps, mut step) = (Vec::new(), String::new());
+    let mut steps = Vec::new();
+    let mut step = String::new();
     let mut characters = path.chars();
     while let Some(c) = characters.next() {
         match c {
@@ -58,7 +59,7 @@ fn steps(path: &str) -> Vec<String> {
     steps
 }
 
-/// Whatever is in the way is replaced.
+/// Returns the child that `step` names. A value of another type that is in the way is replaced.
 fn descend<'a>(node: &'a mut Node, step: &str) -> Result<&'a mut Node, Diagnostic> {
     let indexed = step.strip_suffix(']').and_then(|open| open.split_once('['));
     let key = indexed.map_or(step, |(key, _)| key);

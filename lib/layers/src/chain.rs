@@ -18,12 +18,12 @@ pub struct Chain {
 struct Link {
     real_path: PathBuf,
     name: String,
-    /// Where the file before it names it.
+    /// The place where the previous file names this one.
     named_at: Option<Span>,
 }
 
 impl Chain {
-    /// The chain with one more file, unless that is in it already or makes it too long.
+    /// Adds a file to the chain. Fails if the file includes itself, or the chain gets too long.
     pub fn to(
         &self,
         path: &Path,

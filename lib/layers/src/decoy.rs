@@ -1,7 +1,7 @@
-//! Finds out what a secret went into, whatever a template did to it on the way.
+//! Finds the values that a template derived from a secret, so that they can be hidden too.
 //!
-//! The files are loaded a second time with every secret altered. What comes out differently was
-//! made from one.
+//! The files are loaded a second time with every secret altered. Any value that then differs was
+//! derived from a secret.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -15,14 +15,14 @@ use caulk_yaml::{Node, Scalar, Version};
 
 use crate::{FetchFailure, Kind, Layers, Outside};
 
-/// Every secret passes it on its way to a template.
+/// Sees each secret on its way to a template, and alters it during the second loading.
 #[derive(Default)]
-pub(crate) struct Gate {
+pub(crate) struct SecretTracker {
     is_decoy: bool,
     was_passed: AtomicBool,
 }
 
-impl Gate {
+impl SecretTracker {
     pub(crate) fn pass(&self, mut secret: Node) -> Node {
         self.was_passed.store(true, Ordering::Relaxed);
         if self.is_decoy {
@@ -31,7 +31,8 @@ impl Gate {
         secret
     }
 
-    /// For a text whose secrets cannot be told from its syntax.
+    /// Records the use of a text that cannot be altered, because its secrets are mixed with its
+    /// syntax.
     pub(crate) fn pass_unaltered(&self) -> Result<(), Diagnostic> {
         self.was_passed.store(true, Ordering::Relaxed);
         if self.is_decoy { Err(Diagnostic::error("its secrets cannot be altered")) } else { Ok(()) }
@@ -39,19 +40,20 @@ impl Gate {
 }
 
 impl Layers {
-    /// Layers whose secrets are altered, if these have given any to a template. They report
-    /// nothing, and run no command.
+    /// Returns layers for the second loading, or `None` if no template saw a secret. They report
+    /// nothing and run no command.
     pub fn decoy(&self) -> Option<Self> {
-        self.gate.was_passed.load(Ordering::Relaxed).then(|| {
+        self.secret_tracker.was_passed.load(Ordering::Relaxed).then(|| {
             let outside = Arc::new(Silent(Arc::clone(&self.outside)));
             let mut decoy = Self::new(self.settings.clone(), outside);
-            decoy.gate = Arc::new(Gate { is_decoy: true, ..Gate::default() });
+            decoy.secret_tracker =
+                Arc::new(SecretTracker { is_decoy: true, ..SecretTracker::default() });
             decoy
         })
     }
 }
 
-/// A value keeps its type and its shape, so that templates can do to it what they did before.
+/// Alters a secret but keeps its type and shape, so that the same template functions still succeed.
 fn alter(node: &mut Node) {
     if let Some(mapping) = node.as_mapping_mut() {
         return mapping.iter_mut().for_each(|(_, value)| alter(value));

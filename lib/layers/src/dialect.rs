@@ -8,7 +8,7 @@ use caulk_yaml::Node;
 
 use crate::Layers;
 
-/// How values meet, and how bases are read.
+/// How values are merged, and how bases are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
     /// The later value wins, mappings merge and lists are replaced. A base may have bases, sees
@@ -19,7 +19,7 @@ pub enum Policy {
     Helmfile,
 }
 
-/// Where two layers meet.
+/// The kind of boundary at which two layers are merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Seam {
     /// Between the documents of one part, as when a template writes `---`.
@@ -41,7 +41,7 @@ pub trait Dialect: Sync {
         true
     }
 
-    /// Looks at a file before it is split and rendered.
+    /// Checks a file before it is split and rendered.
     fn check(&self, _file: &Arc<Source>) -> Result<(), Diagnostic> {
         Ok(())
     }
@@ -56,8 +56,13 @@ pub trait Dialect: Sync {
         caulk_yaml::merge(lower, upper);
     }
 
-    /// Finishes a part that has been laid over its bases.
-    fn settle(&self, _part: &mut Node, _folder: &Path, _layers: &Layers) -> Result<(), Diagnostic> {
+    /// Finishes a part after it has been merged with its bases.
+    fn finish_part(
+        &self,
+        _part: &mut Node,
+        _folder: &Path,
+        _layers: &Layers,
+    ) -> Result<(), Diagnostic> {
         Ok(())
     }
 }

@@ -42,7 +42,9 @@ pub(crate) fn no_values() -> Node {
 
 impl Environment {
     pub fn new(name: &str, policy: Policy) -> Self {
-        let (defaults, values, assigned) = (no_values(), no_values(), no_values());
+        let defaults = no_values();
+        let values = no_values();
+        let assigned = no_values();
         Self {
             name: name.to_owned(),
             kube_context: String::new(),
@@ -53,7 +55,7 @@ impl Environment {
         }
     }
 
-    /// What `.Values` is.
+    /// The merged values, which templates see as `.Values`.
     pub fn merged(&self) -> Node {
         let mut merged = self.defaults.clone();
         self.lay(&mut merged, &self.values);
@@ -61,7 +63,7 @@ impl Environment {
         merged
     }
 
-    /// What `.Environment` is.
+    /// The value that templates see as `.Environment`.
     pub fn to_value(&self) -> Value {
         let fields = [
             ("Name", self.name.as_str().into()),
@@ -73,7 +75,8 @@ impl Environment {
         Record::value("environment.Environment", fields)
     }
 
-    /// The dot of a part or an environment's values file, whose `.Values` is `values`.
+    /// The data (`.`) for rendering a part or an environment's values file, with `values` as
+    /// `.Values`.
     pub(crate) fn template_data(&self, namespace: &str, values: &Node) -> Value {
         let mut shown = self.clone();
         merge_values(&mut shown.values, &self.assigned, Lists::ByPosition);
@@ -94,7 +97,9 @@ impl Environment {
     }
 
     pub(crate) fn overridden(mut self, overrides: &Overrides) -> Self {
-        overrides.values.iter().for_each(|values| self.add_values(values));
+        if let Some(values) = &overrides.values {
+            self.add_values(values);
+        }
         self.assigned = overrides.assigned.clone().unwrap_or(self.assigned);
         self
     }

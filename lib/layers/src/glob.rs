@@ -33,7 +33,7 @@ impl Layers {
     }
 }
 
-/// Braces and a second star mean nothing to Go.
+/// Go's patterns have no `{a,b}` and no `**`, so braces are escaped and stars are collapsed.
 fn matcher(step: &str) -> Option<GlobMatcher> {
     let mut pattern = step.replace('{', "[{]").replace('}', "[}]");
     while pattern.contains("**") {

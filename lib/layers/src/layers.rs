@@ -1,4 +1,4 @@
-//! What all the loading in one run shares.
+//! The settings and caches that all files of one run share.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use caulk_base::{Diagnostic, Limits, Source};
 use caulk_template::{Draws, Fixed};
 use caulk_yaml::Node;
 
-use crate::decoy::Gate;
+use crate::decoy::SecretTracker;
 use crate::{FetchFailure, Outside, clean};
 
 #[derive(Clone, Default)]
@@ -24,20 +24,20 @@ pub struct Settings {
     pub refuses_insecure: bool,
     /// Whether to report what `missingFileHandler: Debug` passes over.
     pub debug: bool,
-    /// For files that came in an image: it gives random values and the time, and no name is looked up.
+    /// Set for files from an image. It fixes random values and the time, and turns off DNS lookups.
     pub fixed: Option<Fixed>,
-    /// For a Clusterfile: it gives random values and the time.
+    /// Set for a Clusterfile. It keeps random values and times the same from one run to the next.
     pub draws: Option<Arc<Draws>>,
 }
 
 /// A message, and the file and offset that it is about.
 type Reported = (String, Option<(String, usize)>);
 
-/// Threads can share it.
+/// Loads layered files. Threads can share it.
 pub struct Layers {
     pub(crate) settings: Settings,
     pub(crate) outside: Arc<dyn Outside>,
-    pub(crate) gate: Arc<Gate>,
+    pub(crate) secret_tracker: Arc<SecretTracker>,
     /// For each folder, the functions that work in it and the helpers that lie in it.
     pub(crate) renderers: Mutex<HashMap<PathBuf, Arc<caulk_template::Options>>>,
     reported: Mutex<HashSet<Reported>>,
@@ -48,7 +48,7 @@ impl Layers {
         Self {
             settings,
             outside,
-            gate: Arc::default(),
+            secret_tracker: Arc::default(),
             renderers: Mutex::default(),
             reported: Mutex::default(),
         }
@@ -72,14 +72,15 @@ impl Layers {
         }
     }
 
-    /// What messages call a file.
+    /// The name by which messages refer to a file.
     pub fn name(&self, path: &Path) -> String {
         let path = clean(path);
         clean(path.strip_prefix(&self.settings.folder).unwrap_or(&path)).display().to_string()
     }
 
     pub fn read(&self, path: &Path) -> Result<Arc<Source>, Diagnostic> {
-        let (name, limit) = (self.name(path), self.settings.limits.file_bytes);
+        let name = self.name(path);
+        let limit = self.settings.limits.file_bytes;
         let bytes = (self.outside.read(path, limit))
             .map_err(|error| Diagnostic::error(format!("cannot read {name}: {error}")))?;
         limit.check(bytes.len()).map_err(|error| error.context(&name))?;
@@ -105,7 +106,7 @@ impl Layers {
 
     /// The values in a SOPS file.
     pub fn decrypt_values(&self, source: &Arc<Source>) -> Result<Node, Diagnostic> {
-        Ok(self.gate.pass(as_values(self.outside.secrets()?.decrypt(source)?)?))
+        Ok(self.secret_tracker.pass(as_values(self.outside.secrets()?.decrypt(source)?)?))
     }
 }
 

@@ -1,4 +1,4 @@
-//! From a file, by way of its parts and bases, to one document.
+//! Loads a file, with its parts and bases, into one document.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -26,7 +26,7 @@ pub struct Request<'a> {
     /// The files that led to it, and the file itself.
     pub chain: &'a Chain,
     pub environment: &'a str,
-    /// What `.Namespace` is.
+    /// The value that templates see as `.Namespace`.
     pub namespace: &'a str,
     pub overrides: &'a Overrides,
 }
@@ -39,7 +39,7 @@ pub struct Loaded {
 
 #[derive(Debug)]
 pub enum LoadError {
-    /// The file is not for this environment, which may be no fault among several files.
+    /// The file does not define this environment. A caller that loads several files may skip it.
     UndefinedEnvironment(Diagnostic),
     Other(Diagnostic),
 }
@@ -124,7 +124,7 @@ impl Layers {
         dialect.overlay(&mut document, &own, Seam::Base, self);
         let with_values = if is_plain { &own } else { &document };
         let environment = self.environment_after(with_values, folder, &context)?;
-        dialect.settle(&mut document, folder, self)?;
+        dialect.finish_part(&mut document, folder, self)?;
         Ok(Loaded { document, environment })
     }
 
@@ -200,7 +200,7 @@ fn check_defined(document: &Node, request: Request<'_>) -> Result<(), LoadError>
     Err(LoadError::UndefinedEnvironment(Diagnostic::error(message).help(help)))
 }
 
-/// Says how to mend a file that fails as YAML at what looks like a template's action.
+/// Adds a hint when a YAML error is at `{{`, which suggests a template that was not rendered.
 fn as_unrendered(error: Diagnostic) -> Diagnostic {
     let Some(span) = error.labels.first().map(|label| &label.span) else { return error };
     let name = span.source().name();

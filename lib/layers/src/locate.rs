@@ -1,4 +1,4 @@
-//! From a path, a pattern or an address to files, and what happens when there are none.
+//! Finds the files that a path, a pattern or a remote address names, and handles missing ones.
 
 use std::path::{Path, PathBuf};
 
@@ -17,7 +17,8 @@ pub struct Missing<'a> {
 }
 
 impl Layers {
-    /// The absolute paths that `written` means in `folder`. It is `what`, and stands at `place`.
+    /// Returns the absolute paths that `written` names in `folder`. Errors call it `what`, and
+    /// point at `place`.
     pub fn locate(
         &self,
         what: &str,
@@ -38,7 +39,7 @@ impl Layers {
         let skipped = format!("skipping the missing {what} {name}");
         match missing.handler.unwrap_or("Error") {
             "Error" => {
-                // Such a space after a colon turns a mapping into the name of a file.
+                // A no-break space after a colon makes YAML read a mapping as a file name.
                 let help = if written.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
                     "this has a no-break or other unusual space, perhaps from pasting; retype it"
                 } else {

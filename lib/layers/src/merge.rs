@@ -1,13 +1,13 @@
-//! helmfile's way of laying values over values, in which a null is a gap.
+//! helmfile's way of merging values, in which a null keeps the earlier value.
 
 use caulk_yaml::Node;
 
 /// When a list is merged with an earlier one item by item, and does not replace it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lists {
-    /// If it holds a null.
+    /// Only a list that holds a null is merged by position.
     WithGaps,
-    /// Always, since `a[1]=x` is about one item.
+    /// Every list is merged by position, since `a[1]=x` sets one item.
     ByPosition,
 }
 

@@ -1,4 +1,4 @@
-//! All that loading needs from beyond the process.
+//! The loader's access to files, commands, remote addresses and secrets.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -43,12 +43,12 @@ impl From<FetchFailure> for Diagnostic {
     }
 }
 
-/// Paths are absolute. What is not provided is refused.
+/// Paths are absolute. By default, commands, remote files and secrets are refused.
 pub trait Outside: Send + Sync {
-    /// A file's bytes. Of a larger file, it is enough to give one more than the limit.
+    /// Reads a file. If it is over the limit, returning one byte more than the limit is enough.
     fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>>;
 
-    /// What is there, following links.
+    /// Says whether the path is a file or a folder, following links.
     fn kind(&self, path: &Path) -> Option<Kind>;
 
     /// The names in a folder, in any order.
@@ -57,7 +57,7 @@ pub trait Outside: Send + Sync {
     /// Passes on a warning or a note.
     fn report(&self, diagnostic: Diagnostic);
 
-    /// The one name of a file that links give several.
+    /// Resolves links, so that a file is recognised under any of its names.
     fn real_path(&self, path: &Path) -> PathBuf {
         crate::clean(path)
     }

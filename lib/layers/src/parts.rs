@@ -24,7 +24,10 @@ pub fn split(source: &Arc<Source>) -> Vec<Arc<Source>> {
 /// Cuts where YAML ends a document: also at `---` with spaces or a comment after it. A part keeps
 /// its last line end, which belongs to a block of text that ends there.
 pub fn split_as_yaml(source: &Arc<Source>) -> Vec<Arc<Source>> {
-    let (text, mut ranges, mut start, mut at) = (source.text(), Vec::new(), 0, 0);
+    let text = source.text();
+    let mut ranges = Vec::new();
+    let mut start = 0;
+    let mut at = 0;
     for line in text.split_inclusive(['\n', '\r']) {
         let rest = line.strip_prefix("---").filter(|rest| !rest.starts_with('#'));
         if rest.is_some_and(|rest| rest.trim().is_empty() || rest.trim().starts_with('#')) {

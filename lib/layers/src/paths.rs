@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-/// Takes out `.` and `name/..` without looking at any file. Nothing at all is `.`.
+/// Removes `.` and `name/..` without looking at any file. An empty result is `.`.
 pub fn clean(path: impl AsRef<Path>) -> PathBuf {
     let mut cleaned = PathBuf::new();
     for component in path.as_ref().components() {

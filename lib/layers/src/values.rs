@@ -32,9 +32,9 @@ struct MissingConfig {
 
 /// How a list of files and mappings is read.
 #[derive(Clone, Copy)]
-struct Reading<'a> {
+struct ValuesOptions<'a> {
     folder: &'a Path,
-    /// What its templates see.
+    /// The environment that the files' templates see.
     context: &'a Environment,
     missing: Missing<'a>,
     /// Whether the first to set a value wins.
@@ -50,7 +50,11 @@ impl Layers {
         context: &Environment,
     ) -> Result<Node, Diagnostic> {
         let missing = Missing::default();
-        self.entries(entries, Vec::new(), Reading { folder, context, missing, is_fallback: false })
+        self.entries(
+            entries,
+            Vec::new(),
+            ValuesOptions { folder, context, missing, is_fallback: false },
+        )
     }
 
     /// `context` with the values that `document` gives.
@@ -70,14 +74,15 @@ impl Layers {
             includes_branches: config.ignore_missing_git_branch,
         };
         let is_fallback = is_fallback(definition.merge_strategy.as_ref())?;
-        let (mut secrets, mut in_hcl) = (no_values(), Vec::new());
+        let mut secrets = no_values();
+        let mut in_hcl = Vec::new();
         for entry in &definition.secrets {
             let written = entry.as_str().ok_or_else(|| unexpected(entry, "a path"))?;
             for path in self.locate("secrets file", written, entry.span(), folder, missing)? {
                 let encrypted = self.read(&path)?;
                 if is_hcl(&path) {
                     let text = self.outside.secrets()?.decrypt_text(&encrypted)?;
-                    self.gate.pass_unaltered()?;
+                    self.secret_tracker.pass_unaltered()?;
                     in_hcl.push(Source::new(encrypted.name(), text));
                 } else {
                     merge(&mut secrets, &self.decrypt_values(&encrypted)?);
@@ -86,7 +91,7 @@ impl Layers {
         }
         // As in helmfile, the top-level handler is for secrets and not for values.
         let missing = Missing { handler: own, ..missing };
-        let reading = Reading { folder, context, missing, is_fallback };
+        let reading = ValuesOptions { folder, context, missing, is_fallback };
         let mut values = self.entries(&definition.values, in_hcl, reading)?;
         merge(&mut values, &secrets);
         let defaults: Vec<Node> = decode(document.get("values"))?;
@@ -104,7 +109,7 @@ impl Layers {
         &self,
         entries: &[Node],
         mut in_hcl: Vec<Arc<Source>>,
-        reading: Reading<'_>,
+        reading: ValuesOptions<'_>,
     ) -> Result<Node, Diagnostic> {
         let mut values = no_values();
         for entry in entries {
@@ -113,7 +118,7 @@ impl Layers {
                 continue;
             }
             let written = entry.as_str().ok_or_else(|| unexpected(entry, "a path or a mapping"))?;
-            let Reading { folder, missing, .. } = reading;
+            let ValuesOptions { folder, missing, .. } = reading;
             for path in self.locate("values file", written, entry.span(), folder, missing)? {
                 if is_hcl(&path) {
                     in_hcl.push(self.read(&path)?);
@@ -134,7 +139,7 @@ impl Layers {
         &self,
         path: &Path,
         earlier: &Node,
-        reading: Reading<'_>,
+        reading: ValuesOptions<'_>,
     ) -> Result<Node, Diagnostic> {
         let source = self.read(path)?;
         if !is_template(path) {
@@ -147,7 +152,7 @@ impl Layers {
     }
 }
 
-impl Reading<'_> {
+impl ValuesOptions<'_> {
     fn add(&self, values: &mut Node, mut later: Node) {
         if self.is_fallback {
             merge_values(&mut later, values, Lists::WithGaps);

@@ -6,7 +6,7 @@ pub mod server;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// No value here is left half changed by a thread that panics, so poison means nothing.
+/// Ignores a poisoned lock, since no thread here leaves a value half changed when it panics.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -29,7 +29,8 @@ pub struct Settings {
     pub http: caulk_fetch::Options,
     /// Refuses `ref+exec`.
     pub refuses_exec: bool,
-    /// For a file that came in an image: refuses SOPS, and each back end that looks beyond `env`.
+    /// Set for files from an image. It refuses SOPS, and every `ref+` back end that reads more than
+    /// `env`.
     pub is_confined: bool,
 }
 
@@ -66,14 +67,14 @@ fn without_quotes(mut diagnostic: Diagnostic) -> Diagnostic {
     }
 }
 
-/// Threads can share it.
+/// Decrypts SOPS files and resolves `ref+` values. Threads can share it.
 #[derive(Default)]
 pub struct Secrets {
     settings: Settings,
     keyring: age::Keyring,
     cache: refs::Cache,
     mask: Mask,
-    /// The age keys that each open, alone, every SOPS file so far.
+    /// The age public keys that can each decrypt, alone, every SOPS file read so far.
     readers: Mutex<Option<Vec<String>>>,
 }
 
@@ -108,7 +109,7 @@ impl Secrets {
         readers.get_or_insert_with(|| of_file.clone()).retain(|key| of_file.contains(key));
     }
 
-    /// A message in age's armor.
+    /// Decrypts a message in age's ASCII armor.
     pub fn decrypt_age(&self, armor: &str) -> Result<Vec<u8>, Diagnostic> {
         self.keyring.decrypt(armor, &self.settings).ok_or_else(|| {
             let causes = ["no age key was found that decrypts them".to_owned()].into_iter();

@@ -19,12 +19,12 @@ pub struct Context<'a> {
     options: &'a Options,
     templates: HashMap<String, Arc<Body>>,
     steps: usize,
-    /// Of `template`, `block`, `include` and `tpl`.
+    /// How deeply `template`, `block`, `include` and `tpl` are nested.
     calls: usize,
     depth: usize,
     pub(crate) patterns: Patterns,
     random: Random,
-    /// The call that is being made, where `draws` needs it, and whether `random` is its own yet.
+    /// The current function call, which `draws` needs, and whether `random` has been seeded for it.
     call: Option<(Span, bool)>,
 }
 
@@ -141,20 +141,21 @@ impl<'a> Context<'a> {
         self.spend(bytes / BYTES_PER_STEP)
     }
 
-    /// Refuses a text of this size. A function that multiplies its input asks before it starts.
+    /// Fails if a text of this size is over the limit. A function that multiplies its input calls
+    /// this first.
     pub(crate) fn allow_bytes(&self, bytes: usize) -> Result<()> {
         Ok(self.options.limits.template_bytes.check(bytes)?)
     }
 
-    /// Like [`Self::allow_bytes`], for a list, which it also pays for.
+    /// Like [`Self::allow_bytes`], for a list. It also counts the items as steps.
     pub(crate) fn allow_items(&mut self, items: usize) -> Result<()> {
         self.options.limits.nodes.check(items)?;
         self.spend_bytes(items.saturating_mul(size_of::<Value>()))
     }
 
-    /// Refuses a value that is too large to walk through, or that holds itself.
+    /// Fails if a value is too large to walk through, or contains itself.
     ///
-    /// Whatever prints, copies or compares whole values relies on this having been asked.
+    /// Code that prints, copies or compares whole values relies on this check having been made.
     pub(crate) fn allow_walk(&mut self, value: &Value) -> Result<()> {
         let mut weight = Weight::default();
         self.weigh(value, 0, &mut weight)?;

@@ -10,13 +10,14 @@ use caulk_base::{Diagnostic, Span};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-/// So much of a long line counts on each side of a call, which bounds the cost of one.
+/// Only this many bytes on each side of a call identify its line, which bounds the cost of a long
+/// line.
 const REACH: usize = 256;
 
-/// Serves one loading of a file, with all the files that it includes.
+/// The random values and times for one loading of a file, with all the files that it includes.
 pub struct Draws {
     seed: String,
-    /// When each line first asked for the time, by a digest that does not give its text away.
+    /// The time that each line first got, keyed by a digest that does not reveal the line.
     known: BTreeMap<String, Timestamp>,
     now: Timestamp,
     used: Mutex<Used>,
@@ -39,9 +40,10 @@ impl Draws {
         Ok(Self::new(caulk_base::random::hex(32)?, BTreeMap::new()))
     }
 
-    /// For a plan that is only shown, and must be the same each time. `kept` are the cluster's own.
-    pub fn for_preview(kept: Option<Self>) -> Self {
-        let draws = kept.unwrap_or_else(|| Self::new(String::new(), BTreeMap::new()));
+    /// For a preview, which must be the same each time. `stored` are the cluster's own values, if
+    /// it has any.
+    pub fn for_preview(stored: Option<Self>) -> Self {
+        let draws = stored.unwrap_or_else(|| Self::new(String::new(), BTreeMap::new()));
         Self { now: preview_time(), ..draws }
     }
 
@@ -64,7 +66,8 @@ impl Draws {
 
     /// Equal lines, and the turns of a loop, each get a seed of their own.
     pub(crate) fn next_seed(&self, call: &Span) -> [u8; 32] {
-        let (line, mut used) = (line_of(call), self.used());
+        let line = line_of(call);
+        let mut used = self.used();
         let count = used.counts.entry(line.to_owned()).or_default();
         *count += 1;
         self.digest(&format!("random {count}"), line)
@@ -86,7 +89,7 @@ impl Draws {
     }
 }
 
-/// What a plan shows for a time that only the run will fix: the start of this day in UTC.
+/// The time that a preview shows in place of the run's own: the start of this day in UTC.
 pub fn preview_time() -> Timestamp {
     const DAY: i64 = 24 * 60 * 60;
     let now = Timestamp::now();
@@ -94,7 +97,8 @@ pub fn preview_time() -> Timestamp {
 }
 
 fn line_of(call: &Span) -> &str {
-    let (text, at) = (call.source().text(), call.range().start);
+    let text = call.source().text();
+    let at = call.range().start;
     let first = text.floor_char_boundary(at.saturating_sub(REACH));
     let last = text.floor_char_boundary(at + REACH);
     let start = text[first..at].rfind('\n').map_or(first, |newline| first + newline);

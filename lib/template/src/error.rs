@@ -30,7 +30,7 @@ impl TemplateError {
         self.0.help(help).into()
     }
 
-    /// Points at `span`, unless something further in has already claimed the error.
+    /// Points the error at `span`, unless it already points at an inner place.
     pub(crate) fn at(self, span: &Span) -> Self {
         if self.span().is_some() { self } else { self.0.at(span).into() }
     }

@@ -26,11 +26,11 @@ pub struct Options {
     pub helpers: Vec<Arc<Source>>,
 }
 
-/// What makes an image's templates give one cluster the same bytes each time.
+/// A fixed seed and time, so that an image's templates give one cluster the same bytes each time.
 #[derive(Clone, Copy, Default)]
 pub struct Fixed {
     pub seed: [u8; 32],
-    /// With none, the clock runs.
+    /// If this is `None`, templates see the real clock.
     pub now: Option<jiff::Timestamp>,
 }
 

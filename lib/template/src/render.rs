@@ -1,4 +1,4 @@
-//! The way in: a template runs on a stack that is as deep as its limits allow.
+//! The entry points of rendering. A template runs on a stack that is as deep as its limits allow.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -50,7 +50,8 @@ pub fn render_bytes(
     Ok(run(source, data, options, Output::default())?.bytes)
 }
 
-/// Does `work` where templates have room. Each rendering otherwise starts a thread of its own.
+/// Runs `work` on a stack that is deep enough for templates. Otherwise each rendering starts a
+/// thread of its own.
 pub fn on_deep_stack<T: Send>(
     limits: &Limits,
     work: impl FnOnce() -> T + Send,

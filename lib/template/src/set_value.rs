@@ -88,7 +88,8 @@ impl Reader<'_> {
                 }
                 Some('=') => return Ok(path),
                 Some('.') => {}
-                // It is not named, since it may be the tail of a password with a comma in it.
+                // The key is not quoted, since it may be the tail of a password that has a comma in
+                // it.
                 _ => return Err(invalid("a key has no `=` and value after it")),
             }
         }
@@ -124,7 +125,7 @@ impl Reader<'_> {
 
 fn typed(text: &str) -> Node {
     let word = ["true", "false", "null"].into_iter().find(|word| word.eq_ignore_ascii_case(text));
-    // A leading zero marks a code, not a number.
+    // Digits with a leading zero stay a string.
     let number = text.parse::<i64>().ok().filter(|_| text == "0" || !text.starts_with('0'));
     match (word, number) {
         (Some(word), _) => Node::plain(word),

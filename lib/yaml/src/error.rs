@@ -2,7 +2,7 @@
 
 use caulk_base::{Diagnostic, Span};
 
-/// Its words never quote a scalar's value, which may be a password.
+/// Its message never quotes a scalar's value, which may be a password.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct YamlError(Box<Diagnostic>);
@@ -20,7 +20,7 @@ impl YamlError {
         self.0.labels.first().map(|label| &label.span)
     }
 
-    /// Points at `span`, unless a node further in has already claimed the error.
+    /// Points the error at `span`, unless it already points at an inner node.
     pub(crate) fn at(self, span: Option<&Span>) -> Self {
         if self.span().is_some() { self } else { self.0.at(span).into() }
     }

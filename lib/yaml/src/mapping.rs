@@ -11,7 +11,7 @@ const SCANNED: usize = 16;
 /// Keys are scalars, known by their text. Finding, adding and removing one take constant time.
 #[derive(Clone, Default)]
 pub struct Mapping {
-    /// A removed entry leaves a gap, so that the index stays true.
+    /// A removed entry leaves a gap, so that the positions in the index stay valid.
     slots: Vec<Option<(Node, Node)>>,
     index: Option<Box<Index>>,
 }
@@ -120,7 +120,7 @@ impl Mapping {
         self.slots.shrink_to_fit();
     }
 
-    /// Needs the slots to be without gaps.
+    /// Rebuilds the index. The slots must have no gaps.
     fn reindex(&mut self) {
         self.index = (self.slots.len() > SCANNED)
             .then(|| Box::new(Index(self.keys().map(Box::from).zip(0..).collect())));

@@ -1,4 +1,4 @@
-//! Laying one tree over another.
+//! Merges one tree into another.
 
 use crate::Node;
 

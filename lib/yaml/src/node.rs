@@ -1,4 +1,4 @@
-//! The tree.
+//! The nodes of a YAML tree.
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! The terminal, for a run of helm.
+//! Progress, output and questions on the terminal while helm runs.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -14,8 +14,8 @@ use crate::{interrupt, terminal};
 const RED: u8 = 31;
 const GREEN: u8 = 32;
 
-/// How often a question looks whether the user has interrupted.
-const GLANCE: Duration = Duration::from_millis(100);
+/// How often a prompt checks whether the user has pressed Ctrl-C.
+const INTERRUPT_POLL: Duration = Duration::from_millis(100);
 
 impl Console for Frame {
     fn print(&self, data: &str) -> Result<(), Diagnostic> {
@@ -44,7 +44,7 @@ impl Console for Frame {
             sender.send(io::stdin().lines().next().and_then(Result::ok).unwrap_or_default())
         });
         while !interrupt::has_come() {
-            match answers.recv_timeout(GLANCE) {
+            match answers.recv_timeout(INTERRUPT_POLL) {
                 Err(RecvTimeoutError::Timeout) => {}
                 answer => {
                     return ["y", "yes"]

@@ -31,7 +31,9 @@ impl Verb {
         interrupt::watch()?;
         let outcome = Runner::new(&frame.helmfile, &flags, frame).run(&command);
         if interrupt::has_come() {
-            outcome.err().iter().for_each(terminal::report);
+            if let Err(error) = outcome {
+                terminal::report(&error);
+            }
             return Ok(ExitCode::from(INTERRUPTED));
         }
         let outcome = outcome?;

@@ -93,7 +93,8 @@ impl Set {
 
 impl Change {
     fn apply(&self, kind: GeneratorKind, editor: &mut Editor<'_>) -> Result<(), Diagnostic> {
-        let (namespace, new) = (text(&self.namespace), self.new_namespace.as_deref());
+        let namespace = text(&self.namespace);
+        let new = self.new_namespace.as_deref();
         editor.set_generator(kind, (&self.name, &namespace), &self.from_literal, new)
     }
 }

@@ -37,16 +37,18 @@ impl Entry {
         path.is_dir().then_some(Fetched { path, revision, warnings: Vec::new() })
     }
 
-    /// `fill` gets a folder for its own use and an empty one to fill, and names the revision.
+    /// Stores a new revision. `fill` gets a scratch folder and an empty folder to fill, and returns
+    /// the revision's name.
     pub(super) fn renew(
         &self,
         root: &Path,
         fill: impl FnOnce(&Path, &Path) -> Result<(String, Vec<Diagnostic>), FetchError>,
     ) -> Result<Fetched, FetchError> {
-        let aside = tempfile::Builder::new().prefix(".aside-").tempdir_in(root).map_err(local)?;
-        let content = aside.path().join("content");
+        let work_folder =
+            tempfile::Builder::new().prefix(".aside-").tempdir_in(root).map_err(local)?;
+        let content = work_folder.path().join("content");
         fs_err::create_dir(&content).map_err(local)?;
-        let (revision, warnings) = fill(aside.path(), &content)?;
+        let (revision, warnings) = fill(work_folder.path(), &content)?;
 
         let folder = root.join(&self.path);
         let path = folder.join(&revision);
@@ -58,7 +60,7 @@ impl Entry {
         if previous.as_ref() != Some(&revision) {
             let text = format!("{revision}\n{}\n", self.origin);
             atomic::write(&folder.join(CURRENT), text.as_bytes(), 0o644).map_err(local)?;
-            // Another process may still be reading the previous one.
+            // The previous revision stays, since another process may still be reading it.
             previous.inspect(|previous| remove_all_but(&folder, [&revision, previous]));
         }
         Ok(Fetched { path, revision, warnings })
@@ -69,11 +71,14 @@ pub(super) fn is_revision(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-fn remove_all_but(folder: &Path, kept: [&str; 2]) {
+fn remove_all_but(folder: &Path, in_use: [&str; 2]) {
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_name().to_str().is_some_and(|name| is_revision(name) && !kept.contains(&name))
+        if entry
+            .file_name()
+            .to_str()
+            .is_some_and(|name| is_revision(name) && !in_use.contains(&name))
         {
-            // What cannot be removed only takes up room.
+            // A failure is ignored, since an old revision only takes up disk space.
             _ = std::fs::remove_dir_all(entry.path());
         }
     }

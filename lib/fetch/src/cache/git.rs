@@ -9,7 +9,8 @@ use super::entry::is_revision;
 use super::{Repository, local};
 use crate::{ErrorKind, FetchError};
 
-/// Git sets these for its hooks, and they would turn our commands on the hook's repository.
+/// Git sets these for its hooks. If caulk ran in a hook, they would point its git commands at the
+/// hook's repository.
 const REPOSITORY_VARIABLES: [&str; 6] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -19,19 +20,20 @@ const REPOSITORY_VARIABLES: [&str; 6] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
 ];
 
-/// What git says when the server was reached and has no such thing.
+/// Git prints these when it reached the server and the reference does not exist.
 const ANSWERS: [&str; 2] = ["couldn't find remote ref", "not our ref"];
 
 /// Fills the empty folder `tree`, and gives the commit.
 pub(super) fn check_out(
     repository: &Repository,
     offline: bool,
-    aside: &Path,
+    work_folder: &Path,
     tree: &Path,
 ) -> Result<(String, Vec<Diagnostic>), FetchError> {
-    let mut git = Git { repository, aside, tree, settings: vec!["core.autocrlf=false".to_owned()] };
+    let mut git =
+        Git { repository, work_folder, tree, settings: vec!["core.autocrlf=false".to_owned()] };
     if let Some(credential) = repository.credential() {
-        let store = aside.join("credential");
+        let store = work_folder.join("credential");
         atomic::write(&store, credential.as_bytes(), 0o600).map_err(local)?;
         let quoted = caulk_base::shell::quote(&store.to_string_lossy());
         git.settings.push("credential.helper=".to_owned());
@@ -55,7 +57,7 @@ pub(super) fn check_out(
 
 struct Git<'a> {
     repository: &'a Repository,
-    aside: &'a Path,
+    work_folder: &'a Path,
     tree: &'a Path,
     settings: Vec<String>,
 }
@@ -67,7 +69,7 @@ impl Git<'_> {
             reference.len() >= 4 && reference.bytes().all(|b| b.is_ascii_hexdigit());
         let name = match self.run(&["fetch", "--quiet", "--depth=1", "--", "origin", reference]) {
             Ok(_) => "FETCH_HEAD",
-            // Not every server gives a part of its history, and none knows a shortened commit.
+            // Some servers refuse a shallow fetch, and none resolves an abbreviated commit.
             Err(error) if error.diagnostic.message.contains("shallow") => {
                 self.run(&["fetch", "--quiet", "--", "origin", reference]).map(|_| "FETCH_HEAD")?
             }
@@ -84,8 +86,10 @@ impl Git<'_> {
 
     fn run(&self, arguments: &[&str]) -> Result<String, FetchError> {
         let settings = self.settings.iter().flat_map(|setting| ["-c", setting]);
-        // With pipes, a helper that outlived git would be waited for.
-        let (output, errors) = (self.aside.join("stdout"), self.aside.join("stderr"));
+        // Output goes to files. With pipes, caulk would wait for a credential helper that outlived
+        // git.
+        let output = self.work_folder.join("stdout");
+        let errors = self.work_folder.join("stderr");
         let command = duct::cmd("git", settings.chain(arguments.iter().copied()))
             .dir(self.tree)
             .env("LC_ALL", "C")
@@ -129,11 +133,13 @@ impl Git<'_> {
 /// Removes git's own files, and every link that leads out of `tree` or nowhere. Gives the links
 /// that led out.
 fn keep_only_own_files(tree: &Path) -> std::io::Result<Vec<PathBuf>> {
-    let (mut folders, mut links) = (vec![tree.to_owned()], Vec::new());
+    let mut folders = vec![tree.to_owned()];
+    let mut links = Vec::new();
     while let Some(folder) = folders.pop() {
         for entry in fs_err::read_dir(folder)? {
             let entry = entry?;
-            let (path, kind) = (entry.path(), entry.file_type()?);
+            let path = entry.path();
+            let kind = entry.file_type()?;
             match (entry.file_name() == ".git", kind.is_dir()) {
                 (true, true) => fs_err::remove_dir_all(path)?,
                 (true, false) => fs_err::remove_file(path)?,

@@ -18,15 +18,15 @@ use self::entry::Entry;
 pub use self::repository::Repository;
 use crate::{Client, ErrorKind, FetchError, Options, Url};
 
-/// The folder of this layout. Another layout gets another name, and starts afresh.
+/// The version of the cache's layout. A new layout gets a new folder, and starts empty.
 const LAYOUT: &str = "v1";
 
 /// What to do when the cache has a copy already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Freshness {
-    /// Fetch again. If the origin cannot be reached, take the copy, with a warning.
+    /// Fetches again. If the server cannot be reached, uses the cached copy and warns.
     Latest,
-    /// Take the copy, and ask nobody.
+    /// Uses the cached copy without contacting the server.
     Cached,
 }
 
@@ -36,13 +36,14 @@ pub struct Fetched {
     pub path: PathBuf,
     /// The commit, or the file's SHA-256.
     pub revision: String,
-    /// Given to the first caller only.
+    /// Only the first caller gets the warnings, so that they are shown once.
     pub warnings: Vec<Diagnostic>,
 }
 
 type Slot = Arc<OnceLock<Result<Fetched, Diagnostic>>>;
 
-/// It fetches each thing at most once in its life. Threads can share it, and processes its folder.
+/// Fetches each address at most once in a run. Threads can share it, and processes can share its
+/// folder.
 pub struct Cache {
     folder: Option<PathBuf>,
     options: Options,
@@ -52,10 +53,11 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// Touches nothing until it is used. With no folder, or one that cannot be made, what it
-    /// fetches lasts as long as it does.
+    /// Creates nothing until it is used. If `folder` is absent or cannot be made, a temporary
+    /// folder is used.
     pub fn new(folder: Option<PathBuf>, options: Options) -> Self {
-        let (client, root) = (OnceLock::new(), OnceLock::new());
+        let client = OnceLock::new();
+        let root = OnceLock::new();
         Self { folder, options, client, root, asked: Mutex::default() }
     }
 
@@ -65,21 +67,26 @@ impl Cache {
     }
 
     /// The repository's files at its reference, without `.git`.
-    pub fn checkout(&self, from: &Repository, wish: Freshness) -> Result<Fetched, Diagnostic> {
+    pub fn checkout(&self, from: &Repository, freshness: Freshness) -> Result<Fetched, Diagnostic> {
         let entry = Entry::new("git", &from.identity(), from.to_string());
-        let wish = if from.is_pinned() { Freshness::Cached } else { wish };
+        let freshness = if from.is_pinned() { Freshness::Cached } else { freshness };
         let offline = self.options.offline;
-        self.get(&entry, wish, from.is_on_this_machine(), |aside, content| {
-            git::check_out(from, offline, aside, content)
+        self.get(&entry, freshness, from.is_on_this_machine(), |work_folder, content| {
+            git::check_out(from, offline, work_folder, content)
         })
     }
 
-    /// What the URL holds, in a file named as the URL's path ends.
-    pub fn file(&self, url: &Url, most: Limit, wish: Freshness) -> Result<Fetched, Diagnostic> {
+    /// Downloads the URL into a file that is named after the last part of its path.
+    pub fn file(
+        &self,
+        url: &Url,
+        most: Limit,
+        freshness: Freshness,
+    ) -> Result<Fetched, Diagnostic> {
         let entry = Entry::new("files", &url.without_login(), url.to_string());
         let name = Some(url.file_name()).filter(|name| is_file_name(name));
         let name = name.unwrap_or_else(|| "file".to_owned());
-        let fetched = self.get(&entry, wish, url.is_loopback(), |_, content| {
+        let fetched = self.get(&entry, freshness, url.is_loopback(), |_, content| {
             let bytes = self.download(url, most)?;
             fs_err::write(content.join(&name), &bytes).map_err(local)?;
             Ok((hex::encode(Sha256::digest(&bytes)), Vec::new()))
@@ -87,8 +94,8 @@ impl Cache {
         Ok(Fetched { path: fetched.path.join(name), ..fetched })
     }
 
-    /// The folders, relative to the cache's own, of all that it has handed out. Copied to the same
-    /// places in another cache, they let the same work be done there offline.
+    /// Lists the cache folders that this run has used, relative to the cache. Copying them into
+    /// another cache lets the same run work offline.
     pub fn used(&self) -> Vec<RelPath> {
         let asked = self.asked.lock().unwrap_or_else(PoisonError::into_inner);
         let given = asked.iter().filter(|(_, slot)| matches!(slot.get(), Some(Ok(_))));
@@ -106,7 +113,7 @@ impl Cache {
     fn get(
         &self,
         entry: &Entry,
-        wish: Freshness,
+        freshness: Freshness,
         is_near: bool,
         fill: impl FnOnce(&Path, &Path) -> Result<(String, Vec<Diagnostic>), FetchError>,
     ) -> Result<Fetched, Diagnostic> {
@@ -118,7 +125,7 @@ impl Cache {
             let root = self.root()?;
             let is_barred = self.options.offline && !is_near;
             let mut fetched = match entry.current(root) {
-                Some(copy) if is_barred || wish == Freshness::Cached => copy,
+                Some(copy) if is_barred || freshness == Freshness::Cached => copy,
                 None if is_barred => return Err(not_cached(entry)),
                 copy => entry.renew(root, fill).or_else(|error| fall_back(copy, error))?,
             };
@@ -141,7 +148,7 @@ impl Cache {
     }
 }
 
-/// What needed a login to fetch is not for other users to read.
+/// Makes a folder that other users cannot read, since its content may have needed a login.
 fn private_folder(folder: &Path) -> io::Result<PathBuf> {
     folder.parent().map_or(Ok(()), fs_err::create_dir_all)?;
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;

@@ -16,13 +16,13 @@ pub struct Repository {
     /// Empty for a path, and for the form `user@host:path`.
     scheme: String,
     login: Option<String>,
-    /// With its port. Empty for a path.
+    /// The host and its port. It is empty for a local path.
     host: String,
-    /// With the `/` or `:` that starts it.
+    /// The path includes the `/` or `:` that starts it.
     path: String,
     pub(super) reference: Option<String>,
     pub submodules: bool,
-    /// For each git command.
+    /// The time allowed for each git command.
     pub timeout: Duration,
 }
 
@@ -77,7 +77,7 @@ impl Repository {
         }
     }
 
-    /// The address that git gets, which may stand on a command line.
+    /// The address that git gets. It holds no password, so it is safe on a command line.
     pub(super) fn address(&self) -> String {
         self.address_with(self.login.as_deref().filter(|_| self.credential().is_none()))
     }
@@ -88,7 +88,8 @@ impl Repository {
         Some(format!("{}://{}@{}\n", self.scheme, login.replace('@', "%40"), self.host))
     }
 
-    /// Over HTTP a login only opens the door; over SSH it also chooses the home folder.
+    /// The address to show. It keeps an SSH user, who decides which home folder a path is in, and
+    /// drops an HTTP user.
     fn public_address(&self) -> String {
         let user = self.login.as_deref().and_then(|login| login.split(':').next());
         self.address_with(user.filter(|_| !self.is_http()))
@@ -100,7 +101,7 @@ impl Repository {
         format!("{}{after_scheme}{login}{}{}", self.scheme, self.host, self.path)
     }
 
-    /// `text` from git, less the login.
+    /// Removes the login from git's output.
     pub(super) fn masked(&self, text: &str) -> String {
         match self.login.as_deref().filter(|login| self.is_http() && !login.is_empty()) {
             Some(login) => text.replace(&format!("{login}@"), ""),
@@ -117,7 +118,7 @@ impl Repository {
         format!("{}\n{reference}\n{}", self.public_address(), self.submodules)
     }
 
-    /// Whether the reference can never come to mean other files.
+    /// Whether the reference is a full commit hash, whose files never change.
     pub(super) fn is_pinned(&self) -> bool {
         self.reference.as_deref().is_some_and(is_revision)
     }
@@ -135,7 +136,10 @@ impl Repository {
 impl fmt::Display for Repository {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.public_address())?;
-        self.reference.iter().try_for_each(|reference| write!(f, " at {reference}"))
+        match &self.reference {
+            Some(reference) => write!(f, " at {reference}"),
+            None => Ok(()),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a state file may hold, and how its layers meet.
+//! The fields that a state file may hold, and how its parts and bases are merged.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,8 +10,8 @@ use caulk_yaml::Node;
 use crate::model::{Field, Loss, Overlay};
 use crate::{EnvironmentSpec, Spec, SubHelmfile};
 
-/// The lists that nobody means to lose to a later part.
-const PRECIOUS: [&str; 4] = ["releases", "helmfiles", "repositories", "hooks"];
+/// If a later part replaces one of these lists, that is probably a mistake.
+const WARN_IF_REPLACED: [&str; 4] = ["releases", "helmfiles", "repositories", "hooks"];
 
 pub(super) struct StateFile {
     pub(super) has_absolute_paths: bool,
@@ -35,12 +35,12 @@ impl Dialect for StateFile {
     fn overlay(&self, lower: &mut Node, upper: &Node, seam: Seam, layers: &Layers) {
         let lost = &|loss: Loss<'_>| match loss.later.as_sequence() {
             None => layers.report(loss.ignored_zero()),
-            Some(_) if PRECIOUS.contains(&loss.key) => layers.report(replaced(&loss)),
+            Some(_) if WARN_IF_REPLACED.contains(&loss.key) => layers.report(replaced(&loss)),
             Some(_) => {}
         };
         let overlay = Overlay { appends: seam != Seam::Part, lost };
         let mut upper = upper.clone();
-        // Only across bases is an environment added to, and not replaced.
+        // As in helmfile, environments are merged across bases, and replaced across parts.
         let later = upper.get_mut("environments").and_then(Node::as_mapping_mut);
         for (name, later) in
             later.filter(|_| seam == Seam::Base).into_iter().flat_map(|all| all.iter_mut())
@@ -55,7 +55,12 @@ impl Dialect for StateFile {
     }
 
     /// Gives each file that a pattern in `helmfiles` matches an entry of its own.
-    fn settle(&self, part: &mut Node, folder: &Path, layers: &Layers) -> Result<(), Diagnostic> {
+    fn finish_part(
+        &self,
+        part: &mut Node,
+        folder: &Path,
+        layers: &Layers,
+    ) -> Result<(), Diagnostic> {
         let Some(entries) = part.get("helmfiles").and_then(Node::as_sequence) else {
             return Ok(());
         };
@@ -99,7 +104,9 @@ fn spell_out(document: &mut Node) {
             *node = Node::sequence([node.clone()]).with_span(node.span().cloned());
         }
     };
-    document.get_mut("defaultInherit").into_iter().for_each(as_list);
+    if let Some(inherit) = document.get_mut("defaultInherit") {
+        as_list(inherit);
+    }
     for entry in document.get_mut("helmfiles").and_then(Node::as_sequence_mut).into_iter().flatten()
     {
         if entry.as_str().is_some() {
@@ -109,11 +116,15 @@ fn spell_out(document: &mut Node) {
     for release in
         document.get_mut("releases").and_then(Node::as_sequence_mut).into_iter().flatten()
     {
-        release.get_mut("inherit").into_iter().for_each(as_list);
+        if let Some(inherit) = release.get_mut("inherit") {
+            as_list(inherit);
+        }
     }
     let templates = document.get_mut("templates").and_then(Node::as_mapping_mut);
     for (_, template) in templates.into_iter().flat_map(|all| all.iter_mut()) {
-        template.get_mut("inherit").into_iter().for_each(as_list);
+        if let Some(inherit) = template.get_mut("inherit") {
+            as_list(inherit);
+        }
     }
 }
 

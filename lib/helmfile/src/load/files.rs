@@ -1,4 +1,4 @@
-//! Which state files a path, an address or nothing at all means.
+//! Finds the state files from `--file`, or by their default names.
 
 use std::path::{Path, PathBuf};
 

@@ -1,4 +1,4 @@
-//! `inherit` and `defaultInherit`: a release laid over the templates that it names.
+//! `inherit` and `defaultInherit`: merges a release with the templates that it names.
 
 use std::collections::HashMap;
 
@@ -25,11 +25,11 @@ struct Resolver<'a> {
     leaked: HashMap<(String, String), Node>,
     /// The templates being resolved, outermost first.
     path: Vec<String>,
-    /// How many more nodes the templates may bring in.
+    /// How many more nodes inheritance may copy before the limit is reached.
     budget: usize,
 }
 
-/// Replaces each release of a state by what it is with all that it inherits.
+/// Replaces each release of a state with the result of merging it with its templates.
 pub(super) fn resolve(document: &mut Node, layers: &Layers) -> Result<(), Diagnostic> {
     let defaults = document.get("defaultInherit").cloned().unwrap_or_default();
     let mut resolver = Resolver {

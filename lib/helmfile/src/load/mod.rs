@@ -23,14 +23,14 @@ use crate::{Helmfile, State, SubHelmfile};
 pub enum Order {
     /// A state comes after its sub-helmfiles.
     Forward,
-    /// For removal: files, states and releases all come the other way round.
+    /// Files, states and releases come in reverse order, for removal.
     Reverse,
 }
 
 #[must_use]
 pub enum Matched {
     Some,
-    /// With the reason why no release was found.
+    /// No release matched, for this reason.
     None(Diagnostic),
 }
 
@@ -39,7 +39,7 @@ pub(crate) type Visitor<'a> = dyn FnMut(&State) -> Result<bool, Diagnostic> + 'a
 
 /// What a state file is given by the command line, or by the file that names it.
 struct Call<'a> {
-    /// Where helmfile's own process would be.
+    /// The working directory that helmfile's own process would have.
     working_folder: &'a Path,
     chain: &'a Chain,
     named_at: Option<&'a Span>,
@@ -150,7 +150,8 @@ impl Walk<'_, '_> {
         chain: &Chain,
         call: &Call<'_>,
     ) -> Result<Loaded, LoadError> {
-        let (options, layers) = (self.helmfile.options(), self.helmfile.layers());
+        let options = self.helmfile.options();
+        let layers = self.helmfile.layers();
         let (entries, folder) = call.values;
         let blank = Environment::new(&options.environment, Policy::Helmfile);
         let values = (!entries.is_empty()).then(|| {

@@ -7,13 +7,17 @@ use caulk_base::{Diagnostic, Source, Span};
 const SEPARATOR: &str = "---";
 
 pub(super) fn check(file: &Arc<Source>) -> Result<(), Diagnostic> {
-    let marks = marks(file);
-    if marks.iter().all(|mark| mark.text() == SEPARATOR) {
+    let keys_and_separators = keys_and_separators(file);
+    if keys_and_separators.iter().all(|mark| mark.text() == SEPARATOR) {
         return Err(Diagnostic::error(format!("{} has no top-level key", file.name()))
             .help("start a line with a key such as `releases:`; one that a template writes does not count"));
     }
-    let Some(at) = marks.iter().position(|mark| mark.text() == "releases") else { return Ok(()) };
-    let (before, releases, after) = (&marks[..at], &marks[at], &marks[at..]);
+    let Some(at) = keys_and_separators.iter().position(|mark| mark.text() == "releases") else {
+        return Ok(());
+    };
+    let before = &keys_and_separators[..at];
+    let releases = &keys_and_separators[at];
+    let after = &keys_and_separators[at..];
     if let Some(late) = after.iter().find(|mark| matches!(mark.text(), "bases" | "environments")) {
         return Err(Diagnostic::error(format!("`{}` must come before `releases`", late.text()))
             .at(late)
@@ -31,8 +35,8 @@ pub(super) fn check(file: &Arc<Source>) -> Result<(), Diagnostic> {
     }
 }
 
-/// Each key that starts a line, and each separator.
-fn marks(file: &Arc<Source>) -> Vec<Span> {
+/// Finds each key that starts a line, and each `---`.
+fn keys_and_separators(file: &Arc<Source>) -> Vec<Span> {
     let mut start = 0;
     let mark = |line: &str| {
         let letters = line.bytes().take_while(u8::is_ascii_alphabetic).count();

@@ -29,7 +29,9 @@ impl Helmfile {
             if order == Order::Reverse {
                 for key in ["releases", "helmfiles"] {
                     let list = document.get_mut(key).and_then(Node::as_sequence_mut);
-                    list.into_iter().for_each(|list| list.reverse());
+                    if let Some(list) = list {
+                        list.reverse();
+                    }
                 }
             }
             inherit::resolve(&mut document, self.layers())?;
@@ -90,7 +92,7 @@ fn check(release: &Release) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// What a need leaves out is that of the release that has it.
+/// Completes an entry of `needs` with the context and namespace of the release that has it.
 fn full_id(need: &str, release: &Release) -> String {
     let mut parts = need.rsplitn(3, '/');
     let name = parts.next().unwrap_or_default();
@@ -98,7 +100,7 @@ fn full_id(need: &str, release: &Release) -> String {
     id(parts.next().unwrap_or(&release.kube_context), namespace, name)
 }
 
-/// Renders the fields that templates can see until they settle, and then the rest.
+/// Renders the fields that templates can read until they stop changing, and then the other fields.
 fn rendered(written: &Release, state: &State) -> Result<Release, Diagnostic> {
     let mut seen = written.clone();
     for _ in 0..ROUNDS {
@@ -120,7 +122,7 @@ struct Renderer<'a> {
 }
 
 impl Renderer<'_> {
-    /// Says whether any of them changed.
+    /// Renders the fields that templates can read, and returns whether any changed.
     fn visible_fields(&self, release: &mut Release) -> Result<bool, Diagnostic> {
         let written = self.written;
         let mut has_changed = false;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use caulk_base::Diagnostic;
 use caulk_yaml::{Node, Scalar, Version};
 
-/// What Go's type of a field is, as far as merging cares.
+/// The Go type of a field, which decides how it is merged.
 #[derive(Clone, Copy)]
 pub(crate) struct Layout {
     pub(crate) shape: Shape,

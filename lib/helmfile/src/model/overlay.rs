@@ -1,4 +1,4 @@
-//! Lays one record over another as helmfile's merging library does, to which zero means unset.
+//! Merges two records as helmfile does: a zero value counts as unset.
 
 use caulk_base::Diagnostic;
 use caulk_yaml::Node;
@@ -42,10 +42,9 @@ impl Overlay<'_> {
                 }
             }
             Shape::List if self.appends => {
-                earlier
-                    .as_sequence_mut()
-                    .into_iter()
-                    .for_each(|list| list.extend_from_slice(items));
+                if let Some(list) = earlier.as_sequence_mut() {
+                    list.extend_from_slice(items);
+                }
             }
             Shape::List if !items.is_empty() => {
                 if earlier.as_sequence().is_some_and(|list| !list.is_empty()) {
@@ -68,7 +67,7 @@ fn is_zero(node: &Node) -> bool {
 }
 
 impl Loss<'_> {
-    /// For a `false` or a `0` that loses.
+    /// The warning for a `false` or a `0` that the merge ignored.
     pub(crate) fn ignored_zero(&self) -> Diagnostic {
         let Self { key, earlier, later } = self;
         let text = |node: &Node| node.text().unwrap_or_default().to_owned();

@@ -111,7 +111,8 @@ impl Release {
     }
 }
 
-/// An empty namespace stays after a context, so that `a//b` and `a/b` differ.
+/// Joins the parts of an id. An empty namespace stays after a context, so that `a//b` and `a/b`
+/// differ.
 pub(crate) fn id(context: &str, namespace: &str, name: &str) -> String {
     match (context, namespace) {
         ("", "") => name.to_owned(),

@@ -15,7 +15,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// As hooks know it.
+    /// The command's name, as hooks see it.
     pub(super) fn name(&self) -> &'static str {
         match self {
             Self::Template(_) => "template",
@@ -92,7 +92,7 @@ pub struct UpgradeFlags {
     pub args: String,
     pub wait: bool,
     pub wait_for_jobs: bool,
-    /// In seconds, or 0 for the helmfile's.
+    /// The timeout in seconds. With 0, the helmfile's is used.
     pub timeout: i64,
     pub reuse_values: bool,
     pub reset_values: bool,
@@ -148,6 +148,6 @@ impl std::str::FromStr for DiffFormat {
 pub struct UninstallFlags {
     pub cascade: String,
     pub wait: bool,
-    /// In seconds, or 0 for the helmfile's.
+    /// The timeout in seconds. With 0, the helmfile's is used.
     pub timeout: i64,
 }

@@ -49,7 +49,8 @@ impl Hooks<'_> {
         Ok(())
     }
 
-    /// Runs hooks that are told how something ended. Their own failure does not hide that one.
+    /// Runs the hooks that follow an action and see its error. If both fail, the action's error is
+    /// returned.
     pub(super) fn trigger_after<T>(
         &self,
         event: Event<'_>,

@@ -27,7 +27,7 @@ pub fn inputs(state: &State, release: &Release) -> Result<Vec<Input>> {
     Ok(inputs)
 }
 
-/// The same settings by way of files, if they hold a secret.
+/// Turns `--set` values into files if they hold a secret, which must stay off the command line.
 fn hidden(flag: &'static str, settings: &str, mask: &Mask) -> Option<Vec<Input>> {
     if flag == "--set-file" || !(mask.finds(settings) || mask.finds(&unescaped(settings))) {
         return None;
@@ -59,7 +59,7 @@ fn hidden(flag: &'static str, settings: &str, mask: &Mask) -> Option<Vec<Input>>
     Some(leaves.into_iter().map(input).collect())
 }
 
-/// At each `separator` that no backslash escapes.
+/// Splits at each `separator` that no backslash escapes.
 fn split(text: &str, separator: char) -> Vec<&str> {
     let mut is_escaped = false;
     let is_separator = |c: char| {

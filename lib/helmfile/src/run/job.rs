@@ -1,4 +1,4 @@
-//! One command on one state file: its helm, its temporary folder, and its voice.
+//! One command on one state file, with its helm, its temporary folder and its output.
 
 use std::collections::HashMap;
 use std::num::NonZero;
@@ -26,15 +26,16 @@ pub(super) struct Job<'a> {
     pub(super) flags: &'a Flags,
     pub(super) options: &'a Options,
     pub(super) hooks: Hooks<'a>,
-    /// The command, as hooks know it.
+    /// The command's name, as hooks see it.
     pub(super) command: &'static str,
     pub(super) program: String,
     pub(super) version: Version,
     pub(super) downloads: Mutex<Downloads>,
-    /// Held while helm writes to its repositories' indexes, which it does not do safely twice at once.
+    /// Held while helm updates its repository indexes, since two helm processes cannot do that
+    /// safely at once.
     pub(super) indexes: Mutex<()>,
     helm: Helm,
-    /// Only its owner can enter it, since values in it may be secret.
+    /// A temporary folder that only its owner can read, since values in it may be secret.
     scratch: TempDir,
     names_taken: AtomicUsize,
 }
@@ -45,7 +46,8 @@ impl<'a> Job<'a> {
         state: &'a State,
         command: &'static str,
     ) -> Result<Self> {
-        let (flags, options) = (runner.flags, runner.helmfile.options());
+        let flags = runner.flags;
+        let options = runner.helmfile.options();
         let program = locate(state, options, &state.spec.helm_binary);
         let mut helms = lock(&runner.helms);
         let helm = helms.entry(program.clone()).or_insert_with(|| Helm::new(&program));
@@ -117,9 +119,9 @@ impl<'a> Job<'a> {
     }
 
     /// Runs helm, and shows what it says: as progress, or as the command's data.
-    pub(super) fn tell(&self, call: Call, is_data: bool) -> Result<()> {
+    pub(super) fn run_and_show(&self, call: Call, is_data: bool) -> Result<()> {
         let call = call.args(self.options.debug.then_some("--debug"));
-        // A reader of stdout that has gone is no reason to stop helm halfway.
+        // A closed stdout must not stop helm halfway through a change.
         let print = |text: &str| _ = self.runner.console.print(text);
         if self.options.live_output {
             self.refuse_if_interrupted()?;
@@ -184,13 +186,13 @@ impl<'a> Job<'a> {
         if beside.exists() { beside } else { self.options.folder.join(name) }
     }
 
-    /// For work that waits on a cluster.
-    pub(super) fn all_at_once(&self) -> usize {
+    /// The concurrency for work that mostly waits on a cluster.
+    pub(super) fn cluster_concurrency(&self) -> usize {
         NonZero::new(self.flags.concurrency).map_or(usize::MAX, NonZero::get)
     }
 
-    /// For work that keeps this machine busy, and takes helm's memory for each release.
-    pub(super) fn few_at_once(&self) -> usize {
+    /// The concurrency for work that uses this machine's CPU, and helm's memory for each release.
+    pub(super) fn local_concurrency(&self) -> usize {
         let cores = || thread::available_parallelism().map_or(1, NonZero::get);
         NonZero::new(self.flags.concurrency).map_or_else(|| 2 * cores(), NonZero::get)
     }
@@ -214,7 +216,8 @@ impl<'a> Job<'a> {
         threads: usize,
         act: &(dyn Fn(&Release) -> Result<R> + Sync),
     ) -> Result<Vec<R>> {
-        let (mut done, mut failures) = (Vec::new(), Vec::new());
+        let mut done = Vec::new();
+        let mut failures = Vec::new();
         for result in self.attempt_each(releases, threads, act) {
             result.map_or_else(|error| failures.push(error), |value| done.push(value));
         }

@@ -35,9 +35,9 @@ use crate::{Helmfile, Matched, Order, Release, State};
 
 type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
-/// The user, as a run sees them.
+/// Where a run shows its output and asks its questions.
 pub trait Console: Sync {
-    /// What was asked for, such as manifests.
+    /// Prints the command's data, such as manifests.
     fn print(&self, data: &str) -> Result<()>;
     /// A diff, whose lines start with `+`, `-` or a space.
     fn print_diff(&self, diff: &str) -> Result<()>;
@@ -61,7 +61,7 @@ pub struct Collected<'a> {
     pub release: &'a Release,
     /// A folder that lasts only for this call. A release with `installed: false` has none.
     pub chart: Option<&'a Path>,
-    /// With its CRDs and hooks.
+    /// The rendered manifests, with CRDs and hooks.
     pub manifests: &'a str,
 }
 
@@ -86,10 +86,10 @@ impl<'a> Runner<'a> {
         } else {
             Order::Forward
         };
-        let mut tally = commands::Tally::default();
+        let mut results = commands::RunResults::default();
         let matched =
-            self.each_state(order, command.name(), &mut |job| job.run(command, &mut tally))?;
-        tally.failures.map_or(Ok(Outcome { matched, changed: tally.changed }), Err)
+            self.each_state(order, command.name(), &mut |job| job.run(command, &mut results))?;
+        results.failures.map_or(Ok(Outcome { matched, changed: results.changed }), Err)
     }
 
     /// Gives each selected release in the order of installing, and touches no cluster.
@@ -109,7 +109,7 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// A thread that panicked has already ended the run.
+/// Ignores a poisoned lock, since a thread that panicked has already ended the run.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,9 +10,10 @@ use crate::Release;
 /// Each wave needs only earlier ones, so its releases can run at once.
 pub type Waves = Vec<Vec<Release>>;
 
-/// The selected releases, in the waves that they have among `all`.
+/// Orders the selected releases in the waves that they have among `all`.
 ///
-/// So a release also waits for what it needs through one that is left out.
+/// A release therefore also waits for what it needs indirectly, through a release that is not
+/// selected.
 pub fn waves(all: &[Release], selected: &[Release], needs: Needs) -> Result<Waves> {
     let graph = Graph::new(all, selected)?;
     let levels = graph.levels()?;
@@ -69,7 +70,8 @@ struct Graph<'a> {
 impl<'a> Graph<'a> {
     /// Releases may share an id if a selector tells them apart. The selected one then stands for all.
     fn new(all: &'a [Release], selected: &'a [Release]) -> Result<Self> {
-        let (mut releases, mut index) = (Vec::new(), HashMap::new());
+        let mut releases = Vec::new();
+        let mut index = HashMap::new();
         for release in all.iter().chain(selected) {
             let at = *index.entry(release.id()).or_insert(releases.len());
             match releases.get_mut(at) {
@@ -120,9 +122,11 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// Each release that is stuck needs another that is, so following them comes round.
+    /// Reports a cycle. Each blocked release needs another blocked one, so following the needs
+    /// finds it.
     fn cycle(&self, mut release: usize, unmet: &[usize]) -> Diagnostic {
-        let (mut path, mut seen) = (Vec::new(), HashSet::new());
+        let mut path = Vec::new();
+        let mut seen = HashSet::new();
         while seen.insert(release) {
             let position = self.needs[release].iter().position(|need| unmet[*need] > 0);
             path.push((release, position.unwrap_or_default()));

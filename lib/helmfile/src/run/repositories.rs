@@ -9,9 +9,10 @@ use super::{Result, lock};
 use crate::Repository;
 
 impl Job<'_> {
-    /// Unless the user has said that all is at hand.
+    /// Adds the repositories to helm, unless a flag or `helmDefaults` says to skip that.
     pub(super) fn add_repositories_if_wanted(&self) -> Result<()> {
-        let (options, defaults) = (self.options, &self.state.spec.helm_defaults);
+        let options = self.options;
+        let defaults = &self.state.spec.helm_defaults;
         let skips = options.skip_deps
             || options.skip_refresh
             || defaults.skip_deps
@@ -61,7 +62,10 @@ impl Job<'_> {
         let words = words.and(certificates(repository)).and(extra).and(self.global_arguments());
         let call = self.call(words);
         let login = ["--username", &user, "--password-stdin"];
-        self.tell(if logs_in { call.args(login).input(password + "\n") } else { call }, false)
+        self.run_and_show(
+            if logs_in { call.args(login).input(password + "\n") } else { call },
+            false,
+        )
     }
 
     /// What the file says, or else a variable such as `MY_REPO_PASSWORD`.
@@ -85,7 +89,7 @@ pub(super) fn certificates(repository: &Repository) -> Words {
         .value("--key-file", &repository.key_file)
 }
 
-/// As a chart's `dependencies` name it.
+/// The repository's address as it is written in a chart's `dependencies`.
 pub(super) fn address(repository: &Repository) -> String {
     if repository.oci { format!("oci://{}", registry(repository)) } else { repository.url.clone() }
 }

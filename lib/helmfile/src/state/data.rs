@@ -9,7 +9,7 @@ use crate::model::{Field, Shape};
 use crate::{Release, State};
 
 impl State {
-    /// The dot of a release's own fields, and of its values files.
+    /// The data (`.`) for rendering a release's own fields and its values files.
     pub(crate) fn release_data(&self, release: &Release) -> Value {
         self.release_data_with(release, self.shared.1.clone())
     }
@@ -64,7 +64,7 @@ impl State {
         Ok(rendered.text().to_owned())
     }
 
-    /// `.State`.
+    /// The value that templates see as `.State`.
     fn names(&self) -> Value {
         let path = self.path.to_string_lossy();
         let digest = hex::encode(&Sha1::digest(path.as_bytes())[..4]);

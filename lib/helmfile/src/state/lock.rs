@@ -47,7 +47,8 @@ impl State {
 
     /// Gives each release from a repository its locked version, if there is a lock file.
     pub fn locked(&self, releases: &mut [Release]) -> Result<(), Diagnostic> {
-        let (layers, path) = (self.helmfile.layers(), self.lock_file());
+        let layers = self.helmfile.layers();
+        let path = self.lock_file();
         let is_needed =
             releases.iter().any(|release| self.spec.repository_of(&release.chart).is_some());
         if !is_needed || layers.outside().kind(&path).is_none() {

@@ -18,8 +18,8 @@ pub(crate) use self::values::named;
 use crate::selector::Selector;
 use crate::{Helmfile, Release, Spec};
 
-/// Where a state file is, in helmfile's two manners: it moves into the folder of a file that is
-/// named alone, and stays where it is for the several files of a folder.
+/// The folders of a state file. helmfile changes into the folder of a single file, and stays in its
+/// working directory for a folder of files.
 #[derive(Clone)]
 pub(crate) struct Location {
     pub(crate) file: String,
@@ -40,8 +40,8 @@ impl Location {
             let file = path.to_string_lossy().into_owned();
             return Self { file, path, folder, working_folder: working_folder.to_owned() };
         }
-        let (folder, name) =
-            (layers.outside().real_path(&folder), path.file_name().unwrap_or_default());
+        let folder = layers.outside().real_path(&folder);
+        let name = path.file_name().unwrap_or_default();
         let file = name.to_string_lossy().into_owned();
         Self { file, path: folder.join(name), working_folder: folder.clone(), folder }
     }
@@ -51,16 +51,16 @@ impl Location {
     }
 }
 
-/// Threads can share it.
+/// One loaded state file. Threads can share it.
 pub struct State {
     pub helmfile: Helmfile,
-    /// As `build` prints it.
+    /// The file's name, as `build` prints it.
     pub file: String,
-    /// Absolute.
+    /// The file's absolute path.
     pub path: PathBuf,
-    /// Absolute. Charts, values and hooks are relative to it.
+    /// The file's absolute folder. Charts, values and hooks are relative to it.
     pub folder: PathBuf,
-    /// Absolute. As in helmfile, paths on the command line are relative to it.
+    /// The absolute folder that paths on the command line are relative to, as in helmfile.
     pub working_folder: PathBuf,
     /// Merged and rendered, with the command line's overrides, and `needs` as whole ids.
     pub spec: Spec,
@@ -80,7 +80,8 @@ impl State {
         environment: Environment,
         selectors: &[Selector],
     ) -> Self {
-        let (values, selectors) = (environment.merged(), selectors.to_vec());
+        let values = environment.merged();
+        let selectors = selectors.to_vec();
         let shared = (environment.to_value(), Value::from_node_with_times(&values));
         Self {
             helmfile,
@@ -96,23 +97,24 @@ impl State {
         }
     }
 
-    /// All of them, selected or not.
+    /// Returns all releases, selected or not.
     pub fn releases(&self) -> Vec<Release> {
         self.spec.releases.clone()
     }
 
-    /// Those that the selectors and their conditions keep, installed or not.
+    /// Returns the releases that match the selectors and whose conditions hold, installed or not.
     pub fn selected(&self) -> Result<Vec<Release>, Diagnostic> {
         Ok(self.filtered(true)?.into_iter().cloned().collect())
     }
 
-    /// Those that `build` and `list` show. With no selector, conditions hide none.
+    /// Returns the releases that `build` and `list` show. With no selector, conditions hide none.
     pub(crate) fn shown(&self) -> Result<Vec<&Release>, Diagnostic> {
         self.filtered(!self.selectors.is_empty())
     }
 
     fn filtered(&self, by_condition: bool) -> Result<Vec<&Release>, Diagnostic> {
-        let (mut kept, mut by_id) = (Vec::new(), HashMap::new());
+        let mut matching = Vec::new();
+        let mut by_id = HashMap::new();
         for release in &self.spec.releases {
             let matches = |selector: &Selector| selector.matches(&release.labels);
             let is_chosen = self.selectors.is_empty() || self.selectors.iter().any(matches);
@@ -128,9 +130,9 @@ impl State {
                 .label(first.place_of("name"), "the first")
                 .help("give one of them another name, namespace or kubeContext"));
             }
-            kept.push(release);
+            matching.push(release);
         }
-        Ok(kept)
+        Ok(matching)
     }
 
     /// Whether its `condition`, if it has one, names a value that is `true`.

@@ -53,7 +53,7 @@ impl State {
         self.values_and_secrets(release)?.into_iter().map(checked).collect()
     }
 
-    /// The same as trees, as helmfile reads them.
+    /// Like [`Self::values`], but parsed as helmfile parses them.
     pub fn value_trees(&self, release: &Release) -> Result<Vec<Node>, Diagnostic> {
         self.values_and_secrets(release)?.iter().map(|entry| self.tree(entry)).collect()
     }
@@ -81,7 +81,8 @@ impl State {
         release: &Release,
         entries: &[Node],
     ) -> Result<Vec<Node>, Diagnostic> {
-        let (data, mut embedded) = (self.release_data(release), Vec::new());
+        let data = self.release_data(release);
+        let mut embedded = Vec::new();
         for entry in entries {
             if entry.as_str().is_none() {
                 embedded.push(entry.clone());
@@ -119,7 +120,7 @@ impl State {
         release.values.iter().filter_map(read).collect()
     }
 
-    /// None for a missing file that may be passed over.
+    /// Loads one entry. Returns `None` for a missing file that may be skipped.
     fn entry(
         &self,
         release: &Release,
@@ -186,7 +187,8 @@ impl State {
         prefix: &str,
     ) -> Result<Option<PathBuf>, Diagnostic> {
         let written = entry.as_str().ok_or_else(|| expected("a path or a mapping", entry))?;
-        let (own, spec) = (release, &self.spec);
+        let own = release;
+        let spec = &self.spec;
         let config =
             own.missing_file_handler_config.as_ref().or(spec.missing_file_handler_config.as_ref());
         let missing = Missing {

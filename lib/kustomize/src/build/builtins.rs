@@ -126,7 +126,8 @@ impl Layer<'_> {
         if !TRANSFORMERS.contains(&kind) {
             return Err(unknown(kind, "transformer", &TRANSFORMERS));
         }
-        let (root, given): (_, Settings) = (&self.root, settings(config, context)?);
+        let root = &self.root;
+        let given: Settings = settings(config, context)?;
         let specs = given.field_specs.as_deref().unwrap_or_default();
         let item = |patch: &Text| Patch {
             path: given.path.clone(),
@@ -140,7 +141,8 @@ impl Layer<'_> {
             "ImageTagTransformer" => transform::set_image(all, &given.image_tag, specs),
             "LabelTransformer" => transform::add_pairs(all, &given.labels, specs),
             "NamespaceTransformer" => {
-                let (unset_only, subjects) = (given.unset_only, given.set_role_binding_subjects);
+                let unset_only = given.unset_only;
+                let subjects = given.set_role_binding_subjects;
                 Namespace { name: config.namespace(), specs, unset_only, subjects }.apply(all)
             }
             "PatchJson6902Transformer" => {

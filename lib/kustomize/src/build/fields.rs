@@ -18,7 +18,8 @@ type Step<'a> = &'a mut dyn FnMut(&mut Resources) -> Result<()>;
 
 impl Layer<'_> {
     pub(super) fn generate(&self, resources: &mut Resources, context: &mut Context) -> Result<()> {
-        let (file, shared) = (&self.file, self.file.generator_options.as_ref());
+        let file = &self.file;
+        let shared = self.file.generator_options.as_ref();
         for (kind, plugin, generators) in [
             (Kind::ConfigMap, "ConfigMapGenerator", &file.config_map_generator),
             (Kind::Secret, "SecretGenerator", &file.secret_generator),
@@ -81,7 +82,8 @@ impl Layer<'_> {
         config: &Config,
         context: &mut Context,
     ) -> Result<()> {
-        let (file, root) = (&self.file, &self.root);
+        let file = &self.file;
+        let root = &self.root;
         let mut run = |plugin: &str, span: &Option<Span>, step: Step<'_>| -> Result<()> {
             step(resources).map_err(|error| error.at(span))?;
             resources.note_transformer(self.builtin(plugin));
@@ -96,7 +98,8 @@ impl Layer<'_> {
             run("PatchTransformer", &item.span, &mut |all| patch::apply(all, item, root, context))?;
         }
         if !file.namespace.is_empty() {
-            let (name, specs) = (&file.namespace, &config.namespace);
+            let name = &file.namespace;
+            let specs = &config.namespace;
             let namespace = Namespace { name, specs, ..Namespace::default() };
             run("NamespaceTransformer", &name.span, &mut |all| namespace.apply(all))?;
         }

@@ -1,4 +1,4 @@
-//! What happens once, after the outermost kustomization: hashes, references, vars and the order.
+//! The last steps, after the outermost kustomization: name hashes, references, vars and sorting.
 
 use std::collections::HashSet;
 
@@ -48,7 +48,8 @@ pub(super) fn finish(top: &Layer<'_>, gathered: Gathered, mut context: Context) 
     }
     let objects = resources.into_iter().map(|mut resource| {
         annotate(&mut resource, origins, transformers);
-        json::settle(&mut resource.node, &mut context.warnings).map_err(|it| resource.blame(it))?;
+        json::normalize(&mut resource.node, &mut context.warnings)
+            .map_err(|it| resource.name_in_error(it))?;
         Ok(Object { cluster_scoped: resource.id().namespace == NO_NAMESPACE, node: resource.node })
     });
     Ok(Output { objects: objects.collect::<Result<_>>()?, warnings: distinct(context.warnings) })
@@ -108,7 +109,7 @@ fn is_internal(key: &str) -> bool {
     key == MARK || OLDER.contains(&key) || name.is_some_and(|name| NAMES.contains(&name))
 }
 
-/// A base that is used twice says everything twice.
+/// Drops repeated warnings, which come from a base that is used twice.
 fn distinct(mut warnings: Vec<Diagnostic>) -> Vec<Diagnostic> {
     let mut seen = HashSet::new();
     warnings.retain(|warning| {

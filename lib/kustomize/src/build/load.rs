@@ -70,7 +70,8 @@ fn check_kind(file: &Kustomization) -> Result<()> {
     Err(Diagnostic::error(format!("`apiVersion` must be `{expected}`")).at(&file.api_version.span))
 }
 
-/// They point at no line, since a base that is not the user's own may have many of them.
+/// Warns of deprecated fields. The warnings quote no line, since a third party's base may have
+/// many.
 fn deprecations(file: &Kustomization, name: &str) -> impl Iterator<Item = Diagnostic> {
     let fields = [
         ("bases", "resources", file.bases.is_some()),

@@ -40,7 +40,7 @@ struct Layer<'a> {
     namespace: String,
 }
 
-/// What a kustomization hands to the one that builds on it.
+/// The objects and settings that a kustomization passes to its overlay.
 #[derive(Default)]
 struct Gathered {
     resources: Resources,
@@ -100,7 +100,8 @@ impl Layer<'_> {
         result.map_err(|error| reached_through(error, entry))
     }
 
-    /// A URL may be a file or a repository. A fault with a place shows which it was.
+    /// A URL may be a file or a repository. An error that points into its text shows that it was a
+    /// file.
     fn gather_url(&self, url: &str, gathered: &mut Gathered, context: &mut Context) -> Result<()> {
         let Err(as_file) = self.gather_file(url, gathered, context) else { return Ok(()) };
         self.gather_base(url, gathered, context).map_err(|as_base| {
@@ -144,7 +145,8 @@ impl Layer<'_> {
 
     /// Takes in `configurations` and `crds`.
     fn configure(&self, gathered: &mut Gathered, context: &mut Context) -> Result<()> {
-        let (given, crds) = (&self.file.configurations, &self.file.crds);
+        let given = &self.file.configurations;
+        let crds = &self.file.crds;
         let mut config = Config::builtin();
         if let Some(first) = given.first() {
             let more =

@@ -15,7 +15,7 @@ use crate::plugin::{self, Role};
 use crate::resource::{MARK, Origin, Resource, Resources, read};
 use crate::tree::json;
 
-/// Tells which object a transformer was given, whatever it does to the name.
+/// This annotation identifies an object after a transformer has renamed it.
 const ID: &str = "kustomize.config.k8s.io/id";
 const BEHAVIOR: &str = "kustomize.config.k8s.io/behavior";
 const NEEDS_HASH: &str = "kustomize.config.k8s.io/needs-hash";
@@ -116,7 +116,7 @@ impl Layer<'_> {
                 None | Some("0" | "f" | "F" | "false" | "False" | "FALSE") => false,
                 Some(_) => {
                     let error = Diagnostic::error(format!("`{NEEDS_HASH}` must be true or false"));
-                    return Err(resource.blame(error));
+                    return Err(resource.name_in_error(error));
                 }
             };
             Ok((resource, behavior))
@@ -138,7 +138,7 @@ impl Layer<'_> {
                 annotations.remove(MARK);
                 annotations.insert(ID, Node::string(number.to_string()));
             });
-            json::settle(&mut resource.node, &mut context.warnings)?;
+            json::normalize(&mut resource.node, &mut context.warnings)?;
             input.push(resource.node);
         }
         let documents = plugin::run(&self.root, role, &config.node, input, &mut context.warnings)?;
@@ -161,12 +161,12 @@ impl Layer<'_> {
     }
 }
 
-/// What a validator must leave alone: all but the label `validated-by`.
+/// Lists what a validator must not change, which is everything but the label `validated-by`.
 fn contents(resources: &Resources) -> Result<Vec<(String, usize)>> {
     let content = |mut resource: Resource| {
         resource.edit_strings("labels", |labels| _ = labels.remove("validated-by"));
         resource.edit_strings("annotations", |annotations| _ = annotations.remove(MARK));
-        json::settle(&mut resource.node, &mut Vec::new())?;
+        json::normalize(&mut resource.node, &mut Vec::new())?;
         Ok((json::to_json(&resource.node, false), resource.former_ids().count()))
     };
     resources.iter().cloned().map(content).collect()

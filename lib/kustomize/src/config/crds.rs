@@ -32,7 +32,7 @@ pub(crate) fn from_crds(document: &Node, limit: Limit) -> Result<Config> {
 struct Reader<'a> {
     document: &'a Node,
     config: Config,
-    /// The types being read, so that one that holds itself is not entered again.
+    /// The types being read, so that a recursive type is not entered again.
     open: Vec<&'a str>,
     steps: usize,
     limit: Limit,
@@ -52,7 +52,7 @@ impl<'a> Reader<'a> {
             self.steps += 1;
             self.limit.check(self.steps)?;
             let path = format!("{base}{name}");
-            self.note_marks(kind, &path, property);
+            self.add_marked_fields(kind, &path, property);
             if let Some(inner) = mark(property, "$ref") {
                 self.read(kind, inner, &format!("{path}/"))?;
             }
@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn note_marks(&mut self, kind: &str, path: &str, property: &Node) {
+    fn add_marked_fields(&mut self, kind: &str, path: &str, property: &Node) {
         let spec =
             |path: &str| FieldSpec { kind: kind.into(), path: path.into(), ..FieldSpec::default() };
         for (key, specs) in [

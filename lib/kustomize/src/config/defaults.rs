@@ -1,4 +1,4 @@
-//! The fields that kustomize 5.8.1 knows without being told, its gaps and slips included.
+//! The fields that kustomize 5.8.1 changes by default, with its omissions and mistakes.
 
 use super::{Config, references};
 use crate::model::FieldSpec;
@@ -24,7 +24,7 @@ impl Specs {
     }
 
     /// Like [`Self::with`], for fields that are made where they are missing.
-    fn making(self, kinds: &[&str], paths: &[&str]) -> Self {
+    fn creating(self, kinds: &[&str], paths: &[&str]) -> Self {
         self.add(kinds, "", paths, true)
     }
 
@@ -68,15 +68,15 @@ pub(super) fn config() -> Config {
         common_annotations: templates("annotations", "StatefulSet").0,
         var_reference: vars().0,
         images: images().0,
-        replicas: Specs::default().making(&scaled, &["spec/replicas"]).0,
+        replicas: Specs::default().creating(&scaled, &["spec/replicas"]).0,
         name_reference: references::referents(),
     }
 }
 
 fn namespace() -> Specs {
     Specs::default()
-        .making(&["Namespace"], &["metadata/name"])
-        .making(&["apiregistration.k8s.io/APIService"], &["spec/service/namespace"])
+        .creating(&["Namespace"], &["metadata/name"])
+        .creating(&["apiregistration.k8s.io/APIService"], &["spec/service/namespace"])
         .with(
             &["apiextensions.k8s.io/CustomResourceDefinition"],
             &["spec/conversion/webhook/clientConfig/service/namespace"],
@@ -88,23 +88,23 @@ fn templates(field: &str, stateful_set: &str) -> Specs {
     let at = |base: &str| format!("{base}metadata/{field}");
     let workloads = ["/v1/ReplicationController", "Deployment", "ReplicaSet", "DaemonSet"];
     Specs::default()
-        .making(&[""], &[&at("")])
-        .making(&workloads, &[&at("spec/template/")])
-        .making(&[stateful_set, "batch/Job"], &[&at("spec/template/")])
-        .making(
+        .creating(&[""], &[&at("")])
+        .creating(&workloads, &[&at("spec/template/")])
+        .creating(&[stateful_set, "batch/Job"], &[&at("spec/template/")])
+        .creating(
             &["batch/CronJob"],
             &[&at("spec/jobTemplate/"), &at("spec/jobTemplate/spec/template/")],
         )
 }
 
 fn claims(specs: Specs) -> Specs {
-    specs.making(&["apps/StatefulSet"], &["spec/volumeClaimTemplates[]/metadata/labels"])
+    specs.creating(&["apps/StatefulSet"], &["spec/volumeClaimTemplates[]/metadata/labels"])
 }
 
 fn selectors(specs: Specs) -> Specs {
     let mut specs = claims(specs)
-        .making(&["/v1/Service", "/v1/ReplicationController"], &["spec/selector"])
-        .making(
+        .creating(&["/v1/Service", "/v1/ReplicationController"], &["spec/selector"])
+        .creating(
             &["Deployment", "ReplicaSet", "DaemonSet", "apps/StatefulSet"],
             &["spec/selector/matchLabels"],
         )

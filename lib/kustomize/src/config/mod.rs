@@ -60,7 +60,8 @@ impl FieldSpec {
 }
 
 impl Config {
-    /// One shared value, so that the usual build can see at once that there is nothing to merge.
+    /// The default configuration is shared, so a build with no `configurations` sees at once that
+    /// there is nothing to merge.
     pub(crate) fn builtin() -> Arc<Self> {
         static BUILTIN: LazyLock<Arc<Config>> =
             LazyLock::new(|| Arc::new(defaults::config().sorted()));

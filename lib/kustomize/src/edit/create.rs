@@ -41,7 +41,8 @@ impl<'a> Editor<'a> {
     fn detect(&self, prefix: &str, recursive: bool, found: &mut Vec<String>) {
         for name in glob::names_in(&self.root.folder.join(prefix)) {
             let path = format!("{prefix}{name}");
-            let (place, inside) = (self.root.folder.join(&path), format!("{path}/"));
+            let place = self.root.folder.join(&path);
+            let inside = format!("{path}/");
             if place.is_file() {
                 found.extend(self.holds_objects(&path).then_some(path));
             } else if !recursive || name == ".git" || place.is_symlink() {

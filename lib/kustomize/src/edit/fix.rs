@@ -1,4 +1,4 @@
-//! `edit fix`: deprecated fields become today's, wherever that leaves the build as it is.
+//! `edit fix`: replaces deprecated fields, wherever that does not change the build's output.
 
 use caulk_base::Diagnostic;
 use caulk_yaml::Node;
@@ -23,7 +23,7 @@ const CHART_FIELDS: [(&str, &str); 7] = [
 ];
 
 /// A way to rewrite a deprecated field.
-struct Way {
+struct Rewrite {
     tree: Node,
     /// Whether it keeps the order in which things are applied, and so needs no build to prove it.
     is_sure: bool,
@@ -38,7 +38,8 @@ impl Editor<'_> {
     /// If `vars` is true and `vars` cannot become `replacements` that build the same.
     pub fn fix(&mut self, vars: bool) -> Result<()> {
         add_type(&mut self.tree);
-        // A component's patches meet their objects only in the builds that use it.
+        // A component's patches cannot be tested here, since their objects come from the builds
+        // that use it.
         let is_component = tree::text(&self.tree, "kind") == "Component";
         let before = self.built(&self.tree).ok().filter(|_| !is_component).map(|it| it.to_yaml());
         let fields = [
@@ -51,11 +52,11 @@ impl Editor<'_> {
         ];
         for (old, new) in fields {
             let Some(written) = tree::get(&self.tree, old).cloned() else { continue };
-            let builds_the_same = |way: &Way| match &before {
+            let builds_the_same = |way: &Rewrite| match &before {
                 Some(before) => self.built(&way.tree).is_ok_and(|after| after.to_yaml() == *before),
                 None => way.is_sure,
             };
-            if let Some(way) = self.ways(old, new, &written).into_iter().find(builds_the_same) {
+            if let Some(way) = self.rewrites(old, new, &written).into_iter().find(builds_the_same) {
                 self.tree = way.tree;
                 self.note(format!("`{old}` is now in `{new}`"));
             } else {
@@ -75,20 +76,20 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// With no load restrictions, since its users may well build it so.
+    /// Builds without load restrictions, since the user may build it that way.
     pub(super) fn built(&self, tree: &Node) -> Result<Output> {
         let options =
             Options { load_restrictions: LoadRestrictions::None, ..self.root.options.clone() };
         self.build(self.content_with(tree)?, options)
     }
 
-    /// kustomize's own way comes first.
-    fn ways(&self, old: &str, new: &str, written: &Node) -> Vec<Way> {
+    /// Lists the possible rewrites, with kustomize's own first.
+    fn rewrites(&self, old: &str, new: &str, written: &Node) -> Vec<Rewrite> {
         let items = written.as_sequence().unwrap_or_default();
         let way = |moved: Vec<Node>, in_front: bool, is_sure: bool| {
             let mut tree = self.tree.clone();
             fold(&mut tree, old, new, moved, in_front);
-            Way { tree, is_sure }
+            Rewrite { tree, is_sure }
         };
         match old {
             "patchesJson6902" => {
@@ -128,7 +129,9 @@ pub(super) fn fold(node: &mut Node, old: &str, new: &str, moved: Vec<Node>, in_f
         // A list that stays a list keeps its lines.
         let written = tree::get(node, old).filter(|written| written.as_sequence().is_some());
         let mut list = written.cloned().unwrap_or_else(|| Node::sequence([]));
-        list.as_sequence_mut().into_iter().for_each(|items| items.clone_from(&moved));
+        if let Some(items) = list.as_sequence_mut() {
+            items.clone_from(&moved);
+        }
         tree::replace(node, old, new, list);
     } else {
         tree::remove(node, old);

@@ -29,9 +29,9 @@ impl GeneratorKind {
 /// What to add to a generator. An empty text is one that is not given.
 #[derive(Clone, Debug, Default)]
 pub struct GeneratorData {
-    /// With `namespace`, it tells which generator is meant.
+    /// The generator's name. Together with `namespace`, it identifies the generator.
     pub name: String,
-    /// None is the same as `default`.
+    /// An empty namespace is the same as `default`.
     pub namespace: String,
     /// Each is `KEY=value`.
     pub literals: Vec<String>,
@@ -191,7 +191,7 @@ impl Editor<'_> {
         tree::remove(&mut item, "behavior");
         let alone = caulk_yaml::emit(&Node::mapping([(kind.field(), Node::sequence([item]))]));
         self.build(alone.into_bytes(), self.root.options.clone()).map(drop).map_err(|mut error| {
-            // Those lines are in no file that the user has.
+            // These labels would point at generated lines, which are not in the user's file.
             error.labels.retain(|label| label.span.source().name() != self.document.source.name());
             error
         })
@@ -208,6 +208,7 @@ fn or_default(namespace: &str) -> &str {
 }
 
 fn lacking(kind: GeneratorKind, name: &str, namespace: &str) -> Diagnostic {
-    let (field, namespace) = (kind.field(), or_default(namespace));
+    let field = kind.field();
+    let namespace = or_default(namespace);
     Diagnostic::error(format!("`{field}` has no {name} in the namespace {namespace}"))
 }

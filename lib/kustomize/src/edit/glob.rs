@@ -40,7 +40,7 @@ pub(super) fn expand(root: &Root<'_>, pattern: &str) -> Result<Vec<String>> {
     Ok(found.filter(|path| root.kind(path).is_some()).collect())
 }
 
-/// In order. A folder that cannot be read has none.
+/// Lists a folder in sorted order. One that cannot be read counts as empty.
 pub(super) fn names_in(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let mut names: Vec<String> =

@@ -6,7 +6,7 @@ use caulk_yaml::Node;
 use super::{Editor, tree};
 use crate::Result;
 
-/// In place of a new name, tag or digest: the one that the item has.
+/// Given as a new name, tag or digest, this keeps the item's current one.
 const KEEP: &str = "*";
 
 impl Editor<'_> {

@@ -24,7 +24,7 @@ pub enum PathList {
 }
 
 impl PathList {
-    /// The first is the one that is added to.
+    /// The fields that hold this list. New paths are added to the first.
     fn fields(self) -> &'static [&'static str] {
         match self {
             Self::Resources => &["resources", "bases"],
@@ -40,7 +40,7 @@ impl PathList {
 pub struct PatchEntry {
     /// The file that holds the patch.
     pub path: String,
-    /// Or else its text.
+    /// The text of the patch, if it has no `path`.
     pub patch: String,
     /// The fields of its `target`, such as `kind` and `labelSelector`, with their values.
     pub target: Vec<(&'static str, String)>,
@@ -81,7 +81,8 @@ impl Editor<'_> {
 
     /// Adds paths or addresses as they are, unless they are listed already.
     pub fn add_paths(&mut self, list: PathList, paths: &[String]) {
-        let (field, mut listed) = (list.fields()[0], self.listed(list));
+        let field = list.fields()[0];
+        let mut listed = self.listed(list);
         let mut added = Vec::new();
         for path in paths.iter().filter(|path| !FILE_NAMES.contains(&path.as_str())) {
             if listed.insert(path.clone()) {
@@ -118,7 +119,8 @@ impl Editor<'_> {
     /// If a pattern is malformed.
     pub fn remove_matching(&mut self, list: PathList, patterns: &[String]) -> Result<()> {
         for pattern in patterns {
-            let (matcher, before) = (glob::matcher(pattern)?, self.tree.clone());
+            let matcher = glob::matcher(pattern)?;
+            let before = self.tree.clone();
             let matches = |path: &str| path == pattern || matcher.is_match(path);
             for field in list.fields() {
                 tree::with_list(&mut self.tree, field, |items| {
@@ -228,7 +230,8 @@ impl PatchEntry {
 
     /// The space around a patch's text does not count.
     fn is(&self, item: &Node) -> bool {
-        let (none, own) = (Node::null(), self.node());
+        let none = Node::null();
+        let own = self.node();
         let [ours, theirs] = [&own, item].map(|it| tree::get(it, "target").unwrap_or(&none));
         let mut fields =
             [ours, theirs].into_iter().filter_map(Node::as_mapping).flat_map(|it| it.keys());

@@ -33,7 +33,7 @@ use crate::{FILE_NAMES, FileSystem, Options, Result};
 /// A kustomization file, with the changes made to it so far.
 pub struct Editor<'a> {
     root: Root<'a>,
-    /// Without symbolic links, so that saving keeps them.
+    /// The file's real path, so that saving does not replace a symbolic link.
     file: PathBuf,
     document: Document,
     tree: Node,
@@ -53,7 +53,8 @@ impl<'a> Editor<'a> {
                 .help("`caulk kustomize localize` makes a copy that can"));
         }
         let (name, document) = read(&root)?;
-        let (file, tree) = (root.locate(name)?, document.tree.clone());
+        let file = root.locate(name)?;
+        let tree = document.tree.clone();
         let mut editor = Self { root, file, document, tree, notes: Vec::new() };
         editor.join_envs();
         Ok(editor)
@@ -85,7 +86,8 @@ impl<'a> Editor<'a> {
     ///
     /// As [`Self::content`], and if the file is not on the disk or cannot be written.
     pub fn save(self) -> Result<Vec<Diagnostic>> {
-        let (content, name) = (self.content()?, self.document.source.name());
+        let content = self.content()?;
+        let name = self.document.source.name();
         if content == self.document.bytes() {
             return Ok(self.notes);
         }
@@ -107,7 +109,7 @@ impl<'a> Editor<'a> {
     }
 }
 
-/// A root's kustomization file, checked, and which of its names it has.
+/// Reads and checks a root's kustomization file, and returns its name too.
 pub(crate) fn read(root: &Root<'_>) -> Result<(&'static str, Document)> {
     let limits = root.options.limits;
     Kustomization::parse(&root.kustomization()?, &limits, &mut Vec::new())?;

@@ -53,7 +53,8 @@ pub(super) fn with_list<T>(
     field: &str,
     change: impl FnOnce(&mut Vec<Node>) -> T,
 ) -> T {
-    let (mut list, had_none) = (items(node, field).to_vec(), items(node, field).is_empty());
+    let mut list = items(node, field).to_vec();
+    let had_none = items(node, field).is_empty();
     let outcome = change(&mut list);
     match get_mut(node, field).and_then(Node::as_sequence_mut) {
         _ if had_none && list.is_empty() => {}
@@ -86,12 +87,13 @@ pub(super) fn with_mapping<T>(
 /// Puts the field `new` where the field `old` is.
 pub(super) fn replace(node: &mut Node, old: &str, new: &str, value: Node) {
     remove(node, new);
-    let (old, mut value) = (spelling(node, old), Some(value));
+    let old = spelling(node, old);
+    let mut value = Some(value);
     let Some(mapping) = node.as_mapping_mut() else { return };
     let keys: Vec<String> = mapping.keys().skip_while(|key| *key != old).map(Into::into).collect();
     for key in keys {
-        let kept = mapping.remove(&key).map(|kept| (key.as_str(), kept));
-        if let Some((key, value)) = value.take().map(|value| (new, value)).or(kept) {
+        let existing = mapping.remove(&key).map(|existing| (key.as_str(), existing));
+        if let Some((key, value)) = value.take().map(|value| (new, value)).or(existing) {
             mapping.insert(key, value);
         }
     }

@@ -61,7 +61,8 @@ impl Editor<'_> {
 
     /// One for each use of the var in the field.
     fn targets(&self, field: &Field<'_>, var: &str, all: &[Object]) -> Result<Vec<Node>> {
-        let (text, reference) = (field.written.text().unwrap_or_default(), format!("$({var})"));
+        let text = field.written.text().unwrap_or_default();
+        let reference = format!("$({var})");
         let target = |options: Option<Node>| {
             let paths = Some(Node::sequence([Node::string(&field.path)]));
             let fields = [
@@ -75,7 +76,8 @@ impl Editor<'_> {
             return Ok(vec![target(None)]);
         }
         let uses = text.match_indices(&reference).map(|(at, _)| {
-            let (before, after) = (&text[..at], &text[at + reference.len()..]);
+            let before = &text[..at];
+            let after = &text[at + reference.len()..];
             let mut sides = before.chars().next_back().into_iter().chain(after.chars().next());
             let delimiter = sides.next().filter(|&first| sides.all(|other| other == first));
             let delimiter = delimiter.filter(|&it| !reference.contains(it)).ok_or_else(|| {
@@ -95,10 +97,11 @@ impl Editor<'_> {
         uses.collect()
     }
 
-    /// By the name that it came with, which stays right when the prefix or the suffix changes.
+    /// Selects an object by its original name, which stays right when the prefix or the suffix
+    /// changes.
     fn select(&self, object: &Object, all: &[Object]) -> Node {
-        let (prefix, suffix) =
-            (tree::text(&self.tree, "namePrefix"), tree::text(&self.tree, "nameSuffix"));
+        let prefix = tree::text(&self.tree, "namePrefix");
+        let suffix = tree::text(&self.tree, "nameSuffix");
         let name = object.name().strip_prefix(prefix).and_then(|name| name.strip_suffix(suffix));
         let namesakes =
             all.iter().filter(|it| (it.kind(), it.name()) == (object.kind(), object.name()));

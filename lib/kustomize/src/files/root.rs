@@ -15,7 +15,7 @@ use crate::{FILE_NAMES, LoadRestrictions, Options, Result};
 pub(crate) struct Root<'a> {
     pub(crate) files: &'a dyn FileSystem,
     pub(crate) options: &'a Options,
-    /// Absolute, and without symbolic links.
+    /// The folder's absolute path, without symbolic links.
     pub(crate) folder: PathBuf,
     /// The folder as messages name it.
     pub(crate) shown: PathBuf,
@@ -129,7 +129,8 @@ impl<'a> Root<'a> {
         }
         let confined = self.options.load_restrictions == LoadRestrictions::RootOnly;
         if (confined || self.checkout.is_some()) && !entry.path.starts_with(&self.folder) {
-            let (name, folder) = (self.name(reference), self.shown.display());
+            let name = self.name(reference);
+            let folder = self.shown.display();
             return Err(Diagnostic::error(format!("{name} is not in or below {folder}")).help(
                 "move the file there, name a folder with a kustomization of its own, or build \
                  with `--load-restrictor LoadRestrictionsNone`",

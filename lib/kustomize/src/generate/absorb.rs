@@ -1,4 +1,4 @@
-//! Adding a generated object, or laying it over the one of its name.
+//! Adds a generated object, or merges it into the existing one of that name.
 
 use caulk_base::Diagnostic;
 use caulk_yaml::{Mapping, Node};

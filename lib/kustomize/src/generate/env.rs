@@ -10,7 +10,7 @@ use crate::Result;
 struct Line<'a> {
     key: &'a str,
     value: Option<&'a str>,
-    /// The key alone, so that no report quotes a secret.
+    /// The place of the key alone, so that no message quotes a secret value.
     span: Span,
 }
 
@@ -49,7 +49,7 @@ pub(super) fn read(source: &Arc<Source>, warnings: &mut Vec<Diagnostic>) -> Resu
             )),
             Some(_) => None,
         };
-        // A whole line would be shown with the place, so the place is given in words.
+        // The place is given in words, since an excerpt would show the value.
         warnings.extend(
             doubt.map(|(message, help)| {
                 Diagnostic::warning(message).context(place(&span)).help(help)

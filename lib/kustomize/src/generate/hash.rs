@@ -26,7 +26,7 @@ fn hash(resource: &Resource) -> Result<String> {
             whole.node
         }
     };
-    json::settle(&mut content, &mut Vec::new())?;
+    json::normalize(&mut content, &mut Vec::new())?;
     let digest = hex::encode(&Sha256::digest(json::to_json(&content, false))[..5]);
     // No vowels, and no digits that look like them, so that it cannot spell a word.
     let letter = |c| "013ae".find(c).map_or(c, |at| b"ghkmt"[at].into());

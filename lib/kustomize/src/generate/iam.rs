@@ -27,7 +27,8 @@ impl IamPolicy {
         if self.cloud != "gke" {
             return Err(Diagnostic::error("an IAMPolicyGenerator knows only `cloud: gke`"));
         }
-        let (ours, theirs) = (&self.kubernetes_service, &self.service_account);
+        let ours = &self.kubernetes_service;
+        let theirs = &self.service_account;
         let address = format!("{}@{}.iam.gserviceaccount.com", theirs.name, theirs.project_id);
         let annotations =
             Node::mapping([("iam.gke.io/gcp-service-account", tree::string(&address))]);
@@ -36,7 +37,8 @@ impl IamPolicy {
         if !ours.namespace.is_empty() {
             metadata.insert("namespace", Node::plain(&ours.namespace));
         }
-        let (version, kind) = (Node::string("v1"), Node::string("ServiceAccount"));
+        let version = Node::string("v1");
+        let kind = Node::string("ServiceAccount");
         Ok(Node::mapping([("apiVersion", version), ("kind", kind), ("metadata", metadata)]))
     }
 }

@@ -140,7 +140,8 @@ fn file(text: &Text, root: &Root<'_>) -> Result<Pair> {
 }
 
 fn fill(object: &mut Node, kind: Kind, data: BTreeMap<String, Pair>) {
-    let (mut text, mut binary) = (Mapping::default(), Mapping::default());
+    let mut text = Mapping::default();
+    let mut binary = Mapping::default();
     for (key, pair) in data {
         match (kind, std::str::from_utf8(&pair.value)) {
             (Kind::Secret, _) => text.insert(&key, base64(&pair.value)),

@@ -53,7 +53,7 @@ struct Inflater<'a> {
     chart: &'a HelmChart,
     options: &'a HelmOptions,
     helm: Helm,
-    /// Removed when the chart is rendered.
+    /// A temporary folder, which is removed once the chart is rendered.
     scratch: &'a Path,
 }
 
@@ -161,13 +161,14 @@ impl Inflater<'_> {
         remotes.is_none_or(|it| it.cache.is_offline() && !url.is_ok_and(|url| url.is_loopback()))
     }
 
-    /// Aside first, since half a chart would be taken for a whole one.
+    /// Pulls into a temporary folder first, since a later build would take half a chart for a whole
+    /// one.
     fn pull(&self, folder: &Path) -> Result<()> {
         let HelmChart { name, version, repo, devel, .. } = self.chart;
         let parent = folder.parent().unwrap_or(folder);
         fs_err::create_dir_all(parent).map_err(Diagnostic::from_io)?;
-        let aside = tempfile::tempdir_in(parent).map_err(Diagnostic::from_io)?;
-        let call = self.call("pull").args(["--untar", "--untardir"]).arg(aside.path());
+        let staging = tempfile::tempdir_in(parent).map_err(Diagnostic::from_io)?;
+        let call = self.call("pull").args(["--untar", "--untardir"]).arg(staging.path());
         let call = match repo.starts_with("oci://") {
             true => call.arg(format!("{}/{name}", repo.trim_end_matches('/'))),
             false => call.args(["--repo", repo, name]),
@@ -175,7 +176,7 @@ impl Inflater<'_> {
         let version = ["--version", version].into_iter().filter(|_| !version.is_empty());
         self.helm.run(&call.args(version).args(devel.then_some("--devel")))?;
         // Another build may have pulled it meanwhile.
-        fs_err::rename(aside.path().join(name), folder)
+        fs_err::rename(staging.path().join(name), folder)
             .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(Diagnostic::from_io(error)) })
     }
 

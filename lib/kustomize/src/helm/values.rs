@@ -14,7 +14,8 @@ pub(super) fn first_file(
     options: &Options,
     own: impl FnOnce() -> Result<(String, Vec<u8>)>,
 ) -> Result<Vec<u8>> {
-    let (how, inline) = (chart.values_merge.as_str(), &chart.values_inline);
+    let how = chart.values_merge.as_str();
+    let inline = &chart.values_inline;
     if !how.is_empty() && !MERGES.contains(&how) {
         return Err(Diagnostic::error(format!("`{how}` is no `valuesMerge`"))
             .help(did_you_mean(how, MERGES)));

@@ -46,17 +46,17 @@ impl Tree {
 }
 
 pub(super) struct Copier<'a> {
-    /// Holds the copy until it is whole.
-    aside: &'a Path,
+    /// A temporary folder that holds the copy until it is complete.
+    staging: &'a Path,
     /// The copies of kustomizations and chart homes that have been made.
     done: HashSet<PathBuf>,
-    /// Links can lead to one folder of a chart home in very many ways.
+    /// Counts copies against the limits, since links can lead to one folder in very many ways.
     linked: Includes,
 }
 
 impl<'a> Copier<'a> {
-    pub(super) fn new(aside: &'a Path) -> Self {
-        Self { aside, done: HashSet::new(), linked: Includes::default() }
+    pub(super) fn new(staging: &'a Path) -> Self {
+        Self { staging, done: HashSet::new(), linked: Includes::default() }
     }
 
     /// Copies a kustomization with all that it names, and gives the copy's folder.
@@ -197,7 +197,7 @@ impl<'a> Copier<'a> {
     ) -> Result<()> {
         let real = fs_err::canonicalize(from).map_err(Diagnostic::from_io)?;
         tree.copy_of(&real)?;
-        if real.starts_with(self.aside) {
+        if real.starts_with(self.staging) {
             return Ok(());
         } else if !real.is_dir() {
             return fs_err::copy(from, to).map(drop).map_err(Diagnostic::from_io);

@@ -17,9 +17,9 @@ pub(super) enum Named {
     Root,
     /// A file or a kustomization.
     Resource,
-    /// The same, unless the text is the settings of plugins.
+    /// A file or a kustomization, unless the text itself is the settings of plugins.
     Plugins,
-    /// The empty text is the default one.
+    /// A chart home. The empty text means the default one.
     ChartHome,
 }
 
@@ -54,10 +54,10 @@ const CHART: &Fields = &[
     ("chartHome", Named::ChartHome),
 ];
 
-/// Gives the text that a field is to have.
-pub(super) type Visit<'a> = dyn FnMut(Named, &str) -> Result<String> + 'a;
+/// Takes a field's text, and returns the text that it has in the copy.
+pub(super) type RewritePath<'a> = dyn FnMut(Named, &str) -> Result<String> + 'a;
 
-pub(super) fn of_kustomization(node: &mut Node, visit: &mut Visit<'_>) -> Result<()> {
+pub(super) fn of_kustomization(node: &mut Node, visit: &mut RewritePath<'_>) -> Result<()> {
     each(node, KUSTOMIZATION, visit)?;
     for field in ["configMapGenerator", "secretGenerator"] {
         tree::get_mut(node, field)
@@ -75,7 +75,7 @@ pub(super) fn of_kustomization(node: &mut Node, visit: &mut Visit<'_>) -> Result
 }
 
 /// Only the built-in plugins are known to name files.
-pub(super) fn of_plugin(config: &mut Node, visit: &mut Visit<'_>) -> Result<()> {
+pub(super) fn of_plugin(config: &mut Node, visit: &mut RewritePath<'_>) -> Result<()> {
     let fields: &Fields = match tree::text(config, "kind") {
         _ if tree::text(config, "apiVersion") != "builtin" => &[],
         "ConfigMapGenerator" | "SecretGenerator" => GENERATOR,
@@ -94,11 +94,11 @@ pub(super) fn of_plugin(config: &mut Node, visit: &mut Visit<'_>) -> Result<()> 
     each(config, fields, visit)
 }
 
-fn each(node: &mut Node, fields: &Fields, visit: &mut Visit<'_>) -> Result<()> {
+fn each(node: &mut Node, fields: &Fields, visit: &mut RewritePath<'_>) -> Result<()> {
     fields.iter().try_for_each(|&(path, named)| at(node, path, named, visit))
 }
 
-fn at(node: &mut Node, path: &str, named: Named, visit: &mut Visit<'_>) -> Result<()> {
+fn at(node: &mut Node, path: &str, named: Named, visit: &mut RewritePath<'_>) -> Result<()> {
     if let Some(items) = node.as_sequence_mut() {
         return items.iter_mut().try_for_each(|item| at(item, path, named, visit));
     }

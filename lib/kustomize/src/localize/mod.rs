@@ -51,13 +51,13 @@ impl Localize {
                 .help("name a new folder for the copy"));
         }
         let parent = clean_path(destination.parent().unwrap_or(&destination));
-        let aside = tempfile::Builder::new()
+        let staging = tempfile::Builder::new()
             .prefix(".localize-")
             .tempdir_in(parent)
             .map_err(Diagnostic::from_io)?;
-        let aside = (fs_err::canonicalize(aside.path()).map_err(Diagnostic::from_io)?, aside);
-        let tree = Tree { from: scope, to: aside.0.join("copy") };
-        let copy = Copier::new(&aside.0).root(&root, &tree)?;
+        let staging = (fs_err::canonicalize(staging.path()).map_err(Diagnostic::from_io)?, staging);
+        let tree = Tree { from: scope, to: staging.0.join("copy") };
+        let copy = Copier::new(&staging.0).root(&root, &tree)?;
         if self.verify {
             self.compare(&copy, options)?;
         }

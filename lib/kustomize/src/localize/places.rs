@@ -8,7 +8,7 @@ use caulk_fetch::{Url, percent_decode};
 use crate::remote::{self, Address};
 use crate::{Result, clean_path};
 
-/// In the folder of the kustomization that names them.
+/// Remote files are copied into this subfolder of the kustomization that names them.
 const REMOTE_FILES: &str = "localized-files";
 
 pub(super) fn destination(folder: &Path, address: Option<&Address>) -> PathBuf {
@@ -44,7 +44,7 @@ pub(super) fn of_repository(address: &Address) -> Result<RelPath> {
     joined(&[host.unwrap_or_default(), address.path.trim_end_matches(".git"), &address.reference])
 }
 
-/// No part may lead out of the one before it.
+/// Joins the parts of a path, and refuses one that climbs out of the part before it.
 fn joined(parts: &[&str]) -> Result<RelPath> {
     parts.iter().try_fold(REMOTE_FILES.parse()?, |path: RelPath, part| {
         Ok(path.join(&part.trim_start_matches('/').parse()?))

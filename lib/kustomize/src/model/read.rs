@@ -1,4 +1,4 @@
-//! From text to the model.
+//! Parses a kustomization file into the model.
 
 use std::sync::Arc;
 

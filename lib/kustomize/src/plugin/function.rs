@@ -82,7 +82,7 @@ impl Function {
         let printed = plugin.start(&program, resource_list(items, &config))?;
         let notes = results(&printed).map(|it| format!("{} reports: {it}", plugin.name));
         plugin.warnings.extend(notes.map(Diagnostic::note));
-        Ok(printed.into_iter().flat_map(items_of).map(without_marks).collect())
+        Ok(printed.into_iter().flat_map(items_of).map(without_tracking_annotations).collect())
     }
 }
 
@@ -97,7 +97,7 @@ impl Exec {
     }
 }
 
-/// Laid out as kustomize lays it out, since many functions are a line of sed.
+/// Writes the input in kustomize's layout, since many functions edit it as text with sed.
 fn resource_list(items: Vec<Node>, config: &Node) -> String {
     let items = items.into_iter().enumerate().map(|(index, mut item)| {
         INDEX.iter().for_each(|name| annotate(&mut item, name, &index.to_string()));
@@ -135,7 +135,7 @@ fn annotate(object: &mut Node, name: &str, value: &str) {
     object.insert("metadata", metadata);
 }
 
-fn without_marks(mut object: Node) -> Node {
+fn without_tracking_annotations(mut object: Node) -> Node {
     if let Some(metadata) = object.get_mut("metadata")
         && let Some(annotations) = metadata.get_mut("annotations").and_then(Node::as_mapping_mut)
     {

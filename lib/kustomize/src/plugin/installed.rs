@@ -33,7 +33,8 @@ pub(super) fn run(plugin: &mut Plugin<'_>, input: &[Node]) -> Result<Vec<Node>> 
 /// On the real disk, whichever file system holds the kustomization.
 fn find(plugin: &Plugin<'_>) -> Result<PathBuf> {
     let Plugin { name, config, options, .. } = plugin;
-    let (version, kind) = (text_of(config, "apiVersion"), text_of(config, "kind"));
+    let version = text_of(config, "apiVersion");
+    let kind = text_of(config, "kind");
     let place: RelPath = format!("./{version}/{}/{kind}", kind.to_lowercase()).parse()?;
     let home = options.home.as_ref().ok_or_else(|| {
         Diagnostic::error(format!("{name} is not installed: there is no plugin home")).help(
@@ -70,7 +71,9 @@ fn arguments(plugin: &Plugin<'_>) -> Result<Vec<String>> {
 
 /// Splits at spaces, minding quotes, backslashes and `#`, and expands nothing.
 fn words(line: &str) -> Option<Vec<String>> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let mut words = Vec::new();
+    let mut word = None::<String>;
+    let mut quote = None;
     let mut characters = line.chars();
     while let Some(c) = characters.next() {
         match (c, quote) {

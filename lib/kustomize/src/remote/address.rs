@@ -32,7 +32,7 @@ impl Address {
         };
         let (path, folder) = match split_repository(rest, host == FILE) {
             Some((path, folder)) if !path.is_empty() => (path.to_owned(), folder),
-            // Such as `logo@2x.yaml`.
+            // This is a local path with an `@` in it, such as `logo@2x.yaml`.
             _ if !location.contains("://") => return Ok(None),
             _ => return Err(refuse("names no repository")),
         };

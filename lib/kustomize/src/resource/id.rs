@@ -1,4 +1,4 @@
-//! What tells one object from another.
+//! The identity of an object: its group, version, kind, namespace and name.
 
 use std::fmt;
 

@@ -18,7 +18,7 @@ pub(crate) struct Resources {
     by_name: OnceCell<Index>,
 }
 
-/// Pairs of a hash and a position. It may hold stale pairs, so whatever it gives is checked.
+/// Pairs of a hash and a position. Some may be stale, so each result is checked.
 type Index = BTreeSet<(u64, usize)>;
 
 fn hash(key: impl Hash) -> u64 {
@@ -78,7 +78,8 @@ impl Resources {
         others.into_iter().try_for_each(|resource| self.push(resource))
     }
 
-    /// Every object is noted, changed or not. One with no origin is taken to be the transformer's.
+    /// Records the transformer on every object, changed or not. An object with no origin gets the
+    /// transformer's.
     pub(crate) fn note_transformer(&mut self, origin: Option<Rc<Origin>>) {
         let Some(origin) = origin else { return };
         for resource in self.iter_mut() {

@@ -16,12 +16,12 @@ pub(crate) use self::origin::Origin;
 use crate::model::FieldSpec;
 use crate::schema::Schema;
 use crate::tree::shared::Shared;
-use crate::tree::walk::{self, Make, Visit};
+use crate::tree::walk::{self, FieldVisitor, Make};
 use crate::{Result, tree};
 
-/// kustomize keeps an object's history among its annotations, which shows in two ways: a JSON
-/// patch can add to them without making them, and a patch that removes them all erases the
-/// history. This annotation stands in for those, until the output is written.
+/// kustomize keeps an object's history in its annotations. So a JSON patch can add an annotation
+/// without creating the map, and a patch that removes all annotations erases the history. This
+/// annotation reproduces both effects, and is removed before the output is written.
 pub(crate) const MARK: &str = "internal.config.kubernetes.io/history";
 
 #[derive(Clone)]
@@ -38,7 +38,7 @@ pub(crate) struct Resource {
 #[derive(Clone, Default)]
 pub(crate) struct History {
     /// Its identity before each step that could have changed it, the oldest first.
-    former: Vec<Former>,
+    former: Vec<FormerId>,
     pub(crate) prefixes: Vec<Rc<str>>,
     pub(crate) suffixes: Vec<Rc<str>>,
     pub(crate) needs_hash: bool,
@@ -49,7 +49,7 @@ pub(crate) struct History {
 }
 
 #[derive(Clone)]
-struct Former {
+struct FormerId {
     kind: Box<str>,
     name: Box<str>,
     namespace: Box<str>,
@@ -83,7 +83,7 @@ impl Resource {
         self.metadata("name").and_then(Node::as_str).unwrap_or_default()
     }
 
-    /// As it is written, and so perhaps empty.
+    /// The namespace as it is written, which may be empty.
     pub(crate) fn namespace(&self) -> &str {
         self.metadata("namespace").and_then(Node::as_str).unwrap_or_default()
     }
@@ -110,7 +110,7 @@ impl Resource {
 
     pub(crate) fn former_ids(&self) -> impl Iterator<Item = Id<'_>> {
         let gvk = self.gvk();
-        self.history.former.iter().map(move |Former { kind, name, namespace }| Id {
+        self.history.former.iter().map(move |FormerId { kind, name, namespace }| Id {
             gvk: Gvk { kind, ..gvk },
             name,
             namespace,
@@ -130,11 +130,11 @@ impl Resource {
     pub(crate) fn remember_id(&mut self) {
         let Id { gvk, name, namespace } = self.id();
         let former =
-            Former { kind: gvk.kind.into(), name: name.into(), namespace: namespace.into() };
+            FormerId { kind: gvk.kind.into(), name: name.into(), namespace: namespace.into() };
         self.record().former.push(former);
     }
 
-    /// The history, to add to.
+    /// Returns the object's history, for adding to it.
     pub(crate) fn record(&mut self) -> &mut History {
         if !self.has_history() {
             let mark =
@@ -162,14 +162,14 @@ impl Resource {
         self.annotation(MARK).is_some()
     }
 
-    /// To be called after a change that could have replaced the annotations as a whole.
+    /// Call this after any change that could have replaced the annotations as a whole.
     pub(crate) fn check_history(&mut self) {
         if !self.has_history() {
             self.history = History::default();
         }
     }
 
-    /// To be called after a change that could have written to a label or an annotation.
+    /// Call this after any change that could have written to a label or an annotation.
     pub(crate) fn spread_shared(&mut self) {
         self.shared.spread(&mut self.node);
     }
@@ -210,7 +210,12 @@ impl Resource {
     }
 
     /// Calls `visit` on each field that `spec` names, if it is a spec for this kind of object.
-    pub(crate) fn visit(&mut self, spec: &FieldSpec, make: Make, visit: Visit<'_>) -> Result<()> {
+    pub(crate) fn visit(
+        &mut self,
+        spec: &FieldSpec,
+        make: Make,
+        visit: FieldVisitor<'_>,
+    ) -> Result<()> {
         self.visit_all(std::slice::from_ref(spec), make, visit)
     }
 
@@ -218,13 +223,13 @@ impl Resource {
         &mut self,
         specs: &[FieldSpec],
         make: Make,
-        visit: Visit<'_>,
+        visit: FieldVisitor<'_>,
     ) -> Result<()> {
         let gvk = self.gvk();
         let mut fitting =
             specs.iter().filter(|spec| spec.gvk().selects(gvk)).collect::<Vec<_>>().into_iter();
         let visited = fitting.try_for_each(|spec| walk::fields(&mut self.node, spec, make, visit));
-        visited.map_err(|error| self.blame(error))
+        visited.map_err(|error| self.name_in_error(error))
     }
 
     /// Takes the object out, and leaves only what identifies it.
@@ -236,7 +241,7 @@ impl Resource {
     }
 
     /// Names the object in an error that is about it.
-    pub(crate) fn blame(&self, error: Diagnostic) -> Diagnostic {
+    pub(crate) fn name_in_error(&self, error: Diagnostic) -> Diagnostic {
         error.context(self.id())
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
-    /// Of a file or a folder that a kustomization here names.
+    /// The origin of a file or a folder that this kustomization names.
     ///
     /// kustomize takes even a file's URL for a git address, where it can.
     pub(crate) fn of_entry(&self, entry: &str) -> Self {
@@ -51,7 +51,8 @@ impl Origin {
             let fields = fields.into_iter().filter(|(_, text)| !text.is_empty());
             Node::mapping(fields.map(|(key, text)| (key, Node::string(text))))
         }
-        let (repository, reference) = (("repo", &self.repository), ("ref", &self.reference));
+        let repository = ("repo", &self.repository);
+        let reference = ("ref", &self.reference);
         let Some(plugin) = &self.plugin else {
             return given([("path", &self.path), repository, reference]);
         };

@@ -1,4 +1,4 @@
-//! From documents to objects.
+//! Turns YAML documents into Kubernetes objects.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -14,7 +14,8 @@ use crate::tree::{self, json};
 pub(crate) fn inline(text: &Text) -> Arc<Source> {
     let mut pieces = Vec::new();
     if let Some(span) = &text.span {
-        let (mut start, mut from) = (0, span.range().start);
+        let mut start = 0;
+        let mut from = span.range().start;
         for line in text.split_inclusive('\n') {
             let rest = &span.source().text()[from..span.range().end];
             let Some(at) = rest.find(line.trim_end_matches('\n')) else {
@@ -81,7 +82,7 @@ pub(crate) fn objects(documents: Vec<Node>, warnings: &mut Vec<Diagnostic>) -> R
                 return Err(tree::mismatch("a list of objects", items));
             }
             Some(items) => {
-                json::settle(items, warnings)?;
+                json::normalize(items, warnings)?;
                 waiting.extend(tree::children(items).cloned());
             }
         }
@@ -94,7 +95,8 @@ pub(crate) fn check(node: &Node) -> Result<()> {
     if node.as_mapping().is_none() {
         return Err(tree::mismatch("a Kubernetes object", node));
     }
-    let (kind, metadata) = (tree::text_of(node, "kind"), node.get("metadata"));
+    let kind = tree::text_of(node, "kind");
+    let metadata = node.get("metadata");
     let is_named = metadata.is_some_and(|metadata| !tree::text_of(metadata, "name").is_empty());
     let annotations = metadata.and_then(|metadata| metadata.get("annotations"));
     if let Some(list) = annotations.filter(|node| node.text().is_none() && !tree::is_empty(node))

@@ -66,7 +66,7 @@ impl Schema {
         Ok(())
     }
 
-    /// Tells the schema of a kind that the build has met.
+    /// Records that the build has met this kind.
     pub(crate) fn note(&self, gvk: Gvk<'_>) {
         self.builtin_needed.set(self.builtin_needed.get() || builtin::kind(gvk).is_none());
     }

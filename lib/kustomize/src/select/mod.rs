@@ -16,7 +16,8 @@ pub(crate) struct Matcher<'a> {
     kind: Pattern,
     name: Pattern,
     namespace: Pattern,
-    /// A fault in these two counts only once an object is tried against them, as in kustomize.
+    /// As in kustomize, an invalid label or annotation selector is an error only once an object is
+    /// tested against it.
     labels: Result<Requirements<'a>>,
     annotations: Result<Requirements<'a>>,
 }

@@ -5,7 +5,8 @@ use regex::Regex;
 
 use crate::Result;
 
-/// Nearly all are plain names, which are compared without the cost of compiling them.
+/// A pattern for names. Most are plain names, which are compared without compiling a regular
+/// expression.
 pub(crate) enum Pattern {
     /// Text in which only `.` is special.
     Dotted(String),

@@ -27,13 +27,14 @@ pub(crate) fn set_image(
         Ok(())
     };
     for resource in resources.iter_mut().filter(|it| it.kind() != "CustomResourceDefinition") {
-        in_containers(&mut resource.node, &mut change).map_err(|error| resource.blame(error))?;
+        in_containers(&mut resource.node, &mut change)
+            .map_err(|error| resource.name_in_error(error))?;
         resource.visit_all(specs, Make::Nothing, &mut change)?;
     }
     Ok(())
 }
 
-fn in_containers(node: &mut Node, change: tree::walk::Visit<'_>) -> Result<()> {
+fn in_containers(node: &mut Node, change: tree::walk::FieldVisitor<'_>) -> Result<()> {
     if let Some(items) = node.as_sequence_mut() {
         return items.iter_mut().try_for_each(|item| in_containers(item, change));
     }

@@ -47,7 +47,7 @@ pub(crate) fn add_affix(
     Ok(())
 }
 
-/// The names of these have a meaning of their own.
+/// Objects of these kinds get no prefix or suffix, since their names have a meaning to Kubernetes.
 fn keeps_name(gvk: Gvk<'_>) -> bool {
     matches!(
         (gvk.group, gvk.kind),

@@ -48,7 +48,8 @@ impl Namespace<'_> {
         }
         let is_binding = |kind: &str| matches!(kind, "RoleBinding" | "ClusterRoleBinding");
         if is_binding(resource.kind()) {
-            self.move_subjects(&mut resource.node).map_err(|error| resource.blame(error))?;
+            self.move_subjects(&mut resource.node)
+                .map_err(|error| resource.name_in_error(error))?;
         }
         for spec in self.specs {
             let is_done = match spec.path.as_str() {

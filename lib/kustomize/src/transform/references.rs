@@ -13,7 +13,8 @@ use crate::resource::{Gvk, NO_NAMESPACE, Resource, Resources};
 use crate::tree::{self, walk, walk::Make};
 
 pub(crate) fn follow_renames(resources: &mut Resources, referents: &[Referent]) -> Result<()> {
-    // The objects are searched by their identities while their content is out, being changed.
+    // The contents are moved out, so that they can change while the objects are searched by
+    // identity.
     let mut contents: Vec<Node> = resources.iter_mut().map(Resource::take_content).collect();
     let index = Index::new(resources.iter().collect());
     let mut rules: HashMap<Gvk<'_>, Vec<(Gvk<'_>, &FieldSpec)>> = HashMap::new();
@@ -24,14 +25,14 @@ pub(crate) fn follow_renames(resources: &mut Resources, referents: &[Referent]) 
                 referents.iter().flat_map(|it| it.field_specs.iter().map(|spec| (it.gvk(), spec)));
             all.filter(|(_, spec)| spec.gvk().selects(gvk)).collect()
         });
-        let namespaces = subject_namespaces(content).map_err(|error| from.blame(error))?;
+        let namespaces = subject_namespaces(content).map_err(|error| from.name_in_error(error))?;
         let role = content.get("roleRef").cloned();
         for &(wanted, spec) in &*rules {
             let role =
                 role.as_ref().and_then(role_kind).filter(|_| spec.path.ends_with("roleRef/name"));
             let search = Search { index: &index, from, namespaces: &namespaces, wanted, role };
             walk::fields(content, spec, Make::Nothing, &mut |field| search.field(field))
-                .map_err(|error| from.blame(error))?;
+                .map_err(|error| from.name_in_error(error))?;
         }
     }
     resources.iter_mut().zip(contents).for_each(|(resource, content)| resource.node = content);
@@ -71,7 +72,8 @@ struct Index<'a> {
 
 impl<'a> Index<'a> {
     fn new(all: Vec<&'a Resource>) -> Self {
-        let (mut renamed, mut moves) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
+        let mut renamed = HashMap::<_, Vec<_>>::new();
+        let mut moves = HashSet::new();
         for (at, &resource) in all.iter().enumerate() {
             let now = Scope::Now(resource.id().namespace);
             let original = resource.original_id().namespace;
@@ -129,7 +131,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// A namespace in a reference means the original one, if any object in sight came from there.
+    /// A namespace in a reference means the original namespace, if any candidate came from there.
     fn candidates(&self, name: &str, namespace: Option<&str>) -> Vec<&'a Resource> {
         let Index { all, renamed, moves } = self.index;
         let home = self.from.id().namespace;
@@ -161,7 +163,8 @@ impl<'a> Search<'a> {
         was(self.wanted) && self.role.is_none_or(was) && (is_near || is_named_account)
     }
 
-    /// Of several, the one meant has been through the same overlays as the object that refers.
+    /// Among several candidates, picks the one that went through the same overlays as the referring
+    /// object.
     fn choose(&self, mut found: Vec<&'a Resource>, is_pair: bool) -> Result<Option<&'a Resource>> {
         for none_fits_any in [true, false] {
             let agree = |ours: &[Rc<str>], theirs: &[Rc<str>]| match (ours, theirs) {

@@ -1,4 +1,4 @@
-//! What becomes of a tree on its way through JSON, as every object goes in kustomize.
+//! Reproduces the changes that kustomize makes by passing every object through JSON.
 
 use caulk_base::Diagnostic;
 use caulk_yaml::{Node, Scalar, Style, Version, emit_as_kubernetes};
@@ -9,7 +9,7 @@ use crate::Result;
 
 /// Leaves only what JSON can say: no tags, no dates, no shared values, and no text that YAML 1.1
 /// reads otherwise.
-pub(crate) fn settle(node: &mut Node, warnings: &mut Vec<Diagnostic>) -> Result<()> {
+pub(crate) fn normalize(node: &mut Node, warnings: &mut Vec<Diagnostic>) -> Result<()> {
     visit(node, "", false, warnings)
 }
 
@@ -37,7 +37,7 @@ fn scalar(node: &mut Node, key: &str, in_flow: bool, warnings: &mut Vec<Diagnost
     };
     // Between brackets, kustomize quotes an empty value and one with a colon before it reads them.
     let date = node.as_timestamp().filter(|_| !(in_flow && text.contains(':')));
-    let settled = match node.scalar(Version::V1_2).unwrap_or(Scalar::Null) {
+    let normalized = match node.scalar(Version::V1_2).unwrap_or(Scalar::Null) {
         Scalar::Null if in_flow && text.is_empty() => string(""),
         Scalar::Null if text == "null" => return Ok(()),
         Scalar::Null => Node::null(),
@@ -69,7 +69,7 @@ fn scalar(node: &mut Node, key: &str, in_flow: bool, warnings: &mut Vec<Diagnost
             }
         },
     };
-    *node = settled.with_span(node.span().cloned());
+    *node = normalized.with_span(node.span().cloned());
     Ok(())
 }
 
@@ -97,7 +97,8 @@ fn refolded(text: &str) -> String {
     let doubles_breaks = !is_indented(rest);
     let mut out = text[..text.len() - rest.len()].to_owned();
     while let Some(end) = rest.find('\n') {
-        let (line, after) = (&rest[..end], rest[end..].trim_start_matches('\n'));
+        let line = &rest[..end];
+        let after = rest[end..].trim_start_matches('\n');
         let breaks = rest.len() - end - after.len();
         let written = breaks + usize::from(doubles_breaks && !is_indented(line));
         let read = match after {
@@ -111,7 +112,7 @@ fn refolded(text: &str) -> String {
     out + rest
 }
 
-/// A settled tree as Go writes it in JSON: with sorted keys, and safe within HTML.
+/// Writes a normalised tree as Go writes JSON: with sorted keys, and with `<`, `>` and `&` escaped.
 pub(crate) fn to_json(node: &Node, pretty: bool) -> String {
     let value = to_value(node);
     let text = if pretty { format!("{value:#}") } else { value.to_string() };
@@ -137,7 +138,7 @@ fn to_value(node: &Node) -> Value {
         Some(Scalar::Bool(truth)) => truth.into(),
         Some(Scalar::Str(text)) => text.into(),
         Some(Scalar::Int(whole)) => whole.to_string().parse().unwrap_or_default(),
-        // By way of its text, so that a whole number loses its point.
+        // The number is converted through its text, so that a whole one loses its decimal point.
         Some(Scalar::Float(number)) => number.to_string().parse().unwrap_or_default(),
     }
 }

@@ -54,8 +54,8 @@ fn string_style(text: &str) -> Style {
     }
 }
 
-/// Makes a string of any value, as kustomize does with annotations. A collection becomes empty,
-/// and a shared value its own.
+/// Turns any value into a string, as kustomize does with annotations. A collection becomes empty,
+/// and a shared value stops being shared.
 pub(crate) fn make_string(node: &mut Node) {
     node.set_mark(0);
     match node.text() {
@@ -114,7 +114,7 @@ pub(crate) fn assign_key(mapping: &mut Node, key: &str, mut value: Node) -> Resu
 }
 
 /// Changes the text of a scalar and keeps its type.
-pub(crate) fn retext(field: &mut Node, text: &str) -> Result<()> {
+pub(crate) fn replace_text(field: &mut Node, text: &str) -> Result<()> {
     let old = field.scalar(Version::V1_2).unwrap_or(Scalar::Null);
     let is_plain = !is_quoted(field) && field.style() != Style::Made;
     let style = match (old, Scalar::resolve(text, Version::V1_2)) {

@@ -50,7 +50,8 @@ pub(crate) fn split_first(path: &str, mark: char) -> (Cow<'_, str>, Option<&str>
 }
 
 pub(crate) fn split(path: &str, mark: char) -> Vec<String> {
-    let (mut steps, mut rest) = (Vec::new(), Some(path.strip_prefix(mark).unwrap_or(path)));
+    let mut steps = Vec::new();
+    let mut rest = Some(path.strip_prefix(mark).unwrap_or(path));
     while let Some((step, later)) = rest.map(|path| split_first(path, mark)) {
         steps.push(step.into_owned());
         rest = later;
@@ -60,7 +61,8 @@ pub(crate) fn split(path: &str, mark: char) -> Vec<String> {
 
 /// Splits at dots, except within brackets: `[a.b]` is one key, and `[name=a.b]` one match.
 pub(crate) fn split_dotted(path: &str) -> Vec<String> {
-    let (mut steps, mut pieces) = (Vec::new(), split(path, '.').into_iter());
+    let mut steps = Vec::new();
+    let mut pieces = split(path, '.').into_iter();
     while let Some(mut step) = pieces.next() {
         if step.starts_with('[') && !step.ends_with(']') {
             while let Some(piece) = (!step.ends_with(']')).then(|| pieces.next()).flatten() {

@@ -21,14 +21,14 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    /// A value whose clones are all one.
+    /// Marks a value so that a write to any of its clones reaches them all.
     pub(crate) fn share(&mut self, mut value: Node) -> Node {
         self.last_mark = self.last_mark.wrapping_add(2);
         value.set_mark(self.last_mark);
         value
     }
 
-    /// Gives each value that was written to the other fields that share it.
+    /// Copies each written value to the other fields that share it.
     pub(crate) fn spread(self, object: &mut Node) {
         if self.last_mark != 0 && has_writes(object) {
             let mut written = HashMap::new();

@@ -10,10 +10,10 @@ use super::{empty_mapping, mismatch};
 use crate::Result;
 use crate::model::FieldSpec;
 
-/// Trees are walked by recursion, so no path may make one of any depth.
+/// Trees are walked by recursion, so a path may create only this many levels.
 const MOST_MADE: usize = 100;
 
-/// What to make at the end of a path whose spec asks for it.
+/// The kind of node to create at the end of a path, if its spec has `create`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Make {
     Nothing,
@@ -21,14 +21,14 @@ pub(crate) enum Make {
     Mapping,
 }
 
-pub(crate) type Visit<'a> = &'a mut dyn FnMut(&mut Node) -> Result<()>;
+pub(crate) type FieldVisitor<'a> = &'a mut dyn FnMut(&mut Node) -> Result<()>;
 
 /// Calls `visit` on each field that the spec's path reaches in `object`.
 pub(crate) fn fields(
     object: &mut Node,
     spec: &FieldSpec,
     make: Make,
-    visit: Visit<'_>,
+    visit: FieldVisitor<'_>,
 ) -> Result<()> {
     let make = if spec.create { make } else { Make::Nothing };
     if make != Make::Nothing && spec.path.matches('/').count() >= MOST_MADE {
@@ -39,7 +39,7 @@ pub(crate) fn fields(
     descend(object, path, make, visit).map_err(|error| error.context(&spec.path))
 }
 
-fn descend(node: &mut Node, path: &str, make: Make, visit: Visit<'_>) -> Result<()> {
+fn descend(node: &mut Node, path: &str, make: Make, visit: FieldVisitor<'_>) -> Result<()> {
     if let Some(items) = node.as_sequence_mut() {
         return items.iter_mut().try_for_each(|item| descend(item, path, make, visit));
     }

@@ -48,7 +48,8 @@ fn one_kustomizer_serves_many_threads_and_keeps_no_schema() {
     let kustomizer = Kustomizer::default();
     std::thread::scope(|scope| {
         for (root, namespace) in [("own", None), ("plain", Some("one"))].repeat(4) {
-            let (kustomizer, files) = (&kustomizer, &files);
+            let kustomizer = &kustomizer;
+            let files = &files;
             scope.spawn(move || {
                 assert_eq!(
                     kustomizer.build(files, root).unwrap().objects[0].namespace(),

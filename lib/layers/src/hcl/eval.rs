@@ -1,4 +1,4 @@
-//! Works out expressions.
+//! Evaluates expressions.
 
 use std::collections::BTreeMap;
 
@@ -44,7 +44,7 @@ impl Evaluator<'_> {
         self.depth += 1;
         let value = self.limits.template_depth.check(self.depth).and_then(|()| {
             let value = self.form(&expression.form, scope)?;
-            self.pay(&value, 0).map(|()| value)
+            self.count_size(&value, 0).map(|()| value)
         });
         self.depth -= 1;
         value.map_err(
@@ -80,15 +80,16 @@ impl Evaluator<'_> {
                 operators::unary(operator, &self.value(operand, scope)?)
             }
             Form::Binary(left, operator, right) => match (self.value(left, scope)?, *operator) {
-                (settled @ Value::Bool(false), "&&") | (settled @ Value::Bool(true), "||") => {
-                    Ok(settled)
+                (decided @ Value::Bool(false), "&&") | (decided @ Value::Bool(true), "||") => {
+                    Ok(decided)
                 }
                 (left, _) => operators::binary(&left, operator, &self.value(right, scope)?),
             },
             Form::Choice { test, yes, no } => {
                 let (taken, other) =
                     if truth(&self.value(test, scope)?)? { (yes, no) } else { (no, yes) };
-                // Both sides have one type, and a number or a boolean gives way to a string.
+                // HCL gives both branches one type: a number or a boolean becomes a string if the
+                // other branch is one.
                 match (self.value(taken, scope)?, self.value(other, scope)) {
                     (value @ (Value::Float(_) | Value::Bool(_)), Ok(Value::Text(_))) => {
                         Ok(text(&value)?.into())
@@ -118,7 +119,7 @@ impl Evaluator<'_> {
         steps: &'e [Step],
         scope: &Scope<'e>,
     ) -> Result<Value> {
-        // `hv.name` works out that one value, since the others may depend on this one.
+        // `hv.name` evaluates only that value, since the other values may depend on this one.
         if let (Form::Variable(root), [Step::Item(key), rest @ ..]) = (&*start.form, steps)
             && let Some(block) = scope.block(root.text())
         {
@@ -186,7 +187,8 @@ impl Evaluator<'_> {
                 (0..).map(|at| f64::from(at).into()).zip(list(other)?.iter().cloned()).collect()
             }
         };
-        let (mut items, mut by_key) = (Vec::new(), BTreeMap::<Text, Vec<Value>>::new());
+        let mut items = Vec::new();
+        let mut by_key = BTreeMap::<Text, Vec<Value>>::new();
         for (position, item) in turns {
             let mut inner = scope.clone();
             inner.variables.extend(head.key.as_ref().map(|name| (name.text(), position)));

@@ -6,13 +6,14 @@ use super::Result;
 use super::reader::Reader;
 use super::tree::{Expression, Form, Head, Loop, Step};
 
-/// From the loosest to the tightest.
+/// Binary operators, from the lowest precedence to the highest.
 const OPERATORS: [&[&str]; 6] =
     [&["||"], &["&&"], &["==", "!="], &["<=", ">=", "<", ">"], &["+", "-"], &["*", "/", "%"]];
 
 impl Reader<'_> {
     pub(super) fn expression(&mut self) -> Result<Expression> {
-        let (start, test) = (self.start(), self.binary(0)?);
+        let start = self.start();
+        let test = self.binary(0)?;
         if !self.eat("?") {
             return Ok(test);
         }
@@ -30,7 +31,8 @@ impl Reader<'_> {
 
     fn binary(&mut self, level: usize) -> Result<Expression> {
         let Some(operators) = OPERATORS.get(level) else { return self.unary() };
-        let (start, mut left) = (self.start(), self.binary(level + 1)?);
+        let start = self.start();
+        let mut left = self.binary(level + 1)?;
         while let Some(operator) = operators.iter().find(|operator| self.eat(operator)) {
             self.deepen()?;
             let right = self.binary(level + 1)?;
@@ -46,7 +48,8 @@ impl Reader<'_> {
             let operand = self.unary()?;
             return Ok(self.made(Form::Unary(operator, operand), start));
         }
-        let (term, mut steps) = (self.term()?, Vec::new());
+        let term = self.term()?;
+        let mut steps = Vec::new();
         while let Some(step) = self.step()? {
             steps.push(step);
         }
@@ -107,7 +110,8 @@ impl Reader<'_> {
     }
 
     fn number(&mut self) -> Result<Form> {
-        let (start, bytes) = (self.position, self.raw().as_bytes());
+        let start = self.position;
+        let bytes = self.raw().as_bytes();
         let mut length = 0;
         loop {
             length += match bytes[length..] {

@@ -30,7 +30,8 @@ type Definitions = BTreeMap<(Block, String), Vec<(usize, Expression)>>;
 struct Evaluator<'a> {
     definitions: &'a Definitions,
     limits: &'a Limits,
-    /// None while it is being worked out.
+    /// The values evaluated so far. `None` marks one that is being evaluated, which reveals a
+    /// cycle.
     known: HashMap<(Block, String), Option<Value>>,
     depth: usize,
     steps: usize,
@@ -103,16 +104,18 @@ impl Evaluator<'_> {
         keys.map(|(_, name)| name.as_str())
     }
 
-    /// Pays for a value by its size, so that none grows past the limits.
-    fn pay(&mut self, value: &Value, level: usize) -> Result<()> {
+    /// Counts a value's size against the limits, so that no expression can use unbounded memory.
+    fn count_size(&mut self, value: &Value, level: usize) -> Result<()> {
         const BYTES_PER_STEP: usize = 16;
         self.steps += 1;
         self.limits.nesting.check(level)?;
         match value {
             Value::Text(text) => self.steps += text.len() / BYTES_PER_STEP,
-            Value::List(list) => list.iter().try_for_each(|item| self.pay(item, level + 1))?,
+            Value::List(list) => {
+                list.iter().try_for_each(|item| self.count_size(item, level + 1))?
+            }
             Value::Map(map) => {
-                map.entries().iter().try_for_each(|(_, item)| self.pay(item, level + 1))?;
+                map.entries().iter().try_for_each(|(_, item)| self.count_size(item, level + 1))?;
             }
             _ => {}
         }

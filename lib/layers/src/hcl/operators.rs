@@ -42,7 +42,8 @@ pub(super) fn finite(number: f64) -> Result<Value> {
 
 pub(super) fn item(collection: &Value, key: &Value) -> Result<Value> {
     let Value::Map(map) = collection else {
-        let (items, position) = (list(collection)?, count(key)?);
+        let items = list(collection)?;
+        let position = count(key)?;
         let absent = || format!("a list of {} has no item {position}", items.len());
         return items.get(position).cloned().ok_or_else(|| Diagnostic::error(absent()));
     };

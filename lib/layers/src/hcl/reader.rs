@@ -1,4 +1,4 @@
-//! A place in an HCL text, and the moves over its words.
+//! A cursor over an HCL text, which reads its tokens.
 
 use std::sync::Arc;
 
@@ -21,12 +21,12 @@ impl<'a> Reader<'a> {
         Self { source, position: 0, stops_at_lines: false, depth: 0, nesting }
     }
 
-    /// All that is left, as it is.
+    /// The remaining text, with its leading spaces and comments.
     pub(super) fn raw(&self) -> &'a str {
         &self.source.text()[self.position..]
     }
 
-    /// What follows the spaces and comments.
+    /// Skips spaces and comments, and returns the remaining text.
     pub(super) fn rest(&mut self) -> &'a str {
         loop {
             let rest = self.raw();
@@ -75,7 +75,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn name(&mut self) -> Result<Span> {
-        let (word, start) = (self.word(), self.position);
+        let word = self.word();
+        let start = self.position;
         if word.is_empty() {
             return Err(self.unexpected("a name"));
         }
@@ -110,7 +111,7 @@ impl<'a> Reader<'a> {
         self.nested(false, read)
     }
 
-    /// Counts a level of the tree, until the brackets or the line around it end.
+    /// Counts one level of nesting against the limit, until the enclosing brackets or line end.
     pub(super) fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
         self.nesting.check(self.depth).map_err(|over| over.at(&self.span_from(self.position)))

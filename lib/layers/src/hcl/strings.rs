@@ -23,7 +23,7 @@ impl Reader<'_> {
             return Err(self.unexpected("the closing `\"`"));
         }
         self.position += 1;
-        // One interpolation alone keeps its type.
+        // A string that is a single `${…}` keeps the type of that expression.
         match pieces.pop() {
             Some(only) if pieces.is_empty() => Ok(*only.form),
             last => Ok(Form::Text(pieces.into_iter().chain(last).collect())),
@@ -102,12 +102,14 @@ impl Reader<'_> {
             Ok(reader.made(Form::Text(pieces), start))
         };
         let form = if self.eat_word("if") {
-            let (test, yes) = (self.expression()?, body(self)?);
+            let test = self.expression()?;
+            let yes = body(self)?;
             let nothing = self.made(Form::Text(Vec::new()), start);
             let no = if self.eat_word("else") { body(self)? } else { nothing };
             self.expect("endif").map(|()| Form::Choice { test, yes, no })?
         } else if self.eat_word("for") {
-            let (head, value) = (self.head()?, body(self)?);
+            let head = self.head()?;
+            let value = body(self)?;
             let each = Loop { head, key: None, value, groups: false, test: None };
             self.expect("endfor").map(|()| Form::Joined(self.made(Form::For(each), start)))?
         } else {

@@ -49,7 +49,7 @@ pub(super) struct Head {
 
 pub(super) struct Loop {
     pub(super) head: Head,
-    /// With one, it makes an object and not a list.
+    /// If there is a key, the loop makes an object and not a list.
     pub(super) key: Option<Expression>,
     pub(super) value: Expression,
     /// Whether the values of each key are gathered in a list.

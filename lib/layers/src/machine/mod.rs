@@ -21,7 +21,7 @@ pub struct Machine {
     pub cache: Arc<Cache>,
     pub secrets: Arc<Secrets>,
     pub limits: Limits,
-    /// It is given no secret.
+    /// Secrets are hidden before a message reaches the reporter.
     pub reporter: Reporter,
 }
 

@@ -12,7 +12,7 @@ pub fn is_remote(text: &str) -> bool {
     getter(text).is_some()
 }
 
-/// The name of the way to fetch, and the address that follows it.
+/// Splits an address into its protocol, such as `git`, and the rest.
 fn getter(text: &str) -> Option<(&str, &str)> {
     let is_name = |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric());
     match (text.split_once("::"), text.split_once("://")) {
@@ -33,12 +33,12 @@ pub(super) fn fetch(
         .split('&')
         .filter(|pair| !pair.is_empty())
         .partition(|pair| pair.starts_with("cache="));
-    let wish = if caching == ["cache=false"] { Freshness::Latest } else { Freshness::Cached };
+    let freshness = if caching == ["cache=false"] { Freshness::Latest } else { Freshness::Cached };
     match getter {
         "http" | "https" => {
             let mark = if query.is_empty() { "" } else { "?" };
             let url = format!("{address}{mark}{}", query.join("&")).parse()?;
-            let fetched = cache.file(&url, limits.file_bytes, wish)?;
+            let fetched = cache.file(&url, limits.file_bytes, freshness)?;
             let path = fetched.path.clone();
             Ok((fetched, path))
         }
@@ -46,7 +46,7 @@ pub(super) fn fetch(
             let (repository, inside) = split_repository(address);
             let inside: RelPath = inside.parse().map_err(Diagnostic::from)?;
             let repository = Repository::new(repository, reference(&query)?.as_deref())?;
-            let fetched = cache.checkout(&repository, wish).map_err(classify)?;
+            let fetched = cache.checkout(&repository, freshness).map_err(classify)?;
             let path = inside.under(&fetched.path);
             Ok((fetched, path))
         }
@@ -69,7 +69,7 @@ fn reference(query: &[&str]) -> Result<Option<String>, Diagnostic> {
     for pair in query {
         match pair.split_once('=').unwrap_or((pair, "")) {
             ("ref", name) => reference = Some(percent_decode(name)),
-            // Every checkout is shallow.
+            // `depth` is ignored, since every checkout is shallow.
             ("depth", _) => {}
             (name, _) => {
                 return Err(Diagnostic::error(format!("caulk takes no `{name}` in a git address"))

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use caulk_template::{Context, Functions, List, Map, Rest, TemplateError, Text, Tree, Value};
 use caulk_yaml::Node;
 
-use super::Place;
+use super::FunctionContext;
 use crate::Command;
 
 type Result<T> = std::result::Result<T, TemplateError>;
 
-pub(super) fn register(functions: &mut Functions, place: &Arc<Place>) {
+pub(super) fn register(functions: &mut Functions, place: &Arc<FunctionContext>) {
     let here = Arc::clone(place);
     functions.add(
         "exec",
@@ -28,18 +28,18 @@ pub(super) fn register(functions: &mut Functions, place: &Arc<Place>) {
     let here = Arc::clone(place);
     functions.add("fetchSecretValue", move |reference: String| -> Result<String> {
         let text = here.outside.secrets()?.resolve_text(&reference, &here.folder)?;
-        Ok(here.gate.pass(Node::string(text)).text().unwrap_or_default().to_owned())
+        Ok(here.secret_tracker.pass(Node::string(text)).text().unwrap_or_default().to_owned())
     });
     let here = Arc::clone(place);
     functions.add("expandSecretRefs", move |Tree(values): Tree| -> Result<Value> {
         let mut node = values.to_node();
         here.outside.secrets()?.resolve(&mut node, &here.folder)?;
-        Ok(Value::from_node_with_times(&here.gate.pass(node)))
+        Ok(Value::from_node_with_times(&here.secret_tracker.pass(node)))
     });
 }
 
 fn run(
-    place: &Place,
+    place: &FunctionContext,
     context: &Context<'_>,
     added: &Map,
     program: &str,

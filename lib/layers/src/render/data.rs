@@ -49,7 +49,7 @@ fn from_yaml(context: &mut Context<'_>, text: Text) -> Result<Value> {
 /// Why a path leads nowhere.
 enum Absence<'a> {
     NoKey(&'a str),
-    /// What stood where a map should. No default makes up for that.
+    /// The path led through a value that is not a map. This is an error even if there is a default.
     NoMap(&'a str, Value),
 }
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use caulk_template::{Context, Function, Functions, List, Object, TemplateError, Text, Value};
 
-use super::Place;
+use super::FunctionContext;
 use crate::{Kind, join};
 
 type Result<T> = std::result::Result<T, TemplateError>;
 
-pub(super) fn register(functions: &mut Functions, place: &Arc<Place>) {
+pub(super) fn register(functions: &mut Functions, place: &Arc<FunctionContext>) {
     for (name, kind) in [("isFile", Kind::File), ("isDir", Kind::Folder)] {
         let here = Arc::clone(place);
         functions.add(name, move |path: String| {
@@ -36,7 +36,7 @@ pub(super) fn register(functions: &mut Functions, place: &Arc<Place>) {
     });
 }
 
-fn entries(place: &Place, written: &str) -> Result<Vec<Entry>> {
+fn entries(place: &FunctionContext, written: &str) -> Result<Vec<Entry>> {
     place.allow_insecure()?;
     let folder = join(&place.folder, written);
     let names = place.outside.list(&folder);

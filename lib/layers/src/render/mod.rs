@@ -13,7 +13,7 @@ use caulk_template::{Fixed, Functions, MissingKey, Options, TemplateError, Value
 use sha2::{Digest, Sha256};
 
 pub use self::record::Record;
-use crate::decoy::Gate;
+use crate::decoy::SecretTracker;
 use crate::{Layers, Outside, join};
 
 /// Whether its name makes a file a template.
@@ -21,15 +21,15 @@ pub fn is_template(path: impl AsRef<Path>) -> bool {
     path.as_ref().extension().is_some_and(|extension| extension == "gotmpl")
 }
 
-/// What the functions that reach outside work with.
-struct Place {
+/// The folder and settings of the template functions that read files or run commands.
+struct FunctionContext {
     outside: Arc<dyn Outside>,
-    gate: Arc<Gate>,
+    secret_tracker: Arc<SecretTracker>,
     folder: Box<Path>,
     refuses_insecure: bool,
 }
 
-impl Place {
+impl FunctionContext {
     fn allow_insecure(&self) -> Result<(), Diagnostic> {
         if self.refuses_insecure { Err(crate::layers::refused("this function")) } else { Ok(()) }
     }
@@ -48,7 +48,8 @@ impl Layers {
         }
         let mut options = self.renderer(folder)?;
         if let Some(Fixed { seed, now }) = self.settings.fixed {
-            // No two files, parts or releases get the same values, and each keeps its own.
+            // The seed depends on the place, so each file, part and release gets random values of
+            // its own.
             let place = Span::new(source, 0..0).to_string();
             let own = [&[place][..], &data::release_of(data)].concat().join("\n");
             let seed = Some(Sha256::new().chain_update(seed).chain_update(own).finalize().into());
@@ -62,9 +63,9 @@ impl Layers {
         if let Some(options) = renderers.get(folder) {
             return Ok(Arc::clone(options));
         }
-        let place = Arc::new(Place {
+        let place = Arc::new(FunctionContext {
             outside: Arc::clone(&self.outside),
-            gate: Arc::clone(&self.gate),
+            secret_tracker: Arc::clone(&self.secret_tracker),
             folder: folder.into(),
             refuses_insecure: self.settings.refuses_insecure,
         });

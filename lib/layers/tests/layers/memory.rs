@@ -49,7 +49,8 @@ pub(crate) fn load(
     let settings = Settings { folder: folder.into(), ..Settings::default() };
     let layers = Layers::new(settings, Arc::new(Memory(memory.collect())));
     let path = folder.join(files[0].0);
-    let (source, chain) = (&layers.read(&path)?, &Chain::default().to(&path, None, &layers)?);
+    let source = &layers.read(&path)?;
+    let chain = &Chain::default().to(&path, None, &layers)?;
     let dialect = &Plain;
     layers.load(Request { dialect, source, folder, chain, environment, namespace: "", overrides })
 }

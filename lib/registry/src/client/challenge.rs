@@ -14,7 +14,7 @@ pub(super) enum Challenge {
 }
 
 impl Challenge {
-    /// The best of those that `headers` offer.
+    /// Picks a challenge from the headers, and prefers a token to basic authentication.
     pub(super) fn choose<'a>(headers: impl Iterator<Item = &'a str>) -> Option<Self> {
         let offers: Vec<_> = headers.flat_map(offers).collect();
         let offer = |wanted: &str| offers.iter().find(|(scheme, _)| scheme == wanted);
@@ -56,7 +56,8 @@ fn value(text: &str) -> (String, &str) {
         let (value, rest) = text.split_at(text.find([' ', ',']).unwrap_or(text.len()));
         return (value.to_owned(), rest);
     };
-    let (mut value, mut characters) = (String::new(), quoted.chars());
+    let mut value = String::new();
+    let mut characters = quoted.chars();
     loop {
         match characters.next() {
             None | Some('"') => return (value, characters.as_str()),

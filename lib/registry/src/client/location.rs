@@ -1,4 +1,4 @@
-//! From an image's name to its registry, and its repository there.
+//! Finds the registry and the repository that an image's name refers to.
 
 use std::fmt;
 use std::str::FromStr;
@@ -51,7 +51,8 @@ impl fmt::Display for Host {
     }
 }
 
-/// A name that remembers whether Docker Hub was spelled out, since it is never asked unbidden.
+/// An image name that remembers whether it spelled out Docker Hub, which caulk never contacts by
+/// default.
 #[derive(Clone, Debug)]
 pub struct RemoteName {
     pub reference: Reference,

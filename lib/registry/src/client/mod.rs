@@ -1,7 +1,7 @@
 //! Pulls images from registries and pushes them there.
 //!
-//! [`Registries`] holds what the user has set up. It opens a [`Repository`], which finds out how
-//! its registry wants to be spoken to and logged in to.
+//! [`Registries`] holds the user's settings. It opens a [`Repository`], which finds out the scheme
+//! and the kind of login that its registry needs.
 
 mod challenge;
 mod credentials;
@@ -44,9 +44,9 @@ pub struct Registries {
     pub limits: Limits,
     /// `HOST[:PORT][/PREFIX]`: where names without a registry are looked for.
     pub default_registry: Option<String>,
-    /// Used instead of any stored one.
+    /// This login is used instead of any stored one.
     pub credential: Option<Credential>,
-    /// The first that knows a registry decides.
+    /// The first file that has a login for a registry is used.
     pub auth_files: Vec<AuthFile>,
     /// Certificates for every host.
     pub cert_folder: Option<PathBuf>,

@@ -8,7 +8,7 @@ use caulk_oci::{Document, Store};
 use super::{OnProgress, Registries, RemoteName, Repository, Selection};
 
 impl Registries {
-    /// The stored image `name`, for all of `platforms`. Only what the store lacks is pulled.
+    /// Returns the stored image `name`, after pulling whichever of `platforms` the store lacks.
     pub fn obtain(
         &self,
         store: &Store,
@@ -16,7 +16,8 @@ impl Registries {
         platforms: &[Platform],
         progress: OnProgress<'_>,
     ) -> Result<Digest, Diagnostic> {
-        let (reference, stored) = (&name.reference, store.resolve(&name.reference)?);
+        let reference = &name.reference;
+        let stored = store.resolve(&name.reference)?;
         let suits = |digest| platforms.iter().try_for_each(|it| store.image(digest, it).map(drop));
         match stored.as_ref().map(|digest| (digest, suits(digest))) {
             Some((digest, Ok(()))) => return Ok(digest.clone()),
@@ -26,9 +27,10 @@ impl Registries {
             None if !self.can_locate(name) => return Err(store.not_found(reference)),
             _ => {}
         }
-        // More platforms of a stored image come by its digest, since its tag may have moved on.
-        let (pinned, selection) =
-            (stored.as_ref().or(reference.digest()), Selection::Platforms(platforms));
+        // Further platforms of a stored image are pulled by digest, since its tag may now name
+        // another image.
+        let pinned = stored.as_ref().or(reference.digest());
+        let selection = Selection::Platforms(platforms);
         self.to_pull(name)
             .and_then(|repository| {
                 repository.pull_pinned(store, reference, pinned, selection, progress)

@@ -6,7 +6,8 @@ use caulk_base::{Diagnostic, parallel};
 
 const TRANSFERS: usize = 4;
 
-/// Once one has failed no other is started, and its error is the result.
+/// Runs the transfers in parallel. After the first failure no more are started, and that error is
+/// returned.
 pub(super) fn for_each<T: Sync>(
     items: &[T],
     transfer: impl Fn(&T) -> Result<(), Diagnostic> + Sync,

@@ -1,4 +1,4 @@
-//! What a registry must be given to have some images.
+//! Lists the blobs, manifests and indexes that must be pushed for a set of images.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -9,41 +9,43 @@ use caulk_oci::{Blobs, Descriptor, Document, Index};
 
 use crate::layout::Distribution;
 
-/// Where the images lie.
-pub(super) trait Shelf: Sync {
+/// The place that images are read from: the store, or a registry's folder.
+pub(super) trait ImageSource: Sync {
     fn length(&self, blob: &Digest) -> Option<u64>;
 
-    /// It fails rather than deliver the end of a damaged blob.
+    /// Opens a blob. Reading a damaged blob fails before its end.
     fn content(&self, blob: &Digest) -> Result<Box<dyn Read>, Diagnostic>;
 }
 
 pub(super) struct Parts<'a> {
-    pub(super) shelf: &'a dyn Shelf,
+    pub(super) image_source: &'a dyn ImageSource,
     limits: Limits,
     pub(super) blobs: BTreeMap<Digest, Descriptor>,
-    /// Each with its bytes, after those that it points to.
+    /// The manifests and indexes with their bytes, each after those that it refers to.
     pub(super) documents: Vec<(Descriptor, Vec<u8>)>,
-    /// What stands for each document in the registry.
+    /// The descriptor that each added document has in the registry.
     added: BTreeMap<Digest, Descriptor>,
 }
 
 impl<'a> Parts<'a> {
-    pub(super) fn new(shelf: &'a dyn Shelf, limits: Limits) -> Self {
+    pub(super) fn new(image_source: &'a dyn ImageSource, limits: Limits) -> Self {
         let (blobs, documents, added) = Default::default();
-        Self { shelf, limits, blobs, documents, added }
+        Self { image_source, limits, blobs, documents, added }
     }
 
-    /// Returns what stands for the manifest or index: itself, or the part of it that is here.
+    /// Adds a manifest or an index, and returns its descriptor. An index loses the platforms that
+    /// are not available.
     pub(super) fn add(&mut self, digest: &Digest) -> Result<Descriptor, Diagnostic> {
         self.add_at(digest, 0)
     }
 
-    /// The document as it lies on the shelf.
+    /// Reads a manifest or an index unchanged.
     pub(super) fn read(&self, digest: &Digest) -> Result<(Document, Vec<u8>), Diagnostic> {
-        let size = usize::try_from(self.shelf.length(digest).unwrap_or(0)).unwrap_or(usize::MAX);
+        let size =
+            usize::try_from(self.image_source.length(digest).unwrap_or(0)).unwrap_or(usize::MAX);
         self.limits.file_bytes.check(size).map_err(|error| error.context(digest))?;
         let mut bytes = Vec::new();
-        self.shelf.content(digest)?.read_to_end(&mut bytes).map_err(Diagnostic::from_io)?;
+        self.image_source.content(digest)?.read_to_end(&mut bytes).map_err(Diagnostic::from_io)?;
         Ok((Document::parse(&bytes).map_err(|error| error.context(digest))?, bytes))
     }
 
@@ -60,8 +62,10 @@ impl<'a> Parts<'a> {
             }
             Document::Index(index) => {
                 // Most registries refuse an index that points at what they do not have.
-                let (shelf, mut manifests) = (self.shelf, Vec::new());
-                for entry in index.manifests.iter().filter(|it| shelf.length(&it.digest).is_some())
+                let image_source = self.image_source;
+                let mut manifests = Vec::new();
+                for entry in
+                    index.manifests.iter().filter(|it| image_source.length(&it.digest).is_some())
                 {
                     let Descriptor { digest, size, .. } = self.add_at(&entry.digest, depth + 1)?;
                     manifests.push(Descriptor { digest, size, ..entry.clone() });
@@ -79,7 +83,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-impl Shelf for Blobs {
+impl ImageSource for Blobs {
     fn length(&self, blob: &Digest) -> Option<u64> {
         self.size(blob)
     }
@@ -89,7 +93,7 @@ impl Shelf for Blobs {
     }
 }
 
-impl Shelf for Distribution {
+impl ImageSource for Distribution {
     fn length(&self, blob: &Digest) -> Option<u64> {
         self.size(blob)
     }

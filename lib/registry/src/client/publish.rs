@@ -45,7 +45,7 @@ impl FromStr for Destination {
 }
 
 impl Destination {
-    /// `None` if no repository can have that name.
+    /// Returns the repository's path at the destination, or `None` if that is no valid name.
     fn path(&self, repository: &str) -> Option<String> {
         let path = format!("{}{repository}", self.prefix);
         format!("registry.invalid/{path}:tag").parse::<Reference>().ok().map(|_| path)
@@ -116,8 +116,8 @@ impl Repository {
         Ok(())
     }
 
-    /// An index that lacks platforms keeps its digest where the registry allows that. Otherwise its
-    /// narrowed form is returned, with the refusal.
+    /// Pushes an index that lacks platforms unchanged, so that it keeps its digest. If the registry
+    /// refuses that, returns the index without those platforms, and the refusal.
     fn whole_or_narrowed(
         &self,
         image: &Digest,
@@ -136,7 +136,8 @@ impl Repository {
         }
     }
 
-    /// A registry whose tags cannot change may refuse even the same bytes again.
+    /// Pushes a document unless it is there, since a registry with immutable tags may refuse even
+    /// the same bytes again.
     fn ensure_document(
         &self,
         name: &str,

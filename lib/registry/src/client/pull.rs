@@ -9,7 +9,7 @@ use caulk_oci::{Descriptor, Document, Index, Transaction};
 
 use super::{OnProgress, Progress, Repository, parallel};
 
-/// Which entries of an index to take. Container images that ride along always come.
+/// Which platforms of an index to pull. Attached container images are always pulled.
 #[derive(Clone, Copy, Debug)]
 pub enum Selection<'a> {
     Everything,
@@ -52,7 +52,8 @@ impl Repository {
         transaction: &Transaction,
     ) -> Result<Vec<Descriptor>, Diagnostic> {
         let staged = transaction.blobs();
-        let (mut blobs, mut seen) = (BTreeMap::new(), BTreeSet::new());
+        let mut blobs = BTreeMap::new();
+        let mut seen = BTreeSet::new();
         let mut pending = vec![(top.clone(), selection, 0)];
         while let Some((digest, selection, depth)) = pending.pop() {
             staged.limits().includes.check(depth).map_err(|error| error.context("its indexes"))?;
@@ -89,7 +90,7 @@ impl Selection<'_> {
         };
         let images: Vec<_> = index.manifests.iter().filter(|it| !it.is_attachment()).collect();
         let platform = |entry: &Descriptor| entry.platform.as_ref().map(|fields| fields.platform());
-        // Only the configuration can tell whether these suit: an image may run on any platform.
+        // Only an image's configuration can tell whether it fits, since it may be for any platform.
         if images.len() == 1 || images.iter().any(|entry| entry.platform.is_none()) {
             return Ok(images);
         }

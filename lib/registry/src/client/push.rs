@@ -38,7 +38,7 @@ impl Repository {
         Ok(top.digest)
     }
 
-    /// Those that the registry lacks.
+    /// Pushes the blobs that the registry lacks.
     pub(super) fn push_blobs(
         &self,
         parts: &Parts<'_>,
@@ -52,7 +52,7 @@ impl Repository {
                 return Ok(());
             }
             self.upload(blob, &|| {
-                Ok(Box::new(Counted { input: parts.shelf.content(&blob.digest)?, progress }))
+                Ok(Box::new(Counted { input: parts.image_source.content(&blob.digest)?, progress }))
             })
         })
     }

@@ -1,4 +1,4 @@
-//! A registry's own words for why it refused.
+//! Turns a registry's error response into a message.
 
 use caulk_base::Limits;
 use caulk_fetch::{FetchError, Response};
@@ -17,12 +17,13 @@ struct Reason {
     message: String,
 }
 
-/// `response` itself if it is a success.
+/// Returns a successful response, and turns any other into an error.
 pub(super) fn accepted(response: Response) -> Result<Response, FetchError> {
     if response.is_success() {
         return Ok(response);
     }
-    let (mut error, status) = (response.refusal(), response.status());
+    let mut error = response.refusal();
+    let status = response.status();
     let bytes = response.bytes(Limits::default().file_bytes).unwrap_or_default();
     let body = serde_json::from_slice::<Body>(&bytes).ok();
     if let Some(reason) = body.and_then(|body| body.errors.into_iter().next()) {

@@ -35,7 +35,8 @@ impl Repository {
         struct Page {
             tags: Option<Vec<String>>,
         }
-        let (mut tags, mut url) = (BTreeSet::new(), self.url("tags/list")?);
+        let mut tags = BTreeSet::new();
+        let mut url = self.url("tags/list")?;
         loop {
             let (next, bytes) = self.call(&Request::new(Method::GET, url.clone()), |response| {
                 let link = response.header("link").and_then(|link| link.split(['<', '>']).nth(1));
@@ -52,7 +53,7 @@ impl Repository {
         }
     }
 
-    /// The bytes of a manifest or index. They have `digest`, if it is given.
+    /// Fetches a manifest or an index, and checks it against `digest` if that is given.
     pub(super) fn document(
         &self,
         tag: &str,
@@ -65,7 +66,8 @@ impl Repository {
         let (announced, bytes) = self.call(&request, |response| {
             Ok((announced_digest(&response), response.bytes(self.document_bytes)?))
         })?;
-        // What is no manifest at all, such as schema 1, has a better error coming.
+        // An unreadable manifest, such as schema 1, gets a clearer error later than a digest
+        // mismatch.
         let is_readable = caulk_oci::Document::parse(&bytes).is_ok();
         match digest.or(announced.as_ref().filter(|_| is_readable)) {
             Some(expected) if *expected != Digest::of(&bytes) => Err(Diagnostic::error(format!(
@@ -76,7 +78,7 @@ impl Repository {
         }
     }
 
-    /// What a tag or a digest means there, if anything.
+    /// Returns the digest that a tag or a digest has in the registry, or `None` if it is not there.
     pub(super) fn digest_of(&self, name: &str) -> Result<Option<Digest>, Diagnostic> {
         let request = Request::new(Method::HEAD, self.url(&format!("manifests/{name}"))?)
             .header("accept", DOCUMENT_TYPES.join(", "));
@@ -105,7 +107,7 @@ impl Repository {
         }
     }
 
-    /// The caller checks the digest.
+    /// Downloads a blob. The caller must check its digest.
     pub(super) fn download(&self, blob: &Descriptor, output: impl Write) -> Result<(), Diagnostic> {
         let request = Request::new(Method::GET, self.url(&format!("blobs/{}", blob.digest))?);
         let send = |request: Request<'_>| self.session.send(request).and_then(accepted);

@@ -1,4 +1,4 @@
-//! One registry, spoken to with the scheme and the login that it asks for.
+//! A connection to one registry, with the scheme and the login that it needs.
 
 use std::sync::{Mutex, OnceLock};
 
@@ -21,7 +21,7 @@ pub(super) enum Login {
 
 pub(super) struct Session {
     pub(super) client: Client,
-    /// Ends in `/v2/`.
+    /// The API's base URL, which ends in `/v2/`.
     pub(super) api: Url,
     host: Host,
     scope: Option<String>,
@@ -38,17 +38,18 @@ impl Session {
         login: Login,
     ) -> Result<Self, Diagnostic> {
         let api = find_api(&client, host)?;
-        let (credential, authorization) = (OnceLock::new(), Mutex::default());
+        let credential = OnceLock::new();
+        let authorization = Mutex::default();
         Ok(Self { client, api, host: host.clone(), scope, login, credential, authorization })
     }
 
-    /// Fails unless the registry lets us in.
+    /// Fails unless the registry accepts the login.
     pub(super) fn check(&self) -> Result<(), Diagnostic> {
         let request = Request::new(Method::GET, self.api.clone());
         Ok(self.client.retrying(|| self.send(request.clone()).and_then(accepted)).map(drop)?)
     }
 
-    /// One attempt, which logs in first or anew if the registry says so.
+    /// Sends a request, and logs in and repeats it if the registry asks for that.
     pub(super) fn send(&self, request: Request<'_>) -> Result<Response, FetchError> {
         // An upload can be handed to another host, which must not learn our login.
         if !request.url().has_origin_of(&self.api) {

@@ -1,4 +1,4 @@
-//! Reads such a folder, on the disk or inside an image.
+//! Reads a registry's folder, on the disk or inside an image.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -26,7 +26,7 @@ pub(crate) enum Distribution {
 #[derive(Default)]
 pub(crate) struct Contents {
     pub(crate) tags: BTreeMap<String, Digest>,
-    /// All of them, with a tag or without.
+    /// The digests of all its manifests, tagged or not.
     pub(crate) revisions: BTreeSet<Digest>,
 }
 
@@ -44,7 +44,7 @@ impl Distribution {
         has_top.then(|| Self::Image(Arc::new(tree)))
     }
 
-    /// Each `REPOSITORY:TAG`. As docker's registry does, it passes over what makes no sense.
+    /// Lists each `REPOSITORY:TAG`. Like docker's registry, it skips malformed entries.
     pub(crate) fn names(&self) -> Vec<(String, Digest)> {
         let name = |path: &String| {
             let tagged = path.strip_prefix("repositories/")?.strip_suffix("/current/link")?;
@@ -69,7 +69,7 @@ impl Distribution {
             Some((repository.to_owned(), Digest::from_hex(hex)?))
         };
         for (repository, digest) in self.paths(|_| false).iter().filter_map(revision) {
-            // Garbage collection leaves the links of what it takes.
+            // Garbage collection deletes blobs and leaves their links behind.
             if self.size(&digest).is_some() {
                 repositories.entry(repository).or_default().revisions.insert(digest);
             }
@@ -81,7 +81,8 @@ impl Distribution {
         match self {
             Self::Disk(top) => Some(inside(top, &blob_path(blob)).ok()?.metadata().ok()?.len()),
             Self::Image(tree) => {
-                let (path, entries) = (in_image(&blob_path(blob)).ok()?, tree.entries());
+                let path = in_image(&blob_path(blob)).ok()?;
+                let entries = tree.entries();
                 match entries[entries.binary_search_by(|entry| entry.path.cmp(&path)).ok()?].kind {
                     FileKind::File { size, .. } => Some(size),
                     _ => None,
@@ -90,7 +91,7 @@ impl Distribution {
         }
     }
 
-    /// From its start, the blob is checked against its digest.
+    /// Opens a blob at `offset`. It is checked against its digest only when read from the start.
     pub(crate) fn open(&self, blob: &Digest, size: u64, offset: u64) -> io::Result<Content> {
         let content = self.read(&blob_path(blob), offset)?;
         Ok(if offset == 0 { Box::new(Verified::new(content, blob.clone(), size)) } else { content })
@@ -121,7 +122,7 @@ impl Distribution {
     }
 }
 
-/// The revisions, or the history of a tag.
+/// Whether a folder holds only revisions or the history of a tag, and so no current tag.
 fn names_no_tag(folder: &str) -> bool {
     let below_tags = folder.split_once(TAGS).map(|(_, below)| below);
     folder.ends_with("/_manifests/revisions") || below_tags.is_some_and(|it| it.ends_with("/index"))
@@ -139,7 +140,8 @@ fn inside(top: &Path, path: &str) -> io::Result<PathBuf> {
 }
 
 fn files_under(top: &Path, needless: fn(&str) -> bool) -> Vec<String> {
-    let (mut files, mut folders) = (Vec::new(), vec!["repositories".to_owned()]);
+    let mut files = Vec::new();
+    let mut folders = vec!["repositories".to_owned()];
     while let Some(folder) = folders.pop() {
         for entry in std::fs::read_dir(top.join(&folder)).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();

@@ -10,7 +10,8 @@ use caulk_oci::{Blobs, Tree};
 
 use super::{REVISIONS, TAGS, TOP, TOP_IN_IMAGE, blob_path};
 
-/// Nothing is copied: each file is read from the store when it is opened.
+/// The files of a registry's folder. Nothing is copied: each is read from the store when it is
+/// opened.
 pub struct Stock {
     files: BTreeMap<RelPath, File>,
     blobs: Blobs,
@@ -30,9 +31,10 @@ enum Source {
 }
 
 impl Stock {
-    /// Those attached to `image`, over those in the `registry/` folder of its `tree`.
+    /// Lists the container images attached to `image`, and those in the `registry/` folder of its
+    /// `tree`. An attached image wins where both have a name.
     ///
-    /// With `keeps_origin`, an attached one's repository starts with the name of its registry.
+    /// With `keeps_origin`, an attached image's repository starts with the name of its registry.
     pub fn of(
         blobs: &Blobs,
         image: &Digest,
@@ -73,7 +75,8 @@ impl Stock {
         let mut files: Vec<_> = self.files.iter().collect();
         // Blobs sort before repositories.
         files.sort_by_key(|(path, _)| path.as_str().contains(TAGS));
-        let (mut entries, mut folders) = (Vec::new(), BTreeSet::new());
+        let mut entries = Vec::new();
+        let mut folders = BTreeSet::new();
         for (path, File { size, digest, .. }) in files {
             let parents = std::iter::successors(path.parent(), RelPath::parent);
             let new: Vec<_> =
@@ -127,7 +130,8 @@ impl Stock {
         let folder = format!("repositories/{repository}");
         let documents = self.blobs.documents(image)?;
         for blob in self.blobs.closure(image)? {
-            let (digest, size) = (blob.digest, blob.size);
+            let digest = blob.digest;
+            let size = blob.size;
             let list = if documents.contains(&digest) { REVISIONS } else { "/_layers/sha256/" };
             self.link(&format!("{folder}{list}{}", digest.hex()), &digest)?;
             self.add(&blob_path(&digest), File { size, digest, source: Source::Blob })?;
@@ -135,7 +139,8 @@ impl Stock {
         if let Some(tag) = name.tag() {
             let current = format!("{folder}{TAGS}{tag}/current");
             self.link(&format!("{folder}{TAGS}{tag}/index/sha256/{}", image.hex()), image)?;
-            // Beside a digest a tag is a remark, and gives way to an image that goes by it.
+            // In a name that also has a digest, the tag is only informative. An image named by that
+            // tag alone wins.
             if name.digest().is_none()
                 || !self.files.contains_key(&in_top(&format!("{current}/link"))?)
             {
@@ -147,7 +152,8 @@ impl Stock {
 
     fn link(&mut self, folder: &str, target: &Digest) -> Result<(), Diagnostic> {
         let text = target.to_string();
-        let (size, digest) = (text.len() as u64, Digest::of(text.as_bytes()));
+        let size = text.len() as u64;
+        let digest = Digest::of(text.as_bytes());
         self.add(&format!("{folder}/link"), File { size, digest, source: Source::Link(text) })
     }
 

@@ -1,39 +1,40 @@
-//! Lets a request in, and hands it to its endpoint.
+//! Checks a request's login, and routes it to its endpoint.
 
 use std::io::{self, Read, Write};
 
+use super::anonymous::AnonymousPushes;
 use super::failure::Failure;
-use super::guests::Guests;
 use super::http::{self, Request, Response};
-use super::library::Library;
 use super::route::{Endpoint, Route};
+use super::served::ServedImages;
 use super::uploads::Uploads;
 use super::{OnEvent, Options, Passwords, pulls, pushes};
 
 /// The registry without its sockets.
 pub struct Api {
-    library: Library,
+    served: ServedImages,
     pub(super) uploads: Uploads,
     passwords: Option<Passwords>,
-    guests: Guests,
+    anonymous: AnonymousPushes,
     read_only: bool,
 }
 
 impl Api {
     pub fn new(Options { store, folder, passwords, read_only, .. }: Options) -> Self {
         let uploads = Uploads::new(store.clone());
-        let (library, guests) = (Library::new(store, folder), Guests::default());
-        Self { library, uploads, passwords, guests, read_only }
+        let served = ServedImages::new(store, folder);
+        let anonymous = AnonymousPushes::default();
+        Self { served, uploads, passwords, anonymous, read_only }
     }
 
-    /// Answers one client's requests, until it leaves or `may_stay` says no.
-    pub fn converse(
+    /// Answers one client's requests, until it disconnects or `may_stay` returns false.
+    pub fn answer_requests(
         &self,
         stream: impl Read + Write,
         may_stay: impl Fn() -> bool,
         events: OnEvent<'_>,
     ) -> io::Result<()> {
-        http::converse(stream, |request| self.answer(request, events), may_stay, events)
+        http::answer_requests(stream, |request| self.answer(request, events), may_stay, events)
     }
 
     fn answer(&self, request: &mut Request<'_>, events: OnEvent<'_>) -> Response {
@@ -48,7 +49,9 @@ impl Api {
     }
 
     fn dispatch(&self, request: &mut Request<'_>) -> Result<Response, Failure> {
-        let (head, library, uploads) = (request.head, &self.library, &self.uploads);
+        let head = request.head;
+        let served = &self.served;
+        let uploads = &self.uploads;
         let method = if head.method == "HEAD" { "GET" } else { &head.method };
         let unsupported = |message: &str| Err(Failure::new(405, "UNSUPPORTED", message));
         if self.read_only && method != "GET" {
@@ -56,17 +59,17 @@ impl Api {
         }
         let (name, endpoint) = match (method, Route::parse(head.path())?) {
             ("GET", Route::Base) => return Ok(Response::new(200).json(&serde_json::json!({}))),
-            ("GET", Route::Catalog) => return pulls::repositories(library, head),
+            ("GET", Route::Catalog) => return pulls::repositories(served, head),
             (_, Route::In(name, endpoint)) => (name, endpoint),
             _ => return unsupported("this endpoint takes only GET"),
         };
         match (method, endpoint) {
-            ("GET", Endpoint::Tags) => pulls::tags(library, &name, head),
-            ("GET", Endpoint::Manifest(version)) => pulls::manifest(library, &name, version, head),
-            ("GET", Endpoint::Blob(digest)) => pulls::blob(library, &digest, head),
+            ("GET", Endpoint::Tags) => pulls::tags(served, &name, head),
+            ("GET", Endpoint::Manifest(version)) => pulls::manifest(served, &name, version, head),
+            ("GET", Endpoint::Blob(digest)) => pulls::blob(served, &digest, head),
             ("PUT", Endpoint::Manifest(version)) => {
-                let guests = self.passwords.is_none().then_some(&self.guests);
-                pushes::manifest(library, guests, &name, &version, request)
+                let anonymous = self.passwords.is_none().then_some(&self.anonymous);
+                pushes::manifest(served, anonymous, &name, &version, request)
             }
             ("POST", Endpoint::NewUpload) => uploads.start(&name, request),
             ("GET", Endpoint::Upload(id)) => uploads.status(&name, &id),

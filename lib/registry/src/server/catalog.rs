@@ -1,4 +1,4 @@
-//! Which image a repository and tag mean.
+//! Maps repositories and tags to images.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -47,7 +47,8 @@ impl Catalog {
         self.repositories.keys().map(String::as_str)
     }
 
-    /// `namespace` is the registry that a client takes us to be a mirror of.
+    /// Lists a repository's tags. `namespace` is the registry for which the client uses this one as
+    /// a mirror.
     pub(super) fn tags(&self, name: &str, namespace: Option<&str>) -> BTreeSet<&str> {
         let sets = self.candidates(name, namespace).into_iter().flatten();
         sets.flat_map(Tags::keys).map(String::as_str).collect()
@@ -72,7 +73,8 @@ impl Catalog {
         namesakes.any(|other| other != digest)
     }
 
-    /// Those from the registry that was asked for, and then those that could be.
+    /// Returns the tags from the registry that was asked for, and then those whose registry might
+    /// be that one.
     fn candidates(&self, name: &str, namespace: Option<&str>) -> [Vec<&Tags>; 2] {
         let whole =
             namespace.map_or_else(|| name.to_owned(), |registry| format!("{registry}/{name}"));

@@ -1,4 +1,4 @@
-//! Why a request is not met, in the distribution protocol's codes.
+//! The errors of a request, with the distribution protocol's codes.
 
 use caulk_base::Diagnostic;
 use serde_json::json;
@@ -12,7 +12,8 @@ pub(super) enum Failure {
         code: &'static str,
         message: String,
     },
-    /// Its message names our files, so only the log gets it.
+    /// A fault of the server. Its message names local files, so it is logged and not sent to the
+    /// client.
     Internal(Diagnostic),
 }
 

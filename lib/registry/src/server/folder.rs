@@ -13,7 +13,7 @@ pub(super) type Names = Arc<Vec<(String, Digest)>>;
 
 pub(super) struct Folder {
     path: Option<PathBuf>,
-    /// With the time at which their reading began.
+    /// The last listing, with the time at which it was started.
     latest: Mutex<Option<(Instant, Names)>>,
 }
 
@@ -26,8 +26,8 @@ impl Folder {
         Distribution::in_folder(self.path.as_ref()?)
     }
 
-    /// Never older than this call, since a node keeps for good what a tag once gave it. All who
-    /// waited for one reading share the next, so a crowd costs no more than two.
+    /// Returns a listing that is no older than this call, since a node caches whatever image a tag
+    /// first gave it. Concurrent callers share a listing, so they cause at most two.
     pub(super) fn names(&self) -> Names {
         let asked = Instant::now();
         let mut latest = lock(&self.latest);

@@ -8,7 +8,8 @@ use socket2::{Domain, Socket, Type};
 /// Room for all the nodes of a cluster to start pulling at once.
 const BACKLOG: i32 = 4096;
 
-/// `::` is every address of both families, whatever the system's default, and with IPv6 off.
+/// Binds the socket. `::` listens on IPv4 and IPv6 whatever the system's default, and also works
+/// with IPv6 off.
 pub(super) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     match listen_on(address) {
         Err(error)

@@ -1,21 +1,21 @@
 //! A registry that serves an image store, and takes pushes into it.
 //!
-//! Besides the store's own names it serves the container images that ride along with them, and
-//! the `registry/` folders of sealos images, all under the names that Pods use.
+//! It also serves the container images that are attached to the store's images, and the `registry/`
+//! folders of sealos images, all under the names that Pods use.
 
+mod anonymous;
 mod api;
 mod catalog;
 mod failure;
 mod folder;
-mod guests;
 mod http;
-mod library;
 mod listen;
 mod passwords;
 mod pulls;
 mod pushes;
 mod range;
 mod route;
+mod served;
 mod tls;
 mod uploads;
 
@@ -40,10 +40,10 @@ pub struct Options {
     /// Where to look for `docker/registry/v2` or `registry/docker/registry/v2`, to serve that too.
     pub folder: Option<PathBuf>,
     pub tls: Option<Tls>,
-    /// With none, everybody is let in, and no push replaces an image that was there.
+    /// Without passwords, anyone may connect, and no push may replace an existing image.
     pub passwords: Option<Passwords>,
     pub read_only: bool,
-    /// Each takes a thread and up to two open files.
+    /// Each connection takes a thread and up to two open files.
     pub most_connections: usize,
 }
 
@@ -72,12 +72,14 @@ impl Server {
             Diagnostic::error(format!("cannot listen on {address}: {error}"))
                 .help("choose another address or port")
         })?;
-        let (tls, connections) = (options.tls.take(), AtomicUsize::new(0));
+        let tls = options.tls.take();
+        let connections = AtomicUsize::new(0);
         let most_connections = options.most_connections;
         Ok(Self { listener, address, tls, api: Api::new(options), connections, most_connections })
     }
 
-    /// With the port that the system chose, if it was 0.
+    /// The address being listened on. If port 0 was asked for, it has the port that the system
+    /// chose.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
@@ -93,9 +95,9 @@ impl Server {
                     thread::sleep(PAUSE);
                     continue;
                 };
-                let counted = Counted::new(&self.connections);
+                let counted = ConnectionGuard::new(&self.connections);
                 let serve = move || {
-                    // A connection that breaks is its client's business.
+                    // A broken connection is not logged, since the client sees the error.
                     _ = self.serve(&socket, events);
                     http::linger(&socket);
                     drop(counted);
@@ -112,23 +114,23 @@ impl Server {
         // Idle connections must not keep others out.
         let may_stay = || self.connections.load(Ordering::Relaxed) < self.most_connections / 2;
         match &self.tls {
-            Some(tls) => self.api.converse(tls.accept(socket)?, may_stay, events),
-            None => self.api.converse(socket, may_stay, events),
+            Some(tls) => self.api.answer_requests(tls.accept(socket)?, may_stay, events),
+            None => self.api.answer_requests(socket, may_stay, events),
         }
     }
 }
 
 /// Counts one connection for as long as it lives.
-struct Counted<'a>(&'a AtomicUsize);
+struct ConnectionGuard<'a>(&'a AtomicUsize);
 
-impl<'a> Counted<'a> {
+impl<'a> ConnectionGuard<'a> {
     fn new(count: &'a AtomicUsize) -> Self {
         count.fetch_add(1, Ordering::Relaxed);
         Self(count)
     }
 }
 
-impl Drop for Counted<'_> {
+impl Drop for ConnectionGuard<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
     }

@@ -16,7 +16,7 @@ pub struct Passwords {
     hashes: BTreeMap<Vec<u8>, String>,
     /// The digests of `USER:PASSWORD` that are right. bcrypt is too slow to run on each request.
     admitted: Mutex<BTreeSet<Digest>>,
-    /// Held while bcrypt runs, so that a crowd with one login pays for it once.
+    /// Held while bcrypt runs, so that many clients with the same login cause one check.
     verifying: Mutex<()>,
 }
 
@@ -70,7 +70,8 @@ impl Passwords {
 
     fn verify(&self, login: &[u8]) -> bool {
         let mut parts = login.splitn(2, |&byte| byte == b':');
-        let (own, password) = (parts.next().and_then(|user| self.hashes.get(user)), parts.next());
+        let own = parts.next().and_then(|user| self.hashes.get(user));
+        let password = parts.next();
         // An unknown user takes as long as a known one, so that names cannot be guessed.
         let hash = own.or(self.hashes.values().next());
         let fits =

@@ -11,35 +11,36 @@ use serde_json::json;
 use super::catalog::Lookup;
 use super::failure::Failure;
 use super::http::{Head, Response};
-use super::library::{Depth, Library};
 use super::pushes::MOST_MANIFEST_BYTES;
 use super::range::{self, Wanted};
 use super::route::Version;
+use super::served::{SearchDepth, ServedImages};
 
 const BLOB_TYPE: &str = "application/octet-stream";
 
 pub(super) fn manifest(
-    library: &Library,
+    served: &ServedImages,
     name: &str,
     version: Version,
     head: &Head,
 ) -> Result<Response, Failure> {
     let digest = match version {
         Version::Digest(digest) => digest,
-        Version::Tag(tag) => resolve(library, name, &tag, head)?,
+        Version::Tag(tag) => resolve(served, name, &tag, head)?,
     };
     let unknown = || unknown_manifest(format!("there is no manifest {digest}"));
-    let blob =
-        library.blob(&digest, Depth::InsideImages)?.filter(|blob| blob.size <= MOST_MANIFEST_BYTES);
+    let blob = served
+        .blob(&digest, SearchDepth::InsideImages)?
+        .filter(|blob| blob.size <= MOST_MANIFEST_BYTES);
     let mut bytes = Vec::new();
     blob.ok_or_else(unknown)?.open(0)?.read_to_end(&mut bytes).map_err(Diagnostic::from_io)?;
     let document = Document::parse(&bytes).map_err(|_| unknown())?;
     Ok(found(200, &digest).bytes(document.media_type(), bytes))
 }
 
-fn resolve(library: &Library, name: &str, tag: &str, head: &Head) -> Result<Digest, Failure> {
-    for depth in [Depth::Known, Depth::InsideImages] {
-        match library.view(depth)?.catalog.find(name, head.parameter("ns").as_deref(), tag) {
+fn resolve(served: &ServedImages, name: &str, tag: &str, head: &Head) -> Result<Digest, Failure> {
+    for depth in [SearchDepth::Known, SearchDepth::InsideImages] {
+        match served.view(depth)?.catalog.find(name, head.parameter("ns").as_deref(), tag) {
             Lookup::Found(digest) => return Ok(digest.clone()),
             Lookup::Missing => {}
             Lookup::Ambiguous => {
@@ -53,11 +54,15 @@ fn resolve(library: &Library, name: &str, tag: &str, head: &Head) -> Result<Dige
     Err(unknown_manifest(format!("there is no image {name}:{tag}")))
 }
 
-pub(super) fn blob(library: &Library, digest: &Digest, head: &Head) -> Result<Response, Failure> {
+pub(super) fn blob(
+    served: &ServedImages,
+    digest: &Digest,
+    head: &Head,
+) -> Result<Response, Failure> {
     let unknown = || Failure::new(404, "BLOB_UNKNOWN", format!("there is no blob {digest}"));
-    // Every push asks in this way for each of its blobs.
-    let depth = if head.method == "HEAD" { Depth::Known } else { Depth::InsideImages };
-    let blob = library.blob(digest, depth)?.ok_or_else(unknown)?;
+    // A push sends HEAD for each of its blobs, which must not make the server unpack images.
+    let depth = if head.method == "HEAD" { SearchDepth::Known } else { SearchDepth::InsideImages };
+    let blob = served.blob(digest, depth)?.ok_or_else(unknown)?;
     let size = blob.size;
     let response = match range::wanted(head.header("range"), size) {
         Wanted::Whole => found(200, digest).stream(BLOB_TYPE, size, blob.open(0)?),
@@ -69,8 +74,8 @@ pub(super) fn blob(library: &Library, digest: &Digest, head: &Head) -> Result<Re
     Ok(response.header("Accept-Ranges", "bytes"))
 }
 
-pub(super) fn tags(library: &Library, name: &str, head: &Head) -> Result<Response, Failure> {
-    let view = library.view(Depth::InsideImages)?;
+pub(super) fn tags(served: &ServedImages, name: &str, head: &Head) -> Result<Response, Failure> {
+    let view = served.view(SearchDepth::InsideImages)?;
     let tags = view.catalog.tags(name, head.parameter("ns").as_deref());
     if tags.is_empty() {
         return Err(Failure::new(404, "NAME_UNKNOWN", format!("there is no repository {name}")));
@@ -79,8 +84,8 @@ pub(super) fn tags(library: &Library, name: &str, head: &Head) -> Result<Respons
     Ok(response.json(&json!({"name": name, "tags": tags})))
 }
 
-pub(super) fn repositories(library: &Library, head: &Head) -> Result<Response, Failure> {
-    let view = library.view(Depth::InsideImages)?;
+pub(super) fn repositories(served: &ServedImages, head: &Head) -> Result<Response, Failure> {
+    let view = served.view(SearchDepth::InsideImages)?;
     let (repositories, response) = page(view.catalog.repositories(), head)?;
     Ok(response.json(&json!({"repositories": repositories})))
 }

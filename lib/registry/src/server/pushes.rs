@@ -5,26 +5,26 @@ use std::io::Read;
 use caulk_image::{Digest, Reference};
 use caulk_oci::{Descriptor, Document, Transaction};
 
+use super::anonymous::AnonymousPushes;
 use super::failure::Failure;
-use super::guests::Guests;
 use super::http::{Request, Response};
-use super::library::{Depth, Library};
 use super::route::Version;
+use super::served::{SearchDepth, ServedImages};
 
 /// The size that the distribution specification asks every registry to take.
 pub(super) const MOST_MANIFEST_BYTES: u64 = 4 << 20;
 
-/// `guests` is given for a client that has not logged in.
+/// `anonymous` is given for a client that has not logged in.
 pub(super) fn manifest(
-    library: &Library,
-    guests: Option<&Guests>,
+    served: &ServedImages,
+    anonymous: Option<&AnonymousPushes>,
     name: &str,
     version: &Version,
     request: &mut Request<'_>,
 ) -> Result<Response, Failure> {
     let bytes = read(request)?;
     let document = Document::parse(&bytes).map_err(|error| invalid(error.message))?;
-    let mut transaction = library.store.begin()?;
+    let mut transaction = served.store.begin()?;
     let digest = transaction.put("", &bytes[..])?.digest;
     let mut named = None;
     match version {
@@ -40,10 +40,10 @@ pub(super) fn manifest(
     }
     match document {
         Document::Manifest(manifest) => {
-            manifest.blobs().try_for_each(|blob| gather(library, blob, &mut transaction))?;
+            manifest.blobs().try_for_each(|blob| gather(served, blob, &mut transaction))?;
         }
         Document::Index(index) => {
-            let lacks = |entry: &&Descriptor| !library.store.contains(&entry.digest);
+            let lacks = |entry: &&Descriptor| !served.store.contains(&entry.digest);
             index
                 .manifests
                 .iter()
@@ -52,8 +52,8 @@ pub(super) fn manifest(
         }
     }
     transaction.blobs().closure(&digest).map_err(|error| invalid(error.message))?;
-    match guests.zip(named) {
-        Some((guests, name)) => guests.commit(library, &name, &digest, transaction)?,
+    match anonymous.zip(named) {
+        Some((anonymous, name)) => anonymous.commit(served, &name, &digest, transaction)?,
         None => transaction.commit()?,
     }
     Ok(Response::new(201)
@@ -70,15 +70,17 @@ fn read(request: &mut Request<'_>) -> Result<Vec<u8>, Failure> {
     Ok(bytes)
 }
 
-/// A client does not upload a blob that we said we have, though it may be in a sealos folder.
+/// Copies blobs from sealos folders into the store, since a client does not upload a blob that the
+/// server said it has.
 fn gather(
-    library: &Library,
+    served: &ServedImages,
     needed: &Descriptor,
     transaction: &mut Transaction,
 ) -> Result<(), Failure> {
     if transaction.blobs().size(&needed.digest).is_none() {
-        let blob =
-            library.blob(&needed.digest, Depth::Known)?.ok_or_else(|| unknown(&needed.digest))?;
+        let blob = served
+            .blob(&needed.digest, SearchDepth::Known)?
+            .ok_or_else(|| unknown(&needed.digest))?;
         transaction.put("", blob.open(0)?)?;
         transaction.keep(&needed.digest);
     }

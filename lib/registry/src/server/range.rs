@@ -15,7 +15,8 @@ pub(super) fn wanted(header: Option<&str>, size: u64) -> Wanted {
         ("", length) => Some(size.saturating_sub(length.parse().ok()?)..size),
         (first, "") => Some(first.parse().ok()?..size),
         (first, last) => {
-            let (first, last): (u64, u64) = (first.parse().ok()?, last.parse().ok()?);
+            let first: u64 = first.parse().ok()?;
+            let last: u64 = last.parse().ok()?;
             (first <= last).then(|| first..size.min(last.saturating_add(1)))
         }
     };

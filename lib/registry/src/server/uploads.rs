@@ -1,4 +1,4 @@
-//! Blobs on their way in, each in a transaction of its own.
+//! Blob uploads, each in a store transaction of its own.
 
 use std::collections::HashMap;
 use std::io::Write;
@@ -15,10 +15,10 @@ use super::http::{BUFFER_BYTES, Request, Response};
 use super::route;
 use crate::lock;
 
-/// Each holds two files open.
+/// The limit on unfinished uploads, each of which holds two files open.
 const MOST_WAITING: usize = 64;
-/// An open transaction keeps `prune` waiting, so an abandoned upload must go.
-const PATIENCE: Duration = Duration::from_secs(600);
+/// An idle upload is dropped after this time, since its open transaction blocks `prune`.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(super) struct Uploads {
     store: Store,
@@ -50,11 +50,11 @@ impl Uploads {
         if request.head.parameter("digest").is_some() {
             return upload.finish(name, request);
         }
-        Ok(self.park(202, name, &random::hex(16)?, upload))
+        Ok(self.suspend(202, name, &random::hex(16)?, upload))
     }
 
     pub(super) fn status(&self, name: &str, id: &str) -> Result<Response, Failure> {
-        Ok(self.park(204, name, id, self.take(id)?))
+        Ok(self.suspend(204, name, id, self.take(id)?))
     }
 
     pub(super) fn append(
@@ -65,14 +65,14 @@ impl Uploads {
     ) -> Result<Response, Failure> {
         let mut upload = self.take(id)?;
         if !upload.continues_with(request) {
-            return Ok(self.park(416, name, id, upload));
+            return Ok(self.suspend(416, name, id, upload));
         }
         match upload.append(request) {
-            Ok(()) => Ok(self.park(202, name, id, upload)),
+            Ok(()) => Ok(self.suspend(202, name, id, upload)),
             Err(failure @ Failure::Internal(_)) => Err(failure),
             // The client can ask how much arrived, and go on from there.
             Err(failure) => {
-                self.park(202, name, id, upload);
+                self.suspend(202, name, id, upload);
                 Err(failure)
             }
         }
@@ -86,7 +86,7 @@ impl Uploads {
     ) -> Result<Response, Failure> {
         match self.take(id)? {
             upload if upload.continues_with(request) => upload.finish(name, request),
-            upload => Ok(self.park(416, name, id, upload)),
+            upload => Ok(self.suspend(416, name, id, upload)),
         }
     }
 
@@ -96,8 +96,8 @@ impl Uploads {
 
     pub(super) fn expire_forever(&self) {
         loop {
-            thread::sleep(PATIENCE / 10);
-            lock(&self.waiting).retain(|_, (since, _)| since.elapsed() < PATIENCE);
+            thread::sleep(IDLE_TIMEOUT / 10);
+            lock(&self.waiting).retain(|_, (since, _)| since.elapsed() < IDLE_TIMEOUT);
         }
     }
 
@@ -106,8 +106,8 @@ impl Uploads {
         Ok(lock(&self.waiting).remove(id).ok_or_else(unknown)?.1)
     }
 
-    /// Keeps the upload for its next request, and says where it stands.
-    fn park(&self, status: u16, name: &str, id: &str, upload: Upload) -> Response {
+    /// Stores the upload for its next request, and answers with its location and size so far.
+    fn suspend(&self, status: u16, name: &str, id: &str, upload: Upload) -> Response {
         let last_byte = upload.writer.size().saturating_sub(1);
         lock(&self.waiting).insert(id.to_owned(), (Instant::now(), upload));
         Response::new(status)

@@ -61,14 +61,14 @@ fn without_indentation(pem: &str) -> String {
 }
 
 /// The name of a variable or a file, and the text that it gave.
-type Place = (String, Result<String, Diagnostic>);
+type KeySource = (String, Result<String, Diagnostic>);
 
 fn native_keys(settings: &Settings) -> Keys {
     let config = settings.var("XDG_CONFIG_HOME").map(PathBuf::from);
     let config = config.or_else(|| Some(settings.home()?.join(".config")));
     let usual = config.map(|config| config.join("sops/age/keys.txt"));
     let mut keys = Keys::default();
-    for (place, text) in places(settings, "SOPS_AGE_KEY", usual.as_slice()) {
+    for (place, text) in key_sources(settings, "SOPS_AGE_KEY", usual.as_slice()) {
         let Some(text) = keys.ok_or_note(&place, text) else { continue };
         let text = text.replace("\r\n", "\n");
         let lines = text
@@ -103,7 +103,7 @@ fn ssh_keys(settings: &Settings) -> Keys {
     let in_home = |name| Some(settings.home()?.join(".ssh").join(name));
     let usual: Vec<PathBuf> = ["id_ed25519", "id_rsa"].into_iter().filter_map(in_home).collect();
     let mut keys = Keys::default();
-    for (place, text) in places(settings, "SOPS_AGE_SSH_PRIVATE_KEY", &usual) {
+    for (place, text) in key_sources(settings, "SOPS_AGE_SSH_PRIVATE_KEY", &usual) {
         let unusable = || Diagnostic::error("this is no Ed25519 or RSA key without a passphrase");
         let identity = text.and_then(|text| ssh_identity(&text).ok_or_else(unusable));
         if let Some(identity) = keys.ok_or_note(&place, identity) {
@@ -128,7 +128,7 @@ fn ssh_identity(pem: &str) -> Option<ssh::Identity> {
 }
 
 /// The texts that `NAME`, `NAME_FILE` and `NAME_CMD` give, and those of the usual files that exist.
-fn places(settings: &Settings, name: &str, usual: &[PathBuf]) -> Vec<Place> {
+fn key_sources(settings: &Settings, name: &str, usual: &[PathBuf]) -> Vec<KeySource> {
     let from = |suffix: &str, read: &dyn Fn(&str) -> Result<String, Diagnostic>| {
         let name = format!("{name}{suffix}");
         settings.var(&name).map(read).map(|text| (name, text))

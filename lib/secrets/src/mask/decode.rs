@@ -58,12 +58,14 @@ pub(super) struct Decoded {
 impl Escape {
     /// `None` if the text holds no such escape.
     pub(super) fn undo(&self, text: &[u8]) -> Option<Decoded> {
-        let (first, last) = (*self.starts.first()?, *self.starts.last()?);
+        let first = *self.starts.first()?;
+        let last = *self.starts.last()?;
         if !text.contains(&first) && !text.contains(&last) {
             return None;
         }
         let mut decoded = Decoded { text: Vec::new(), escapes: Vec::new() };
-        let (mut copied, mut at) = (0, 0);
+        let mut copied = 0;
+        let mut at = 0;
         while at < text.len() {
             let may_start = text[at] == first || text[at] == last;
             if may_start && let Some((length, meaning)) = (self.read)(text, at) {
@@ -101,7 +103,7 @@ impl Decoded {
     }
 }
 
-/// Of base64 in either alphabet, and so of base32 and hex too.
+/// Whether a byte is a digit of base64 in either alphabet. That covers base32 and hex too.
 pub(super) fn is_digit(byte: u8) -> bool {
     matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'+' | b'/' | b'-' | b'_')
 }
@@ -115,7 +117,9 @@ pub(super) fn run_around(text: &[u8], range: Range<usize>) -> Range<usize> {
 
 /// The runs of base64 in a text that stand for text, and what each says.
 pub(super) fn base64_texts(text: &[u8]) -> Vec<(Range<usize>, Vec<u8>)> {
-    let (mut texts, mut start, mut at) = (Vec::new(), 0, 0);
+    let mut texts = Vec::new();
+    let mut start = 0;
+    let mut at = 0;
     while at <= text.len() {
         if at == text.len() || !is_digit(text[at]) {
             // A diff puts a sign before each line.
@@ -144,7 +148,7 @@ fn base64_text(digits: &[u8]) -> Option<Vec<u8>> {
         let is_text = str::from_utf8(&bytes).err().is_none_or(|error| error.error_len().is_none());
         is_text.then_some(bytes)
     };
-    // Most runs are words or digests, which their first digits give away.
+    // The first digits are tried alone, which rules out most words and digests cheaply.
     decode(digits.get(..8)?).and_then(|_| decode(digits))
 }
 

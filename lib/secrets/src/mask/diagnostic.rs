@@ -1,4 +1,4 @@
-//! Errors and warnings, which quote the files that they are about.
+//! Hides secrets in errors and warnings, which quote lines of files.
 
 use std::ops::Range;
 use std::sync::{Arc, PoisonError};
@@ -17,7 +17,7 @@ pub(super) struct Quoted {
 }
 
 impl Mask {
-    /// Hides secrets in its words, and quotes no file that holds one of the values.
+    /// Hides secrets in the message, and drops the excerpts of any file that holds a known secret.
     pub fn diagnostic(&self, diagnostic: Diagnostic) -> Diagnostic {
         let diagnostic = self.hide_in_words(diagnostic);
         if diagnostic.labels.iter().any(|label| self.finds(label.span.source().text())) {
@@ -26,8 +26,8 @@ impl Mask {
         diagnostic
     }
 
-    /// Hides secrets in its words, and there also the passwords of the lines that it points at. The
-    /// labels that are left can be given to [`Self::excerpt`].
+    /// Hides secrets in the message, including passwords from the lines that it points at. The
+    /// remaining labels can be given to [`Self::excerpt`].
     pub fn hide_in_words(&self, mut diagnostic: Diagnostic) -> Diagnostic {
         if diagnostic.labels.iter().any(|label| line_of(&label.span).len() > LONGEST_QUOTED_LINE) {
             diagnostic = crate::without_quotes(diagnostic);
@@ -46,7 +46,8 @@ impl Mask {
 
     /// The first line of a span, fit to be shown, and the part of it to mark.
     pub fn excerpt(&self, span: &Span) -> (String, Range<usize>) {
-        let (text, line) = (span.source().text(), line_of(span));
+        let text = span.source().text();
+        let line = line_of(span);
         let mut quoted = self.last_quoted.lock().unwrap_or_else(PoisonError::into_inner);
         quoted.take_if(|quoted| !Arc::ptr_eq(&quoted.source, span.source()));
         let Quoted { lines, .. } = quoted.get_or_insert_with(|| Quoted {
@@ -57,21 +58,23 @@ impl Mask {
         let same =
             shown.bytes().zip(text[line.clone()].bytes()).take_while(|(a, b)| a == b).count();
         // Past the first hidden byte, places in the line no longer match.
-        let (start, end) = (span.range().start - line.start, span.range().end - line.start);
+        let start = span.range().start - line.start;
+        let end = span.range().end - line.start;
         let end = if end > same { shown.len() } else { shown.floor_char_boundary(end) };
         let marked = shown.floor_char_boundary(start.min(same))..end;
         (shown, marked)
     }
 }
 
-/// The start of such a line stays, since its key may make the lines below it secret.
+/// Cuts very long lines short. Their start stays, since its key may mark the lines below as secret.
 fn without_long_lines(text: &str) -> String {
     let lines = text.split('\n').map(|line| &line[..line.floor_char_boundary(LONGEST_QUOTED_LINE)]);
     lines.collect::<Vec<_>>().join("\n")
 }
 
 fn line_of(span: &Span) -> Range<usize> {
-    let (text, at) = (span.source().text(), span.range().start);
+    let text = span.source().text();
+    let at = span.range().start;
     let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
     start..text[at..].find('\n').map_or(text.len(), |newline| at + newline)
 }
@@ -102,11 +105,12 @@ pub(super) fn typed_secrets(line: &str) -> Vec<String> {
         let is_password = names::holds_secret(name) && name != "key" && !name.ends_with("ts");
         (is_password && !value.is_empty() && !refers).then(|| value.to_owned())
     };
-    // Each value is copied, so a line with very many names is given up on.
+    // Only the first 256 names of a line are looked at, since each value is copied.
     line.match_indices([':', '=']).take(256).filter_map(value).collect()
 }
 
-/// A parser quotes the part of a value that it stumbled on: an alias, a tag, a function's name.
+/// Hides parts of secrets that a parser's error quotes, such as an alias, a tag or a function's
+/// name.
 fn hide_quoted_parts(message: &str, secrets: &[String]) -> String {
     let is_secret = |part: &str| {
         let part = part.replace("\\\"", "\"").replace("\\\\", "\\");

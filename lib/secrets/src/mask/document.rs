@@ -20,7 +20,8 @@ impl Mask {
                     .split([',', '{', '}', '\r', '#'])
                     .any(|field| field.trim_start_matches('-') == "kind:Secret")
         };
-        // Values go first, since one that a name had partly hidden would no longer be found.
+        // Known values are hidden first, since hiding by name could cut one so that it is no longer
+        // found.
         let text = self.hide(text);
         let lines: Vec<&str> = text.lines().collect();
         let mut shown = Vec::new();

@@ -35,11 +35,13 @@ use self::values::Values;
 
 pub const HIDDEN: &str = "********";
 
-/// Threads can share it. Adding a value costs the same however many it holds.
+/// The secret values of a run. Threads can share it, and adding a value stays cheap however many it
+/// holds.
 #[derive(Default)]
 pub struct Mask {
     values: RwLock<Values>,
-    /// One file may have thousands of errors, and is masked once for all their excerpts.
+    /// The last file that was masked for an excerpt. It is cached, since one file may have
+    /// thousands of errors.
     last_quoted: Mutex<Option<Quoted>>,
 }
 
@@ -94,12 +96,12 @@ impl Mask {
         }
     }
 
-    /// Whether it has been told no value.
+    /// Whether no value has been added.
     pub fn is_empty(&self) -> bool {
         self.values().is_empty()
     }
 
-    /// The same for two masks that have been told the same values.
+    /// A salted digest of the values, which is equal for two masks with the same values.
     pub fn digest(&self, salt: &str) -> String {
         let mut digest = Sha256::new().chain_update(salt);
         for piece in self.values().pieces() {
@@ -109,7 +111,7 @@ impl Mask {
         hex::encode(digest.finalize())
     }
 
-    /// Whether `text` holds one of the values that it has been told.
+    /// Whether `text` holds one of the secret values.
     pub fn finds(&self, text: &str) -> bool {
         !self.found_in(text).is_empty()
     }
@@ -155,7 +157,7 @@ impl Mask {
     }
 }
 
-/// In order, and with those that touch made one.
+/// Sorts the ranges, and joins those that touch.
 fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges.sort_unstable_by_key(|range| range.start);
     ranges.dedup_by(|later, earlier| {
@@ -170,7 +172,8 @@ fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
 
 /// Puts stars in place of each line of each range.
 fn replace(text: &[u8], ranges: Vec<Range<usize>>) -> Vec<u8> {
-    let (mut shown, mut from) = (Vec::with_capacity(text.len()), 0);
+    let mut shown = Vec::with_capacity(text.len());
+    let mut from = 0;
     for range in merged(ranges) {
         shown.extend_from_slice(&text[from..range.start]);
         for line in text[range.clone()].split_inclusive(|&byte| byte == b'\n') {

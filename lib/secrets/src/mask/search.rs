@@ -79,7 +79,8 @@ impl<'a> Search<'a> {
     }
 
     fn as_it_is(self, text: &[u8], key: &mut KeyBlock) -> Vec<Found<'a>> {
-        let (mut found, mut run) = (Vec::new(), 0..0);
+        let mut found = Vec::new();
+        let mut run = 0..0;
         self.values.find(text, |start, length, form| {
             let mut range = start..start + length;
             if form.is_encoded {

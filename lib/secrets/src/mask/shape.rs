@@ -55,7 +55,8 @@ pub(super) fn find(text: &[u8], key: &mut KeyBlock) -> Vec<(Range<usize>, Creden
     let mut done = if key.is_open { key.end(text, 0) } else { 0 };
     found.extend((done > 0).then_some((0..done, Credential::PrivateKey)));
     for marker in MARKERS.find_iter(text) {
-        let (start, after) = (marker.start(), marker.end());
+        let start = marker.start();
+        let after = marker.end();
         let shape = match &text[marker.range()] {
             _ if start < done => None,
             it if it == AFTER_SCHEME.as_bytes() => url_password(&text[after..])
@@ -131,7 +132,8 @@ fn url_password(text: &[u8]) -> Option<Range<usize>> {
     let first = rest.iter().position(|&byte| byte == b'@')?;
     let authority = rest[first..].iter().take_while(|byte| !b"/\"'".contains(byte)).count();
     let end = rest[..first + authority].iter().rposition(|&byte| byte == b'@')?;
-    let (password, host) = (&rest[..end], &rest[end + 1..]);
+    let password = &rest[..end];
+    let host = &rest[end + 1..];
 
     let digits = password.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let is_port = digits > 0 && password.get(digits).is_some_and(|it| b"/\"',;?\\".contains(it));

@@ -8,8 +8,8 @@ use super::{Mask, replace};
 /// Output with no line end is passed on once this much is held.
 const MOST_HELD: usize = 1 << 20;
 
-/// This much of it stays, since a secret may go on in what is still to come. It is many times the
-/// longest form of the longest piece of a value.
+/// This much is held back, since a secret may continue in the next piece. It is many times longer
+/// than any form of a secret that is searched for.
 const OVERLAP: usize = 64 << 10;
 
 /// Gives the same lines however the output is cut into pieces.
@@ -31,7 +31,7 @@ impl Mask {
         MaskedStream { hides_shapes: true, ..self.stream_of_values() }
     }
 
-    /// Hides only the values that it has been told, for output that is to be stored.
+    /// Hides only the known values, for output that is to be stored.
     pub fn stream_of_values(&self) -> MaskedStream<'_> {
         MaskedStream {
             mask: self,
@@ -81,7 +81,7 @@ impl MaskedStream<'_> {
         self.has_hidden
     }
 
-    /// Gives up the first `length` bytes, after searching the first `searched`.
+    /// Masks and returns the first `length` held bytes, after searching the first `searched`.
     fn release(&mut self, length: usize, searched: usize) -> Vec<u8> {
         let values = self.mask.values();
         let search = if self.hides_shapes { Search::of_all } else { Search::of_values }(&values);

@@ -220,7 +220,8 @@ proptest! {
         ]), 0..24),
         at in 0..80_usize,
     ) {
-        let (text, mask) = (parts.concat(), mask(&["hush", "hush hush"]));
+        let text = parts.concat();
+        let mask = mask(&["hush", "hush hush"]);
         prop_assert_eq!(mask.document("a", &text).len(), text.lines().count());
         prop_assert!(!streamed(&mask, &text, 3).contains("hush"));
         let (line, marked) = mask.excerpt(&Span::new(&Source::new("a", text), at..at + 3));

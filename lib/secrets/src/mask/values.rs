@@ -1,4 +1,4 @@
-//! The values that a mask has been told, each in the forms in which it may turn up.
+//! The secret values of a mask, with each encoding in which they may appear.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -102,7 +102,7 @@ impl Values {
         self.has_spaces
     }
 
-    /// In sorted order.
+    /// The lines and pieces of the values, in sorted order.
     pub(super) fn pieces(&self) -> impl Iterator<Item = &str> {
         let plain = self.forms.iter().filter(|(bytes, form)| **bytes == form.piece.as_bytes());
         plain.map(|(_, form)| &*form.piece)
@@ -113,7 +113,9 @@ impl Values {
         if self.is_empty() {
             return;
         }
-        let (filter, mut last_four, mut end) = (self.filter.as_slice(), 0_u32, 0);
+        let filter = self.filter.as_slice();
+        let mut last_four = 0_u32;
+        let mut end = 0;
         while end < text.len() {
             last_four = last_four << 8 | text[end] as u32;
             end += 1;
@@ -151,7 +153,9 @@ fn encodings<'a>(bytes: &'a [u8], alphabet: &'a [u8]) -> impl Iterator<Item = Ve
     places.map(move |before| {
         // These first bits belong to a digit that also stands for the byte before.
         let shared = (width - before * 8 % width) % width;
-        let (mut digits, mut bits, mut count) = (Vec::new(), 0_usize, 0);
+        let mut digits = Vec::new();
+        let mut bits = 0_usize;
+        let mut count = 0;
         for (index, &byte) in bytes.iter().enumerate() {
             bits = (bits << 8 | usize::from(byte)) & 0xffff;
             count += if index == 0 { 8 - shared } else { 8 };

@@ -18,7 +18,8 @@ const EXEC_TIMEOUT_SECONDS: u64 = 30;
 
 impl Resolver<'_> {
     pub(super) fn whole(&self, reference: &Reference<'_>) -> Result<Node, Diagnostic> {
-        let (settings, path) = (&self.secrets.settings, reference.trimmed_path());
+        let settings = &self.secrets.settings;
+        let path = reference.trimmed_path();
         Ok(Node::string(match reference.backend {
             "echo" => path.to_owned(),
             "env" => settings.env.get(path).cloned().ok_or_else(|| {
@@ -73,7 +74,8 @@ impl Resolver<'_> {
     }
 
     fn file(&self, path: &str) -> Result<Vec<u8>, Diagnostic> {
-        let (limit, mut bytes) = (self.secrets.settings.limits.file_bytes, Vec::new());
+        let limit = self.secrets.settings.limits.file_bytes;
+        let mut bytes = Vec::new();
         caulk_base::input::note(&self.folder.join(path));
         fs_err::File::open(self.folder.join(path))
             .and_then(|file| {

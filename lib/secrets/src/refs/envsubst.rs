@@ -7,7 +7,8 @@ use caulk_base::Diagnostic;
 type Env = BTreeMap<String, String>;
 
 pub(super) fn expand(text: &str, env: &Env) -> Result<String, Diagnostic> {
-    let (mut expanded, mut rest) = (String::new(), text);
+    let mut expanded = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once('$') {
         expanded.push_str(before);
         if let Some(inside) = after.strip_prefix('{') {

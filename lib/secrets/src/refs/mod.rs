@@ -67,7 +67,8 @@ impl Resolver<'_> {
 
     /// A text that is one reference and nothing else keeps the type of what it refers to.
     fn value(&self, text: &str) -> Result<Node, Diagnostic> {
-        let (mut resolved, mut rest) = (String::new(), text);
+        let mut resolved = String::new();
+        let mut rest = text;
         while let Some((before, reference)) = split_at_reference(rest) {
             let (value, after) = self.leading(reference, 0)?;
             if rest.len() == text.len() && before.is_empty() && after.is_empty() {
@@ -84,7 +85,8 @@ impl Resolver<'_> {
     /// A reference ends at a `+`, a space or a line's end, and may hold other references.
     fn leading<'t>(&self, text: &'t str, depth: usize) -> Result<(Node, &'t str), Diagnostic> {
         self.secrets.settings.limits.nesting.check(depth)?;
-        let (mut address, mut rest) = (String::new(), text);
+        let mut address = String::new();
+        let mut rest = text;
         let after = loop {
             let end = rest.find(['+', ' ', '\n']).unwrap_or(rest.len());
             match split_at_reference(rest).filter(|(_, it)| rest.len() - it.len() == end + 1) {
@@ -109,7 +111,8 @@ impl Resolver<'_> {
 
     fn look_up(&self, address: &str) -> Result<Node, Diagnostic> {
         let (place, fragment) = address.split_once('#').unwrap_or((address, ""));
-        let (reference, keys) = (Reference::parse(place), fragment.trim_start_matches('/'));
+        let reference = Reference::parse(place);
+        let keys = fragment.trim_start_matches('/');
         if !["echo", "env", "envsubst"].contains(&reference.backend) {
             self.secrets.settings.refuse_if_confined()?;
         }

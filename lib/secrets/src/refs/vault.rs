@@ -26,7 +26,7 @@ struct Session {
     address: String,
     namespace: Option<String>,
     token: Option<String>,
-    /// By path. Many references may each name one key of the same secret.
+    /// Secrets are cached by path, since many references may each name one key of the same secret.
     secrets: HashMap<String, Arc<Node>>,
     limit: Limit,
 }
@@ -69,7 +69,7 @@ impl Session {
         data.map(Value::take).filter(Value::is_object).ok_or_else(absent)
     }
 
-    /// Gives nothing if the server has nothing there.
+    /// Sends a request to Vault. Returns `None` if the path does not exist.
     fn ask(
         &self,
         path: &str,
@@ -110,7 +110,7 @@ impl Session {
     }
 }
 
-/// Each comes from the reference's query, or else from a variable.
+/// Each option comes from the reference's query, or else from an environment variable.
 struct Options<'a> {
     settings: &'a Settings,
     reference: &'a Reference<'a>,

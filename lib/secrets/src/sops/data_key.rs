@@ -1,4 +1,4 @@
-//! Recovers the key that a file's values are sealed with.
+//! Recovers the data key with which a file's values are encrypted.
 
 use caulk_base::Diagnostic;
 use caulk_yaml::Node;
@@ -16,7 +16,7 @@ const OTHER_KINDS: [(&str, &str); 6] = [
     ("hckms", "Huawei Cloud KMS"),
 ];
 
-/// Any key of a group opens the group's share. With one group, the share is the data key.
+/// Any key of a group decrypts the group's share. With one group, the share is the data key.
 pub(super) fn recover(secrets: &Secrets, metadata: &Node) -> Result<Vec<u8>, Diagnostic> {
     let groups = match list(metadata, "key_groups") {
         [] => std::slice::from_ref(metadata),
@@ -26,7 +26,8 @@ pub(super) fn recover(secrets: &Secrets, metadata: &Node) -> Result<Vec<u8>, Dia
     let needed = threshold.filter(|count| (1..=groups.len()).contains(count));
     let needed = needed.unwrap_or(groups.len());
 
-    let (mut shares, mut closed) = (Vec::new(), Vec::new());
+    let mut shares = Vec::new();
+    let mut closed = Vec::new();
     for group in groups {
         let mut messages = list(group, "age").iter().filter_map(|key| key.get("enc")?.as_str());
         match messages.find_map(|armor| secrets.keyring.decrypt(armor, &secrets.settings)) {

@@ -68,7 +68,8 @@ impl Format {
 
 /// Its metadata is flattened into names such as `sops_age__list_0__map_enc`.
 fn dotenv(source: &Arc<Source>) -> Node {
-    let (mut document, mut metadata) = (Node::mapping::<&str>([]), Node::null());
+    let mut document = Node::mapping::<&str>([]);
+    let mut metadata = Node::null();
     let mut start = 0;
     for line in source.text().split_inclusive('\n') {
         let content = line.trim_end_matches(['\r', '\n']);

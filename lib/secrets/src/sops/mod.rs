@@ -12,7 +12,7 @@ use caulk_yaml::{Node, Scalar, Version};
 use sha2::{Digest, Sha256, Sha512};
 
 pub(crate) use self::format::{Format, Plain};
-use self::value::Sealed;
+use self::value::EncryptedValue;
 use crate::Secrets;
 
 const METADATA: &str = "sops";
@@ -43,7 +43,7 @@ pub(crate) fn decrypt(
 
     // A tool that rewrites YAML may spell the same time otherwise.
     let time = text("lastmodified").replace(' ', "T").replace("+00:00", "Z");
-    let mac = Sealed::parse(text("mac")).and_then(|mac| mac.open(&key, &time));
+    let mac = EncryptedValue::parse(text("mac")).and_then(|mac| mac.decrypt_with(&key, &time));
     if mac.is_none_or(|mac| mac != hex::encode_upper(walk.hash.finalize()).as_bytes()) {
         return Err(Diagnostic::error(format!(
             "{name} was changed without sops: its MAC is wrong"
@@ -51,18 +51,18 @@ pub(crate) fn decrypt(
         .label(walk.damaged.as_ref().and_then(Node::span), "this value does not decrypt")
         .help("restore the file, and make changes with `sops edit`"));
     }
-    walk.opened.iter().for_each(|value| secrets.mask.add_tree(value));
+    walk.decrypted.iter().for_each(|value| secrets.mask.add_tree(value));
     Ok(Plain { name: name.to_owned(), format, documents })
 }
 
-/// Opens each value in place, and hashes the plain values in the order of the file.
+/// Decrypts each value in place, and hashes the plain values in the order of the file.
 #[derive(Default)]
 struct Walk<'a> {
     key: &'a [u8],
     hash: Sha512,
     /// Whether the MAC also covers values that were left unencrypted.
     covers_plain: bool,
-    opened: Vec<Node>,
+    decrypted: Vec<Node>,
     damaged: Option<Node>,
 }
 
@@ -77,7 +77,7 @@ impl Walk<'_> {
                 path.truncate(above);
             }
         } else if let Some(items) = node.as_sequence_mut() {
-            items.retain(|item| !sealed(item).is_some_and(|it| it.is_comment()));
+            items.retain(|item| !encrypted(item).is_some_and(|it| it.is_comment()));
             items.iter_mut().for_each(|item| self.node(item, path));
         } else {
             self.scalar(node, path);
@@ -85,14 +85,17 @@ impl Walk<'_> {
     }
 
     fn scalar(&mut self, node: &mut Node, path: &str) {
-        if let Some(sealed) = sealed(node) {
-            if let Some((value, hashed)) = sealed.open(self.key, path).map(|it| sealed.typed(it)) {
+        if let Some(encrypted) = encrypted(node) {
+            if let Some((value, hashed)) =
+                encrypted.decrypt_with(self.key, path).map(|it| encrypted.typed(it))
+            {
                 self.hash.update(hashed);
                 *node = value.with_span(node.span().cloned());
-                self.opened.push(node.clone());
+                self.decrypted.push(node.clone());
                 return;
             }
-            // It may be plain text that only looks sealed, in which case the MAC will hold.
+            // It may be plain text that only looks encrypted, in which case the MAC will still
+            // match.
             self.damaged.get_or_insert_with(|| node.clone());
         }
         if self.covers_plain {
@@ -100,13 +103,13 @@ impl Walk<'_> {
                 Some(Scalar::Str(text)) => text.to_owned(),
                 Some(Scalar::Int(number)) => number.to_string(),
                 Some(Scalar::Float(number)) => number.to_string(),
-                Some(Scalar::Bool(truth)) => value::spelled(truth).to_owned(),
+                Some(Scalar::Bool(truth)) => value::python_bool(truth).to_owned(),
                 Some(Scalar::Null) | None => String::new(),
             });
         }
     }
 }
 
-fn sealed(node: &Node) -> Option<Sealed> {
-    Sealed::parse(node.as_str()?)
+fn encrypted(node: &Node) -> Option<EncryptedValue> {
+    EncryptedValue::parse(node.as_str()?)
 }

@@ -14,7 +14,8 @@ pub(super) fn combine(shares: &[Vec<u8>]) -> Option<Vec<u8>> {
     Some(key)
 }
 
-/// In the field of AES, without a branch on either factor.
+/// Multiplies in the finite field of AES. It has no branch on either factor, so its timing leaks
+/// nothing.
 fn times(a: u8, b: u8) -> u8 {
     (0..8)
         .rev()

@@ -7,18 +7,20 @@ use openssl::symm::{Cipher, decrypt_aead};
 
 pub(super) const KEY_BYTES: usize = 32;
 
-pub(super) struct Sealed {
+pub(super) struct EncryptedValue {
     data: Vec<u8>,
     iv: Vec<u8>,
     tag: [u8; 16],
     kind: String,
 }
 
-impl Sealed {
+impl EncryptedValue {
     pub(super) fn parse(text: &str) -> Option<Self> {
         let mut fields = text.strip_prefix("ENC[AES256_GCM,")?.strip_suffix(']')?.split(',');
         let mut bytes = |name| BASE64_STANDARD.decode(fields.next()?.strip_prefix(name)?).ok();
-        let (data, iv, tag) = (bytes("data:")?, bytes("iv:")?, bytes("tag:")?.try_into().ok()?);
+        let data = bytes("data:")?;
+        let iv = bytes("iv:")?;
+        let tag = bytes("tag:")?.try_into().ok()?;
         let kind = fields.next()?.strip_prefix("type:")?.to_owned();
         Some(Self { data, iv, tag, kind })
     }
@@ -27,20 +29,21 @@ impl Sealed {
         self.kind == "comment"
     }
 
-    /// Fails if the value was changed, or sealed with another `binding`.
-    pub(super) fn open(&self, key: &[u8], binding: &str) -> Option<Vec<u8>> {
-        let (cipher, binding) = (Cipher::aes_256_gcm(), binding.as_bytes());
+    /// Fails if the value was changed, or was encrypted with another `binding`.
+    pub(super) fn decrypt_with(&self, key: &[u8], binding: &str) -> Option<Vec<u8>> {
+        let cipher = Cipher::aes_256_gcm();
+        let binding = binding.as_bytes();
         let iv = Some(self.iv.as_slice()).filter(|iv| !iv.is_empty())?;
         decrypt_aead(cipher, key, Some(iv), binding, &self.data, &self.tag).ok()
     }
 
-    /// The opened bytes as a node, and as the MAC hashes them.
+    /// Returns the decrypted bytes as a node, and in the form that the MAC hashes.
     pub(super) fn typed(&self, plain: Vec<u8>) -> (Node, Vec<u8>) {
         let Ok(text) = str::from_utf8(&plain) else { return (Node::binary(&plain), plain) };
         match self.kind.as_str() {
             "bool" => {
                 let truth = text.eq_ignore_ascii_case("true");
-                (Node::plain(truth.to_string()), spelled(truth).into())
+                (Node::plain(truth.to_string()), python_bool(truth).into())
             }
             "int" | "float" | "time" => (Node::plain(text), plain),
             _ => (Node::string(text), plain),
@@ -49,6 +52,6 @@ impl Sealed {
 }
 
 /// sops began in Python, and still hashes booleans as Python prints them.
-pub(super) fn spelled(truth: bool) -> &'static str {
+pub(super) fn python_bool(truth: bool) -> &'static str {
     if truth { "True" } else { "False" }
 }

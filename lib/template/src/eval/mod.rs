@@ -15,7 +15,7 @@ use crate::{Context, Value};
 /// and a field of nil is an error.
 type Maybe = Option<Value>;
 
-/// One template at work.
+/// The state of one template while it runs.
 struct Frame<'a, 'options> {
     context: &'a mut Context<'options>,
     variables: Scope<'a, Maybe>,

@@ -16,7 +16,7 @@ pub(super) fn register(functions: &mut Functions) {
         }
         keys.iter().try_fold(value, index)
     });
-    // No value is ever a function.
+    // `call` always fails, since no value is ever a function.
     functions.add("call", |callee: Value, _: Rest<Value>| -> Result<Value> {
         Err(mismatch("a function", &callee))
     });

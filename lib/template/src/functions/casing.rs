@@ -61,7 +61,8 @@ fn pascal_case(text: &str) -> String {
         // Sprig repeats the last character of a text that has only joiners.
         out.extend(text.chars().last());
     }
-    let (mut starts_word, mut in_capitals) = (true, false);
+    let mut starts_word = true;
+    let mut in_capitals = false;
     for (at, c) in words.char_indices() {
         if starts_word && !is_joiner(c) {
             out.truncate(

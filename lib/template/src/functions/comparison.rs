@@ -1,4 +1,5 @@
-//! `eq`, `lt` and their kin. Integers of any type compare; other types must be alike.
+//! `eq`, `lt` and the other comparisons. Integers of any type can be compared; other types must
+//! match.
 
 use std::cmp::Ordering;
 

@@ -84,7 +84,8 @@ impl Decimal {
         }
         self.exponent += QUOTIENT_PLACES;
         let common = self.exponent.min(other.exponent);
-        let (dividend, divisor) = (self.digits_at(common)?, other.digits_at(common)?);
+        let dividend = self.digits_at(common)?;
+        let divisor = other.digits_at(common)?;
         // Truncation twice over: floor(2q) - floor(q) is q rounded.
         let digits = &(&(&dividend + &dividend) / &divisor) - &(&dividend / &divisor);
         Ok(Self { digits, exponent: -QUOTIENT_PLACES })

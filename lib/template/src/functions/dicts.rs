@@ -46,7 +46,8 @@ fn dict(context: &mut Context<'_>, Rest(items): Rest<Value>) -> Result<Map> {
     entries.collect()
 }
 
-/// Takes a `Value`, since a missing map would swallow the change.
+/// Takes a `Value` and not a `Map`, since a missing map would become an empty one and lose the
+/// change.
 fn set(target: Value, key: Text, value: Value) -> Result<Value> {
     match &target {
         Value::Map(map) if map.element() == crate::Element::Any => map.insert(key, value),
@@ -57,11 +58,11 @@ fn set(target: Value, key: Text, value: Value) -> Result<Value> {
 
 fn omit(context: &mut Context<'_>, map: Map, Rest(keys): Rest<Text>) -> Result<Map> {
     context.spend(map.len())?;
-    let kept: Map = map.entries().into_iter().collect();
+    let remaining: Map = map.entries().into_iter().collect();
     for key in keys {
-        kept.remove(key);
+        remaining.remove(key);
     }
-    Ok(kept)
+    Ok(remaining)
 }
 
 fn dig(Rest(arguments): Rest<Value>) -> Result<Value> {

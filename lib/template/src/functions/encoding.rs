@@ -41,7 +41,7 @@ pub(super) fn from_base64(text: &[u8]) -> Result<Vec<u8>> {
 #[derive(Clone, Copy)]
 struct Radix {
     alphabet: &'static str,
-    /// In one character.
+    /// The number of bits in one character.
     bits: usize,
     /// How many characters `=` fills the text up to a multiple of.
     group: usize,
@@ -89,7 +89,8 @@ fn regroup(
     from: usize,
     to: usize,
 ) -> impl Iterator<Item = u8> {
-    let (mut held, mut count) = (0_u32, 0);
+    let mut held = 0_u32;
+    let mut count = 0;
     std::iter::from_fn(move || {
         while count < to {
             held = held << from | u32::from(numbers.next()?);

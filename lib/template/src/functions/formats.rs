@@ -12,7 +12,7 @@ use crate::go::json::{self, Style};
 use crate::go::toml;
 use crate::{Context, Element, Functions, List, Map, Text, Tree, Value};
 
-/// What was read or why nothing was, inside the errors that end the rendering.
+/// The inner error is shown to the template as a value. The outer one ends the rendering.
 type Reading = Result<Result<Value>>;
 
 type Reader = fn(&mut Context<'_>, &Text) -> Reading;
@@ -52,7 +52,9 @@ fn read_json(context: &mut Context<'_>, text: &Text) -> Reading {
     // Nearly every node has a comma, so a text that is far too large is never built.
     context.allow_items(text.iter().filter(|byte| **byte == b',').count())?;
     let value = json::read(&text.lossy());
-    value.iter().try_for_each(|value| context.allow_walk(value))?;
+    if let Ok(value) = &value {
+        context.allow_walk(value)?;
+    }
     Ok(value)
 }
 

@@ -46,7 +46,7 @@ pub(super) fn register(functions: &mut Functions) {
     functions.add("join", join);
 }
 
-/// A list whose copying has been paid for.
+/// A list whose copying has been counted against the limits.
 struct Copied(List);
 
 impl Parameter for Copied {
@@ -81,16 +81,16 @@ fn concat(context: &mut Context<'_>, Rest(lists): Rest<List>) -> Result<List> {
 fn uniq(context: &mut Context<'_>, Tree(list): Tree) -> Result<List> {
     // Equal values print alike, so each is compared only with the few that print as it does.
     let mut seen: HashMap<Text, Vec<&Value>> = HashMap::new();
-    let mut kept = Vec::new();
+    let mut unique = Vec::new();
     for item in items(&list)?.iter() {
         let alike = seen.entry(item.to_text()).or_default();
         context.spend(alike.len())?;
         if !alike.contains(&item) {
             alike.push(item);
-            kept.push(item.clone());
+            unique.push(item.clone());
         }
     }
-    Ok(kept.into_iter().collect())
+    Ok(unique.into_iter().collect())
 }
 
 fn has(Tree(item): Tree, Tree(list): Tree) -> Result<bool> {
@@ -107,7 +107,8 @@ fn without(context: &mut Context<'_>, Tree(list): Tree, unwanted: Rest<Tree>) ->
 fn slice(context: &mut Context<'_>, value: Value, Rest(bounds): Rest<Value>) -> Result<Value> {
     let range = |length: usize| {
         let bound = |at: usize, default| bounds.get(at).map_or(default as i64, to_int);
-        let (start, end) = (bound(0, 0), bound(1, length));
+        let start = bound(0, 0);
+        let end = bound(1, length);
         if 0 <= start && start <= end && end <= length as i64 {
             return Ok(start as usize..end as usize);
         }

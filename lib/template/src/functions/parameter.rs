@@ -60,7 +60,8 @@ impl Arguments {
     /// Checks their number against parameters, of which each takes one or many.
     pub(super) fn counted(self, takes_many: &[bool]) -> Result<Self> {
         let least = takes_many.iter().filter(|many| !**many).count();
-        let (open, given) = (least < takes_many.len(), self.0.len());
+        let open = least < takes_many.len();
+        let given = self.0.len();
         if given == least || (open && given > least) {
             return Ok(self);
         }
@@ -156,7 +157,7 @@ impl Parameter for bool {
 pub struct Int(pub i64);
 
 impl Int {
-    /// Zero if it is negative.
+    /// The number as a count. A negative one is zero.
     pub(super) fn count(self) -> usize {
         usize::try_from(self.0).unwrap_or(0)
     }

@@ -13,9 +13,9 @@ pub(super) fn register(functions: &mut Functions) {
         abbreviate(&text, offset.count(), width.count())
     });
     functions.add("nospace", |text: Text| {
-        let kept = as_latin1(&text).filter(|c| !c.is_whitespace());
+        let visible = as_latin1(&text).filter(|c| !c.is_whitespace());
         if as_latin1(&text).any(char::is_whitespace) {
-            kept.collect::<String>().into()
+            visible.collect::<String>().into()
         } else {
             text.clone()
         }
@@ -42,10 +42,10 @@ fn abbreviate(text: &[u8], offset: usize, width: usize) -> Vec<u8> {
     if width < narrowest || text.len() <= width {
         return text.to_vec();
     }
-    let kept = width - DOTS.len();
-    match offset.min(text.len() - kept) {
-        ..=4 => [&text[..kept], DOTS].concat(),
-        start => [DOTS, &abbreviate(&text[start..], 0, kept)].concat(),
+    let room = width - DOTS.len();
+    match offset.min(text.len() - room) {
+        ..=4 => [&text[..room], DOTS].concat(),
+        start => [DOTS, &abbreviate(&text[start..], 0, room)].concat(),
     }
 }
 

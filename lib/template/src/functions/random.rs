@@ -74,7 +74,7 @@ impl Random {
         Ok(*self.seed.insert(seed))
     }
 
-    /// So many more bits are drawn than are kept that the remainder has no measurable bias.
+    /// Draws 128 bits for a result of at most 64, so that the remainder has no measurable bias.
     fn below(&mut self, end: u64) -> Result<u64> {
         Ok((u128::from_be_bytes(self.array()?) % u128::from(end)) as u64)
     }

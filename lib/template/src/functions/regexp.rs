@@ -15,7 +15,7 @@ const COMPILING: usize = 500;
 
 const MOST_KEPT: usize = 64;
 
-/// Shared, since a clone of a `Regex` must warm up again.
+/// The `Regex` is shared, since a clone would have to fill its caches again.
 type Pattern = Rc<Regex>;
 
 pub(super) fn register(functions: &mut Functions) {
@@ -102,7 +102,8 @@ fn split(context: &mut Context<'_>, pattern: Pattern, text: Text, most: Int) -> 
     if text.is_empty() && !pattern.as_str().is_empty() {
         return Ok(List::of_strings([text]));
     }
-    let (mut start, mut end) = (0, 0);
+    let mut start = 0;
+    let mut end = 0;
     for found in matches(context, &pattern, &text, most)? {
         if parts.len() + 1 == most.count() {
             break;
@@ -127,7 +128,8 @@ fn replace(
     references: usize,
     write: impl Fn(&Captures<'_>, &mut Vec<u8>),
 ) -> Result<Vec<u8>> {
-    let (mut out, mut copied) = (Vec::new(), 0);
+    let mut out = Vec::new();
+    let mut copied = 0;
     for groups in pattern.captures_iter(text) {
         let found = groups.get_match();
         if is_whole(&found, text) {

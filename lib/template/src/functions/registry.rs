@@ -112,7 +112,8 @@ macro_rules! callable {
             Closure: Fn($($parameter),*) -> Out + Send + Sync + 'static,
         {
             fn call(&self, context: &mut Context<'_>, arguments: Arguments) -> Result<Value> {
-                let (_context, _arguments) = (context, &mut arguments.counted(&[$($parameter::MANY),*])?);
+                let _context = context;
+                let _arguments = &mut arguments.counted(&[$($parameter::MANY),*])?;
                 $(let $value = $parameter::take(_arguments, _context)?;)*
                 self($($value),*).into_result()
             }

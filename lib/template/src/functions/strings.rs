@@ -29,8 +29,8 @@ pub(super) fn register(functions: &mut Functions) {
         text.strip_suffix(&*suffix).unwrap_or(&text).to_vec()
     });
     functions.add("trunc", |Int(length): Int, text: Text| {
-        let kept = text.len().min(length.unsigned_abs() as usize);
-        if length < 0 { &text[text.len() - kept..] } else { &text[..kept] }.to_vec()
+        let byte_count = text.len().min(length.unsigned_abs() as usize);
+        if length < 0 { &text[text.len() - byte_count..] } else { &text[..byte_count] }.to_vec()
     });
     functions.add("substr", substr);
 

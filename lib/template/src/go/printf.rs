@@ -49,7 +49,7 @@ pub(crate) fn sprintf(
 }
 
 struct Printer<'a> {
-    /// What is left of it.
+    /// The part of the format that has not been read yet.
     format: &'a [u8],
     values: &'a [Value],
     limit: Limit,

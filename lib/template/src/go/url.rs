@@ -71,7 +71,8 @@ impl Url {
         let (scheme, rest) =
             text.split_once(':').filter(|(start, _)| is_scheme(start)).unwrap_or(("", text));
         let (mut rest, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let (scheme, query) = (scheme.to_ascii_lowercase(), query.to_owned());
+        let scheme = scheme.to_ascii_lowercase();
+        let query = query.to_owned();
         let mut url = Self { scheme, query, fragment: unescape(fragment)?, ..Self::default() };
         if !url.scheme.is_empty() && !rest.starts_with('/') {
             return Ok(Self { opaque: rest.to_owned(), ..url });

@@ -245,8 +245,8 @@ impl Directive {
     }
 
     fn truncate(self, text: &[u8]) -> &[u8] {
-        let kept = |count| rune_slices(text).take(count).map(<[u8]>::len).sum();
-        &text[..self.precision.map_or(text.len(), kept)]
+        let byte_length = |count| rune_slices(text).take(count).map(<[u8]>::len).sum();
+        &text[..self.precision.map_or(text.len(), byte_length)]
     }
 
     fn pads_with_zeros(self) -> bool {

@@ -65,11 +65,11 @@ impl<'a> Lexer<'a> {
     fn text(&mut self) -> bool {
         let rest = self.rest();
         let (text, action) = rest.split_at(rest.find("{{").unwrap_or(rest.len()));
-        let kept = if opens_trimming(action) { text.trim_end_matches(SPACES) } else { text };
-        if !kept.is_empty() {
-            self.take(Kind::Text, kept.len());
+        let visible = if opens_trimming(action) { text.trim_end_matches(SPACES) } else { text };
+        if !visible.is_empty() {
+            self.take(Kind::Text, visible.len());
         }
-        self.position += text.len() - kept.len();
+        self.position += text.len() - visible.len();
         !action.is_empty()
     }
 

@@ -1,4 +1,4 @@
-//! The parser's state, and its moves over the tokens.
+//! The parser's state, and its cursor over the tokens.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -44,13 +44,13 @@ pub enum IntType {
 
 /// A value that is a struct in Go, such as a time or a version.
 pub trait Object: Any + Send + Sync {
-    /// As `typeOf` gives it. A leading `*` makes it a pointer.
+    /// The type's name, as `typeOf` gives it. A leading `*` makes it a pointer.
     fn type_name(&self) -> &'static str;
 
-    /// As it is printed.
+    /// The text that a template prints for it.
     fn text(&self) -> Text;
 
-    /// As `toJson` and `toYaml` see it.
+    /// The data that `toJson` and `toYaml` write.
     fn data(&self) -> Value {
         self.text().into()
     }
@@ -181,7 +181,8 @@ impl Value {
         }
     }
 
-    /// What it is, as that reads after "found". Never its content, which may be a password.
+    /// Names the value's type for an error message. It never shows the content, which may be a
+    /// password.
     pub fn describe(&self) -> String {
         match self {
             Self::Nil => "no value".to_owned(),

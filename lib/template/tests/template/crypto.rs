@@ -22,7 +22,8 @@ fn keys_are_sound_and_of_sprigs_sizes() {
     assert!(rsa.bits() == 4096 && rsa.rsa().unwrap().check_key().unwrap());
     key("ecdsa").ec_key().unwrap().check_key().unwrap();
 
-    let (dsa, digest) = (key("dsa"), openssl::hash::MessageDigest::sha256());
+    let dsa = key("dsa");
+    let digest = openssl::hash::MessageDigest::sha256();
     let signature =
         openssl::sign::Signer::new(digest, &dsa).unwrap().sign_oneshot_to_vec(b"a").unwrap();
     let mut verifier = openssl::sign::Verifier::new(digest, &dsa).unwrap();
@@ -45,7 +46,8 @@ fn a_signed_certificate_verifies_against_its_authority() {
         let mut store = X509StoreBuilder::new().unwrap();
         store.add_cert(authority.clone()).unwrap();
         store.set_param(&wanted).unwrap();
-        let (mut context, chain) = (X509StoreContext::new().unwrap(), Stack::new().unwrap());
+        let mut context = X509StoreContext::new().unwrap();
+        let chain = Stack::new().unwrap();
         context.init(&store.build(), &leaf, &chain, |context| context.verify_cert()).unwrap()
     };
     assert!(verifies("web.example", 86_000));

@@ -50,7 +50,7 @@ const ARGUMENTS: &[&str] = &[
     "(semver `1`)",
 ];
 
-/// They are slow by design, or ask the network.
+/// These functions are slow by design, or use the network.
 const LEFT_OUT: [&str; 5] = ["gen", "bcrypt", "htpasswd", "derivePassword", "getHostByName"];
 
 fn assert_renders_or_says_where(template: &str) {

@@ -1,4 +1,4 @@
-//! From trees to text, in block style.
+//! Writes trees as YAML text, in block style.
 
 mod helmfile;
 mod kubernetes;

@@ -1,4 +1,4 @@
-//! Plain words for the slips that people make in YAML.
+//! Hints for common mistakes in YAML.
 
 use caulk_base::Span;
 use granit_parser::ErrorKind;
@@ -33,7 +33,7 @@ pub(super) fn check_indentation(plain: &Span) -> Result<(), YamlError> {
     Ok(())
 }
 
-/// Advice for a slip that can be seen on the line where `span` starts.
+/// Returns a hint for a mistake that is visible on the line where `span` starts.
 pub(super) fn for_line(span: &Span) -> Option<&'static str> {
     let (before, after) = span.source().text().split_at(span.range().start);
     let start = before.rfind('\n').map_or(0, |newline| newline + 1);

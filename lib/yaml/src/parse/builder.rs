@@ -12,10 +12,11 @@ use super::{advice, check_depth, tag};
 use crate::node::Content;
 use crate::{Node, Style, YamlError};
 
-/// Repeated text counts as a node for each so many bytes, or one long scalar would be a bomb.
+/// Aliased text counts as one node for every so many bytes. Otherwise aliases of one long scalar
+/// could exhaust memory.
 const BYTES_PER_NODE: usize = 64;
 
-/// What an alias of a node costs.
+/// What an alias of a node counts against the limits.
 #[derive(Clone, Copy, Default)]
 struct Weight {
     nodes: usize,

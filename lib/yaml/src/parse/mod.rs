@@ -1,4 +1,4 @@
-//! From text to trees.
+//! Parses YAML text into trees.
 
 mod advice;
 mod builder;
@@ -19,8 +19,8 @@ use crate::{Node, YamlError};
 /// Trees are walked by recursion, so no setting may allow more levels than a stack holds.
 const DEEPEST: usize = 1000;
 
-/// Go's libraries take a comment with no space before it, as in `"a"#b`, and the parser does not.
-/// In other tools' files, so many are blanked out, each at the cost of reading the text again.
+/// Go's libraries accept a comment with no space before it, as in `"a"#b`, and the parser does not.
+/// In other tools' files, up to this many are blanked out. Each costs another parse of the text.
 const CLOSE_COMMENTS: usize = 32;
 
 /// Reads every document of a text, with aliases and merge keys expanded.
@@ -59,7 +59,7 @@ fn read(
     let options = granit_parser::options! {
         flow_nesting_limit: limits.nesting.value.min(DEEPEST) + 1,
         block_nesting_limit: limits.nesting.value.min(DEEPEST) + 1,
-        // As Kubernetes and its tools read them.
+        // This is how Kubernetes and its tools read a block scalar at the end of a file.
         block_scalar_eof_without_line_feed: true,
         block_scalar_indent_at_least_one: true,
     };

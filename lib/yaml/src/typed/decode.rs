@@ -65,8 +65,9 @@ impl<'a> Decoder<'a> {
         mismatch(expected, self.node.describe())
     }
 
-    /// A password that starts with `!` or `&` would otherwise lose its start, or all of it.
-    fn check_marks(self) -> Result<(), YamlError> {
+    /// Refuses a tag or an anchor here, since YAML would drop the start of a password that begins
+    /// with `!` or `&`.
+    fn refuse_tag_or_anchor(self) -> Result<(), YamlError> {
         const KNOWN: [&str; 7] =
             ["!!str", "!!int", "!!float", "!!bool", "!!null", "!!binary", "!!timestamp"];
         let (mark, meaning) = match self.node.tag() {
@@ -80,7 +81,7 @@ impl<'a> Decoder<'a> {
 
     fn text(self, expected: &str) -> Result<&'a str, YamlError> {
         let text = self.node.text().ok_or_else(|| self.expected(expected))?;
-        self.check_marks()?;
+        self.refuse_tag_or_anchor()?;
         Ok(text)
     }
 
@@ -155,7 +156,7 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
                 None => self.deserialize_seq(visitor),
             };
         };
-        self.check_marks()?;
+        self.refuse_tag_or_anchor()?;
         if let Some(bytes) = self.binary() {
             return visitor.visit_byte_buf(bytes?);
         }

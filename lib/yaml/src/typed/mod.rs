@@ -1,4 +1,4 @@
-//! Between trees and typed models, through serde.
+//! Converts between trees and typed models, through serde.
 
 mod access;
 mod decode;

@@ -116,7 +116,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for SpannedVisitor<T> {
         Ok(Spanned { value: T::deserialize(inner)?, span })
     }
 
-    // The rest serve deserializers that pass over newtypes.
+    // The other methods serve deserializers that skip newtypes.
     without_span! {
         visit_bool bool, visit_i64 i64, visit_u64 u64, visit_f64 f64, visit_str &str,
         visit_bytes &[u8],

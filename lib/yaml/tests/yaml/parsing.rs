@@ -123,8 +123,8 @@ fn a_large_mapping_is_read_merged_and_emptied() {
 
 #[test]
 fn an_allowed_repeat_wins_with_a_warning() {
-    let (source, mut warnings) =
-        (Source::new("f.yaml", "a: {x: 1}\nb: 2\na: {y: 3}\n"), Vec::new());
+    let source = Source::new("f.yaml", "a: {x: 1}\nb: 2\na: {y: 3}\n");
+    let mut warnings = Vec::new();
     let read = caulk_yaml::parse_allowing_repeats(&source, &Limits::default(), &mut warnings);
     assert_eq!(read.unwrap(), [node("{a: {y: 3}, b: 2}")]);
     let [warning] = warnings.as_slice() else { panic!("{warnings:?}") };

@@ -23,12 +23,13 @@ pub struct Collection {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// `options.folder` is a copy of the app's folder that has no links, and is added to. Charts are
-/// rendered if there is a version of Kubernetes to render them for.
+/// Fetches what the helmfile needs into `options.folder`, which is a copy of the app's folder
+/// without links. With a `kube_version`, it also renders the charts.
 pub fn collect(options: Options, kube_version: Option<&str>) -> Result<Collection> {
     let root = options.folder.clone();
     let index = Arc::new(Mutex::new(Index { version: 1, ..Index::default() }));
-    let (failures, reported) = (Arc::<Mutex<Vec<_>>>::default(), Arc::<Mutex<Vec<_>>>::default());
+    let failures = Arc::<Mutex<Vec<_>>>::default();
+    let reported = Arc::<Mutex<Vec<_>>>::default();
     let mut collector = Collector {
         root: &root,
         kube_version,
@@ -37,12 +38,16 @@ pub fn collect(options: Options, kube_version: Option<&str>) -> Result<Collectio
         completed: BTreeSet::new(),
         collection: Collection::default(),
     };
-    let (mut tried, mut faults, copies) = (BTreeSet::new(), Vec::new(), Arc::default());
-    // What is fetched for one environment may define more.
+    let mut tried = BTreeSet::new();
+    let mut faults = Vec::new();
+    let copies = Arc::default();
+    // A file that is fetched for one environment may define more environments.
     while let Some(name) = environments_in(&options)?.difference(&tried).next().cloned() {
         tried.insert(name.clone());
         let files = Files::OnDisk { copies: Arc::clone(&copies), failures: Arc::clone(&failures) };
-        let (reporter, root, index) = (Arc::clone(&reported), root.clone(), Arc::clone(&index));
+        let reporter = Arc::clone(&reported);
+        let root = root.clone();
+        let index = Arc::clone(&index);
         let helmfile = Helmfile::confined(
             Options { environment: name.clone(), ..options.clone() },
             Arc::new(move |warning| lock(&reporter).push(warning)),
@@ -62,7 +67,8 @@ pub fn collect(options: Options, kube_version: Option<&str>) -> Result<Collectio
         let help = "give it what it lacks with APPENV or ARG, or as defaults in its `values`";
         collector.warn(error.context(context).help(help));
     }
-    let (index, mut collection) = (lock(&index), collector.collection);
+    let index = lock(&index);
+    let mut collection = collector.collection;
     if !index.charts.is_empty() || !index.remotes.is_empty() {
         let json =
             serde_json::to_vec_pretty(&*index).map_err(|it| Diagnostic::from_io(it.into()))?;
@@ -98,7 +104,7 @@ struct Collector<'a> {
     root: &'a Path,
     kube_version: Option<&'a str>,
     index: &'a Mutex<Index>,
-    /// What ends the build, where a helmfile that wants a Clusterfile's values does not.
+    /// The errors that fail the build. A helmfile that only lacks a Clusterfile's values does not.
     failures: &'a Mutex<Vec<Diagnostic>>,
     /// The app's own charts that have been given their dependencies.
     completed: BTreeSet<PathBuf>,
@@ -106,7 +112,7 @@ struct Collector<'a> {
 }
 
 impl Collector<'_> {
-    /// Takes every release, since a Clusterfile may switch on those that are off here.
+    /// Collects every release, since a Clusterfile may enable those that are disabled here.
     fn state(&mut self, runner: &Runner<'_>, state: &State) -> Result<bool> {
         let mut job = None;
         for mut release in state.releases() {
@@ -185,7 +191,8 @@ impl Collector<'_> {
         {
             return Ok(());
         }
-        // Only these words, since a post-renderer would be the image's program on this machine.
+        // The release's other flags are left out, since a post-renderer would run the image's
+        // program on this machine.
         let call = Call::new(["template", "--include-crds", "--kube-version", version])
             .args(Words::default().value("--namespace", &release.namespace).0)
             .folder(self.root);
@@ -220,12 +227,13 @@ fn holds(file: &Path, word: &str) -> bool {
     })
 }
 
-/// Those that lie in its `charts` folder already have no repository.
+/// Whether a chart has dependencies to fetch. Those already in its `charts` folder have no
+/// repository.
 fn has_dependencies(chart: &Path) -> bool {
     ["Chart.yaml", "requirements.yaml"].iter().any(|name| holds(&chart.join(name), "repository"))
 }
 
-/// A chart and values without the word need no helm.
+/// If a chart never mentions an image, helm need not render it.
 fn may_name_images(chart: &Path) -> bool {
     let may = |file: &PathBuf| {
         file.extension().is_some_and(|it| it == "tgz") || holds(&chart.join(file), "image")
@@ -233,7 +241,7 @@ fn may_name_images(chart: &Path) -> bool {
     chart.is_file() || list_files(chart).map_or(true, |files| files.iter().any(may))
 }
 
-/// helm's complaints are in its errors, and the rest is not worth showing.
+/// Drops helm's progress output. Its errors are still returned.
 struct Quiet;
 
 impl Console for Quiet {

@@ -6,7 +6,8 @@ use caulk_base::{Limits, Source};
 use caulk_yaml::{Node, parse};
 
 pub(super) fn named_in(text: &str, limits: &Limits) -> Vec<String> {
-    let (mut names, mut lines) = (Vec::new(), text.lines().peekable());
+    let mut names = Vec::new();
+    let mut lines = text.lines().peekable();
     while let Some(line) = lines.next() {
         let Some(rest) = line.strip_prefix("environments:") else { continue };
         let is_inner = |line: &&str| line.is_empty() || line.starts_with([' ', '#', '{']);
@@ -20,7 +21,7 @@ pub(super) fn named_in(text: &str, limits: &Limits) -> Vec<String> {
     names
 }
 
-/// For lines that hold a template's actions, or aliases.
+/// Reads keys from lines that YAML cannot parse, because they hold template actions or aliases.
 fn outermost_keys(lines: &[&str]) -> Vec<String> {
     let key = |line: &&str| {
         let name = line.trim_start().split_once(':')?.0.trim_matches(['"', '\'']);

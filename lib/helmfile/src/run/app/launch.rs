@@ -1,4 +1,4 @@
-//! What a host must run to bring an app's releases to what its helmfile says.
+//! Turns an app's helmfile into the commands that a host must run.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,9 +15,9 @@ use crate::run::job::about;
 use crate::run::{Arguments, Event, Flags, Needs, Result, hooks, lock, needs};
 use crate::{Helmfile, Hook, Matched, Options, Order, Release, State};
 
-/// Where the app's folder is for its templates.
+/// The path at which templates see the app's folder.
 pub const ROOT: &str = "/app";
-/// What hooks are told.
+/// The helmfile command that hooks see.
 const COMMAND: &str = "sync";
 const HOOK_EVENTS: [&str; 5] = ["prepare", "preapply", "presync", "postsync", "cleanup"];
 
@@ -43,19 +43,20 @@ pub enum Action {
 
 #[derive(Default)]
 pub struct Launched {
-    /// In order.
+    /// The actions, in the order in which they run.
     pub actions: Vec<Action>,
     /// The files that helm reads, each with its text and whether all of that is secret.
     pub files: BTreeMap<String, (String, bool)>,
     pub warnings: Vec<Diagnostic>,
 }
 
-/// `files` are the app's, and `teach` tells a mask what must stay off command lines.
+/// Plans the commands for the app's `files`. `add_secrets` gives a mask the secrets that must stay off
+/// command lines.
 pub fn launch(
     options: Options,
     files: BTreeMap<PathBuf, Vec<u8>>,
     fixed: caulk_template::Fixed,
-    teach: &dyn Fn(&Mask),
+    add_secrets: &dyn Fn(&Mask),
 ) -> Result<Launched> {
     let index = match files.get(Path::new(INDEX)).map(|bytes| serde_json::from_slice(bytes)) {
         None => Index::default(),
@@ -65,7 +66,8 @@ pub fn launch(
                 .help("use the caulk that built the image, or build it again"));
         }
     };
-    let (index, root) = (Arc::new(Mutex::new(index)), PathBuf::from(ROOT));
+    let index = Arc::new(Mutex::new(index));
+    let root = PathBuf::from(ROOT);
     let files = Files::Given(files.into_iter().map(|(path, it)| (root.join(path), it)).collect());
     let warnings = Arc::new(Mutex::new(Vec::new()));
     let reporter = Arc::clone(&warnings);
@@ -75,7 +77,7 @@ pub fn launch(
         fixed,
         |machine| Arc::new(Sandbox { root, machine, files, index: Arc::clone(&index) }),
     )?;
-    teach(helmfile.secrets().mask());
+    add_secrets(helmfile.secrets().mask());
 
     let mut launcher =
         Launcher { index: &index, launched: Launched::default(), contexts: [].into() };
@@ -84,7 +86,7 @@ pub fn launch(
         has_loaded = true;
         launcher.state(state)
     })?;
-    // Conditions may well switch every release off, where a selector that finds none is a slip.
+    // Conditions may disable every release, but a selector that matches none is a mistake.
     if let Matched::None(why) = matched
         && (!has_loaded || !helmfile.options().selectors.is_empty())
     {
@@ -142,10 +144,11 @@ impl Launcher<'_> {
         };
         release.chart_path = inside(root, &chart)?;
 
-        let (files, mut number) = (&mut self.launched.files, 0);
+        let files = &mut self.launched.files;
+        let mut number = 0;
         let stem = release.id().replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', ".");
         let inputs = input_words(state, &release, &mut |text, is_secret| {
-            // With no .yaml, so that nothing takes it for a manifest.
+            // The name has no .yaml ending, so that nothing takes the file for a manifest.
             let mut free = std::iter::repeat_with(|| {
                 number += 1;
                 format!("{OWN_FOLDER}/values/{stem}-{number}")
@@ -198,7 +201,8 @@ impl Launcher<'_> {
         Ok(())
     }
 
-    /// A context is a name in someone's kubeconfig. The launch goes to its host's own cluster.
+    /// Checks the releases' kube contexts. They name entries of someone's kubeconfig, while an app
+    /// always goes to its host's cluster.
     fn check_contexts(&self, helmfile: &Helmfile) -> Result<()> {
         let names = Vec::from_iter(self.contexts.iter().map(String::as_str)).join(", ");
         if self.contexts.len() > 1 {
@@ -215,7 +219,7 @@ impl Launcher<'_> {
     }
 }
 
-/// These need helm or kustomize between the values and the cluster.
+/// Refuses the fields that need more than one `helm upgrade` on the host.
 fn refuse_unsupported(release: &Release) -> Result<()> {
     let fields = [
         ("jsonPatches", release.json_patches.is_empty()),
@@ -231,7 +235,7 @@ fn refuse_unsupported(release: &Release) -> Result<()> {
         .help("change the chart itself, or launch the output of `caulk helmfile template`"))
 }
 
-/// An app is deleted by its record, when its helmfile may be gone.
+/// Refuses hooks for other events, since an app is deleted from its record, without its helmfile.
 fn refuse_other_events(hook: &Hook) -> Result<()> {
     let Some(event) = hook.events.iter().find(|it| !HOOK_EVENTS.contains(&it.as_str())) else {
         return Ok(());

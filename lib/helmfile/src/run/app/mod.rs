@@ -22,7 +22,7 @@ use super::chart::{CHART_FILE, local_chart};
 use super::{Input, Result, inputs};
 use crate::{Release, State};
 
-/// The folder in the app's that caulk fills.
+/// The subfolder of the app in which caulk stores fetched charts and files.
 pub const OWN_FOLDER: &str = ".caulk";
 /// How the error ends for a chart or a file that was not collected.
 pub const NOT_CARRIED: &str = "is not in the image";
@@ -33,7 +33,7 @@ pub fn is_helmfile(path: &str) -> bool {
     ["helmfile.yaml", "helmfile.yaml.gotmpl"].contains(&path) || path.starts_with("helmfile.d/")
 }
 
-/// Where the image has what the helmfile names elsewhere, from the app's folder.
+/// Maps each chart and remote file to its copy in the image, relative to the app's folder.
 #[derive(Default, Serialize, Deserialize)]
 struct Index {
     version: u32,
@@ -44,7 +44,7 @@ struct Index {
 }
 
 enum Chart {
-    /// Absolute.
+    /// A chart at this absolute path.
     Local(PathBuf),
     /// Its address, and the version as the helmfile or its lock file has it.
     Named(String),
@@ -63,7 +63,8 @@ fn chart_of(state: &State, release: &mut Release) -> Result<Chart> {
         let address = caulk_layers::without_login(&address);
         return Ok(Chart::Named(format!("{address} {}", release.version).trim_end().to_owned()));
     };
-    let (path, outside) = (join(&state.folder, local.path), state.helmfile.layers().outside());
+    let path = join(&state.folder, local.path);
+    let outside = state.helmfile.layers().outside();
     if [path.join(CHART_FILE), path.clone()].iter().all(|it| outside.kind(it) != Some(Kind::File)) {
         return Err(Diagnostic::error("a launch makes no chart of manifests or a kustomization")
             .at(release.place_of("chart"))
@@ -72,7 +73,7 @@ fn chart_of(state: &State, release: &mut Release) -> Result<Chart> {
     Ok(Chart::Local(path))
 }
 
-/// `path` from the app's folder, as no program takes it for an option.
+/// Makes `path` relative to the app's folder, in a form that no program takes for an option.
 fn inside(root: &Path, path: &Path) -> Result<String> {
     let relative = path.strip_prefix(root).map_err(|_| {
         Diagnostic::error(format!("{} is outside the app's folder", path.display()))

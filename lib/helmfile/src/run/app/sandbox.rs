@@ -1,4 +1,4 @@
-//! The world as an image's helmfile sees it: one folder, no programs and no secrets.
+//! The sandbox of an image's helmfile: one folder, no programs and no secrets.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -22,7 +22,7 @@ pub(super) struct Sandbox {
 }
 
 pub(super) enum Files {
-    /// By absolute path. Only what the index has is remote.
+    /// Files in memory, by absolute path. A remote address works only if the index has it.
     Given(BTreeMap<PathBuf, Vec<u8>>),
     /// The root is a real folder without links, into which remote files are copied.
     OnDisk {
@@ -39,8 +39,9 @@ impl Sandbox {
         path.ok_or_else(|| io::Error::other("it is outside the app's folder"))
     }
 
-    /// Copies in the whole checkout, since a file may name its neighbours.
-    fn carry(
+    /// Copies a remote file's whole checkout into the app, since the file may refer to its
+    /// neighbours.
+    fn copy_into_app(
         &self,
         address: &str,
         copies: &Mutex<BTreeMap<PathBuf, PathBuf>>,
@@ -113,12 +114,14 @@ impl Outside for Sandbox {
         let known = lock(&self.index).remotes.get(&key).cloned();
         let path = match (known, &self.files) {
             (Some(path), _) => path,
-            (None, Files::OnDisk { copies, failures }) => match self.carry(address, copies) {
+            (None, Files::OnDisk { copies, failures }) => match self.copy_into_app(address, copies)
+            {
                 Err(FetchFailure::Other(error)) => {
                     lock(failures).push(error.clone());
                     return Err(error.into());
                 }
-                // At the launch too, it will be a file that is missing.
+                // The file will be missing on the host too, where `missingFileHandler` decides what
+                // happens.
                 Err(missing) => {
                     lock(&self.index).remotes.insert(key, Path::new(OWN_FOLDER).join("absent"));
                     return Err(missing);

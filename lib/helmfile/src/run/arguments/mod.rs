@@ -1,4 +1,4 @@
-//! What helm is told of a release. No I/O.
+//! Builds helm's arguments for a release, without I/O.
 //!
 //! Each setting comes from the release, the command line or `helmDefaults`, by helmfile's rule for
 //! that setting.
@@ -61,7 +61,9 @@ impl<'a> Arguments<'a> {
     }
 
     pub fn uninstall(&self) -> Vec<String> {
-        let (release, defaults, flags) = (self.release, self.defaults(), &self.flags.uninstall);
+        let release = self.release;
+        let defaults = self.defaults();
+        let flags = &self.flags.uninstall;
         let cascade = first([text(&release.cascade), &flags.cascade, text(&defaults.cascade)]);
         let waits = release.delete_wait.unwrap_or(flags.wait || defaults.delete_wait);
         let usual = if flags.timeout > 0 { flags.timeout } else { defaults.delete_timeout };
@@ -87,7 +89,7 @@ impl<'a> Arguments<'a> {
             .0
     }
 
-    /// A table that has the release unless it is gone from the cluster.
+    /// The arguments of a `helm list` that shows the release unless it is gone from the cluster.
     pub fn list(&self) -> Vec<String> {
         Words::of(&["list", "--filter", &format!("^{}$", regex::escape(&self.release.name))])
             .and(self.place())
@@ -113,7 +115,7 @@ impl<'a> Arguments<'a> {
         Words::given([&self.flags.args].into_iter().chain(&self.defaults().args))
     }
 
-    /// The cluster and the namespace.
+    /// The flags that choose the cluster and the namespace.
     pub(super) fn place(&self) -> Words {
         let context =
             first([&self.release.kube_context, self.context, &self.defaults().kube_context]);
@@ -133,7 +135,8 @@ impl<'a> Arguments<'a> {
     }
 
     pub(super) fn transport(&self) -> Words {
-        let (release, defaults) = (self.release, self.defaults());
+        let release = self.release;
+        let defaults = self.defaults();
         let has =
             |setting: fn(&Repository) -> bool| self.repository().is_some_and(|(it, _)| setting(it));
         let is_plain = release.plain_http || defaults.plain_http || has(|it| it.plain_http);
@@ -147,7 +150,8 @@ impl<'a> Arguments<'a> {
     }
 
     pub(super) fn verification(&self) -> Words {
-        let (release, defaults) = (self.release, self.defaults());
+        let release = self.release;
+        let defaults = self.defaults();
         let repository = self.repository().map(|(repository, _)| repository);
         let usual = repository.is_some_and(|it| it.verify) || defaults.verify;
         let keyring = repository.map_or("", |it| &it.keyring);
@@ -157,7 +161,8 @@ impl<'a> Arguments<'a> {
     }
 
     pub(super) fn capabilities(&self) -> Words {
-        let (release, spec) = (self.release, self.spec);
+        let release = self.release;
+        let spec = self.spec;
         let version =
             first([&self.flags.render.kube_version, &release.kube_version, &spec.kube_version]);
         Words::default()
@@ -176,7 +181,9 @@ impl<'a> Arguments<'a> {
     }
 
     pub(super) fn post_renderer(&self) -> Words {
-        let (release, flags, defaults) = (self.release, &self.flags.render, self.defaults());
+        let release = self.release;
+        let flags = &self.flags.render;
+        let defaults = self.defaults();
         let program = first([
             text(&release.post_renderer),
             &flags.post_renderer,

@@ -14,7 +14,9 @@ const RESERVED_LABELS: [&str; 6] =
 
 impl Arguments<'_> {
     pub fn upgrade(&self, inputs: &[String]) -> Result<Vec<String>> {
-        let (release, defaults, flags) = (self.release, self.defaults(), &self.flags.upgrade);
+        let release = self.release;
+        let defaults = self.defaults();
+        let flags = &self.flags.upgrade;
         if !release.adopt.is_empty() {
             return Err(self.refusal("adopt", "helm has no `adopt`", "use `takeOwnership: true`"));
         }
@@ -61,9 +63,11 @@ impl Arguments<'_> {
         Ok(words.and(self.extra()).0)
     }
 
-    /// How strictly the cluster's objects and schemas are held against the release.
+    /// The flags that decide how strictly helm validates the release against the cluster and the
+    /// schemas.
     pub(in crate::run) fn validation(&self) -> Words {
-        let (release, defaults) = (self.release, self.defaults());
+        let release = self.release;
+        let defaults = self.defaults();
         let skips = release.disable_openapi_validation.or(defaults.disable_openapi_validation);
         let takes = self.flags.upgrade.take_ownership
             || [release.take_ownership, defaults.take_ownership].contains(&Some(true));
@@ -83,7 +87,9 @@ impl Arguments<'_> {
     }
 
     fn waiting(&self) -> Result<Words> {
-        let (release, defaults, flags) = (self.release, self.defaults(), &self.flags.upgrade);
+        let release = self.release;
+        let defaults = self.defaults();
+        let flags = &self.flags.upgrade;
         let wait = match first([&release.track_mode, &flags.track_mode, &defaults.track_mode]) {
             "helm-legacy" if self.helm.major > 3 => "--wait=legacy",
             "" | "helm" | "helm-legacy" => "--wait",
@@ -103,7 +109,8 @@ impl Arguments<'_> {
     }
 
     fn force(&self) -> Result<Words> {
-        let (release, defaults) = (self.release, self.defaults());
+        let release = self.release;
+        let defaults = self.defaults();
         let replaces = release.force.unwrap_or(defaults.force);
         let overrules = release.force_conflicts.unwrap_or(defaults.force_conflicts);
         let refusal = |what, help| Err(self.refusal("forceConflicts", what, help));

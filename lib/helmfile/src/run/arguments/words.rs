@@ -1,4 +1,4 @@
-//! A command line in the making.
+//! Builds a list of arguments for helm.
 
 /// helm's flags that every one of its commands takes.
 const GLOBAL: [&str; 5] =
@@ -12,7 +12,8 @@ impl Words {
         Self(words.iter().map(|word| (*word).to_owned()).collect())
     }
 
-    /// Arguments that the user gave as text. As in helmfile, any space parts two words.
+    /// Splits arguments that the user gave as text. As in helmfile, every space separates two
+    /// words.
     pub(in crate::run) fn given<'a>(texts: impl IntoIterator<Item = &'a String>) -> Self {
         Self(
             texts.into_iter().flat_map(|text| text.split_whitespace()).map(str::to_owned).collect(),
@@ -52,7 +53,7 @@ impl Words {
         self.0.chunk_by(move |_, next| !is_flag(next))
     }
 
-    /// Those that say how to reach the cluster or a repository.
+    /// Keeps only the flags that say how to reach the cluster or a repository.
     pub(in crate::run) fn global(&self) -> Self {
         let is_global = |flag: &str| {
             GLOBAL.iter().any(|start| flag.starts_with(start))

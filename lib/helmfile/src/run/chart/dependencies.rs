@@ -51,10 +51,11 @@ impl Job<'_> {
         let words = Words::of(&["dependency", verb, &chart.display().to_string()]).and(flags);
         let words = words.switch("--plain-http", is_plain).and(self.global_arguments());
         let _alone = lock(&self.indexes);
-        self.tell(self.call(words), false)
+        self.run_and_show(self.call(words), false)
     }
 
-    /// Gives a copy of the chart at `original` all that it and the release ask for.
+    /// Gives a copy of the chart at `original` its own dependencies and those that the release
+    /// adds.
     pub(super) fn complete(
         &self,
         release: &Release,
@@ -63,21 +64,23 @@ impl Job<'_> {
         origin: Origin,
     ) -> Result<()> {
         let added = release.dependencies.iter().map(|dependency| self.entry(dependency));
-        let (added, mut own) = (added.collect::<Result<Vec<_>>>()?, self.listed(copy)?);
+        let added = added.collect::<Result<Vec<_>>>()?;
+        let mut own = self.listed(copy)?;
         if added.is_empty() && (origin == Origin::Complete || self.skips_dependencies(release)) {
             return Ok(());
         }
         if origin == Origin::Complete {
-            // Only what is added is fetched, by way of a chart that wants nothing else.
-            let carrier = self.carrier(&added)?;
-            self.fetch_dependencies(release, &carrier, "update")?;
-            files::copy_folder(&carrier.join("charts"), &copy.join("charts"))
+            // Only the added dependencies are fetched, through a temporary chart that has no
+            // others.
+            let wrapper_chart = self.wrapper_chart(&added)?;
+            self.fetch_dependencies(release, &wrapper_chart, "update")?;
+            files::copy_folder(&wrapper_chart.join("charts"), &copy.join("charts"))
                 .map_err(Diagnostic::from_io)?;
             return self.list(copy, &[own, added].concat());
         }
         let mut is_edited = !added.is_empty();
         for address in own.iter_mut().filter_map(|dependency| dependency.get_mut("repository")) {
-            // A relative path would lead nowhere from the copy.
+            // A relative path would not resolve from the copy.
             if let Some(path) = address.as_str().and_then(|it| it.strip_prefix("file://")) {
                 *address = Node::string(format!("file://{}", original.join(path).display()));
                 is_edited = true;
@@ -88,7 +91,7 @@ impl Job<'_> {
         }
         let fetched =
             self.fetch_dependencies(release, copy, if is_edited { "update" } else { "build" });
-        // The user cannot mend another's chart, which may hold what it needs all the same.
+        // The user cannot fix a remote chart, and it may already contain its dependencies.
         if origin == Origin::Cached && release.dependencies.is_empty() {
             self.hooks.warn_of(fetched.map_err(|error| about(release, error)));
             return Ok(());
@@ -97,19 +100,20 @@ impl Job<'_> {
     }
 
     /// A chart that has nothing but these dependencies.
-    pub(in crate::run) fn carrier(&self, dependencies: &[Node]) -> Result<PathBuf> {
+    pub(in crate::run) fn wrapper_chart(&self, dependencies: &[Node]) -> Result<PathBuf> {
         let chart = self.new_path("dependencies");
         files::write(&chart.join(CHART_FILE), "apiVersion: v2\nname: helmfile\nversion: 1.0.0\n")
             .map_err(Diagnostic::from_io)?;
         self.list(&chart, dependencies).map(|()| chart)
     }
 
-    /// Replaces the chart's list, which makes its lock file void.
+    /// Replaces the chart's list of dependencies, which invalidates its lock file.
     pub(super) fn list(&self, chart: &Path, dependencies: &[Node]) -> Result<()> {
         let mut description = read_yaml(&chart.join(CHART_FILE), &self.options.limits)?;
         description.insert(DEPENDENCIES, Node::sequence(dependencies.iter().cloned()));
-        let mut void = LOCK_FILES.into_iter().chain([REQUIREMENTS_FILE]);
-        void.try_for_each(|name| files::remove(&chart.join(name)))
+        let mut obsolete = LOCK_FILES.into_iter().chain([REQUIREMENTS_FILE]);
+        obsolete
+            .try_for_each(|name| files::remove(&chart.join(name)))
             .and_then(|()| files::write(&chart.join(CHART_FILE), caulk_yaml::emit(&description)))
             .map_err(Diagnostic::from_io)
     }
@@ -143,8 +147,8 @@ impl Job<'_> {
     }
 
     fn entry(&self, dependency: &Dependency) -> Result<Node> {
-        let (chart, folder) =
-            (dependency.chart.as_str(), self.state.folder.join(&dependency.chart));
+        let chart = dependency.chart.as_str();
+        let folder = self.state.folder.join(&dependency.chart);
         let (name, address) = if folder.is_dir() {
             let description = read_yaml(&folder.join(CHART_FILE), &self.options.limits)?;
             let name = description.get("name").and_then(Node::as_str).unwrap_or_default();

@@ -21,7 +21,7 @@ impl Job<'_> {
         }
         self.say(&format!("Pulling {}", release.chart));
         let folder = self.new_path("pulled");
-        self.tell(self.call(words).args(["--untar", "--untardir"]).arg(&folder), false)?;
+        self.run_and_show(self.call(words).args(["--untar", "--untardir"]).arg(&folder), false)?;
         Ok(slot.insert(chart_in(&folder)?).clone())
     }
 

@@ -1,4 +1,4 @@
-//! The few things that are done to a chart's folder.
+//! Lists, copies and removes the files of a chart.
 
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -50,7 +50,7 @@ fn gather(
     Ok(())
 }
 
-/// The copies can be written to, whatever the originals' modes. A program stays one.
+/// Copies a folder. The copies are always writable, and executables stay executable.
 pub(in crate::run) fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
     let files = list(from)?;
     fs_err::create_dir_all(to)?;
@@ -68,7 +68,7 @@ pub(super) fn write(file: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
     fs_err::write(file, content)
 }
 
-/// A file or a folder, if it is there.
+/// Removes a file or a folder, if it exists.
 pub(super) fn remove(path: &Path) -> io::Result<()> {
     match path.is_dir() {
         true => fs_err::remove_dir_all(path),

@@ -40,7 +40,7 @@ pub(super) fn without_changes(release: &Release) -> Release {
 }
 
 impl Job<'_> {
-    /// `original` is a folder or a package, and is left as it is.
+    /// Generates the chart. `original` is a folder or a package, and is not changed.
     pub(super) fn generate(
         &self,
         release: &Release,
@@ -86,7 +86,8 @@ impl Job<'_> {
 
     /// Each YAML file in and below the folder. One that ends in `.gotmpl` is rendered first.
     fn manifests(&self, release: &Release, folder: &Path) -> Result<Objects> {
-        let (layers, data) = (self.runner.helmfile.layers(), self.state.release_data(release));
+        let layers = self.runner.helmfile.layers();
+        let data = self.state.release_data(release);
         let mut objects = Vec::new();
         for file in files::list(folder).map_err(Diagnostic::from_io)? {
             let is_template = file.extension().is_some_and(|it| it == "gotmpl");
@@ -104,8 +105,10 @@ impl Job<'_> {
     }
 
     fn render(&self, release: &Release, chart: &Path) -> Result<Objects> {
-        let (arguments, flags) = (self.arguments(release), &self.flags.render);
-        let (folder, own_values) = (self.new_path("rendered"), chart.join("values.yaml"));
+        let arguments = self.arguments(release);
+        let flags = &self.flags.render;
+        let folder = self.new_path("rendered");
+        let own_values = chart.join("values.yaml");
         let is_online = ONLINE.contains(&self.command);
         let words = Words::of(&["template", &release.name, &chart.display().to_string()])
             .value("--output-dir", &folder.display().to_string())
@@ -124,7 +127,7 @@ impl Job<'_> {
         self.ask(&self.call(words.and(self.global_arguments())))?;
 
         let read = |file: PathBuf| {
-            // Below the folder that has the chart's name.
+            // helm writes the files below a folder with the chart's name, which is dropped here.
             Ok((file.iter().skip(1).collect(), fs_err::read_to_string(folder.join(&file))?))
         };
         files::list(&folder)
@@ -178,24 +181,25 @@ fn wrap(chart: &Path, description: &Node, objects: &Objects) -> io::Result<()> {
 }
 
 fn replace_content(chart: &Path, objects: &Objects) -> io::Result<()> {
-    // The file that says what helm is to ignore could hide those that are added.
-    let void = CONTENT.into_iter().chain(["files", ".helmignore"]);
-    void.map(|name| chart.join(name)).try_for_each(|path| files::remove(&path))?;
+    // `.helmignore` is removed too, since it could hide the files that are added.
+    let obsolete = CONTENT.into_iter().chain(["files", ".helmignore"]);
+    obsolete.map(|name| chart.join(name)).try_for_each(|path| files::remove(&path))?;
     objects.iter().try_for_each(|(name, text)| place(chart, name, text))
 }
 
-/// A template only reads the text from a file, so that no `{{` in it is rendered again.
+/// Stores a manifest as a plain file, with a template that only reads it, so that no `{{` in it is
+/// rendered again.
 fn place(chart: &Path, name: &Path, text: &str) -> io::Result<()> {
     if name.starts_with("crds") {
         return files::write(&chart.join(name), text);
     }
-    let kept = Path::new("files").join(name);
+    let stored = Path::new("files").join(name);
     let template = if name.starts_with("templates") {
         name.to_owned()
     } else {
         Path::new("templates").join(name)
     };
-    files::write(&chart.join(&kept), text)?;
-    let quoted = serde_json::Value::from(kept.to_string_lossy());
+    files::write(&chart.join(&stored), text)?;
+    let quoted = serde_json::Value::from(stored.to_string_lossy());
     files::write(&chart.join(template), format!("{{{{ .Files.Get {quoted} }}}}"))
 }

@@ -91,7 +91,8 @@ impl Job<'_> {
             return Ok(objects);
         }
 
-        let (mut crds, mut others) = (String::new(), String::new());
+        let mut crds = String::new();
+        let mut others = String::new();
         for object in self.kustomize(&root, &kustomization)?.split_terminator("\n---\n") {
             let is_crd = object.lines().any(|line| line == "kind: CustomResourceDefinition");
             let end = if object.ends_with('\n') { "---\n" } else { "\n---\n" };
@@ -136,7 +137,7 @@ impl Job<'_> {
             .map_err(Diagnostic::from_io)
     }
 
-    /// In process, unless the user has named another kustomize.
+    /// Builds a kustomization in this process, unless the user has named a kustomize binary.
     fn kustomize(&self, root: &Path, kustomization: &Node) -> Result<String> {
         let file = root.join(caulk_kustomize::FILE_NAMES[0]);
         fs_err::write(file, caulk_yaml::emit(kustomization)).map_err(Diagnostic::from_io)?;
@@ -185,7 +186,7 @@ impl Job<'_> {
     }
 }
 
-/// kustomize takes no absolute path for a base.
+/// Returns a relative path, since kustomize refuses an absolute one for a base.
 fn path_between(from: &Path, to: &Path) -> Result<PathBuf> {
     let to = fs_err::canonicalize(to).map_err(Diagnostic::from_io)?;
     let shared = from.iter().zip(&to).take_while(|(ours, theirs)| ours == theirs).count();

@@ -25,12 +25,12 @@ pub(super) const CHART_FILE: &str = "Chart.yaml";
 /// How much of the charts a command needs on this machine.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Charts {
-    /// It only names releases.
+    /// The command needs only the names of releases.
     Unused,
     /// helm may fetch a repository's chart by itself.
     Named,
     Downloaded,
-    /// Downloaded, and not patched.
+    /// Charts are downloaded, but not patched.
     Original,
 }
 
@@ -56,7 +56,7 @@ impl Job<'_> {
     pub(super) fn prepare(&self, waves: &mut Waves, charts: Charts) -> Result<()> {
         let wanted: Vec<Release> =
             waves.iter().flatten().filter(|it| it.is_installed()).cloned().collect();
-        let found = self.each(&wanted, self.few_at_once(), &|release| {
+        let found = self.each(&wanted, self.local_concurrency(), &|release| {
             self.hooks.trigger(Event::new("prepare", self.command), Some(release))?;
             match charts {
                 Charts::Unused => Ok(None),
@@ -100,17 +100,18 @@ impl Job<'_> {
     }
 }
 
-/// `None` for a chart that helm must fetch.
+/// Finds the release's chart on this machine. Returns `None` if helm must fetch it.
 pub(super) fn local_chart(state: &State, release: &Release) -> Result<Option<Local>> {
     let chart = first([&release.chart, &release.directory]);
-    let (folder, whole) = (&state.folder, join(&state.folder, chart));
+    let folder = &state.folder;
+    let whole = join(&state.folder, chart);
     let fault = |what: String| Err(Diagnostic::error(what).at(release.place_of("chart")));
     if chart.is_empty() {
         fault("it has no chart".to_owned())
     } else if state.helmfile.layers().outside().kind(&whole).is_some() {
         let path = if *folder == state.working_folder { clean(Path::new(chart)) } else { whole };
         Ok(Some(Local { path, origin: Origin::Own }))
-    } else if release.force_go_getter || (is_remote(chart) && !is_helms(chart)) {
+    } else if release.force_go_getter || (is_remote(chart) && !helm_can_fetch(chart)) {
         Ok(Some(Local { path: state.fetch(chart)?, origin: Origin::Cached }))
     } else if ["./", "../", "/"].iter().any(|start| chart.starts_with(start)) {
         fault(format!("there is no chart at {}", whole.display()))
@@ -120,7 +121,7 @@ pub(super) fn local_chart(state: &State, release: &Release) -> Result<Option<Loc
 }
 
 /// Whether helm reads such an address by itself.
-fn is_helms(address: &str) -> bool {
+fn helm_can_fetch(address: &str) -> bool {
     let is_web = address.starts_with("https://") || address.starts_with("http://");
     let path = address.split('?').next().unwrap_or_default();
     address.starts_with("oci://") || (is_web && path.ends_with(".tgz"))

@@ -28,7 +28,8 @@ pub(super) fn set_where_missing(
         writer.out += if position > 0 { "---\n" } else { "" };
         writer.block(object, 0, false);
     }
-    // Tags and long keys are beyond the writer. Meaning counts for more than layout.
+    // The writer does not handle tags and long keys, so its result is checked. Correct data matters
+    // more than layout.
     let written = Source::new("", writer.out);
     let is_faithful = parse(&written).is_ok_and(|reread| reread == objects);
     Ok(if is_faithful { written.text().to_owned() } else { caulk_yaml::emit_all(&objects) })

@@ -9,7 +9,7 @@ use crate::run::hooks::Event;
 use crate::run::job::{Job, about};
 use crate::run::{Result, Waves};
 
-/// What is to be done, in the order of installing. No wave is empty.
+/// The releases to change, in the order of installation. No wave is empty.
 struct Changes {
     upgrades: Waves,
     removals: Waves,
@@ -71,7 +71,7 @@ impl Job<'_> {
         ended.map(|()| true)
     }
 
-    /// Finds what helm would refuse of any release before the first is changed.
+    /// Checks the arguments of every release before the first one is changed.
     fn check_upgrades(&self, waves: &Waves) -> Result<()> {
         self.each(&installed(waves), 1, &|release| self.arguments(release).upgrade(&[]).map(drop))
             .map(drop)
@@ -79,8 +79,11 @@ impl Job<'_> {
 
     /// Prints each release's diff, in order.
     fn compare(&self, waves: &Waves) -> Result<Changes> {
-        let (releases, mut changed, mut failures) = (installed(waves), HashSet::new(), Vec::new());
-        let diffs = self.attempt_each(&releases, self.few_at_once(), &|release| self.diff(release));
+        let releases = installed(waves);
+        let mut changed = HashSet::new();
+        let mut failures = Vec::new();
+        let diffs =
+            self.attempt_each(&releases, self.local_concurrency(), &|release| self.diff(release));
         for (release, diff) in releases.iter().zip(diffs) {
             match diff {
                 Ok(diff) => {
@@ -103,8 +106,11 @@ impl Job<'_> {
 
     fn present(&self, waves: &Waves) -> Result<Waves> {
         let find = |release: &Release| Ok(self.deployed_chart(release)?.map(|_| release.id()));
-        let ids: HashSet<String> =
-            self.each(&waves.concat(), self.few_at_once(), &find)?.into_iter().flatten().collect();
+        let ids: HashSet<String> = self
+            .each(&waves.concat(), self.local_concurrency(), &find)?
+            .into_iter()
+            .flatten()
+            .collect();
         Ok(only(waves, |release| ids.contains(&release.id())))
     }
 
@@ -138,7 +144,7 @@ impl Job<'_> {
             .for_each(|it| self.hooks.clean_up(it, self.command));
     }
 
-    /// Removals come first, since what replaces a release may want its objects.
+    /// Removals come first, since a new release may need the objects of the one that it replaces.
     fn carry_out(&self, changes: &Changes) -> Result<()> {
         let summary = Summary::default();
         let sync = |release: &Release| summary.note(release, || self.sync_release(release));
@@ -153,7 +159,7 @@ impl Job<'_> {
         wave: &[Release],
         act: &(dyn Fn(&Release) -> Result<()> + Sync),
     ) -> Result<()> {
-        self.each(wave, self.all_at_once(), act).map(drop)
+        self.each(wave, self.cluster_concurrency(), act).map(drop)
     }
 
     fn sync_release(&self, release: &Release) -> Result<Done> {
@@ -172,14 +178,14 @@ impl Job<'_> {
         let Release { name, chart, namespace, .. } = release;
         self.say(&format!("Upgrading release={name}, chart={chart}, namespace={namespace}"));
         let call = self.call(self.arguments(release).upgrade(inputs)?);
-        match self.tell(call.clone(), false) {
+        match self.run_and_show(call.clone(), false) {
             Err(error)
                 if release.update_strategy == "reinstallIfForbidden"
                     && error.message.contains("Forbidden: updates") =>
             {
                 self.say(&format!("Reinstalling {name}, since the cluster forbids its update"));
                 self.uninstall(&Release { delete_wait: Some(true), ..release.clone() }, "sync")?;
-                self.tell(call, false)?;
+                self.run_and_show(call, false)?;
             }
             upgraded => upgraded?,
         }
@@ -192,7 +198,7 @@ impl Job<'_> {
     fn uninstall(&self, release: &Release, command: &str) -> Result<Done> {
         self.hooks.trigger(Event::new("preuninstall", command), Some(release))?;
         self.say(&format!("Deleting {}", release.name));
-        self.tell(self.call(self.arguments(release).uninstall()), false)?;
+        self.run_and_show(self.call(self.arguments(release).uninstall()), false)?;
         self.hooks
             .trigger(Event::new("postuninstall", command), Some(release))
             .map(|()| Done::Deleted)
@@ -216,7 +222,7 @@ impl Changes {
 }
 
 fn only(waves: &Waves, keeps: impl Fn(&Release) -> bool) -> Waves {
-    let kept =
+    let filtered =
         waves.iter().map(|wave| wave.iter().filter(|it| keeps(it)).cloned().collect::<Vec<_>>());
-    kept.filter(|wave| !wave.is_empty()).collect()
+    filtered.filter(|wave| !wave.is_empty()).collect()
 }

@@ -21,12 +21,14 @@ const OUTPUT_FOLDER: &str = "{{ .OutputDir }}{{ with .Release.Namespace }}/{{ . 
 impl Job<'_> {
     pub(super) fn fetch(&self, waves: &Waves, output: &Output, writes_state: bool) -> Result<()> {
         let passing = self.new_path("charts").display().to_string();
-        let (top, template) =
-            (first([&output.folder, &passing]), first([&output.template, OUTPUT_FOLDER]));
+        let top = first([&output.folder, &passing]);
+        let template = first([&output.template, OUTPUT_FOLDER]);
         let mut releases = installed(waves);
         for release in &mut releases {
-            let kept = self.keep(release, top, template).map_err(|error| about(release, error))?;
-            (release.chart, release.chart_path) = (kept.display().to_string(), String::new());
+            let chart_folder =
+                self.save_chart(release, top, template).map_err(|error| about(release, error))?;
+            (release.chart, release.chart_path) =
+                (chart_folder.display().to_string(), String::new());
         }
         releases.extend(waves.iter().flatten().filter(|it| !it.is_installed()).cloned());
         if writes_state {
@@ -36,8 +38,9 @@ impl Job<'_> {
         }
     }
 
-    /// As in helmfile, a chart that was pulled lies one folder deeper than one that was copied.
-    fn keep(&self, release: &Release, top: &str, template: &str) -> Result<PathBuf> {
+    /// Saves a release's chart. As in helmfile, a pulled chart lies one folder deeper than a copied
+    /// one.
+    fn save_chart(&self, release: &Release, top: &str, template: &str) -> Result<PathBuf> {
         let from = self.state.working_folder.join(&release.chart_path);
         let own_name = from.file_name().unwrap_or_default().to_string_lossy();
         let is_pulled = self.was_pulled(&from);
@@ -53,11 +56,11 @@ impl Job<'_> {
             &written
         };
         let data = [("OutputDir", top.into()), ("ChartName", name.into())];
-        let mut kept = PathBuf::from(self.state.render(template, &data, Some(release))?);
-        kept.extend((is_pulled || from.is_file()).then_some(own_name.as_ref()));
+        let mut chart_folder = PathBuf::from(self.state.render(template, &data, Some(release))?);
+        chart_folder.extend((is_pulled || from.is_file()).then_some(own_name.as_ref()));
 
-        let to = self.state.working_folder.join(&kept);
-        self.say(&format!("Fetching {} to {}", release.chart, kept.display()));
+        let to = self.state.working_folder.join(&chart_folder);
+        self.say(&format!("Fetching {} to {}", release.chart, chart_folder.display()));
         if from.is_file() {
             input::note(&from);
             copy_file(&from, &to)?;
@@ -68,11 +71,11 @@ impl Job<'_> {
             let files = list_files(&from).map_err(Diagnostic::from_io)?;
             files.iter().try_for_each(|file| copy_file(&from.join(file), &to.join(file)))?;
         }
-        Ok(kept)
+        Ok(chart_folder)
     }
 }
 
-/// A program stays one.
+/// Copies a file. An executable stays executable.
 fn copy_file(from: &Path, to: &Path) -> Result<()> {
     to.parent().map_or(Ok(()), fs_err::create_dir_all).map_err(Diagnostic::from_io)?;
     let is_new = !to.exists();
@@ -84,11 +87,13 @@ fn copy_file(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// No template of an earlier version may linger, and that version goes only once this one is whole.
+/// Replaces the folder as a whole, so that no old template remains. The old one is removed only
+/// after the copy is complete.
 fn replace_folder(from: &Path, to: &Path) -> io::Result<()> {
     let to = fs_err::canonicalize(to)?;
-    let aside = tempfile::tempdir_in(to.parent().unwrap_or(&to))?;
-    let (new, old) = (aside.path().join("new"), aside.path().join("old"));
+    let staging = tempfile::tempdir_in(to.parent().unwrap_or(&to))?;
+    let new = staging.path().join("new");
+    let old = staging.path().join("old");
     copy_folder(from, &new)?;
     fs_err::rename(&to, &old)?;
     fs_err::rename(new, &to).inspect_err(|_| _ = fs_err::rename(&old, &to))

@@ -16,7 +16,7 @@ impl Job<'_> {
     pub(super) fn template(&self, waves: &Waves, flags: &TemplateFlags) -> Result<()> {
         let mut failures = Vec::new();
         let render = |release: &Release| self.render_release(release, flags);
-        for rendered in self.attempt_each(&installed(waves), self.few_at_once(), &render) {
+        for rendered in self.attempt_each(&installed(waves), self.local_concurrency(), &render) {
             match rendered {
                 Ok(manifests) if !failures.is_empty() || manifests.is_empty() => {}
                 Ok(manifests) => self.runner.console.print(&(manifests + "\n"))?,
@@ -38,8 +38,8 @@ impl Job<'_> {
                 let render = |_| self.ask_for_manifests(release, &TemplateFlags::default(), "");
                 let manifests =
                     chart.as_ref().map(render).transpose().map_err(|it| about(release, it))?;
-                let (chart, manifests) =
-                    (chart.as_deref(), manifests.as_deref().unwrap_or_default());
+                let chart = chart.as_deref();
+                let manifests = manifests.as_deref().unwrap_or_default();
                 take(Collected { state: self.state, release, chart, manifests })?;
             }
             installed(waves).iter().for_each(|release| self.hooks.clean_up(release, self.command));
@@ -47,7 +47,7 @@ impl Job<'_> {
         })
     }
 
-    /// Gives nothing if the manifests went to a folder.
+    /// Returns the manifests, or an empty text if they were written to a folder.
     fn render_release(&self, release: &Release, flags: &TemplateFlags) -> Result<String> {
         self.say(&format!("Templating release={}, chart={}", release.name, release.chart));
         let output = &flags.output;
@@ -82,12 +82,12 @@ impl Job<'_> {
         Ok(output.stdout)
     }
 
-    /// One at a time, so that each report stands under its release's name.
+    /// Lints one release at a time, so that each report appears under its release's name.
     pub(super) fn lint(&self, waves: &Waves) -> Result<()> {
         let lint = |release: &Release| {
             self.say(&format!("Linting release={}, chart={}", release.name, release.chart));
             let words = self.inputs(release).map(|inputs| self.arguments(release).lint(&inputs));
-            let linted = words.and_then(|words| self.tell(self.call(words), true));
+            let linted = words.and_then(|words| self.run_and_show(self.call(words), true));
             self.hooks.clean_up(release, self.command);
             linted
         };
@@ -97,16 +97,16 @@ impl Job<'_> {
     pub(super) fn status(&self, waves: &Waves) -> Result<()> {
         let status = |release: &Release| {
             self.say(&format!("Getting status {}", release.name));
-            self.tell(self.call(self.arguments(release).status()), true)
+            self.run_and_show(self.call(self.arguments(release).status()), true)
         };
-        self.each(&installed(waves), self.few_at_once(), &status).map(drop)
+        self.each(&installed(waves), self.local_concurrency(), &status).map(drop)
     }
 
     pub(super) fn test(&self, waves: &Waves, timeout: Option<i64>, logs: bool) -> Result<()> {
         let test = |release: &Release| {
             self.say(&format!("Testing {}", release.name));
-            self.tell(self.call(self.arguments(release).test(timeout, logs)), true)
+            self.run_and_show(self.call(self.arguments(release).test(timeout, logs)), true)
         };
-        self.each(&installed(waves), self.all_at_once(), &test).map(drop)
+        self.each(&installed(waves), self.cluster_concurrency(), &test).map(drop)
     }
 }

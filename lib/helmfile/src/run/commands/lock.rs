@@ -17,12 +17,14 @@ impl Job<'_> {
         if !skips_repositories {
             self.add_repositories_if_wanted()?;
         }
-        let (selected, mut seen) = (self.state.selected()?, HashSet::new());
+        let selected = self.state.selected()?;
+        let mut seen = HashSet::new();
         for release in selected.iter().filter(|it| it.is_installed() && seen.insert(&it.chart)) {
             self.fetch_dependencies(release, &self.state.folder.join(&release.chart), "update")
                 .map_err(|it| about(release, it))?;
         }
-        // All releases and not only the selected, since the file is written whole.
+        // The lock file is rewritten whole, so it needs all releases and not only the selected
+        // ones.
         let wanted: Vec<Node> =
             self.state.releases().iter().filter_map(|it| self.requirement(it)).collect();
         if wanted.is_empty() {
@@ -58,8 +60,9 @@ impl Job<'_> {
                 requirement.insert("alias", Node::string(format!("{alias}-{number}")));
             }
         }
-        let (chart, file, limits) =
-            (self.carrier(&wanted)?, self.state.lock_file(), &self.options.limits);
+        let chart = self.wrapper_chart(&wanted)?;
+        let file = self.state.lock_file();
+        let limits = &self.options.limits;
         self.say(&format!("Updating {}", file.display()));
         self.run_dependency("update", &chart, Words::given([&self.flags.args]))?;
 
@@ -67,7 +70,7 @@ impl Job<'_> {
         if let Some(charts) = resolved.get_mut("dependencies").and_then(Node::as_sequence_mut) {
             charts.sort_by_key(|chart| text(chart, "name"));
         }
-        // A new date alone is not worth a change to a file that is committed.
+        // The file is usually committed, so it is not rewritten if only its date would change.
         if read_yaml(&file, limits)
             .is_ok_and(|old| old.get("dependencies") == resolved.get("dependencies"))
         {

@@ -15,9 +15,9 @@ use super::job::Job;
 use super::{Command, Result, Waves, needs};
 use crate::Release;
 
-/// What a run has met in the state files so far.
+/// The results of the state files that have been handled so far.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct RunResults {
     pub(super) changed: bool,
     /// The last of the failures that let the run go on. Those before it have been reported.
     pub(super) failures: Option<Diagnostic>,
@@ -25,10 +25,10 @@ pub(super) struct Tally {
 
 impl Job<'_> {
     /// Tells whether the state had any release to act on.
-    pub(super) fn run(&self, command: &Command, tally: &mut Tally) -> Result<bool> {
+    pub(super) fn run(&self, command: &Command, results: &mut RunResults) -> Result<bool> {
         let mut with = |charts, act: &dyn Fn(&Waves) -> Result<bool>| {
             self.with_releases(charts, &mut |waves| {
-                act(waves).map(|changed| tally.changed |= changed)
+                act(waves).map(|changed| results.changed |= changed)
             })
         };
         let unchanged = |()| false;
@@ -53,7 +53,7 @@ impl Job<'_> {
             }),
             Command::Lint => self.with_releases(Charts::Downloaded, &mut |waves| {
                 let earlier =
-                    self.lint(waves).err().and_then(|error| tally.failures.replace(error));
+                    self.lint(waves).err().and_then(|error| results.failures.replace(error));
                 earlier.into_iter().for_each(|error| self.report(error));
                 Ok(())
             }),
@@ -105,7 +105,7 @@ impl Job<'_> {
     }
 }
 
-/// Those that are to be installed, in order.
+/// Lists the releases that are to be installed, in order.
 fn installed(waves: &Waves) -> Vec<Release> {
     waves.iter().flatten().filter(|release| release.is_installed()).cloned().collect()
 }

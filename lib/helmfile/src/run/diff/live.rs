@@ -1,4 +1,4 @@
-//! What has become of a release's objects in the cluster, for `--three-way-merge`.
+//! Reads the live state of a release's objects, for `--three-way-merge`.
 
 use std::collections::HashMap;
 
@@ -41,7 +41,8 @@ impl<'a> Live<'a> {
     /// The manifest with the cluster's values in its fields, or nothing if its object is gone.
     pub(super) fn view_of(&self, manifest: &Node) -> Option<Node> {
         let metadata = manifest.get("metadata")?;
-        let (kind, name) = (manifest.get("kind")?.as_str()?, metadata.get("name")?.as_str()?);
+        let kind = manifest.get("kind")?.as_str()?;
+        let name = metadata.get("name")?.as_str()?;
         let own = metadata.get("namespace").and_then(Node::as_str);
         let namespace = own.filter(|it| !it.is_empty()).unwrap_or(self.namespace);
         let is_there =
@@ -49,7 +50,7 @@ impl<'a> Live<'a> {
         let mut object =
             (*self.by_kind_and_name.get(&(kind, name))?.iter().find(is_there)?).clone();
 
-        // The cluster keeps none of these as they were given.
+        // The API server rewrites these fields, so they are not compared as it returns them.
         object["metadata"]["namespace"] = own.into();
         let decoded =
             |value: &Value| String::from_utf8(BASE64_STANDARD.decode(value.as_str()?).ok()?).ok();

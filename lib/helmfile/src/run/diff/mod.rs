@@ -22,7 +22,7 @@ const UNKNOWN_KIND: [&str; 2] = ["no matches for kind", "resource mapping not fo
 
 pub(super) struct Diff {
     pub(super) is_changed: bool,
-    /// With secrets hidden.
+    /// The diff, with secrets hidden.
     pub(super) text: String,
 }
 
@@ -35,14 +35,16 @@ impl Job<'_> {
         }
         let mut old = Objects::new(release, &settings, &self.options.limits);
         let mut new = Objects::new(release, &settings, &self.options.limits);
-        deployed.iter().try_for_each(|deployed| old.add_release(deployed))?;
+        if let Some(deployed) = &deployed {
+            old.add_release(deployed)?;
+        }
         self.render_upgrade(release, &settings, deployed.is_some(), &mut new)?;
 
         if let Some(deployed) = deployed.as_ref().filter(|_| settings.sees_drift) {
             old.take_drift(&Live::of(deployed), &mut new);
         }
 
-        // The manifests of an upgrade that failed are on record, and may not be in the cluster.
+        // helm records the manifests of a failed upgrade, although they may not be in the cluster.
         let status = deployed.as_ref().and_then(|it| it["info"]["status"].as_str());
         if let Some(status) = status.filter(|status| *status != "deployed") {
             self.report(Diagnostic::note(format!(
@@ -130,7 +132,7 @@ fn awaits_crd(error: &HelmError) -> bool {
     UNKNOWN_KIND.iter().any(|sign| said.contains(sign))
 }
 
-/// helm may first say what it has pulled.
+/// Parses helm's JSON, which may follow lines about the charts that it pulled.
 fn record(output: &str) -> Result<Value> {
     let json = output.find("{\"").map_or(output, |start| &output[start..]);
     serde_json::from_str(json)

@@ -80,7 +80,8 @@ impl<'a> Objects<'a> {
                 .and_then(Node::as_str)
                 .unwrap_or_default()
         };
-        let (flags, kind) = (&self.settings.flags, at(&["kind"]));
+        let flags = &self.settings.flags;
+        let kind = at(&["kind"]);
         if let Some(items) =
             node.get("items").and_then(Node::as_sequence).filter(|_| kind.ends_with("List"))
         {
@@ -111,7 +112,8 @@ impl<'a> Objects<'a> {
         self.by_id.insert((id, number), Object { text, node: node.clone(), is_hook });
     }
 
-    /// Takes in what others have changed or deleted. Both sides of such an object get one layout.
+    /// Applies what others have changed or deleted in the cluster. Both sides of such an object are
+    /// written in the same layout.
     pub(super) fn take_drift(&mut self, live: &Live<'_>, new: &mut Objects<'_>) {
         self.by_id.retain(|key, object| {
             let Some(wanted) = new.by_id.get_mut(key).filter(|_| !object.is_hook) else {

@@ -12,8 +12,9 @@ use super::settings::Settings;
 use crate::Release;
 use crate::run::DiffFormat;
 
-/// Past this, a diff is still right, and may be longer than it need be.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// After this time the search for the shortest diff stops. The diff is still correct, but may be
+/// longer.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) fn write(
     release: &Release,
@@ -63,7 +64,8 @@ fn outcome(change: &Change<'_>) -> (&'static str, &'static str) {
 }
 
 fn body(change: &Change<'_>, settings: &Settings, mask: &Mask) -> String {
-    let (flags, kind) = (&settings.flags, &change.id.kind);
+    let flags = &settings.flags;
+    let kind = &change.id.kind;
     if flags.suppressed_kinds.contains(kind) {
         return format!("+ Changes suppressed on sensitive content of type {kind}\n");
     }
@@ -71,10 +73,8 @@ fn body(change: &Change<'_>, settings: &Settings, mask: &Mask) -> String {
         Some(own) if kind == "Secret" && !flags.show_secrets => redacted(own, other, mark),
         _ => own.map(|own| own.text.clone()).unwrap_or_default(),
     };
-    let (old, new) = (
-        text(change.old, change.new, "(hidden, old)"),
-        text(change.new, change.old, "(hidden, new)"),
-    );
+    let old = text(change.old, change.new, "(hidden, old)");
+    let new = text(change.new, change.old, "(hidden, new)");
     // Whole objects are masked, since the start of a private key may lie outside the context shown.
     let shown =
         [&old, &new].map(|text| if flags.show_secrets { text.into() } else { mask.hide(text) });
@@ -82,9 +82,9 @@ fn body(change: &Change<'_>, settings: &Settings, mask: &Mask) -> String {
         .map(|text| text.split_terminator('\n').collect::<Vec<_>>());
 
     let mut lines = Vec::new();
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
     for step in diff.ops() {
-        // What gives way to a secret is likely the one before it, whose value is no longer known.
+        // A line that a secret replaces is probably the old secret, which the mask does not know.
         let was_secret = step.tag() == DiffTag::Replace
             && !flags.show_secrets
             && new[step.new_range()].iter().any(|line| mask.finds(line));
@@ -122,9 +122,9 @@ fn redacted(secret: &Object, other: Option<&Object>, mark: &str) -> String {
 fn without_value(line: &str) -> String {
     let indentation = line.len() - line.trim_start().len();
     let is_key = |key: &str| key.chars().all(|c| c.is_alphanumeric() || " -_./".contains(c));
-    let kept =
+    let shown_bytes =
         line.find(": ").filter(|end| is_key(&line[..*end])).map_or(indentation, |end| end + 2);
-    format!("{}{HIDDEN}", &line[..kept])
+    format!("{}{HIDDEN}", &line[..shown_bytes])
 }
 
 fn in_context(lines: &[(ChangeTag, String)], context: Option<usize>) -> String {
@@ -134,7 +134,8 @@ fn in_context(lines: &[(ChangeTag, String)], context: Option<usize>) -> String {
         let next = changed.partition_point(|change| *change < at.saturating_sub(reach));
         changed.get(next).is_some_and(|change| *change <= at.saturating_add(reach))
     };
-    let (mut text, mut is_skipping) = (String::new(), false);
+    let mut text = String::new();
+    let mut is_skipping = false;
     for (at, (tag, line)) in lines.iter().enumerate() {
         let is_shown = is_near(at, context.unwrap_or(usize::MAX));
         if is_shown {

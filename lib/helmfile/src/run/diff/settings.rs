@@ -7,8 +7,8 @@ use crate::Options;
 use crate::run::arguments::{Words, first_list};
 use crate::run::{Arguments, DiffFlags, Result};
 
-/// They ask for what is done anyway, or concern only the real upgrade.
-const NEEDLESS: [&str; 14] = [
+/// These flags are ignored: they ask for what is done anyway, or concern only the real upgrade.
+const IGNORED_FLAGS: [&str; 14] = [
     "--allow-unreleased",
     "--atomic",
     "--cleanup-on-fail",
@@ -49,7 +49,8 @@ pub(super) struct Settings {
 
 impl Settings {
     pub(super) fn of(arguments: &Arguments<'_>, options: &Options) -> Result<Self> {
-        let (release, defaults) = (arguments.release, &arguments.spec.helm_defaults);
+        let release = arguments.release;
+        let defaults = &arguments.spec.helm_defaults;
         let mut flags = arguments.flags.diff.clone();
         flags.is_suppressed |= release.suppress_diff == Some(true);
         let lists = [
@@ -88,7 +89,8 @@ impl Settings {
     fn take(&mut self, words: &[String]) -> Result<()> {
         let next = words.get(1).map_or("", String::as_str);
         let (name, value) = words[0].split_once('=').unwrap_or((&words[0], next));
-        let (flags, is_on) = (&mut self.flags, value != "false");
+        let flags = &mut self.flags;
+        let is_on = value != "false";
         match name {
             "--context" | "-C" => flags.context = value.parse().ok(),
             "--output" => flags.format = value.parse().map_err(Diagnostic::error)?,
@@ -111,7 +113,7 @@ impl Settings {
                 return Err(Diagnostic::error(format!("the diff flag {name} is not supported"))
                     .help("take it out of diffArgs and --diff-args"));
             }
-            _ if NEEDLESS.contains(&name) || UNSUPPORTED.contains(&name) => {}
+            _ if IGNORED_FLAGS.contains(&name) || UNSUPPORTED.contains(&name) => {}
             _ => self.for_helm.extend_from_slice(words),
         }
         Ok(())

@@ -27,7 +27,8 @@ pub(super) enum Content<'a> {
 
 pub(super) fn edits<'a>(layout: &Layout<'_>, old: &Node, new: &'a Node) -> Vec<Edit<'a>> {
     let mut planner = Planner { layout, edits: Vec::new() };
-    let (text, place) = (layout.text, layout.range(old).filter(|_| old.style() != Style::Omitted));
+    let text = layout.text;
+    let place = layout.range(old).filter(|_| old.style() != Style::Omitted);
     let start = place.as_ref().map_or(layout.next_token(0), |place| place.start);
     let is_marker = |rest: &str| {
         let after = rest.strip_prefix("---").or_else(|| rest.strip_prefix("..."));
@@ -59,7 +60,7 @@ impl<'a> Planner<'_, 'a> {
         let column = layout.column(parts.first()?.range.start);
         let mut children = pair(layout, &parts, new);
         if let Some(mapping) = old.as_mapping().filter(|it| it.len() > parts.len()) {
-            // What a merge key brings can be overridden, but not taken away.
+            // A key that comes from a merge key (`<<`) can be overridden, but not removed.
             let is_own =
                 |key: &str| parts.iter().any(|part| part.key.and_then(Node::text) == Some(key));
             mapping.keys().all(|key| is_own(key) || new.get(key).is_some()).then_some(())?;
@@ -70,25 +71,28 @@ impl<'a> Planner<'_, 'a> {
 
         // What is new goes before the part of this number, or in its place if that has gone.
         let mut added: BTreeMap<usize, Vec<Child<'a>>> = BTreeMap::new();
-        let (mut kept, mut next) = (vec![None; parts.len()], 0);
+        let mut surviving = vec![None; parts.len()];
+        let mut next = 0;
         for child in children {
             match child.was {
-                Some(index) => (kept[index], next) = (Some(child), index + 1),
+                Some(index) => (surviving[index], next) = (Some(child), index + 1),
                 None => added.entry(next).or_default().push(child),
             }
         }
         // Where the dash of `- key: value` is, once the entries before have gone.
         let mut after_dash = None;
         for (index, part) in parts.iter().enumerate() {
-            let (start, added) = (part.range.start, added.remove(&index).unwrap_or_default());
+            let start = part.range.start;
+            let added = added.remove(&index).unwrap_or_default();
             let is_inline = after_dash == Some(start) || !layout.starts_line(start);
             let from = if is_inline { start } else { layout.line_start(start) };
             let end = layout.next_line(part.range.end);
-            match kept[index] {
+            match surviving[index] {
                 Some(child) => {
                     let at = match index.checked_sub(1) {
                         Some(previous) => layout.next_line(parts[previous].range.end),
-                        // What stands over a file's first key is about the file.
+                        // A comment above a file's first key describes the file, so it stays in
+                        // place.
                         None if is_inline || (column == 0 && part.key.is_some()) => from,
                         None => self.start_of_comments_above(start),
                     };

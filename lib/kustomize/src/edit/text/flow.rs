@@ -43,7 +43,9 @@ fn part(child: &Child<'_>, like: Option<&Node>) -> String {
 pub(super) fn rewrite(layout: &Layout<'_>, old: &Node, new: &Node) -> Option<String> {
     let place = layout.range(old).filter(|_| old.style() == Style::Flow && are_alike(old, new))?;
     let parts = parts(layout, old, &place)?;
-    let (first, last, text) = (parts.first()?, parts.last()?, layout.text);
+    let first = parts.first()?;
+    let last = parts.last()?;
+    let text = layout.text;
     let ends = parts.iter().skip(1).map(|next| next.range.start).chain([place.end - 1]);
     let gaps: Vec<Gap<'_>> =
         parts.iter().zip(ends).map(|(part, end)| Gap::of(layout, part.range.end..end)).collect();
@@ -53,12 +55,13 @@ pub(super) fn rewrite(layout: &Layout<'_>, old: &Node, new: &Node) -> Option<Str
     } else {
         " ".to_owned()
     };
-    // A file in JSON stays one.
+    // A JSON file must stay valid JSON.
     let first_key = |node: &Node| node.as_mapping()?.entries().next().map(|(key, _)| key.clone());
     let like =
         first_key(old).or_else(|| first_key(first.value)).unwrap_or_else(|| first.value.clone());
 
-    let (children, closing) = (pair(layout, &parts, new), gaps.last()?);
+    let children = pair(layout, &parts, new);
+    let closing = gaps.last()?;
     let mut out = text[place.start..first.range.start].to_owned();
     for (position, child) in children.iter().enumerate() {
         out += &child
@@ -82,7 +85,8 @@ pub(super) fn rewrite(layout: &Layout<'_>, old: &Node, new: &Node) -> Option<Str
 }
 
 fn changed(layout: &Layout<'_>, old: &Part<'_>, new: &Child<'_>) -> String {
-    let (text, value) = (layout.text, layout.range(old.value).unwrap_or(old.range.clone()));
+    let text = layout.text;
+    let value = layout.range(old.value).unwrap_or(old.range.clone());
     let head = match old.key.zip(new.key) {
         Some((old, new)) if old.text() != new.text() => scalar(new, Some(old), true) + ": ",
         _ => text[old.range.start..value.start].to_owned(),
@@ -99,7 +103,8 @@ fn parts<'a>(layout: &Layout<'_>, node: &'a Node, place: &Range<usize>) -> Optio
     let is_bracketed = layout.text[place.clone()].starts_with(['[', '{']);
     let mut next = is_bracketed.then(|| layout.next_token(place.start + 1))?;
     let parts = children(node).into_iter().map(|Child { key, value, .. }| {
-        let (start, written) = (next, layout.range(value)?);
+        let start = next;
+        let written = layout.range(value)?;
         let body = match key {
             Some(key) => layout.after_colon(key).filter(|_| layout.origin(key) == Some(start))?,
             None => start,

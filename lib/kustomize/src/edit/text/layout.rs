@@ -31,7 +31,9 @@ pub(super) struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     pub(super) fn of(source: &'a Arc<Source>, tree: &Node) -> Self {
-        let (text, comments, opaque) = (source.text(), Vec::new(), Vec::new());
+        let text = source.text();
+        let comments = Vec::new();
+        let opaque = Vec::new();
         let mut layout = Self { source, text, comments, opaque, list_indent: 0 };
         let scalars = layout.outermost(tree, |node| node.text().is_some());
         layout.opaque =
@@ -54,7 +56,8 @@ impl<'a> Layout<'a> {
     }
 
     fn outermost(&self, tree: &Node, is_wanted: fn(&Node) -> bool) -> Vec<Range<usize>> {
-        let (mut pending, mut found) = (vec![tree], Vec::new());
+        let mut pending = vec![tree];
+        let mut found = Vec::new();
         while let Some(node) = pending.pop() {
             if is_wanted(node) {
                 found.extend(self.range(node).filter(|_| !node.is_null()));
@@ -89,7 +92,8 @@ impl<'a> Layout<'a> {
     /// The parts of the indented collection in `within`, less what it has from merge keys.
     pub(super) fn parts<'n>(&self, node: &'n Node, within: Range<usize>) -> Option<Vec<Part<'n>>> {
         let first = self.first_part(within.start);
-        let (column, is_list) = (self.column(first), node.as_sequence().is_some());
+        let column = self.column(first);
+        let is_list = node.as_sequence().is_some();
         let lines = self.text.get(first..within.end)?.match_indices('\n');
         let later = lines.map(|(newline, _)| first + newline + 1 + column).filter(|&start| {
             let is_blank = |text: &str| text.bytes().all(|byte| byte == b' ');

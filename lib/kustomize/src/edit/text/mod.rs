@@ -46,22 +46,23 @@ impl Document {
                 .at(&Span::new(&self.source, at..at))
                 .help("save it with LF or CRLF line ends"));
         }
-        let (mut source, mut tree) = (Arc::clone(&self.source), self.tree.clone());
-        // A change can reach further than it was meant to: through an alias, or into a block of
-        // text that now has other neighbours. A further round mends what it finds.
+        let mut source = Arc::clone(&self.source);
+        let mut tree = self.tree.clone();
+        // An edit can have side effects, through an alias or on a neighbouring block of text. Each
+        // further round corrects those that it finds.
         let mut rounds =
             [Blocks::Allowed, Blocks::Allowed, Blocks::Quoted, Blocks::Quoted].into_iter();
         while tree != *wanted {
-            let blocks = rounds.next().ok_or_else(|| self.beyond_us())?;
+            let blocks = rounds.next().ok_or_else(|| self.cannot_edit())?;
             let layout = Layout::of(&source, &tree);
             let text = render::apply(&layout, block::edits(&layout, &tree, wanted), blocks);
             source = Source::new(source.name(), text);
-            tree = first(&source, &self.limits).map_err(|_| self.beyond_us())?;
+            tree = first(&source, &self.limits).map_err(|_| self.cannot_edit())?;
         }
         Ok(saved::like(&self.bytes, source.text()))
     }
 
-    fn beyond_us(&self) -> Diagnostic {
+    fn cannot_edit(&self) -> Diagnostic {
         Diagnostic::error(format!("cannot make this change to {} safely", self.source.name()))
             .help("it would undo an anchor or a merge key that the file needs; make it by hand")
     }

@@ -1,4 +1,4 @@
-//! Which entry or item of a changed collection was which of the written one.
+//! Matches the entries and items of a changed collection with those of the original.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use super::layout::{Layout, Part};
 pub(super) struct Child<'a> {
     pub(super) key: Option<&'a Node>,
     pub(super) value: &'a Node,
-    /// The part that it is a later state of.
+    /// The position of the original part that this one replaces.
     pub(super) was: Option<usize>,
 }
 
@@ -38,7 +38,7 @@ pub(super) fn pair<'a>(layout: &Layout<'_>, parts: &[Part<'_>], new: &'a Node) -
     children
 }
 
-/// By key. A value whose key has gone, under another key, was renamed.
+/// Pairs entries by key. A value that now has another key counts as renamed.
 fn pair_entries(layout: &Layout<'_>, parts: &[Part<'_>], new: &Node, children: &mut [Child<'_>]) {
     let keys = parts.iter().zip(0..).filter_map(|(part, index)| Some((part.key?.text()?, index)));
     let keys: HashMap<&str, usize> = keys.collect();
@@ -51,7 +51,8 @@ fn pair_entries(layout: &Layout<'_>, parts: &[Part<'_>], new: &Node, children: &
     }
 }
 
-/// By place in the text. A new item that stands where one has gone is that item, changed.
+/// Pairs items by their place in the text. A new item in the place of a removed one counts as a
+/// change to it.
 fn pair_items(layout: &Layout<'_>, parts: &[Part<'_>], children: &mut [Child<'_>]) {
     let mut is_taken = vec![false; parts.len()];
     let mut next = 0;

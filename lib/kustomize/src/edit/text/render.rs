@@ -41,7 +41,8 @@ pub(super) fn apply(layout: &Layout<'_>, mut edits: Vec<Edit<'_>>, blocks: Block
     changes.extend(writer.vacated.into_iter().map(|range| (range, String::new())));
     changes.sort_by_key(|(range, _)| (range.start, range.end));
 
-    let (mut out, mut done) = (String::new(), 0);
+    let mut out = String::new();
+    let mut done = 0;
     for (range, text) in changes {
         out += layout.text.get(done..range.start).unwrap_or_default();
         if range.start == layout.text.len() && !out.is_empty() && !out.ends_with('\n') {
@@ -77,7 +78,8 @@ impl Writer<'_> {
             let taken_out = line.origin.and_then(|origin| Some((origin, self.edit_at(origin)?)));
             if let Some((origin, index)) = taken_out {
                 self.keeps_comments[index] = true;
-                // Over a key at the top, comments are about the file or the field.
+                // A comment above a top-level key describes the file or the field, so it does not
+                // move.
                 let text = &self.layout.text[self.layout.line_start(origin)..];
                 if Some(origin) != *rewrites && text.starts_with([' ', '-']) {
                     let above = self.layout.comments_above(origin).filter_map(|it| self.take(it));
@@ -103,7 +105,8 @@ impl Writer<'_> {
     }
 
     fn take(&mut self, number: usize) -> Option<String> {
-        let (layout, comment) = (self.layout, self.layout.comments[number].clone());
+        let layout = self.layout;
+        let comment = self.layout.comments[number].clone();
         if std::mem::replace(&mut self.is_taken[number], true) {
             return None;
         }

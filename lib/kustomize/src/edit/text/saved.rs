@@ -1,4 +1,4 @@
-//! Saving changed text the way its file was saved.
+//! Writes changed text in the encoding and with the line ends of the original file.
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -20,7 +20,8 @@ pub(super) fn like(original: &[u8], text: &str) -> Vec<u8> {
 
 /// Where a file has both kinds, each old line keeps its own, and new ones get the commoner.
 fn with_line_ends(original: &str, text: &str) -> String {
-    let (crlf, all) = (original.matches("\r\n").count(), original.matches('\n').count());
+    let crlf = original.matches("\r\n").count();
+    let all = original.matches('\n').count();
     let usual = |text: &str| text.replace('\n', if crlf * 2 > all { "\r\n" } else { "\n" });
     if crlf == 0 || crlf == all {
         return usual(text);

@@ -139,7 +139,8 @@ impl Author {
         let keys: Vec<String> =
             node.as_mapping().iter().flat_map(|it| it.keys()).map(Into::into).collect();
         let length = node.as_sequence().map_or(keys.len(), <[Node]>::len);
-        let (at, choice) = (self.random.usize(..length.max(1)), self.random.u8(..5));
+        let at = self.random.usize(..length.max(1));
+        let choice = self.random.u8(..5);
         match (node.as_sequence_mut(), choice) {
             _ if length == 0 => *node = self.value(),
             (Some(items), 0) => items.insert(self.random.usize(..=length), self.value()),
@@ -171,7 +172,8 @@ proptest! {
         prop_assert_eq!(read(&bytes).rewritten(&tree).unwrap(), bytes);
         prop_assert!(after.ends_with("# the end\n"), "{both}");
         for comment in (1..=author.comments).map(|number| format!("#c{number}.")) {
-            let (had, has) = (before.matches(&comment).count(), after.matches(&comment).count());
+            let had = before.matches(&comment).count();
+            let has = after.matches(&comment).count();
             prop_assert!(has == had || (has < had && !only_added), "{comment} in {both}");
         }
         // The lines of each field that was left alone are still there, byte for byte.

@@ -2,7 +2,7 @@
 //! negative index counts from the end.
 
 use caulk_base::{Diagnostic, did_you_mean};
-use caulk_yaml::{Mapping, Node, Scalar, Version};
+use caulk_yaml::{Node, Scalar, Version};
 
 use crate::Result;
 use crate::context::Context;
@@ -24,7 +24,7 @@ impl JsonPatch {
     }
 
     pub(super) fn apply(&self, object: &mut Node, context: &mut Context) -> Result<()> {
-        json::settle(object, &mut context.warnings)?;
+        json::normalize(object, &mut context.warnings)?;
         for operation in &self.0 {
             perform(operation, object, context).map_err(|error| error.at(operation.span()))?;
         }
@@ -44,9 +44,12 @@ fn read_as_old_yaml(node: &mut Node) {
         Some(Scalar::Str(_)) => tree::make_string(node),
         Some(_) => {}
         None => {
-            node.as_sequence_mut().into_iter().flatten().for_each(read_as_old_yaml);
-            let entries = node.as_mapping_mut().into_iter().flat_map(Mapping::iter_mut);
-            entries.for_each(|(_, value)| read_as_old_yaml(value));
+            if let Some(items) = node.as_sequence_mut() {
+                items.iter_mut().for_each(read_as_old_yaml);
+            }
+            if let Some(mapping) = node.as_mapping_mut() {
+                mapping.iter_mut().for_each(|(_, value)| read_as_old_yaml(value));
+            }
         }
     }
 }
@@ -56,11 +59,12 @@ fn perform(operation: &Node, object: &mut Node, context: &mut Context) -> Result
         let text = operation.get(field).and_then(Node::as_str).map(Pointer);
         text.ok_or_else(|| Diagnostic::error(format!("this operation has no `{field}`")))
     };
-    let (name, path) = (tree::text_of(operation, "op"), pointer("path")?);
+    let name = tree::text_of(operation, "op");
+    let path = pointer("path")?;
     let value = match name {
         "add" | "replace" | "test" => {
             let mut value = operation.get("value").cloned().unwrap_or_default();
-            json::settle(&mut value, &mut context.warnings)?;
+            json::normalize(&mut value, &mut context.warnings)?;
             value
         }
         "remove" => return path.remove(object).map(drop),

@@ -119,7 +119,7 @@ fn merge_scalars(items: &mut Vec<Node>, patch: &[Node]) -> Result<()> {
     Ok(())
 }
 
-/// The identities in order, each once. Two that differ only where one has a gap fill each other in.
+/// Lists each identity once, in order. Two that differ only in a missing key complete each other.
 fn identities<'a>(items: impl Iterator<Item = &'a Node>, keys: &[&str]) -> Vec<Identity> {
     let mut seen = HashSet::new();
     let all =

@@ -119,11 +119,12 @@ fn apply_json(
             }
             let had_history = resource.has_history();
             let mut node = resource.take_content();
-            operations.apply(&mut node, context).map_err(|error| resource.blame(error))?;
+            operations.apply(&mut node, context).map_err(|error| resource.name_in_error(error))?;
             resource.node = node;
             resource.edit_strings("annotations", |_| {});
             if had_history && !resource.has_history() {
-                // kustomize puts back only its internal annotations, which these two are not.
+                // kustomize restores only its internal annotations after a patch, and these two are
+                // not among them.
                 let history = resource.record();
                 (history.origin, history.transformers) = Default::default();
             }
@@ -172,8 +173,8 @@ fn merge_into_each(
         resources.edit(at, |resource| merge(resource, node, options, context))?;
     }
     let may_collide = options.allow_name_change || options.allow_kind_change;
-    let mut kept = selected.iter().filter(|&&at| may_collide && !resources[at].is_deleted());
-    kept.try_for_each(|&at| resources.check_unique_at(at))
+    let mut patched = selected.iter().filter(|&&at| may_collide && !resources[at].is_deleted());
+    patched.try_for_each(|&at| resources.check_unique_at(at))
 }
 
 fn merge(

@@ -53,7 +53,7 @@ pub(super) fn merge(object: &mut Node, mut patch: Node, schema: &Schema) -> Resu
 
 impl Place<'_> {
     pub(super) fn walk(self, old: Option<&mut Node>, change: Change<'_>) -> Result<Merged> {
-        let place = old.as_deref().map_or(self, |node| self.knowing(node));
+        let place = old.as_deref().map_or(self, |node| self.with_schema_of(node));
         match (old, change) {
             (old, Change::Node(patch)) => place.patched(old.filter(|it| !it.is_null()), patch),
             (None, _) => Ok(Merged::Removed),
@@ -78,7 +78,7 @@ impl Place<'_> {
         if let Some(old) = old.as_deref().filter(|old| sort_of(old) != sort_of(patch)) {
             return Err(tree::mismatch(sort_of(old), patch).label(old.span(), "what is patched"));
         }
-        let place = self.knowing(patch);
+        let place = self.with_schema_of(patch);
         if !place.merges(patch) {
             return Ok(Merged::New(patch.clone()));
         }
@@ -99,8 +99,8 @@ impl Place<'_> {
         }
     }
 
-    /// An object within one that the schema does not know is still known by its kind.
-    fn knowing(self, node: &Node) -> Self {
+    /// Finds the schema of a nested object by its own kind, where the outer schema has none for it.
+    fn with_schema_of(self, node: &Node) -> Self {
         Self { shape: self.shape.or_else(|| self.schema.shape_of(node)), ..self }
     }
 

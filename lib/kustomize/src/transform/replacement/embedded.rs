@@ -9,7 +9,7 @@ use crate::Result;
 use crate::context::Context;
 use crate::tree::{self, json, path};
 
-/// Tells whether the path was of that sort, and the value has been written.
+/// Writes the value, and returns false if the path does not lead into embedded text.
 pub(super) fn write(object: &mut Node, search: &mut Search<'_>, value: &Node) -> Result<bool> {
     let target = search.path;
     let is_text = |depth: &usize| {
@@ -25,17 +25,17 @@ pub(super) fn write(object: &mut Node, search: &mut Search<'_>, value: &Node) ->
     let mut set =
         |inner: &mut Node, context: &mut Context| overwrite(inner, value, target, context);
     if !search.visit_from(depth, &mut data, &mut set).unwrap_or(false) {
-        // Of the faults within the text, only a limit that was passed ends the build here.
+        // Errors inside the embedded text are ignored here, unless a limit was exceeded.
         return search.context.spend(0).map(|()| false);
     }
     let old = field.text().unwrap_or_default();
     let text = if old.trim_start().starts_with(['{', '[']) {
-        json::settle(&mut data, &mut Vec::new())?;
+        json::normalize(&mut data, &mut Vec::new())?;
         json::to_json(&data, old.contains('\n') && old.contains("  "))
     } else {
         reprint::yaml(&data, &original).trim().to_owned()
     };
-    tree::retext(field, &text).map(|()| true)
+    tree::replace_text(field, &text).map(|()| true)
 }
 
 /// The mapping or list that a scalar's text spells.

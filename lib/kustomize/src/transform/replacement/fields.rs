@@ -10,7 +10,7 @@ use crate::model::Text;
 use crate::select::pattern::Pattern;
 use crate::tree::{self, path, path::Step};
 
-type Visit<'a> = &'a mut dyn FnMut(&mut Node, &mut Context) -> Result<()>;
+type FieldVisitor<'a> = &'a mut dyn FnMut(&mut Node, &mut Context) -> Result<()>;
 
 pub(super) struct TargetPath {
     pub(super) text: Text,
@@ -40,7 +40,7 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     /// Visits each field, and fails if there is none.
-    pub(super) fn visit(&mut self, object: &mut Node, visit: Visit<'_>) -> Result<()> {
+    pub(super) fn visit(&mut self, object: &mut Node, visit: FieldVisitor<'_>) -> Result<()> {
         if self.visit_from(0, object, visit)? {
             return Ok(());
         }
@@ -57,12 +57,12 @@ impl Search<'_> {
         &mut self,
         depth: usize,
         node: &mut Node,
-        visit: Visit<'_>,
+        visit: FieldVisitor<'_>,
     ) -> Result<bool> {
         let steps = &self.path.steps;
         let Some(text) = steps.get(depth) else { return visit(node, self.context).map(|()| true) };
         if node.text().is_some() {
-            return self.visit_in_vain(depth, node);
+            return self.visit_and_discard(depth, node);
         }
         let made = || Some(path::blank_before(&steps[depth + 1..], self.blank.clone()?));
         let step = Step::of(text)?;
@@ -103,7 +103,7 @@ impl Search<'_> {
         depth: usize,
         step: Step<'_>,
         item: &mut Node,
-        visit: Visit<'_>,
+        visit: FieldVisitor<'_>,
     ) -> Result<bool> {
         if let (Step::Match(key, _), Some(pattern)) = (step, &self.path.patterns[depth]) {
             let pattern = pattern.as_ref().map_err(Clone::clone)?;
@@ -118,8 +118,9 @@ impl Search<'_> {
         self.visit_from(depth + 1, item, visit)
     }
 
-    /// Past a null, or in text that a `*` led to, kustomize finds fields and loses its changes.
-    fn visit_in_vain(&mut self, depth: usize, scalar: &Node) -> Result<bool> {
+    /// Below a null, or in text that a `*` led to, kustomize finds fields but discards its changes
+    /// to them.
+    fn visit_and_discard(&mut self, depth: usize, scalar: &Node) -> Result<bool> {
         let TargetPath { text, steps, .. } = self.path;
         let mut copy = match embedded::parse(scalar, self.context) {
             _ if scalar.is_null() => path::blank_before(&steps[depth..], Node::null()),

@@ -78,7 +78,7 @@ fn apply(
                     let written = write(&mut resource.node, path, &value.node, &options, context);
                     resource.check_history();
                     resource.spread_shared();
-                    written.map_err(|error| resource.blame(error.at(&path.text.span)))
+                    written.map_err(|error| resource.name_in_error(error.at(&path.text.span)))
                 })?;
                 value.refresh(resources, at);
             }
@@ -99,7 +99,7 @@ impl Value {
         let text = if source.field_path.is_empty() { DEFAULT_PATH } else { &source.field_path };
         let steps = path::split_dotted(text);
         let fault = |message: String| {
-            resources[at].blame(Diagnostic::error(message)).at(&source.field_path.span)
+            resources[at].name_in_error(Diagnostic::error(message)).at(&source.field_path.span)
         };
         let field = path::find(&resources[at].node, &steps)?.filter(|it| !tree::is_empty(it));
         let field = field.ok_or_else(|| fault(format!("there is no value at `{text}`")))?;
@@ -165,7 +165,7 @@ fn overwrite(
 ) -> Result<()> {
     context.spend_on(value, path.steps.len())?;
     if field.text().is_some() {
-        return tree::retext(field, value.text().unwrap_or_default());
+        return tree::replace_text(field, value.text().unwrap_or_default());
     }
     *field = shared::detached(value);
     Ok(())

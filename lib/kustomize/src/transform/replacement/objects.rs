@@ -23,7 +23,8 @@ pub(super) fn source(resources: &Resources, source: &ReplacementSource) -> Resul
     match (found.next(), found.next()) {
         (Some(at), None) => Ok(at),
         (Some(one), Some(other)) => {
-            let (one, other) = (resources[one].id(), resources[other].id());
+            let one = resources[one].id();
+            let other = resources[other].id();
             Err(Diagnostic::error(format!("the `source` could be the {one} or the {other}"))
                 .help("give its `kind`, `name` and `namespace`"))
         }
@@ -50,7 +51,7 @@ pub(super) fn targets(resources: &Resources, target: &ReplacementTarget) -> Resu
     Ok(chosen)
 }
 
-/// Either the identity or the labels and annotations are enough.
+/// An object is rejected if either its identity, or its labels and annotations, match.
 fn is_rejected(resource: &Resource, selector: &Selector, matcher: &Matcher<'_>) -> Result<bool> {
     let Selector { group, version, kind, name, namespace, .. } = selector;
     let by_id = [group, version, kind, name, namespace].iter().any(|it| !it.is_empty());
@@ -59,8 +60,9 @@ fn is_rejected(resource: &Resource, selector: &Selector, matcher: &Matcher<'_>) 
         || (by_id && written_ids(resource).any(|id| matcher.matches_id(id))))
 }
 
-/// Here the present namespace counts as it is written, so that none is not `default`.
+/// Here the current namespace is compared as written, so an empty one does not match `default`.
 fn written_ids(resource: &Resource) -> impl Iterator<Item = Id<'_>> {
-    let (name, namespace) = (resource.name(), resource.namespace());
+    let name = resource.name();
+    let namespace = resource.namespace();
     resource.former_ids().chain([Id { gvk: resource.gvk(), name, namespace }])
 }

@@ -70,12 +70,12 @@ pub(super) fn call(name: &str, arguments: &[Value], limits: &Limits) -> Result<O
         ("setunion", [_, ..]) => set(&lists()?.concat()),
         ("setintersection", [_, ..]) | ("setsubtract", [_, _]) => {
             let mut lists = lists()?;
-            let mut kept = lists.remove(0);
+            let mut remaining = lists.remove(0);
             for other in lists {
                 let other: HashSet<String> = other.iter().map(json).collect();
-                kept.retain(|item| other.contains(&json(item)) == (name == "setintersection"));
+                remaining.retain(|item| other.contains(&json(item)) == (name == "setintersection"));
             }
-            set(&kept)
+            set(&remaining)
         }
         ("setproduct", [_, _, ..]) => product(&lists()?, limits)?,
         _ => return Ok(None),

@@ -11,8 +11,10 @@ pub(super) fn call(name: &str, arguments: &[Value], limits: &Limits) -> Result<O
         ("format", [layout, rest @ ..]) => format(&text(layout)?, rest, limits)?.into(),
         ("formatlist", [layout, rest @ ..]) => {
             let lengths = rest.iter().filter_map(|argument| Some(list(argument).ok()?.len()));
-            let (layout, length) = (text(layout)?, lengths.max().unwrap_or(1));
-            let (mut lines, mut bytes) = (Vec::new(), 0);
+            let layout = text(layout)?;
+            let length = lengths.max().unwrap_or(1);
+            let mut lines = Vec::new();
+            let mut bytes = 0;
             for position in 0..length {
                 let pick = |argument: &Value| match argument {
                     Value::List(items) => items.get(position).cloned().unwrap_or_default(),
@@ -44,7 +46,8 @@ pub(super) fn json(value: &Value) -> String {
 
 /// Go's verbs, each with flags, a width, a precision and a `[position]`.
 fn format(mut layout: &str, arguments: &[Value], limits: &Limits) -> Result<String> {
-    let (mut out, mut next) = (String::new(), 0_usize);
+    let mut out = String::new();
+    let mut next = 0_usize;
     while let Some((before, after)) = layout.split_once('%') {
         let end = after.find(|c: char| c.is_ascii_alphabetic() || c == '%');
         let end = end.ok_or_else(|| Diagnostic::error("a `%` has no verb after it"))?;

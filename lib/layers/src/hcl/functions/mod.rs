@@ -1,4 +1,5 @@
-//! The functions that helmfile offers to HCL. Each module gives nothing for a call it cannot take.
+//! The functions that helmfile offers to HCL. Each module returns `None` for a call that it does
+//! not handle.
 
 mod collections;
 mod formats;

@@ -25,8 +25,8 @@ pub(super) fn call(name: &str, arguments: &[Value], _: &Limits) -> Result<Option
         ("max", [_, ..]) => all()?.into_iter().fold(f64::MIN, f64::max),
         ("min", [_, ..]) => all()?.into_iter().fold(f64::MAX, f64::min),
         ("parseint", [digits, base]) => {
-            let (digits, base) =
-                (text(digits)?, Some(count(base)?).filter(|it| (2..=36).contains(it)));
+            let digits = text(digits)?;
+            let base = Some(count(base)?).filter(|it| (2..=36).contains(it));
             let whole = base.and_then(|base| i128::from_str_radix(&digits, base as u32).ok());
             whole.ok_or_else(|| Diagnostic::error("that is no whole number in that base"))? as f64
         }

@@ -32,12 +32,15 @@ pub(super) fn call(name: &str, arguments: &[Value], limits: &Limits) -> Result<O
             without(value, part, |whole, part| whole.strip_suffix(part))?
         }
         ("indent", [width, value]) => {
-            let (width, value) = (count(width)?, text(value)?);
+            let width = count(width)?;
+            let value = text(value)?;
             limits.template_bytes.check(width.saturating_mul(value.lines().count() + 1))?;
             value.replace('\n', &format!("\n{}", " ".repeat(width))).into()
         }
         ("substr", [value, offset, length]) => {
-            let (value, offset, length) = (text(value)?, number(offset)?, number(length)?);
+            let value = text(value)?;
+            let offset = number(offset)?;
+            let length = number(length)?;
             let start = if offset < 0.0 { value.chars().count() as f64 + offset } else { offset };
             let length = if length < 0.0 { usize::MAX } else { length as usize };
             value.chars().skip(start as usize).take(length).collect::<String>().into()
@@ -49,7 +52,8 @@ pub(super) fn call(name: &str, arguments: &[Value], limits: &Limits) -> Result<O
             (mark, value) => Value::list(value.split(&mark).map(Value::from)),
         },
         ("join", [mark, lists @ ..]) => {
-            let (mark, mut words) = (text(mark)?, Vec::new());
+            let mark = text(mark)?;
+            let mut words = Vec::new();
             for items in lists {
                 words.extend(list(items)?.iter().map(text).collect::<Result<Vec<_>>>()?);
             }

@@ -83,7 +83,8 @@ impl AuthFile {
             return Ok(Object::new());
         }
         serde_json::from_str(source.text()).map_err(|error| {
-            let (file, line) = (self.0.display(), error.line());
+            let file = self.0.display();
+            let line = error.line();
             Diagnostic::error(format!("{file} is no JSON object: see line {line}"))
                 .help("mend it, or give another file with --authfile")
         })
@@ -93,7 +94,7 @@ impl AuthFile {
         &self,
         change: impl FnOnce(&mut Object) -> Result<T, Diagnostic>,
     ) -> Result<T, Diagnostic> {
-        // Editors who reach the file through a link must take the same lock.
+        // Links are resolved, so that every process that edits this file takes the same lock.
         let path = self
             .0
             .canonicalize()
@@ -125,7 +126,8 @@ fn entries(config: &mut Object) -> Result<&mut Object, Diagnostic> {
     auths.as_object_mut().ok_or_else(|| Diagnostic::error("`auths` is no object"))
 }
 
-/// The part of `host` that a key is for: empty for all of it, `None` if it is for another.
+/// Returns the namespace of `host` that a key covers: empty for the whole registry, `None` for
+/// another registry.
 fn namespace<'a>(key: &'a str, host: &Host) -> Option<&'a str> {
     let path = key.split_once('/').filter(|_| !key.contains("://")).map_or("", |(_, path)| path);
     key.parse().is_ok_and(|named: Host| named == *host).then(|| path.trim_end_matches('/'))

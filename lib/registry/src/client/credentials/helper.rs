@@ -40,12 +40,12 @@ impl Helper<'_> {
             .ok_or_else(|| self.failure("it stored nothing"))
     }
 
-    /// Returns whether it had one.
+    /// Removes the login, and returns whether there was one.
     pub(super) fn erase(&self) -> Result<bool, Diagnostic> {
         Ok(self.get()?.is_some() && self.run("erase", &self.server)?.is_some())
     }
 
-    /// `None` if it does not know the server.
+    /// Runs the helper. Returns `None` if it has no login for the server.
     fn run(&self, action: &str, input: &str) -> Result<Option<Vec<u8>>, Diagnostic> {
         if self.name.contains('/') {
             return Err(self.failure("its name holds a `/`"));

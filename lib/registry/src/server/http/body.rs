@@ -37,7 +37,7 @@ impl<R: BufRead> Body<R> {
         }
     }
 
-    /// Whether the stream now stands at the next request.
+    /// Skips the rest of the body, and returns whether the connection can take another request.
     pub(super) fn finish(mut self) -> bool {
         let skipped = io::copy(&mut (&mut self).take(MOST_SKIPPED), &mut io::sink());
         skipped.is_ok() && self.remaining == 0 && self.next == Next::End

@@ -20,11 +20,12 @@ pub(in crate::server) struct Head {
 }
 
 impl Head {
-    /// `None` if the client has left.
+    /// Returns `None` if the client has disconnected.
     pub(super) fn read(stream: &mut impl BufRead) -> io::Result<Option<Self>> {
         let mut bytes = Vec::new();
         loop {
-            let (available, known) = (stream.fill_buf()?, bytes.len());
+            let available = stream.fill_buf()?;
+            let known = bytes.len();
             if available.is_empty() {
                 return Ok(None);
             }

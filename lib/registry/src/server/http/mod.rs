@@ -21,8 +21,8 @@ pub(super) struct Request<'a> {
     pub(super) body: &'a mut dyn Read,
 }
 
-/// Answers requests until either side has had enough.
-pub(super) fn converse(
+/// Answers requests until either side closes the connection.
+pub(super) fn answer_requests(
     stream: impl Read + Write,
     answer: impl Fn(&mut Request<'_>) -> Response,
     may_stay: impl Fn() -> bool,
@@ -57,7 +57,8 @@ pub(super) fn converse(
 
 /// Closing a socket with unread bytes resets it, and the client would lose our last answer.
 pub(super) fn linger(mut socket: &TcpStream) {
-    let (start, mut unread) = (Instant::now(), [0; 16 << 10]);
+    let start = Instant::now();
+    let mut unread = [0; 16 << 10];
     if socket.shutdown(Shutdown::Write).and_then(|()| socket.set_read_timeout(Some(LINGER))).is_ok()
     {
         while start.elapsed() < LINGER && socket.read(&mut unread).is_ok_and(|count| count > 0) {}

@@ -41,7 +41,8 @@ impl Response {
         self.bytes("application/json", value.to_string().into_bytes())
     }
 
-    /// Content that fails midway ends the connection, which is how its client learns of it.
+    /// Writes the response. If reading the content fails, the connection is closed so that the
+    /// client notices.
     pub(super) fn write(
         self,
         stream: &mut impl Write,

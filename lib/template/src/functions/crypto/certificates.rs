@@ -187,7 +187,8 @@ impl Request {
     }
 
     fn add_purposes(&self, builder: &mut X509Builder) -> Result<()> {
-        let (mut usage, mut constraints) = (KeyUsage::new(), BasicConstraints::new());
+        let mut usage = KeyUsage::new();
+        let mut constraints = BasicConstraints::new();
         if self.is_authority {
             usage.key_cert_sign();
             constraints.ca();

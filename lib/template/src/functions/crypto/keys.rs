@@ -79,13 +79,15 @@ fn secret_below(random: &mut Random, end: &BigNum) -> Result<BigNum> {
 }
 
 fn inverse(number: &BigNum, modulus: &BigNum) -> Result<BigNum> {
-    let (mut result, mut scratch) = (BigNum::new()?, BigNumContext::new()?);
+    let mut result = BigNum::new()?;
+    let mut scratch = BigNumContext::new()?;
     result.mod_inverse(number, modulus, &mut scratch)?;
     Ok(result)
 }
 
 fn power(base: &BigNum, exponent: &BigNum, modulus: &BigNum) -> Result<BigNum> {
-    let (mut result, mut scratch) = (BigNum::new()?, BigNumContext::new()?);
+    let mut result = BigNum::new()?;
+    let mut scratch = BigNumContext::new()?;
     result.mod_exp(base, exponent, modulus, &mut scratch)?;
     Ok(result)
 }
@@ -93,15 +95,21 @@ fn power(base: &BigNum, exponent: &BigNum, modulus: &BigNum) -> Result<BigNum> {
 pub(super) fn rsa(random: &mut Random, bits: usize) -> Result<Key> {
     let p = first_prime(|| candidate(random, bits / 2))?;
     let q = first_prime(|| candidate(random, bits / 2))?;
-    let (one, e) = (BigNum::from_u32(1)?, BigNum::from_u32(RSA_EXPONENT)?);
-    let (p_less_one, q_less_one) = (&p - &one, &q - &one);
+    let one = BigNum::from_u32(1)?;
+    let e = BigNum::from_u32(RSA_EXPONENT)?;
+    let p_less_one = &p - &one;
+    let q_less_one = &q - &one;
     let d = inverse(&e, &(&p_less_one * &q_less_one))?;
-    let (n, d_p, d_q, q_inverse) = (&p * &q, &d % &p_less_one, &d % &q_less_one, inverse(&q, &p)?);
+    let n = &p * &q;
+    let d_p = &d % &p_less_one;
+    let d_q = &d % &q_less_one;
+    let q_inverse = inverse(&q, &p)?;
     Ok(PKey::from_rsa(Rsa::from_private_components(n, e, d, p, q, d_p, d_q, q_inverse)?)?)
 }
 
 fn dsa(random: &mut Random) -> Result<Key> {
-    let (one, two) = (BigNum::from_u32(1)?, BigNum::from_u32(2)?);
+    let one = BigNum::from_u32(1)?;
+    let two = BigNum::from_u32(2)?;
     let q = first_prime(|| candidate(random, 256))?;
     let p = first_prime(|| {
         let near = candidate(random, 2048)?;
@@ -115,7 +123,8 @@ fn dsa(random: &mut Random) -> Result<Key> {
 
 fn ecdsa(random: &mut Random) -> Result<Key> {
     let curve = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?;
-    let (mut order, mut scratch) = (BigNum::new()?, BigNumContext::new()?);
+    let mut order = BigNum::new()?;
+    let mut scratch = BigNumContext::new()?;
     curve.order(&mut order, &mut scratch)?;
     let secret = secret_below(random, &order)?;
     let mut public = EcPoint::new(&curve)?;

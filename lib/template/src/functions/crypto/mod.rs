@@ -1,4 +1,5 @@
-//! Keys, certificates, passwords and ciphers. Their randomness is the rendering's own.
+//! Keys, certificates, passwords and ciphers. They draw on the rendering's seed, so they can be
+//! repeated.
 
 mod certificates;
 mod keys;
@@ -34,7 +35,7 @@ impl From<ErrorStack> for TemplateError {
     }
 }
 
-/// Sprig cuts the password or fills it with zeros, and derives nothing.
+/// Sprig truncates the password or pads it with zeros, and uses no key derivation.
 fn aes_key(password: &[u8]) -> Vec<u8> {
     password.iter().copied().chain(std::iter::repeat(0)).take(32).collect()
 }
@@ -44,16 +45,18 @@ fn encrypt(context: &mut Context<'_>, password: Text, text: Text) -> Result<Stri
         return Ok(String::new());
     }
     let vector: [u8; AES_BLOCK] = context.random().array()?;
-    let sealed = symm::encrypt(Cipher::aes_256_cbc(), &aes_key(&password), Some(&vector), &text)?;
-    Ok(BASE64_STANDARD.encode([vector.as_slice(), &sealed].concat()))
+    let ciphertext =
+        symm::encrypt(Cipher::aes_256_cbc(), &aes_key(&password), Some(&vector), &text)?;
+    Ok(BASE64_STANDARD.encode([vector.as_slice(), &ciphertext].concat()))
 }
 
 fn decrypt(password: Text, text: Text) -> Result<Vec<u8>> {
     if text.is_empty() {
         return Ok(Vec::new());
     }
-    let opened = from_base64(&text)?.split_at_checked(AES_BLOCK).and_then(|(vector, sealed)| {
-        symm::decrypt(Cipher::aes_256_cbc(), &aes_key(&password), Some(vector), sealed).ok()
-    });
+    let opened =
+        from_base64(&text)?.split_at_checked(AES_BLOCK).and_then(|(vector, ciphertext)| {
+            symm::decrypt(Cipher::aes_256_cbc(), &aes_key(&password), Some(vector), ciphertext).ok()
+        });
     opened.ok_or_else(|| "the password is wrong, or the text is not from `encryptAES`".into())
 }

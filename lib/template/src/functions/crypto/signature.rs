@@ -28,7 +28,8 @@ pub(super) fn sign(mut builder: X509Builder, key: &Key) -> Result<X509> {
     }
     let der = certificate.to_der()?;
     let (signed, algorithm) = parts(&der).ok_or("OpenSSL wrote a certificate that is not DER")?;
-    let (mut signer, mut signature) = (MdCtx::new()?, Vec::new());
+    let mut signer = MdCtx::new()?;
+    let mut signature = Vec::new();
     signer.digest_sign_init(Some(Md::sha256()), key)?.set_nonce_type(NonceType::DETERMINISTIC_K)?;
     signer.digest_sign_to_vec(signed, &mut signature)?;
     // A bit string starts with the number of bits that its last byte does not use.

@@ -4,7 +4,7 @@ use super::version::Version;
 use crate::TemplateError;
 use crate::error::Result;
 
-/// Each stands before any that it starts with.
+/// Longer operators come first, so that `>=` is not read as `>`.
 const OPERATORS: [&str; 12] = ["!=", ">=", "=>", "<=", "=<", "~>", "=", ">", "<", "~", "^", ""];
 
 pub(super) fn allows(constraints: &str, version: &Version) -> Result<bool> {
@@ -75,7 +75,8 @@ impl Comparison {
 
     fn allows(&self, version: &Version) -> bool {
         let order = version.compare(&self.bound);
-        let (ours, theirs) = (self.bound.numbers, version.numbers);
+        let ours = self.bound.numbers;
+        let theirs = version.numbers;
         let leading = |count: usize| theirs[..count].cmp(&ours[..count]);
         let is_open = self.given < 3;
         match self.operator {

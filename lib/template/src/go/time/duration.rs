@@ -7,7 +7,8 @@ pub(crate) const HOUR: i64 = 60 * MINUTE;
 pub(crate) fn format(nanoseconds: i64) -> String {
     let sign = if nanoseconds < 0 { "-" } else { "" };
     let size = nanoseconds.unsigned_abs();
-    let (hours, minutes) = (size / HOUR as u64, size / MINUTE as u64 % 60);
+    let hours = size / HOUR as u64;
+    let minutes = size / MINUTE as u64 % 60;
     let seconds = || decimal(size % MINUTE as u64, 9);
     match size {
         0 => "0s".to_owned(),

@@ -33,7 +33,7 @@ pub(super) enum Part<'a> {
     Fraction(&'a str),
 }
 
-/// Each stands before any that it starts with.
+/// Longer spellings come first, so that `January` is not read as `Jan`.
 const SPELLINGS: [(&str, Part<'static>); 23] = [
     ("January", Part::MonthName { short: false }),
     ("Jan", Part::MonthName { short: true }),

@@ -31,7 +31,7 @@ pub(in crate::emit) fn precedes(a: &str, b: &str) -> bool {
     match (ours.is_alphabetic(), theirs.is_alphabetic()) {
         (true, true) => ours < theirs,
         (false, false) => {
-            // A zero inside a number counts, as a leading one does not.
+            // A zero counts inside a number, and not at its start.
             let mut shared = a[..at].bytes().rev().take_while(u8::is_ascii_digit);
             let inside = (ours == '0' || theirs == '0') && shared.any(|digit| digit != b'0');
             (number(&a[at..], inside), ours) < (number(&b[at..], inside), theirs)

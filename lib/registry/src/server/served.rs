@@ -1,4 +1,4 @@
-//! All that the server has to offer, kept in step with the store.
+//! The images that the server offers, refreshed whenever the store changes.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Seek, SeekFrom};
@@ -15,22 +15,23 @@ use super::http::Content;
 use crate::layout::Distribution;
 use crate::lock;
 
-pub(super) struct Library {
+pub(super) struct ServedImages {
     pub(super) store: Store,
     folder: Folder,
     latest: Mutex<Option<Arc<View>>>,
-    /// Held while images are looked into, so that it is done once.
-    surveying: Mutex<()>,
+    /// Held while images are scanned, so that concurrent requests cause one scan.
+    scanning: Mutex<()>,
 }
 
-/// Looking inside images means unpacking them, so it waits until nothing else has an answer.
+/// How far to search. Looking inside images unpacks them, so it is done only when nothing else
+/// matches.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Depth {
+pub(super) enum SearchDepth {
     Known,
     InsideImages,
 }
 
-/// What was there when the store had the names `named`, and the folder `in_folder`.
+/// The catalog for one state of the store (`named`) and of the served folder (`in_folder`).
 pub(super) struct View {
     named: Vec<(Reference, Descriptor)>,
     in_folder: Names,
@@ -42,23 +43,24 @@ pub(super) struct View {
 pub(super) struct Blob<'a> {
     digest: &'a Digest,
     pub(super) size: u64,
-    /// `None` is the store.
+    /// The registry folder that holds it, or `None` for the store.
     folder: Option<Distribution>,
     store: &'a Store,
 }
 
-impl Library {
+impl ServedImages {
     pub(super) fn new(store: Store, folder: Option<PathBuf>) -> Self {
         let folder = Folder::new(folder);
-        Self { store, folder, latest: Mutex::default(), surveying: Mutex::default() }
+        Self { store, folder, latest: Mutex::default(), scanning: Mutex::default() }
     }
 
-    pub(super) fn view(&self, depth: Depth) -> Result<Arc<View>, Diagnostic> {
+    pub(super) fn view(&self, depth: SearchDepth) -> Result<Arc<View>, Diagnostic> {
         let in_folder = self.folder.names();
-        let _alone = (depth == Depth::InsideImages).then(|| lock(&self.surveying));
-        let (latest, named) = (lock(&self.latest).clone(), self.store.named()?);
+        let _alone = (depth == SearchDepth::InsideImages).then(|| lock(&self.scanning));
+        let latest = lock(&self.latest).clone();
+        let named = self.store.named()?;
         let is_deep_enough = |view: &View| {
-            depth == Depth::Known
+            depth == SearchDepth::Known
                 || named.iter().all(|(_, it)| view.folders.contains_key(&it.digest))
         };
         if let Some(view) = latest.as_ref().filter(|view| {
@@ -66,7 +68,7 @@ impl Library {
         }) {
             return Ok(Arc::clone(view));
         }
-        let view = Arc::new(self.survey(named, in_folder, depth, latest.as_deref()));
+        let view = Arc::new(self.scan(named, in_folder, depth, latest.as_deref()));
         *lock(&self.latest) = Some(Arc::clone(&view));
         Ok(view)
     }
@@ -74,7 +76,7 @@ impl Library {
     pub(super) fn blob<'a>(
         &'a self,
         digest: &'a Digest,
-        depth: Depth,
+        depth: SearchDepth,
     ) -> Result<Option<Blob<'a>>, Diagnostic> {
         let store = &self.store;
         if let Some(size) = store.blobs().size(digest) {
@@ -89,20 +91,20 @@ impl Library {
         }
     }
 
-    /// One damaged image must not take the others down, so it is passed over here, and fails when
-    /// it is asked for.
-    fn survey(
+    /// Scans the images. A damaged one is skipped, so that the others are still served, and fails
+    /// when it is pulled.
+    fn scan(
         &self,
         named: Vec<(Reference, Descriptor)>,
         in_folder: Names,
-        depth: Depth,
+        depth: SearchDepth,
         stale: Option<&View>,
     ) -> View {
         let mut folders = BTreeMap::new();
         for (_, Descriptor { digest, .. }) in &named {
             let known = stale.and_then(|view| view.folders.get(digest)).cloned();
-            let found =
-                known.or_else(|| (depth == Depth::InsideImages).then(|| self.folders_in(digest)));
+            let found = known
+                .or_else(|| (depth == SearchDepth::InsideImages).then(|| self.folders_in(digest)));
             folders.extend(found.map(|found| (digest.clone(), found)));
         }
         let view = View { named, in_folder, catalog: Catalog::default(), folders };
@@ -130,7 +132,9 @@ impl View {
         named().for_each(|(name, image)| catalog.add(name, &image.digest));
         for (_, image) in named() {
             for container in store.blobs().container_images(&image.digest).unwrap_or_default() {
-                container.name.parse().iter().for_each(|name| catalog.add(name, &container.digest));
+                if let Ok(name) = container.name.parse() {
+                    catalog.add(&name, &container.digest);
+                }
             }
         }
         let digests: BTreeSet<&Digest> = named().map(|(_, image)| &image.digest).collect();
@@ -144,7 +148,7 @@ impl View {
 }
 
 impl Blob<'_> {
-    /// From its start, it is checked against its digest.
+    /// Opens the blob at `offset`. It is checked against its digest only when read from the start.
     pub(super) fn open(&self, offset: u64) -> Result<Content, Diagnostic> {
         match &self.folder {
             Some(folder) => {

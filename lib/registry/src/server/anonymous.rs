@@ -1,4 +1,5 @@
-//! What a client with no login may push: new names, and never another image under a name in use.
+//! The rule for pushes without a login: they may add names, but not replace an image that was
+//! there.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -7,29 +8,30 @@ use caulk_image::{Digest, Reference};
 use caulk_oci::Transaction;
 
 use super::failure::Failure;
-use super::library::{Depth, Library};
+use super::served::{SearchDepth, ServedImages};
 use crate::layout::Distribution;
 use crate::lock;
 
-/// The names that such clients have made since the server started. They may move those.
+/// The names that anonymous clients have pushed since the server started. They may push those
+/// again.
 #[derive(Default)]
-pub(super) struct Guests(Mutex<BTreeMap<Reference, Digest>>);
+pub(super) struct AnonymousPushes(Mutex<BTreeMap<Reference, Digest>>);
 
-impl Guests {
-    /// Commits a push of `digest` as `name`, unless a pull would then give something else than one
-    /// of the operator's images.
+impl AnonymousPushes {
+    /// Commits a push of `digest` as `name`, unless that would replace or hide one of the
+    /// operator's images.
     pub(super) fn commit(
         &self,
-        library: &Library,
+        served: &ServedImages,
         name: &Reference,
         digest: &Digest,
         mut transaction: Transaction,
     ) -> Result<(), Failure> {
         let mut own = lock(&self.0);
-        let before = library.store.resolve(name)?;
+        let before = served.store.resolve(name)?;
         if before.as_ref() != Some(digest) {
-            let view = library.view(Depth::InsideImages)?;
-            let operators = view.catalog_of(&library.store, |name, it| own.get(name) != Some(it));
+            let view = served.view(SearchDepth::InsideImages)?;
+            let operators = view.catalog_of(&served.store, |name, it| own.get(name) != Some(it));
             let mut brought = names_inside(&transaction, digest);
             brought.push((name.clone(), digest.clone()));
             if let Some((taken, _)) = brought.iter().find(|(name, it)| operators.clashes(name, it))
