@@ -1,6 +1,7 @@
 //! A cluster that the previous release made, in the hands of the binary under test.
 
 use std::collections::BTreeMap;
+use std::fs;
 
 use caulk_e2e::{Cluster, Host, NEW_KUBERNETES, OLD_KUBERNETES, Outcome, previous_caulk_binary};
 
@@ -20,7 +21,10 @@ fn cluster_in(states: &[&str]) -> Cluster {
             "image: [kubernetes:{OLD_KUBERNETES}, web:1]\n\
              hosts: [{{ips: ['<host1>'], roles: [master, node]}}]"
         ));
-        Outcome::of(&mut cluster.caulk.command_of(&previous, "apply -f Clusterfile")).succeeds();
+        // Under its usual name, a command that names no file would read it instead of the record.
+        let home = cluster.caulk.home();
+        fs::rename(home.join("Clusterfile"), home.join("site.yaml")).expect("a renamed file");
+        Outcome::of(&mut cluster.caulk.command_of(&previous, "apply -f site.yaml")).succeeds();
     }
     cluster
 }
@@ -42,11 +46,11 @@ fn t1_it_plans_to_nothing_new() {
     let cluster = cluster_in(&[]);
     let before = pids(&cluster[0]);
 
-    for file in ["", "-f Clusterfile"] {
+    for file in ["", "-f site.yaml"] {
         let plan = cluster.run(&format!("plan --check -o json {file}")).succeeds().json();
         assert_eq!(plan["steps"], serde_json::json!([]));
     }
-    cluster.run("apply -f Clusterfile").succeeds();
+    cluster.run("apply -f site.yaml").succeeds();
     assert_eq!(pids(&cluster[0]), before);
     cluster.pass_on(MADE);
 }
