@@ -58,6 +58,15 @@ fn cluster_at(version: &str) -> Cluster {
     cluster
 }
 
+#[track_caller]
+fn assert_last_run_is(cluster: &Cluster, word: &str) {
+    let history = cluster.run("history -o json").succeeds().json();
+    let run = history.as_array().and_then(|runs| runs.last()).expect("a run");
+    assert!(run["request"].as_str().is_some_and(|it| it.contains(word)), "{run}");
+    assert_eq!(run["state"], "succeeded", "{run}");
+    assert!(run["steps"].as_array().is_some_and(|steps| !steps.is_empty()), "{run}");
+}
+
 #[test]
 fn t1_a_failed_join_is_finished_and_its_token_stays_secret() {
     let cluster = Cluster::start(2, &VERSIONS);
@@ -167,7 +176,13 @@ fn t5_status_and_kubeconfig_describe_it() {
 #[test]
 fn t6_certificates_are_renewed() {
     let cluster = cluster_at(NEW_KUBERNETES);
+    let certificates = || cluster[0].sh("cat /etc/kubernetes/pki/*.crt");
+    let before = certificates();
+    cluster.run("cert --renew --dry-run").succeeds();
+    assert_eq!(certificates(), before);
+
     cluster.assert_renews(&cluster[..1], || cluster.run("cert --renew").succeeds());
+    assert_last_run_is(&cluster, "renew");
     assert_eq!(cluster.healthy_etcd_members(), ["host1"]);
     assert_eq!(cluster[0].ready_nodes(), ["host1", "host2"]);
     cluster.run("plan --check -f Clusterfile").succeeds();
@@ -184,12 +199,16 @@ fn t7_a_restore_brings_back_a_deleted_object() {
     cluster.image("later:1", r#"CMD ["kubectl create configmap later"]"#);
     cluster.run("run later:1").succeeds();
 
+    cluster.run("restore etcd.db --dry-run").succeeds();
+    master.kubectl("get configmap later");
+
     master.sh("cd /var/lib/caulk/lease; ln -s another.operator 99; touch renewed");
     for command in ["restore etcd.db --yes", "cert --renew"] {
         cluster.run(command).fails().says("is changing the cluster");
     }
     master.sh("touch -d '-5 min' /var/lib/caulk/lease/renewed");
     cluster.run("restore etcd.db --yes").succeeds().says("taking over from");
+    assert_last_run_is(&cluster, "restore");
     assert_eq!(master.kubectl("get configmap precious -o jsonpath={.data.answer}"), "42");
     master.try_kubectl("get configmap later").fails().says("NotFound");
     cluster.run("apply").succeeds().says("run later:1").never_says("run web:1");
