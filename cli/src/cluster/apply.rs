@@ -9,10 +9,10 @@ use caulk_oci::Transaction;
 use caulk_spec::{ClusterName, Draws};
 use clap::Args;
 
-use super::change::change;
 use super::options::{
     EnvOptions, Execution, FileOptions, HostOptions, IgnoredChecks, Loaded, Login, Which,
 };
+use super::rollback::OnFailure;
 use crate::settings::Settings;
 use crate::{bundle, images, terminal};
 
@@ -28,6 +28,9 @@ use crate::{bundle, images, terminal};
 pub(crate) struct Apply {
     #[command(flatten)]
     execution: Execution,
+
+    #[command(flatten)]
+    on_failure: OnFailure,
 
     #[command(flatten)]
     ignored: IgnoredChecks,
@@ -93,7 +96,13 @@ impl Apply {
         bundled.map(Transaction::commit).transpose()?;
         let context = self.execution.kubeconfig.context(settings)?;
         let cluster = super::lock(&context, &name)?.ignoring(self.ignored.checks());
-        change(cluster.with_draws(draws.as_deref()), request, &self.execution, force)
+        self.on_failure.update(
+            &context,
+            cluster.with_draws(draws.as_deref()),
+            request,
+            &self.execution,
+            force,
+        )
     }
 }
 

@@ -48,7 +48,10 @@ pub(super) fn execute(proposal: Proposal<'_>, console: Console) -> Result<(), Di
     Ok(())
 }
 
-fn confirm_repeats(proposal: &Proposal<'_>, execution: &Execution) -> Result<(), Diagnostic> {
+pub(super) fn confirm_repeats(
+    proposal: &Proposal<'_>,
+    execution: &Execution,
+) -> Result<(), Diagnostic> {
     let repeats = &proposal.plan().repeats;
     repeats.iter().for_each(|repeat| terminal::say(&repeat.to_string()));
     if repeats.is_empty() || execution.yes {

@@ -17,6 +17,7 @@ mod kubeconfig;
 mod maintenance;
 mod options;
 mod plan;
+mod rollback;
 mod run;
 mod status;
 mod uninstall;
@@ -37,6 +38,7 @@ pub(crate) enum Command {
     Run(Box<run::Run>),
     Apply(Box<apply::Apply>),
     Plan(Box<plan::Plan>),
+    Rollback(Box<rollback::Rollback>),
     Check(Box<check::Check>),
     Add(Box<hosts::Add>),
     Delete(Box<hosts::Delete>),
@@ -62,6 +64,7 @@ impl Command {
             Self::Run(command) => command.run(settings),
             Self::Apply(command) => command.run(settings),
             Self::Plan(command) => return command.run(settings),
+            Self::Rollback(command) => command.run(settings),
             Self::Check(command) => return command.run(settings),
             Self::Add(command) => command.run(settings),
             Self::Delete(command) => command.run(settings),

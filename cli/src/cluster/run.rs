@@ -5,10 +5,10 @@ use caulk_engine::{Cluster, ImageArgument, Request, RunImage, RunRequest};
 use caulk_spec::Ssh;
 use clap::Args;
 
-use super::change::change;
 use super::options::{
     CommandOptions, ConfigFiles, EnvOptions, Execution, HostOptions, IgnoredChecks, Login, Which,
 };
+use super::rollback::OnFailure;
 use crate::images::{build_folder, load_archive};
 use crate::settings::Settings;
 
@@ -55,6 +55,9 @@ pub(crate) struct Run {
     execution: Execution,
 
     #[command(flatten)]
+    on_failure: OnFailure,
+
+    #[command(flatten)]
     ignored: IgnoredChecks,
 
     #[command(flatten)]
@@ -93,7 +96,13 @@ impl Run {
             (id, [only]) => only.id = id,
             _ => crate::args::misuse("--id goes with one image"),
         }
-        change(cluster, Request::Run(Box::new(request)), &self.execution, self.force)
+        self.on_failure.update(
+            &context,
+            cluster,
+            Request::Run(Box::new(request)),
+            &self.execution,
+            self.force,
+        )
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_base::{Diagnostic, Diagnostics};
+use caulk_engine::PinnedImages;
 use caulk_image::{Digest, Reference};
 use caulk_oci::{Freed, Store};
 use clap::Args;
@@ -34,7 +35,7 @@ pub(crate) struct Remove {
     prune: bool,
 }
 
-/// Delete the content that no name and no cluster uses
+/// Delete the content that no name, no cluster and no rollback needs
 #[derive(Args)]
 #[command(after_help = "Example:\n  caulk prune")]
 pub(crate) struct Prune;
@@ -48,13 +49,13 @@ impl Remove {
         let pinned = pinned(settings)?;
         let removed = self.chosen(&store)?;
         if !self.force {
-            refuse_pinned(&store, &removed, &pinned)?;
+            refuse_pinned(&store, &removed, &pinned.in_use)?;
         }
         let mut transaction = store.begin()?;
         removed.keys().for_each(|name| transaction.remove_name(name));
         transaction.commit()?;
         removed.keys().for_each(|name| terminal::say(&format!("Removed {name}")));
-        say_freed(store.release(removed.values(), &pinned, say_waiting)?);
+        say_freed(store.release(removed.values(), &pinned.all, say_waiting)?);
         Ok(())
     }
 
@@ -90,7 +91,7 @@ impl Remove {
 
 impl Prune {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
-        say_freed(open_store(settings)?.prune(&pinned(settings)?, say_waiting)?);
+        say_freed(open_store(settings)?.prune(&pinned(settings)?.all, say_waiting)?);
         Ok(())
     }
 }
@@ -112,7 +113,7 @@ fn refuse_pinned(
     errors.into_result().map(drop)
 }
 
-fn pinned(settings: &Settings) -> Result<BTreeSet<Digest>, Diagnostic> {
+fn pinned(settings: &Settings) -> Result<PinnedImages, Diagnostic> {
     caulk_engine::pinned_images(&settings.clusters()?)
 }
 

@@ -14,6 +14,7 @@ mod operators;
 mod prompts;
 mod refusals;
 mod resume;
+mod rollback;
 mod rollout;
 mod templates;
 mod upkeep;

@@ -123,8 +123,16 @@ fn a_changed_secret_is_a_change_and_the_old_one_stays_hidden() {
     discreet(site.run(&format!("plan {file}"))).prints("changed");
     discreet(site.run(&format!("apply {file}")));
     assert_received(&site, 0, "hush-anew");
-    let kept = fs::read_to_string(site.caulk.state().join("clusters/default/credentials.yaml"));
-    assert!(!kept.unwrap().contains(PASSWORD));
+
+    // The old value is kept for a rollback, until three later states have replaced it.
+    let path = site.caulk.state().join("clusters/default/credentials.yaml");
+    let is_kept = || fs::read_to_string(&path).unwrap().contains(PASSWORD);
+    for value in ["hush-third", "hush-fourth"] {
+        assert!(is_kept());
+        encrypt(&site.caulk, &recipient, value);
+        discreet(site.run(&format!("apply {file}")));
+    }
+    assert!(!is_kept());
 }
 
 #[test]

@@ -159,14 +159,22 @@ impl<'a> Cluster<'a> {
 }
 
 /// The images that any cluster's record depends on.
-pub fn pinned_images(clusters: &Path) -> Result<BTreeSet<Digest>, Diagnostic> {
-    let mut digests = BTreeSet::new();
+#[derive(Default)]
+pub struct PinnedImages {
+    pub in_use: BTreeSet<Digest>,
+    /// Those in use, and those that a rollback may need.
+    pub all: BTreeSet<Digest>,
+}
+
+pub fn pinned_images(clusters: &Path) -> Result<PinnedImages, Diagnostic> {
+    let mut pinned = PinnedImages::default();
     for name in Folder::names(clusters)? {
-        digests.extend(
-            Folder::new(clusters, &name).record()?.iter().flat_map(Record::digests).cloned(),
-        );
+        if let Some(record) = Folder::new(clusters, &name).record()? {
+            pinned.in_use.extend(record.digests_in_use().cloned());
+            pinned.all.extend(record.digests().cloned());
+        }
     }
-    Ok(digests)
+    Ok(pinned)
 }
 
 pub(crate) fn random_hex(length: usize) -> Result<String, Diagnostic> {

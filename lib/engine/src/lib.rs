@@ -12,6 +12,7 @@ mod drift;
 mod execute;
 mod fleet;
 mod foreign;
+mod good_state;
 pub mod kubernetes;
 mod lease;
 mod logs;
@@ -28,7 +29,7 @@ pub use adhoc::{HostChoice, exec, upload};
 pub use apps::{ApiServerReport, api_servers, confirm_own_kubeconfig};
 pub use caulk_host::{Stop, WhenRunning};
 pub use caulk_plan::Share;
-pub use cluster::{Cluster, pinned_images};
+pub use cluster::{Cluster, PinnedImages, pinned_images};
 pub use context::Context;
 pub use logs::logs;
 pub use options::RunOptions;
@@ -36,7 +37,7 @@ pub use progress::{HostOutcome, HostResult, Observer, Progress, Stream};
 pub use proposal::{Mode, Proposal};
 pub use replica::{FetchRequest, Found, fetch};
 pub use request::{
-    AdoptRequest, ApplyRequest, EnvRequest, ImageArgument, Request, RestoreRequest, RunImage,
-    RunRequest,
+    AdoptRequest, ApplyRequest, EnvRequest, ImageArgument, Request, RestoreRequest,
+    RollbackRequest, RunImage, RunRequest,
 };
 pub use secrets::Secrets;

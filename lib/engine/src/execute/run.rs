@@ -147,6 +147,12 @@ impl Proposal<'_> {
         // A host that has left has no lease to give back, and one that is down is not asked again.
         let has_left = |id: &HostId| hosts_before[id].leaving && !cluster.record.has_joined(*id);
         fleet.retain(|id| !has_left(&id) && !results.cut_off.contains(&id));
+        if succeeded
+            && !self.intent.ends_cluster()
+            && cluster.has_finished_its_images(&self.catalog)
+        {
+            cluster.record.keep_good_state();
+        }
         // Before the end is written, after which the same `run` would start afresh.
         if let Some(copies) = &mut copies
             && ran_out

@@ -112,6 +112,11 @@ impl<'a> Proposal<'a> {
         &self.plan
     }
 
+    /// The request, as the history will show it.
+    pub fn description(&self) -> &str {
+        &self.intent.description
+    }
+
     /// What stays although the file does not ask for it.
     pub fn retained(&self) -> &[Retained] {
         &self.intent.retained

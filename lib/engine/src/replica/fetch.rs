@@ -224,8 +224,11 @@ fn fetch_images(
     let lacking = || -> Vec<String> {
         let entries = cluster.record.spec.image.iter();
         let images = entries.filter_map(|entry| cluster.record.images.get(entry.id()));
-        let lacking = images.filter(|image| !cluster.context.store.contains(&image.digest));
-        lacking.map(|image| image.name.to_string()).collect()
+        let earlier = cluster.record.images_of_good_states().map(|it| (&it.name, &it.digest));
+        let images = images.map(|image| (&image.name, &image.digest)).chain(earlier);
+        let lacking = images.filter(|(_, digest)| !cluster.context.store.contains(digest));
+        let names: BTreeSet<String> = lacking.map(|(name, _)| name.to_string()).collect();
+        names.into_iter().collect()
     };
     let mut causes = String::new();
     for id in replicas {

@@ -12,7 +12,7 @@ use caulk_host::{Host, HostError, Transfer};
 use caulk_image::{Digest, FileEntry, FileKind, Hasher, Platform, Reference};
 use caulk_oci::files::fill_outline;
 use caulk_oci::{Descriptor, Transaction};
-use caulk_spec::record::{HostId, StepKey, StepKind};
+use caulk_spec::record::{HostId, PinnedImage, StepKey, StepKind};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
@@ -85,7 +85,20 @@ impl Listing {
                 is_placed,
             })
         };
-        let images = record.spec.image.iter().filter_map(|entry| listed(entry.id())).collect();
+        let mut images: Vec<Listed> =
+            record.spec.image.iter().filter_map(|entry| listed(entry.id())).collect();
+        for PinnedImage { name, digest } in record.images_of_good_states() {
+            if images.iter().all(|it| it.digest != *digest)
+                && cluster.context.store.contains(digest)
+            {
+                images.push(Listed {
+                    name: name.clone(),
+                    digest: digest.clone(),
+                    folder: format!("{}/images/{}", layout.replica(), digest.short()),
+                    is_placed: false,
+                });
+            }
+        }
         Self { images, platform: record.hosts.get(&master).and_then(|it| it.platform.clone()) }
     }
 

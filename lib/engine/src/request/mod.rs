@@ -8,6 +8,7 @@ mod env;
 mod hosts;
 mod images;
 mod restore;
+mod rollback;
 mod run;
 mod undone;
 mod uninstall;
@@ -23,6 +24,7 @@ pub use apply::ApplyRequest;
 pub use argument::ImageArgument;
 pub use env::EnvRequest;
 pub use restore::RestoreRequest;
+pub use rollback::RollbackRequest;
 pub use run::{RunImage, RunRequest};
 use uninstall_key::SpentUninstalls;
 
@@ -59,6 +61,7 @@ pub enum Request {
     AltNames(Vec<String>),
     RenewCertificates,
     Restore(RestoreRequest),
+    Rollback(RollbackRequest),
 }
 
 #[derive(Default)]
@@ -113,8 +116,10 @@ impl Request {
             }
             _ => cluster.require_record()?,
         }
+        let is_rollback = matches!(self, Self::Rollback(_));
+        let is_finished = is_rollback && cluster.has_finished_its_images(catalog);
         let mut editor = Editor {
-            record: cluster.record.clone(),
+            record: cluster.record_with_present_state(catalog)?,
             credentials: &mut cluster.credentials,
             context: cluster.context,
             folder: &cluster.folder,
@@ -139,7 +144,14 @@ impl Request {
                 ..Intent::default()
             },
             Self::Restore(request) => editor.restore(&request)?,
+            Self::Rollback(request) => editor.rollback(&request, is_finished)?,
         };
+        if !is_rollback {
+            editor.record.rolled_back_to = cluster
+                .record
+                .rolled_back_to
+                .filter(|_| editor.record.asks_for(&cluster.record.present_state()));
+        }
         intent.spent_uninstalls = SpentUninstalls::of(&editor.record, &env);
         intent.goal.done_by_hand.clone_from(&cluster.options.done_by_hand);
         intent.goal.batch = cluster.options.batch;

@@ -4,7 +4,7 @@ use caulk_yaml::Spanned;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Content, InnerPath};
+use super::{Content, Entry, InnerPath};
 use crate::is_default;
 
 /// A change to one file of an image.
@@ -32,6 +32,11 @@ pub struct Config {
 }
 
 impl Config {
+    /// Whether its `match` means this entry.
+    pub(crate) fn names(&self, entry: &Entry) -> bool {
+        self.image.as_ref().is_some_and(|name| entry.answers_to(name))
+    }
+
     pub(crate) fn replaces(&self, other: &Self) -> bool {
         self.name == other.name
             && (!self.name.is_empty()

@@ -7,6 +7,7 @@
 mod api_server;
 mod app;
 mod event;
+mod good_state;
 mod intent;
 mod kubernetes;
 mod maintenance;
@@ -25,6 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use api_server::ApiServer;
 pub use app::{Created, Custody, InstalledApp, Object};
 pub use event::{Event, Outcome};
+pub use good_state::{GoodState, PinnedImage};
 pub use kubernetes::{KubernetesState, LabelsAndTaints, Node};
 pub use maintenance::{Maintenance, MaintenanceJob};
 pub use revision::Revision;
@@ -74,6 +76,12 @@ pub struct Record {
     pub custody: Custody,
     #[serde(default, skip_serializing_if = "is_default")]
     pub template_times: TemplateTimes,
+    /// What a rollback can return to, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub good_states: Vec<GoodState>,
+    /// The run that the latest rollback went to, until images, env or files are changed again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rolled_back_to: Option<u64>,
 }
 
 /// Stays with a host when its address is spelt another way, and is never given to another.
@@ -162,6 +170,8 @@ impl Record {
             api_servers: BTreeMap::new(),
             custody: Custody::default(),
             template_times: TemplateTimes::default(),
+            good_states: Vec::new(),
+            rolled_back_to: None,
         }
     }
 
@@ -214,6 +224,11 @@ impl Record {
 
     /// The images that the store must keep.
     pub fn digests(&self) -> impl Iterator<Item = &Digest> {
+        self.digests_in_use().chain(self.images_of_good_states().map(|image| &image.digest))
+    }
+
+    /// The same, without those that only a rollback needs.
+    pub fn digests_in_use(&self) -> impl Iterator<Item = &Digest> {
         self.images
             .values()
             .map(|image| &image.digest)

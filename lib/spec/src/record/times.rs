@@ -57,6 +57,17 @@ impl Record {
 }
 
 impl TemplateTimes {
+    pub(super) fn without_hosts(&self) -> Self {
+        Self { hosts: BTreeMap::new(), ..self.clone() }
+    }
+
+    /// Gives an entry the time that it had, so that its templates give the bytes that they gave.
+    pub fn return_to(&mut self, earlier: &Self, entry: &str) {
+        if let Some(time) = earlier.images.get(entry) {
+            self.images.insert(entry.to_owned(), time.clone());
+        }
+    }
+
     /// For an entry's templates, or with `host`, for those that are rendered for that host alone.
     pub fn of(&self, entry: &str, host: Option<HostId>) -> Option<Timestamp> {
         let of_host = host.and_then(|host| self.hosts.get(&host)).copied();
