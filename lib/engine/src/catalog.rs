@@ -57,9 +57,10 @@ impl StoreCatalog {
             files.open(path)?.read_to_end(&mut bytes)?;
             Ok(bytes)
         };
-        let has_containers = !self.store.blobs().container_images(digest)?.is_empty();
+        let containers = self.store.blobs().container_images(digest)?.into_iter();
+        let containers = containers.map(|container| (container.name, container.digest)).collect();
         let image = Image::new(found.cluster, tree.entries(), Box::new(read));
-        let image = Arc::new(image.with_attached_containers(has_containers));
+        let image = Arc::new(image.with_attached_containers(containers));
         Ok(opened.entry(key).or_insert(Opened { image, tree }).clone())
     }
 }

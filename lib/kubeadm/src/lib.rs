@@ -23,7 +23,7 @@ pub mod survey;
 mod version;
 
 pub use config::{Documents, NodeSettings, offline_config};
-pub use operation::{Diagnosis, EtcdRestore, JoinAs, NodeOp};
+pub use operation::{Diagnosis, EtcdRestore, JoinAs, MovedTag, NodeOp};
 pub use paths::NodePaths;
 pub use version::Version;
 

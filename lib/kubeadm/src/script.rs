@@ -19,6 +19,7 @@ pub(crate) const RESET: &str =
 pub(crate) const RESTORE: &str = include_str!("scripts/restore.sh");
 pub(crate) const SERVICES: &str = include_str!("scripts/services.sh");
 pub(crate) const SURVEY: &str = include_str!("scripts/survey.sh");
+pub(crate) const TAGS: &str = include_str!("scripts/tags.sh");
 
 /// Calls of shell functions, which run in order until one fails.
 pub(crate) struct Script {

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
-use caulk_base::{Diagnostic, Limit, RelPath};
-use caulk_image::{ClusterImage, Digest, FileEntry, FileKind, Platform};
+use caulk_base::{Diagnostic, Limit, Limits, RelPath};
+use caulk_image::{ClusterImage, Digest, FileEntry, FileKind, Platform, Reference};
+
+const REPOSITORIES: &str = "registry/docker/registry/v2/repositories";
 
 /// Content by digest, so that equal inputs give equal plans.
 pub trait Catalog {
@@ -23,27 +25,54 @@ pub struct Image {
     pub description: ClusterImage,
     entries: BTreeMap<RelPath, FileEntry>,
     reader: Box<Reader>,
-    has_attached_containers: bool,
+    /// The names and digests of the container images that are attached to it.
+    attached_containers: Vec<(String, Digest)>,
 }
 
 impl Image {
     pub fn new(description: ClusterImage, entries: &[FileEntry], reader: Box<Reader>) -> Self {
         let entries = entries.iter().map(|entry| (entry.path.clone(), entry.clone())).collect();
-        Self { description, entries, reader, has_attached_containers: false }
+        Self { description, entries, reader, attached_containers: Vec::new() }
     }
 
     #[must_use]
-    pub fn with_attached_containers(self, has_attached_containers: bool) -> Self {
-        Self { has_attached_containers, ..self }
+    pub fn with_attached_containers(self, attached_containers: Vec<(String, Digest)>) -> Self {
+        Self { attached_containers, ..self }
     }
 
     pub(crate) fn has_containers(&self) -> bool {
-        self.has_attached_containers || self.registry_folder().is_some()
+        !self.attached_containers.is_empty() || self.registry_folder().is_some()
+    }
+
+    /// What each tag of its container images means, by the full name. A name in the `registry`
+    /// folder has no origin, and so starts with `/`.
+    pub(crate) fn container_tags(
+        &self,
+        limits: &Limits,
+    ) -> Result<BTreeMap<String, Digest>, Diagnostic> {
+        let mut tags = BTreeMap::new();
+        for entry in self.below(&REPOSITORIES.parse()?) {
+            let link = entry.path.as_str().strip_prefix(REPOSITORIES);
+            let name = link
+                .and_then(|it| it.strip_suffix("/current/link")?.split_once("/_manifests/tags/"));
+            if let Some((repository, tag)) = name {
+                let text = self.read(&entry.path, limits.file_bytes)?.unwrap_or_default();
+                let digest = String::from_utf8_lossy(&text).trim().parse().ok();
+                tags.extend(digest.map(|digest| (format!("{repository}:{tag}"), digest)));
+            }
+        }
+        for (name, digest) in &self.attached_containers {
+            let name: Reference = name.parse()?;
+            if name.digest().is_none() {
+                tags.insert(name.in_full(), digest.clone());
+            }
+        }
+        Ok(tags)
     }
 
     /// Where sealos and sealer keep container images. Only the registry gets it.
     pub fn registry_folder(&self) -> Option<RelPath> {
-        "registry".parse().ok().filter(|_| self.has("registry/docker/registry/v2/repositories"))
+        "registry".parse().ok().filter(|_| self.has(REPOSITORIES))
     }
 
     /// Whether a host gets the file, itself or from a template.

@@ -87,7 +87,11 @@ fn install(
         if let Some(wanted) = targets.kubernetes_from(entry) {
             kubernetes::bring_up(wanted, cluster, out)?;
         }
-        starting.into_iter().for_each(|step| out.push(step));
+        let restart = match targets.kubernetes {
+            Some(wanted) => kubernetes::replace_outdated(wanted, entry, cluster, out)?,
+            None => None,
+        };
+        starting.into_iter().chain(restart).for_each(|step| out.push(step));
     }
     if inputs.goal.operation == Operation::Adopt {
         kubernetes::record_as_done(&mut out.plan);

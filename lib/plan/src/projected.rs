@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use caulk_base::Diagnostic;
 use caulk_spec::MASTER;
-use caulk_spec::record::{Fingerprint, HostId, KubernetesState, Node};
+use caulk_spec::record::{ContainerTags, Fingerprint, HostId, KubernetesState, Node};
 
 use crate::{Inputs, Task};
 
@@ -20,6 +20,7 @@ pub(crate) struct ProjectedState<'a> {
     pub(crate) services: HashMap<HostId, Fingerprint>,
     /// The nodes that an earlier step of this plan takes out.
     pub(crate) removed: HashSet<HostId>,
+    pub(crate) containers: ContainerTags,
 }
 
 impl<'a> ProjectedState<'a> {
@@ -31,6 +32,7 @@ impl<'a> ProjectedState<'a> {
             newcomers: BTreeSet::new(),
             services: HashMap::new(),
             removed: HashSet::new(),
+            containers: inputs.record.containers.clone(),
         }
     }
 

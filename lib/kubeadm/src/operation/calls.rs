@@ -1,8 +1,8 @@
 //! The shell functions that carry out each operation.
 
-use super::{EtcdRestore, JoinAs, NodeOp};
+use super::{EtcdRestore, JoinAs, MovedTag, NodeOp};
 use crate::paths::JOIN_KUBECONFIG;
-use crate::script::{CERTIFICATES, CLUSTER, KUBEADM, RESET, RESTORE, SERVICES, Script};
+use crate::script::{CERTIFICATES, CLUSTER, KUBEADM, RESET, RESTORE, SERVICES, Script, TAGS};
 use crate::{API_NAME, NodePaths, etc_hosts, ports};
 
 /// A newer kubelet starts the control plane anew, some seconds after its own start. Going on to the
@@ -30,6 +30,12 @@ impl NodeOp {
                 services().call_with("fill_registry", [delivered, data_dir])
             }
             Self::WriteHtpasswd => services().call("write_htpasswd"),
+            Self::UntagOutdatedImages { tags } => {
+                Script::with(TAGS).call_with("untag_outdated", names_with_digests(tags))
+            }
+            Self::RestartWorkloads { tags } => {
+                Script::with(TAGS).call_with("restart_outdated", names_with_digests(tags))
+            }
 
             Self::Init { skipped_phases } => kubeadm()
                 .call("begin_attempt")
@@ -146,6 +152,10 @@ fn unpack(restore: &EtcdRestore) -> Script {
         "unpack_snapshot",
         before(&[snapshot, data_dir, stamp, &revision.to_string()], &flags),
     )
+}
+
+fn names_with_digests(tags: &[MovedTag]) -> impl Iterator<Item = String> {
+    tags.iter().flat_map(|tag| tag.spellings.iter().map(|name| format!("{name}={}", tag.digest)))
 }
 
 fn skip_flag(phases: &[String]) -> Option<String> {

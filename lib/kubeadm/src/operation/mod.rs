@@ -36,6 +36,14 @@ pub enum NodeOp {
     },
     /// Writes the file that sealos leaves for a rootfs' `init-registry` hook.
     WriteHtpasswd,
+    /// Takes these tags off the node's images that have another digest, so that they are pulled anew.
+    UntagOutdatedImages {
+        tags: Vec<MovedTag>,
+    },
+    /// Restarts the workloads whose Pods run another digest, and fails if such a Pod has none.
+    RestartWorkloads {
+        tags: Vec<MovedTag>,
+    },
 
     /// `kubeadm init`, after clearing away an earlier attempt of caulk's.
     Init {
@@ -171,6 +179,23 @@ pub enum JoinAs {
     },
 }
 
+/// A tag that has come to mean another container image.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MovedTag {
+    pub name: String,
+    /// What it means now.
+    pub digest: String,
+    /// The names that a Pod or a runtime may have for it. One that starts with `/` stands for that
+    /// path in any registry.
+    pub spellings: Vec<String>,
+}
+
+impl MovedTag {
+    fn names(tags: &[Self]) -> String {
+        tags.iter().map(|tag| tag.name.trim_start_matches('/')).collect::<Vec<_>>().join(", ")
+    }
+}
+
 /// What `etcdutl snapshot restore` is told on one master.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EtcdRestore {
@@ -207,6 +232,12 @@ impl fmt::Display for NodeOp {
             }
             Self::FillRegistry { data_dir, .. } => write!(f, "fill {data_dir}"),
             Self::WriteHtpasswd => write!(f, "write etc/registry_htpasswd"),
+            Self::UntagOutdatedImages { tags } => {
+                write!(f, "untag the old {}", MovedTag::names(tags))
+            }
+            Self::RestartWorkloads { tags } => {
+                write!(f, "kubectl rollout restart what runs the old {}", MovedTag::names(tags))
+            }
             Self::Init { .. } => write!(f, "kubeadm init"),
             Self::CreateJoinToken { .. } => write!(f, "kubeadm token create"),
             Self::Join { .. } => write!(f, "kubeadm join"),

@@ -24,6 +24,7 @@ fn every_operation() -> Vec<NodeOp> {
         stamp: text(),
         revision: 7,
     };
+    let tags = || vec![MovedTag { name: text(), digest: text(), spellings: list() }];
     vec![
         NodeOp::StartBalancer,
         NodeOp::StartRegistry { port: 1 },
@@ -31,6 +32,8 @@ fn every_operation() -> Vec<NodeOp> {
         NodeOp::UseRegistry { certs_dir: ODD, authority: text(), skip_verify: true, urls: list() },
         NodeOp::FillRegistry { delivered: text(), data_dir: text() },
         NodeOp::WriteHtpasswd,
+        NodeOp::UntagOutdatedImages { tags: tags() },
+        NodeOp::RestartWorkloads { tags: tags() },
         NodeOp::Init { skipped_phases: list() },
         NodeOp::CreateJoinToken { for_master: true },
         NodeOp::Join { node: text(), role: JoinAs::Master { through }, skipped_phases: list() },

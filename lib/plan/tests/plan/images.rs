@@ -31,7 +31,16 @@ pub(crate) struct Images(HashMap<Digest, Arc<Image>>);
 
 impl Images {
     pub(crate) fn new() -> Self {
-        let plain = ["base:1", "base:2", "tool:1", "tool:2", "shop:1", "pods:1"];
+        let plain = [
+            "base:1",
+            "base:2",
+            "tool:1",
+            "tool:2",
+            "shop:1",
+            "pods:1",
+            "pods:same",
+            "pods:rebuilt",
+        ];
         let versions = ["kube:1.21.14", "kube:1.25.0", "kube:1.32.0", "kube:1.33.0", "kube:1.34.0"];
         let names = plain.into_iter().chain(versions).chain(["sealos:1.27.7", "sealer:1", "k3s:1"]);
         Self(names.map(|name| (Digest::of(name.as_bytes()), Arc::new(image(name)))).collect())
@@ -103,7 +112,13 @@ fn image(name: &str) -> Image {
     };
     let entries: Vec<FileEntry> = files.iter().map(entry).collect();
     let image = Image::new(description, &entries, Box::new(move |path| Ok(files[path].into())));
-    image.with_attached_containers(["kube", "sealos", "pods"].contains(&repository))
+    let container = match name {
+        "pods:rebuilt" => Some(("web:1", "second")),
+        _ if repository == "pods" => Some(("web:1", "first")),
+        _ => ["kube", "sealos"].contains(&repository).then_some(("pause:1", name)),
+    };
+    let container = container.map(|(name, build)| (name.to_owned(), Digest::of(build.as_bytes())));
+    image.with_attached_containers(container.into_iter().collect())
 }
 
 impl Catalog for Images {

@@ -6,4 +6,5 @@ mod kubeadm;
 mod kubernetes;
 mod maintenance;
 mod placement;
+mod tags;
 mod world;

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ApiServer, Attempt, Created, Custody, HostId, InstalledApp, KubernetesState, Node, Record,
-    Revision, StepKey, StepKind, StepState, Success,
+    ApiServer, Attempt, ContainerTags, Created, Custody, HostId, InstalledApp, KubernetesState,
+    Node, Record, Revision, StepKey, StepKind, StepState, Success,
 };
 use crate::{Command, is_default};
 
@@ -107,6 +107,12 @@ pub struct Outcome {
     /// Steps whose work a restore has taken out of etcd, and which a later run must do again.
     #[serde(skip_serializing_if = "is_default")]
     pub undone: Vec<StepKey>,
+    /// The tags that the registry has been given.
+    #[serde(skip_serializing_if = "is_default")]
+    pub containers: ContainerTags,
+    /// The tags under which no node has an earlier image any more.
+    #[serde(skip_serializing_if = "is_default")]
+    pub refreshed_tags: Vec<String>,
 }
 
 impl Record {
@@ -207,7 +213,9 @@ impl Record {
         let app = key.app.as_deref();
         match key.kind {
             StepKind::Release => self.forget_steps(success.host),
-            StepKind::Mend | StepKind::ClearNode => _ = self.steps.remove(&key),
+            StepKind::Mend | StepKind::ClearNode | StepKind::Untag | StepKind::RestartWorkloads => {
+                _ = self.steps.remove(&key)
+            }
             StepKind::Remove => {
                 self.steps.remove(&key);
                 self.steps.remove(&StepKey { kind: StepKind::Copy, ..key });

@@ -107,6 +107,8 @@ impl Record {
             self.kubernetes = Some(*kubernetes);
         }
         self.abandon(&outcome.undone);
+        self.containers.extend(std::mem::take(&mut outcome.containers));
+        self.containers.outdated.retain(|name| !outcome.refreshed_tags.contains(name));
         match key.kind {
             StepKind::Clean => {
                 let undone =

@@ -6,6 +6,7 @@
 
 mod api_server;
 mod app;
+mod containers;
 mod event;
 mod good_state;
 mod intent;
@@ -25,6 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub use api_server::ApiServer;
 pub use app::{Created, Custody, InstalledApp, Object};
+pub use containers::ContainerTags;
 pub use event::{Event, Outcome};
 pub use good_state::{GoodState, PinnedImage};
 pub use kubernetes::{KubernetesState, LabelsAndTaints, Node};
@@ -76,6 +78,8 @@ pub struct Record {
     pub custody: Custody,
     #[serde(default, skip_serializing_if = "is_default")]
     pub template_times: TemplateTimes,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub containers: ContainerTags,
     /// What a rollback can return to, oldest first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub good_states: Vec<GoodState>,
@@ -170,6 +174,7 @@ impl Record {
             api_servers: BTreeMap::new(),
             custody: Custody::default(),
             template_times: TemplateTimes::default(),
+            containers: ContainerTags::default(),
             good_states: Vec::new(),
             rolled_back_to: None,
         }

@@ -91,6 +91,10 @@ pub enum StepKind {
     /// Replaces a kubelet's client certificate, which has expired.
     RenewKubeletCertificate,
     RestartControlPlane,
+    /// Makes a node forget the tags of container images that have been rebuilt.
+    Untag,
+    /// Rolls out the workloads whose Pods run an earlier image than their tag now means.
+    RestartWorkloads,
 }
 
 impl StepKind {

@@ -9,6 +9,7 @@ mod reset;
 mod rootfs;
 mod services;
 mod shrink;
+mod tags;
 mod upgrade;
 
 use caulk_base::Diagnostic;
@@ -16,6 +17,7 @@ use caulk_base::Diagnostic;
 pub(crate) use self::adopt::record_as_done;
 pub(crate) use self::reset::tear_down;
 pub(super) use self::rootfs::saved_scripts;
+pub(crate) use self::tags::replace_outdated;
 use crate::Operation;
 use crate::builder::Builder;
 use crate::kubernetes::Wanted;

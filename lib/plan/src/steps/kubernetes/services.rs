@@ -8,8 +8,8 @@ use caulk_kubeadm::{Diagnosis, NodeOp, paths, ports};
 use caulk_spec::record::{HostId, StepKey, StepKind};
 use serde_json::{Value, json};
 
-use super::containers;
 use super::rootfs::hook_task;
+use super::{containers, tags};
 use crate::builder::Builder;
 use crate::kubernetes::hooks::Hook;
 use crate::kubernetes::{Convention, Delivery, Payload, RegistryAccess, RegistryKind, Wanted};
@@ -32,7 +32,9 @@ pub(super) fn set_up_with_registry(
     let servers = Servers::of(wanted, cluster);
     let mut fills = Vec::new();
     for entry in &wanted.inputs.record.spec.image {
-        fills.push(containers::fill_registry(wanted, entry, &servers, cluster)?);
+        let mut fill = containers::fill_registry(wanted, entry, &servers, cluster)?;
+        tags::note_stocked(wanted.inputs, entry, &mut fill, cluster)?;
+        fills.push(fill);
     }
     if !cluster.newcomers.is_empty() || fills.iter().any(|step| !step.tasks.is_empty()) {
         update_on_all_nodes(wanted, cluster, out);
