@@ -288,7 +288,8 @@ fn many_files_travel_as_one_stream_and_then_only_the_change() {
     site.write("many/data/4321", "changed");
     let second = bytes_of_a_run();
     assert_eq!(site[0].read("/srv/data/4321"), "changed\n");
-    assert!(second < first / 4, "{first} bytes, and then {second}");
+    // The lists of files travel again, also that of the version which is kept for a rollback.
+    assert!(second < first * 2 / 5, "{first} bytes, and then {second}");
 }
 
 #[test]

@@ -39,6 +39,9 @@ struct Listed {
     folder: String,
     /// Whether a step has put them there.
     is_placed: bool,
+    /// For an earlier version, the folder of today's, which has most of its files.
+    #[serde(skip)]
+    lender: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,11 +86,14 @@ impl Listing {
                 digest: image.digest.clone(),
                 folder: if is_placed { layout.image(id) } else { own() },
                 is_placed,
+                lender: None,
             })
         };
         let mut images: Vec<Listed> =
             record.spec.image.iter().filter_map(|entry| listed(entry.id())).collect();
-        for PinnedImage { name, digest } in record.images_of_good_states() {
+        for (id, PinnedImage { name, digest }) in
+            record.good_states.iter().rev().flat_map(|state| &state.images)
+        {
             if images.iter().all(|it| it.digest != *digest)
                 && cluster.context.store.contains(digest)
             {
@@ -96,6 +102,7 @@ impl Listing {
                     digest: digest.clone(),
                     folder: format!("{}/images/{}", layout.replica(), digest.short()),
                     is_placed: false,
+                    lender: Some(listed(id).map_or_else(|| layout.image(id), |today| today.folder)),
                 });
             }
         }
@@ -126,7 +133,7 @@ impl Listing {
         let mut store = Store::default();
         let mut images = Vec::new();
         let mut own = Vec::new();
-        for Listed { name, digest, folder, is_placed } in &self.images {
+        for Listed { name, digest, folder, is_placed, lender } in &self.images {
             let opened = catalog.open(digest, self.platform.as_ref())?;
             let omitted = opened.image.registry_folder();
             let is_at_hand =
@@ -145,6 +152,9 @@ impl Listing {
                 let entries = opened.tree.entries().iter().filter(|it| is_at_hand(&it.path));
                 let entries: Vec<FileEntry> = entries.cloned().collect();
                 let open = |path: &RelPath| opened.tree.open(path);
+                if let Some(lender) = lender {
+                    host.start_from(folder, lender)?;
+                }
                 host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?;
                 own.extend(folder.rsplit('/').next().map(str::to_owned));
             }

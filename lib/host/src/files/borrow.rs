@@ -13,6 +13,17 @@ use crate::host::Host;
 use crate::shell::Script;
 
 impl Host {
+    /// Gives a `folder` that has no files yet a copy of those of `lender`, so that
+    /// [`Self::sync_tree`] sends only what differs.
+    pub fn start_from(&mut self, folder: &str, lender: &str) -> Result<()> {
+        if self.read_manifest(folder)?.is_some() || self.read_manifest(lender)?.is_none() {
+            return Ok(());
+        }
+        let mut script = Script::new(format!("copy {lender} to {folder}"), FUNCTIONS);
+        script.call("begin_transfer", [folder]).call("copy_pristine", [lender]);
+        self.ask(script.call("flush", [folder])).map(drop)
+    }
+
     /// Hard-links into `<folder>/pristine` those top-level files of `entries` that it lacks and
     /// that `<lender>/pristine` has with the same content and mode. [`Self::sync_tree`] sends the
     /// rest.

@@ -79,6 +79,16 @@ link_file() {
     if [ -f "$1" ] && [ ! -L "$1" ] && ln -f "$1" "$2" 2>/dev/null; then printf '\n%s' "$3" >>manifest; fi
 }
 
+# copy_pristine FROM. The manifest comes last, so files that cannot all be copied are sent later.
+copy_pristine() {
+    discard manifest pristine
+    if cp -a "$1/pristine" pristine 2>/dev/null && cp "$1/manifest" manifest.new; then
+        mv -f manifest.new manifest
+    else
+        discard manifest.new pristine
+    fi
+}
+
 # The first two pieces say what goes and what is coming, which stays true.
 forget_arrivals() {
     for piece in journal/*; do
