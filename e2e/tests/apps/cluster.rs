@@ -27,7 +27,11 @@ impl Cluster {
     }
 
     pub(crate) fn with_helm(namespace: &'static str, helm: Helm) -> Self {
-        let cluster = Self { site: Site::start(1), namespace };
+        Self::at(Site::start(1), namespace, helm)
+    }
+
+    pub(crate) fn at(site: Site, namespace: &'static str, helm: Helm) -> Self {
+        let cluster = Self { site, namespace };
         ApiServer::shared().equip(&cluster.hosts, &cluster[0], helm);
         cluster.kubectl("create namespace <ns>").succeeds();
         cluster

@@ -23,4 +23,5 @@ mod sealer;
 mod sealos;
 mod selection;
 mod shell;
+mod stuck;
 mod workstation;

@@ -137,7 +137,11 @@ impl Access {
         self.helm_namespace.as_deref().unwrap_or(self.namespace())
     }
 
-    fn kubectl(&self, words: &[&str], namespace: Option<&String>) -> Vec<String> {
+    pub(super) fn variable(&self, key: &str) -> Option<&str> {
+        self.env.iter().rfind(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    pub(super) fn kubectl(&self, words: &[&str], namespace: Option<&String>) -> Vec<String> {
         let namespace = namespace.map(|name| format!("--namespace={name}"));
         let context = self.helm_context.as_ref().map(|name| format!("--context={name}"));
         let words =
@@ -327,7 +331,7 @@ fn batches<'d, K: Ord>(
     alike.values().flat_map(|all| all.chunks(OBJECTS_AT_ONCE)).map(<[_]>::to_vec).collect()
 }
 
-fn core(kind: &str, namespace: Option<&String>, name: &str) -> Declared {
+pub(super) fn core(kind: &str, namespace: Option<&String>, name: &str) -> Declared {
     let kind = kind.to_owned();
     let name = name.to_owned();
     let namespace = namespace.cloned();
@@ -335,7 +339,7 @@ fn core(kind: &str, namespace: Option<&String>, name: &str) -> Declared {
     Declared { api_version: "v1".to_owned(), ..Declared::from(&object) }
 }
 
-fn scratch_file(path: &str, text: &str) -> ScratchFile {
+pub(super) fn scratch_file(path: &str, text: &str) -> ScratchFile {
     ScratchFile::Plain { path: path.to_owned(), mode: 0o600, bytes: text.into() }
 }
 

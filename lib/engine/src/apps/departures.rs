@@ -56,6 +56,7 @@ impl Review<'_, '_> {
             return Ok(());
         }
         let Some(installed) = self.api.installed(&release)? else { return Ok(()) };
+        self.verdict.pending = installed.pending.clone();
         self.verdict.losses.push(loss("release", &id));
         let objects: Vec<&Declared> =
             installed.current.iter().chain(&installed.attempted).collect();

@@ -237,7 +237,10 @@ fn holds_any(api: &mut Api<'_>, signs: &[(Created, bool)]) -> Result<bool> {
         let wanted: Vec<Declared> =
             alike.filter_map(|(it, _)| Some(as_object(it)?.into())).collect();
         let found = api.get(&wanted.iter().collect::<Vec<_>>())?;
-        if found.iter().any(|live| !must_be_applied || live.annotation(LAST_APPLIED).is_some()) {
+        let mut applied = found
+            .iter()
+            .filter(|live| live.annotation(LAST_APPLIED).is_some() || live.is_applied_on_server());
+        if applied.next().is_some() || (!must_be_applied && !found.is_empty()) {
             return Ok(true);
         }
     }

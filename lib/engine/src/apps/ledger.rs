@@ -53,7 +53,7 @@ impl Ledger {
     }
 
     pub(super) fn predict(&mut self, release: &Placed, rendered: &Rendered) {
-        self.definitions.extend(rendered.definitions.iter().map(Declared::id));
+        self.definitions.extend(rendered.definitions.iter().map(|it| it.declared.id()));
         if let Ok(objects) = &rendered.objects {
             self.rendered.insert(release.id(), objects.iter().map(Declared::id).collect());
         }

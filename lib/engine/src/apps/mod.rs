@@ -4,23 +4,29 @@
 //! it again before each line, when the cluster is in the state that the line will find.
 
 mod api;
+mod definitions;
 mod departures;
 mod identity;
+mod jobs;
 mod kubeconfig;
 mod ledger;
 mod manifest;
 mod object;
 mod patches;
+mod pending;
 mod predict;
 mod releases;
 mod review;
 mod survey;
+mod tools;
 
 use caulk_base::Diagnostic;
 use caulk_host::HostError;
 
 pub(crate) use self::api::{Access, Api};
 pub(crate) use self::identity::{ClusterMatch, Slot};
+pub(crate) use self::jobs::is_refused;
+pub(crate) use self::pending::{IN_PROGRESS, Pending};
 pub(crate) use self::predict::Prediction;
 pub(crate) use self::review::Verdict;
 pub use self::survey::{ApiServerReport, api_servers, confirm_own_kubeconfig};

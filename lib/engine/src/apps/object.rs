@@ -70,6 +70,16 @@ impl Live {
         })
     }
 
+    /// The entries of its `managedFields`.
+    pub(super) fn managers(&self) -> impl Iterator<Item = &Value> {
+        self.value["metadata"]["managedFields"].as_array().into_iter().flatten()
+    }
+
+    /// Whether `kubectl apply --server-side` has written it.
+    pub(super) fn is_applied_on_server(&self) -> bool {
+        self.managers().any(|entry| entry["manager"] == "kubectl" && entry["operation"] == "Apply")
+    }
+
     pub(super) fn is_shielded(&self) -> bool {
         self.annotation(SHIELDED).is_some()
     }

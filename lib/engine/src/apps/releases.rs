@@ -7,8 +7,10 @@ use caulk_spec::record::Created;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::api::{Access, Api, output};
+use super::api::{Access, Api, output, scratch_file};
+use super::definitions::{self, Definition};
 use super::manifest::{self, Declared};
+use super::pending::{IN_PROGRESS, Pending};
 use super::{Fault, Result};
 
 /// The flags of `helm upgrade` that take a value and bear on what `helm template` prints.
@@ -22,6 +24,16 @@ const RENDERING_FLAGS: [&str; 8] = [
     "--post-renderer",
     "--post-renderer-args",
 ];
+
+pub(super) const SKIP_SCHEMA: &str = "--skip-schema-validation";
+
+/// Versions of helm say one of these when they cannot fetch what a schema's `$ref` names.
+const UNREACHABLE_SCHEMA: [&str; 3] =
+    ["failing loading \"http", "Get \"http", "Could not read schema from HTTP"];
+
+/// A dry run says one of these when the cluster is not ready for a chart that may well be sound.
+const NOT_READY: [&str; 4] =
+    ["invalid ownership metadata", IN_PROGRESS, "no matches for kind", "error validating data"];
 
 /// A release whose namespace is known.
 #[derive(Clone, PartialEq, Eq)]
@@ -37,25 +49,38 @@ pub(super) struct Installed {
     pub(super) current: Vec<Declared>,
     /// The objects of the last revision, if that is a later one that was not deployed.
     pub(super) attempted: Vec<Declared>,
+    pub(super) last_revision: u64,
+    pub(super) was_deployed: bool,
+    pub(super) pending: Option<Pending>,
 }
 
 pub(super) struct Rendered {
     /// The rendered objects, including hooks, or helm's error.
     pub(super) objects: std::result::Result<Vec<Declared>, Diagnostic>,
     /// The CRDs in the chart's `crds` folder, which appear in no manifest.
-    pub(super) definitions: Vec<Declared>,
+    pub(super) definitions: Vec<Definition>,
+    /// What helm's dry run made of the chart. Without it, `objects` come from `helm template`, which
+    /// does not see the cluster.
+    pub(super) dry_run: Option<DryRun>,
+    /// Whether the chart's schema refers to one that the host cannot fetch.
+    pub(super) lacks_schema: bool,
 }
 
 #[derive(Deserialize)]
 struct Revision {
     revision: u64,
     status: String,
+    #[serde(default)]
+    updated: String,
 }
 
 #[derive(Deserialize)]
-struct DryRun {
+pub(super) struct DryRun {
     #[serde(default)]
-    manifest: String,
+    pub(super) manifest: String,
+    /// helm 4 says `ssa` here if it applies the release on the server.
+    #[serde(default)]
+    pub(super) apply_method: String,
     #[serde(default)]
     hooks: Vec<DryRun>,
 }
@@ -82,6 +107,12 @@ impl Access {
         if self.helm < Some((4, 0)) { &upgrade.for_helm3 } else { &upgrade.for_helm4 }
     }
 
+    /// kubectl's command to apply a file on the server, as helm 4 does.
+    pub(super) fn apply_as_helm(&self, file: &str, namespace: Option<&String>) -> Vec<String> {
+        let words = ["apply", "--server-side", "--force-conflicts", "--field-manager=helm"];
+        self.kubectl(&[&words[..], &["--filename", file]].concat(), namespace)
+    }
+
     fn dry_run(&self, upgrade: &Upgrade) -> Vec<String> {
         // Before helm 3.13 a dry run cannot look objects up, and before 3.17 it cannot accept
         // objects that the release does not own.
@@ -91,12 +122,14 @@ impl Access {
         self.words(upgrade).iter().cloned().chain(more).collect()
     }
 
-    fn template(&self, upgrade: &Upgrade) -> Vec<String> {
+    fn template(&self, upgrade: &Upgrade, lacks_schema: bool) -> Vec<String> {
         let Placed { name, namespace } = self.place(&upgrade.release);
         let fixed = ["helm", "template", &name, &upgrade.chart, "--namespace", &namespace];
         let pairs = self.words(upgrade).windows(2);
         let values = pairs.filter(|pair| RENDERING_FLAGS.contains(&pair[0].as_str())).flatten();
-        fixed.map(str::to_owned).into_iter().chain(values.cloned()).collect()
+        let skips = lacks_schema || self.words(upgrade).iter().any(|word| word == SKIP_SCHEMA);
+        let fixed = fixed.into_iter().chain(skips.then_some(SKIP_SCHEMA)).map(str::to_owned);
+        fixed.chain(values.cloned()).collect()
     }
 }
 
@@ -122,7 +155,21 @@ impl Api<'_> {
             manifests.push(manifest::objects(&text, &release.namespace, self.limits)?);
         }
         let current = manifests.remove(0);
-        Ok(Some(Installed { current, attempted: manifests.pop().unwrap_or_default() }))
+        let pending = last.status.starts_with("pending-").then(|| Pending {
+            release: release.clone(),
+            revision: last.revision,
+            status: last.status.clone(),
+            began: last.updated.parse().ok(),
+        });
+        Ok(Some(Installed {
+            current,
+            attempted: manifests.pop().unwrap_or_default(),
+            last_revision: last.revision,
+            was_deployed: history
+                .iter()
+                .any(|it| ["deployed", "superseded"].contains(&&*it.status)),
+            pending,
+        }))
     }
 
     /// Renders each upgrade, whose flag says whether its release is installed. `place` holds the
@@ -139,37 +186,79 @@ impl Api<'_> {
         });
         let mut answers = self.run(place, commands.collect())?.into_iter();
         let mut rendered = Vec::new();
-        let mut retries = Vec::new();
         for (upgrade, is_installed) in upgrades {
             let (Some(dry_run), Some(crds)) = (answers.next(), answers.next()) else { break };
-            // A first dry run fails on objects of the kinds that the chart itself defines.
-            let is_conflict = dry_run.stderr.contains("invalid ownership metadata");
-            if !dry_run.succeeded && (!is_installed || is_conflict) {
-                retries.push((rendered.len(), *upgrade));
-            }
-            let namespace = access.place(&upgrade.release).namespace;
-            let crds = manifest::separated(&crds.stdout);
-            rendered.push(Rendered {
-                objects: self.objects_of(dry_run, &namespace).map_err(Diagnostic::from),
-                // helm reads these files only for a new release, so they need not be valid.
-                definitions: manifest::objects(&crds, &namespace, self.limits).unwrap_or_default(),
-            });
-        }
-        let commands = retries.iter().map(|(_, upgrade)| access.template(upgrade)).collect();
-        for ((at, upgrade), answer) in retries.iter().zip(self.run(place, commands)?) {
-            if answer.succeeded {
-                let namespace = access.place(&upgrade.release).namespace;
-                rendered[*at].objects = manifest::objects(&answer.stdout, &namespace, self.limits);
-            }
+            rendered.push(self.complete(place, upgrade, *is_installed, dry_run, &crds.stdout)?);
         }
         Ok(rendered)
     }
 
-    fn objects_of(&self, dry_run: Answer, namespace: &str) -> Result<Vec<Declared>> {
-        let release: DryRun = json(&output("helm's dry run", dry_run)?)?;
-        let hooks = release.hooks.iter().map(|hook| hook.manifest.as_str());
-        let texts: Vec<&str> = hooks.chain([release.manifest.as_str()]).collect();
-        Ok(manifest::objects(&texts.join("\n---\n"), namespace, self.limits)?)
+    /// Reads an upgrade's dry run and its chart's `crds`, and asks helm for what they leave open.
+    fn complete(
+        &mut self,
+        place: Place<'_>,
+        upgrade: &Upgrade,
+        is_installed: bool,
+        mut answer: Answer,
+        crds: &str,
+    ) -> Result<Rendered> {
+        let access = self.access;
+        let limits = self.limits;
+        let namespace = access.place(&upgrade.release).namespace;
+        let mut lacks_schema = self.lacks_schema(&answer);
+        if lacks_schema {
+            let command = [access.dry_run(upgrade), vec![SKIP_SCHEMA.to_owned()]].concat();
+            answer = self.run(place, vec![command])?.remove(0);
+        }
+        // A first dry run fails on objects of the kinds that the chart itself defines.
+        let is_early = !is_installed || NOT_READY.iter().any(|it| answer.stderr.contains(it));
+        let dry_run = output("helm's dry run", answer).and_then(|text| json::<DryRun>(&text));
+        let dry_run = dry_run.map_err(Diagnostic::from);
+        let mut objects = dry_run.as_ref().map_err(Clone::clone).and_then(|release| {
+            let hooks = release.hooks.iter().map(|hook| hook.manifest.as_str());
+            let texts: Vec<&str> = hooks.chain([release.manifest.as_str()]).collect();
+            manifest::objects(&texts.join("\n---\n"), &namespace, limits)
+        });
+        if dry_run.is_err() && is_early {
+            let mut answer = self.run(place, vec![access.template(upgrade, lacks_schema)])?;
+            if self.lacks_schema(&answer[0]) {
+                lacks_schema = true;
+                answer = self.run(place, vec![access.template(upgrade, true)])?;
+            }
+            if answer[0].succeeded {
+                objects = manifest::objects(&answer[0].stdout, &namespace, limits);
+            }
+        }
+
+        let mut definitions = definitions::parse(&manifest::separated(crds), &namespace, limits);
+        if !definitions.is_empty() {
+            // `helm show crds` prints those of every subchart, and this only those that are on.
+            let mut command = access.template(upgrade, lacks_schema);
+            command.push("--include-crds".to_owned());
+            let answer = self.run(place, vec![command])?.remove(0);
+            if answer.succeeded {
+                let enabled = manifest::objects(&answer.stdout, &namespace, limits);
+                let enabled = enabled.unwrap_or_default();
+                definitions.retain(|it| enabled.iter().any(|on| on.object == it.declared.object));
+                definitions.iter_mut().for_each(|it| it.is_enabled = true);
+            }
+        }
+        Ok(Rendered { objects, definitions, dry_run: dry_run.ok(), lacks_schema })
+    }
+
+    /// helm can leave a schema out from 3.16 on.
+    fn lacks_schema(&self, answer: &Answer) -> bool {
+        self.access.helm >= Some((3, 16))
+            && answer.stderr.contains("specifications of the schema")
+            && UNREACHABLE_SCHEMA.iter().any(|phrase| answer.stderr.contains(phrase))
+    }
+
+    /// What the server objects to in a release's manifest. helm's own dry run sends it no object.
+    pub(super) fn objections(&mut self, release: &Placed, manifest: &str) -> Result<String> {
+        let files = [scratch_file("./release.yaml", manifest)];
+        let mut command = self.access.apply_as_helm("./release.yaml", Some(&release.namespace));
+        command.push("--dry-run=server".to_owned());
+        Ok(self.run(Place::Scratch(&files), vec![command])?.remove(0).stderr)
     }
 }
 

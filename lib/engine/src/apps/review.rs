@@ -11,10 +11,13 @@ use caulk_spec::record::{Created, Custody, Object};
 use serde_json::Value;
 
 use super::api::Api;
+use super::definitions::Definition;
+use super::jobs::is_job;
 use super::ledger::{Index, Ledger, split};
 use super::manifest::Declared;
 use super::object::{DEFINITION, Live, data_kind, resource};
-use super::releases::{Installed, Placed, Rendered};
+use super::pending::{Pending, signing_flag};
+use super::releases::{Installed, Placed, Rendered, SKIP_SCHEMA};
 use super::{Result, patches};
 
 /// With these, helm deletes what a release took over if its upgrade fails.
@@ -36,6 +39,16 @@ pub(crate) struct Verdict {
     pub(crate) custody_ends: Custody,
     /// Notes for the operator on what is not deleted, and why.
     pub(crate) remarks: Vec<String>,
+    /// A revision that must end before the line can be reviewed.
+    pub(crate) pending: Option<Pending>,
+    /// The chart's CRDs that are applied before the line.
+    pub(crate) definitions: Vec<Definition>,
+    /// Whether helm's dry run failed, so that the line must be reviewed again once they are.
+    pub(crate) is_provisional: bool,
+    /// The Jobs that the line makes or changes, other than hooks.
+    pub(crate) jobs: Vec<Object>,
+    /// What the server said against the chart's objects in a dry run.
+    pub(crate) objections: String,
 }
 
 /// A review only reads the cluster. The executor acts on its verdict.
@@ -52,6 +65,7 @@ impl Ledger {
         api: &mut Api<'_>,
         line: &Line,
         workdir: &str,
+        cluster_id: &str,
     ) -> Result<Verdict> {
         // With no working helm and no kubeconfig the line can do no harm, and its own error will
         // say what is missing.
@@ -63,9 +77,42 @@ impl Ledger {
         };
         let release = api.access.place(&upgrade.release);
         let installed = api.installed(&release)?;
+        if let Some(pending) = installed.as_ref().and_then(|it| it.pending.clone()) {
+            return Ok(Verdict { pending: Some(pending), ..Verdict::default() });
+        }
         let rendered = api.render(Place::Folder(workdir), &[(upgrade, installed.is_some())])?;
-        self.predict(&release, &rendered[0]);
-        Review::new(api, self).of_upgrade(upgrade, installed.as_ref(), &rendered[0])
+        let rendered = &rendered[0];
+        let installed = installed.as_ref();
+        self.predict(&release, rendered);
+        let mut verdict = Review::new(api, self).of_upgrade(upgrade, installed, rendered)?;
+
+        // A failed upgrade has run hooks and may be rolled back, so the server is asked first.
+        let has_hooks = rendered.objects.iter().flatten().any(|it| it.hook.is_some());
+        if let Some(dry_run) = &rendered.dry_run
+            && api.access.has_kubectl
+            && (has_hooks || !verdict.jobs.is_empty())
+        {
+            verdict.objections = api.objections(&release, &dry_run.manifest)?;
+        }
+
+        let mut words = match verdict.program.take() {
+            Some(Program::Argv(words)) => words,
+            _ => api.access.words(upgrade).to_vec(),
+        };
+        if api.access.helm >= Some((4, 0)) && may_force_conflicts(&words, installed, rendered) {
+            words.push("--force-conflicts".to_owned());
+        }
+        if api.access.helm >= Some((3, 13)) {
+            words.push(signing_flag(cluster_id, installed.map_or(1, |it| it.last_revision + 1)));
+        }
+        if rendered.lacks_schema {
+            words.push(SKIP_SCHEMA.to_owned());
+            let remark = "the values are not checked, since the chart's schema refers to a URL \
+                          that the host cannot reach";
+            verdict.remarks.push(remark.to_owned());
+        }
+        verdict.program = api.access.helm.map(|_| Program::Argv(words));
+        Ok(verdict)
     }
 }
 
@@ -80,9 +127,15 @@ impl<'r, 'a> Review<'r, 'a> {
         match &line.effect {
             Effect::Unknown | Effect::Upgrade(_) => {}
             Effect::RequireAbsent(objects) => self.require_absent(objects)?,
-            Effect::Apply => _ = self.apply(&line.creates)?,
+            Effect::Apply { on_server, is_large } => {
+                // Client-side apply would not know which fields to take off such an object.
+                let was_on_server =
+                    self.apply(&line.creates)?.iter().any(Live::is_applied_on_server);
+                self.verdict.program = (*is_large || was_on_server).then(|| on_server.clone());
+            }
             Effect::Create { update } => {
-                self.verdict.program = self.apply(&line.creates)?.then(|| update.clone());
+                let found = self.apply(&line.creates)?;
+                self.verdict.program = (!found.is_empty()).then(|| update.clone());
             }
             Effect::Delete(objects) => self.delete(objects)?,
             Effect::Uninstall(release) => self.uninstall(release)?,
@@ -114,7 +167,15 @@ impl<'r, 'a> Review<'r, 'a> {
         };
         let (hooks, wanted): (Vec<_>, Vec<_>) = objects.iter().partition(|it| it.hook.is_some());
         let current = installed.map_or(&[][..], |installed| &installed.current);
+        self.verdict.jobs = wanted.iter().map(|it| it.object.clone()).filter(is_job).collect();
+        if !words.iter().any(|word| word == "--skip-crds") {
+            self.upgrade_definitions(&rendered.definitions, installed.is_some())?;
+            self.verdict.is_provisional = installed.is_some() && rendered.dry_run.is_none();
+        }
         if !words.iter().any(|word| word == "--no-hooks") {
+            if installed.is_some_and(|it| !it.was_deployed) {
+                self.name_install_hooks(&hooks);
+            }
             self.run_hooks(hooks, if installed.is_some() { "-upgrade" } else { "-install" })?;
         }
         self.drop_from(&release, current, &wanted)?;
@@ -146,10 +207,11 @@ impl<'r, 'a> Review<'r, 'a> {
         Ok(())
     }
 
-    /// Notes which of the objects existed before caulk applied them. Returns whether any exists.
-    fn apply(&mut self, creates: &[Created]) -> Result<bool> {
+    /// Notes which of the objects existed before caulk applied them. Returns those that exist.
+    fn apply(&mut self, creates: &[Created]) -> Result<Vec<Live>> {
         let access = self.api.access;
         let objects: Vec<&Object> = creates.iter().filter_map(as_object).collect();
+        self.verdict.jobs = objects.iter().copied().filter(|it| is_job(it)).cloned().collect();
         let found = self.find(objects.iter().copied())?;
         let existing: HashSet<Created> = found.iter().map(Live::id).collect();
         for object in objects {
@@ -167,7 +229,20 @@ impl<'r, 'a> Review<'r, 'a> {
                 self.borrow(live.id());
             }
         }
-        Ok(!found.is_empty())
+        Ok(found)
+    }
+
+    /// helm upgrades a release whose install did not end, and so never runs its install hooks.
+    fn name_install_hooks(&mut self, hooks: &[&Declared]) {
+        for declared in hooks {
+            let events = declared.hook.as_ref().map_or("", |hook| &hook.events);
+            if events.contains("-install") && !events.contains("-upgrade") {
+                let hook = declared.id();
+                let remark =
+                    format!("the first install failed, so its hook {hook} may not have run");
+                self.verdict.remarks.push(remark);
+            }
+        }
     }
 
     /// Reports the data that hooks would destroy: helm deletes an existing object with a hook's
@@ -270,6 +345,21 @@ pub(super) fn as_object(created: &Created) -> Option<&Object> {
         Created::Object(object) => Some(object),
         Created::Release { .. } => None,
     }
+}
+
+/// helm 4 refuses `--force-conflicts` unless it applies on the server, which it does not for a
+/// release that helm 3 made.
+fn may_force_conflicts(
+    words: &[String],
+    installed: Option<&Installed>,
+    rendered: &Rendered,
+) -> bool {
+    let has = |flag: &str| words.iter().any(|word| word.split('=').next() == Some(flag));
+    let is_on_server = match &rendered.dry_run {
+        Some(dry_run) => dry_run.apply_method == "ssa",
+        None => installed.is_none() && !has("--server-side"),
+    };
+    is_on_server && !["--force", "--force-replace", "--force-conflicts"].into_iter().any(has)
 }
 
 /// The command without the flags that roll back a failure, if it has any. Those flags imply

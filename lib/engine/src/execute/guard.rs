@@ -11,8 +11,8 @@ use caulk_spec::record::{Created, Custody, Event, StepKind};
 
 use super::Executor;
 use super::failure::Failure;
+use super::obstacles::Efforts;
 use super::task::Work;
-use crate::Progress;
 use crate::apps::{Access, Api, ClusterMatch, Fault, Prediction, Slot, Verdict};
 
 /// The status of a job that was only to be waited for, and turned out not to be running.
@@ -67,32 +67,93 @@ impl Executor<'_> {
         else {
             return Ok(self.run(host, work, line, fresh)?.0);
         };
+        let mut efforts = Efforts::default();
+        let mut job = fresh.clone();
+        let mut tries = 1;
+        loop {
+            let mut verdict = self.review(host, work, line, &access, &mut efforts)?;
+            let jobs = std::mem::take(&mut verdict.jobs);
+            let exit = self.carry_out(host, work, line, (&access, verdict), job.clone())?;
+            if exit.success() || exit == Exit::TimedOut || line.creates.is_empty() {
+                return Ok(exit);
+            }
+            let mut said = Vec::new();
+            // The line's own failure is the one to report, should its output be out of reach.
+            _ = host.job_output(&self.layout.job(&job), &mut |bytes| said.extend(bytes));
+            let said = String::from_utf8_lossy(&said);
+            if !self.clear_obstacles(host, work, &access, (&said, &jobs), &mut efforts)? {
+                return Ok(exit);
+            }
+            tries += 1;
+            job = format!("{fresh}_{tries:02}");
+        }
+    }
+
+    /// Reviews the line until nothing that can be seen beforehand stands in its way.
+    fn review(
+        &self,
+        host: &mut Host,
+        work: &Work<'_>,
+        line: &Line,
+        access: &Access,
+        efforts: &mut Efforts,
+    ) -> Result<Verdict, Failure> {
+        let limits = self.guard.limits;
+        let mut has_definitions = false;
+        loop {
+            let verdict = self.with_reconnection(work.name, || {
+                let api = &mut Api { host, access, limits };
+                self.prediction().ledger.review(api, line, &work.task.workdir, &self.identity.0)
+            })?;
+            self.require_yes(work.task, &verdict.losses)?;
+            if let Some(pending) = &verdict.pending {
+                self.recover_release(host, work, access, pending, efforts)?;
+                continue;
+            }
+            if !verdict.definitions.is_empty() && !has_definitions {
+                self.remark(work, "applying the chart's crds");
+                self.with_reconnection(work.name, || {
+                    Api { host, access, limits }.apply_definitions(&verdict.definitions)
+                })?;
+                has_definitions = true;
+                if verdict.is_provisional {
+                    continue;
+                }
+            }
+            let objections = (verdict.objections.as_str(), verdict.jobs.as_slice());
+            if !self.clear_obstacles(host, work, access, objections, efforts)? {
+                return Ok(verdict);
+            }
+        }
+    }
+
+    /// Runs the line once, with all that the verdict wants before and after it.
+    fn carry_out(
+        &self,
+        host: &mut Host,
+        work: &mut Work<'_>,
+        line: &Line,
+        (access, verdict): (&Access, Verdict),
+        job: String,
+    ) -> Result<Exit, Failure> {
         let name = work.name;
         let limits = self.guard.limits;
-        let verdict = self.with_reconnection(name, || {
-            let api = &mut Api { host, access: &access, limits };
-            self.prediction().ledger.review(api, line, &work.task.workdir)
-        })?;
-        self.require_yes(work.task, &verdict.losses)?;
         let Verdict {
             program, patches_before, patches_after, custody_begins, custody_ends, ..
         } = verdict;
         for text in &verdict.remarks {
-            self.observer.progress(Progress::Remark { host: name, text });
+            self.remark(work, text);
         }
         self.change_custody(work, custody_begins, Custody::default())?;
-        self.with_reconnection(name, || {
-            Api { host, access: &access, limits }.patch(&patches_before)
-        })?;
+        self.with_reconnection(name, || Api { host, access, limits }.patch(&patches_before))?;
         self.prediction().ledger.note(&line.creates);
         let reviewed =
             Line { program: program.unwrap_or_else(|| line.program.clone()), ..line.clone() };
-        let (exit, _) = self.run(host, work, &reviewed, fresh)?;
+        let (exit, _) = self.run(host, work, &reviewed, job)?;
         if exit.success() {
             self.change_custody(work, Custody::default(), custody_ends)?;
-            let tidied = self.with_reconnection(name, || {
-                Api { host, access: &access, limits }.patch(&patches_after)
-            });
+            let tidied =
+                self.with_reconnection(name, || Api { host, access, limits }.patch(&patches_after));
             // The line has succeeded, and what is left of the annotations only keeps objects.
             if let Err(failure) = tidied {
                 self.observer.notice(
@@ -161,7 +222,7 @@ impl Executor<'_> {
     }
 
     /// The yes to deleting an app covers all that it holds.
-    fn require_yes(&self, task: &Task, losses: &[Removal]) -> Result<(), Diagnostic> {
+    pub(super) fn require_yes(&self, task: &Task, losses: &[Removal]) -> Result<(), Diagnostic> {
         if losses.is_empty() || self.options.removes_unforeseen || task.key.kind == StepKind::Delete
         {
             return Ok(());
@@ -194,7 +255,7 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn prediction(&self) -> MutexGuard<'_, Prediction> {
+    pub(super) fn prediction(&self) -> MutexGuard<'_, Prediction> {
         self.guard.prediction.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -5,6 +5,7 @@ mod files;
 mod guard;
 mod line;
 mod node;
+mod obstacles;
 mod rollout;
 mod run;
 mod task;

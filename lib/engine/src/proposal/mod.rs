@@ -69,6 +69,7 @@ impl<'a> Proposal<'a> {
                 proposal.replan()?;
                 proposal.observe(observer)?;
             }
+            proposal.require_tools(observer)?;
         }
         proposal.predict_losses(mode, observer);
         if proposal.plan.is_empty() {

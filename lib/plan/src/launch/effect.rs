@@ -14,7 +14,13 @@ pub enum Effect {
     /// Fails if one of these exists, and caulk did not make it.
     RequireAbsent(Vec<Object>),
     /// Makes or changes the objects in the line's `creates`.
-    Apply,
+    Apply {
+        /// The same with server-side apply, which runs in place of the line's program if an object
+        /// needs it or has had it.
+        on_server: Program,
+        /// Whether an object is too large for client-side apply.
+        is_large: bool,
+    },
     /// Makes them. If some exist, `update` runs in place of the line's program.
     Create {
         update: Program,

@@ -26,7 +26,7 @@ pub(super) fn lines(
         let file = as_csv(argument(folder, &manifest.path));
         let kubectl = Kubectl { file: &file, namespace, objects: &manifest.objects };
         match launch.action {
-            KubeAction::Apply => lines.push(kubectl.apply()),
+            KubeAction::Apply => lines.push(kubectl.apply(manifest.is_large)),
             KubeAction::Create => lines.extend(kubectl.create(own)),
         }
     }
@@ -41,9 +41,11 @@ struct Kubectl<'a> {
 }
 
 impl Kubectl<'_> {
-    fn apply(&self) -> Line {
-        let apply = self.command("apply");
-        Line { effect: Effect::Apply, ..self.making(argv_line(apply.clone()), &as_shell(&apply)) }
+    fn apply(&self, is_large: bool) -> Line {
+        let line = |words: Vec<String>| self.making(argv_line(words.clone()), &as_shell(&words));
+        let flags = ["--server-side", "--force-conflicts"].map(str::to_owned);
+        let on_server = line([self.command("apply"), flags.into()].concat()).program;
+        Line { effect: Effect::Apply { on_server, is_large }, ..line(self.command("apply")) }
     }
 
     fn create(&self, own: &HashSet<&Created>) -> [Line; 2] {

@@ -13,6 +13,8 @@ use crate::files::Folder;
 pub(super) struct Manifest {
     pub(super) path: RelPath,
     pub(super) objects: Vec<Object>,
+    /// Whether an object is too large for client-side apply.
+    pub(super) is_large: bool,
 }
 
 /// Those that describe no object are left out, since kubectl would refuse them.
@@ -23,7 +25,9 @@ pub(super) fn of(
     folder: &mut Folder<'_>,
 ) -> Result<Vec<Manifest>, Diagnostic> {
     let read = |path: RelPath| -> Result<Manifest, Diagnostic> {
-        Ok(Manifest { objects: objects::of(&folder.documents(&path)?, namespace)?, path })
+        let documents = folder.documents(&path)?;
+        let is_large = objects::any_is_large(&documents);
+        Ok(Manifest { path, objects: objects::of(&documents, namespace)?, is_large })
     };
     let mut named = Vec::new();
     for name in &launch.file_names {
@@ -36,7 +40,8 @@ pub(super) fn of(
     let mut found = match kustomization(launch, &paths, folder)? {
         Some(directory) => {
             let (path, documents) = folder.kustomize(&directory)?;
-            vec![Manifest { path, objects: objects::of(&documents, namespace)? }]
+            let is_large = objects::any_is_large(&documents);
+            vec![Manifest { path, objects: objects::of(&documents, namespace)?, is_large }]
         }
         None => paths.into_iter().map(read).collect::<Result<Vec<_>, _>>()?,
     };

@@ -9,6 +9,9 @@ use super::words::{as_shell, tolerating, words};
 /// What kubectl says of a kind that the server does not know.
 pub(super) const NO_SUCH_KIND: &str = "doesn't have a resource type";
 
+/// An object's annotations may take 256 KiB. Some of that is left for those that others add.
+const MOST_BYTES_APPLIED: usize = 240 << 10;
+
 pub(super) const NAMESPACE: Kind = Kind { group: "", name: "Namespace" };
 pub(super) const DEFINITION: Kind =
     Kind { group: "apiextensions.k8s.io", name: "CustomResourceDefinition" };
@@ -52,6 +55,19 @@ pub(super) fn of(
         }
     }
     Ok(objects)
+}
+
+/// Whether an object's annotations have no room for the copy that client-side apply keeps there.
+pub(super) fn any_is_large(documents: &[Node]) -> bool {
+    let size = |node: &Node| {
+        let json = serde_json::to_string(node).unwrap_or_default();
+        // Go writes each of these as an escape of six bytes.
+        json.len() + 5 * json.matches(['<', '>', '&']).count()
+    };
+    documents.iter().any(|document| {
+        let annotations = document.get("metadata").and_then(|it| it.get("annotations"));
+        size(document) + annotations.map_or(0, size) > MOST_BYTES_APPLIED
+    })
 }
 
 fn object(document: &Node, given: Option<&String>) -> Result<Object, Diagnostic> {
