@@ -5,6 +5,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tempfile::TempDir;
 
@@ -17,13 +18,23 @@ const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 /// An operator's machine: its own `HOME` and `CAULK_HOME`, and nothing from the test's environment.
 pub struct Caulk {
     folder: TempDir,
+    waits_for_apps: AtomicBool,
 }
 
 impl Caulk {
     pub fn new() -> Self {
-        let caulk = Self { folder: TempDir::new().expect("a temporary folder") };
+        let caulk = Self {
+            folder: TempDir::new().expect("a temporary folder"),
+            waits_for_apps: AtomicBool::new(false),
+        };
         fs::create_dir(caulk.home()).expect("a home folder");
         caulk
+    }
+
+    /// Lets runs wait for their apps, as they do for users. Until this is called they do not, since
+    /// nothing becomes ready on an API server that has no controllers.
+    pub fn wait_for_apps(&self) {
+        self.waits_for_apps.store(true, Ordering::Relaxed);
     }
 
     /// `HOME`, which is also the working folder.
@@ -107,6 +118,9 @@ impl Caulk {
         command.env("PATH", PATH).env("HOME", self.home()).env("CAULK_HOME", self.state());
         // Whatever a test names, caulk must not dial it.
         command.env("CAULK_OFFLINE", "1");
+        if !self.waits_for_apps.load(Ordering::Relaxed) {
+            command.env("CAULK_NO_WAIT", "1");
+        }
         command
     }
 }

@@ -92,6 +92,7 @@ impl Cluster {
             return Self { site: passed.site, state: Some(passed.state), _turn: turn };
         }
         let site = Site::of(&vec![HostSpec::systemd(); hosts]);
+        site.caulk.wait_for_apps();
         fs::create_dir_all(site.caulk.state()).expect("caulk's home");
         // A cluster that no later test takes is never dropped.
         let folders = [site.caulk.state(), site.hosts.key()];

@@ -73,7 +73,7 @@ impl Command {
             Self::Adopt(command) => command.run(settings),
             Self::Gen(command) => command.run(settings),
             Self::Config(command) => command.run(settings),
-            Self::Status(command) => command.run(settings),
+            Self::Status(command) => return command.run(settings),
             Self::Kubeconfig(command) => command.run(settings),
             Self::Cert(command) => command.run(settings),
             Self::Backup(command) => command.run(settings),

@@ -9,7 +9,7 @@ use clap::Args;
 
 use super::apply::{Requested, Wanted};
 use super::change::report_retained;
-use super::options::{IgnoredChecks, KubeconfigChoice, batch};
+use super::options::{IgnoredChecks, KubeconfigChoice, Wait, batch};
 use crate::Outcome;
 use crate::settings::Settings;
 use crate::terminal::{self, Console, Format};
@@ -22,7 +22,7 @@ const THERE_IS_WORK: u8 = 3;
   caulk plan -f Clusterfile
   caulk plan -f Clusterfile --check -o json")]
 pub(crate) struct Plan {
-    /// Exit with 3 if there is something to do, or a host is not as it was left; fail if one cannot be looked at
+    /// Exit with 3 if there is something to do, or a host or an object is not as it was left; fail if one cannot be looked at
     #[arg(long)]
     check: bool,
 
@@ -41,6 +41,9 @@ pub(crate) struct Plan {
     /// How to print it
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
     output: Format,
+
+    #[command(flatten)]
+    wait: Wait,
 
     #[command(flatten)]
     ignored: IgnoredChecks,
@@ -69,6 +72,7 @@ impl Plan {
         let options = RunOptions {
             done_by_hand: self.mark_done,
             batch: self.batch,
+            skips_wait: self.wait.no_wait,
             is_rebuilt: self.rebuilt,
             ..RunOptions::default()
         };
@@ -127,6 +131,19 @@ pub(super) fn drift_text(drift: &DriftReport) -> String {
         DriftKind::Behind => format!("{host} has lost the latest of what caulk did there"),
         DriftKind::Replaced => {
             format!("{host} is another machine now; `caulk delete` and `caulk add` take it in")
+        }
+        DriftKind::Objects => {
+            let mut text =
+                format!("objects of {} were changed:", drift.app.as_deref().unwrap_or_default());
+            for object in &drift.objects {
+                text += &format!(
+                    "\n  {}{}",
+                    object.object,
+                    if object.missing { " is missing" } else { "" }
+                );
+                text.extend(object.diff.lines().map(|line| format!("\n    {line}")));
+            }
+            text
         }
         DriftKind::Files if drift.paths.is_empty() => {
             format!("on {host}, the pristine copy of {image} was changed")

@@ -1,21 +1,30 @@
 //! `caulk status`.
 
-use caulk_base::{Diagnostic, Diagnostics};
+use std::process::ExitCode;
+
+use caulk_base::Diagnostic;
 use caulk_engine::kubernetes::{self, EtcdMember, KubernetesStatus, NodeStatus};
 use caulk_engine::{Mode, api_servers, report};
 use clap::Args;
 
 use super::cert::expiry;
 use super::options::{KubeconfigChoice, Which};
+use crate::Outcome;
 use crate::settings::Settings;
 use crate::terminal::{self, Console, Format, print_table};
 
-/// Show a cluster's hosts, images and apps by its record, and Kubernetes by what its hosts say
+const UNWELL: u8 = 3;
+
+/// Show what was done on a cluster, and how its nodes and its apps stand now
 #[derive(Args)]
-#[command(after_help = "Example:\n  caulk status --cluster edge -o json")]
+#[command(after_help = "Examples:\n  caulk status --cluster edge -o json\n  caulk status --check")]
 pub(crate) struct Status {
     #[command(flatten)]
     which: Which,
+
+    /// Exit with 3 if a host, a node, etcd or an app is not well, or work is unfinished
+    #[arg(long)]
+    check: bool,
 
     /// Go by the record, and log in to no host
     #[arg(long)]
@@ -30,7 +39,7 @@ pub(crate) struct Status {
 }
 
 impl Status {
-    pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+    pub(super) fn run(self, settings: &Settings) -> Outcome {
         let context = self.kubeconfig.context(settings)?;
         let cluster = self.which.look_at(&context)?;
         let (mut status, warning) = report::status(&cluster);
@@ -40,10 +49,22 @@ impl Status {
         let mode = if self.offline { Mode::Offline } else { Mode::Online };
         status.api_servers = api_servers(&cluster, mode, &Console::new())?;
         status.kubernetes = kubernetes::status(&cluster, mode, &Console::new())?;
-        Ok(match self.output {
+        if mode == Mode::Online {
+            report::add_health(&cluster, &mut status, &Console::new());
+            if self.check {
+                report::check_hosts(&cluster, &mut status, &Console::new())?;
+            }
+        }
+        let unwell = status.unwell();
+        match self.output {
             Format::Json => terminal::print_json(&status),
             Format::Text => print_text(status),
-        }?)
+        }?;
+        if !self.check || unwell.is_empty() {
+            return Ok(ExitCode::SUCCESS);
+        }
+        terminal::say(&format!("Not well: {}", unwell.join(", ")));
+        Ok(UNWELL.into())
     }
 }
 
@@ -56,6 +77,11 @@ fn print_text(status: report::Status) -> Result<(), Diagnostic> {
         status.serial,
         terminal::printable(&servers)
     ))?;
+    let of_hosts =
+        status.hosts.iter().filter_map(|it| Some([it.address.clone(), it.trouble.clone()?]));
+    let of_hosts = of_hosts.collect();
+    let unwell_apps = status.apps.iter().filter(|app| !app.troubles.is_empty());
+    let of_apps = unwell_apps.map(|app| [app.name.clone(), app.troubles.join("\n")]).collect();
     let hosts = status.hosts.into_iter();
     let row = |host: report::HostStatus| {
         [
@@ -66,6 +92,7 @@ fn print_text(status: report::Status) -> Result<(), Diagnostic> {
         ]
     };
     print_table(["HOST", "ROLES", "PLATFORM", "STATE"], hosts.map(row))?;
+    section(["HOST", "TROUBLE"], of_hosts)?;
     status.kubernetes.map_or(Ok(()), print_kubernetes)?;
 
     let row = |image: report::ImageStatus| {
@@ -74,9 +101,13 @@ fn print_text(status: report::Status) -> Result<(), Diagnostic> {
         [image.id, image.name, image.state.to_string(), remembered.collect::<Vec<_>>().join("\n")]
     };
     section(["ID", "IMAGE", "STATE", "REMEMBERS"], status.images.into_iter().map(row).collect())?;
-    let row =
-        |app: report::AppStatus| [app.name, app.image, app.launch.join(","), app.state.to_string()];
-    section(["APP", "IMAGE", "LAUNCH", "STATE"], status.apps.into_iter().map(row).collect())?;
+    let row = |app: report::AppStatus| {
+        let health = app.health.map_or("-".to_owned(), |health| health.to_string());
+        [app.name, app.image, app.launch.join(","), app.state.to_string(), health]
+    };
+    let header = ["APP", "IMAGE", "LAUNCH", "STATE", "HEALTH"];
+    section(header, status.apps.into_iter().map(row).collect())?;
+    section(["APP", "TROUBLE"], of_apps)?;
     let row = |problem: report::Problem| {
         [problem.host, problem.app.or(problem.image).unwrap_or_default(), problem.error]
     };
@@ -99,7 +130,10 @@ fn print_kubernetes(status: KubernetesStatus) -> Result<(), Diagnostic> {
             node.name.clone(),
             format!("{}{silence}", node.host.as_deref().unwrap_or("(not recorded)")),
             node.role.unwrap_or("-").to_owned(),
-            word(node.ready, "Ready", "NotReady") + cordon,
+            match node.ready {
+                None if node.answers.is_some() => "Unknown".to_owned(),
+                ready => word(ready, "Ready", "NotReady"),
+            } + cordon,
             node.version.clone().unwrap_or_default(),
             word(node.balancer, "running", "stopped"),
             word(node.registry, "running", "stopped"),

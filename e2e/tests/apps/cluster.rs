@@ -119,6 +119,29 @@ pub(crate) fn config_maps(names: &[&str]) -> String {
     names.iter().map(document).collect::<Vec<_>>().join("---\n")
 }
 
+/// No Pod runs here, so a build leaves out the images of [`DEPLOYMENT`] and [`JOB`].
+pub(crate) const NO_IMAGES: (&str, &str) = (".sealignore", "a.example/web:1\na.example/job:1\n");
+
+pub(crate) const DEPLOYMENT: &str = "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers: [{name: web, image: 'a.example/web:1', resources: {limits: {cpu: 0.5}}}]
+";
+
+pub(crate) const JOB: &str = "
+apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: 'a.example/job:1'}]}}}
+";
+
 /// With no controllers, it never becomes ready.
 pub(crate) const CLAIM: &str = "
 apiVersion: v1

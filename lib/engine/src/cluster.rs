@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use caulk_base::{Diagnostic, did_you_mean};
+use caulk_base::{Diagnostic, did_you_mean, random};
 use caulk_image::Digest;
 use caulk_plan::Layout;
 use caulk_spec::record::KubernetesState;
@@ -30,7 +30,7 @@ impl<'a> Cluster<'a> {
         let folder = Folder::new(&context.clusters, name);
         let record = folder
             .record()?
-            .map_or_else(|| random_hex(8).map(|id| Record::new(name.clone(), id)), Ok)?;
+            .map_or_else(|| random::hex(8).map(|id| Record::new(name.clone(), id)), Ok)?;
         let credentials = folder.credentials()?.unwrap_or_default();
         let options = RunOptions::default();
         Ok(Self {
@@ -50,7 +50,7 @@ impl<'a> Cluster<'a> {
         let mut cluster = Self { lock: Some(lock), ..Self::open(context, name)? };
         // A cluster that is only looked at gets none, so that its plan is the same each time.
         if cluster.credentials.template_seed.is_empty() {
-            cluster.credentials.template_seed = random_hex(32)?;
+            cluster.credentials.template_seed = random::hex(32)?;
         }
         Ok(cluster)
     }
@@ -175,8 +175,4 @@ pub fn pinned_images(clusters: &Path) -> Result<PinnedImages, Diagnostic> {
         }
     }
     Ok(pinned)
-}
-
-pub(crate) fn random_hex(length: usize) -> Result<String, Diagnostic> {
-    caulk_base::random::hex(length)
 }

@@ -55,7 +55,8 @@ fn at_rest(record: &Record, host: HostId) -> Vec<&str> {
     let of_cluster = record.steps.iter().take_while(|(key, _)| key.host.is_none());
     let unfinished: Vec<&StepKey> = (own.chain(of_cluster))
         .filter(|(key, state)| {
-            key.kind != StepKind::Mend && state.attempt.as_ref().is_some_and(|it| it.host == host)
+            !matches!(key.kind, StepKind::Mend | StepKind::Repair | StepKind::Ready)
+                && state.attempt.as_ref().is_some_and(|it| it.host == host)
         })
         .map(|(key, _)| key)
         .collect();

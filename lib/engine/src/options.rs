@@ -31,6 +31,8 @@ pub struct RunOptions {
     pub removes_unforeseen: bool,
     /// Takes a Kubernetes that is not the record's for the same cluster, rebuilt.
     pub is_rebuilt: bool,
+    /// Whether a run ends without waiting for its apps to be ready.
+    pub skips_wait: bool,
 }
 
 impl Default for RunOptions {
@@ -47,6 +49,7 @@ impl Default for RunOptions {
             done_by_hand: Vec::new(),
             removes_unforeseen: false,
             is_rebuilt: false,
+            skips_wait: false,
         }
     }
 }

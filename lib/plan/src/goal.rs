@@ -24,6 +24,8 @@ pub struct Goal {
     pub done_by_hand: Vec<String>,
     /// How many workers are upgraded at a time.
     pub batch: Option<Share>,
+    /// Whether the run ends without waiting for its apps to be ready.
+    pub skips_wait: bool,
     /// The values for this run only.
     pub once: Env,
 }

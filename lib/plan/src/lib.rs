@@ -4,6 +4,7 @@
 //! and what was [`Observed`]. It reads images only through the [`Catalog`] passed in, by digest.
 //! Its result holds all that execution needs: every rendered file and every expanded line.
 
+mod apps;
 mod builder;
 mod catalog;
 mod delivery;
@@ -23,6 +24,7 @@ mod share;
 mod steps;
 mod unsupported;
 
+pub use apps::{AppDrift, AppWork, Manifest, PlannedApp};
 pub use catalog::{Catalog, Image};
 pub use diff::{FileDiff, file_diffs};
 pub use goal::{Goal, Operation, Restore};

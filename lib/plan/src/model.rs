@@ -14,7 +14,7 @@ use caulk_spec::record::{
 use caulk_spec::{Env, Program};
 
 use crate::kubernetes::{Grant, Kubernetes, NodeWork};
-use crate::{Effect, Owned};
+use crate::{AppWork, Effect, Owned, PlannedApp};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -35,6 +35,8 @@ pub struct Plan {
     pub drift: Vec<Drift>,
     /// The releases and objects that the apps hold once the steps have run.
     pub holds: Vec<Created>,
+    /// The apps that are installed and up to date once the steps have run, in their order.
+    pub apps: Vec<Arc<PlannedApp>>,
     /// The restore or the renewal that the steps begin or resume.
     pub maintenance: Option<Maintenance>,
     /// What the steps leave undone. The run fails with these errors once the steps have run.
@@ -98,6 +100,7 @@ pub struct Task {
     pub reaches_host: bool,
     pub placement: Option<Placement>,
     pub node: NodeWork,
+    pub app_work: Option<AppWork>,
     pub workdir: String,
     pub env: Env,
     /// All of its lines, also those that an earlier run has done.
@@ -155,7 +158,7 @@ pub enum Reason {
     /// A later step needs it.
     Needed,
     Removed,
-    /// Its files were changed on the host.
+    /// Its files were changed on the host, or its objects in the cluster.
     Drifted,
     /// The user has done its lines.
     DoneByHand,

@@ -10,7 +10,7 @@ use caulk_spec::record::{
 };
 use jiff::Timestamp;
 
-use crate::Damage;
+use crate::{AppDrift, Damage};
 
 /// A plan that is made offline has observed nothing but the time.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,8 @@ pub struct Observed {
     pub unreachable: BTreeSet<HostId>,
     /// The changes to images' files, by host and entry id.
     pub damage: BTreeMap<(HostId, String), Damage>,
+    /// The apps that are not as their launch left them, by the key of that launch.
+    pub drifted_apps: BTreeMap<StepKey, AppDrift>,
     /// These are read only for a renewal.
     pub certificates: BTreeMap<HostId, Vec<Certificate>>,
     /// These are read only for a restore.
@@ -51,6 +53,8 @@ pub enum Fact {
     ApiServer(String, ApiServer),
     /// The Kubernetes in which these steps ran has been rebuilt.
     Rebuilt(Vec<StepKey>),
+    /// How the objects of an app that was never looked at differ from their manifests.
+    ObjectsFirstSeen(StepKey, BTreeSet<String>),
 }
 
 impl Observed {
@@ -80,6 +84,12 @@ impl Fact {
             }
             Self::ApiServer(name, server) => {
                 record.api_servers.insert(name.clone(), server.clone());
+            }
+            Self::ObjectsFirstSeen(key, differences) => {
+                record.apply(Event::ObjectsLeft {
+                    key: key.clone(),
+                    differences: differences.clone(),
+                });
             }
             Self::Rebuilt(steps) => {
                 steps.iter().for_each(|key| record.forget_work_in_kubernetes(key));

@@ -10,7 +10,9 @@ use crate::builder::Builder;
 use crate::kubernetes::Wanted;
 use crate::launch::Holdings;
 use crate::projected::ProjectedState;
-use crate::steps::{Targets, by_hand, hosts, image, kubernetes, maintenance, removal, repeats};
+use crate::steps::{
+    Targets, by_hand, hosts, image, kubernetes, maintenance, readiness, removal, repeats,
+};
 use crate::{Inputs, Operation, Plan, delivery, files, selection, unsupported};
 
 pub fn plan(inputs: Inputs<'_>) -> Result<Plan, Diagnostics> {
@@ -95,6 +97,8 @@ fn install(
     }
     if inputs.goal.operation == Operation::Adopt {
         kubernetes::record_as_done(&mut out.plan);
+    } else if !inputs.goal.skips_wait {
+        readiness::await_apps(inputs, out);
     }
     hosts::claim(inputs, first_step, &mut out.plan);
     out.plan.abandoned = no_longer_wanted(inputs, &out.plan);

@@ -21,6 +21,9 @@ pub(crate) struct Execution {
     mark_done: Vec<String>,
 
     #[command(flatten)]
+    wait: Wait,
+
+    #[command(flatten)]
     supervision: Supervision,
 
     /// Finish each step on this many hosts, such as 5 or 10%, before the next ones begin it; upgrade
@@ -38,6 +41,13 @@ pub(crate) struct Execution {
     /// If the kubeconfig leads to another Kubernetes than the record's, forget what was made in that
     #[arg(long, help_heading = "Kubernetes by kubeconfig")]
     rebuilt: bool,
+}
+
+#[derive(Args, Default)]
+pub(crate) struct Wait {
+    /// End without waiting for the launched apps to be ready
+    #[arg(long, env = "CAULK_NO_WAIT", value_parser = BoolishValueParser::new())]
+    pub(crate) no_wait: bool,
 }
 
 /// The options that every run has, whatever it does.
@@ -87,6 +97,7 @@ impl Execution {
             done_by_hand: self.mark_done.clone(),
             removes_unforeseen: self.yes,
             is_rebuilt: self.rebuilt,
+            skips_wait: self.wait.no_wait,
             ..usual
         }
     }

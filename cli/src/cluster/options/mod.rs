@@ -16,7 +16,7 @@ use clap::Args;
 
 pub(super) use checks::IgnoredChecks;
 pub(super) use env::{EnvOptions, SetEnv};
-pub(super) use execution::{Execution, Supervision, batch};
+pub(super) use execution::{Execution, Supervision, Wait, batch};
 pub(crate) use file::FileOptions;
 pub(super) use file::{ConfigFiles, Loaded};
 pub(super) use hosts::{ChosenHosts, HostOptions, Login, addresses};

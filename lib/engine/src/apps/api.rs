@@ -4,18 +4,18 @@ use std::collections::BTreeMap;
 
 use caulk_base::{Diagnostic, Limits};
 use caulk_host::{Answer, Host, Place, Program, ScratchFile};
+use caulk_objects::live::{CLAIM, Live, NAMESPACE, resource};
+use caulk_objects::manifest::Declared;
 use caulk_plan::{Effect, Line, Task};
 use caulk_spec::record::Object;
 use caulk_spec::{Env, require_secret};
 use serde_json::{Value, json};
 
 use super::kubeconfig::{self, Endpoint};
-use super::manifest::Declared;
-use super::object::{CLAIM, Live, NAMESPACE, resource};
 use super::{Fault, Result};
 
 /// This many objects keep one command line well inside the system's limit.
-const OBJECTS_AT_ONCE: usize = 200;
+pub(super) const OBJECTS_AT_ONCE: usize = 200;
 
 /// kubectl and helm print one of these when the API server does not know a kind.
 const NO_SUCH_KIND: [&str; 2] = ["doesn't have a resource type", "unable to get apiresource"];
@@ -312,7 +312,7 @@ fn unless_forbidden(found: Result<Vec<Live>>) -> Result<Vec<Live>> {
     }
 }
 
-fn objects_in(json: &str) -> Result<Vec<Live>> {
+pub(super) fn objects_in(json: &str) -> Result<Vec<Live>> {
     if json.trim().is_empty() {
         return Ok(Vec::new());
     }

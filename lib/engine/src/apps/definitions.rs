@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use caulk_base::{Limits, Source};
 use caulk_host::Place;
+use caulk_objects::live::{DEFINITION, Live, resource};
+use caulk_objects::manifest::{self, Declared};
 use serde_json::Value;
 
 use super::Result;
 use super::api::{Api, output, scratch_file};
 use super::departures::loss;
-use super::manifest::{self, Declared};
-use super::object::{DEFINITION, Live, resource};
 use super::review::Review;
 
 /// What the plan calls the loss of fields that stored objects may use.

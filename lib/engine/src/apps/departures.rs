@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use caulk_objects::live::{CLAIM, Live, RESOURCE_POLICY};
+use caulk_objects::manifest::Declared;
 use caulk_plan::{Effect, Release, Removal};
 use caulk_spec::record::{Created, Object};
 use caulk_spec::{Program, quote};
 
 use super::ledger::Index;
-use super::manifest::Declared;
-use super::object::{CLAIM, Live, RESOURCE_POLICY};
 use super::releases::Placed;
 use super::review::Review;
 use super::{Result, patches};

@@ -1,14 +1,14 @@
 //! Tells whether a kubeconfig leads to the Kubernetes that the record was made on.
 
 use caulk_base::Diagnostic;
+use caulk_objects::live::{DEFINITION, NAMESPACE, data_kind};
+use caulk_objects::manifest::Declared;
 use caulk_plan::Release;
 use caulk_spec::record::{ApiServer, Created, InstalledApp, Object, StepKey, StepKind};
 use caulk_spec::{Env, KubeAction, Record, Spec};
 
 use super::api::Api;
 use super::kubeconfig::Endpoint;
-use super::manifest::Declared;
-use super::object::{DEFINITION, NAMESPACE, data_kind};
 use super::review::as_object;
 use super::{Fault, Result};
 

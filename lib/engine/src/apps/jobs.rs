@@ -2,13 +2,13 @@
 
 use caulk_base::Diagnostic;
 use caulk_host::Place;
+use caulk_objects::live::{Live, resource};
 use caulk_plan::Removal;
 use caulk_spec::record::Object;
 
 use super::Result;
 use super::api::{Api, output};
 use super::ledger::Ledger;
-use super::object::{Live, resource};
 use super::review::Review;
 
 /// A Job of caulk's that differs from its manifest in a field that cannot change.

@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use caulk_objects::live::{DEFINITION, Live, NAMESPACE, data_kind};
+use caulk_objects::manifest::Declared;
 use caulk_spec::Record;
 use caulk_spec::record::{Created, Custody, Object};
 
 use super::api::Access;
-use super::manifest::Declared;
-use super::object::{DEFINITION, Live, NAMESPACE, data_kind};
 use super::releases::{Placed, Rendered};
 
 #[derive(Default)]

@@ -4,14 +4,16 @@
 //! it again before each line, when the cluster is in the state that the line will find.
 
 mod api;
+mod causes;
 mod definitions;
 mod departures;
+mod drift;
+mod health;
 mod identity;
+mod inventory;
 mod jobs;
 mod kubeconfig;
 mod ledger;
-mod manifest;
-mod object;
 mod patches;
 mod pending;
 mod predict;
@@ -24,7 +26,10 @@ use caulk_base::Diagnostic;
 use caulk_host::HostError;
 
 pub(crate) use self::api::{Access, Api};
+pub(crate) use self::drift::Differences;
+pub(crate) use self::health::{Look, run_checks};
 pub(crate) use self::identity::{ClusterMatch, Slot};
+pub(crate) use self::inventory::Inventory;
 pub(crate) use self::jobs::is_refused;
 pub(crate) use self::pending::{IN_PROGRESS, Pending};
 pub(crate) use self::predict::Prediction;

@@ -1,8 +1,8 @@
 //! The merge patches with which an object passes between kubectl and helm, or between releases.
 
+use caulk_objects::live::{Live, RELEASE_NAME, RELEASE_NAMESPACE, RESOURCE_POLICY, SHIELDED};
 use serde_json::{Value, json};
 
-use super::object::{Live, RELEASE_NAME, RELEASE_NAMESPACE, RESOURCE_POLICY, SHIELDED};
 use super::releases::Placed;
 
 /// The field managers under which launches write.

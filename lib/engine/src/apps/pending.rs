@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use caulk_base::Diagnostic;
 use caulk_host::Place;
+use caulk_objects::live::Live;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -15,7 +16,6 @@ use serde_json::{Value, json};
 
 use super::Result;
 use super::api::{Api, core, output};
-use super::object::Live;
 use super::releases::Placed;
 
 /// What helm says of a release that has one.

@@ -6,6 +6,7 @@ use std::io::Read;
 use caulk_base::{Diagnostic, RelPath};
 use caulk_host::{Place, ScratchFile};
 use caulk_image::{FileKind, Platform};
+use caulk_objects::live::data_kind;
 use caulk_plan::{Effect, Line, Placement, Removal, Task, Upgrade};
 use caulk_spec::record::Created;
 
@@ -14,7 +15,6 @@ use super::api::{Access, Api};
 use super::departures::loss;
 use super::identity::{RecordedObjects, Slot};
 use super::ledger::Ledger;
-use super::object::data_kind;
 use super::releases::{Installed, Rendered};
 use super::review::Review;
 use super::survey::Survey;
@@ -39,6 +39,11 @@ struct DryRun<'a> {
 }
 
 impl Prediction {
+    /// Whether the API server of that slot did not answer, which the user has been told.
+    pub(crate) fn is_silent(&self, slot: &Slot) -> bool {
+        self.survey.silent.contains(&slot.name)
+    }
+
     pub(crate) fn recorded_objects(&self, slot: &Slot) -> Option<&RecordedObjects> {
         self.survey.recorded_objects.get(&slot.name)
     }

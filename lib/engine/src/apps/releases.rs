@@ -2,6 +2,7 @@
 
 use caulk_base::Diagnostic;
 use caulk_host::{Answer, Place};
+use caulk_objects::manifest::{self, Declared};
 use caulk_plan::{Release, Upgrade};
 use caulk_spec::record::Created;
 use serde::Deserialize;
@@ -9,7 +10,6 @@ use serde::de::DeserializeOwned;
 
 use super::api::{Access, Api, output, scratch_file};
 use super::definitions::{self, Definition};
-use super::manifest::{self, Declared};
 use super::pending::{IN_PROGRESS, Pending};
 use super::{Fault, Result};
 
@@ -90,7 +90,7 @@ impl Placed {
         Created::Release { name: self.name.clone(), namespace: Some(self.namespace.clone()) }
     }
 
-    fn helm(&self, words: &[&str]) -> Vec<String> {
+    pub(super) fn helm(&self, words: &[&str]) -> Vec<String> {
         let place = ["--namespace", &self.namespace, "--", &self.name];
         ["helm"].iter().chain(words).chain(&place).map(|word| (*word).to_owned()).collect()
     }

@@ -5,6 +5,8 @@ use std::collections::HashSet;
 
 use caulk_base::Diagnostic;
 use caulk_host::Place;
+use caulk_objects::live::{DEFINITION, Live, data_kind, resource};
+use caulk_objects::manifest::Declared;
 use caulk_plan::{Effect, Line, Removal, Upgrade};
 use caulk_spec::Program;
 use caulk_spec::record::{Created, Custody, Object};
@@ -14,8 +16,6 @@ use super::api::Api;
 use super::definitions::Definition;
 use super::jobs::is_job;
 use super::ledger::{Index, Ledger, split};
-use super::manifest::Declared;
-use super::object::{DEFINITION, Live, data_kind, resource};
 use super::pending::{Pending, signing_flag};
 use super::releases::{Installed, Placed, Rendered, SKIP_SCHEMA};
 use super::{Result, patches};

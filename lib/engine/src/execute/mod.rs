@@ -5,7 +5,9 @@ mod files;
 mod guard;
 mod line;
 mod node;
+mod objects;
 mod obstacles;
+mod readiness;
 mod rollout;
 mod run;
 mod task;
@@ -42,6 +44,8 @@ struct Executor<'a> {
     run: Option<RunId>,
     hosts: BTreeMap<HostId, HostState>,
     layout: Layout,
+    /// It goes into the hashes of objects' values.
+    salt: &'a str,
     folder: &'a Folder,
     catalog: &'a StoreCatalog,
     foreign: &'a Foreign,

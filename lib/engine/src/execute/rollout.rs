@@ -7,7 +7,7 @@ use caulk_base::{Diagnostic, Diagnostics};
 use caulk_host::ErrorKind;
 use caulk_plan::kubernetes::Grant;
 use caulk_plan::{Plan, Step, Task};
-use caulk_spec::record::{HostId, HostState};
+use caulk_spec::record::{HostId, HostState, StepKey};
 
 use super::failure::Failure;
 use super::{Executor, RunningStep};
@@ -32,6 +32,8 @@ pub(super) struct Results {
     pub(super) ending: Option<Ending>,
     /// The hosts that could not be reached again.
     pub(super) cut_off: BTreeSet<HostId>,
+    /// The keys of the tasks that have succeeded.
+    pub(super) succeeded: Vec<StepKey>,
     tasks_done: BTreeMap<HostId, usize>,
     failures: BTreeMap<HostId, HostOutcome>,
     failed: usize,
@@ -128,11 +130,15 @@ impl Executor<'_> {
                 }
                 let outcome = self.task(host, running, task);
                 failed.fetch_add(outcome.is_err().into(), Ordering::SeqCst);
-                Some((task.host(), outcome))
+                Some((task, outcome))
             });
-            for (host, outcome) in outcomes.into_iter().flatten() {
+            for (task, outcome) in outcomes.into_iter().flatten() {
+                let host = task.host();
                 match outcome {
-                    Ok(()) => *results.tasks_done.entry(host).or_default() += 1,
+                    Ok(()) => {
+                        *results.tasks_done.entry(host).or_default() += 1;
+                        results.succeeded.push(task.key.clone());
+                    }
                     Err(failure) => results.note(Some(host), step, failure),
                 }
             }

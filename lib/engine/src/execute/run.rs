@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use caulk_base::{Diagnostic, Diagnostics};
+use caulk_base::{Diagnostic, Diagnostics, random};
 use caulk_host::Stop;
 use caulk_plan::{Operation, Task};
 use caulk_spec::record::{Event, HostId, HostState};
@@ -12,7 +12,6 @@ use super::guard::Guard;
 use super::node::Supplies;
 use super::rollout::{Ending, Results};
 use super::{Executor, State, enter};
-use crate::cluster::random_hex;
 use crate::replica::{Copies, replica_hosts};
 use crate::storage::Journal;
 use crate::{Observer, Progress, Proposal};
@@ -59,6 +58,7 @@ impl Proposal<'_> {
             run: cluster.record.runs.last().cloned(),
             hosts: cluster.record.hosts.iter().map(|(id, host)| (*id, host.clone())).collect(),
             layout: cluster.layout(),
+            salt: &cluster.credentials.template_seed,
             folder: &cluster.folder,
             catalog: &self.catalog,
             foreign: &self.foreign,
@@ -74,6 +74,14 @@ impl Proposal<'_> {
         };
         self.fleet.hosts().for_each(|(_, host)| host.set_stop(Some(stop)));
         let mut results = executor.roll_out(&self.plan, &mut self.fleet, copies.as_mut());
+        if results.ending.is_none() {
+            executor.note_objects_as_left(
+                &self.plan,
+                &results.succeeded,
+                &self.objects,
+                &mut self.fleet,
+            );
+        }
         let Executor { hosts, .. } = executor;
 
         let closed = self.close(&mut results, &mut journal, copies, &hosts);
@@ -115,7 +123,7 @@ impl Proposal<'_> {
 
     fn begin(&mut self, has_secrets: bool) -> Result<Journal, Diagnostic> {
         let cluster = &mut self.cluster;
-        let token = (!cluster.record.is_local()).then(|| random_hex(4)).transpose()?;
+        let token = (!cluster.record.is_local()).then(|| random::hex(4)).transpose()?;
         let operator = token.as_ref().map(|_| cluster.context.operator.clone());
         cluster.record.begin_run(token);
         if let Some(maintenance) = self.plan.maintenance.clone() {

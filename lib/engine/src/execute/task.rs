@@ -2,7 +2,7 @@
 
 use caulk_base::Diagnostic;
 use caulk_host::{Host, Identity};
-use caulk_plan::{Reason, Task};
+use caulk_plan::{AppWork, Reason, Task};
 use caulk_spec::record::{Event, Revision, StepKind, Success};
 
 use super::failure::Failure;
@@ -103,6 +103,11 @@ impl Executor<'_> {
             let revision = Revision(host.revision());
             work.entries +=
                 &self.write(Event::LineSucceeded { key: task.key.clone(), revision })?;
+        }
+        match &task.app_work {
+            Some(AppWork::Repair(app)) => self.repair(host, name, app)?,
+            Some(AppWork::Await(apps)) => self.await_apps(host, name, apps)?,
+            None => {}
         }
         if !task.removes.is_empty() {
             self.with_reconnection(name, || self.remove(host, name, task))?;

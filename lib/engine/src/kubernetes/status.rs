@@ -52,6 +52,21 @@ pub struct EtcdMember {
     pub learner: bool,
 }
 
+impl KubernetesStatus {
+    /// The names of the nodes and the etcd members that were looked at, and are not well.
+    pub(crate) fn unwell(&self) -> impl Iterator<Item = String> {
+        let now = Timestamp::now();
+        let nodes = self.nodes.iter().filter(move |node| {
+            node.error.is_some()
+                || [node.ready, node.balancer, node.registry].contains(&Some(false))
+                || node.certificates_expire.is_some_and(|time| time <= now)
+        });
+        let members = self.etcd.iter().filter(|member| member.healthy != Some(true));
+        let nodes = nodes.map(|node| format!("node {}", node.name));
+        nodes.chain(members.map(|member| format!("etcd member {}", member.name)))
+    }
+}
+
 /// Returns `None` for a cluster without Kubernetes.
 pub fn status(
     cluster: &Cluster<'_>,
@@ -124,7 +139,9 @@ fn add_what_the_api_says(nodes: &mut Vec<NodeStatus>, listed: &[ListedNode]) {
             nodes.len() - 1
         });
         let node = &mut nodes[place];
-        node.ready = Some(found.is_ready);
+        // The API goes on calling a node Ready for some time after it has lost power.
+        node.ready =
+            Some(found.is_ready).filter(|is_ready| !is_ready || node.answers != Some(false));
         node.schedulable = Some(!found.is_cordoned);
         node.version = Some(found.kubelet_version.clone());
     }

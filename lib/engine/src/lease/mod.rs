@@ -9,7 +9,7 @@ mod heartbeat;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use caulk_base::{Diagnostic, Diagnostics};
+use caulk_base::{Diagnostic, Diagnostics, random};
 use caulk_host::{ErrorKind, HeldLease, Host, RunRevision, Stop};
 use caulk_image::Digest;
 use caulk_spec::Record;
@@ -17,7 +17,6 @@ use caulk_spec::record::{HostId, Revision};
 
 pub(crate) use self::heartbeat::Heartbeat;
 use crate::Cluster;
-use crate::cluster::random_hex;
 use crate::fleet::{Fleet, Loss};
 
 /// Anyone may take a lease that has not been renewed for this long.
@@ -49,7 +48,7 @@ impl Fleet {
             return Ok(());
         }
         let layout = cluster.layout();
-        let holder = format!("{}.{}", operator_id(cluster), random_hex(8)?);
+        let holder = format!("{}.{}", operator_id(cluster), random::hex(8)?);
         let seen = self.seen.clone();
         let take = |id: HostId, host: &mut Host| {
             let generation = seen.get(&id).map_or(0, |seen| seen.lease.generation) + 1;

@@ -2,6 +2,7 @@
 
 mod discover;
 mod maintenance;
+mod objects;
 mod observe;
 
 use caulk_base::Diagnostics;
@@ -11,6 +12,7 @@ use caulk_spec::record::HostId;
 use caulk_spec::{Record, preview_time};
 use jiff::Timestamp;
 
+pub(crate) use self::objects::ObjectDrift;
 use crate::apps::Prediction;
 use crate::catalog::StoreCatalog;
 use crate::fleet::Fleet;
@@ -43,6 +45,7 @@ pub struct Proposal<'a> {
     pub(crate) plan: Plan,
     pub(crate) prediction: Prediction,
     pub(crate) foreign: Foreign,
+    pub(crate) objects: ObjectDrift,
 }
 
 impl<'a> Proposal<'a> {
@@ -66,6 +69,10 @@ impl<'a> Proposal<'a> {
             proposal.observe(observer)?;
             // These operations are for a cluster whose API may be down, and use no kubeconfig.
             if !operation.is_maintenance() && proposal.confirm_api_servers(observer)? {
+                proposal.replan()?;
+                proposal.observe(observer)?;
+            }
+            if proposal.look_at_objects(observer)? {
                 proposal.replan()?;
                 proposal.observe(observer)?;
             }
@@ -106,6 +113,7 @@ impl<'a> Proposal<'a> {
             plan: Plan::default(),
             prediction: Prediction::default(),
             foreign: Foreign::default(),
+            objects: ObjectDrift::default(),
         })
     }
 

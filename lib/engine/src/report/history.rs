@@ -111,6 +111,7 @@ fn masked_report(cluster: &Cluster<'_>, serial: u64, mask: &Mask) -> Result<RunR
                 run.ended = Some(entry.time);
             }
             Event::OutputChecked { .. }
+            | Event::ObjectsLeft { .. }
             | Event::Placed { .. }
             | Event::Reached { .. }
             | Event::CustodyChanged { .. }

@@ -2,12 +2,13 @@
 
 use caulk_base::Diagnostic;
 use caulk_kubeadm::services::HostFile;
-use caulk_plan::{Step, Task, file_diffs};
+use caulk_plan::{AppWork, Step, Task, file_diffs};
 use caulk_secrets::Mask;
 use caulk_secrets::mask::has_named_credential;
 use caulk_spec::record::{HostId, StepKind};
 use serde::Serialize;
 
+use super::{ObjectReport, objects};
 use crate::foreign::ForeignFiles;
 use crate::{ApiServerReport, Proposal};
 
@@ -42,6 +43,10 @@ pub struct DriftReport {
     pub image: Option<String>,
     /// In the working copy. None if only the pristine copy is changed.
     pub paths: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub app: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<ObjectReport>,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -54,6 +59,8 @@ pub enum DriftKind {
     /// Another machine answers at its address.
     Replaced,
     Files,
+    /// An app's objects are missing or changed.
+    Objects,
 }
 
 #[derive(Serialize)]
@@ -142,6 +149,7 @@ impl Proposal<'_> {
             .filter(|host| !host.leaving)
             .map(ToString::to_string)
             .chain(self.unknown_api_servers())
+            .chain(self.objects.unknown.iter().cloned())
             .collect()
     }
 
@@ -151,6 +159,8 @@ impl Proposal<'_> {
             kind,
             image: None,
             paths: Vec::new(),
+            app: None,
+            objects: Vec::new(),
         };
         let replaced = self.fleet.lost.iter().filter(|(_, loss)| loss.is_stranger);
         let replaced = replaced.map(|(id, _)| report(id, DriftKind::Replaced));
@@ -163,7 +173,19 @@ impl Proposal<'_> {
             paths: drift.damage.work.iter().map(ToString::to_string).collect(),
             ..report(&drift.host, DriftKind::Files)
         });
-        replaced.chain(reinstalled).chain(behind).chain(files).collect()
+        let mask = self.mask();
+        let drifted = self
+            .plan
+            .apps
+            .iter()
+            .filter(|app| self.fleet.observed.drifted_apps.contains_key(&app.key));
+        let apps = drifted.map(|app| DriftReport {
+            image: app.key.image.clone(),
+            app: app.key.app.clone(),
+            objects: objects::of(&self.objects.apps[&app.key], &mask),
+            ..report(&app.host, DriftKind::Objects)
+        });
+        replaced.chain(reinstalled).chain(behind).chain(files).chain(apps).collect()
     }
 
     fn step_report(&self, step: &Step, mask: &Mask) -> Result<StepReport, Diagnostic> {
@@ -187,6 +209,10 @@ impl Proposal<'_> {
 
     fn task_report(&self, task: &Task, mask: &Mask) -> Result<TaskReport, Diagnostic> {
         let diffs = file_diffs(&self.inputs(), task, mask)?;
+        let awaited = match &task.app_work {
+            Some(AppWork::Await(apps)) => apps.as_slice(),
+            _ => &[],
+        };
         Ok(TaskReport {
             host: self.cluster.record.hosts[&task.host()].to_string(),
             reason: task.reason.name(),
@@ -204,6 +230,7 @@ impl Proposal<'_> {
             lines: task
                 .remaining_lines()
                 .iter()
+                .chain(awaited.iter().flat_map(|app| &app.ready_lines))
                 .map(|line| mask.hide(&line.text).into_owned())
                 .collect(),
         })

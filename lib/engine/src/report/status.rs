@@ -1,13 +1,15 @@
 //! How a cluster stands, by its record alone.
 
 use std::fmt;
+use std::sync::Arc;
 
 use caulk_base::Diagnostic;
-use caulk_plan::{Goal, Observed, Operation, Plan};
+use caulk_plan::{Goal, Observed, Operation, Plan, PlannedApp};
 use caulk_secrets::Mask;
 use caulk_spec::record::{Attempt, HostId, ImageState, StepKey, StepKind};
 use serde::Serialize;
 
+use super::Health;
 use super::history::unfinished_state;
 use crate::catalog::StoreCatalog;
 use crate::kubernetes::KubernetesStatus;
@@ -30,6 +32,9 @@ pub struct Status {
     /// The caller fills this in too.
     #[serde(rename = "apiServers", skip_serializing_if = "Vec::is_empty")]
     pub api_servers: Vec<ApiServerReport>,
+    /// What it takes to look at the apps that are up to date.
+    #[serde(skip)]
+    pub(super) planned: Vec<Arc<PlannedApp>>,
 }
 
 #[derive(Serialize)]
@@ -38,6 +43,9 @@ pub struct HostStatus {
     pub roles: Vec<String>,
     pub platform: Option<String>,
     pub state: State,
+    /// What is wrong with it, if `status --check` has found anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trouble: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -60,6 +68,11 @@ pub struct AppStatus {
     pub state: State,
     /// The releases and objects that it is recorded to hold.
     pub holds: Vec<String>,
+    /// How it stands now. It is `None` if nothing was looked at, or the app was never launched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub health: Option<Health>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub troubles: Vec<String>,
 }
 
 /// A step that failed.
@@ -112,6 +125,11 @@ pub fn status(cluster: &Cluster<'_>) -> (Status, Option<Diagnostic>) {
     let mut open: Vec<Open<'_>> =
         plan.tasks().map(|task| Open { key: &task.key, state: State::Pending }).collect();
     open.extend(attempts().map(|(key, attempt)| Open { key, state: state_of(cluster, attempt) }));
+    // An app that was launched and never seen ready has not succeeded.
+    let wait = record.attempt(&StepKey::of_cluster(StepKind::Ready));
+    let state = wait.map_or(State::Pending, |attempt| state_of(cluster, attempt));
+    let marks = record.steps.keys().filter(|key| key.kind == StepKind::Ready && key.app.is_some());
+    open.extend(marks.map(|key| Open { key, state }));
     open.sort_by_key(|step| step.key.host);
 
     let mask = cluster.secrets().mask();
@@ -132,6 +150,7 @@ pub fn status(cluster: &Cluster<'_>) -> (Status, Option<Diagnostic>) {
             .collect(),
         kubernetes: None,
         api_servers: Vec::new(),
+        planned: plan.apps.clone(),
     };
     (status, warning)
 }
@@ -152,6 +171,7 @@ fn host_status(cluster: &Cluster<'_>, id: HostId, open: &[Open<'_>]) -> HostStat
         address: host.to_string(),
         roles: cluster.record.host_spec(id).map(|host| host.roles.clone()).unwrap_or_default(),
         platform: host.platform.as_ref().map(ToString::to_string),
+        trouble: None,
         state: worst(from_host.iter().take_while(|step| step.key.host == Some(id))),
     }
 }
@@ -198,7 +218,7 @@ fn app_statuses(cluster: &Cluster<'_>, open: &[Open<'_>]) -> Vec<AppStatus> {
         let launch = installed.map(|app| app.launch.clone()).unwrap_or_default();
         let holds =
             installed.iter().flat_map(|app| &app.created).map(ToString::to_string).collect();
-        AppStatus { name, image, launch, state, holds }
+        AppStatus { name, image, launch, state, holds, health: None, troubles: Vec::new() }
     };
     keys.into_iter().map(status).collect()
 }

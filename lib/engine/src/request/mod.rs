@@ -154,6 +154,7 @@ impl Request {
         }
         intent.spent_uninstalls = SpentUninstalls::of(&editor.record, &env);
         intent.goal.done_by_hand.clone_from(&cluster.options.done_by_hand);
+        intent.goal.skips_wait = cluster.options.skips_wait;
         intent.goal.batch = cluster.options.batch;
         Ok((editor.record, intent))
     }

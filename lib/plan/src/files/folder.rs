@@ -93,7 +93,7 @@ impl<'a> Folder<'a> {
         Diagnostic::error(format!("there is no file {wanted}")).help(help)
     }
 
-    pub(super) fn read(&self, path: &RelPath) -> Result<Vec<u8>, Diagnostic> {
+    pub(crate) fn read(&self, path: &RelPath) -> Result<Vec<u8>, Diagnostic> {
         match self.changed.get(path) {
             Some(file) => Ok(file.bytes.clone()),
             None => {

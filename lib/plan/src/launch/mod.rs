@@ -97,6 +97,22 @@ impl Launcher<'_> {
     }
 }
 
+/// The files that the app's kubectl is given, each with its namespace.
+pub(crate) fn manifest_paths(
+    app: &App,
+    given: &Launch,
+    folder: &mut Folder<'_>,
+) -> Result<Vec<(RelPath, Option<String>)>, Diagnostic> {
+    let launch = if *given == Launch::default() { &default_launch(app)? } else { given };
+    let mut paths = Vec::new();
+    for kube in &launch.kube {
+        let namespace = names::namespace(kube.namespace.as_ref())?;
+        let found = manifests::of(kube, namespace, app, folder)?.into_iter();
+        paths.extend(found.map(|manifest| (manifest.path, namespace.cloned())));
+    }
+    Ok(paths)
+}
+
 fn kinds(launch: &Launch) -> Vec<String> {
     let used = [
         ("cmds", !launch.cmds.is_empty()),

@@ -1,19 +1,21 @@
 //! Launching apps.
 
+use std::collections::BTreeSet;
+
 use caulk_base::Diagnostic;
 use caulk_image::{App, FileEntry, FileKind};
 use caulk_spec::AppSpec;
 use caulk_spec::record::{Fingerprint, InstalledApp, StepKey, StepKind};
 use serde_json::{Value, json};
 
-use super::Target;
 use super::progress::Fingerprints;
+use super::{Target, objects};
 use crate::builder::Builder;
 use crate::launch::{Holdings, Launcher};
 use crate::layout::workdir;
-use crate::{Line, Reason, Step, Task, selection};
+use crate::{AppDrift, Line, Reason, Step, Task, selection};
 
-/// A step for each of the image's apps that must be launched.
+/// A step for each of the image's apps that must be launched, or have its objects put back.
 pub(super) fn launches(
     target: &Target<'_>,
     holdings: &mut Holdings,
@@ -22,13 +24,30 @@ pub(super) fn launches(
     let inputs = target.inputs();
     let mut steps = Vec::new();
     for app in selection::selected(inputs.record, target.entry, &target.image.description) {
-        let need = inputs.progress().need(&key(target, app), |_| is_unchanged(target, app));
-        if let Some(reason) = need.filter(|_| inputs.goal.covers_app(target.entry.id(), &app.name))
-        {
-            let task = launch(target, app, reason, holdings, out)
-                .map_err(|error| error.context(format_args!("app {}", app.name)))?;
-            steps.push(Step::new(StepKind::Launch, format!("launch {}", app.name), vec![task]));
+        let key = key(target, app);
+        let in_context = |error: Diagnostic| error.context(format_args!("app {}", app.name));
+        let is_in_goal = inputs.goal.covers_app(target.entry.id(), &app.name);
+        let drift = inputs.observed.drifted_apps.get(&key).copied();
+        let need = inputs.progress().need(&key, |_| is_unchanged(target, app));
+        let need = need.or((drift == Some(AppDrift::Release)).then_some(Reason::Drifted));
+        let task = match need {
+            Some(_) if !is_in_goal => continue,
+            Some(reason) => Some(launch(target, app, reason, holdings, out).map_err(in_context)?),
+            None => None,
+        };
+        let installed =
+            task.as_ref().and_then(|it| it.app.as_ref()).or(inputs.record.installed_for(&key));
+        let Some(installed) = installed else { continue };
+        let planned = objects::planned_app(target, app, installed, task.is_some(), out)
+            .map_err(in_context)?;
+        match task {
+            Some(task) => {
+                steps.push(Step::new(StepKind::Launch, format!("launch {}", app.name), vec![task]));
+            }
+            None if is_in_goal => steps.extend(objects::repair(inputs, &planned)),
+            None => {}
         }
+        out.plan.apps.push(planned);
     }
     Ok(steps)
 }
@@ -106,6 +125,7 @@ fn launch(
         files: files.iter().map(Into::into).collect(),
         delete_cmds: spec.delete.cmds.clone(),
         created: Vec::new(),
+        as_left: Some(BTreeSet::new()),
     });
     task.env = layers.exact;
     task.placement = Some(target.placement(vec![app.folder()], files));

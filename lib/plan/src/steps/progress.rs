@@ -80,6 +80,7 @@ impl Progress<'_> {
             reaches_host: true,
             placement: None,
             node: NodeWork::default(),
+            app_work: None,
             workdir: "/".to_owned(),
             env: Env::default(),
             lines: Vec::new(),

@@ -12,6 +12,7 @@ pub(crate) struct World {
     pub(crate) record: Record,
     pub(crate) observed: Observed,
     pub(crate) operation: Operation,
+    pub(crate) waits: bool,
     pub(crate) batch: Option<Share>,
     images: Images,
 }
@@ -23,6 +24,7 @@ impl World {
             observed: Observed::default(),
             operation: Operation::Converge,
             batch: None,
+            waits: false,
             images: Images::new(),
         }
     }
@@ -72,7 +74,11 @@ impl World {
         let operation = if has_hosts { self.operation.clone() } else { Operation::Reset };
         let inputs = Inputs {
             record,
-            goal: &Goal { batch: self.batch, ..Goal::for_all(operation, record) },
+            goal: &Goal {
+                batch: self.batch,
+                skips_wait: !self.waits,
+                ..Goal::for_all(operation, record)
+            },
             catalog: &self.images,
             observed: &self.observed,
             layout: &Layout::new(record, "/local"),

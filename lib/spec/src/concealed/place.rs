@@ -33,6 +33,7 @@ impl Place {
             | "image.cmds"
             | "apps.launch.cmds"
             | "apps.launch.helm.values"
+            | "apps.ready.cmds"
             | "apps.delete.cmds" => Self::Text,
             "apps.appFiles.values"
             | "apps.launch.helmfile.values"

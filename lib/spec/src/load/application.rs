@@ -68,6 +68,7 @@ impl Application {
             env: config.env,
             app_files: config.files.into_iter().map(AppFile::from).collect(),
             launch: config.launch,
+            ready: Default::default(),
             delete: config.delete,
             configure_only: true,
         }));

@@ -22,6 +22,9 @@ pub struct AppSpec {
     /// Replaces the image's own way to launch it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub launch: Launch,
+    /// When the application counts as running.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ready: Ready,
     #[serde(default, skip_serializing_if = "is_default")]
     pub delete: Delete,
     /// Being listed here neither launches the application, nor removes it when the listing goes.
@@ -181,5 +184,17 @@ pub enum KubeAction {
 #[schemars(deny_unknown_fields)]
 pub struct Delete {
     /// Shell lines that remove the application, in place of removing what its launch recorded.
+    pub cmds: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(deny_unknown_fields)]
+pub struct Ready {
+    /// How long a run waits for it. The default is 5m.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeout: Option<Duration>,
+    /// Shell lines that must succeed once its objects are ready. They may be run many times.
+    #[serde(skip_serializing_if = "is_default")]
     pub cmds: Vec<String>,
 }

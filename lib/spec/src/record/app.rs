@@ -27,6 +27,11 @@ pub struct InstalledApp {
     /// In order. Each is written down before the line that makes it runs.
     #[serde(default, skip_serializing_if = "is_default")]
     pub created: Vec<Created>,
+    /// Hashes of the ways in which its objects differed from their manifests when a run ended, as
+    /// after a webhook's or a script's change. These are no drift. It is `None` for an app that was
+    /// adopted, or launched by the first release, until its objects are first looked at.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub as_left: Option<BTreeSet<String>>,
 }
 
 impl InstalledApp {

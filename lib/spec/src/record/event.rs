@@ -1,6 +1,6 @@
 //! The lines of a run's journal, and what each does to the record.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +47,11 @@ pub enum Event {
         begins: Custody,
         #[serde(default, skip_serializing_if = "is_default")]
         ends: Custody,
+    },
+    /// A look at the end of a run has shown how the app's objects differ from their manifests.
+    ObjectsLeft {
+        key: StepKey,
+        differences: BTreeSet<String>,
     },
     LineStarted {
         key: StepKey,
@@ -104,7 +109,7 @@ pub struct Outcome {
     pub node: Option<Box<Node>>,
     #[serde(skip_serializing_if = "is_default")]
     pub kubernetes: Option<Box<KubernetesState>>,
-    /// Steps whose work a restore has taken out of etcd, and which a later run must do again.
+    /// Steps that are now to be done, such as those whose work a restore has taken out of etcd.
     #[serde(skip_serializing_if = "is_default")]
     pub undone: Vec<StepKey>,
     /// The tags that the registry has been given.
@@ -113,6 +118,9 @@ pub struct Outcome {
     /// The tags under which no node has an earlier image any more.
     #[serde(skip_serializing_if = "is_default")]
     pub refreshed_tags: Vec<String>,
+    /// The marks of the apps that have now been seen ready.
+    #[serde(skip_serializing_if = "is_default")]
+    pub seen_ready: Vec<StepKey>,
 }
 
 impl Record {
@@ -129,6 +137,11 @@ impl Record {
             }
             Event::Reached { name, api_server } => _ = self.api_servers.insert(name, api_server),
             Event::CustodyChanged { begins, ends } => self.custody.change(begins, &ends),
+            Event::ObjectsLeft { key, differences } => {
+                if let Some(app) = self.app_of(&key) {
+                    app.as_left = Some(differences);
+                }
+            }
             Event::LineStarted { key, job, creates, .. } => {
                 creates.iter().for_each(|held| _ = self.custody.in_transit.remove(held));
                 self.update(&key, |attempt| attempt.job = Some(job));
@@ -168,6 +181,10 @@ impl Record {
         in_use.extend(self.spec.image.iter().map(|entry| entry.id().to_owned()));
         self.images.retain(|id, _| in_use.contains(id));
         self.steps.retain(|key, _| key.image.as_ref().is_none_or(|id| in_use.contains(id)));
+        // A failed wait is no longer a problem once its apps are gone, or launched anew without one.
+        if !self.steps.keys().any(|key| key.kind == StepKind::Ready && key.app.is_some()) {
+            self.steps.remove(&StepKey::of_cluster(StepKind::Ready));
+        }
         self.forget_unused_api_servers();
     }
 
@@ -188,6 +205,10 @@ impl Record {
         };
         if let Some(undone) = undone {
             self.steps.remove(&undone);
+        }
+        if matches!(key.kind, StepKind::Launch | StepKind::Delete) {
+            self.steps.remove(&StepKey { kind: StepKind::Repair, ..key.clone() });
+            self.steps.remove(&StepKey { kind: StepKind::Ready, ..key.clone() });
         }
         if key.kind == StepKind::Remove {
             self.steps.remove(&StepKey { kind: StepKind::Run, ..key.clone() });
@@ -213,8 +234,14 @@ impl Record {
         let app = key.app.as_deref();
         match key.kind {
             StepKind::Release => self.forget_steps(success.host),
-            StepKind::Mend | StepKind::ClearNode | StepKind::Untag | StepKind::RestartWorkloads => {
-                _ = self.steps.remove(&key)
+            StepKind::Mend
+            | StepKind::ClearNode
+            | StepKind::Untag
+            | StepKind::RestartWorkloads
+            | StepKind::Repair => _ = self.steps.remove(&key),
+            StepKind::Ready => {
+                outcome.seen_ready.iter().for_each(|mark| _ = self.steps.remove(mark));
+                self.steps.remove(&key);
             }
             StepKind::Remove => {
                 self.steps.remove(&key);

@@ -95,6 +95,10 @@ pub enum StepKind {
     Untag,
     /// Rolls out the workloads whose Pods run an earlier image than their tag now means.
     RestartWorkloads,
+    /// Puts back an app's objects that were deleted or changed.
+    Repair,
+    /// Waits for apps to be ready. Under an app's key, it only marks the app as not yet seen ready.
+    Ready,
 }
 
 impl StepKind {

@@ -2,12 +2,11 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use caulk_base::Diagnostic;
+use caulk_base::{Diagnostic, random};
 use caulk_plan::kubernetes::{Login, RegistryAccess};
 use caulk_spec::Credentials;
 
 use super::certificates;
-use crate::cluster::random_hex;
 
 /// That of `htpasswd -B`. Docker's registry pays it on every request.
 const BCRYPT_COST: u32 = 5;
@@ -23,7 +22,7 @@ impl RegistrySecrets {
         for RegistryAccess { login, authority, serves_as, .. } in accesses {
             let wants_password = login.as_ref().is_some_and(|login| login.password.is_none());
             if wants_password && credentials.registry_password.is_none() {
-                credentials.registry_password = Some(random_hex(24)?);
+                credentials.registry_password = Some(random::hex(24)?);
             }
             if (*authority || !serves_as.is_empty()) && credentials.registry_authority.is_none() {
                 credentials.registry_authority = Some(certificates::authority()?);

@@ -60,6 +60,7 @@ pub(super) fn record_nodes(
 
 /// Turns the steps into records of what others have done. Copies stay for a later `apply`.
 pub(crate) fn record_as_done(plan: &mut Plan) {
+    plan.apps.clear();
     plan.steps.retain(|step| !matches!(step.kind, StepKind::Copy | StepKind::Aliases));
     for step in &mut plan.steps {
         step.title = format!("record as done: {}", step.title);
@@ -68,6 +69,7 @@ pub(crate) fn record_as_done(plan: &mut Plan) {
             task.lines.clear();
             if let Some(app) = &mut task.app {
                 app.files.clear();
+                app.as_left = None;
             }
         }
     }

@@ -1,34 +1,38 @@
-//! Kubernetes objects as helm renders them.
+//! Kubernetes objects as a manifest declares them.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Limits, Source};
 use caulk_spec::record::{Created, Object};
-use caulk_yaml::Node;
+use caulk_yaml::{Node, Scalar, Version};
+use serde_json::Value;
 
-use super::object::{RESOURCE_POLICY, group_of, says_keep};
+use crate::live::{RESOURCE_POLICY, group_of, says_keep};
 
 #[derive(Clone)]
-pub(super) struct Declared {
+pub struct Declared {
     /// It has a namespace even if it is cluster-scoped, because only the API server knows the
     /// scope.
-    pub(super) object: Object,
+    pub object: Object,
     /// It is empty for an object that comes from the record, which can only be fetched with
     /// kubectl.
-    pub(super) api_version: String,
-    pub(super) has_keep_policy: bool,
-    pub(super) hook: Option<Hook>,
+    pub api_version: String,
+    pub has_keep_policy: bool,
+    pub hook: Option<Hook>,
+    /// The whole object as kubectl would send it. It is null for one that comes from the record.
+    pub value: Arc<Value>,
 }
 
 #[derive(Clone)]
-pub(super) struct Hook {
-    pub(super) events: String,
+pub struct Hook {
+    pub events: String,
     /// Whether helm deletes the object of that name when the hook runs.
-    pub(super) replaces: bool,
+    pub replaces: bool,
 }
 
 impl Declared {
-    pub(super) fn id(&self) -> Created {
+    pub fn id(&self) -> Created {
         Created::Object(self.object.clone())
     }
 }
@@ -40,16 +44,13 @@ impl From<&Object> for Declared {
             api_version: String::new(),
             has_keep_policy: false,
             hook: None,
+            value: Arc::default(),
         }
     }
 }
 
 /// Parses the objects of a release in `namespace`, leaving out those with a generated name.
-pub(super) fn objects(
-    text: &str,
-    namespace: &str,
-    limits: &Limits,
-) -> Result<Vec<Declared>, Diagnostic> {
+pub fn objects(text: &str, namespace: &str, limits: &Limits) -> Result<Vec<Declared>, Diagnostic> {
     let mut found = Vec::new();
     // helm splits its output here too, so a syntax error in one document cannot affect the next.
     for document in format!("\n{text}").split("\n---") {
@@ -66,9 +67,23 @@ pub(super) fn objects(
     Ok(found)
 }
 
+/// Parses a file that kubectl is given. `namespace` is for the objects that name none.
+pub fn objects_of_file(
+    name: &str,
+    bytes: &[u8],
+    namespace: &str,
+    limits: &Limits,
+) -> Result<Vec<Declared>, Diagnostic> {
+    let mut found = Vec::new();
+    for node in caulk_yaml::parse(&Source::decode(name, bytes)?, limits)? {
+        collect(&node, namespace, &mut found);
+    }
+    Ok(found)
+}
+
 /// Inserts the `---` that helm 3 omits between the files of a chart's `crds`. A repeated top-level
 /// key marks the start of a document.
-pub(super) fn separated(text: &str) -> String {
+pub fn separated(text: &str) -> String {
     let mut result = String::new();
     let mut keys = HashSet::new();
     for line in text.lines() {
@@ -110,7 +125,24 @@ fn declared(node: &Node, namespace: &str) -> Option<Declared> {
         api_version: api_version.to_owned(),
         has_keep_policy: annotation(RESOURCE_POLICY).is_some_and(says_keep),
         hook: annotation("helm.sh/hook").map(|events| Hook { events: events.to_owned(), replaces }),
+        value: Arc::new(as_json(node)),
     })
+}
+
+/// Kubernetes' tools read YAML 1.1, in which an unquoted `yes` is true, as a key too.
+fn as_json(node: &Node) -> Value {
+    if let Some(mapping) = node.as_mapping() {
+        let name = |key: &Node| match as_json(key) {
+            Value::String(text) => text,
+            other => other.to_string(),
+        };
+        return mapping.entries().map(|(key, value)| (name(key), as_json(value))).collect();
+    }
+    match node.scalar(Version::V1_1) {
+        None => node.as_sequence().into_iter().flatten().map(as_json).collect(),
+        Some(Scalar::Bool(truth)) => truth.into(),
+        Some(_) => serde_json::to_value(node).unwrap_or_default(),
+    }
 }
 
 fn text<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
