@@ -3,6 +3,8 @@
 //! A cluster is dear, so each test passes it on to the next by number. One that runs alone, or after
 //! a failure, makes its own.
 
+mod updates;
+
 use std::process::Command;
 
 use caulk_e2e::{Cluster, NEW_KUBERNETES, OLD_KUBERNETES, Outcome, tool, wait_until};
@@ -213,6 +215,27 @@ fn t7_a_restore_brings_back_a_deleted_object() {
     master.try_kubectl("get configmap later").fails().says("NotFound");
     cluster.run("apply").succeeds().says("run later:1").never_says("run web:1");
     master.kubectl("get configmap later");
+    cluster.pass_on(NEW_KUBERNETES);
+}
+
+#[test]
+fn t7a_an_update_that_crashes_is_rolled_back_and_a_deleted_deployment_is_put_back() {
+    let cluster = cluster_at(NEW_KUBERNETES);
+    updates::a_crash_is_shown_and_rolled_back(&cluster);
+    cluster.pass_on(NEW_KUBERNETES);
+}
+
+#[test]
+fn t7b_a_rebuilt_tag_reaches_the_pods_and_so_does_its_rollback() {
+    let cluster = cluster_at(NEW_KUBERNETES);
+    updates::a_rebuilt_tag_reaches_the_pods(&cluster);
+    cluster.pass_on(NEW_KUBERNETES);
+}
+
+#[test]
+fn t7c_an_upgrade_of_a_release_resumes_after_a_power_cut() {
+    let cluster = cluster_at(NEW_KUBERNETES);
+    updates::an_upgrade_resumes_after_a_power_cut(&cluster);
     cluster.pass_on(NEW_KUBERNETES);
 }
 
