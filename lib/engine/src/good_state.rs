@@ -3,7 +3,7 @@
 use caulk_base::Diagnostic;
 use caulk_plan::{Goal, Observed, Operation};
 use caulk_spec::Record;
-use caulk_spec::record::{Event, GoodState, StepKey};
+use caulk_spec::record::{Event, GoodState, StepKey, StepKind};
 
 use crate::Cluster;
 use crate::catalog::StoreCatalog;
@@ -27,7 +27,9 @@ impl Cluster<'_> {
         let record = &self.record;
         let is_of_image =
             |key: &StepKey| key.image.as_ref().is_some_and(|id| !record.is_rootfs(id));
-        if record.steps.iter().any(|(key, state)| is_of_image(key) && state.attempt.is_some()) {
+        // An app has a key of the kind `Ready` only until it has been seen ready.
+        let is_open = |key: &StepKey| key.kind == StepKind::Ready || record.attempt(key).is_some();
+        if record.steps.keys().any(|key| is_of_image(key) && is_open(key)) {
             return false;
         }
         let mut goal = Goal::for_all(Operation::Converge, record);

@@ -25,6 +25,13 @@ pub(crate) fn await_apps(inputs: Inputs<'_>, out: &mut Builder) {
         let holds_something = match task.key.kind {
             StepKind::Launch => task.outcome.created.as_ref().is_some_and(|it| !it.is_empty()),
             StepKind::Repair => true,
+            StepKind::RestartWorkloads => {
+                // Any of the image's apps may have a workload that this restarts.
+                let own = plan.apps.iter().filter(|app| app.key.image == task.key.image);
+                task.outcome.undone.extend(own.map(|app| app.ready_key()));
+                marked.extend(task.outcome.undone.iter().cloned());
+                continue;
+            }
             _ => continue,
         };
         if apps.get(&mark).is_some_and(|app| holds_something || !app.ready_lines.is_empty()) {
