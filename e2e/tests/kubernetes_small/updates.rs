@@ -139,4 +139,8 @@ pub(crate) fn an_upgrade_resumes_after_a_power_cut(cluster: &Cluster) {
     cluster.run("apply -f Clusterfile").succeeds();
     assert_eq!(running(cluster), "3 first order");
     assert_eq!([releases("pending-upgrade").len(), releases("deployed").len()], [0, 1]);
+
+    // The next test needs the Pod network, which this app can do without.
+    let routes = || master.try_sh("ip route show dev pod-vxlan").stdout;
+    wait_until("the route to the worker is back", || routes().contains(" via "));
 }
