@@ -128,7 +128,8 @@ fn the_masters_copy_is_adopted_with_the_unfinished_run() {
 fn the_backup_is_found_whole_and_of_this_cluster() {
     let site = north();
     // It stands in for a systemd whose kubelet runs.
-    site[0].sh("ln -s /bin/true /usr/local/bin/systemctl");
+    site[0].write("/usr/local/bin/systemctl", "#!/bin/sh\necho active\n");
+    site[0].sh("chmod +x /usr/local/bin/systemctl");
     let asked = site.run("restore backup.tar --cluster north").fails();
     asked.says("198.51.100.11").says("needs a yes").never_says("warning");
 }
