@@ -192,7 +192,7 @@ pub struct Delete {
 #[schemars(deny_unknown_fields)]
 pub struct Ready {
     /// How long a run waits for it. The default is 5m.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "super::duration::needs_unit")]
     pub timeout: Option<Duration>,
     /// Shell lines that must succeed once its objects are ready. They may be run many times.
     #[serde(skip_serializing_if = "is_default")]

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 const UNITS: [(&str, u64); 7] = [
     ("h", 3_600_000_000_000),
@@ -32,6 +32,28 @@ impl FromStr for Duration {
         let fits_go = nanoseconds.filter(|&count| i64::try_from(count).is_ok());
         let invalid = || format!("`{text}` is not a length of time such as 90s, 5m or 1h30m");
         fits_go.map(|nanoseconds| Self { nanoseconds }).ok_or_else(invalid)
+    }
+}
+
+/// Reads a field of caulk's own, where `300` would be meant as seconds and taken as nanoseconds.
+pub(super) fn needs_unit<'de, D: Deserializer<'de>>(
+    field: D,
+) -> Result<Option<Duration>, D::Error> {
+    Ok(Option::<WithUnit>::deserialize(field)?.map(|given| given.0))
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct WithUnit(Duration);
+
+impl TryFrom<String> for WithUnit {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if text.parse::<u64>().is_ok() {
+            return Err(format!("`{text}` has no unit; write `{text}s` for seconds"));
+        }
+        text.parse().map(Self)
     }
 }
 
