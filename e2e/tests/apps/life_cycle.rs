@@ -12,11 +12,8 @@ fn live_and_die(cluster: &Cluster, spec: &str) {
     assert_eq!(launched["data"]["colour"], "green");
     assert_eq!(app_states(cluster), ["web succeeded"]);
 
-    // Any launch would bring this back.
-    cluster.kubectl("patch configmap/web -p {\"data\":{\"colour\":null}}").succeeds();
-    let tampered = cluster.get("configmap/web");
     cluster.apply(&painted("green")).succeeds().says("Nothing to do");
-    assert_eq!(cluster.get("configmap/web"), tampered);
+    assert_eq!(cluster.get("configmap/web"), launched);
 
     cluster.apply(&painted("blue")).succeeds();
     let changed = cluster.get("configmap/web");

@@ -110,7 +110,8 @@ fn what_run_launched_is_removed_by_its_record() {
     assert_eq!(cluster.names("configmaps"), "db web");
     let status = cluster.run("status").succeeds().stdout;
     let table = status.split_whitespace().collect::<Vec<_>>().join(" ");
-    let rows = "db shop kube succeeded web shop helm succeeded seed shop shell succeeded";
+    let rows = "db shop kube succeeded healthy web shop helm succeeded healthy \
+                seed shop shell succeeded unchecked";
     assert!(table.ends_with(rows), "{status}");
 
     cluster.run("uninstall shop --yes").succeeds().says("the app seed has no way to be removed");

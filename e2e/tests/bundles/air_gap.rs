@@ -41,12 +41,13 @@ fn a_signed_bundle_alone_installs_on_ssh_hosts_and_a_flipped_byte_is_refused() {
     // What helm is handed matters here. The apps suite runs the real one.
     master.write(
         "/usr/local/bin/helm",
-        "#!/bin/sh\nfor last; do :; done\ncat \"$last\" >/etc/values\n",
+        "#!/bin/sh\nfor last; do :; done\n[ \"$1\" = upgrade ] && cat \"$last\" >/etc/values\n",
     );
     master.sh("chmod +x /usr/local/bin/helm");
     let apply = |file: &str| {
         let login = format!("-u {} -p '{PASSWORD}'", user::PASSWORD_SUDOER);
-        operator.try_sh(&format!("caulk apply --bundle /media/{file} {login} --key {fingerprint}"))
+        let options = format!("{login} --no-wait --key {fingerprint}");
+        operator.try_sh(&format!("caulk apply --bundle /media/{file} {options}"))
     };
 
     apply("bad.tar").fails().says("damaged or was altered");

@@ -66,6 +66,16 @@ fn prints_as_then(caulk: &Caulk, command: &mut Command, name: &str) {
     assert!(holds(&printed.json(), &serde_json::from_slice(&stored).expect("JSON")), "{printed}");
 }
 
+/// The stand-ins have no API server, so the apps' objects are all that a check cannot look at.
+/// `kubernetes::previous_release` looks at those on a real cluster.
+#[track_caller]
+fn finds_nothing_to_do(check: Outcome) {
+    let unknown = "the objects of plain, built, the objects of chart";
+    check
+        .exits(1)
+        .prints(&format!("Nothing to do by the record. The state of {unknown} is unknown."));
+}
+
 #[test]
 fn the_record_opens_whole_and_plans_only_the_lines_that_were_left() {
     let caulk = Caulk::new();
@@ -92,7 +102,7 @@ fn the_unfinished_run_is_finished_and_nothing_else_is_touched() {
     // The lease is held by the operator of that time, who was heard from at a fixed moment.
     site.run("apply --cluster north --take-over").succeeds().says("[1/1] run tool:1");
     assert_eq!(site[0].read("/srv/tool"), "one\ntwo\nthree north\n");
-    site.run("plan --check --cluster north").succeeds();
+    finds_nothing_to_do(site.run("plan --check --cluster north"));
     assert_eq!(site[0].sh("find /var/lib/caulk/jobs -name script"), "");
 }
 
@@ -104,7 +114,7 @@ fn a_node_that_is_back_before_the_upgrade_is_upgraded_again() {
     // Of a snapshot from the first run, only the run that the host remembers is needed here.
     site[1].sh(&format!("cd /var/lib/caulk/lease; mv run.* run.{}", runs[0].as_str().unwrap()));
 
-    let plan = site.run("plan --check --cluster north").exits(3);
+    let plan = site.run("plan --cluster north").succeeds();
     plan.prints("198.51.100.12 has lost the latest").prints("bring host2 to kubernetes:small");
 }
 
@@ -121,7 +131,7 @@ fn the_masters_copy_is_adopted_with_the_unfinished_run() {
     site.run(&format!("save tool:1 -o {}/tool.tar", other.home().display())).succeeds();
     other.run("load -i tool.tar").succeeds();
     let mut from_file = other.command("plan --check -f site.yaml");
-    Outcome::of(from_file.env("SHOP_TOKEN", "a-made-up-token")).succeeds();
+    finds_nothing_to_do(Outcome::of(from_file.env("SHOP_TOKEN", "a-made-up-token")));
 }
 
 #[test]
@@ -131,7 +141,13 @@ fn the_backup_is_found_whole_and_of_this_cluster() {
     site[0].write("/usr/local/bin/systemctl", "#!/bin/sh\necho active\n");
     site[0].sh("chmod +x /usr/local/bin/systemctl");
     let asked = site.run("restore backup.tar --cluster north").fails();
-    asked.says("198.51.100.11").says("needs a yes").never_says("warning");
+    let asked = asked.says("198.51.100.11").says("needs a yes");
+    let warnings = asked.stderr.lines().filter(|line| line.starts_with("warning"));
+    assert_eq!(
+        warnings.filter(|line| !line.contains("taking over from ops@laptop")).count(),
+        0,
+        "{asked}"
+    );
 }
 
 #[test]

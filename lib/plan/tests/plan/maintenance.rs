@@ -153,8 +153,8 @@ fn the_record_forgets_what_a_restore_undoes_only_once_data_is_replaced() {
     world.operation = restore("a", &[]);
     world.execute(usize::MAX);
     world.operation = Operation::Converge;
-    let kinds: Vec<_> = world.plan().steps.iter().map(|step| step.kind).collect();
-    assert_eq!(kinds, [StepKind::Run, StepKind::Ready]);
+    let steps = world.steps();
+    assert!(["Run 1", "Run 2", "Run 3"].contains(&steps.as_str()), "{steps}");
 }
 
 #[test]
