@@ -32,7 +32,19 @@ _MANUAL = ["kubernetes", "kubernetes_one_node"]
 _SLOW = ["apps", "cluster", "kubernetes_small"]
 
 # Vagrant runs one test at a time. These modules are slow, and are about the API server and not the host.
-_NOT_ON_VAGRANT = {"apps": ["data::", "drift::", "moves::", "readiness::", "right_cluster::", "stuck::"]}
+_NOT_ON_VAGRANT = {"apps": [
+    "data::",
+    "drift::",
+    "helm::",
+    "helmfile_charts::",
+    "kube::",
+    "moves::",
+    "pruning::",
+    "readiness::",
+    "removal::",
+    "right_cluster::",
+    "stuck::",
+]}
 
 def docker_test(name, command = [], data = [], tags = [], timeout = "long", **kwargs):
     """Runs e2e/setup and then `command`, with this machine's programs."""
