@@ -32,6 +32,7 @@ pub(crate) enum Command {
         after_help = "Example:\n  caulk bundle create -f Clusterfile -o site.tar"
     )]
     Bundle(bundle::Command),
+    Inventory(bundle::Inventory),
     Kustomize(kustomize::Command),
     Helmfile(Box<helmfile::Command>),
     /// What caulk runs on a cluster's nodes

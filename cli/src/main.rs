@@ -45,6 +45,7 @@ fn dispatch(command: args::Command) -> Outcome {
         args::Command::Images(command) => command.run(&settings),
         args::Command::Registry(command) => command.run(&settings),
         args::Command::Bundle(command) => command.run(&settings),
+        args::Command::Inventory(command) => command.run(&settings),
         args::Command::Kustomize(command) => command.run(&settings),
         args::Command::Helmfile(command) => command.run(&settings),
         args::Command::Node(command) => command.run(&settings),

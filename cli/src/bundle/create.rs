@@ -3,18 +3,16 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use caulk_base::output::{self, Content, Output};
 use caulk_base::{Diagnostic, Diagnostics, Source};
-use caulk_image::Platform;
-use caulk_oci::Compression;
-use caulk_pack::bundle::{Binary, CreateOptions, SecretKey, assemble};
+use caulk_image::{Platform, Reference};
+use caulk_pack::bundle::{Binary, CreateOptions, SecretKey, Since, Syft, assemble};
 use caulk_pack::{Forbidden, Remote};
 use clap::Args;
 
-use super::list;
-use super::open::with_bundle;
+use super::destination::Destination;
+use super::{inventory, list, medium};
 use crate::cluster::FileOptions;
-use crate::images::{open_store, progress};
+use crate::images::open_store;
 use crate::registry::{Access, Transfer, ask_secretly, without_excerpt};
 use crate::settings::Settings;
 use crate::{forbidden, terminal};
@@ -25,16 +23,16 @@ const PASSPHRASE: &str = "CAULK_KEY_PASSPHRASE";
 #[derive(Args)]
 #[command(after_help = "Examples:
   caulk bundle create -f Clusterfile -o site.tar --sign release.key
-  caulk bundle create -o update.tar.zst --since site.tar --platform linux/amd64,linux/arm64")]
+  caulk bundle create -o site.tar --split 4GiB --sbom --platform linux/amd64,linux/arm64
+  caulk bundle create -o update.tar.zst --since site.json")]
 pub(crate) struct Create {
     #[command(flatten)]
     file: FileOptions,
 
-    /// The bundle; with the ending .gz, .tgz or .zst it is compressed
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    #[command(flatten)]
+    destination: Destination,
 
-    /// The site's platforms; other platforms are left out [default: this machine's, with none left out]
+    /// The site's platforms; other platforms are left out [default: those of the inventory, or else this machine's with none left out]
     #[arg(long = "platform", value_name = "OS/ARCH", value_delimiter = ',')]
     platforms: Vec<Platform>,
 
@@ -50,9 +48,13 @@ pub(crate) struct Create {
     #[arg(long, value_name = "KEY", value_delimiter = ',')]
     encrypt_to: Vec<String>,
 
-    /// Leave out the blobs that a site has from this earlier bundle
-    #[arg(long, value_name = "BUNDLE")]
+    /// Leave out what the site has, going by its `caulk inventory` or by an earlier bundle
+    #[arg(long, value_name = "FILE")]
     since: Option<PathBuf>,
+
+    /// Add each image's packages to the bill of materials; this runs syft
+    #[arg(long)]
+    sbom: bool,
 
     #[command(flatten)]
     access: Access,
@@ -60,38 +62,36 @@ pub(crate) struct Create {
 
 impl Create {
     pub(super) fn run(mut self, settings: &Settings) -> Result<(), Diagnostics> {
+        if let Some(since) = &self.since {
+            medium::refuse_shared_stdin(self.file.file.as_deref(), "--since", since);
+        }
         let file = self.file.file.get_or_insert_with(|| "Clusterfile".into());
         let folder = Path::new(".").join(file).with_file_name("");
         let mut forbidden = forbidden::of_operator(settings, &folder)?;
         let key = self.sign.as_deref().map(|file| secret_key(file, &mut forbidden, settings));
         let key = key.transpose()?;
         let options = self.options(forbidden, settings)?;
-        output::refuse_input(&self.output)?;
+        self.destination.check()?;
         let store = open_store(settings)?;
         let registries = self.access.registries(settings)?;
         // No blob is pruned while this transaction is open.
-        let _in_use = store.begin()?;
+        let in_use = store.begin()?;
+        let announce =
+            |image: &Reference| terminal::say(&format!("Listing the packages of {image}"));
+        let syft = self.sbom.then(|| Syft::find(&in_use, &announce)).transpose()?;
         let transfer = Transfer::start("Pulling", false);
         let remote = Remote { registries: &registries, events: &|event| transfer.narrate(event) };
-        let (draft, notes) = assemble(&store, remote, options.clone())?;
+        let (mut draft, notes) = assemble(&store, remote, options.clone())?;
         drop(transfer);
         super::dry_run::check_helmfiles(&options, settings)?;
         notes.iter().for_each(terminal::report);
 
-        let bar = progress("Writing", None, false);
-        let name = self.output.display();
-        let compression = Compression::of_file_name(&self.output);
-        // The list is not printed if the bundle itself goes to `/dev/stdout`.
-        let is_listed = !terminal::is_stdout(&self.output);
-        let mut output = Output::create(&self.output, Content::Plain)?;
-        (draft.write(key.as_ref(), bar.wrap_write(&mut output), compression))
-            .map_err(|error| error.context(format!("cannot write {name}")))?;
-        output.finish()?;
-        bar.finish_and_clear();
-        if is_listed {
+        draft.add_sbom(syft.as_ref())?;
+        let written = self.destination.write(&draft, key.as_ref())?;
+        if !self.destination.is_stdout() {
             list::print(draft.table())?;
         }
-        terminal::say(&format!("Wrote {name} {}", list::summary(draft.table())));
+        terminal::say(&format!("Wrote {written} {}", list::summary(draft.table())));
         Ok(())
     }
 
@@ -107,14 +107,19 @@ impl Create {
             .ok_or_else(|| Diagnostic::error("no Clusterfile was given"))?;
         loaded.not_applicable.map_or(Ok(()), Err)?;
         forbidden.add_logins(&loaded.cluster.spec, "the Clusterfile");
+        let since =
+            self.since.as_ref().map(|file| inventory::read_since(file, settings)).transpose()?;
         let mut platforms = self.platforms.clone();
-        platforms.extend(platforms.is_empty().then(Platform::native));
+        if let Some(since) = since.as_ref().filter(|_| platforms.is_empty()) {
+            platforms = since.host_platforms(loaded.cluster.name().as_str());
+        }
+        let keeps_other_platforms = platforms.is_empty();
+        if keeps_other_platforms {
+            let of_site = since.as_ref().and_then(Since::operator_platform);
+            platforms.push(of_site.unwrap_or_else(Platform::native));
+        }
         platforms.sort();
         platforms.dedup();
-        let since = self
-            .since
-            .as_ref()
-            .map(|file| with_bundle(file, settings, |it, _| Ok((it.id, it.table))));
         Ok(CreateOptions {
             cluster: loaded.cluster,
             concealed: loaded.concealed,
@@ -123,9 +128,9 @@ impl Create {
             } else {
                 self.encrypt_to.clone()
             },
-            keeps_other_platforms: self.platforms.is_empty(),
+            keeps_other_platforms,
             binaries: self.binaries(&platforms)?,
-            since: since.transpose()?,
+            since,
             platforms,
             forbidden,
         })

@@ -19,7 +19,7 @@ use crate::terminal::{self, Format};
     after_help = "Examples:\n  caulk bundle list site.tar\n  caulk bundle list -o json site.tar"
 )]
 pub(crate) struct List {
-    /// The bundle
+    /// The bundle, its first part, or - for standard input
     file: PathBuf,
 
     /// How to print it
@@ -36,9 +36,18 @@ struct Listed<'a> {
     name: String,
     digest: &'a Digest,
     size: u64,
+    /// How many of those bytes an update leaves out, because the site has them.
+    #[serde(rename = "leftOut", skip_serializing_if = "Option::is_none")]
+    left_out: Option<u64>,
     /// For a container image, the cluster image that it is attached to.
     #[serde(skip_serializing_if = "Option::is_none")]
     image: Option<&'a Reference>,
+}
+
+impl Listed<'_> {
+    fn without(self, bytes: u64) -> Self {
+        Self { left_out: (bytes > 0).then_some(bytes), ..self }
+    }
 }
 
 impl List {
@@ -57,11 +66,11 @@ impl List {
 pub(super) fn summary(table: &Table) -> String {
     let platforms: Vec<String> = table.platforms.iter().map(ToString::to_string).collect();
     let since = table.since.as_ref().map(|earlier| {
-        format!(
-            ", without the {} blobs that bundle {} brought",
-            table.omitted.len(),
-            earlier.short()
-        )
+        let count = table.omitted.len() + table.omitted_files.len();
+        match table.since_inventory {
+            true => format!(", without the {count} blobs that the site's inventory lists"),
+            false => format!(", without the {count} blobs that bundle {} brought", earlier.short()),
+        }
     });
     format!(
         "for the cluster {} on {}{}",
@@ -75,7 +84,20 @@ pub(super) fn print(table: &Table) -> Result<(), Diagnostic> {
     let row = |item: Listed<'_>| {
         [item.kind.to_owned(), item.name, item.digest.short(), DecimalBytes(item.size).to_string()]
     };
-    terminal::print_table(["TYPE", "NAME", "DIGEST", "SIZE"], items(table).into_iter().map(row))
+    let items = items(table).into_iter();
+    if table.since.is_none() {
+        return terminal::print_table(["TYPE", "NAME", "DIGEST", "SIZE"], items.map(row));
+    }
+    let marked = |item: Listed<'_>| {
+        let mark = match item.left_out {
+            None => String::new(),
+            Some(bytes) if bytes == item.size => "left out".to_owned(),
+            Some(bytes) => format!("{} left out", DecimalBytes(bytes)),
+        };
+        let [kind, name, digest, size] = row(item);
+        [kind, name, digest, size, mark]
+    };
+    terminal::print_table(["TYPE", "NAME", "DIGEST", "SIZE", "NOTE"], items.map(marked))
 }
 
 fn items(table: &Table) -> Vec<Listed<'_>> {
@@ -85,6 +107,7 @@ fn items(table: &Table) -> Vec<Listed<'_>> {
         name: name.to_owned(),
         digest,
         size,
+        left_out: None,
         image: None,
     };
     let mut items = Vec::new();
@@ -95,6 +118,9 @@ fn items(table: &Table) -> Vec<Listed<'_>> {
         ];
         let kind = kinds.into_iter().find(|(_, fits)| *fits);
         items.extend(kind.map(|(kind, _)| item(kind, &file.path, &file.digest, file.size)));
+    }
+    for file in &table.omitted_files {
+        items.push(item("binary", &file.path, &file.digest, file.size).without(file.size));
     }
     for input in &table.inputs {
         // The query is dropped, since it may hold a token.
@@ -107,9 +133,14 @@ fn items(table: &Table) -> Vec<Listed<'_>> {
         ));
     }
     for image in &table.images {
-        items.push(item("image", &image.name.to_string(), &image.digest, image.size));
-        let containers =
-            image.containers.iter().map(|it| item("container", &it.name, &it.digest, it.size));
+        items.push(
+            item("image", &image.name.to_string(), &image.digest, image.size)
+                .without(image.omitted.size),
+        );
+        let containers = image
+            .containers
+            .iter()
+            .map(|it| item("container", &it.name, &it.digest, it.size).without(it.omitted.size));
         items.extend(containers.map(|listed| Listed { image: Some(&image.name), ..listed }));
     }
     items

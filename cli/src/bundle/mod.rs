@@ -1,16 +1,22 @@
-//! Commands that make, list and check bundles.
+//! Commands that make, list and check bundles, and the inventory that an update starts from.
 
 mod create;
+mod destination;
 mod dry_run;
+mod inventory;
 mod keygen;
 mod list;
+mod medium;
 mod open;
+mod sbom;
 mod verify;
 
 use std::process::ExitCode;
 
 use clap::Subcommand;
 
+pub(crate) use self::inventory::Inventory;
+pub(crate) use self::medium::{Medium, refuse_shared_stdin};
 pub(crate) use self::open::{Key, unpack};
 use crate::Outcome;
 use crate::settings::Settings;
@@ -20,6 +26,7 @@ pub(crate) enum Command {
     Create(Box<create::Create>),
     List(list::List),
     Verify(verify::Verify),
+    Sbom(sbom::Sbom),
     Keygen(keygen::Keygen),
 }
 
@@ -29,6 +36,7 @@ impl Command {
             Self::Create(command) => command.run(settings)?,
             Self::List(command) => command.run(settings)?,
             Self::Verify(command) => command.run(settings)?,
+            Self::Sbom(command) => command.run(settings)?,
             Self::Keygen(command) => command.run()?,
         }
         Ok(ExitCode::SUCCESS)

@@ -1,16 +1,17 @@
 //! Opens a bundle's file, and decides whether to trust it.
 
 use std::env;
-use std::io::Read;
 use std::path::Path;
 
-use caulk_base::{Diagnostic, Source, input};
+use caulk_base::{Diagnostic, Source};
 use caulk_oci::Transaction;
 use caulk_oci::archive::{self, Loaded};
 use caulk_pack::bundle::{Bundle, Signer, Unpacked};
+use caulk_spec::record::AppliedBundle;
 use clap::Args;
 use indicatif::ProgressBar;
 
+use super::medium::{Medium, input_name, is_stream};
 use crate::images::progress;
 use crate::registry::without_excerpt;
 use crate::settings::Settings;
@@ -38,14 +39,19 @@ impl Key {
     /// has signed, since anybody can strip a bundle's signature and leave a plain archive.
     pub(crate) fn stage(
         &self,
-        archive: impl Read,
+        archive: Medium,
+        bar: &ProgressBar,
         transaction: &mut Transaction,
         settings: &Settings,
     ) -> Result<Vec<Loaded>, Diagnostic> {
-        if self.trusted().is_none() {
-            return archive::stage(transaction, archive);
+        let is_in_parts = archive.is_in_parts();
+        if self.trusted().is_none() && !is_in_parts {
+            return archive::stage(transaction, bar.wrap_read(archive));
         }
-        let bundle = Bundle::open(archive, settings.limits).map_err(|error| {
+        let bundle = archive.into_bundle(bar, settings).map_err(|error| {
+            if is_in_parts {
+                return error;
+            }
             let source = if self.is_typed() { "--key" } else { "CAULK_BUNDLE_KEY" };
             let help = format!("to load an archive that you trust, give the command no {source}");
             error.context(format!("{source} admits only signed bundles")).help(help)
@@ -88,12 +94,12 @@ pub(super) fn with_bundle<T>(
     read: impl FnOnce(Bundle<'_>, &ProgressBar) -> Result<T, Diagnostic>,
 ) -> Result<T, Diagnostic> {
     let open = || {
-        let reader = input::open(file).map_err(Diagnostic::from_io)?;
-        let size = reader.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
-        let bar = progress("Checking", size, false);
-        read(Bundle::open(bar.wrap_read(reader), settings.limits)?, &bar)
+        let medium = Medium::open(file)?;
+        let bar = progress("Checking", medium.size(), false);
+        read(medium.into_bundle(&bar, settings)?, &bar)
     };
-    open().map_err(|error| error.context(format!("cannot use the bundle {}", file.display())))
+    let on = if is_stream(file) { "on " } else { "" };
+    open().map_err(|error| error.context(format!("cannot use the bundle {on}{}", input_name(file))))
 }
 
 /// Checks all of the bundle, and stages its images.
@@ -102,9 +108,14 @@ pub(crate) fn unpack(
     key: &Key,
     transaction: &mut Transaction,
     settings: &Settings,
-) -> Result<Unpacked, Diagnostic> {
+) -> Result<(Unpacked, AppliedBundle), Diagnostic> {
     with_bundle(file, settings, |bundle, bar| {
         bar.suspend(|| key.check(&bundle, settings))?;
-        bundle.unpack(transaction)
+        let applied = AppliedBundle {
+            digest: bundle.id.clone(),
+            signer: bundle.signer.clone().map(|Signer(fingerprint)| fingerprint),
+            signer_trusted: key.trusted().is_some(),
+        };
+        Ok((bundle.unpack(transaction)?, applied))
     })
 }

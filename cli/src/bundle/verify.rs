@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use caulk_base::Diagnostic;
 use clap::Args;
 
+use super::medium;
 use super::open::{Key, with_bundle};
 use crate::images::open_store;
 use crate::settings::Settings;
@@ -14,7 +15,7 @@ use crate::terminal;
 #[derive(Args)]
 #[command(after_help = "Example:\n  caulk bundle verify --key release.pub site.tar")]
 pub(crate) struct Verify {
-    /// The bundle
+    /// The bundle, its first part, or - for standard input
     file: PathBuf,
 
     #[command(flatten)]
@@ -26,7 +27,7 @@ impl Verify {
         let (id, signer, missing_blobs) = with_bundle(&self.file, settings, |bundle, bar| {
             bar.suspend(|| self.key.check(&bundle, settings))?;
             let store = bundle.table.since.as_ref().map(|_| open_store(settings)).transpose()?;
-            let missing_blobs = store.and_then(|store| bundle.require_omitted(store.blobs()).err());
+            let missing_blobs = store.and_then(|store| bundle.table.require_omitted(&store).err());
             let id = bundle.id.short();
             let signer = bundle.signer.clone();
             bundle.verify().map(|()| (id, signer, missing_blobs))
@@ -41,7 +42,8 @@ impl Verify {
             Some(_) => "its signer was not checked".to_owned(),
             None => "not signed".to_owned(),
         };
-        terminal::say(&format!("{} ({id}) is intact, and {signature}", self.file.display()));
+        let name = medium::input_name(&self.file);
+        terminal::say(&format!("{name} ({id}) is intact, and {signature}"));
         Ok(())
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use caulk_base::{Diagnostics, Source};
 use caulk_engine::{ApplyRequest, Request, RunRequest};
 use caulk_oci::Transaction;
+use caulk_spec::record::AppliedBundle;
 use caulk_spec::{ClusterName, Draws};
 use clap::Args;
 
@@ -44,7 +45,8 @@ pub(super) struct Wanted {
     #[command(flatten)]
     file: FileOptions,
 
-    /// Take the images from this bundle, and the Clusterfile too unless -f is given
+    /// Take the images from this bundle, and the Clusterfile too unless -f is given; of one in
+    /// parts give the first, or - for standard input
     #[arg(long, value_name = "FILE")]
     bundle: Option<PathBuf>,
 
@@ -119,14 +121,15 @@ impl Wanted {
         }
         let mut name = self.which.name();
         let (mut file, mut concealed, mut draws) = Default::default();
-        let (loaded, bundled) = match &self.bundle {
+        let (loaded, bundled, bundle) = match &self.bundle {
             Some(path) => {
-                self.load_bundle(path, settings).map(|(file, images)| (Some(file), Some(images)))?
+                let (file, images, bundle) = self.load_bundle(path, settings)?;
+                (Some(file), Some(images), Some(bundle))
             }
             None if self.key.is_typed() => {
                 crate::args::misuse("--key is the key of a --bundle; an SSH key is given with -i")
             }
-            None => (self.file.load(settings, &self.which)?, None),
+            None => (self.file.load(settings, &self.which)?, None, None),
         };
         if let Some(((loaded, drawn), path)) = loaded.zip(self.file.file.or(self.bundle)) {
             loaded.not_applicable.map_or(Ok(()), Err)?;
@@ -140,6 +143,7 @@ impl Wanted {
         let request = ApplyRequest {
             file,
             concealed,
+            bundle,
             login: self.login.ssh(),
             env: self.env.request(),
             only: self.only,
@@ -173,12 +177,13 @@ impl Wanted {
         &self,
         path: &Path,
         settings: &Settings,
-    ) -> Result<(Loaded, Transaction), Diagnostics> {
+    ) -> Result<(Loaded, Transaction, AppliedBundle), Diagnostics> {
+        bundle::refuse_shared_stdin(self.file.file.as_deref(), "--bundle", path);
         // A slip in a corrected file is found before the long read.
         let corrected =
             self.file.file.as_ref().map(|_| self.file.load(settings, &self.which)).transpose()?;
         let mut images = images::open_store(settings)?.begin()?;
-        let unpacked = bundle::unpack(path, &self.key, &mut images, settings)?;
+        let (unpacked, applied) = bundle::unpack(path, &self.key, &mut images, settings)?;
         let (mut loaded, draws) = match corrected.flatten() {
             Some(corrected) => corrected,
             None => {
@@ -194,6 +199,6 @@ impl Wanted {
             loaded.concealed.extend(&secrets);
         }
         unpacked.inputs.substitute(&mut loaded.cluster.spec)?.iter().for_each(terminal::report);
-        Ok(((loaded, draws), images))
+        Ok(((loaded, draws), images, applied))
     }
 }

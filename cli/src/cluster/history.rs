@@ -2,6 +2,7 @@
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_engine::report::{self, RunReport, TaskRun};
+use caulk_spec::record::AppliedBundle;
 use clap::Args;
 
 use super::options::Which;
@@ -37,6 +38,7 @@ impl History {
 }
 
 fn print_runs(runs: Vec<RunReport>) -> Result<(), Diagnostic> {
+    let has_bundles = runs.iter().any(|run| run.bundle.is_some());
     let row = |run: RunReport| {
         let started = run.started.map(|time| format!("{time:.0}")).unwrap_or_default();
         let took = run
@@ -52,7 +54,26 @@ fn print_runs(runs: Vec<RunReport>) -> Result<(), Diagnostic> {
             run.request,
         ]
     };
-    print_table(["RUN", "STARTED", "TOOK", "STATE", "BY", "REQUEST"], runs.into_iter().map(row))
+    if !has_bundles {
+        let header = ["RUN", "STARTED", "TOOK", "STATE", "BY", "REQUEST"];
+        return print_table(header, runs.into_iter().map(row));
+    }
+    let with_bundle = |run: RunReport| {
+        let bundle = run.bundle.as_ref().map(|it| (it.digest.short(), signer(it)));
+        let (digest, signer) = bundle.unwrap_or_default();
+        let [serial, started, took, state, operator, request] = row(run);
+        [serial, started, took, state, operator, request, digest, signer]
+    };
+    let header = ["RUN", "STARTED", "TOOK", "STATE", "BY", "REQUEST", "BUNDLE", "SIGNER"];
+    print_table(header, runs.into_iter().map(with_bundle))
+}
+
+fn signer(bundle: &AppliedBundle) -> String {
+    match &bundle.signer {
+        None => "not signed".to_owned(),
+        Some(signer) if bundle.signer_trusted => signer.to_string(),
+        Some(signer) => format!("{signer} (not checked)"),
+    }
 }
 
 fn print_steps(run: RunReport) -> Result<(), Diagnostic> {
@@ -61,5 +82,8 @@ fn print_steps(run: RunReport) -> Result<(), Diagnostic> {
             step.lines.iter().map(|line| format!("$ {line}")).chain(step.error).collect();
         [step.title, step.host, step.state.to_string(), details.join("\n")]
     };
+    if let Some(bundle) = &run.bundle {
+        terminal::print(format!("Bundle: {}\nSigner: {}\n\n", bundle.digest, signer(bundle)))?;
+    }
     print_table(["STEP", "HOST", "STATE", "LINES"], run.steps.into_iter().map(row))
 }

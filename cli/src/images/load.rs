@@ -1,8 +1,7 @@
 //! `caulk load`.
 
 use std::collections::BTreeMap;
-use std::fs::{File, Metadata};
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use caulk_base::{Diagnostic, Diagnostics};
@@ -11,7 +10,7 @@ use caulk_oci::archive::Loaded;
 use clap::Args;
 
 use super::{open_store, parse_new_name, progress};
-use crate::bundle::Key;
+use crate::bundle::{Key, Medium};
 use crate::settings::Settings;
 use crate::terminal;
 
@@ -19,7 +18,7 @@ use crate::terminal;
 #[derive(Args)]
 #[command(after_help = "Examples:\n  caulk load -i shop.tar\n  docker save shop:2.1 | caulk load")]
 pub(crate) struct Load {
-    /// The archive: tar, plain or with gzip or zstd [default: standard input]
+    /// The archive: tar, plain or with gzip or zstd, or a bundle's first part [default: standard input]
     #[arg(short, long, value_name = "FILE")]
     input: Option<PathBuf>,
 
@@ -46,41 +45,25 @@ impl Load {
     }
 
     fn load(&self, settings: &Settings) -> Result<Vec<Reference>, Diagnostic> {
-        match self.input.as_deref().filter(|&file| file != Path::new("-")) {
-            Some(file) => self
-                .load_file(settings, file)
-                .map_err(|error| error.context(format!("cannot load {}", file.display()))),
-            None if io::stdin().is_terminal() => {
-                Err(Diagnostic::error("no archive was given").help("name it with -i FILE"))
-            }
-            None => {
-                let archive = progress("Loading", None, self.quiet).wrap_read(io::stdin().lock());
-                self.load_stream(settings, archive, None)
-                    .map_err(|error| error.context("cannot load standard input"))
-            }
+        let file = self.input.as_deref().filter(|&file| file != Path::new("-"));
+        if file.is_none() && io::stdin().is_terminal() {
+            return Err(Diagnostic::error("no archive was given").help("name it with -i FILE"));
         }
+        let name = file.map_or("standard input".into(), Path::to_string_lossy);
+        self.load_from(settings, file).map_err(|error| error.context(format!("cannot load {name}")))
     }
 
-    fn load_file(&self, settings: &Settings, file: &Path) -> Result<Vec<Reference>, Diagnostic> {
-        let archive = File::open(file).map_err(Diagnostic::from_io)?;
-        let size = archive.metadata().ok().filter(Metadata::is_file).map(|metadata| metadata.len());
-        self.load_stream(
-            settings,
-            progress("Loading", size, self.quiet).wrap_read(archive),
-            Some(file),
-        )
-    }
-
-    fn load_stream(
+    fn load_from(
         &self,
         settings: &Settings,
-        archive: impl Read,
         file: Option<&Path>,
     ) -> Result<Vec<Reference>, Diagnostic> {
+        let archive = Medium::open(file.unwrap_or(Path::new("-")))?;
+        let bar = progress("Loading", archive.size(), self.quiet);
         let mut transaction = open_store(settings)?.begin()?;
         let mut digests = BTreeMap::new();
         let mut names = Vec::new();
-        for image in self.key.stage(archive, &mut transaction, settings)? {
+        for image in self.key.stage(archive, &bar, &mut transaction, settings)? {
             let name = self.tag.clone().map_or_else(|| name_of(&image, file), Ok)?;
             transaction.set_name(&name, &image.digest);
             match digests.insert(name.clone(), image.digest.clone()) {

@@ -173,7 +173,7 @@ fn since_leaves_out_what_earlier_bundles_brought() {
         since = format!("--since {name}");
     }
     desk.carry("3.tar", &new_site);
-    new_site.run("bundle verify 3.tar").succeeds().says("the store lacks 1 blobs");
+    new_site.run("bundle verify 3.tar").succeeds().says("the store lacks").says("of shop:1");
     new_site.run("apply --bundle 3.tar").fails().says("made with --since");
     assert_eq!(new_site.run("images -q").stdout, "");
 }

@@ -4,4 +4,7 @@ mod air_gap;
 mod contents;
 mod credentials;
 mod desk;
+mod media;
+mod sbom;
 mod trust;
+mod updates;

@@ -140,6 +140,10 @@ impl<'a> Cluster<'a> {
         &self.record.name
     }
 
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
     pub fn spec(&self) -> &Spec {
         &self.record.spec
     }

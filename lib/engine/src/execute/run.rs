@@ -136,7 +136,8 @@ impl Proposal<'_> {
         let request = self.intent.description.clone();
         let digest = has_secrets.then(|| cluster.secrets().digest(&self.intent.goal.once));
         let secrets = Some(digest.unwrap_or_default());
-        enter(&mut cluster.record, &mut journal, Event::Began { request, operator, secrets })?;
+        let began = Event::Began { request, operator, secrets, bundle: self.intent.bundle.clone() };
+        enter(&mut cluster.record, &mut journal, began)?;
         self.fleet.name_run(&cluster.record);
         Ok(journal)
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use caulk_base::Diagnostic;
 use caulk_secrets::Mask;
 use caulk_spec::Record;
-use caulk_spec::record::Event;
+use caulk_spec::record::{AppliedBundle, Event};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -20,6 +20,8 @@ pub struct RunReport {
     /// Who made it, where the cluster is not this machine.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub operator: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<AppliedBundle>,
     pub state: State,
     pub started: Option<Timestamp>,
     pub ended: Option<Timestamp>,
@@ -65,6 +67,7 @@ fn masked_report(cluster: &Cluster<'_>, serial: u64, mask: &Mask) -> Result<RunR
         serial,
         request: String::new(),
         operator: None,
+        bundle: None,
         state: open,
         started: None,
         ended: None,
@@ -73,7 +76,8 @@ fn masked_report(cluster: &Cluster<'_>, serial: u64, mask: &Mask) -> Result<RunR
     let mut positions = HashMap::new();
     for entry in cluster.folder.run(serial)? {
         match entry.event {
-            Event::Began { request, operator, .. } => {
+            Event::Began { request, operator, bundle, .. } => {
+                run.bundle = bundle;
                 run.request = request;
                 run.operator = operator;
                 run.started = Some(entry.time);

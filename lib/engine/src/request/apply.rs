@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use caulk_base::{Diagnostic, Diagnostics, did_you_mean};
 use caulk_plan::{Goal, Operation};
 use caulk_spec::edit::{self, Merged};
+use caulk_spec::record::AppliedBundle;
 use caulk_spec::{Concealed, Secret, Spec, Ssh};
 
 use super::{Editor, EnvRequest, Intent};
@@ -15,6 +16,8 @@ pub struct ApplyRequest {
     pub file: Option<(String, Spec)>,
     /// The texts of that Spec that secrets went into.
     pub concealed: Concealed,
+    /// The bundle that brought the images, for the history.
+    pub bundle: Option<AppliedBundle>,
     pub login: Ssh,
     pub env: EnvRequest,
     /// Names of images and apps.
@@ -29,6 +32,7 @@ pub struct ApplyRequest {
 impl Editor<'_> {
     pub(super) fn apply(&mut self, mut request: ApplyRequest) -> Result<Intent, Diagnostics> {
         let mut intent = Intent { description: "apply".to_owned(), ..Intent::default() };
+        intent.bundle = request.bundle.take();
         let (mut spec, asked) = match request.file.take() {
             Some((name, file)) => {
                 intent.description = format!("apply {name}");

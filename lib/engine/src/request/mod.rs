@@ -17,6 +17,7 @@ mod uninstall_key;
 use caulk_base::{Diagnostic, Diagnostics, Limits};
 use caulk_plan::{Goal, Operation};
 use caulk_spec::edit::Retained;
+use caulk_spec::record::AppliedBundle;
 use caulk_spec::{Address, Credentials, Host, Record, Spec, Ssh};
 
 pub use adopt::AdoptRequest;
@@ -69,6 +70,7 @@ pub(crate) struct Intent {
     pub(crate) goal: Goal,
     /// What the history shows of the request. It holds names, and never a value.
     pub(crate) description: String,
+    pub(crate) bundle: Option<AppliedBundle>,
     pub(crate) retained: Vec<Retained>,
     /// Whether the user has given `--force`.
     pub(crate) force: bool,

@@ -38,6 +38,15 @@ pub fn read_layer<C>(
     most_files: Limit,
     mut content: impl FnMut(u64, u64, &mut dyn Read) -> Result<C, Diagnostic>,
 ) -> Result<Vec<Change<C>>, Diagnostic> {
+    read_layer_with_paths(tar, most_files, |_, offset, size, bytes| content(offset, size, bytes))
+}
+
+/// Like [`read_layer`], but `content` first gets the file's path.
+pub fn read_layer_with_paths<C>(
+    tar: impl Read,
+    most_files: Limit,
+    mut content: impl FnMut(&RelPath, u64, u64, &mut dyn Read) -> Result<C, Diagnostic>,
+) -> Result<Vec<Change<C>>, Diagnostic> {
     let mut changes = Vec::new();
     tar_stream::read(tar, |Member { path, mode, kind }| {
         most_files.check(changes.len() + 1)?;
@@ -46,7 +55,7 @@ pub fn read_layer<C>(
             _ if path.file_name().starts_with(WHITEOUT_PREFIX) => whiteout(&path)?,
             MemberKind::Folder => put(NodeKind::Folder),
             MemberKind::File { offset, size, content: bytes } => {
-                put(NodeKind::File(content(offset, size, bytes)?))
+                put(NodeKind::File(content(&path, offset, size, bytes)?))
             }
             MemberKind::Link(target) => put(NodeKind::Link(target)),
             MemberKind::HardLink(target) => Change::HardLink { path, target },

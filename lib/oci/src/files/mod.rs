@@ -6,7 +6,7 @@ mod overlay;
 mod tree;
 mod unpacked;
 
-pub use layer::{Change, WHITEOUT_PREFIX, read_layer};
+pub use layer::{Change, WHITEOUT_PREFIX, read_layer, read_layer_with_paths};
 pub use outline::fill_outline;
 pub use overlay::{Node, NodeKind, Overlay};
 pub use tree::Tree;

@@ -17,6 +17,13 @@ impl Store {
         let staged = self.staged_binaries.get(platform).cloned();
         staged.into_iter().chain([path(&self.root, platform)]).find(|file| file.is_file())
     }
+
+    /// The platforms for which bundles have brought a binary.
+    pub fn binary_platforms(&self) -> Vec<Platform> {
+        let files = fs_err::read_dir(self.root.join(FOLDER)).into_iter().flatten().flatten();
+        let platform = |name: &str| name.strip_prefix("caulk-")?.replace('-', "/").parse().ok();
+        files.filter_map(|file| platform(file.file_name().to_str()?)).collect()
+    }
 }
 
 pub(super) fn publish(root: &Path, platform: &Platform, staged: &Path) -> io::Result<()> {

@@ -43,6 +43,17 @@ impl Store {
         self.delete_unneeded(|digest| blobs.contains(digest), pinned, waiting)
     }
 
+    /// The blobs that a name or a `pinned` image leads to, as far as damage lets them be found.
+    pub fn kept<'a>(
+        &self,
+        pinned: impl IntoIterator<Item = &'a Digest>,
+    ) -> Result<BTreeSet<Digest>, Diagnostic> {
+        let mut blobs = BTreeSet::new();
+        self.named()?.iter().for_each(|(_, image)| _ = self.collect(&image.digest, &mut blobs));
+        pinned.into_iter().for_each(|image| _ = self.collect(image, &mut blobs));
+        Ok(blobs)
+    }
+
     fn delete_unneeded(
         &self,
         is_candidate: impl Fn(&Digest) -> bool,

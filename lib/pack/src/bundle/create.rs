@@ -7,10 +7,10 @@ use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::{Blobs, Document, Store};
 use caulk_spec::{Cluster, Concealed};
 
-use super::Binary;
 use super::clusterfile::{self, Inputs};
-use super::table::{self, CLUSTERFILE, Container, INPUT_FOLDER, Image, Input, Table};
+use super::table::{self, CLUSTERFILE, Container, INPUT_FOLDER, Image, Input, Omitted, Table};
 use super::write::Draft;
+use super::{Binary, Since};
 use crate::credentials::{Findings, Search};
 use crate::{Forbidden, Remote};
 
@@ -26,8 +26,8 @@ pub struct CreateOptions {
     /// Whether images keep the further platforms that they have.
     pub keeps_other_platforms: bool,
     pub binaries: Vec<Binary>,
-    /// The digest and the table of a bundle that the site has applied.
-    pub since: Option<(Digest, Table)>,
+    /// What the site has, and the bundle therefore leaves out.
+    pub since: Option<Since>,
     pub forbidden: Forbidden,
 }
 
@@ -61,35 +61,44 @@ pub fn assemble<'a>(
         let added = inputs.add_secrets(options.concealed, &options.recipients);
         problems.push(added.unwrap_or_else(|error| error));
     }
-    let on_site: BTreeSet<&Digest> =
-        options.since.iter().flat_map(|(_, table)| table.blobs()).collect();
-    let omitted =
-        blobs.extract_if(.., |digest, _| on_site.contains(digest)).map(|(digest, _)| digest);
-    let omitted = omitted.collect();
+    let since = options.since.as_ref();
+    let inventory = since.and_then(Since::inventory);
+    let on_site = since.map(Since::blobs).unwrap_or_default();
+    let omitted = blobs.extract_if(.., |digest, _| on_site.contains(digest)).collect();
+    images.values_mut().try_for_each(|image| image.mark_omitted(&omitted, store.blobs()))?;
     search.spec(&options.cluster.spec, &mut findings)?;
     for image in images.values() {
         findings.extend(credentials_in(image, &blobs, store.blobs(), &search)?);
     }
     problems.extend(findings.into_diagnostics("bundle"));
+    let has_all_images = options.cluster.spec.image.iter().all(|it| images.contains_key(&it.name));
     let table = Table {
         version: table::VERSION,
         made_by: env!("CARGO_PKG_VERSION").to_owned(),
         cluster: options.cluster.name().to_string(),
         platforms: options.platforms.clone(),
         signer: None,
-        since: options.since.as_ref().map(|(digest, _)| digest.clone()),
+        since: since.map(Since::digest),
+        since_inventory: inventory.is_some(),
         images: images.into_values().collect(),
         inputs: inputs.0.iter().map(input).collect(),
         files: Vec::new(),
-        omitted,
+        omitted: omitted.into_keys().collect(),
+        omitted_files: Vec::new(),
     };
+    if let Some(inventory) = inventory.filter(|_| has_all_images) {
+        problems.extend(inventory.check(&table, store));
+    }
 
     let mut draft = Draft::new(table, store.blobs());
     draft.add_bytes(CLUSTERFILE, options.cluster.to_yaml()?.into_bytes());
     for bytes in inputs.0.into_values().collect::<BTreeSet<_>>() {
         draft.add_bytes(&format!("{INPUT_FOLDER}{}", Digest::of(&bytes).hex()), bytes);
     }
-    options.binaries.into_iter().for_each(|binary| _ = problems.keep(draft.add_binary(binary)));
+    options
+        .binaries
+        .into_iter()
+        .for_each(|binary| _ = problems.keep(draft.add_binary(binary, since)));
     draft.add_layout(blobs)?;
     Ok((draft, problems.into_result()?))
 }
@@ -140,12 +149,13 @@ fn describe(
             name: container.name,
             digest: container.digest,
             size: sizes.values().sum(),
+            omitted: Omitted::default(),
         });
         own.extend(sizes);
     }
     let size = own.values().sum();
     needed.extend(own);
-    Ok(Image { name: name.clone(), digest, size, containers })
+    Ok(Image { name: name.clone(), digest, size, containers, omitted: Omitted::default() })
 }
 
 /// The sizes of the blobs that the chosen platforms need. The index itself is unchanged, so the

@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 
-use caulk_base::{Diagnostic, Limits};
+use caulk_base::{Diagnostic, Limit, Limits};
 use caulk_image::{Digest, Platform};
 use caulk_oci::archive::check_layers;
-use caulk_oci::{Blobs, Compression, Transaction, Verified};
+use caulk_oci::{Compression, Store, Transaction, Verified};
+use serde_json::Value;
 
-use super::table::{CHECKSUMS, CLUSTERFILE, File, INPUT_FOLDER, SIGNATURE, TABLE, checksum_line};
-use super::{Inputs, Signer, Table, damaged, tar};
+use super::table::{
+    CHECKSUMS, CLUSTERFILE, File, INPUT_FOLDER, SBOM, SIGNATURE, TABLE, checksum_line,
+};
+use super::{Inputs, Parts, Signer, Table, damaged, is_damage, sbom, tar};
 
 /// A bundle whose table and signature have been read and found sound.
 pub struct Bundle<'a> {
@@ -19,6 +22,7 @@ pub struct Bundle<'a> {
     /// Who signed the bundle. Anybody can sign, so this must be compared with a known key.
     pub signer: Option<Signer>,
     rest: tar::Reader<Box<dyn Read + 'a>>,
+    parts: Option<Parts>,
     limits: Limits,
 }
 
@@ -28,8 +32,23 @@ pub struct Unpacked {
 }
 
 impl<'a> Bundle<'a> {
+    /// Whether the bytes start as a bundle's do, sound or not.
+    pub fn is_start(start: &[u8]) -> bool {
+        start.starts_with(TABLE.as_bytes()) || Compression::detect(start) != Ok(Compression::None)
+    }
+
+    /// Opens a bundle in parts, where `reader` gives the bytes of `parts`.
+    pub fn open_parts(
+        reader: impl Read + 'a,
+        parts: Parts,
+        limits: Limits,
+    ) -> Result<Self, Diagnostic> {
+        let bundle = Self::open(reader, limits).map_err(|error| blame(error, Some(&parts)))?;
+        Ok(Self { parts: Some(parts), ..bundle })
+    }
+
     pub fn open(reader: impl Read + 'a, limits: Limits) -> Result<Self, Diagnostic> {
-        let (_, mut plain) = Compression::decode(reader).map_err(tar::unreadable)?;
+        let (_, mut plain) = Compression::decode(reader).map_err(Diagnostic::from_io)?;
         let mut start = Vec::new();
         (&mut plain).take(TABLE.len() as u64).read_to_end(&mut start).map_err(tar::unreadable)?;
         if start != TABLE.as_bytes() {
@@ -54,7 +73,7 @@ impl<'a> Bundle<'a> {
         let signer = table.signer.as_ref().map(|key| {
             Signer::of_signature(key, &checksums, &rest.small_member(SIGNATURE, limits.file_bytes)?)
         });
-        Ok(Self { id, signer: signer.transpose()?, table, rest, limits })
+        Ok(Self { id, signer: signer.transpose()?, table, rest, parts: None, limits })
     }
 
     pub fn require_signer(&self, trusted: &Signer) -> Result<(), Diagnostic> {
@@ -66,21 +85,33 @@ impl<'a> Bundle<'a> {
         Err(Diagnostic::error(problem).help("check the key, and where the bundle came from"))
     }
 
-    /// Fails unless `blobs` has every blob that this bundle omits because an earlier one had it.
-    pub fn require_omitted(&self, blobs: &Blobs) -> Result<(), Diagnostic> {
-        let earlier = self.table.since.as_ref().map(Digest::short).unwrap_or_default();
-        match self.table.omitted.iter().filter(|digest| blobs.size(digest).is_none()).count() {
-            0 => Ok(()),
-            lacking => Err(Diagnostic::error(format!(
-                "it was made with --since, and the store lacks {lacking} blobs of the earlier bundle, {earlier}"
-            ))
-            .help("first `caulk load` that bundle, or make this one without --since")),
-        }
-    }
-
     /// Reads the bundle to its end, and checks every byte.
     pub fn verify(self) -> Result<(), Diagnostic> {
         self.read_files(discard)
+    }
+
+    /// Verifies the bundle, and returns its bill of materials. One that was made without it is
+    /// unpacked beside `store` to be looked at.
+    pub fn sbom(
+        self,
+        store: impl FnOnce() -> Result<Store, Diagnostic>,
+    ) -> Result<Value, Diagnostic> {
+        let (id, table, limit) = (self.id.clone(), self.table.clone(), self.limits.file_bytes);
+        let mut bom = if table.files.iter().any(|file| file.path == SBOM) {
+            let mut json = Vec::new();
+            self.read_files(|file, content| match file.path.as_str() {
+                SBOM => read_text(file, content, limit, &mut json),
+                _ => discard(file, content),
+            })?;
+            serde_json::from_slice(&json)
+                .map_err(|error| Diagnostic::error(format!("its {SBOM} is malformed: {error}")))?
+        } else {
+            let mut scratch = store()?.begin()?;
+            self.stage(&mut scratch)?;
+            sbom::describe(&table, scratch.blobs(), None)?
+        };
+        sbom::identify(&mut bom, &id);
+        Ok(bom)
     }
 
     /// Like [`Self::stage`], but also gives the images their names.
@@ -94,7 +125,7 @@ impl<'a> Bundle<'a> {
     /// Verifies the bundle while staging its images and its caulk binaries for other platforms. The
     /// caller commits.
     pub fn stage(self, transaction: &mut Transaction) -> Result<Unpacked, Diagnostic> {
-        self.require_omitted(transaction.blobs())?;
+        self.table.require_omitted(&transaction.preview()?)?;
         let table = self.table.clone();
         let limit = self.limits.file_bytes;
         let mut texts = BTreeMap::new();
@@ -109,10 +140,7 @@ impl<'a> Bundle<'a> {
                     Err(damaged(format!("{} has other bytes", file.path)))
                 }
             } else if file.path == CLUSTERFILE || file.path.starts_with(INPUT_FOLDER) {
-                limit
-                    .check(usize::try_from(file.size).unwrap_or(usize::MAX))
-                    .map_err(|it| it.context(&file.path))?;
-                copy_checked(file, content, texts.entry(file.path.clone()).or_insert_with(Vec::new))
+                read_text(file, content, limit, texts.entry(file.path.clone()).or_default())
             } else if let Some(other) =
                 file.binary_platform().filter(|it| *it != Platform::native())
             {
@@ -144,11 +172,32 @@ impl<'a> Bundle<'a> {
         mut self,
         mut read: impl FnMut(&File, &mut dyn Read) -> Result<(), Diagnostic>,
     ) -> Result<(), Diagnostic> {
-        for file in &self.table.files {
-            self.rest.member(&file.path, file.size, |content| read(file, content))?;
-        }
-        self.rest.finish()
+        let parts = self.parts.as_ref();
+        let members = self.table.files.iter().try_for_each(|file| {
+            parts.inspect(|parts| parts.mark_checked());
+            self.rest.member(&file.path, file.size, |content| read(file, content))
+        });
+        members.and_then(|()| self.rest.finish(parts)).map_err(|error| blame(error, parts))
     }
+}
+
+fn blame(error: Diagnostic, parts: Option<&Parts>) -> Diagnostic {
+    match parts {
+        Some(parts) if is_damage(&error) => parts.blame(error),
+        _ => error,
+    }
+}
+
+fn read_text(
+    file: &File,
+    content: &mut dyn Read,
+    limit: Limit,
+    text: &mut Vec<u8>,
+) -> Result<(), Diagnostic> {
+    limit
+        .check(usize::try_from(file.size).unwrap_or(usize::MAX))
+        .map_err(|it| it.context(&file.path))?;
+    copy_checked(file, content, text)
 }
 
 fn discard(file: &File, content: &mut dyn Read) -> Result<(), Diagnostic> {

@@ -10,6 +10,7 @@ pub(super) const TABLE: &str = "bundle.json";
 pub(super) const CHECKSUMS: &str = "SHA256SUMS";
 pub(super) const SIGNATURE: &str = "SHA256SUMS.sig";
 pub const CLUSTERFILE: &str = "Clusterfile";
+pub(super) const SBOM: &str = "sbom.cdx.json";
 pub const BINARY_FOLDER: &str = "bin/";
 pub(super) const BLOB_FOLDER: &str = "blobs/sha256/";
 pub(super) const INPUT_FOLDER: &str = "inputs/";
@@ -24,14 +25,20 @@ pub struct Table {
     pub platforms: Vec<Platform>,
     /// The Ed25519 public key, in hexadecimal.
     pub signer: Option<String>,
-    /// The digest of the table of the bundle that this one builds on.
+    /// The digest of the inventory, or of the table of the bundle, that this one builds on.
     pub since: Option<Digest>,
+    /// Whether `since` is an inventory's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub since_inventory: bool,
     pub images: Vec<Image>,
     pub inputs: Vec<Input>,
     /// The members after the signature, in their order.
     pub files: Vec<File>,
-    /// The blobs that its images need but that it omits, because earlier bundles had them.
+    /// The blobs that its images need but that it omits, because the site has them.
     pub omitted: Vec<Digest>,
+    /// The binaries that it omits for the same reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub omitted_files: Vec<File>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -41,6 +48,9 @@ pub struct Image {
     /// The size includes the container images, and any omitted blobs.
     pub size: u64,
     pub containers: Vec<Container>,
+    /// Its size includes the container images, and its blobs do not.
+    #[serde(default, skip_serializing_if = "Omitted::is_nothing")]
+    pub omitted: Omitted,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,6 +58,21 @@ pub struct Container {
     pub name: String,
     pub digest: Digest,
     pub size: u64,
+    #[serde(default, skip_serializing_if = "Omitted::is_nothing")]
+    pub omitted: Omitted,
+}
+
+/// What an update leaves out of one image.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Omitted {
+    pub size: u64,
+    pub blobs: Vec<Digest>,
+}
+
+impl Omitted {
+    fn is_nothing(&self) -> bool {
+        self.size == 0
+    }
 }
 
 /// The downloaded content of a URL in the Clusterfile.

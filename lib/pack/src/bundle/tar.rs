@@ -7,15 +7,15 @@ use std::io::{self, Read, Write};
 
 use caulk_base::{Diagnostic, Limit};
 
-use super::damaged;
 use super::table::BINARY_FOLDER;
+use super::{Parts, damaged};
 
 const BLOCK: usize = 512;
 const END: [u8; 2 * BLOCK] = [0; 2 * BLOCK];
 const LONGEST_PATH: usize = 100;
 const SIZE_FIELD: std::ops::Range<usize> = 124..136;
 const CHECKSUM_FIELD: std::ops::Range<usize> = 148..156;
-const BUFFER_BYTES: usize = 256 << 10;
+pub(super) const BUFFER_BYTES: usize = 256 << 10;
 
 fn header(path: &str, size: u64) -> io::Result<[u8; BLOCK]> {
     if path.len() > LONGEST_PATH {
@@ -109,11 +109,17 @@ impl<R: Read> Reader<R> {
         self.skip_zeros(padding(size))
     }
 
-    pub(super) fn finish(mut self) -> Result<(), Diagnostic> {
+    /// Reads the end of the archive. With `parts`, what follows in a further part is not looked at.
+    pub(super) fn finish(mut self, parts: Option<&Parts>) -> Result<(), Diagnostic> {
         self.skip_zeros(&END)?;
-        match self.0.take(1).read_to_end(&mut Vec::new()).map_err(unreadable)? {
-            0 => Ok(()),
-            _ => Err(damaged("something follows its end")),
+        parts.inspect(|parts| parts.end());
+        match self.0.take(1).read_to_end(&mut Vec::new()) {
+            Ok(0) => Ok(()),
+            Ok(_) => Err(damaged("something follows its end")),
+            // The last part may hold only the end of a compressor's checksum, which the digests
+            // have made needless.
+            Err(error) if parts.is_some() && error.kind() == io::ErrorKind::UnexpectedEof => Ok(()),
+            Err(error) => Err(unreadable(error)),
         }
     }
 
@@ -142,7 +148,10 @@ fn check_header(found: &[u8], path: &str, size: u64) -> Result<(), Diagnostic> {
 pub(super) fn unreadable(error: io::Error) -> Diagnostic {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => damaged("it is cut short"),
-        io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => damaged(error),
+        // zstd gives its errors no kind, and the system's errors always have one.
+        io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput | io::ErrorKind::Other => {
+            damaged(error)
+        }
         _ => Diagnostic::from_io(error),
     }
 }

@@ -8,8 +8,8 @@ use caulk_base::Diagnostic;
 use caulk_image::Digest;
 use caulk_oci::{Blobs, Compression, Verified, archive};
 
-use super::table::{BLOB_FOLDER, CHECKSUMS, File, SIGNATURE, TABLE, Table};
-use super::{Binary, SecretKey, tar};
+use super::table::{BLOB_FOLDER, CHECKSUMS, File, SBOM, SIGNATURE, TABLE, Table};
+use super::{Binary, SecretKey, Since, Syft, sbom, tar};
 
 /// A table, and where to read each of its files.
 pub struct Draft<'a> {
@@ -39,8 +39,27 @@ impl<'a> Draft<'a> {
         self.add(file, Source::Bytes(bytes));
     }
 
-    pub(super) fn add_binary(&mut self, binary: Binary) -> Result<(), Diagnostic> {
-        binary.describe().map(|file| self.add(file, Source::Disk(binary.file)))
+    pub(super) fn add_binary(
+        &mut self,
+        binary: Binary,
+        since: Option<&Since>,
+    ) -> Result<(), Diagnostic> {
+        match binary.describe()? {
+            file if since.is_some_and(|it| it.has_binary(&file)) => {
+                self.table.omitted_files.push(file)
+            }
+            file => self.add(file, Source::Disk(binary.file)),
+        }
+        Ok(())
+    }
+
+    /// Adds the bill of materials of all that has been added. With `syft`, it has each image's
+    /// packages.
+    pub fn add_sbom(&mut self, syft: Option<&Syft<'_>>) -> Result<(), Diagnostic> {
+        let json = sbom::describe(&self.table, self.blobs, syft)?.to_string();
+        self.blobs.limits().file_bytes.check(json.len()).map_err(|error| error.context(SBOM))?;
+        self.add_bytes(SBOM, json.into_bytes());
+        Ok(())
     }
 
     /// Adds the images as an OCI layout, which `caulk load` and skopeo can read too.
@@ -86,7 +105,7 @@ impl<'a> Draft<'a> {
             }
             tar.finish()
         });
-        written.map_err(Diagnostic::from_io)
+        written.map_err(|error| error.downcast().unwrap_or_else(Diagnostic::from_io))
     }
 
     fn add(&mut self, file: File, source: Source) {

@@ -1,6 +1,8 @@
 //! Tests of the bundle format. `version-1.tar` was made by release 0.1.0, and must never be
 //! regenerated.
 
+mod parts;
+
 use caulk_base::{Diagnostic, Limits, Source};
 use caulk_image::Digest;
 use caulk_oci::Store;
@@ -27,6 +29,17 @@ fn the_first_format_is_still_read() {
     assert!(String::from_utf8(unpacked.clusterfile).unwrap().contains("shop:1"));
     let image = store.resolve(&"shop:1".parse().unwrap()).unwrap().unwrap();
     assert_eq!(store.blobs().container_images(&image).unwrap()[0].name, "registry.example/web:1");
+}
+
+#[test]
+fn a_bundle_that_was_made_without_a_bill_of_materials_gets_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let bundle = Bundle::open(GOLDEN, Limits::default()).unwrap();
+    let bom = bundle.sbom(|| Store::open(folder.path())).unwrap();
+    let names: Vec<_> =
+        bom["components"].as_array().unwrap().iter().map(|it| &it["name"]).collect();
+    assert_eq!(names, ["caulk", "docker.io/library/shop", "registry.example/web"]);
+    assert!(!folder.path().join("blobs").exists());
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ApiServer, Attempt, ContainerTags, Created, Custody, HostId, InstalledApp, KubernetesState,
-    Node, Record, Revision, StepKey, StepKind, StepState, Success,
+    ApiServer, AppliedBundle, Attempt, ContainerTags, Created, Custody, HostId, InstalledApp,
+    KubernetesState, Node, Record, Revision, StepKey, StepKind, StepState, Success,
 };
 use crate::{Command, is_default};
 
@@ -21,6 +21,8 @@ pub enum Event {
         /// A digest of the run's secrets, which is empty if it has none. The first release wrote none.
         #[serde(default, skip_serializing_if = "is_default")]
         secrets: Option<String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        bundle: Option<AppliedBundle>,
     },
     Started {
         key: StepKey,

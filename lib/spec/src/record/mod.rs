@@ -32,7 +32,7 @@ pub use good_state::{GoodState, PinnedImage};
 pub use kubernetes::{KubernetesState, LabelsAndTaints, Node};
 pub use maintenance::{Maintenance, MaintenanceJob};
 pub use revision::Revision;
-pub use run::RunId;
+pub use run::{AppliedBundle, RunId};
 pub use step::{Attempt, Fingerprint, PlacedFile, StepKey, StepKind, StepState, Success};
 pub use times::TemplateTimes;
 

@@ -1,8 +1,9 @@
-//! Tells a run from one that another operator gave the same number.
+//! Tells a run from one that another operator gave the same number, and says where its images came from.
 
 use std::fmt;
 use std::str::FromStr;
 
+use caulk_image::Digest;
 use serde::{Deserialize, Serialize};
 
 use super::Record;
@@ -16,6 +17,18 @@ const RUNS_REMEMBERED: usize = 100;
 pub struct RunId {
     pub serial: u64,
     pub token: String,
+}
+
+/// The bundle that a run was given.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AppliedBundle {
+    /// The digest of its table of contents.
+    pub digest: Digest,
+    /// The fingerprint of the key that signed it.
+    pub signer: Option<Digest>,
+    /// Whether the operator had named that key as the one to trust. Anybody can make a key.
+    pub signer_trusted: bool,
 }
 
 impl Record {
