@@ -3,6 +3,7 @@
 //! This crate does no I/O. Hosts return JSON, and the functions here decide what it means.
 
 pub mod drift;
+pub mod images;
 pub mod live;
 pub mod manifest;
 mod owners;
