@@ -178,3 +178,67 @@ fn a_kustomization_names_those_of_its_output() {
     let built = caulk.build_app("", &files).succeeds().never_says("placeholder");
     built.says("web:2").says("site/kustomization.yaml").says("tool:1").says("does not build");
 }
+
+#[test]
+fn a_name_is_found_wherever_it_stands_and_only_a_certain_one_fails_the_build() {
+    let caulk = Caulk::new();
+    let names = ["env", "flag", "map", "custom", "volume", "listed"].map(|it| format!("a/{it}:v1"));
+    caulk.image("operator:1", &names.each_ref().map(|it| format!("-t {it}")).join(" "), "one");
+    let objects = "
+kind: Pod
+spec:
+  containers:
+    - image: operator:1
+      args: [--reloader=a/flag:v1, --spare=a/spare:v1]
+      env: [{name: AGENT_IMAGE, value: '{{ .Values.agent }}'}]
+    - image: auto
+  volumes: [{image: {reference: a/volume:v1}}]
+---
+kind: ConfigMap
+data:
+  settings.toml: helper = 'a/map:v1'
+  hook.js: |
+    return {
+      image: chosen,
+    }
+---
+kind: Database
+spec: {imageName: a/custom:v1}
+---
+kind: Pod
+metadata: {annotations: {helm.sh/hook: test}}
+spec: {containers: [{image: a/probe:v1}]}
+";
+    let listing = "annotations:\n  helm.sh/images: |\n    - {name: a, image: 'a/listed:v1'}\n";
+    caulk.write("src/Kubefile", "FROM scratch\nAPP web local://web");
+    caulk.write(
+        "src/web/Chart.yaml",
+        format!("apiVersion: v2\nname: web\nversion: 1.0.0\n{listing}"),
+    );
+    caulk.write("src/web/templates/all.yaml", objects);
+    caulk.write("src/web/values.yaml", "agent: a/env:v1");
+    let built = build_with_helm(&caulk, "helm3/bin/helm").succeeds().never_says("chosen");
+    built.says("a/spare:v1 may be").says("a/probe:v1 may be").says("`auto` is no image name");
+    let details = caulk.run("inspect app:1").succeeds();
+    names.iter().fold(details, |details, name| details.prints(name));
+
+    caulk.write("src/web/values.yaml", "agent: a/absent:v1");
+    build_with_helm(&caulk, "helm3/bin/helm").fails().says("the container image a/absent:v1");
+}
+
+#[test]
+fn an_ignored_file_fails_no_build() {
+    let caulk = Caulk::new();
+    caulk.image("web:1", "-t kept:1", "one");
+    chart("charts/web", "web:1").iter().for_each(|(name, text)| _ = caulk.write(name, text));
+    for litter in ["manifests/._a.yaml", "charts/web/templates/._a.yaml", "images/shim/._list"] {
+        caulk.write(&format!("src/{litter}"), b"\0\x05\x16\x07\0\x02\xb0");
+    }
+    caulk.write("src/charts/web/templates/draft.yaml", "{{ unfinished");
+    caulk.write("src/manifests/draft.yaml", "- image: absent:1\n- image: kept:1");
+    caulk.write("src/Kubefile", "FROM scratch\nCOPY . .");
+    build_with_helm(&caulk, "helm3/bin/helm").fails().says("._a.yaml is not UTF-8");
+    caulk.write("src/.dockerignore", "**/._*\n**/draft.yaml");
+    let built = build_with_helm(&caulk, "helm3/bin/helm").succeeds().never_says("._");
+    built.says("library/web:1 (").says("library/kept:1 (").says("absent:1 may be");
+}

@@ -75,11 +75,13 @@ pub(super) fn judge(word: &str, hint: Hint) -> Option<Certainty> {
     let tag = name.tag().filter(|_| name.digest().is_none());
     let may_be_port = tag.is_some_and(|tag| tag.parse::<u16>().is_ok());
     let is_address = may_be_port && !has_path && name.path().contains('.');
+    let is_named = hint >= Hint::Named;
     match hint {
         _ if is_address && hint < Hint::Container => None,
-        Hint::Named.. if STAND_INS.contains(&name.path()) && tag == Some("latest") => {
+        _ if is_named && STAND_INS.contains(&name.path()) && tag == Some("latest") => {
             (is_tagged || hint > Hint::Named).then_some(Doubtful)
         }
+        _ if is_named && tag.is_some_and(is_stand_in_tag) => Some(Doubtful),
         Hint::Container => Some(Certain),
         Hint::Exact | Hint::Named if is_tagged => Some(Certain),
         Hint::Exact if name.registry().is_some() => Some(Certain),
@@ -92,6 +94,11 @@ pub(super) fn judge(word: &str, hint: Hint) -> Option<Certainty> {
             (is_tagged && !is_port && speaks_for_itself(&name)).then_some(Doubtful)
         }
     }
+}
+
+/// Whether the tag is a word such as `VERSION`, which a script is to replace.
+fn is_stand_in_tag(tag: &str) -> bool {
+    STAND_INS.contains(&tag) || tag.chars().all(|c| c.is_ascii_uppercase() || c == '_')
 }
 
 /// Whether the name has a tag or a digest.

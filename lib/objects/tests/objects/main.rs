@@ -1,7 +1,8 @@
-//! Readiness and drift, on objects in the forms that the API server gives.
+//! Readiness and drift, on objects as the API server gives them, and the images that they name.
 #![cfg(test)]
 
 mod drift;
+mod images;
 mod readiness;
 
 use caulk_base::Limits;

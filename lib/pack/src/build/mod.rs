@@ -24,8 +24,8 @@ use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::{Index, Store, Transaction, media_type};
 
 use self::builder::{Builder, PlatformImage};
-use self::containers::Containers;
 pub use self::containers::FoundImage;
+use self::containers::{Containers, Exclusions};
 use self::context::Context;
 use self::downloads::Downloads;
 use self::variables::VariableUsage;
@@ -83,8 +83,8 @@ pub fn build(
     let context = Context::open(options, &path, limits)?;
     let usage = VariableUsage::new(limits.file_bytes);
     let downloads = Downloads::new(remote, transaction);
-    let mut needed =
-        Containers::new(store, transaction, remote, options, context.ignoring_nothing())?;
+    let exclusions = Exclusions::read(&context.ignoring_nothing(), limits)?;
+    let mut needed = Containers::new(store, transaction, remote, options, exclusions);
 
     let mut platforms: Vec<Option<&Platform>> = options.platforms.iter().map(Some).collect();
     platforms.sort();
@@ -107,7 +107,7 @@ pub fn build(
         let PlatformImage { manifest, inherited, base_layers, copied } =
             Builder::new(inputs, platform)?.build()?;
         if let Some(fields) = manifest.platform.as_ref().filter(|_| !options.skips_containers) {
-            needed.search(copied, &fields.platform())?;
+            needed.search(&context, copied, &fields.platform())?;
         }
         skipped_layers.extend(base_layers);
         manifests.push(manifest);

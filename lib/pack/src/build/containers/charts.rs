@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 
-use caulk_base::Diagnostic;
+use caulk_base::{Diagnostic, Limits, Source};
 use caulk_helm::{Call, Helm, HelmError};
 use caulk_oci::{Compression, Transaction};
+use caulk_yaml::Node;
 
 use super::files::{APPS, CHARTS, SearchFiles, under};
+use super::findings::Findings;
 use crate::build::content::Content;
 
 /// The version to render for by default. helm's own default can be older than a chart's
@@ -47,41 +50,63 @@ impl<'a> Chart<'a> {
         self.root
     }
 
-    /// Renders the chart. The inner error is helm's complaint about the chart, and the outer one is
-    /// any other failure.
-    pub(super) fn render(
+    /// Its `Chart.yaml`, or the packed chart.
+    pub(super) fn main_file(&self) -> String {
+        let ending = if is_packed(self.root) { "" } else { "/Chart.yaml" };
+        format!("{}{ending}", self.root)
+    }
+
+    /// Gives the images that the chart's annotations list, and its manifests or helm's complaint
+    /// about it. Any other failure is the outer error.
+    pub(super) fn search(
         &self,
         transaction: &Transaction,
         kube_version: Option<&str>,
-    ) -> Result<Result<String, Diagnostic>, Diagnostic> {
-        let most = transaction.blobs().limits().file_bytes.value;
-        if self.contents().all(|(_, content)| says_image(content, most).is_ok_and(|says| !says)) {
-            return Ok(Ok(String::new()));
+    ) -> Result<(Findings, Result<String, Diagnostic>), Diagnostic> {
+        let limits = transaction.blobs().limits();
+        if !self.may_name_images(limits) {
+            return Ok((Findings::default(), Ok(String::new())));
         }
         let scratch = transaction.scratch_path();
-        self.contents()
-            .try_for_each(|(path, content)| content.copy_to(&scratch.join(path)))
-            .map_err(Diagnostic::from_io)?;
+        self.copy_into(&scratch)?;
         let description = match self.helm(&scratch, &["show", "chart", self.root])? {
-            Ok(description) => description,
-            complaint => return Ok(complaint.map_err(|it| it.help("mend the chart, or move it"))),
+            Ok(description) => parse(&Source::new(self.main_file(), description), limits)?,
+            Err(complaint) => {
+                return Ok((
+                    Findings::default(),
+                    Err(complaint.help("mend the chart, or move it")),
+                ));
+            }
         };
-        let field = |name: &str| {
-            description.lines().find_map(|line| line.strip_prefix(name)).map(str::trim)
-        };
-        if field("type:") == Some("library") {
-            return Ok(Ok(String::new()));
+        let field = |name: &str| description.get(name).and_then(Node::text).unwrap_or_default();
+        let listed = in_annotations(&description, &self.main_file());
+        if field("type") == "library" {
+            return Ok((listed, Ok(String::new())));
         }
         let version = format!("--kube-version={}", kube_version.unwrap_or(KUBE_VERSION));
         let mut arguments = vec!["template", "release", self.root, "--include-crds", &version];
-        let values = format!("{CHARTS}{}.values.yaml", field("name:").unwrap_or_default());
+        let values = format!("{CHARTS}{}.values.yaml", field("name"));
         if let Some(content) = self.files.get(&values) {
             content.copy_to(&scratch.join("values.yaml")).map_err(Diagnostic::from_io)?;
             arguments.push("--values=values.yaml");
         }
-        Ok(self
-            .helm(&scratch, &arguments)?
-            .map_err(|it| it.help(format!("give it values in {values}"))))
+        let help = match self.root.starts_with(APPS) {
+            true => "`bundle create` renders it again, with the Clusterfile's values".to_owned(),
+            false => format!("give it values in {values}"),
+        };
+        Ok((listed, self.helm(&scratch, &arguments)?.map_err(|it| it.help(help))))
+    }
+
+    pub(super) fn may_name_images(&self, limits: &Limits) -> bool {
+        let most = limits.file_bytes.value;
+        self.contents().any(|(_, content)| says_image(content, most).unwrap_or(true))
+    }
+
+    /// Copies its files, each under its whole path.
+    pub(super) fn copy_into(&self, folder: &Path) -> Result<(), Diagnostic> {
+        self.contents()
+            .try_for_each(|(path, content)| content.copy_to(&folder.join(path)))
+            .map_err(Diagnostic::from_io)
     }
 
     fn contents(&self) -> impl Iterator<Item = (&'a String, &'a Content)> {
@@ -109,6 +134,26 @@ impl<'a> Chart<'a> {
             )))),
         }
     }
+}
+
+/// The first document of a chart's `Chart.yaml`, or of one of its like.
+pub(super) fn parse(source: &Arc<Source>, limits: &Limits) -> Result<Node, Diagnostic> {
+    let documents = caulk_yaml::parse_allowing_repeats(source, limits, &mut Vec::new())?;
+    Ok(documents.into_iter().next().unwrap_or_else(Node::null))
+}
+
+/// The images that a chart lists under `helm.sh/images`, `artifacthub.io/images` or `images`. Such
+/// a list also has those of parts that are switched off, so none is certain.
+fn in_annotations(description: &Node, place: &str) -> Findings {
+    let annotations = description.get("annotations").and_then(Node::as_mapping);
+    let mut findings = Findings::default();
+    for (key, list) in annotations.into_iter().flat_map(|it| it.iter()) {
+        if let Some(list) = list.text().filter(|_| key.rsplit('/').next() == Some("images")) {
+            let indented = format!("images:\n  {}", list.replace('\n', "\n  "));
+            findings.extend(Findings::in_output(&indented, place));
+        }
+    }
+    findings.into_doubtful()
 }
 
 /// Whether the file may contain the word `image`. A chart that does not need not be rendered.

@@ -13,7 +13,7 @@ use crate::build::sources::Origin;
 const FILE: &str = ".sealignore";
 
 #[derive(Default)]
-pub(super) struct Exclusions {
+pub(in crate::build) struct Exclusions {
     names: BTreeSet<Reference>,
     patterns: GlobSet,
     everything: bool,
@@ -21,7 +21,7 @@ pub(super) struct Exclusions {
 
 impl Exclusions {
     /// A line is a name, or a pattern in which `*` stands for any text.
-    pub(super) fn read(folder: &dyn Origin, limits: &Limits) -> Result<Self, Diagnostic> {
+    pub(in crate::build) fn read(folder: &dyn Origin, limits: &Limits) -> Result<Self, Diagnostic> {
         let Some(NodeKind::File(content)) =
             folder.follow(&FILE.parse()?)?.map(|(_, node)| node.kind)
         else {

@@ -1,6 +1,6 @@
 //! The files in which container images are looked for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Limits, RelPath, Source};
@@ -8,6 +8,7 @@ use caulk_image::Reference;
 use caulk_oci::files::NodeKind;
 
 use crate::build::content::Content;
+use crate::build::context::Context;
 use crate::build::layer::Layer;
 use crate::build::sources::{Origin, StageFiles};
 use crate::build::stage::Stage;
@@ -26,13 +27,28 @@ const MOST_FOLDER_LINKS: usize = 2;
 /// The files to search, by path, with links followed.
 pub(in crate::build) type SearchFiles = BTreeMap<String, Content>;
 
-pub(super) fn in_build_folder(folder: &dyn Origin) -> Result<SearchFiles, Diagnostic> {
+/// The files to search in the build folder, and the paths of those that its ignore file keeps out
+/// of the image. As in sealos, these are searched too.
+pub(super) fn in_build_folder(
+    folder: &Context,
+) -> Result<(SearchFiles, BTreeSet<String>), Diagnostic> {
+    let whole = folder.ignoring_nothing();
     let mut files = SearchFiles::new();
     for top in [MANIFESTS, CHARTS, LISTS, ARCHIVES, IMAGE_LIST] {
         let top = top.parse()?;
-        add(folder, &top, &top, 0, &mut files)?;
+        add(&whole, &top, &top, 0, &mut files)?;
     }
-    Ok(files)
+    let is_ignored = |path: &str| path.parse().is_ok_and(|path| folder.hidden_by(&path).is_some());
+    // File managers and editors leave hidden files behind, such as `._a.yaml` and `.DS_Store`.
+    let is_litter = |path: &str| path.rsplit('/').next().is_some_and(|it| it.starts_with('.'));
+    // A chart that goes into the image is rendered as it will be there.
+    let is_cut_from_chart = |path: &str| {
+        let chart = path.strip_prefix(CHARTS).and_then(|rest| rest.split_once('/'));
+        chart.is_some_and(|(name, _)| !is_ignored(&format!("{CHARTS}{name}/Chart.yaml")))
+    };
+    files.retain(|path, _| !(is_ignored(path) && (is_litter(path) || is_cut_from_chart(path))));
+    let ignored = files.keys().filter(|path| is_ignored(path)).cloned().collect();
+    Ok((files, ignored))
 }
 
 /// The searchable files that this build put into the image. A base image has already brought its

@@ -6,21 +6,23 @@
 mod charts;
 mod exclusions;
 mod files;
+mod findings;
 mod gather;
 mod kustomizations;
-mod mentions;
 mod search;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_image::{Platform, Reference};
+use caulk_objects::images::Certainty;
 use caulk_oci::{ContainerImage, Store, Transaction};
 use caulk_registry::client::RemoteName;
 
 pub(super) use self::charts::KUBE_VERSION;
-use self::exclusions::Exclusions;
+pub(super) use self::exclusions::Exclusions;
 pub(super) use self::files::{SearchFiles, copied_files};
+use self::search::Search;
 use super::BuildOptions;
 use super::content::Content;
 use super::context::Context;
@@ -38,6 +40,7 @@ pub struct FoundImage {
 struct Mention {
     name: RemoteName,
     place: String,
+    certainty: Certainty,
     /// The archive that an image list says it is in.
     archive: Option<Content>,
 }
@@ -47,9 +50,6 @@ pub(super) struct Containers<'a> {
     transaction: &'a Transaction,
     remote: Remote<'a>,
     options: &'a BuildOptions,
-    /// The build folder without its ignore rules, which keep paths out of the image but not out of
-    /// this search.
-    folder: Context,
     exclusions: Exclusions,
     wanted: BTreeMap<Reference, (Mention, BTreeSet<Platform>)>,
     problems: Diagnostics,
@@ -61,43 +61,55 @@ impl<'a> Containers<'a> {
         transaction: &'a Transaction,
         remote: Remote<'a>,
         options: &'a BuildOptions,
-        folder: Context,
-    ) -> Result<Self, Diagnostic> {
-        let exclusions = Exclusions::read(&folder, store.blobs().limits())?;
+        exclusions: Exclusions,
+    ) -> Self {
         let wanted = BTreeMap::new();
         let problems = Diagnostics::default();
-        Ok(Self { store, transaction, remote, options, folder, exclusions, wanted, problems })
+        Self { store, transaction, remote, options, exclusions, wanted, problems }
     }
 
     /// Notes what the image for `platform` needs, given the files that it has `copied`.
     pub(super) fn search(
         &mut self,
+        folder: &Context,
         copied: SearchFiles,
         platform: &Platform,
     ) -> Result<(), Diagnostic> {
         if self.exclusions.exclude_everything() {
             return Ok(());
         }
-        let mut files = files::in_build_folder(&self.folder)?;
+        let (mut files, mut ignored) = files::in_build_folder(folder)?;
+        ignored.retain(|path| !copied.contains_key(path));
         files.extend(copied);
-        let mut search = search::Search::new(&files, self.transaction, self.options);
-        search.run();
-        for mention in search.mentions {
-            let name = mention.name.reference.clone();
-            if self.exclusions.exclude(&name) || files::is_in_registry_folder(&files, &name) {
-                continue;
+        let findings = Search::new(&files, &ignored, self.transaction, self.options).run();
+        for mention in findings.mentions {
+            if !files::is_in_registry_folder(&files, &mention.name.reference) {
+                self.want(mention, std::slice::from_ref(platform));
             }
-            let (first, platforms) =
-                self.wanted.entry(name).or_insert_with(|| (mention.clone(), BTreeSet::new()));
-            first.archive = first.archive.take().or(mention.archive);
-            platforms.insert(platform.clone());
         }
-        // Each platform has much the same files, so problems that were already reported are
-        // skipped.
-        let known: BTreeSet<String> = self.problems.iter().map(Diagnostic::to_string).collect();
-        self.problems
-            .extend(search.problems.into_iter().filter(|it| !known.contains(&it.to_string())));
+        self.report(findings.problems);
         Ok(())
+    }
+
+    fn want(&mut self, mention: Mention, platforms: &[Platform]) {
+        let name = mention.name.reference.clone();
+        if self.exclusions.exclude(&name) {
+            return;
+        }
+        let (known, wanted) =
+            self.wanted.entry(name).or_insert_with(|| (mention.clone(), BTreeSet::new()));
+        let archive = known.archive.take().or_else(|| mention.archive.clone());
+        if mention.certainty < known.certainty {
+            *known = mention;
+        }
+        known.archive = archive;
+        wanted.extend(platforms.iter().cloned());
+    }
+
+    /// Each platform has much the same files, so a problem that is already known is skipped.
+    fn report(&mut self, problems: Diagnostics) {
+        let mut known: BTreeSet<String> = self.problems.iter().map(Diagnostic::to_string).collect();
+        self.problems.extend(problems.into_iter().filter(|it| known.insert(it.to_string())));
     }
 
     /// Stages all that were found, and gives them with any warnings. Every failure is reported.
@@ -105,19 +117,30 @@ impl<'a> Containers<'a> {
         let mut found = Vec::new();
         for (name, (mention, platforms)) in &self.wanted {
             let platforms: Vec<Platform> = platforms.iter().cloned().collect();
-            let staged = self.stage(mention, &platforms).map_err(|error| {
-                let other_way = format!("to leave it out, add `{name}` to .sealignore");
-                let help =
-                    error.help.iter().chain([&other_way]).cloned().collect::<Vec<_>>().join("; ");
-                error
-                    .context(format!("{}: cannot get the container image {name}", mention.place))
-                    .help(help)
-            });
+            let staged = self.stage(mention, &platforms).map_err(|error| mention.lacking(error));
             found.extend(self.problems.keep(staged).map(|digest| FoundImage {
                 image: ContainerImage { name: name.in_full(), digest },
                 place: mention.place.clone(),
             }));
         }
         Ok((found, self.problems.into_result()?))
+    }
+}
+
+impl Mention {
+    /// Says that the image cannot be had. That is an error only if it is certainly needed.
+    fn lacking(&self, cause: Diagnostic) -> Diagnostic {
+        let Self { name, place, certainty, .. } = self;
+        let other_way = format!("to leave it out, add `{name}` to .sealignore");
+        let help = cause.help.iter().chain([&other_way]).cloned().collect::<Vec<_>>().join("; ");
+        match certainty {
+            Certainty::Certain => {
+                cause.context(format!("{place}: cannot get the container image {name}"))
+            }
+            Certainty::Doubtful => cause.into_warning().context(format!(
+                "{place}: {name} may be a container image that is needed, and cannot be had"
+            )),
+        }
+        .help(help)
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use caulk_base::{Diagnostic, Diagnostics, RelPath};
+use caulk_base::{Diagnostic, RelPath};
+use caulk_objects::images::Certainty;
 use caulk_oci::Transaction;
 
 use super::Mention;
 use super::charts::{self, Chart};
 use super::files::{self, APPS, ARCHIVES, IMAGE_LIST, LISTS, MANIFESTS, SearchFiles, under};
+use super::findings::Findings;
 use super::kustomizations;
-use super::mentions::{Value, image_values};
 use crate::build::BuildOptions;
 use crate::build::content::Content;
 
@@ -17,22 +18,24 @@ const ARCHIVE_LIST: &str = "images/skopeo/tar.txt";
 
 pub(super) struct Search<'a> {
     files: &'a SearchFiles,
+    /// The files that stay out of the image. Of these, only a list can fail the build.
+    ignored: &'a BTreeSet<String>,
     transaction: &'a Transaction,
     options: &'a BuildOptions,
-    pub(super) mentions: Vec<Mention>,
-    pub(super) problems: Diagnostics,
+    findings: Findings,
 }
 
 impl<'a> Search<'a> {
     pub(super) fn new(
         files: &'a SearchFiles,
+        ignored: &'a BTreeSet<String>,
         transaction: &'a Transaction,
         options: &'a BuildOptions,
     ) -> Self {
-        Self { files, transaction, options, mentions: Vec::new(), problems: Diagnostics::default() }
+        Self { files, ignored, transaction, options, findings: Findings::default() }
     }
 
-    pub(super) fn run(&mut self) {
+    pub(super) fn run(mut self) -> Findings {
         let files = self.files;
         let charts = charts::find(self.files);
         let roots: BTreeSet<&str> = charts.iter().map(Chart::root).collect();
@@ -41,13 +44,12 @@ impl<'a> Search<'a> {
         let built_from = self.kustomizations(is_in_chart);
         for (path, content) in under(files, MANIFESTS).chain(under(files, APPS)) {
             if is_manifest(path) && !is_in_chart(path) && !built_from.contains(path.as_str()) {
-                let searched = self.manifest(path, content);
-                self.problems.keep(searched);
+                let source = files::read(path, content, self.transaction.blobs().limits());
+                self.add(path, source.map(|source| Findings::in_file(source.text(), path)));
             }
         }
         for chart in &charts {
-            let searched = self.chart(chart);
-            self.problems.keep(searched);
+            self.add(&chart.main_file(), self.chart(chart));
         }
         let sealer_lists = [IMAGE_LIST.to_owned(), format!("{MANIFESTS}{IMAGE_LIST}")];
         let others = sealer_lists.iter().map(String::as_str).chain([ARCHIVE_LIST]);
@@ -55,16 +57,16 @@ impl<'a> Search<'a> {
             under(files, LISTS).chain(others.filter_map(|it| files.get_key_value(it)))
         {
             let searched = self.list(path, content);
-            self.problems.keep(searched);
+            self.findings.problems.keep(searched);
         }
+        self.findings
     }
 
-    fn manifest(&mut self, path: &str, content: &Content) -> Result<(), Diagnostic> {
-        let source = files::read(path, content, self.transaction.blobs().limits())?;
-        for Value { line, text } in image_values(source.text()) {
-            self.value(text, format!("{path}:{line}"));
-        }
-        Ok(())
+    /// Takes in what the search of the file at `path` has come to.
+    fn add(&mut self, path: &str, searched: Result<Findings, Diagnostic>) {
+        let findings = searched.unwrap_or_else(Findings::from);
+        let is_ignored = self.ignored.contains(path);
+        self.findings.extend(if is_ignored { findings.into_doubtful() } else { findings });
     }
 
     /// Searches the output of the kustomizations, and returns the files that they were built from.
@@ -74,13 +76,11 @@ impl<'a> Search<'a> {
             match built.output {
                 _ if is_in_chart(built.path) => {}
                 Ok(output) => {
-                    image_values(&output)
-                        .iter()
-                        .for_each(|it| self.value(it.text, built.path.to_owned()));
+                    self.add(built.path, Ok(Findings::in_output(&output, built.path)));
                     inputs.extend(built.inputs);
                 }
                 // This is only a warning, since a Clusterfile may supply the missing files.
-                Err(error) => self.problems.push(
+                Err(error) => self.findings.problems.push(
                     error
                         .into_warning()
                         .context(format!(
@@ -94,30 +94,16 @@ impl<'a> Search<'a> {
         inputs
     }
 
-    fn chart(&mut self, chart: &Chart<'_>) -> Result<(), Diagnostic> {
-        match chart.render(self.transaction, self.options.kube_version.as_deref())? {
-            Ok(rendered) => {
-                image_values(&rendered)
-                    .iter()
-                    .for_each(|it| self.value(it.text, chart.root().to_owned()));
-                Ok(())
-            }
+    fn chart(&self, chart: &Chart<'_>) -> Result<Findings, Diagnostic> {
+        let (mut findings, rendered) =
+            chart.search(self.transaction, self.options.kube_version.as_deref())?;
+        findings.extend(match rendered {
+            Ok(output) => Findings::in_output(&output, chart.root()),
             // An app's values may come from a Clusterfile, which a build does not have.
-            Err(error) if chart.root().starts_with(APPS) => Err(error.into_warning()),
-            Err(error) => Err(error),
-        }
-    }
-
-    fn value(&mut self, text: &str, place: String) {
-        match text.parse() {
-            Ok(name) => self.mentions.push(Mention { name, place, archive: None }),
-            Err(_) => self.problems.push(
-                Diagnostic::warning(format!(
-                    "{place}: `{text}` is no image name, so it does not ride along"
-                ))
-                .help(format!("list what it stands for in a file under {LISTS}")),
-            ),
-        }
+            Err(error) if chart.root().starts_with(APPS) => error.into_warning().into(),
+            Err(error) => error.into(),
+        });
+        Ok(findings)
     }
 
     fn list(&mut self, path: &str, content: &Content) -> Result<(), Diagnostic> {
@@ -130,9 +116,11 @@ impl<'a> Search<'a> {
                 _ => Ok((line, None)),
             };
             let mention = entry.and_then(|(name, archive)| {
-                Ok(Mention { name: name.parse()?, place: place.clone(), archive })
+                let certainty = Certainty::Certain;
+                Ok(Mention { name: name.parse()?, place: place.clone(), certainty, archive })
             });
-            self.mentions.extend(self.problems.keep(mention.map_err(|error| error.context(place))));
+            let Findings { mentions, problems } = &mut self.findings;
+            mentions.extend(problems.keep(mention.map_err(|error| error.context(place))));
         }
         Ok(())
     }
@@ -153,7 +141,7 @@ impl<'a> Search<'a> {
     }
 }
 
-fn is_manifest(path: &str) -> bool {
+pub(super) fn is_manifest(path: &str) -> bool {
     [".yaml", ".yml", ".json"].iter().any(|ending| path.trim_end_matches(".tmpl").ends_with(ending))
         || path.starts_with(MANIFESTS) && path.ends_with(".tmpl")
 }
