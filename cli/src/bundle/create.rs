@@ -10,6 +10,7 @@ use caulk_pack::{Forbidden, Remote};
 use clap::Args;
 
 use super::destination::Destination;
+use super::render::Render;
 use super::{inventory, list, medium};
 use crate::cluster::FileOptions;
 use crate::images::open_store;
@@ -57,6 +58,9 @@ pub(crate) struct Create {
     sbom: bool,
 
     #[command(flatten)]
+    render: Render,
+
+    #[command(flatten)]
     access: Access,
 }
 
@@ -81,9 +85,10 @@ impl Create {
         let syft = self.sbom.then(|| Syft::find(&in_use, &announce)).transpose()?;
         let transfer = Transfer::start("Pulling", false);
         let remote = Remote { registries: &registries, events: &|event| transfer.narrate(event) };
-        let (mut draft, notes) = assemble(&store, remote, options.clone())?;
+        let mut staged = store.begin()?;
+        let store = self.render.complete(&options, &folder, &mut staged, remote, settings)?;
+        let (mut draft, notes) = assemble(&store, remote, options)?;
         drop(transfer);
-        super::dry_run::check_helmfiles(&options, settings)?;
         notes.iter().for_each(terminal::report);
 
         draft.add_sbom(syft.as_ref())?;

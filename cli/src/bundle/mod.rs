@@ -2,12 +2,12 @@
 
 mod create;
 mod destination;
-mod dry_run;
 mod inventory;
 mod keygen;
 mod list;
 mod medium;
 mod open;
+mod render;
 mod sbom;
 mod verify;
 

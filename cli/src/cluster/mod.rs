@@ -8,6 +8,7 @@ mod cert;
 mod change;
 mod check;
 mod config;
+mod containers;
 mod explain;
 mod foreign;
 mod generate;
@@ -29,6 +30,7 @@ use caulk_engine::{Cluster, Context};
 use caulk_spec::ClusterName;
 use clap::Subcommand;
 
+pub(crate) use self::containers::AddContainers;
 pub(crate) use self::options::FileOptions;
 use crate::settings::{self, Settings};
 use crate::{Outcome, images, terminal};

@@ -55,7 +55,7 @@ pub(crate) fn open_store(settings: &Settings) -> Result<Store, Diagnostic> {
 }
 
 /// Parses a name for a new image, which must not include a digest.
-fn parse_new_name(text: &str) -> Result<Reference, Diagnostic> {
+pub(crate) fn parse_new_name(text: &str) -> Result<Reference, Diagnostic> {
     let name: Reference = text.parse()?;
     match name.digest() {
         Some(_) => Err(Diagnostic::error("a new name cannot hold a digest")),

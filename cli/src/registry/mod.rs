@@ -1,4 +1,4 @@
-//! The commands that talk to registries, and `registry serve`.
+//! The commands that talk to registries, and `registry serve` and `registry add`.
 
 mod access;
 mod login;
@@ -16,6 +16,7 @@ pub(crate) use self::access::Access;
 pub(crate) use self::secret::{ask_secretly, without_excerpt};
 pub(crate) use self::transfer::Transfer;
 use crate::Outcome;
+use crate::cluster::AddContainers;
 use crate::settings::Settings;
 
 #[derive(Subcommand)]
@@ -24,7 +25,7 @@ pub(crate) enum Command {
     Push(push::Push),
     Login(login::Login),
     Logout(login::Logout),
-    /// Be a registry
+    /// Be a registry, or add a container image to a cluster's
     #[command(subcommand, after_help = "Example:\n  caulk registry serve --port 5000")]
     Registry(Registry),
 }
@@ -32,6 +33,7 @@ pub(crate) enum Command {
 #[derive(Subcommand)]
 pub(crate) enum Registry {
     Serve(serve::Serve),
+    Add(Box<AddContainers>),
 }
 
 impl Command {
@@ -42,6 +44,7 @@ impl Command {
             Self::Login(command) => command.run(settings),
             Self::Logout(command) => command.run(settings),
             Self::Registry(Registry::Serve(command)) => command.run(settings),
+            Self::Registry(Registry::Add(command)) => command.run(settings),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -80,7 +80,7 @@ fn a_bundle_launches_them_once_their_servers_are_gone() {
             "image: ['platform:1']\napps: [{{appName: platform, launch: {{helmfile: {launch}}}}}]"
         ));
         office.write("Clusterfile", fs::read(cluster.caulk.home().join("Clusterfile")).unwrap());
-        office.run("bundle create -o site.tar")
+        with_helm(&office, &mut office.command("bundle create -o site.tar"))
     };
     bundle("{values: {version: 3.0.0}}").fails().says("/web 3.0.0 is not in the image");
     bundle("{environment: next, namespace: helmfile-charts}").succeeds().prints("pod:2");

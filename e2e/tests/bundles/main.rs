@@ -4,6 +4,7 @@ mod air_gap;
 mod contents;
 mod credentials;
 mod desk;
+mod launches;
 mod media;
 mod sbom;
 mod trust;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use caulk_base::{Diagnostic, did_you_mean, random};
-use caulk_image::Digest;
+use caulk_image::{Digest, Platform};
 use caulk_plan::Layout;
 use caulk_spec::record::KubernetesState;
 use caulk_spec::{ClusterName, Concealed, Credentials, Draws, Record, Spec};
@@ -134,6 +134,18 @@ impl<'a> Cluster<'a> {
             Diagnostic::error(format!("the cluster {} has no Kubernetes", self.name()))
                 .help("run a Kubernetes rootfs, or record a running one with `caulk adopt`")
         })
+    }
+
+    /// The platforms of its hosts, for which a container image is to go into its registry. It fails
+    /// if the cluster has none.
+    pub fn platforms_to_serve(&self) -> Result<Vec<Platform>, Diagnostic> {
+        self.require_record()?;
+        if self.record.kubernetes.is_none() && self.spec().registry.external_registry.is_none() {
+            return Err(Diagnostic::error(format!("the cluster {} has no registry", self.name()))
+                .help("name the site's as spec.registry.externalRegistry, and apply that"));
+        }
+        let known = self.record.hosts.values().filter_map(|host| host.platform.clone());
+        Ok(Vec::from_iter(BTreeSet::from_iter(known)))
     }
 
     pub fn name(&self) -> &ClusterName {

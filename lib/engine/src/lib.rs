@@ -28,7 +28,7 @@ mod storage;
 pub use adhoc::{HostChoice, exec, upload};
 pub use apps::{ApiServerReport, api_servers, confirm_own_kubeconfig};
 pub use caulk_host::{Stop, WhenRunning};
-pub use caulk_plan::Share;
+pub use caulk_plan::{Share, rendered};
 pub use cluster::{Cluster, PinnedImages, pinned_images};
 pub use context::Context;
 pub use logs::logs;

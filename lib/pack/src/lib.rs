@@ -7,6 +7,6 @@ mod credentials;
 pub mod kubefile;
 mod remote;
 
-pub use build::{BuildOptions, Built, FoundImage, build};
+pub use build::{BuildOptions, Built, FoundImage, build, carrier, launches};
 pub use credentials::Forbidden;
 pub use remote::{Event, Remote};

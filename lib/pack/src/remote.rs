@@ -23,7 +23,7 @@ pub struct Remote<'a> {
 impl Remote<'_> {
     /// The stored image `name`, which is pulled first if need be. It stays in the store even if the
     /// build or bundle then fails.
-    pub(crate) fn obtain(
+    pub fn obtain(
         &self,
         store: &Store,
         name: &RemoteName,

@@ -19,6 +19,7 @@ mod model;
 mod observed;
 mod planner;
 mod projected;
+pub mod rendered;
 mod selection;
 mod share;
 mod steps;

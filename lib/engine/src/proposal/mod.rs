@@ -4,6 +4,7 @@ mod discover;
 mod maintenance;
 mod objects;
 mod observe;
+mod rendered;
 
 use caulk_base::Diagnostics;
 use caulk_plan::{Goal, Inputs, Layout, Observed, Operation, Plan};

@@ -10,7 +10,7 @@ use caulk_oci::{ContainerImage, Descriptor, Store, Transaction};
 use caulk_registry::client::RemoteName;
 use serde_json::json;
 
-use super::containers::{SearchFiles, copied_files};
+use super::containers::{Exclusions, SearchFiles, copied_files, dependencies};
 use super::context::Context;
 use super::copy::Copying;
 use super::downloads::Downloads;
@@ -31,6 +31,7 @@ pub(super) struct Inputs<'a> {
     pub(super) usage: &'a VariableUsage,
     pub(super) remote: Remote<'a>,
     pub(super) downloads: &'a Downloads<'a>,
+    pub(super) exclusions: &'a Exclusions,
 }
 
 /// One platform's image.
@@ -104,6 +105,8 @@ impl<'a> Builder<'a> {
         let inherited = std::mem::take(&mut stage.containers);
         let mut copied = copied_files(&stage)?;
         helmfiles::collect(&mut stage, &mut copied, self.inputs)?;
+        dependencies::fetch(&mut stage, &mut copied, self.inputs)?;
+        self.inputs.exclusions.record(&mut stage.config.config.labels, options.skips_containers);
         let platform = tied_to.unwrap_or(self.platform);
         let base_layers = stage.inherited_layers();
         let manifest = stage.store(transaction, &platform, may_run_anywhere, usage)?;

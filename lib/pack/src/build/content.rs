@@ -19,8 +19,15 @@ pub(super) struct Content {
 #[derive(Clone)]
 pub(super) enum Place {
     Disk(PathBuf),
+    Memory(Rc<[u8]>),
     Tar { file: Rc<PathBuf>, offset: u64 },
     Image { tree: Rc<Tree>, path: RelPath },
+}
+
+impl From<&[u8]> for Content {
+    fn from(bytes: &[u8]) -> Self {
+        Self { size: bytes.len() as u64, place: Place::Memory(bytes.into()) }
+    }
 }
 
 impl Content {
@@ -41,6 +48,7 @@ impl Content {
                 }
                 Ok(Box::new(file))
             }
+            Place::Memory(bytes) => Ok(Box::new(&bytes[..])),
             Place::Tar { file, offset } => {
                 let mut file = fs_err::File::open(file.as_path())?;
                 file.seek(SeekFrom::Start(*offset))?;

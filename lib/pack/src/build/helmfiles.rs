@@ -93,7 +93,7 @@ fn of_app(
     Ok(())
 }
 
-fn on_disk(file: PathBuf) -> io::Result<Node> {
+pub(super) fn on_disk(file: PathBuf) -> io::Result<Node> {
     let metadata = fs_err::metadata(&file)?;
     let mode = if metadata.permissions().mode() & 0o100 == 0 { 0o644 } else { 0o755 };
     Ok(Node {
@@ -102,7 +102,7 @@ fn on_disk(file: PathBuf) -> io::Result<Node> {
     })
 }
 
-fn files_below(folder: &Path) -> io::Result<Vec<PathBuf>> {
+pub(super) fn files_below(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in fs_err::read_dir(folder)? {
         let path = entry?.path();

@@ -24,8 +24,8 @@ use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::{Index, Store, Transaction, media_type};
 
 use self::builder::{Builder, PlatformImage};
-pub use self::containers::FoundImage;
 use self::containers::{Containers, Exclusions};
+pub use self::containers::{FoundImage, carrier, launches};
 use self::context::Context;
 use self::downloads::Downloads;
 use self::variables::VariableUsage;
@@ -84,7 +84,7 @@ pub fn build(
     let usage = VariableUsage::new(limits.file_bytes);
     let downloads = Downloads::new(remote, transaction);
     let exclusions = Exclusions::read(&context.ignoring_nothing(), limits)?;
-    let mut needed = Containers::new(store, transaction, remote, options, exclusions);
+    let mut needed = Containers::new(store, transaction, remote, options, exclusions.clone());
 
     let mut platforms: Vec<Option<&Platform>> = options.platforms.iter().map(Some).collect();
     platforms.sort();
@@ -103,6 +103,7 @@ pub fn build(
             usage: &usage,
             remote,
             downloads: &downloads,
+            exclusions: &exclusions,
         };
         let PlatformImage { manifest, inherited, base_layers, copied } =
             Builder::new(inputs, platform)?.build()?;

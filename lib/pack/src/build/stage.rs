@@ -115,7 +115,7 @@ impl Stage {
     }
 }
 
-fn files_of(tree: &Rc<Tree>) -> Result<Files, Diagnostic> {
+pub(super) fn files_of(tree: &Rc<Tree>) -> Result<Files, Diagnostic> {
     let mut files = Files::default();
     for entry in tree.entries() {
         let kind = match &entry.kind {

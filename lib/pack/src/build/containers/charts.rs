@@ -21,7 +21,7 @@ pub(in crate::build) const KUBE_VERSION: &str = "1.34.0";
 pub(super) struct Chart<'a> {
     /// A folder, or a `.tgz` file.
     root: &'a str,
-    files: &'a SearchFiles,
+    pub(super) files: &'a SearchFiles,
 }
 
 /// Each chart in `charts/` or in an app's folder, but none that is part of another.
@@ -46,6 +46,10 @@ fn is_packed(path: &str) -> bool {
 }
 
 impl<'a> Chart<'a> {
+    pub(super) fn at(root: &'a str, files: &'a SearchFiles) -> Self {
+        Self { root, files }
+    }
+
     pub(super) fn root(&self) -> &'a str {
         self.root
     }
@@ -100,6 +104,10 @@ impl<'a> Chart<'a> {
     pub(super) fn may_name_images(&self, limits: &Limits) -> bool {
         let most = limits.file_bytes.value;
         self.contents().any(|(_, content)| says_image(content, most).unwrap_or(true))
+    }
+
+    pub(super) fn has_templates(&self) -> bool {
+        is_packed(self.root) || self.contents().any(|(path, _)| path.contains("/templates/"))
     }
 
     /// Copies its files, each under its whole path.

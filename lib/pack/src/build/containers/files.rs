@@ -7,7 +7,7 @@ use caulk_base::{Diagnostic, Limits, RelPath, Source};
 use caulk_image::Reference;
 use caulk_oci::files::NodeKind;
 
-use crate::build::content::Content;
+use crate::build::content::{Content, Files};
 use crate::build::context::Context;
 use crate::build::layer::Layer;
 use crate::build::sources::{Origin, StageFiles};
@@ -20,7 +20,7 @@ pub(super) const ARCHIVES: &str = "images/skopeo/";
 pub(super) const APPS: &str = "application/apps/";
 /// The file in which sealer lists container images.
 pub(super) const IMAGE_LIST: &str = "imageList";
-const REGISTRY: &str = "registry/docker/registry/v2/repositories/";
+pub(super) const REGISTRY: &str = "registry/docker/registry/v2/repositories/";
 /// A chart may be a link to a folder that links to a shared subchart. This limit ends any loop.
 const MOST_FOLDER_LINKS: usize = 2;
 
@@ -77,16 +77,14 @@ pub(in crate::build) fn copied_files(stage: &Stage) -> Result<SearchFiles, Diagn
 impl Stage {
     /// All the stage's files in a folder, including those from its base.
     pub(in crate::build) fn searched(&self, folder: &RelPath) -> Result<SearchFiles, Diagnostic> {
-        let mut files = SearchFiles::new();
-        add(
-            &StageFiles { name: String::new(), files: &self.files },
-            folder,
-            folder,
-            0,
-            &mut files,
-        )?;
-        Ok(files)
+        in_folder(&self.files, folder)
     }
+}
+
+pub(super) fn in_folder(image: &Files, folder: &RelPath) -> Result<SearchFiles, Diagnostic> {
+    let mut files = SearchFiles::new();
+    add(&StageFiles { name: String::new(), files: image }, folder, folder, 0, &mut files)?;
+    Ok(files)
 }
 
 /// Adds the file or the files below `path`, listing them under the path `shown`.

@@ -3,12 +3,16 @@
 //! It looks where sealos does, in the build folder and in the files that the build copies, and in
 //! the folders of apps.
 
+mod carrier;
 mod charts;
+pub(super) mod dependencies;
 mod exclusions;
 mod files;
 mod findings;
 mod gather;
 mod kustomizations;
+pub mod launches;
+mod release;
 mod search;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,6 +23,7 @@ use caulk_objects::images::Certainty;
 use caulk_oci::{ContainerImage, Store, Transaction};
 use caulk_registry::client::RemoteName;
 
+pub use self::carrier::carrier;
 pub(super) use self::charts::KUBE_VERSION;
 pub(super) use self::exclusions::Exclusions;
 pub(super) use self::files::{SearchFiles, copied_files};
