@@ -117,7 +117,9 @@ impl<'a> Value<'a> {
                 Some(Hint::None) | None => self.hint.min(Hint::Related),
                 Some(own) => own.min(Hint::Named),
             };
-            self.judge(start + word.span.start..start + word.span.end, hint, is_sentence)
+            // In `helper = a/b:1`, the name is a whole value and no word of a sentence.
+            let is_in_sentence = is_sentence && !(hint == Hint::None && own.is_some());
+            self.judge(start + word.span.start..start + word.span.end, hint, is_in_sentence)
         });
         hits.collect()
     }
