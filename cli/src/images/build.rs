@@ -6,6 +6,7 @@ use caulk_base::Diagnostics;
 use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::SealerExtension;
 use caulk_pack::{BuildOptions, FoundImage, Remote};
+use caulk_registry::client::Registries;
 use caulk_spec::Ssh;
 use clap::{ArgAction, Args};
 
@@ -64,6 +65,10 @@ pub(crate) struct Build {
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_value_t = true, default_missing_value = "true")]
     save_image: bool,
 
+    /// Leave the container images' signatures behind, and with them the platforms that only they need
+    #[arg(long)]
+    remove_signatures: bool,
+
     /// The version of Kubernetes to render charts for, to find their container images [default: 1.34.0]
     #[arg(long, value_name = "VERSION")]
     kube_version: Option<String>,
@@ -94,7 +99,9 @@ impl Build {
             kube_version: self.kube_version,
             ..BuildOptions::default()
         };
-        let digest = build(settings, options, &self.access)?;
+        let skips_signatures = self.remove_signatures;
+        let registries = Registries { skips_signatures, ..self.access.registries(settings)? };
+        let digest = build(settings, options, &registries)?;
         Ok(terminal::print(format!("{digest}\n"))?)
     }
 }
@@ -111,26 +118,30 @@ pub(crate) fn build_folder(
     let mut forbidden = forbidden::of_operator(settings, &folder)?;
     forbidden.add_login(login, "this command");
     let options = BuildOptions { folder, names, forbidden, ..BuildOptions::default() };
-    build(settings, options, &Access::default())
+    build(settings, options, &Access::default().registries(settings)?)
 }
 
 fn build(
     settings: &Settings,
     options: BuildOptions,
-    access: &Access,
+    registries: &Registries,
 ) -> Result<Digest, Diagnostics> {
     // `COPY . .` must not take the store, or any credentials, into an image.
     let options = BuildOptions { private_folders: settings.own_folders()?, ..options };
     let store = open_store(settings)?;
     let mut transaction = store.begin()?;
-    let registries = access.registries(settings)?;
     let transfer = Transfer::start("Pulling", false);
-    let remote = Remote { registries: &registries, events: &|event| transfer.narrate(event) };
+    let remote = Remote { registries, events: &|event| transfer.narrate(event) };
     let built = caulk_pack::build(&store, &transaction, remote, &options)?;
     drop(transfer);
     built.warnings.iter().for_each(terminal::report);
     for FoundImage { image, place } in &built.containers {
-        terminal::say(&format!("Found {} ({}) in {place}", image.name, image.digest.short()));
+        let signed = if image.signatures.is_empty() { "" } else { ", with signatures," };
+        terminal::say(&format!(
+            "Found {} ({}){signed} in {place}",
+            image.name,
+            image.digest.short()
+        ));
     }
     let names = &options.names;
     names.iter().for_each(|name| transaction.set_name(name, &built.digest));

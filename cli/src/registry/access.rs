@@ -56,6 +56,7 @@ impl Access {
             auth_files: Vec::new(),
             cert_folder: self.cert_dir.clone(),
             cert_roots: in_home.chain(system).collect(),
+            skips_signatures: false,
         })
     }
 

@@ -57,8 +57,8 @@ pub(crate) struct Pull {
     #[arg(short, long)]
     quiet: bool,
 
-    /// No signature is ever copied, so this changes nothing
-    #[arg(long, hide = true)]
+    /// Leave the image's signatures and attestations behind
+    #[arg(long)]
     remove_signatures: bool,
 
     #[arg(long, hide = true)]
@@ -87,7 +87,11 @@ impl Pull {
             return Err(refusal.help("decrypt the image with `skopeo copy`, and load that").into());
         }
         let credential = self.creds.credential()?;
-        let registries = Registries { credential, ..self.access.registries(settings)? };
+        let registries = Registries {
+            credential,
+            skips_signatures: self.remove_signatures,
+            ..self.access.registries(settings)?
+        };
         let store = open_store(settings)?;
         let mut errors = Diagnostics::default();
         for name in &self.images {

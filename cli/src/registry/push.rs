@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use caulk_base::output::{self, Content};
 use caulk_base::{Diagnostic, Diagnostics};
-use caulk_image::Digest;
-use caulk_oci::{Store, media_type};
-use caulk_registry::client::{Registries, RemoteName};
+use caulk_image::Reference;
+use caulk_oci::{Store, Transaction, media_type};
+use caulk_registry::client::{Pushable, Pushed, Registries, RemoteName};
 use clap::{Args, ValueEnum};
 
 use super::secret::Creds;
@@ -19,9 +19,10 @@ use crate::terminal;
 #[derive(Args)]
 #[command(after_help = "Examples:
   caulk push registry.example/shop:2.1
-  caulk push --creds ops shop:2.1 registry.example/team/shop:2.1")]
+  caulk push --creds ops shop:2.1 registry.example/team/shop:2.1
+  caulk push quay.io/team/agent:1 registry.example/site/team/agent:1")]
 pub(crate) struct Push {
-    /// A name, or the start of a digest
+    /// A name, the start of a digest, or the name of a container image that an image carries
     image: String,
 
     /// REGISTRY/REPOSITORY[:TAG] [default: the image's name]
@@ -38,6 +39,14 @@ pub(crate) struct Push {
     /// Take the name out of the store afterwards
     #[arg(long)]
     rm: bool,
+
+    /// Replace a tag even if it loses platforms
+    #[arg(long)]
+    force: bool,
+
+    /// Leave the image's signatures and attestations behind
+    #[arg(long)]
+    remove_signatures: bool,
 
     #[command(flatten)]
     creds: Creds,
@@ -68,8 +77,6 @@ struct ForeignFlags {
     #[arg(long, short = 'D', hide = true)]
     disable_compression: bool,
     #[arg(long, hide = true)]
-    remove_signatures: bool,
-    #[arg(long, hide = true)]
     compression_format: Option<String>,
     #[arg(long, hide = true)]
     compression_level: Option<String>,
@@ -83,24 +90,22 @@ impl Push {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         self.foreign.refuse_unsupported()?;
         let store = open_store(settings)?;
-        let image = find(&store, &self.image)?;
-        let name = self.destination.clone().map_or_else(|| self.image.parse(), Ok)?;
-        let digest = self
-            .push(settings, &store, &image.digest, &name)
-            .map_err(|error| error.context(format!("cannot push {name}")))?;
-        if digest != image.digest {
-            let narrowed =
-                format!("the store has only a part of {}, so {name} has a new digest", self.image);
-            terminal::report(
-                &Diagnostic::warning(narrowed).help("pull it with --all-platforms to keep it"),
-            );
+        let against_pruning = store.begin()?;
+        let (mut image, names) = self.find(&store, &against_pruning)?;
+        if self.remove_signatures {
+            image.signatures.clear();
         }
+        let name = self.destination.clone().map_or_else(|| self.image.parse(), Ok)?;
+        let Pushed { digest, warning } = self
+            .push(settings, &image, &name)
+            .map_err(|error| error.context(format!("cannot push {name}")))?;
+        warning.iter().for_each(terminal::report);
         if let Some(file) = &self.digestfile {
             output::write(file, digest.to_string().as_bytes(), Content::Plain)?;
         }
         if self.rm {
             let mut transaction = store.begin()?;
-            image.names.iter().for_each(|name| transaction.remove_name(name));
+            names.iter().for_each(|name| transaction.remove_name(name));
             transaction.commit()?;
         }
         if !self.quiet {
@@ -109,14 +114,37 @@ impl Push {
         Ok(terminal::print(format!("{digest}\n"))?)
     }
 
+    /// Returns the image with its names in the store. A carried container image has none.
+    fn find(
+        &self,
+        store: &Store,
+        transaction: &Transaction,
+    ) -> Result<(Pushable, Vec<Reference>), Diagnostic> {
+        let name = self.image.parse::<Reference>().ok();
+        let found = find(store, &self.image);
+        if !found.as_ref().is_ok_and(|found| !found.names.is_empty())
+            && let Some(name) = &name
+            && let Some(carried) = Pushable::carried(store, name)?
+        {
+            if self.rm {
+                return Err(Diagnostic::error(format!(
+                    "--rm cannot take {name} out of the image that carries it"
+                ))
+                .help("leave out --rm"));
+            }
+            return Ok((carried, Vec::new()));
+        }
+        let found = found?;
+        Ok((Pushable::stored(transaction, found.names.first(), &found.digest)?, found.names))
+    }
+
     fn push(
         &self,
         settings: &Settings,
-        store: &Store,
-        image: &Digest,
+        image: &Pushable,
         name: &RemoteName,
-    ) -> Result<Digest, Diagnostic> {
-        let stored = store.blobs().document(image)?.0.media_type;
+    ) -> Result<Pushed, Diagnostic> {
+        let stored = image.media_type()?;
         let is_oci = [media_type::INDEX, media_type::MANIFEST].contains(&stored.as_str());
         if self.format.is_some_and(|format| (format == Format::Oci) != is_oci) {
             return Err(Diagnostic::error(format!("--format cannot convert it from {stored}"))
@@ -126,8 +154,7 @@ impl Push {
         let repository =
             Registries { credential, ..self.access.registries(settings)? }.to_push(name)?;
         let transfer = Transfer::start("Pushing", self.quiet);
-        let against_pruning = store.begin()?;
-        repository.push(image, &name.reference, against_pruning.blobs(), &|it| transfer.show(it))
+        repository.push(image, &name.reference, self.force, &|it| transfer.show(it))
     }
 }
 

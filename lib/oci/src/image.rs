@@ -1,10 +1,12 @@
 //! One platform's image, and how it is chosen from an index.
 
+use std::collections::BTreeMap;
+
 use caulk_base::Diagnostic;
 use caulk_image::{ClusterImage, Digest, Platform};
 
 use crate::format::describe;
-use crate::{Blobs, Document, ImageConfig, Manifest};
+use crate::{Blobs, Document, ImageConfig, Manifest, PlatformFields};
 
 #[derive(Clone, Debug)]
 pub struct Image {
@@ -12,11 +14,14 @@ pub struct Image {
     pub cluster: ClusterImage,
     pub document: Manifest,
     pub config: ImageConfig,
+    /// The platform that its index lists it for, or else its configuration's. A cross-build often
+    /// leaves the builder's platform in the configuration, and runtimes go by the index.
+    pub listed_for: PlatformFields,
 }
 
 impl Image {
     pub fn platform(&self) -> Platform {
-        self.config.platform.platform()
+        self.listed_for.platform()
     }
 }
 
@@ -24,14 +29,29 @@ impl Blobs {
     /// The images of each platform under `digest` that are present, without attachments.
     pub fn images(&self, digest: &Digest) -> Result<Vec<Image>, Diagnostic> {
         let mut images = Vec::new();
+        let mut listed = BTreeMap::<Digest, Vec<PlatformFields>>::new();
         self.walk(
             digest,
             |entry| !entry.is_attachment(),
             |descriptor, document| {
-                if let Document::Manifest(manifest) = document
-                    && manifest.is_image()
-                {
-                    images.push(self.read_image(&descriptor.digest, manifest)?);
+                match document {
+                    Document::Index(index) => {
+                        for entry in index.manifests.iter().filter(|it| !it.is_attachment()) {
+                            let platform = entry.platform.clone();
+                            let platforms = listed.entry(entry.digest.clone()).or_default();
+                            platforms.extend(platform.filter(|it| !it.architecture.is_empty()));
+                        }
+                    }
+                    Document::Manifest(manifest) if manifest.is_image() => {
+                        let image = self.read_image(&descriptor.digest, manifest)?;
+                        let mut platforms = listed.remove(&descriptor.digest).unwrap_or_default();
+                        let count = self.limits().includes.check(platforms.len());
+                        count.map_err(|error| error.context("the platforms of one manifest"))?;
+                        platforms.extend(platforms.is_empty().then(|| image.listed_for.clone()));
+                        let listed = |listed_for| Image { listed_for, ..image.clone() };
+                        images.extend(platforms.into_iter().map(listed));
+                    }
+                    Document::Manifest(_) => {}
                 }
                 Ok(())
             },
@@ -56,10 +76,30 @@ impl Blobs {
         }
     }
 
+    /// Fails unless a node of `platform` can use this container image with no other source of
+    /// layers. An artifact, such as a chart, suits every platform.
+    pub fn require_platform(&self, digest: &Digest, platform: &Platform) -> Result<(), Diagnostic> {
+        if self.images(digest)?.is_empty() {
+            return Ok(());
+        }
+        let layers = self.image(digest, platform)?.document.layers;
+        match layers.iter().find(|layer| self.is_left_outside(layer)) {
+            Some(layer) => Err(Diagnostic::error(format!(
+                "its foreign layer {} for {platform} is not in its registry",
+                layer.digest.short()
+            ))
+            .help("copy the image with `skopeo copy` to an archive, which takes the layer in")),
+            None => Ok(()),
+        }
+    }
+
     fn read_image(&self, digest: &Digest, manifest: &Manifest) -> Result<Image, Diagnostic> {
-        let config = self.json("the image's configuration", &manifest.config.digest)?;
+        let config: ImageConfig =
+            self.json("the image's configuration", &manifest.config.digest)?;
         let cluster = describe(manifest, &config)?;
-        Ok(Image { manifest: digest.clone(), cluster, document: manifest.clone(), config })
+        let listed_for = config.platform.clone();
+        let document = manifest.clone();
+        Ok(Image { manifest: digest.clone(), cluster, document, config, listed_for })
     }
 }
 

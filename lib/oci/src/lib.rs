@@ -9,6 +9,7 @@ pub mod files;
 mod format;
 mod image;
 mod path_limits;
+mod signature;
 mod store;
 pub mod tar_stream;
 mod verified;
@@ -20,5 +21,6 @@ pub use format::{
     SealerExtension, TYPE_LABELS, media_type,
 };
 pub use image::Image;
+pub use signature::{Signature, SignatureKind};
 pub use store::{BlobWriter, Blobs, ContainerImage, Freed, Store, Transaction};
 pub use verified::Verified;

@@ -5,8 +5,8 @@ use std::io::Write;
 use caulk_base::Diagnostic;
 use caulk_fetch::Url;
 use caulk_image::{Digest, Platform};
-use caulk_oci::{Store, Transaction};
-use caulk_registry::client::{Progress, Registries, RemoteName, Selection};
+use caulk_oci::{Signature, Store, Transaction};
+use caulk_registry::client::{Progress, Registries, RemoteName};
 
 pub enum Event<'a> {
     Pulling(&'a RemoteName),
@@ -32,18 +32,21 @@ impl Remote<'_> {
         self.registries.obtain(store, name, platforms, &|progress| self.report(name, progress))
     }
 
-    /// Stages `name` from its registry, without giving it a name in the store.
+    /// Stages the container image `name` and its signatures from their registry, without giving
+    /// them names in the store.
     pub(crate) fn stage(
         &self,
         name: &RemoteName,
-        selection: Selection<'_>,
+        platforms: &[Platform],
         transaction: &Transaction,
-    ) -> Result<Digest, Diagnostic> {
-        let tag = name.reference.tag().unwrap_or_default();
-        let pinned = name.reference.digest();
-        let repository = self.registries.to_pull(name)?;
-        repository
-            .stage(tag, pinned, selection, transaction, &|progress| self.report(name, progress))
+    ) -> Result<(Digest, Vec<Signature>), Diagnostic> {
+        let progress = |progress| self.report(name, progress);
+        self.registries.to_pull(name)?.stage_container(
+            &name.reference,
+            platforms,
+            transaction,
+            &progress,
+        )
     }
 
     pub(crate) fn download(

@@ -6,11 +6,12 @@ use std::io::Read;
 use caulk_base::Diagnostic;
 use caulk_image::{Digest, Reference};
 
+use super::check::check_diff_ids;
 use super::docker::{self, DockerImage};
 use super::members::Members;
 use super::{CONTAINERD_NAME, check_layers};
 use crate::store::NAME_ANNOTATION;
-use crate::{Descriptor, Index, Transaction};
+use crate::{Blobs, Descriptor, Index, Transaction};
 
 /// An image in an archive. One with several names is listed for each.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +24,22 @@ pub struct Loaded {
 
 /// Stages and checks every image in `archive`. The caller names them and commits.
 pub fn stage(transaction: &Transaction, archive: impl Read) -> Result<Vec<Loaded>, Diagnostic> {
+    stage_and_check(transaction, archive, check_layers)
+}
+
+/// Like [`stage`], for images that only a container runtime will unpack, so any path may be in them.
+pub fn stage_containers(
+    transaction: &Transaction,
+    archive: impl Read,
+) -> Result<Vec<Loaded>, Diagnostic> {
+    stage_and_check(transaction, archive, check_diff_ids)
+}
+
+fn stage_and_check(
+    transaction: &Transaction,
+    archive: impl Read,
+    check: fn(&Blobs, &Digest) -> Result<(), Diagnostic>,
+) -> Result<Vec<Loaded>, Diagnostic> {
     let members = Members::stage(transaction, archive)?;
     let blobs = transaction.blobs();
     let images = match (members.find("index.json")?, members.find(docker::FILE)?) {
@@ -44,7 +61,7 @@ pub fn stage(transaction: &Transaction, archive: impl Read) -> Result<Vec<Loaded
     }
     for digest in images.iter().map(|image| &image.digest).collect::<BTreeSet<_>>() {
         blobs.closure(digest)?;
-        check_layers(blobs, digest)?;
+        check(blobs, digest)?;
     }
     Ok(images)
 }

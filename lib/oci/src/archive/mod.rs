@@ -7,7 +7,7 @@ mod members;
 mod save;
 
 pub use check::check_layers;
-pub use load::{Loaded, stage};
+pub use load::{Loaded, stage, stage_containers};
 pub use save::Contents;
 
 /// The annotation in which containerd and docker look for a whole name.

@@ -16,6 +16,8 @@ pub struct Descriptor {
     pub media_type: String,
     pub digest: Digest,
     pub size: u64,
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
+    pub urls: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub platform: Option<PlatformFields>,
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "BTreeMap::is_empty")]
@@ -25,7 +27,14 @@ pub struct Descriptor {
 impl Descriptor {
     pub fn new(media_type: &str, digest: Digest, size: u64) -> Self {
         let media_type = media_type.to_owned();
-        Self { media_type, digest, size, platform: None, annotations: BTreeMap::new() }
+        let (urls, platform, annotations) = Default::default();
+        Self { media_type, digest, size, urls, platform, annotations }
+    }
+
+    /// Whether this layer is kept outside the registry, as Windows' base layers are. An image is
+    /// whole without it.
+    pub fn is_foreign(&self) -> bool {
+        !self.urls.is_empty()
     }
 
     /// Whether this entry of an index is attached to the image, as an attestation or a container
@@ -89,7 +98,11 @@ impl Manifest {
 
     /// Returns false for other things that registries hold, such as charts and signatures.
     pub fn is_image(&self) -> bool {
+        // cosign gives its signatures an image's configuration, and layers of JSON.
+        let holds_files =
+            |it: &Descriptor| it.media_type.is_empty() || it.media_type.contains("tar");
         [media_type::CONFIG, media_type::DOCKER_CONFIG].contains(&self.config.media_type.as_str())
+            && self.layers.iter().all(holds_files)
     }
 
     /// The configuration and the layers.

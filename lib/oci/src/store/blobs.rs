@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::{ErrorKind, Read};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use caulk_base::{Diagnostic, Limits};
 use caulk_image::Digest;
 use serde::de::DeserializeOwned;
 
-use super::containers::container_name;
 use crate::format::from_json;
 use crate::{Descriptor, Document, Verified};
 
@@ -35,6 +35,16 @@ impl Blobs {
     /// Returns `None` if the blob is not present.
     pub fn size(&self, digest: &Digest) -> Option<u64> {
         self.paths(digest).find_map(|path| path.metadata().ok()).map(|metadata| metadata.len())
+    }
+
+    /// Whether this is a foreign layer that is not present.
+    pub fn is_left_outside(&self, layer: &Descriptor) -> bool {
+        layer.is_foreign() && !self.has(layer)
+    }
+
+    /// When a build, a pull or a load last wrote this blob.
+    pub(super) fn arrival(&self, digest: &Digest) -> Option<SystemTime> {
+        self.paths(digest).find_map(|path| path.metadata().ok())?.modified().ok()
     }
 
     /// Opens a blob as a stream that fails before its last byte if the blob is damaged.
@@ -78,7 +88,8 @@ impl Blobs {
     /// Every blob that the manifest or index needs, once each, starting with itself. It fails if
     /// one is missing.
     ///
-    /// An index may lack some of its platforms, but not all, and none of its container images.
+    /// An index may lack some of its platforms, but not all, and none of its container images. A
+    /// manifest may lack its foreign layers.
     pub fn closure(&self, digest: &Digest) -> Result<Vec<Descriptor>, Diagnostic> {
         let mut closure = Vec::new();
         self.walk(
@@ -88,8 +99,9 @@ impl Blobs {
                 closure.push(descriptor.clone());
                 match document {
                     Document::Manifest(manifest) => {
-                        closure.extend(manifest.blobs().cloned());
-                        manifest.blobs().try_for_each(|blob| self.require(blob))
+                        let needed = || manifest.blobs().filter(|it| !self.is_left_outside(it));
+                        closure.extend(needed().cloned());
+                        needed().try_for_each(|blob| self.require(blob))
                     }
                     Document::Index(index) => self.require_entries(&index.manifests),
                 }
@@ -136,7 +148,7 @@ impl Blobs {
     }
 
     fn require_entries(&self, entries: &[Descriptor]) -> Result<(), Diagnostic> {
-        let mut needed = entries.iter().filter(|e| self.has(e) || container_name(e).is_some());
+        let mut needed = entries.iter().filter(|e| self.has(e) || e.is_carried());
         needed.try_for_each(|entry| self.require(entry))?;
         let platforms = || entries.iter().filter(|entry| !entry.is_attachment());
         match platforms().next() {

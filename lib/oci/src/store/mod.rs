@@ -96,6 +96,14 @@ impl Store {
         Ok(self.read_names()?.into_iter().collect())
     }
 
+    /// Like [`Self::named`], but the image that was last built, pulled or loaded comes first.
+    pub fn named_by_arrival(&self) -> Result<Vec<(Reference, Descriptor)>, Diagnostic> {
+        let mut named = self.named()?;
+        named.sort_by_cached_key(|(_, image)| self.blobs.arrival(&image.digest));
+        named.reverse();
+        Ok(named)
+    }
+
     pub fn platforms(&self, digest: &Digest) -> Result<Vec<Platform>, Diagnostic> {
         Ok(self.blobs.images(digest)?.iter().map(Image::platform).collect())
     }

@@ -46,7 +46,11 @@ fn container_images_travel_with_their_image_and_are_no_platform_of_it() -> Outco
     let site = Store::open(far.path())?;
     let transaction = store.begin()?;
     let digest = image(&transaction, "linux/arm64", "container")?.digest;
-    let containers = [ContainerImage { name: "registry.example/web:1".to_owned(), digest }];
+    let containers = [ContainerImage {
+        name: "registry.example/web:1".to_owned(),
+        digest,
+        signatures: Vec::new(),
+    }];
     let digest =
         transaction.attach(&image(&transaction, "linux/amd64", "app")?.digest, &containers)?;
     let name = commit(transaction, &digest)?;

@@ -139,12 +139,13 @@ fn describe(
     let mut containers = Vec::new();
     for container in blobs.container_images(&digest)? {
         for platform in &options.platforms {
-            blobs.image(&container.digest, platform).map_err(|error| {
+            blobs.require_platform(&container.digest, platform).map_err(|error| {
                 let help = format!("build {name} with {platform} among its --platform");
                 error.context(format!("its container image {}", container.name)).help(help)
             })?;
         }
-        let sizes = sizes(blobs, &container.digest)?;
+        let closure = container.closure(blobs)?.into_iter();
+        let sizes: BTreeMap<_, _> = closure.map(|blob| (blob.digest, blob.size)).collect();
         containers.push(Container {
             name: container.name,
             digest: container.digest,

@@ -3,6 +3,7 @@
 //! [`Registries`] holds the user's settings. It opens a [`Repository`], which finds out the scheme
 //! and the kind of login that its registry needs.
 
+mod carried;
 mod challenge;
 mod credentials;
 mod location;
@@ -15,6 +16,8 @@ mod push;
 mod refusal;
 mod repository;
 mod session;
+mod signatures;
+mod tags;
 mod token;
 
 use std::path::PathBuf;
@@ -22,10 +25,12 @@ use std::path::PathBuf;
 use caulk_base::{Diagnostic, Limits};
 use caulk_fetch::Client;
 
+pub use carried::{CarriedImage, carried_images};
 pub use credentials::{AuthFile, Credential};
 pub use location::{Host, RemoteName};
 pub use publish::{Destination, Published};
 pub use pull::Selection;
+pub use push::{Pushable, Pushed};
 pub use repository::Repository;
 use session::{Login, Session};
 
@@ -52,6 +57,8 @@ pub struct Registries {
     pub cert_folder: Option<PathBuf>,
     /// Folders like docker's `certs.d`, with a folder of certificates for each registry.
     pub cert_roots: Vec<PathBuf>,
+    /// Whether images are pulled without their signatures.
+    pub skips_signatures: bool,
 }
 
 impl Registries {
@@ -96,6 +103,6 @@ impl Registries {
         };
         let scope = format!("repository:{path}:{actions}");
         let session = Session::open(self.client(Some(host))?, host, Some(scope), login)?;
-        Ok(Repository::new(session, path, self.limits.file_bytes))
+        Ok(Repository::new(session, path, self.limits.file_bytes, self.skips_signatures))
     }
 }

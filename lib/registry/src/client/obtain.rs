@@ -32,7 +32,9 @@ impl Registries {
         let pinned = stored.as_ref().or(reference.digest());
         let selection = Selection::Platforms(platforms);
         self.to_pull(name)
-            .and_then(|repository| {
+            .and_then(|mut repository| {
+                // These are cluster images, and nothing would take their signatures further.
+                repository.skips_signatures = true;
                 repository.pull_pinned(store, reference, pinned, selection, progress)
             })
             .map_err(|error| error.context(format!("cannot pull {name}")))
@@ -40,7 +42,8 @@ impl Registries {
 }
 
 impl Repository {
-    /// Pulls an image, checks it, and gives it `name`. If that fails, the store is as it was.
+    /// Pulls an image, checks it, and gives it `name`. Its signatures get the names that they have in
+    /// the registry. If that fails, the store is as it was.
     pub fn pull(
         &self,
         store: &Store,
@@ -66,6 +69,10 @@ impl Repository {
             platforms.iter().try_for_each(|it| transaction.blobs().image(&digest, it).map(drop))?;
         }
         check_layers(transaction.blobs(), &digest)?;
+        let find = |subject: &Digest| self.stage_signatures_of(subject, &transaction);
+        for signature in transaction.blobs().signatures(&digest, find)? {
+            transaction.set_name(&signature.name_beside(name)?, &signature.digest);
+        }
         transaction.set_name(name, &digest);
         transaction.commit().map(|()| digest)
     }

@@ -1,15 +1,18 @@
-//! Copies every image of a registry's folder to another registry.
+//! Copies container images to a site's registry, from a registry's folder or from a cluster image.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::str::FromStr;
 
 use caulk_base::Diagnostic;
 use caulk_image::{Digest, Reference};
-use caulk_oci::Descriptor;
+use caulk_oci::Store;
 
-use super::parts::Parts;
-use super::{Host, Registries, Repository};
-use crate::layout::{Contents, Distribution};
+use super::carried::{Cargo, version};
+use super::parts::{Foreign, ImageSource, Parts};
+use super::tags::{Spared, Tagged};
+use super::{Host, OnProgress, Pushable, Registries, RemoteName, Repository};
+use crate::layout::Distribution;
 
 /// `HOST[:PORT][/PREFIX]`.
 #[derive(Clone, Debug)]
@@ -45,6 +48,14 @@ impl FromStr for Destination {
 }
 
 impl Destination {
+    /// The name that a container image has here: its own, with this in place of its registry.
+    pub fn name_for(&self, name: &Reference) -> Result<Reference, Diagnostic> {
+        let Self { host, prefix } = self;
+        let in_full = name.in_full();
+        let (_, rest) = in_full.split_once('/').unwrap_or_default();
+        Ok(format!("{host}/{prefix}{rest}").parse()?)
+    }
+
     /// Returns the repository's path at the destination, or `None` if that is no valid name.
     fn path(&self, repository: &str) -> Option<String> {
         let path = format!("{}{repository}", self.prefix);
@@ -64,89 +75,129 @@ impl Registries {
             Diagnostic::error(format!("{} holds no docker/registry/v2", folder.display()))
                 .help("name the folder that a registry keeps its images in")
         })?;
-        for (repository, contents) in layout.repositories() {
+        let repositories = layout.repositories();
+        let source = ImageSource::Folder(layout, self.limits);
+        for (repository, contents) in repositories {
             let name = format!("{}/{}{repository}", to.host, to.prefix);
             let publish = || {
                 let path = to.path(&repository).ok_or_else(|| {
                     Diagnostic::error("a registry takes no repository of this name")
                 })?;
-                let parts = Parts::new(&layout, self.limits);
-                self.open_at(&to.host, path, "pull,push")?.publish(&name, &contents, parts, events)
+                let repository = self.open_at(&to.host, path, "pull,push")?;
+                let spared = Spared::EveryPlatform;
+                Cargo::in_repository(&source, &contents).iter().try_for_each(|(tag, image)| {
+                    let target = Target { repository: &name, tag: tag.as_deref(), spared };
+                    repository.publish(image, &target, &|_| (), events)
+                })
             };
             publish().map_err(|error| error.context(format_args!("cannot push {name}")))?;
         }
         Ok(())
     }
-}
 
-impl Repository {
-    fn publish(
+    /// Sends what the registries lack of the container images that `image` carries, and of their
+    /// signatures. `target` gives the name for each, of which the digest is ignored.
+    pub fn push_carried(
         &self,
-        name: &str,
-        Contents { tags, revisions }: &Contents,
-        mut parts: Parts<'_>,
+        store: &Store,
+        image: &Digest,
+        target: &dyn Fn(&Reference) -> Result<Reference, Diagnostic>,
+        progress: OnProgress<'_>,
         events: &dyn Fn(Published<'_>),
     ) -> Result<(), Diagnostic> {
-        for image in revisions {
-            parts.add(image)?;
+        let all = Cargo::of(store, image)?;
+        let mut first_of_tag = BTreeMap::new();
+        let mut pushes = Vec::new();
+        for cargo in &all {
+            let to = target(&cargo.name)?;
+            let (host, path) = RemoteName::from(to.clone()).locate(None)?;
+            let name = format!("{host}/{path}");
+            let tagged = to.tag().map(|tag| format!("{name}:{tag}"));
+            let spared = match tagged {
+                Some(tagged) => {
+                    claim(cargo, first_of_tag.entry(tagged.clone()).or_insert(cargo), &tagged)?
+                }
+                None => Spared::Everything,
+            };
+            pushes.push((cargo, to, host, path, name, spared));
         }
-        self.push_blobs(&parts, &|_| ())?;
-        for (document, bytes) in &parts.documents {
-            self.ensure_document(&document.digest.to_string(), document, bytes)?;
-        }
-        for image in revisions {
-            let (document, bytes, refusal) = self.whole_or_narrowed(image, &mut parts)?;
-            let own_tags: Vec<_> = tags.iter().filter(|(_, it)| *it == image).collect();
-            for (tag, _) in &own_tags {
-                self.ensure_document(tag, &document, &bytes)?;
-                events(Published::Image(&format!("{name}:{tag}")));
-            }
-            match refusal {
-                None if !own_tags.is_empty() => {}
-                None => events(Published::Image(&format!("{name}@{image}"))),
-                Some(refusal) => events(Published::Warning(
-                    Diagnostic::warning(format!(
-                        "{name}@{image} lacks some of its platforms, and was refused: {}",
-                        refusal.message
-                    ))
-                    .help("a Pod that names this digest cannot start; name a tag, or one platform's digest"),
-                )),
-            }
+        for (cargo, to, host, path, name, spared) in pushes {
+            let target = Target { repository: &name, tag: to.tag(), spared };
+            self.open_at(&host, path, "pull,push")
+                .and_then(|repository| repository.publish(&cargo.image, &target, progress, events))
+                .map_err(|error| error.context(format_args!("cannot push {name}")))?;
         }
         Ok(())
     }
+}
 
-    /// Pushes an index that lacks platforms unchanged, so that it keeps its digest. If the registry
-    /// refuses that, returns the index without those platforms, and the refusal.
-    fn whole_or_narrowed(
+/// Says how far `cargo` may change the tag `tagged`, to which `first` has the best claim.
+fn claim(cargo: &Cargo, first: &Cargo, tagged: &str) -> Result<Spared, Diagnostic> {
+    if cargo.name.digest().is_some() || cargo.is_in_folder() != first.is_in_folder() {
+        Ok(Spared::Everything)
+    } else if cargo.name == first.name || cargo.image.digest == first.image.digest {
+        Ok(Spared::EveryPlatform)
+    } else {
+        Err(Diagnostic::error(format!("{} and {} would both be {tagged}", first.name, cargo.name))
+            .help("give one of them another tag, and build the image again"))
+    }
+}
+
+struct Target<'a> {
+    /// The repository's name with its registry, for messages.
+    repository: &'a str,
+    tag: Option<&'a str>,
+    spared: Spared,
+}
+
+impl Repository {
+    /// The tag comes last, so that a Pod that finds the image finds its signatures too.
+    fn publish(
         &self,
-        image: &Digest,
-        parts: &mut Parts<'_>,
-    ) -> Result<(Descriptor, Vec<u8>, Option<Diagnostic>), Diagnostic> {
-        let (sent, (_, bytes)) = (parts.add(image)?, parts.read(image)?);
-        let whole = Descriptor::new(&sent.media_type, image.clone(), bytes.len() as u64);
-        let is_narrowed = whole != sent;
-        match is_narrowed.then(|| self.ensure_document(&image.to_string(), &whole, &bytes)) {
-            None | Some(Ok(())) => Ok((whole, bytes, None)),
-            Some(Err(refusal)) => {
-                let narrowed = parts.documents.iter().find(|(document, _)| *document == sent);
-                let bytes = narrowed.map(|(_, bytes)| bytes.clone()).unwrap_or_default();
-                Ok((sent, bytes, Some(refusal)))
+        image: &Pushable,
+        &Target { repository, tag, spared }: &Target<'_>,
+        progress: OnProgress<'_>,
+        events: &dyn Fn(Published<'_>),
+    ) -> Result<(), Diagnostic> {
+        let mut parts = Parts::of(&image.source, &image.digest, Foreign::LeftOut)?;
+        self.ensure_image(&parts, progress)?;
+        if *parts.digest() != image.digest {
+            // Some registries take an index that lacks platforms, and then it keeps its digest.
+            let top = image.source.document(&image.digest)?.1;
+            let whole = Parts { top, ..Parts::of(&image.source, &image.digest, Foreign::Kept)? };
+            match self.ensure_image(&whole, &|_| ()) {
+                Ok(()) => {
+                    // Its empty entries must not replace platforms that the tag has.
+                    let has_other = |tag| self.other_document(tag, &image.digest);
+                    if tag.map(has_other).transpose()?.flatten().is_none() {
+                        parts = whole;
+                    }
+                }
+                Err(refusal) => events(Published::Warning(
+                    Diagnostic::warning(format!(
+                        "{repository}@{} lacks some of its platforms, and was refused: {}",
+                        image.digest, refusal.message
+                    ))
+                    .help("a Pod that names this digest cannot start, and no signature of it holds; name a tag, or one platform's digest"),
+                )),
             }
         }
+        image.signatures.iter().try_for_each(|it| self.push_signature(&image.source, it))?;
+
+        let name = format!("{repository}{}", version(tag, parts.digest()));
+        if let Some(tag) = tag {
+            let tagged = self.image_for_tag(tag, &parts, spared)?;
+            tagged.document(&parts).map_or(Ok(()), |it| self.ensure_document(tag, it))?;
+            if let Tagged::Joined(joined) = tagged {
+                events(Published::Warning(joined.warning(&name)));
+            }
+        }
+        events(Published::Image(&name));
+        Ok(())
     }
 
-    /// Pushes a document unless it is there, since a registry with immutable tags may refuse even
-    /// the same bytes again.
-    fn ensure_document(
-        &self,
-        name: &str,
-        document: &Descriptor,
-        bytes: &[u8],
-    ) -> Result<(), Diagnostic> {
-        match self.digest_of(name)? {
-            Some(there) if there == document.digest => Ok(()),
-            _ => self.put_document(name, document, bytes),
-        }
+    fn ensure_image(&self, parts: &Parts<'_>, progress: OnProgress<'_>) -> Result<(), Diagnostic> {
+        self.ensure_below(parts, progress)?;
+        self.ensure_document(&parts.digest().to_string(), &parts.top)
     }
 }

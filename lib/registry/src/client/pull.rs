@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use caulk_base::Diagnostic;
-use caulk_image::{Digest, Platform};
-use caulk_oci::{Descriptor, Document, Index, Transaction};
+use caulk_image::{Digest, Platform, Reference};
+use caulk_oci::{Descriptor, Document, Index, Signature, Transaction};
 
 use super::{OnProgress, Progress, Repository, parallel};
 
@@ -19,8 +19,36 @@ pub enum Selection<'a> {
 }
 
 impl Repository {
+    /// Stages a container image for `platforms`, and returns its digest and its signatures.
+    ///
+    /// An index that is pinned or signed is staged with all its platforms. Its digest must last, and
+    /// most registries take no index without them.
+    pub fn stage_container(
+        &self,
+        name: &Reference,
+        platforms: &[Platform],
+        transaction: &Transaction,
+        progress: OnProgress<'_>,
+    ) -> Result<(Digest, Vec<Signature>), Diagnostic> {
+        let top = self.document(name.tag().unwrap_or_default(), name.digest())?;
+        let digest = transaction.put("", &top[..])?.digest;
+        let of_top = self.stage_signatures_of(&digest, transaction)?;
+        let keeps_digest = name.digest().is_some() || !of_top.is_empty();
+        let selection =
+            if keeps_digest { Selection::Everything } else { Selection::Platforms(platforms) };
+        self.stage_digest(&digest, selection, transaction, progress)?;
+        let signatures = transaction.blobs().signatures(&digest, |subject| {
+            if *subject == digest {
+                Ok(of_top.clone())
+            } else {
+                self.stage_signatures_of(subject, transaction)
+            }
+        })?;
+        Ok((digest, signatures))
+    }
+
     /// Stages what the store lacks, and returns the digest of the image. `pinned` wins over `tag`.
-    pub fn stage(
+    pub(super) fn stage(
         &self,
         tag: &str,
         pinned: Option<&Digest>,
@@ -30,8 +58,25 @@ impl Repository {
     ) -> Result<Digest, Diagnostic> {
         let top = self.document(tag, pinned)?;
         let digest = transaction.put("", &top[..])?.digest;
-        let mut blobs = self.stage_documents(&digest, selection, transaction)?;
-        blobs.retain(|blob| transaction.blobs().size(&blob.digest) != Some(blob.size));
+        self.stage_digest(&digest, selection, transaction, progress).map(|()| digest)
+    }
+
+    pub(super) fn stage_digest(
+        &self,
+        digest: &Digest,
+        selection: Selection<'_>,
+        transaction: &Transaction,
+        progress: OnProgress<'_>,
+    ) -> Result<(), Diagnostic> {
+        let mut blobs = Vec::new();
+        for blob in self.stage_documents(digest, selection, transaction)? {
+            // The URLs of a foreign layer are never followed, since the user has not named their hosts.
+            if transaction.blobs().size(&blob.digest) != Some(blob.size)
+                && (!blob.is_foreign() || self.has_blob(&blob.digest)?)
+            {
+                blobs.push(blob);
+            }
+        }
         progress(Progress::Planned(
             blobs.iter().fold(0, |sum, blob| blob.size.saturating_add(sum)),
         ));
@@ -40,8 +85,7 @@ impl Repository {
             self.download(blob, Counted { output: &mut writer, progress })?;
             writer.finish_as(&blob.digest).map(drop)
         })?;
-        transaction.blobs().closure(&digest)?;
-        Ok(digest)
+        transaction.blobs().closure(digest).map(drop)
     }
 
     /// Stages the manifests and indexes under `top`, and lists the blobs that they need.
@@ -68,11 +112,9 @@ impl Repository {
                     blobs.extend(manifest.blobs().map(|blob| (blob.digest.clone(), blob.clone())));
                 }
                 Document::Index(index) => {
-                    let containers =
-                        staged.container_images(&digest)?.into_iter().map(|it| it.digest);
-                    let entries =
-                        selection.entries(&index)?.into_iter().map(|it| it.digest.clone());
-                    let below = entries.chain(containers);
+                    let carried = index.manifests.iter().filter(|it| it.is_carried());
+                    let below = selection.entries(&index)?.into_iter().chain(carried);
+                    let below = below.map(|entry| entry.digest.clone());
                     pending.extend(below.map(|digest| (digest, Selection::Everything, depth + 1)));
                 }
             }

@@ -36,6 +36,7 @@ pub(super) fn accepted(response: Response) -> Result<Response, FetchError> {
         405 => Some("the registry may be read-only"),
         413 => Some("raise the size limit of the registry, or of the proxy in front of it"),
         429 => Some("wait, or log in for a higher quota"),
+        507 => Some("the registry's disk is full"),
         _ => None,
     }
     .map(str::to_owned);

@@ -59,8 +59,11 @@ impl Stock {
                 ))
                 .help("give one of them another tag, and build the image again"));
             }
-            let added = stock.add_image(&repository, &name, &container.digest);
-            added.map_err(|error| error.context(&name))?;
+            for (name, digest) in container.served_names()? {
+                stock
+                    .add_image(&repository, &name, &digest)
+                    .map_err(|error| error.context(&name))?;
+            }
         }
         Ok(stock)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use caulk_image::{Digest, Reference};
-use caulk_oci::Transaction;
+use caulk_oci::{ContainerImage, Transaction};
 
 use super::failure::Failure;
 use super::served::{SearchDepth, ServedImages};
@@ -60,8 +60,8 @@ fn names_inside(transaction: &Transaction, digest: &Digest) -> Vec<(Reference, D
     let platforms = blobs.images(digest).unwrap_or_default();
     let folders =
         platforms.iter().filter_map(|it| Distribution::in_image(transaction.tree(it).ok()?));
-    (containers.into_iter().map(|it| (it.name, it.digest)))
-        .chain(folders.flat_map(|folder| folder.names()))
-        .filter_map(|(name, digest)| Some((name.parse().ok()?, digest)))
+    let in_folders = folders.flat_map(|folder| folder.names());
+    (containers.iter().flat_map(ContainerImage::served_names).flatten())
+        .chain(in_folders.filter_map(|(name, digest)| Some((name.parse().ok()?, digest))))
         .collect()
 }

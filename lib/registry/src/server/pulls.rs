@@ -5,7 +5,7 @@ use std::io::Read;
 use caulk_base::Diagnostic;
 use caulk_fetch::percent_encode;
 use caulk_image::Digest;
-use caulk_oci::Document;
+use caulk_oci::{Document, SignatureKind};
 use serde_json::json;
 
 use super::catalog::Lookup;
@@ -39,7 +39,13 @@ pub(super) fn manifest(
 }
 
 fn resolve(served: &ServedImages, name: &str, tag: &str, head: &Head) -> Result<Digest, Failure> {
-    for depth in [SearchDepth::Known, SearchDepth::InsideImages] {
+    // Each pull asks for signatures that most images lack, which must not make the server unpack
+    // images. Those of an image in the store are not in a folder.
+    let subject = SignatureKind::of_tag(tag).map(|(_, subject)| subject);
+    let is_stored = subject.is_some_and(|subject| served.store.blobs().size(&subject).is_some());
+    for depth in
+        [SearchDepth::Known].into_iter().chain((!is_stored).then_some(SearchDepth::InsideImages))
+    {
         match served.view(depth)?.catalog.find(name, head.parameter("ns").as_deref(), tag) {
             Lookup::Found(digest) => return Ok(digest.clone()),
             Lookup::Missing => {}

@@ -40,7 +40,8 @@ pub(super) fn manifest(
     }
     match document {
         Document::Manifest(manifest) => {
-            manifest.blobs().try_for_each(|blob| gather(served, blob, &mut transaction))?;
+            let mut needed = manifest.blobs().filter(|blob| !blob.is_foreign());
+            needed.try_for_each(|blob| gather(served, blob, &mut transaction))?;
         }
         Document::Index(index) => {
             let lacks = |entry: &&Descriptor| !served.store.contains(&entry.digest);

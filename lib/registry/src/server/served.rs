@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use caulk_base::Diagnostic;
 use caulk_image::{Digest, Reference};
-use caulk_oci::{Descriptor, Store};
+use caulk_oci::{ContainerImage, Descriptor, Store};
 
 use super::catalog::Catalog;
 use super::folder::{Folder, Names};
@@ -58,7 +58,7 @@ impl ServedImages {
         let in_folder = self.folder.names();
         let _alone = (depth == SearchDepth::InsideImages).then(|| lock(&self.scanning));
         let latest = lock(&self.latest).clone();
-        let named = self.store.named()?;
+        let named = self.store.named_by_arrival()?;
         let is_deep_enough = |view: &View| {
             depth == SearchDepth::Known
                 || named.iter().all(|(_, it)| view.folders.contains_key(&it.digest))
@@ -130,15 +130,14 @@ impl View {
         let named = || self.named.iter().filter(|(name, image)| wanted(name, &image.digest));
         let mut catalog = Catalog::default();
         named().for_each(|(name, image)| catalog.add(name, &image.digest));
-        for (_, image) in named() {
-            for container in store.blobs().container_images(&image.digest).unwrap_or_default() {
-                if let Ok(name) = container.name.parse() {
-                    catalog.add(&name, &container.digest);
-                }
-            }
+        let mut seen = BTreeSet::new();
+        let images: Vec<&Digest> =
+            named().map(|(_, image)| &image.digest).filter(|&digest| seen.insert(digest)).collect();
+        let containers = store.blobs().containers_newest_first(images.iter().copied());
+        for (name, digest) in containers.iter().flat_map(ContainerImage::served_names).flatten() {
+            catalog.add(&name, &digest);
         }
-        let digests: BTreeSet<&Digest> = named().map(|(_, image)| &image.digest).collect();
-        let folders = digests.into_iter().filter_map(|digest| self.folders.get(digest)).flatten();
+        let folders = images.into_iter().filter_map(|digest| self.folders.get(digest)).flatten();
         let in_images = folders.flat_map(Distribution::names);
         for (name, digest) in self.in_folder.iter().cloned().chain(in_images) {
             catalog.add_from_folder(&name, &digest);

@@ -123,10 +123,8 @@ impl<'a> Containers<'a> {
         for (name, (mention, platforms)) in &self.wanted {
             let platforms: Vec<Platform> = platforms.iter().cloned().collect();
             let staged = self.stage(mention, &platforms).map_err(|error| mention.lacking(error));
-            found.extend(self.problems.keep(staged).map(|digest| FoundImage {
-                image: ContainerImage { name: name.in_full(), digest },
-                place: mention.place.clone(),
-            }));
+            let staged = self.problems.keep(staged);
+            found.extend(staged.map(|image| FoundImage { image, place: mention.place.clone() }));
         }
         Ok((found, self.problems.into_result()?))
     }
