@@ -13,7 +13,7 @@ use serde_json::json;
 use crate::operator::{BOTH_PLATFORMS, Operator, PASSWORD, guarded_registry};
 
 /// Builds `app:1` with these container images attached.
-fn attach(caulk: &Caulk, names: &[&str]) {
+pub(crate) fn attach(caulk: &Caulk, names: &[&str]) {
     let files = [("Kubefile", "FROM scratch\nCMD true"), ("images/shim/list", &names.join("\n"))];
     caulk.build_app("", &files).succeeds();
 }
@@ -36,7 +36,7 @@ fn try_stock(caulk: &Caulk, keeps_origin: bool) -> Result<Synced, caulk_base::Di
 }
 
 #[track_caller]
-fn stock(caulk: &Caulk, keeps_origin: bool) -> Synced {
+pub(crate) fn stock(caulk: &Caulk, keeps_origin: bool) -> Synced {
     try_stock(caulk, keeps_origin).unwrap_or_else(|error| panic!("{error}"))
 }
 

@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use caulk_e2e::{Caulk, Outcome, Registry};
-use caulk_image::Digest;
+use caulk_e2e::{Caulk, Outcome, Registry, caulk_binary};
+use caulk_image::{Digest, Platform};
 use serde_json::Value;
 
 pub(crate) const PASSWORD: &str = "pa:ss$w0rd";
@@ -13,6 +13,8 @@ pub(crate) trait Operator {
     fn image(&self, name: &str, flags: &str, content: &str) -> String;
     /// Builds the folder `src` as `app:1`, from these files.
     fn build_app(&self, flags: &str, files: &[(&str, &str)]) -> Outcome;
+    /// Makes a bundle of `app:1`, and loads it on `site`.
+    fn bundle_app_for(&self, site: &Caulk);
     /// As [`Caulk::run`], giving the one line that it prints.
     fn line(&self, words: &str) -> String;
     fn run_in(&self, env: &[(&str, &str)], words: &str) -> Outcome;
@@ -37,6 +39,17 @@ impl Operator for Caulk {
     fn build_app(&self, flags: &str, files: &[(&str, &str)]) -> Outcome {
         files.iter().for_each(|(name, text)| _ = self.write(&format!("src/{name}"), text));
         self.run(&format!("build -t app:1 {flags} src"))
+    }
+
+    #[track_caller]
+    fn bundle_app_for(&self, site: &Caulk) {
+        let head = "apiVersion: caulk/v1\nkind: Cluster\nmetadata: {name: default}";
+        self.write("Clusterfile", format!("{head}\nspec: {{image: [app:1]}}"));
+        // Only the start of the binary is checked, and the real one is large.
+        self.shell(&format!("head -c 64 {} >start", caulk_binary().display())).succeeds();
+        let native = Platform::native();
+        self.run(&format!("bundle create --binary {native}=start -o site.tar")).succeeds();
+        site.run(&format!("load -i {}/site.tar", self.home().display())).succeeds();
     }
 
     #[track_caller]

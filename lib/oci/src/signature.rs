@@ -126,20 +126,3 @@ impl Transaction {
         })
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_whole_digest_with_a_known_ending_is_a_signatures_tag() {
-        let subject = Digest::of(b"image");
-        for kind in SignatureKind::ALL {
-            assert_eq!(SignatureKind::of_tag(&kind.tag(&subject)), Some((kind, subject.clone())));
-        }
-        for ending in [".", ".sig.old", ".sig/../x", "0", "-arm64"] {
-            assert_eq!(SignatureKind::of_tag(&format!("sha256-{}{ending}", subject.hex())), None);
-        }
-        assert_eq!(SignatureKind::of_tag("sha256-abc.sig"), None);
-    }
-}

@@ -8,8 +8,8 @@ use std::os::unix::fs::PermissionsExt;
 use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::archive::{self, Contents};
 use caulk_oci::{
-    Compression, ContainerImage, Descriptor, ImageConfig, Index, Manifest, Store, Transaction,
-    media_type, tar_stream,
+    Compression, ContainerImage, Descriptor, ImageConfig, Index, Manifest, SignatureKind, Store,
+    Transaction, media_type, tar_stream,
 };
 use tempfile::TempDir;
 
@@ -143,4 +143,16 @@ fn a_stream_that_is_not_the_expected_blob_is_refused() -> Outcome {
     transaction.put_expected(&expected, &b"abc"[..])?;
     assert_eq!(transaction.blobs().read(&expected.digest)?, b"abc");
     Ok(())
+}
+
+#[test]
+fn only_a_whole_digest_with_a_known_ending_is_a_signatures_tag() {
+    let subject = Digest::of(b"image");
+    for kind in SignatureKind::ALL {
+        assert_eq!(SignatureKind::of_tag(&kind.tag(&subject)), Some((kind, subject.clone())));
+    }
+    for ending in [".", ".sig.old", ".sig/../x", "0", "-arm64"] {
+        assert_eq!(SignatureKind::of_tag(&format!("sha256-{}{ending}", subject.hex())), None);
+    }
+    assert_eq!(SignatureKind::of_tag("sha256-abc.sig"), None);
 }

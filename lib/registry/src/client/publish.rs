@@ -164,12 +164,14 @@ impl Repository {
         if *parts.digest() != image.digest {
             // Some registries take an index that lacks platforms, and then it keeps its digest.
             let top = image.source.document(&image.digest)?.1;
-            let whole = Parts { top, ..Parts::of(&image.source, &image.digest, Foreign::Kept)? };
+            let present = Parts::of(&image.source, &image.digest, Foreign::Kept)?;
+            let is_complete = *present.digest() == image.digest;
+            let whole = Parts { top, ..present };
             match self.ensure_image(&whole, &|_| ()) {
                 Ok(()) => {
                     // Its empty entries must not replace platforms that the tag has.
                     let has_other = |tag| self.other_document(tag, &image.digest);
-                    if tag.map(has_other).transpose()?.flatten().is_none() {
+                    if is_complete || tag.map(has_other).transpose()?.flatten().is_none() {
                         parts = whole;
                     }
                 }

@@ -35,7 +35,7 @@ impl Repository {
         staged.collect::<Result<_, Diagnostic>>().map_err(|error| {
             error
                 .context("its signatures")
-                .help("try again, or do without them: --remove-signatures")
+                .help("try again, or give `build` or `pull` --remove-signatures")
         })
     }
 
