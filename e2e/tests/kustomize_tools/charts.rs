@@ -60,6 +60,29 @@ fn every_field_of_a_chart_does_what_it_does_in_kustomize() {
 }
 
 #[test]
+fn inline_values_are_merged_as_in_kustomize() {
+    let own = "size:\n  # size: 2\nlist: ~\nmore:\n  a:\n  b: null\nword: off\non: [yes, 0644, 1_000, 1e3]
+day: 2030-01-02\nquoted: '1'\ntext: >\n  a\n    b\n  c\n";
+    let inline = [
+        "{other: 1}",
+        "{size: 3, list: , more: {a: {b: null, c: no}}, quoted: 2, word: 2030-01-02, y: [n]}",
+        "{more: {$patch: replace, c: 3}, new: {$patch: delete}}",
+    ];
+    let pair = with_chart("charts");
+    pair.write("own.yaml", own);
+    let write = |inline: &str, how: &str| {
+        let fields = format!("valuesFile: own.yaml, valuesInline: {inline}, valuesMerge: {how}");
+        pair.write("kustomization.yaml", &format!("helmCharts: [{{name: web, {fields}}}]"));
+    };
+    for (inline, how) in inline.into_iter().flat_map(|it| [(it, "override"), (it, "merge")]) {
+        write(inline, how);
+        pair.agree("build --enable-helm").prints("values:");
+    }
+    write("{more: [1]}", "override");
+    pair.agree("build --enable-helm").fails().says("own.yaml:5").says("additionalValuesFiles");
+}
+
+#[test]
 fn the_older_forms_and_a_namespace_above_work_as_in_kustomize() {
     let pair = with_chart("base/mine");
     let generator = "{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: g},
