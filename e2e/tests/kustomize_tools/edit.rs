@@ -110,6 +110,30 @@ fn any_run_of_edits_means_what_it_means_in_kustomize() {
 }
 
 #[test]
+fn after_an_edit_both_tools_build_the_same() {
+    let cases = [
+        ("images: [{name: web, newName: new}, {name: new, newTag: '7'}]", "set image other:3"),
+        ("images:\n- {name: web, newName: db}\n- {name: a, newTag: x}", "set image db:3"),
+        ("images: [{name: 'web:1', newName: x}, {name: web, newTag: '2'}]", "set image db:3"),
+        ("images: [{name: web, newTag: a}, {name: web, newTag: b}]", "set image db:3"),
+        ("images: [{name: x, newTag: a}]\nimageTags: [{name: web, newName: x}]", "set image db:3"),
+        ("replicas: [{name: web, count: 1}, {name: web, count: 2}]", "set replicas web=3"),
+        ("images:\n- {name: a, newTag: &t v1}\n- {name: web, newTag: *t}", "set image a:v2"),
+        ("images:\n- &i {name: a, newTag: v1}\n- <<: *i\n  name: web", "set image a:v2"),
+        ("commonLabels: &l {a: b}\ncommonAnnotations: *l", "remove label a"),
+        ("namespace: &n one\nnamePrefix: *n", "set namespace two"),
+        ("bases: [filled]", "add resource a.yaml"),
+    ];
+    for (fields, words) in cases {
+        let pair = with(&format!("resources: [web.yaml] # kept\n{fields}\n"));
+        pair.write("filled/kustomization.yaml", "configMapGenerator: [{name: c}]");
+        pair.both(&format!("edit {words}")).0.succeeds();
+        pair.agree("build --reorder none").succeeds();
+        assert!(pair.read(FILE).contains("# kept"), "{}", pair.read(FILE));
+    }
+}
+
+#[test]
 fn only_the_lines_that_need_it_change() {
     let images = "resources:\n  # the app\n  - web.yaml\nimages:\n  - name: web\n    newTag: v1 # bot: pin\n";
     let block = "configMapGenerator:\n- name: c\n  literals:\n  - |\n    conf=a\n    # inside\n    b\nnamespace: n1\n";
@@ -117,6 +141,7 @@ fn only_the_lines_that_need_it_change() {
         (images, "set image web:v2", ("v1", "v2")),
         (images, "add resource a.yaml", ("  - web.yaml\n", "  - web.yaml\n  - a.yaml\n")),
         (images, "set image db:16", ("images:\n", "images:\n  - name: db\n    newTag: \"16\"\n")),
+        ("images:\n- name: web\n- name: db\n  newTag: v1\n", "set image db:v2", ("v1", "v2")),
         (images, "remove resource none.yaml", ("", "")),
         (block, "set namespace n2", ("n1", "n2")),
         (block, "add configmap c --from-literal=k=v", ("    b\n", "    b\n  - k=v\n")),

@@ -1,5 +1,7 @@
 //! `images` and `replicas`, which have one item for each name.
 
+use std::collections::{HashMap, HashSet};
+
 use caulk_base::Diagnostic;
 use caulk_yaml::Node;
 
@@ -18,25 +20,15 @@ impl Editor<'_> {
     pub fn set_image(&mut self, setting: &str) -> Result<()> {
         let (name, image) =
             setting.split_once('=').map_or((None, setting), |it| (Some(it.0), it.1));
-        let (rest, digest) = image.split_once('@').unwrap_or((image, ""));
-        let last = rest.rfind('/').unwrap_or(0);
-        let (new_name, tag) = rest[last..]
-            .find(':')
-            .map_or((rest, ""), |at| (&rest[..last + at], &rest[last + at + 1..]));
+        let (new_name, tag, digest) = split(image);
         let (name, new_name) = name.map_or((new_name, ""), |name| (name, new_name));
         if name.is_empty() || name == setting {
             return Err(Diagnostic::error(format!("`{setting}` sets nothing of an image")).help(
                 "write NAME:TAG, NAME@DIGEST or NAME=NEW_NAME, which may have a tag and a digest",
             ));
         }
-        let is_older =
-            tree::items(&self.tree, "imageTags").iter().any(|it| tree::text(it, "name") == name);
-        if is_older {
-            tree::with_list(&mut self.tree, "images", |items| {
-                items.retain(|it| tree::text(it, "name") != name)
-            });
-        }
-        self.set_item(if is_older { "imageTags" } else { "images" }, name, |item| {
+        self.fold_older("imageTags", "images");
+        self.set_item("images", name, images_interact, |item| {
             let parts =
                 [("newName", new_name), ("newTag", tag), ("digest", digest), ("tagSuffix", "")];
             for (field, value) in parts.into_iter().filter(|(_, value)| *value != KEEP) {
@@ -59,27 +51,72 @@ impl Editor<'_> {
             Diagnostic::error(format!("`{setting}` gives no number of replicas"))
                 .help("write NAME=COUNT")
         })?;
-        self.set_item("replicas", name, |item| {
+        self.set_item("replicas", name, replicas_interact, |item| {
             tree::set(item, "count", Node::plain(count.to_string()))
         });
         Ok(())
     }
 
-    /// kustomize sorts the list. Here the others stay where they are, and a sorted list stays sorted.
-    fn set_item(&mut self, field: &str, name: &str, change: impl FnOnce(&mut Node)) {
+    /// kustomize keeps the first item of each name, and sorts them. Here the items stay where they
+    /// are, unless they `interact`, so that their order could change the build.
+    fn set_item(
+        &mut self,
+        field: &str,
+        name: &str,
+        interact: fn(&[Node]) -> bool,
+        change: impl FnOnce(&mut Node),
+    ) {
         tree::with_list(&mut self.tree, field, |items| {
-            if let Some(item) = items.iter_mut().find(|item| tree::text(item, "name") == name) {
+            let mut seen = HashSet::new();
+            items.retain(|item| seen.insert(name_of(item).to_owned()));
+            if let Some(item) = items.iter_mut().find(|item| name_of(item) == name) {
                 change(item);
-                let mut is_first = true;
-                items.retain(|item| {
-                    tree::text(item, "name") != name || std::mem::take(&mut is_first)
-                });
             } else {
                 let mut item = tree::texts([("name", name)]);
                 change(&mut item);
-                let earlier = items.iter().rposition(|item| tree::text(item, "name") < name);
+                let earlier = items.iter().rposition(|item| name_of(item) < name);
                 items.insert(earlier.map_or(0, |at| at + 1), tree::sorted(&item));
             }
+            if interact(items) {
+                items.sort_by(|a, b| name_of(a).cmp(name_of(b)));
+            }
         });
+    }
+}
+
+fn name_of(item: &Node) -> &str {
+    tree::text(item, "name")
+}
+
+/// Whether two items may apply to one image, as it is written or as one of them has renamed it.
+fn images_interact(items: &[Node]) -> bool {
+    let is_separator = |c: char| "./-_:@".contains(c);
+    // A name is a regular expression, in which a dot stands for any separator.
+    let repository = |image: &str| split(image).0.replace(is_separator, ".");
+    let mut owners = HashMap::new();
+    let overlap = items.iter().enumerate().any(|(at, item)| {
+        let is_pattern =
+            !name_of(item).chars().all(|c| c.is_ascii_alphanumeric() || is_separator(c));
+        is_pattern || owners.insert(repository(name_of(item)), at).is_some()
+    });
+    overlap
+        || items.iter().enumerate().any(|(at, item)| {
+            owners.get(&repository(tree::text(item, "newName"))).is_some_and(|owner| *owner != at)
+        })
+}
+
+/// Whether two items may name one workload, with and without a prefix or a suffix.
+fn replicas_interact(items: &[Node]) -> bool {
+    let names = || items.iter().map(name_of);
+    names().any(|name| names().any(|other| other != name && other.contains(name)))
+}
+
+/// An image's name, tag and digest.
+fn split(image: &str) -> (&str, &str, &str) {
+    let (rest, digest) = image.split_once('@').unwrap_or((image, ""));
+    let last = rest.rfind('/').unwrap_or(0);
+    match rest[last..].find(':') {
+        Some(at) => (&rest[..last + at], &rest[last + at + 1..], digest),
+        None => (rest, "", digest),
     }
 }

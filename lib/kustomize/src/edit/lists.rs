@@ -91,6 +91,9 @@ impl Editor<'_> {
                 self.note(format!("{} is in `{field}` already", remote::shown(path)));
             }
         }
+        if list == PathList::Resources && !added.is_empty() {
+            self.fold_older("bases", field);
+        }
         tree::with_list(&mut self.tree, field, |items| items.extend(added));
     }
 

@@ -104,6 +104,15 @@ impl<'a> Editor<'a> {
         Ok(self.notes)
     }
 
+    /// Moves the items of a deprecated list to the end of its successor, as kustomize does before
+    /// it changes that.
+    fn fold_older(&mut self, old: &str, new: &str) {
+        let moved = tree::items(&self.tree, old).to_vec();
+        if !moved.is_empty() {
+            fix::fold(&mut self.tree, old, new, moved, false);
+        }
+    }
+
     fn note(&mut self, message: String) {
         self.notes.push(Diagnostic::note(message));
     }

@@ -3,6 +3,7 @@
 //! The caller changes a clone of [`Document::tree`]. Nodes keep their spans, which tell what stayed
 //! and what moved; a node that moved takes its comments along.
 
+mod aliases;
 mod block;
 mod flow;
 mod layout;
@@ -46,20 +47,32 @@ impl Document {
                 .at(&Span::new(&self.source, at..at))
                 .help("save it with LF or CRLF line ends"));
         }
+        let source = self.edited(wanted, wanted);
+        let source = source.or_else(|| self.edited(&aliases::blanked(&self.tree, wanted), wanted));
+        Ok(saved::like(&self.bytes, source.ok_or_else(|| self.cannot_edit())?.text()))
+    }
+
+    /// Edits the text to hold `at_first`, and then `wanted`. Gives `None` if that breaks it.
+    fn edited(&self, at_first: &Node, wanted: &Node) -> Option<Arc<Source>> {
         let mut source = Arc::clone(&self.source);
         let mut tree = self.tree.clone();
         // An edit can have side effects, through an alias or on a neighbouring block of text. Each
         // further round corrects those that it finds.
-        let mut rounds =
-            [Blocks::Allowed, Blocks::Allowed, Blocks::Quoted, Blocks::Quoted].into_iter();
+        let mut rounds = [
+            (at_first, Blocks::Allowed),
+            (wanted, Blocks::Allowed),
+            (wanted, Blocks::Quoted),
+            (wanted, Blocks::Quoted),
+        ]
+        .into_iter();
         while tree != *wanted {
-            let blocks = rounds.next().ok_or_else(|| self.cannot_edit())?;
+            let (goal, blocks) = rounds.next()?;
             let layout = Layout::of(&source, &tree);
-            let text = render::apply(&layout, block::edits(&layout, &tree, wanted), blocks);
+            let text = render::apply(&layout, block::edits(&layout, &tree, goal), blocks);
             source = Source::new(source.name(), text);
-            tree = first(&source, &self.limits).map_err(|_| self.cannot_edit())?;
+            tree = first(&source, &self.limits).ok()?;
         }
-        Ok(saved::like(&self.bytes, source.text()))
+        Some(source)
     }
 
     fn cannot_edit(&self) -> Diagnostic {

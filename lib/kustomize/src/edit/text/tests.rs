@@ -62,11 +62,18 @@ fn what_moves_takes_its_comments_along() {
 }
 
 #[test]
-fn an_anchor_that_is_needed_is_not_removed() {
-    let document = read("a: &x 1\nb: *x\n");
-    let mut tree = document.tree.clone();
-    tree.remove("a");
-    assert!(document.rewritten(&tree).unwrap_err().to_string().contains("anchor"));
+fn an_alias_is_written_out_when_its_anchor_goes() {
+    let cases = [
+        ("a: &x 1\nb: *x # why\nc: &y 2\nd: *y\n", "b: 1 # why\nc: &y 2\nd: *y\n"),
+        ("a: &x [1]\nb:\n- *x\n- 2\n", "b:\n- - 1\n- 2\n"),
+        ("a: &x {k: 1}\nb:\n  <<: *x\n", "b:\n  k: 1\n"),
+    ];
+    for (before, after) in cases {
+        let document = read(before);
+        let mut tree = document.tree.clone();
+        tree.remove("a");
+        assert_eq!(String::from_utf8(document.rewritten(&tree).unwrap()).unwrap(), after);
+    }
 }
 
 #[test]
