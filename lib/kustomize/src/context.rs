@@ -41,6 +41,13 @@ impl Context {
 
     /// Makes objects of documents that were read or generated.
     pub(crate) fn resources(&mut self, documents: Vec<Node>) -> Result<Vec<Resource>> {
+        let mut resources = self.patches(documents)?;
+        resources.iter_mut().for_each(Resource::read_history);
+        Ok(resources)
+    }
+
+    /// Like [`Self::resources`], but all annotations stay as they are written, to be passed on.
+    pub(crate) fn patches(&mut self, documents: Vec<Node>) -> Result<Vec<Resource>> {
         documents.iter().try_for_each(|document| self.spend_on(document, 0))?;
         let objects = read::objects(documents, &mut self.warnings)?;
         Ok(objects.into_iter().map(|node| Resource::new(node, &self.schema)).collect())

@@ -6,7 +6,6 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::Layer;
-use super::plugins::Generated;
 use crate::context::Context;
 use crate::generate::{IamPolicy, Kind, add_hashes, generate};
 use crate::model::{
@@ -72,10 +71,10 @@ impl Layer<'_> {
         &self,
         config: &Resource,
         context: &mut Context,
-    ) -> Result<Generated> {
-        let made = match config.kind() {
-            "ConfigMapGenerator" => return self.data_generator(Kind::ConfigMap, config, context),
-            "SecretGenerator" => return self.data_generator(Kind::Secret, config, context),
+    ) -> Result<Vec<Resource>> {
+        match config.kind() {
+            "ConfigMapGenerator" => self.data_generator(Kind::ConfigMap, config, context),
+            "SecretGenerator" => self.data_generator(Kind::Secret, config, context),
             "HelmChartInflationGenerator" => {
                 let mut chart = config.clone();
                 let [chart_home, config_home] = ["chartHome", "configHome"].map(|field| {
@@ -83,15 +82,14 @@ impl Layer<'_> {
                     tree::text_of(&config.node, field).to_owned()
                 });
                 let globals = HelmGlobals { chart_home, config_home };
-                self.inflate(&globals, &settings(&chart, context)?, context)?
+                self.inflate(&globals, &settings(&chart, context)?, context)
             }
             "IAMPolicyGenerator" => {
                 let account = settings::<IamPolicy>(config, context)?.service_account()?;
-                context.resources(vec![account])?
+                context.resources(vec![account])
             }
-            kind => return Err(unknown(kind, "generator", &GENERATORS)),
-        };
-        Ok(made.into_iter().map(|resource| (resource, String::new())).collect())
+            kind => Err(unknown(kind, "generator", &GENERATORS)),
+        }
     }
 
     fn data_generator(
@@ -99,7 +97,7 @@ impl Layer<'_> {
         kind: Kind,
         config: &Resource,
         context: &mut Context,
-    ) -> Result<Generated> {
+    ) -> Result<Vec<Resource>> {
         let mut generator: Generator = settings(config, context)?;
         if generator.name.is_empty() {
             config.name().clone_into(&mut generator.name);
@@ -112,8 +110,7 @@ impl Layer<'_> {
             let warning = Diagnostic::warning("`env` has no effect outside a kustomization");
             context.warnings.push(warning.at(&ignored.span).help("list the file under `envs`"));
         }
-        let made = generate(kind, &generator, None, &self.root, context)?;
-        Ok(vec![(made, generator.behavior.value)])
+        Ok(vec![generate(kind, &generator, None, &self.root, context)?])
     }
 
     pub(super) fn builtin_transformer(

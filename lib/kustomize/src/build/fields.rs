@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::context::Context;
 use crate::generate::{Kind, absorb, generate};
 use crate::model::{HelmChart, HelmGlobals};
-use crate::resource::{Origin, Resource, Resources};
+use crate::resource::{Origin, Resource, Resources, Switch};
 use crate::transform::{self, Affix, Namespace, patch};
 use crate::{Result, helm};
 
@@ -27,7 +27,7 @@ impl Layer<'_> {
             for generator in generators {
                 generate(kind, generator, shared, &self.root, context)
                     .map(|made| made.with_origin(self.builtin(plugin)))
-                    .and_then(|made| absorb(resources, made, &generator.behavior))
+                    .and_then(|made| absorb(resources, made))
                     .map_err(|error| error.at(&generator.span))?;
             }
         }
@@ -37,7 +37,7 @@ impl Layer<'_> {
                 chart.namespace.clone_from(&self.namespace);
             }
             let origin = self.builtin("HelmChartInflationGenerator");
-            let add = |made: Resource| absorb(resources, made.with_origin(origin.clone()), "");
+            let add = |made: Resource| absorb(resources, made.with_origin(origin.clone()));
             let made = self.inflate(&globals, &chart, context);
             made.and_then(|made| made.into_iter().try_for_each(add)).map_err(|it| it.at(&span))?;
         }
@@ -52,7 +52,7 @@ impl Layer<'_> {
     ) -> Result<Vec<Resource>> {
         let documents = helm::inflate(&self.root, globals, chart, &mut context.warnings)?;
         let mut made = context.resources(documents)?;
-        made.iter_mut().for_each(|resource| resource.record().from_helm = true);
+        made.iter_mut().for_each(|resource| resource.turn_on(Switch::FROM_HELM));
         Ok(made)
     }
 

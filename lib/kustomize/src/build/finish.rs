@@ -10,7 +10,8 @@ use crate::context::Context;
 use crate::generate::add_hashes;
 use crate::model::{FieldSpec, Pairs};
 use crate::order::KindOrder;
-use crate::resource::{MARK, NO_NAMESPACE, Resource, read};
+use crate::resource::internal::is_internal;
+use crate::resource::{NO_NAMESPACE, Resource, read};
 use crate::transform::{add_pairs, follow_renames};
 use crate::tree::json;
 use crate::{KUSTOMIZE_VERSION, Object, Output, Result};
@@ -81,32 +82,6 @@ fn annotate(resource: &mut Resource, origins: bool, transformers: bool) {
             }
         }
     });
-}
-
-/// The annotations that kustomize and its functions use among themselves.
-fn is_internal(key: &str) -> bool {
-    const OLDER: [&str; 3] =
-        ["config.kubernetes.io/path", "config.kubernetes.io/index", "config.k8s.io/id"];
-    const NAMES: [&str; 16] = [
-        "allowKindChange",
-        "allowNameChange",
-        "annotations-migration-resource-id",
-        "generatorBehavior",
-        "helm-generated",
-        "id",
-        "index",
-        "needsHashSuffix",
-        "path",
-        "prefixes",
-        "previousKinds",
-        "previousNames",
-        "previousNamespaces",
-        "refBy",
-        "seqindent",
-        "suffixes",
-    ];
-    let name = key.strip_prefix("internal.config.kubernetes.io/");
-    key == MARK || OLDER.contains(&key) || name.is_some_and(|name| NAMES.contains(&name))
 }
 
 /// Drops repeated warnings, which come from a base that is used twice.

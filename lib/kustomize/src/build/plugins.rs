@@ -12,16 +12,13 @@ use crate::context::Context;
 use crate::generate::absorb;
 use crate::model::Text;
 use crate::plugin::{self, Role};
-use crate::resource::{MARK, Origin, Resource, Resources, read};
+use crate::resource::{MARK, Origin, Resource, Resources, Switch, read};
 use crate::tree::json;
 
 /// This annotation identifies an object after a transformer has renamed it.
 const ID: &str = "kustomize.config.k8s.io/id";
 const BEHAVIOR: &str = "kustomize.config.k8s.io/behavior";
 const NEEDS_HASH: &str = "kustomize.config.k8s.io/needs-hash";
-
-/// Objects, each with its `behavior`.
-pub(super) type Generated = Vec<(Resource, String)>;
 
 impl Layer<'_> {
     pub(super) fn run_generators(
@@ -34,9 +31,7 @@ impl Layer<'_> {
                 "builtin" => self.builtin_generator(&config, context),
                 _ => self.external_generator(&config, context),
             };
-            let add = |(made, behavior): (Resource, String)| {
-                absorb(resources, made.with_origin(origin_of(&config)), &behavior)
-            };
+            let add = |made: Resource| absorb(resources, made.with_origin(origin_of(&config)));
             let added = made.and_then(|made| made.into_iter().try_for_each(add));
             added.map_err(|error| within(error, &config))?;
         }
@@ -104,22 +99,27 @@ impl Layer<'_> {
         result.map_err(|error| within(error, config))
     }
 
-    fn external_generator(&self, config: &Resource, context: &mut Context) -> Result<Generated> {
+    fn external_generator(
+        &self,
+        config: &Resource,
+        context: &mut Context,
+    ) -> Result<Vec<Resource>> {
         let warnings = &mut context.warnings;
         let documents = plugin::run(&self.root, Role::Generator, &config.node, vec![], warnings)?;
         let with_options = |mut resource: Resource| {
             let behavior = take_annotation(&mut resource, BEHAVIOR).unwrap_or_default();
-            resource.record().needs_hash = match take_annotation(&mut resource, NEEDS_HASH)
-                .as_deref()
-            {
-                Some("1" | "t" | "T" | "true" | "True" | "TRUE") => true,
-                None | Some("0" | "f" | "F" | "false" | "False" | "FALSE") => false,
+            resource.set_behavior(&behavior);
+            match take_annotation(&mut resource, NEEDS_HASH).as_deref() {
+                Some("1" | "t" | "T" | "true" | "True" | "TRUE") => {
+                    resource.turn_on(Switch::NEEDS_HASH)
+                }
+                None | Some("0" | "f" | "F" | "false" | "False" | "FALSE") => {}
                 Some(_) => {
                     let error = Diagnostic::error(format!("`{NEEDS_HASH}` must be true or false"));
                     return Err(resource.name_in_error(error));
                 }
-            };
-            Ok((resource, behavior))
+            }
+            Ok(resource)
         };
         context.resources(documents)?.into_iter().map(with_options).collect()
     }

@@ -3,11 +3,13 @@
 use caulk_base::Diagnostic;
 use caulk_yaml::{Mapping, Node};
 
-use crate::resource::{Resource, Resources};
+use crate::resource::internal::{BEHAVIOR, is_internal};
+use crate::resource::{Resource, Resources, Switch};
 use crate::{Result, tree};
 
 /// Any `behavior` but `merge` and `replace` means `create`.
-pub(crate) fn absorb(resources: &mut Resources, mut new: Resource, behavior: &str) -> Result<()> {
+pub(crate) fn absorb(resources: &mut Resources, mut new: Resource) -> Result<()> {
+    let behavior = new.annotation(BEHAVIOR).unwrap_or_default();
     let id = new.id();
     let found: Vec<usize> = resources.ever_identified(id).take(2).collect();
     let at = match (found.as_slice(), matches!(behavior, "merge" | "replace")) {
@@ -24,21 +26,26 @@ pub(crate) fn absorb(resources: &mut Resources, mut new: Resource, behavior: &st
         }
         _ => return Err(Diagnostic::error(format!("more than one object has been the {id}"))),
     };
-    inherit(&mut new, &resources[at], behavior == "merge")?;
+    let merge = behavior == "merge";
+    inherit(&mut new, &resources[at], merge)?;
     resources.edit(at, |old| *old = new);
     resources.check_unique_at(at)
 }
 
 fn inherit(new: &mut Resource, old: &Resource, merge: bool) -> Result<()> {
-    for field in ["labels", "annotations"] {
-        new.edit_strings(field, |entries| add_missing(entries, old.metadata(field)));
-    }
+    new.edit_strings("labels", |labels| add_missing(labels, old.metadata("labels")));
+    // The internal annotations are the old object's, but there is a hash only if both ask for it.
+    new.edit_strings("annotations", |annotations| {
+        let wants_hash = annotations.contains_key(Switch::NEEDS_HASH.key);
+        annotations.retain(|key, _| !is_internal(key));
+        add_missing(annotations, old.metadata("annotations"));
+        annotations.retain(|key, _| wants_hash || key != Switch::NEEDS_HASH.key);
+    });
     new.set_metadata("name", old.name())?;
     new.set_metadata("namespace", old.namespace())?;
     new.vars.clone_from(&old.vars);
 
     let own = std::mem::replace(new.record(), old.history.clone());
-    new.history.needs_hash &= own.needs_hash;
     if !merge || new.history.origin.is_none() {
         new.history.origin = own.origin;
     }

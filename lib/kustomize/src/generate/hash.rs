@@ -4,11 +4,12 @@ use caulk_yaml::Node;
 use sha2::{Digest, Sha256};
 
 use crate::Result;
-use crate::resource::{MARK, Resource, Resources};
+use crate::resource::internal::is_internal;
+use crate::resource::{Resource, Resources, Switch};
 use crate::tree::json;
 
 pub(crate) fn add_hashes(resources: &mut Resources) -> Result<()> {
-    for resource in resources.iter_mut().filter(|resource| resource.history.needs_hash) {
+    for resource in resources.iter_mut().filter(|resource| resource.is_on(Switch::NEEDS_HASH)) {
         let name = format!("{}-{}", resource.name(), hash(resource)?);
         resource.remember_id();
         resource.set_metadata("name", &name)?;
@@ -22,7 +23,9 @@ fn hash(resource: &Resource) -> Result<String> {
         "Secret" => content(resource, &["data", "type"], "stringData"),
         _ => {
             let mut whole = resource.clone();
-            whole.edit_strings("annotations", |annotations| _ = annotations.remove(MARK));
+            whole.edit_strings("annotations", |annotations| {
+                annotations.retain(|key, _| !is_internal(key))
+            });
             whole.node
         }
     };

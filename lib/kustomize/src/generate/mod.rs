@@ -18,7 +18,7 @@ pub(crate) use self::iam::IamPolicy;
 use crate::context::Context;
 use crate::files::Root;
 use crate::model::{Generator, GeneratorOptions, Pairs, Text};
-use crate::resource::Resource;
+use crate::resource::{Resource, Switch};
 use crate::{Result, tree};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,7 +75,10 @@ pub(crate) fn generate(
     }
     context.spend_on(&node, 0)?;
     let mut resource = Resource::new(node, &context.schema);
-    resource.record().needs_hash = !options.iter().any(|options| options.disable_name_suffix_hash);
+    if !options.iter().any(|options| options.disable_name_suffix_hash) {
+        resource.turn_on(Switch::NEEDS_HASH);
+    }
+    resource.set_behavior(&generator.behavior);
     Ok(resource)
 }
 

@@ -1,6 +1,7 @@
 //! An object on its way through a build, with what is remembered about it.
 
 mod id;
+pub(crate) mod internal;
 mod list;
 mod origin;
 pub(crate) mod read;
@@ -11,6 +12,7 @@ use caulk_base::{Diagnostic, Span};
 use caulk_yaml::{Mapping, Node};
 
 pub(crate) use self::id::{Gvk, Id, NO_NAMESPACE, or_default};
+pub(crate) use self::internal::{MARK, Switch};
 pub(crate) use self::list::Resources;
 pub(crate) use self::origin::Origin;
 use crate::model::FieldSpec;
@@ -18,11 +20,6 @@ use crate::schema::Schema;
 use crate::tree::shared::Shared;
 use crate::tree::walk::{self, FieldVisitor, Make};
 use crate::{Result, tree};
-
-/// kustomize keeps an object's history in its annotations. So a JSON patch can add an annotation
-/// without creating the map, and a patch that removes all annotations erases the history. This
-/// annotation reproduces both effects, and is removed before the output is written.
-pub(crate) const MARK: &str = "internal.config.kubernetes.io/history";
 
 #[derive(Clone)]
 pub(crate) struct Resource {
@@ -41,9 +38,6 @@ pub(crate) struct History {
     former: Vec<FormerId>,
     pub(crate) prefixes: Vec<Rc<str>>,
     pub(crate) suffixes: Vec<Rc<str>>,
-    pub(crate) needs_hash: bool,
-    /// helm has chosen its namespace.
-    pub(crate) from_helm: bool,
     pub(crate) origin: Option<Rc<Origin>>,
     pub(crate) transformers: Vec<Rc<Origin>>,
 }
@@ -137,15 +131,7 @@ impl Resource {
     /// Returns the object's history, for adding to it.
     pub(crate) fn record(&mut self) -> &mut History {
         if !self.has_history() {
-            let mark =
-                |annotations: &mut Mapping| _ = annotations.insert(MARK, Node::string("kept"));
-            let annotations =
-                self.node.get_mut("metadata").and_then(|it| it.get_mut("annotations"));
-            // The other annotations keep their types, which a later patch or replacement sees.
-            match annotations.and_then(Node::as_mapping_mut) {
-                Some(annotations) => mark(annotations),
-                None => self.edit_strings("annotations", mark),
-            }
+            self.annotate(MARK, "kept");
         }
         &mut self.history
     }
@@ -162,11 +148,12 @@ impl Resource {
         self.annotation(MARK).is_some()
     }
 
-    /// Call this after any change that could have replaced the annotations as a whole.
+    /// Call this after any change that could have written to the annotations, or replaced them.
     pub(crate) fn check_history(&mut self) {
         if !self.has_history() {
             self.history = History::default();
         }
+        self.read_history();
     }
 
     /// Call this after any change that could have written to a label or an annotation.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::Result;
 use crate::model::FieldSpec;
-use crate::resource::{NO_NAMESPACE, Resource, Resources};
+use crate::resource::{NO_NAMESPACE, Resource, Resources, Switch};
 use crate::tree::{self, walk::Make};
 
 /// Which subjects of a role binding move with it.
@@ -33,7 +33,7 @@ impl Namespace<'_> {
         if self.name.is_empty() {
             return Ok(());
         }
-        for resource in resources.iter_mut().filter(|resource| !resource.history.from_helm) {
+        for resource in resources.iter_mut().filter(|resource| !resource.is_on(Switch::FROM_HELM)) {
             resource.remember_id();
             self.apply_to(resource)?;
         }

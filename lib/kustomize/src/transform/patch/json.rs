@@ -6,6 +6,7 @@ use caulk_yaml::{Node, Scalar, Version};
 
 use crate::Result;
 use crate::context::Context;
+use crate::resource::internal::remove_mark;
 use crate::tree::{self, json};
 
 pub(super) struct JsonPatch(Vec<Node>);
@@ -61,7 +62,7 @@ fn perform(operation: &Node, object: &mut Node, context: &mut Context) -> Result
     };
     let name = tree::text_of(operation, "op");
     let path = pointer("path")?;
-    let value = match name {
+    let mut value = match name {
         "add" | "replace" | "test" => {
             let mut value = operation.get("value").cloned().unwrap_or_default();
             json::normalize(&mut value, &mut context.warnings)?;
@@ -75,6 +76,7 @@ fn perform(operation: &Node, object: &mut Node, context: &mut Context) -> Result
                 .help(did_you_mean(name, ["add", "remove", "replace", "move", "copy", "test"])));
         }
     };
+    remove_mark(&mut value);
     context.spend_on(&value, path.0.matches('/').count())?;
     match name {
         "replace" if path.0.is_empty() => *object = value,

@@ -14,7 +14,7 @@ use crate::Result;
 use crate::context::Context;
 use crate::files::Root;
 use crate::model::{Patch, PatchOptions, Text};
-use crate::resource::{Resource, Resources, read};
+use crate::resource::{Resource, Resources, Switch, read};
 use crate::select::select;
 
 /// An item of `patches`, which may be of either sort.
@@ -32,10 +32,11 @@ pub(crate) fn apply(
     }
     context.warnings.append(&mut repeats);
     let options = patch.options.unwrap_or_default();
-    let patches = context.resources(documents)?;
+    let patches = context.patches(documents)?;
     let Some(target) = &patch.target else {
         return patches.iter().try_for_each(|patch| {
             let at = target_of(patch, resources)?;
+            let options = with_annotated(options, patch);
             resources.edit(at, |resource| merge(resource, patch.node.clone(), options, context))
         });
     };
@@ -76,7 +77,7 @@ pub(crate) fn apply_strategic_merge(
             let source =
                 if read::is_inline(item) { read::inline(item) } else { root.source(item)? };
             let documents = parse_keeping_first(&source, &context.limits, &mut context.warnings)?;
-            context.resources(documents)?.into_iter().try_for_each(|patch| {
+            context.patches(documents)?.into_iter().try_for_each(|patch| {
                 count += 1;
                 let at = target_of(&patch, resources)?;
                 merge_into_each(resources, &[at], patch, PatchOptions::default(), context)
@@ -117,18 +118,13 @@ fn apply_json(
             if may_rename {
                 resource.remember_id();
             }
-            let had_history = resource.has_history();
-            let mut node = resource.take_content();
-            operations.apply(&mut node, context).map_err(|error| resource.name_in_error(error))?;
-            resource.node = node;
-            resource.edit_strings("annotations", |_| {});
-            if had_history && !resource.has_history() {
-                // kustomize restores only its internal annotations after a patch, and these two are
-                // not among them.
-                let history = resource.record();
-                (history.origin, history.transformers) = Default::default();
-            }
-            Ok(())
+            resource.keeping_internal(|resource| {
+                let mut node = resource.take_content();
+                let patched = operations.apply(&mut node, context);
+                patched.map_err(|error| resource.name_in_error(error))?;
+                resource.node = node;
+                Ok(())
+            })
         })
     })
 }
@@ -154,6 +150,14 @@ fn target_of(patch: &Resource, resources: &Resources) -> Result<usize> {
     Err(error.at(patch.span()))
 }
 
+/// Adds the options that a patch gives itself by annotation.
+fn with_annotated(options: PatchOptions, patch: &Resource) -> PatchOptions {
+    PatchOptions {
+        allow_name_change: options.allow_name_change || patch.is_on(Switch::MAY_CHANGE_NAME),
+        allow_kind_change: options.allow_kind_change || patch.is_on(Switch::MAY_CHANGE_KIND),
+    }
+}
+
 /// Here kustomize first makes strings of the patch's labels and annotations, nulls included.
 fn merge_into_each(
     resources: &mut Resources,
@@ -162,6 +166,7 @@ fn merge_into_each(
     options: PatchOptions,
     context: &mut Context,
 ) -> Result<()> {
+    let options = with_annotated(options, &patch);
     patch.edit_strings("labels", |_| {});
     patch.edit_strings("annotations", |_| {});
     patch.node.remove("apiVersion");

@@ -5,6 +5,8 @@ mod fields;
 mod objects;
 mod reprint;
 
+use std::borrow::Cow;
+
 use caulk_base::Diagnostic;
 use caulk_yaml::{Node, Spanned};
 
@@ -13,7 +15,7 @@ use crate::Result;
 use crate::context::Context;
 use crate::files::Root;
 use crate::model::{FieldOptions, Replacement, ReplacementSource, Text, decode_loosely};
-use crate::resource::Resources;
+use crate::resource::{Resource, Resources};
 use crate::tree::{self, path, shared};
 
 const DEFAULT_PATH: &str = "metadata.name";
@@ -101,7 +103,8 @@ impl Value {
         let fault = |message: String| {
             resources[at].name_in_error(Diagnostic::error(message)).at(&source.field_path.span)
         };
-        let field = path::find(&resources[at].node, &steps)?.filter(|it| !tree::is_empty(it));
+        let object = seen_by(&steps, &resources[at]);
+        let field = path::find(&object, &steps)?.filter(|it| !tree::is_empty(it));
         let field = field.ok_or_else(|| fault(format!("there is no value at `{text}`")))?;
         let options = source.options.as_ref().filter(|it| !it.delimiter.is_empty());
         let Some(FieldOptions { delimiter, index, .. }) = options else {
@@ -117,10 +120,20 @@ impl Value {
     /// As in kustomize, later targets see what an earlier one did to the source itself.
     fn refresh(&mut self, resources: &Resources, changed: usize) {
         if let Some((at, steps)) = self.place.as_ref().filter(|(at, _)| *at == changed)
-            && let Ok(Some(node)) = path::find(&resources[*at].node, steps)
+            && let Ok(Some(node)) = path::find(&seen_by(steps, &resources[*at]), steps)
         {
             self.node = node.clone();
         }
+    }
+}
+
+/// The object, with its history in its annotations if the path can lead to those.
+fn seen_by<'a>(steps: &[String], resource: &'a Resource) -> Cow<'a, Node> {
+    let steps = steps.iter().filter(|step| !step.is_empty());
+    if steps.zip(["metadata", "annotations"]).all(|(step, field)| step == field) {
+        Cow::Owned(resource.with_history_written())
+    } else {
+        Cow::Borrowed(&resource.node)
     }
 }
 
