@@ -20,6 +20,7 @@ pub use context::Context;
 pub use draws::{Draws, preview_time};
 pub use error::TemplateError;
 pub use functions::{Function, Functions, Int, Rest, Tree, satisfies};
+pub use go::time::duration::parse as parse_duration;
 pub use options::{Fixed, MissingKey, Options};
 pub use render::{on_deep_stack, render, render_bytes, render_source};
 pub use set_value::set_value;

@@ -13,7 +13,7 @@ mod scalar;
 mod timestamp;
 mod typed;
 
-pub use emit::{emit, emit_all, emit_as_helmfile, emit_as_kubernetes};
+pub use emit::{emit, emit_all, emit_as_hcl, emit_as_helmfile, emit_as_kubernetes};
 pub use error::YamlError;
 pub use mapping::Mapping;
 pub use merge::merge;

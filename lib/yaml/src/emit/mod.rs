@@ -5,7 +5,7 @@ mod kubernetes;
 mod quoting;
 
 pub use self::helmfile::emit_as_helmfile;
-pub use self::kubernetes::emit_as_kubernetes;
+pub use self::kubernetes::{emit_as_hcl, emit_as_kubernetes};
 use crate::node::Content;
 use crate::{Mapping, Node, Style};
 

@@ -1,8 +1,10 @@
-//! `format`, JSON and YAML.
+//! `format`, JSON, YAML and CSV.
 
 use caulk_base::{Diagnostic, Limits, Source};
 use caulk_template::Value;
+use caulk_yaml::{Node, emit_as_hcl};
 
+use super::csv;
 use crate::hcl::Result;
 use crate::hcl::convert::{list, number, text, truth};
 
@@ -36,8 +38,22 @@ pub(super) fn call(name: &str, arguments: &[Value], limits: &Limits) -> Result<O
             let documents = documents.map_err(|error| Diagnostic::error(error.message()))?;
             documents.first().map(Value::from_node_as_json).unwrap_or_default()
         }
+        ("yamlencode", [value]) => emit_as_hcl(&yaml(value)).into(),
+        ("csvdecode", [value]) => csv::decode(&text(value)?, limits)?,
         _ => return Ok(None),
     }))
+}
+
+/// A number has all its digits, and no exponent.
+fn yaml(value: &Value) -> Node {
+    match value {
+        Value::Float(number) => Node::plain(number.to_string()),
+        Value::List(items) => Node::sequence(items.iter().map(yaml)),
+        Value::Map(map) => {
+            Node::mapping(map.entries().iter().map(|(key, item)| (key.lossy(), yaml(item))))
+        }
+        other => other.to_node(),
+    }
 }
 
 pub(super) fn json(value: &Value) -> String {

@@ -2,7 +2,10 @@
 //! not handle.
 
 mod collections;
+mod csv;
+mod dates;
 mod formats;
+mod networks;
 mod numbers;
 mod strings;
 
@@ -11,17 +14,19 @@ use caulk_template::Value;
 
 use super::Result;
 
-const LACKING: [&str; 4] = ["csvdecode", "formatdate", "timeadd", "yamlencode"];
-
 pub(super) fn call(name: &str, arguments: &[Value], limits: &Limits) -> Result<Value> {
-    for module in [collections::call, formats::call, numbers::call, strings::call] {
+    let modules = [
+        collections::call,
+        dates::call,
+        formats::call,
+        networks::call,
+        numbers::call,
+        strings::call,
+    ];
+    for module in modules {
         if let Some(value) = module(name, arguments, limits)? {
             return Ok(value);
         }
     }
-    Err(Diagnostic::error(if LACKING.contains(&name) || name.starts_with("cidr") {
-        "caulk does not have this function".to_owned()
-    } else {
-        format!("no function of this name takes {} arguments", arguments.len())
-    }))
+    Err(Diagnostic::error(format!("no function of this name takes {} arguments", arguments.len())))
 }

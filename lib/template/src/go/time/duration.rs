@@ -27,8 +27,8 @@ fn decimal(number: u64, places: usize) -> String {
     text.trim_end_matches('0').trim_end_matches('.').to_owned()
 }
 
-/// `None` also for a duration that does not fit 64 bits.
-pub(crate) fn parse(text: &str) -> Option<i64> {
+/// The nanoseconds of a duration in Go's notation. `None` also for one that does not fit 64 bits.
+pub fn parse(text: &str) -> Option<i64> {
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
     if matches!(rest, "" | "0") {
         return (rest == "0").then_some(0);

@@ -28,6 +28,16 @@ pub(super) fn value(out: &mut String, node: &Node, column: usize) {
     out.push('\n');
 }
 
+/// Like [`value`], but a string always has quotes, and any other scalar keeps its text.
+pub(super) fn hcl_value(out: &mut String, node: &Node, column: usize) {
+    match node.scalar(Version::V1_2) {
+        Some(Scalar::Str(text)) if suits_block(text) => return block(out, text, column),
+        Some(Scalar::Str(text)) => double_quoted(out, text, Place::Value(column)),
+        _ => out.push_str(node.text().unwrap_or_default()),
+    }
+    out.push('\n');
+}
+
 /// The number has been through JSON, where a whole one loses its point.
 fn float(number: f64) -> String {
     if let Scalar::Int(whole) = Scalar::resolve(&number.to_string(), Version::V1_1) {
@@ -79,12 +89,16 @@ pub(in crate::emit) fn string(out: &mut String, text: &str, place: Place) {
     if is_word(text) {
         out.push_str(text);
     } else if !reads_as_string(text) || !is_all_printable(text) {
-        fold(out, "\"", &escaped(text), place);
+        double_quoted(out, text, place);
     } else if can_be_plain(text) {
         fold(out, "", text, place);
     } else {
         fold(out, "'", &text.replace('\'', "''"), place);
     }
+}
+
+pub(super) fn double_quoted(out: &mut String, text: &str, place: Place) {
+    fold(out, "\"", &escaped(text), place);
 }
 
 /// Most keys and values are of this sort, which needs no closer look.
