@@ -45,13 +45,18 @@ pub(crate) enum Command {
 /// Prints the help, the version or a usage error, and exits. clap's own `exit` ignores a failed
 /// write.
 pub(crate) fn exit(stop: &clap::Error) -> ! {
+    exit_with(stop, stop.exit_code())
+}
+
+/// Like [`exit`], for a tool that has its own status for wrong usage.
+pub(crate) fn exit_with(stop: &clap::Error, wrong_usage: i32) -> ! {
     let printed = stop.print().and_then(|()| io::stdout().flush());
     match terminal::check(Stream::Out, printed) {
         Err(error) if !stop.use_stderr() => {
             terminal::report(&error);
             process::exit(1)
         }
-        _ => process::exit(stop.exit_code()),
+        _ => process::exit(if stop.use_stderr() { wrong_usage } else { 0 }),
     }
 }
 

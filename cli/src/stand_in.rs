@@ -6,7 +6,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 
-use clap::{ArgAction, Command, FromArgMatches, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, value_parser};
 
 use crate::{Outcome, args, helmfile, kustomize};
 
@@ -43,33 +43,64 @@ impl Invocation {
         is_next
     }
 
-    /// Moves the subcommand to the front. Otherwise a repeated flag that stands on both sides of it
-    /// would lose the values before it.
-    pub(crate) fn put_subcommand_first(&mut self, command: &Command) {
-        let takes_value = |word: &str| {
-            let mut flags = command.get_arguments().filter(|flag| flag.get_action().takes_values());
-            flags.any(|flag| match word.strip_prefix("--") {
-                Some(long) => flag.get_long() == Some(long),
-                None => word.len() == 2 && flag.get_short() == word.chars().last(),
-            })
-        };
-        let mut position = 0;
-        while let Some(word) = self.words.get(position).map(|word| word.to_string_lossy()) {
-            if !word.starts_with('-') {
-                return self.words[..=position].rotate_right(1);
+    /// Moves the subcommands to the front. Go's programs take a subcommand's flags before it too, and
+    /// clap would lose the earlier values of a repeated flag that stands on both sides.
+    pub(crate) fn put_subcommands_first(&mut self, top: &Command) {
+        let mut command = top;
+        let mut front = 0;
+        let mut flag = None::<String>;
+        for position in 0..self.words.len() {
+            let word = self.words[position].to_string_lossy().into_owned();
+            let named = command.find_subcommand(&word);
+            let is_value = flag.take().is_some_and(|flag| {
+                takes_value(top, &flag) || takes_value_below(named.unwrap_or(command), &flag)
+            });
+            if is_value {
+                continue;
+            } else if word == "--" || !command.has_subcommands() {
+                return;
+            } else if word.starts_with('-') {
+                flag = Some(word);
+                continue;
             }
-            position += 1 + usize::from(takes_value(&word));
+            self.words[front..=position].rotate_right(1);
+            let Some(named) = named else { return };
+            (command, front) = (named, front + 1);
         }
     }
 
     /// Reads the words as `command`, or ends the program with its help or a usage error.
     pub(crate) fn parse<T: FromArgMatches>(self, command: Command) -> T {
+        self.try_parse(command).unwrap_or_else(|stop| args::exit(&stop)).0
+    }
+
+    /// Also returns the matches, for arguments that `T` does not have.
+    pub(crate) fn try_parse<T: FromArgMatches>(
+        self,
+        command: Command,
+    ) -> Result<(T, ArgMatches), clap::Error> {
         let command = with_go_flags(command).bin_name(self.name).no_binary_name(true);
         let command = command.args_override_self(true).max_term_width(100);
-        let mut matches =
-            command.try_get_matches_from(self.words).unwrap_or_else(|stop| args::exit(&stop));
-        T::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit())
+        let matches = command.try_get_matches_from(self.words)?;
+        Ok((T::from_arg_matches(&matches)?, matches))
     }
+}
+
+/// Whether the word after `flag` is its value. Of short flags in one word, that is the last one's.
+fn takes_value(command: &Command, flag: &str) -> bool {
+    let is_valued = |it: &&Arg| it.get_action().takes_values() && !it.is_require_equals_set();
+    let valued = || command.get_arguments().filter(is_valued);
+    match flag.strip_prefix("--") {
+        Some(long) => valued().any(|it| it.get_long() == Some(long)),
+        None => {
+            let first = flag.find(|short| valued().any(|it| it.get_short() == Some(short)));
+            first.is_some_and(|at| at + 1 == flag.len())
+        }
+    }
+}
+
+fn takes_value_below(command: &Command, flag: &str) -> bool {
+    takes_value(command, flag) || command.get_subcommands().any(|it| takes_value_below(it, flag))
 }
 
 /// Lets each switch also be written `--name=true` or `--name=false`, as in the original Go

@@ -1,13 +1,11 @@
 //! `helmfile build`.
 
 use caulk_helmfile::Order;
-use caulk_helmfile::run::{Event, Hooks};
+use caulk_helmfile::run::Hooks;
 use clap::Args;
 
 use super::Frame;
 use crate::{Outcome, terminal};
-
-const NAME: &str = "build";
 
 /// Print each state file as it is once merged and rendered
 #[derive(Args)]
@@ -21,11 +19,7 @@ pub(super) struct Build {
 impl Build {
     pub(super) fn run(self, frame: &Frame) -> Outcome {
         frame.finish(frame.helmfile.visit(Order::Forward, &mut |state| {
-            let hooks = Hooks { state, console: frame };
-            hooks.around(NAME, || {
-                for release in state.selected()?.iter().filter(|release| release.is_installed()) {
-                    hooks.trigger(Event::new("prepare", NAME), Some(release))?;
-                }
+            Hooks { state, console: frame }.once_prepared("build", || {
                 let (document, has_releases) = state.build(self.embed_values)?;
                 terminal::print(document).map(|()| has_releases)
             })

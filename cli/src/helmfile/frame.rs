@@ -2,6 +2,7 @@
 
 use std::env;
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -55,6 +56,7 @@ impl Frame {
             skip_refresh: globals.skip_refresh,
             disable_force_update: globals.disable_force_update,
             oci_plain_http: globals.oci_plain_http,
+            repository_retries: globals.repo_retries.and_then(|count| count.try_into().ok()),
             live_output: globals.enable_live_output,
             strip_args_values: globals.strip_args_values_on_exit_error,
             interactive: globals.interactive,
@@ -92,17 +94,20 @@ impl Frame {
 fn from_process(settings: &Settings) -> Result<Options, Diagnostic> {
     let here = env::current_dir();
     let http = Access::default().http()?;
-    let cache = folder("HELMFILE_CACHE_HOME").or_else(|| settings.cache());
     let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
     Ok(Options {
         folder: here
             .map_err(|error| Diagnostic::error(format!("cannot find this folder: {error}")))?,
         env: env::vars_os().map(|(name, value)| (text(name), text(value))).collect(),
         limits: settings.limits,
-        cache: Some(Arc::new(Cache::new(cache, http.clone()))),
+        cache: Some(Arc::new(Cache::new(cache_folder(settings), http.clone()))),
         http,
         ..Options::default()
     })
+}
+
+pub(super) fn cache_folder(settings: &Settings) -> Option<PathBuf> {
+    folder("HELMFILE_CACHE_HOME").or_else(|| settings.cache())
 }
 
 fn level(globals: &Globals, from_process: &Options) -> Level {

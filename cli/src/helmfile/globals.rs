@@ -74,6 +74,10 @@ pub(super) struct Globals {
     #[arg(long, global = true)]
     pub(super) oci_plain_http: bool,
 
+    /// How often to try again to add a repository or to log in to a registry [default: 0]
+    #[arg(long, global = true, value_name = "COUNT", allow_negative_numbers = true)]
+    pub(super) repo_retries: Option<i32>,
+
     /// Show helm's output as it comes
     #[arg(long, global = true)]
     pub(super) enable_live_output: bool,

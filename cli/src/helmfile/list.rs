@@ -5,7 +5,7 @@ use caulk_helmfile::run::Hooks;
 use caulk_helmfile::{Listed, Order};
 use clap::Args;
 
-use super::Frame;
+use super::{Frame, output};
 use crate::{Outcome, terminal};
 
 const HEADER: [&str; 7] =
@@ -45,39 +45,22 @@ impl List {
         releases.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
         if !releases.is_empty() {
             let is_json = self.output.as_deref() == Some("json");
-            terminal::print(if is_json { json(&releases)? } else { table(&releases) })?;
+            terminal::print(if is_json { json(&releases)? } else { table(releases) })?;
         }
         frame.finish(matched)
     }
 }
 
-/// Writes JSON on one line, and escapes `<`, `>` and `&` as Go does.
 fn json(releases: &[Listed]) -> Result<String, Diagnostic> {
     let json = serde_json::to_string(releases)
         .map_err(|error| Diagnostic::error(format!("cannot write JSON: {error}")))?;
-    let escape = |json: String, c: char| json.replace(c, &format!("\\u{:04x}", u32::from(c)));
-    Ok(['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(json, escape) + "\n")
+    Ok(output::escaped(json) + "\n")
 }
 
-/// Writes padded columns with a tab between them, since scripts split helmfile's table at tabs.
-fn table(releases: &[Listed]) -> String {
-    let row = |release: &Listed| {
-        let Listed { name, namespace, enabled, installed, labels, chart, version } = release;
-        let cells =
-            [name, namespace, &enabled.to_string(), &installed.to_string(), labels, chart, version];
-        cells.map(|cell| terminal::printable(cell).into_owned())
+/// Scripts split helmfile's table at tabs.
+fn table(releases: Vec<Listed>) -> String {
+    let row = |Listed { name, namespace, enabled, installed, labels, chart, version }| {
+        [name, namespace, enabled.to_string(), installed.to_string(), labels, chart, version]
     };
-    let rows: Vec<_> =
-        [HEADER.map(String::from)].into_iter().chain(releases.iter().map(row)).collect();
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: [usize; HEADER.len()] = std::array::from_fn(width);
-    let line = |row: &[String; HEADER.len()]| {
-        let pad = |(cell, width): (&String, usize)| {
-            cell.clone() + &" ".repeat(width - cell.chars().count())
-        };
-        let cells: Vec<String> = row.iter().zip(widths).map(pad).collect();
-        cells.join("\t").trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
+    output::table(HEADER, releases.into_iter().map(row), "\t")
 }

@@ -69,7 +69,9 @@ pub(crate) fn main(mut invocation: Invocation) -> Outcome {
             .parse::<build::Build>(build::Build::augment_args(command))
             .run(&settings);
     }
-    invocation.parse::<Command>(Command::command()).run(&settings)
+    let command = Command::command();
+    invocation.put_subcommands_first(&command);
+    invocation.parse::<Command>(command).run(&settings)
 }
 
 impl Command {

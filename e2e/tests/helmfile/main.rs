@@ -3,6 +3,7 @@
 
 mod desk;
 mod generated;
+mod newer;
 mod remote;
 mod saved;
 mod script;
@@ -17,4 +18,4 @@ macro_rules! scripts {
     )*};
 }
 
-scripts!(bases environments errors functions hcl overrides parts releases sub_helmfiles values);
+scripts!(bases commands environments errors functions hcl overrides parts releases sub_helmfiles values);

@@ -78,3 +78,25 @@ fn a_file_from_the_web_is_fetched_once_unless_it_asks_otherwise() {
     desk.alone("build").succeeds();
     assert_eq!(server.requests().len(), before + 1);
 }
+
+#[test]
+fn cleaning_the_cache_removes_what_was_fetched_and_nothing_else() {
+    let desk = Desk::default();
+    let server = WebServer::start(|_| reply(200, &[], "a: 1\n"));
+    desk.write("helmfile.yaml", format!("values: ['http://me:hush@{server}/v.yaml']\n"));
+    let others = ["mine/notes", "mine/v1/files/notes"].map(|name| desk.write(name, "kept"));
+    let run = |words: &str| {
+        desk.alone(&format!("HELMFILE_CACHE_HOME={}/mine {words}", desk.home().display()))
+            .succeeds()
+    };
+    run("print-env").prints("a: 1");
+    let info = run("cache info").prints("/mine\n- http://").prints("/v.yaml\n").stdout;
+    assert!(!info.contains("hush"), "{info}");
+
+    run("cache cleanup").prints("/v.yaml\n");
+    assert_eq!(run("cache info").stdout.lines().count(), 1);
+    assert!(others.iter().all(|file| file.exists()));
+    let before = server.requests().len();
+    run("print-env").prints("a: 1");
+    assert_eq!(server.requests().len(), before + 1);
+}

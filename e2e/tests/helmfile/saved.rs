@@ -53,5 +53,29 @@ fn what_caulk_lacks_is_refused_by_name() {
     desk.alone("build").fails().says("`s3`").says("helmfile.yaml:1");
     desk.alone("HELMFILE_GO_YAML_V3=false build").fails().says("HELMFILE_GO_YAML_V3");
     desk.alone("init").fails().says("`init`");
-    desk.alone("biuld").exits(2).says("`build`");
+    desk.alone("biuld").exits(3).says("`build`");
+}
+
+#[test]
+fn what_build_prints_loads_again() {
+    let desk = Desk::default();
+    desk.write("v.yaml", "a: 1\n");
+    let releases =
+        "releases: [{name: a, chart: x/a, values: [v.yaml]}, {name: b, chart: x/b, needs: [a]}]";
+    desk.write("helmfile.yaml", format!("values: [{{b: 2}}]\n{releases}\n"));
+    desk.write("built.yaml", desk.agree("build --embed-values", 0).stdout);
+    desk.agree("-f built.yaml build", 0).prints("filepath: built.yaml").prints("- a: 1");
+
+    // helmfile refuses this one, since its `environments` and `releases` are in one part.
+    desk.write("helmfile.yaml", format!("environments: {{far: {{}}}}\n---\n{releases}\n"));
+    desk.write("built.yaml", desk.agree("build -e far", 0).stdout);
+    let listed = desk.agree("list -e far", 0).stdout;
+    assert_eq!(desk.alone("-f built.yaml list -e far").succeeds().stdout, listed);
+}
+
+#[test]
+fn destroy_does_not_pass_over_a_word_that_may_name_a_release() {
+    let desk = Desk::default();
+    desk.write("helmfile.yaml", "releases: [{name: web, chart: x/a}, {name: db, chart: x/a}]");
+    desk.alone("destroy web").exits(3).says("-l name=");
 }

@@ -41,6 +41,18 @@ fn the_flags_of_build_do_what_they_do_in_kustomize() {
 }
 
 #[test]
+fn flags_may_come_before_the_command() {
+    let pair = site();
+    pair.agree("--load-restrictor=LoadRestrictionsNone build app").prints("web:1");
+    pair.agree("-o build --load-restrictor LoadRestrictionsNone build app").succeeds();
+    assert!(pair.read("build").contains("web:1"));
+    pair.both("--resources map.yaml create");
+    pair.both("edit --from-literal a=1 add --from-literal b=2 configmap c");
+    pair.agree("--enable-helm=true build").prints("a: \"1\"").prints("b: \"2\"");
+    pair.agree("--reorder none biuld build").exits(2).says("biuld");
+}
+
+#[test]
 fn output_goes_to_a_file_or_to_a_file_for_each_object() {
     let pair = site();
     let role =

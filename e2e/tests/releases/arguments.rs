@@ -156,6 +156,17 @@ fn helm_3_gets_helmfiles_arguments() {
     compare("v3.19.0", &COMMANDS[3..5]);
 }
 
+/// helmfile does so from 1.7 on.
+#[test]
+fn skipping_repositories_still_logs_in_to_a_registry_that_is_pulled_from() {
+    let project = recorded(HELMFILE);
+    let [mut ours, _] = both(&project, "v4.2.0", "template --skip-deps --chart store/app");
+    // The stand-in unpacks no chart.
+    Outcome::of(&mut ours).fails();
+    let calls: Vec<_> = take_calls(&project).into_iter().map(|(words, _)| words).collect();
+    assert_eq!(calls[..2], ["registry login 127.0.0.1:9", "pull oci://127.0.0.1:9/charts/app"]);
+}
+
 #[test]
 fn removal_takes_files_and_needs_in_reverse() {
     let release =

@@ -73,8 +73,7 @@ fn the_manifests_are_helmfiles_own() {
 
     symlink(tool("kustomize/bin/kustomize"), project.home().join("bin/kustomize")).unwrap();
     let theirs = project.other("helmfile/bin/helmfile", words).succeeds().stdout;
-    // helmfile also prints a blank line for each kustomization.
-    assert_eq!(ours, theirs.trim_start());
+    assert_eq!(ours, theirs);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod diff;
 mod generated;
 mod hooks;
 mod lifecycle;
+mod newer;
 mod project;
 mod references;
 mod sops;

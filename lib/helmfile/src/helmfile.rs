@@ -9,7 +9,7 @@ use caulk_template::Fixed;
 
 use crate::Options;
 
-/// The release of helmfile that caulk behaves as.
+/// The release of helmfile whose output caulk prints. It also takes the fields and flags of 1.7.
 pub const HELMFILE_VERSION: &str = "1.5.2";
 
 /// One run of helmfile. Its clones share the settings and the caches.
@@ -68,6 +68,7 @@ impl Helmfile {
             limits,
             renders_every_file: options.variable("HELMFILE_RENDER_YAML") == Some("true"),
             refuses_insecure,
+            refuses_insecure_functions: is_on("HELMFILE_DISABLE_INSECURE_TEMPLATE_FUNCTIONS"),
             debug: options.debug,
             fixed,
             draws: None,

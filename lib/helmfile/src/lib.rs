@@ -16,7 +16,7 @@ pub use helmfile::{HELMFILE_VERSION, Helmfile};
 pub use load::{Matched, Order};
 pub use model::{
     Dependency, EnvironmentSpec, HelmDefaults, Hook, Inherit, MissingFileConfig, Release,
-    Repository, SetValue, Spec, SubHelmfile, TrackedResource,
+    Repository, SetItem, SetValue, Spec, SubHelmfile, TrackedResource,
 };
 pub use options::Options;
 pub use print::Listed;

@@ -29,6 +29,8 @@ pub struct Options {
     pub skip_refresh: bool,
     pub disable_force_update: bool,
     pub oci_plain_http: bool,
+    /// How often adding a repository, or logging in to a registry, is tried again.
+    pub repository_retries: Option<u32>,
     pub live_output: bool,
     pub strip_args_values: bool,
     pub interactive: bool,
@@ -76,6 +78,8 @@ impl Options {
         if self.environment.is_empty() {
             self.environment = caulk_layers::DEFAULT_ENVIRONMENT.to_owned();
         }
+        let retries = || given.variable("HELMFILE_REPO_RETRIES")?.parse().ok();
+        self.repository_retries = self.repository_retries.or_else(retries);
         self.interactive |= given.switch("HELMFILE_INTERACTIVE") == Some(true);
         self
     }

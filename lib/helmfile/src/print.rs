@@ -1,17 +1,22 @@
-//! What `build`, `list` and `write-values` give for one state. None of them needs helm.
+//! What `build`, `list`, `print-env` and `write-values` give for one state. None of them needs helm.
 
 use std::path::{Path, PathBuf};
 
 use caulk_base::Diagnostic;
 use caulk_layers::{Kind, clean, join};
+use caulk_template::Value;
 use caulk_yaml::{Mapping, Node, emit_as_helmfile};
 use serde::Serialize;
 
 use crate::model::Field;
+use crate::run::{Needs, Waves, waves};
 use crate::state::named;
 use crate::{Release, Spec, State, is_local_chart};
 
 const VALUES_PATH: &str = "{{ .State.BaseName }}-{{ .State.AbsPathSHA1 }}/{{ .Release.Name }}.yaml";
+
+/// The keys that `build` adds to a state. They have no effect when its output is loaded.
+pub(crate) const BUILT_KEYS: [&str; 2] = ["filepath", "renderedvalues"];
 
 /// A row of `list`.
 #[derive(Serialize)]
@@ -49,13 +54,47 @@ impl State {
         let spec = Spec { releases, ..self.spec.clone() }.to_node();
         let fields =
             spec.as_mapping().into_iter().flatten().map(|(key, value)| (key, value.clone()));
-        let first = [("filepath", Node::string(&self.file))].into_iter();
+        let [path_key, values_key] = BUILT_KEYS;
+        let first = [(path_key, Node::string(&self.file))].into_iter();
         let document =
-            Node::mapping(first.chain(fields).chain([("renderedvalues", named(&self.values))]));
-        // helmfile puts its working folder even before a path that is absolute.
-        let source = join(&self.working_folder, self.file.trim_start_matches('/'));
+            Node::mapping(first.chain(fields).chain([(values_key, named(&self.values))]));
         let text = emit_as_helmfile(&document.in_order());
-        format!("---\n#  Source: {}\n\n{text}", source.display())
+        format!("---\n#  Source: {}\n\n{text}", self.source())
+    }
+
+    /// helmfile puts its working folder even before a path that is absolute.
+    fn source(&self) -> String {
+        join(&self.working_folder, self.file.trim_start_matches('/')).display().to_string()
+    }
+
+    /// The environment with its merged values, secrets included.
+    pub fn environment_as_yaml(&self) -> String {
+        emit_as_helmfile(&self.environment_report())
+    }
+
+    /// Like [`Self::environment_as_yaml`], with Go's order of keys and form of numbers.
+    pub fn environment_as_json(&self) -> Result<serde_json::Value, Diagnostic> {
+        let json = Value::from_node_with_times(&self.environment_report()).to_json();
+        json.and_then(|json| serde_json::from_str(&json).ok()).ok_or_else(|| {
+            Diagnostic::error(format!("the values of {} cannot be written as JSON", self.file))
+                .help("give --output yaml")
+        })
+    }
+
+    fn environment_report(&self) -> Node {
+        let context = Some(&self.environment.kube_context).filter(|it| !it.is_empty());
+        let fields = [
+            ("filePath", Node::string(self.source())),
+            ("name", Node::string(&self.environment.name)),
+            ("values", named(&self.values)),
+        ];
+        Node::mapping(fields.into_iter().chain(context.map(|it| ("kubeContext", Node::string(it)))))
+    }
+
+    /// The releases that `list` shows and all that they need, in the waves in which they go.
+    pub fn shown_waves(&self) -> Result<Waves, Diagnostic> {
+        let shown: Vec<Release> = self.shown()?.into_iter().cloned().collect();
+        waves(&self.spec.releases, &shown, Needs::Include)
     }
 
     pub fn list(&self) -> Result<Vec<Listed>, Diagnostic> {

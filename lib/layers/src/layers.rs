@@ -22,6 +22,8 @@ pub struct Settings {
     pub renders_every_file: bool,
     /// Refuses remote files, and the template functions that run commands or read files.
     pub refuses_insecure: bool,
+    /// Refuses only those functions.
+    pub refuses_insecure_functions: bool,
     /// Whether to report what `missingFileHandler: Debug` passes over.
     pub debug: bool,
     /// Set for files from an image. It fixes random values and the time, and turns off DNS lookups.
@@ -110,7 +112,19 @@ impl Layers {
     }
 }
 
-pub(crate) fn refused(what: &str) -> Diagnostic {
+impl Settings {
+    /// The error for a function that runs commands or reads files, if those are refused.
+    pub(crate) fn refusal_of_functions(&self) -> Option<Diagnostic> {
+        let refusal = refused("this function");
+        if self.refuses_insecure {
+            return Some(refusal);
+        }
+        let help = "unset HELMFILE_DISABLE_INSECURE_TEMPLATE_FUNCTIONS";
+        self.refuses_insecure_functions.then(|| refusal.help(help))
+    }
+}
+
+fn refused(what: &str) -> Diagnostic {
     Diagnostic::error(format!("{what} is refused, since insecure features are disabled"))
         .help("unset HELMFILE_DISABLE_INSECURE_FEATURES")
 }

@@ -31,6 +31,7 @@ pub struct Request<'a> {
     pub overrides: &'a Overrides,
 }
 
+#[derive(Clone)]
 pub struct Loaded {
     /// Always a mapping.
     pub document: Node,
@@ -58,7 +59,18 @@ impl From<LoadError> for Diagnostic {
 
 impl Layers {
     pub fn load(&self, request: Request<'_>) -> Result<Loaded, LoadError> {
-        let start = Environment::new(request.environment, request.dialect.policy());
+        self.load_over(request, None)
+    }
+
+    /// Like [`Self::load`], but the file's values are laid over an `inherited` environment, which it
+    /// then need not define.
+    pub fn load_over(
+        &self,
+        request: Request<'_>,
+        inherited: Option<&Environment>,
+    ) -> Result<Loaded, LoadError> {
+        let blank = || Environment::new(request.environment, request.dialect.policy());
+        let start = inherited.cloned().unwrap_or_else(blank);
         let is_helmfile = request.dialect.policy() == Policy::Helmfile;
         let loaded = caulk_template::on_deep_stack(&self.settings.limits, || {
             // helmfile gives up at the first part whose environments lack the one in use.
@@ -68,7 +80,7 @@ impl Layers {
             };
             self.file(request, start, &wanted)
         })??;
-        if !is_helmfile || request.overrides.is_empty() {
+        if !is_helmfile || (request.overrides.is_empty() && inherited.is_none()) {
             check_defined(&loaded.document, request)?;
         }
         let overridden = loaded.environment.clone().overridden(request.overrides);

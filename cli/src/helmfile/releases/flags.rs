@@ -91,6 +91,10 @@ pub(in crate::helmfile) struct Rendering {
     #[arg(long)]
     validate: bool,
 
+    /// More arguments for each helm that only renders a chart, in place of `templateArgs`
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    template_args: Option<String>,
+
     /// Keep the temporary values files, which may hold secrets
     #[arg(long)]
     skip_cleanup: bool,
@@ -102,6 +106,7 @@ impl Rendering {
         flags.render.post_renderer = self.post_renderer.unwrap_or_default();
         flags.render.post_renderer_args = self.post_renderer_args;
         flags.render.skip_schema_validation = self.skip_schema_validation;
+        flags.render.template_args = self.template_args.unwrap_or_default();
         flags.render.validate = self.validate;
         flags
     }
@@ -163,6 +168,10 @@ pub(in crate::helmfile) struct Comparing {
     #[arg(long)]
     skip_diff_on_install: bool,
 
+    /// Do not ask the cluster about a release that is not installed yet
+    #[arg(long)]
+    skip_diff_validation_on_install: bool,
+
     /// Take CRLF and LF for the same
     #[arg(long)]
     strip_trailing_cr: bool,
@@ -194,6 +203,10 @@ pub(in crate::helmfile) struct Comparing {
     /// Take over objects that another release, or none, owns
     #[arg(long)]
     take_ownership: bool,
+
+    /// Whether helm 4 applies on the server, for releases with no `serverSide`: true, false or auto
+    #[arg(long, value_name = "MODE")]
+    server_side: Option<String>,
 }
 
 impl Comparing {
@@ -210,6 +223,7 @@ impl Comparing {
             no_hooks: self.no_hooks,
             show_secrets: self.show_secrets,
             skip_on_install: self.skip_diff_on_install,
+            skip_validation_on_install: self.skip_diff_validation_on_install,
             strip_trailing_cr: self.strip_trailing_cr,
             is_suppressed: self.suppress_diff,
             suppressed_kinds: self.suppress,
@@ -219,6 +233,7 @@ impl Comparing {
             reuse_values: self.reuse_values,
             reset_values: self.reset_values,
             take_ownership: self.take_ownership,
+            server_side: self.server_side.unwrap_or_default(),
             ..UpgradeFlags::default()
         };
         Flags { diff, upgrade, ..self.rendering.into_flags() }

@@ -50,7 +50,7 @@ pub(in crate::helmfile) struct Upgrading {
     #[arg(long, value_name = "MODE")]
     track_mode: Option<String>,
 
-    // As in helmfile, these three count only in the track mode `kubedog`, which is refused.
+    // As in helmfile, these five count only in the track mode `kubedog`, which is refused.
     #[arg(long, hide = true)]
     track_logs: bool,
 
@@ -59,6 +59,12 @@ pub(in crate::helmfile) struct Upgrading {
 
     #[arg(long, hide = true)]
     track_timeout: Option<u32>,
+
+    #[arg(long, hide = true)]
+    track_failed_logs: bool,
+
+    #[arg(long, hide = true)]
+    helm_stuck_grace: Option<u32>,
 }
 
 impl Upgrading {

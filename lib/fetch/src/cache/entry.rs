@@ -17,6 +17,8 @@ use super::{Fetched, local};
 use crate::FetchError;
 
 const CURRENT: &str = "current";
+const ASIDE: &str = ".aside-";
+const KEY_BYTES: usize = 16;
 
 pub(super) struct Entry {
     pub(super) path: String,
@@ -25,7 +27,36 @@ pub(super) struct Entry {
 
 impl Entry {
     pub(super) fn new(kind: &str, identity: &str, origin: String) -> Self {
-        Self { path: format!("{kind}/{}", hex::encode(&Sha256::digest(identity)[..16])), origin }
+        Self {
+            path: format!("{kind}/{}", hex::encode(&Sha256::digest(identity)[..KEY_BYTES])),
+            origin,
+        }
+    }
+
+    /// The entries of one kind. A damaged one has its path for its origin.
+    pub(super) fn stored(root: &Path, kind: &str) -> Result<Vec<Self>, Diagnostic> {
+        let folder = root.join(kind);
+        if !folder.is_dir() {
+            return Ok(Vec::new());
+        }
+        let mut entries = Vec::new();
+        for found in fs_err::read_dir(&folder).map_err(local)? {
+            let key = found.map_err(local)?.file_name().to_string_lossy().into_owned();
+            if hex::decode(&key).is_ok_and(|key| key.len() == KEY_BYTES) {
+                let path = format!("{kind}/{key}");
+                let current = std::fs::read_to_string(root.join(&path).join(CURRENT));
+                let origin = current.unwrap_or_default().lines().nth(1).unwrap_or(&path).to_owned();
+                entries.push(Self { path, origin });
+            }
+        }
+        Ok(entries)
+    }
+
+    /// The entry is renamed away first, so that a revision which is half removed is never used.
+    pub(super) fn remove(&self, root: &Path) -> Result<(), Diagnostic> {
+        let aside = tempfile::Builder::new().prefix(ASIDE).tempdir_in(root).map_err(local)?;
+        fs_err::rename(root.join(&self.path), aside.path().join("removed")).map_err(local)?;
+        aside.close().map_err(local)
     }
 
     /// An entry that is damaged counts as missing.
@@ -44,8 +75,7 @@ impl Entry {
         root: &Path,
         fill: impl FnOnce(&Path, &Path) -> Result<(String, Vec<Diagnostic>), FetchError>,
     ) -> Result<Fetched, FetchError> {
-        let work_folder =
-            tempfile::Builder::new().prefix(".aside-").tempdir_in(root).map_err(local)?;
+        let work_folder = tempfile::Builder::new().prefix(ASIDE).tempdir_in(root).map_err(local)?;
         let content = work_folder.path().join("content");
         fs_err::create_dir(&content).map_err(local)?;
         let (revision, warnings) = fill(work_folder.path(), &content)?;

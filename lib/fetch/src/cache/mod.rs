@@ -20,6 +20,9 @@ use crate::{Client, ErrorKind, FetchError, Options, Url};
 
 /// The version of the cache's layout. A new layout gets a new folder, and starts empty.
 const LAYOUT: &str = "v1";
+/// The kinds of entry.
+const GIT: &str = "git";
+const FILES: &str = "files";
 
 /// What to do when the cache has a copy already.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +71,7 @@ impl Cache {
 
     /// The repository's files at its reference, without `.git`.
     pub fn checkout(&self, from: &Repository, freshness: Freshness) -> Result<Fetched, Diagnostic> {
-        let entry = Entry::new("git", &from.identity(), from.to_string());
+        let entry = Entry::new(GIT, &from.identity(), from.to_string());
         let freshness = if from.is_pinned() { Freshness::Cached } else { freshness };
         let offline = self.options.offline;
         self.get(&entry, freshness, from.is_on_this_machine(), |work_folder, content| {
@@ -83,7 +86,7 @@ impl Cache {
         most: Limit,
         freshness: Freshness,
     ) -> Result<Fetched, Diagnostic> {
-        let entry = Entry::new("files", &url.without_login(), url.to_string());
+        let entry = Entry::new(FILES, &url.without_login(), url.to_string());
         let name = Some(url.file_name()).filter(|name| is_file_name(name));
         let name = name.unwrap_or_else(|| "file".to_owned());
         let fetched = self.get(&entry, freshness, url.is_loopback(), |_, content| {
@@ -100,6 +103,30 @@ impl Cache {
         let asked = self.asked.lock().unwrap_or_else(PoisonError::into_inner);
         let given = asked.iter().filter(|(_, slot)| matches!(slot.get(), Some(Ok(_))));
         given.filter_map(|(path, _)| format!("{LAYOUT}/{path}").parse().ok()).collect()
+    }
+
+    /// Where each cached repository and file came from, sorted.
+    pub fn origins(&self) -> Result<Vec<String>, Diagnostic> {
+        let mut origins: Vec<String> = self.stored()?.into_iter().map(|it| it.origin).collect();
+        origins.sort();
+        Ok(origins)
+    }
+
+    /// Removes every cached repository and file. Anything else in the folder stays.
+    pub fn clear(&self) -> Result<(), Diagnostic> {
+        let Some(root) = self.lasting_root() else { return Ok(()) };
+        self.stored()?.iter().try_for_each(|entry| entry.remove(&root))
+    }
+
+    fn stored(&self) -> Result<Vec<Entry>, Diagnostic> {
+        let Some(root) = self.lasting_root() else { return Ok(Vec::new()) };
+        let mut entries = Entry::stored(&root, GIT)?;
+        entries.extend(Entry::stored(&root, FILES)?);
+        Ok(entries)
+    }
+
+    fn lasting_root(&self) -> Option<PathBuf> {
+        self.folder.as_ref().map(|folder| folder.join(LAYOUT))
     }
 
     fn download(&self, url: &Url, most: Limit) -> Result<Vec<u8>, FetchError> {
@@ -137,8 +164,8 @@ impl Cache {
 
     fn root(&self) -> Result<&Path, Diagnostic> {
         let root = self.root.get_or_init(|| {
-            let lasting = self.folder.as_ref().map(|folder| folder.join(LAYOUT));
-            if let Some(root) = lasting.and_then(|folder| private_folder(&folder).ok()) {
+            if let Some(root) = self.lasting_root().and_then(|folder| private_folder(&folder).ok())
+            {
                 return Ok((root, None));
             }
             let passing = tempfile::tempdir().map_err(local)?;

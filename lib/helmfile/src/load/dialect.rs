@@ -8,6 +8,7 @@ use caulk_layers::{Dialect, Layers, Policy, Seam, is_remote, join};
 use caulk_yaml::Node;
 
 use crate::model::{Field, Loss, Overlay};
+use crate::print::BUILT_KEYS;
 use crate::{EnvironmentSpec, Spec, SubHelmfile};
 
 /// If a later part replaces one of these lists, that is probably a mistake.
@@ -27,6 +28,7 @@ impl Dialect for StateFile {
     }
 
     fn admit(&self, mut document: Node, _folder: &Path) -> Result<Node, Diagnostic> {
+        BUILT_KEYS.iter().for_each(|key| _ = document.remove(key));
         spell_out(&mut document);
         Spec::read(&document)?.helmfiles.iter().try_for_each(check_sub_helmfile)?;
         Ok(document)
@@ -135,7 +137,7 @@ fn check_sub_helmfile(entry: &SubHelmfile) -> Result<(), Diagnostic> {
         Diagnostic::error("this entry has both `selectors` and `selectorsInherited`")
             .help("keep one")
     } else {
-        return Ok(());
+        return super::from_parent::check(entry);
     };
     Err(fault.at(entry.written.span()))
 }

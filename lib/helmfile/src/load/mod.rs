@@ -2,6 +2,7 @@
 
 mod dialect;
 mod files;
+mod from_parent;
 mod inherit;
 mod overrides;
 mod policy;
@@ -14,6 +15,7 @@ use caulk_layers::{Chain, Environment, LoadError, Loaded, Overrides, Policy, Req
 use caulk_yaml::{Mapping, Node};
 
 use self::dialect::StateFile;
+use self::from_parent::FromParent;
 use crate::model::Field;
 use crate::selector::Selector;
 use crate::state::Location;
@@ -47,6 +49,7 @@ struct Call<'a> {
     /// Files and mappings, and the folder that those files are in if it is not the working one.
     values: (&'a [Node], Option<&'a Path>),
     assigned: Option<&'a Node>,
+    from_parent: Option<FromParent<'a>>,
 }
 
 struct Walk<'a, 'visitor> {
@@ -74,6 +77,7 @@ impl Helmfile {
             selectors,
             values: (&files, None),
             assigned: assigned.as_ref(),
+            from_parent: None,
         };
         let mut walk = Walk {
             helmfile: self,
@@ -117,7 +121,7 @@ impl Walk<'_, '_> {
         let layers = self.helmfile.layers();
         let chain = call.chain.to(&path, call.named_at, layers)?;
         let location = Location::of(path, is_alone, call.working_folder, layers);
-        let loaded = match self.load(&location, &chain, call) {
+        let mut loaded = match self.load(&location, &chain, call) {
             Ok(loaded) => loaded,
             Err(LoadError::Other(error)) => return Err(error),
             Err(LoadError::UndefinedEnvironment(cause)) => {
@@ -127,14 +131,23 @@ impl Walk<'_, '_> {
         };
         self.has_loaded = true;
         overrides::refuse_conflicts(&loaded.document, self.helmfile.options())?;
+        call.from_parent.inspect(|it| it.fill(&mut loaded.document, layers));
         let children =
             loaded.document.get("helmfiles").map(Vec::<SubHelmfile>::read).transpose()?;
         let children = children.unwrap_or_default();
-        let parent = Call { working_folder: &location.working_folder, chain: &chain, ..*call };
+        // The state takes the document, which the children may still need.
+        let kept = (!children.is_empty()).then(|| loaded.clone());
+        let parent = Call {
+            working_folder: &location.working_folder,
+            chain: &chain,
+            from_parent: kept.as_ref().map(|parent| FromParent { parent, keys: &[] }),
+            ..*call
+        };
         if self.order == Order::Forward {
             children.iter().try_for_each(|child| self.child(child, &location.folder, &parent))?;
         }
         let state = self.helmfile.state(loaded, location.clone(), call.selectors, self.order)?;
+        call.from_parent.inspect(|it| it.warn_of_missing_repositories(&state.spec, layers));
         self.has_matched |= (self.visitor)(&state)?;
         if self.order == Order::Reverse {
             for child in children.iter().rev() {
@@ -161,7 +174,7 @@ impl Walk<'_, '_> {
             Some(input) => input,
             None => &layers.read(&location.path)?,
         };
-        layers.load(Request {
+        let request = Request {
             dialect: &StateFile { has_absolute_paths: location.has_absolute_paths() },
             source,
             folder: &location.folder,
@@ -169,7 +182,8 @@ impl Walk<'_, '_> {
             environment: &options.environment,
             namespace: &options.namespace,
             overrides: &Overrides { values: values.transpose()?, assigned: call.assigned.cloned() },
-        })
+        };
+        layers.load_over(request, call.from_parent.and_then(FromParent::environment))
     }
 
     fn child(
@@ -196,6 +210,7 @@ impl Walk<'_, '_> {
             selectors: if inherits { parent.selectors } else { &own },
             values: (&child.values, Some(folder)),
             assigned: None,
+            from_parent: parent.from_parent.map(|it| FromParent { keys: &child.inherits, ..it }),
             ..*parent
         };
         self.files(&child.path, &call)

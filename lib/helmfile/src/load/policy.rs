@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Source, Span};
 
+use crate::print::BUILT_KEYS;
+
 const SEPARATOR: &str = "---";
 
 pub(super) fn check(file: &Arc<Source>) -> Result<(), Diagnostic> {
@@ -15,6 +17,10 @@ pub(super) fn check(file: &Arc<Source>) -> Result<(), Diagnostic> {
     let Some(at) = keys_and_separators.iter().position(|mark| mark.text() == "releases") else {
         return Ok(());
     };
+    // `build` prints `environments` and `releases` in one part, with nothing left to render.
+    if BUILT_KEYS.iter().all(|key| keys_and_separators.iter().any(|mark| mark.text() == *key)) {
+        return Ok(());
+    }
     let before = &keys_and_separators[..at];
     let releases = &keys_and_separators[at];
     let after = &keys_and_separators[at..];

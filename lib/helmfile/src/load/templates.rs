@@ -11,7 +11,7 @@ use super::{Order, inherit, overrides};
 use crate::model::{Field, id};
 use crate::selector::Selector;
 use crate::state::Location;
-use crate::{Helmfile, Release, Spec, State};
+use crate::{Helmfile, Release, SetItem, Spec, State};
 
 /// As in helmfile, fields may refer to each other this many levels deep.
 const ROUNDS: usize = 5;
@@ -157,6 +157,10 @@ impl Renderer<'_> {
                 *switch = Some(self.switch(&template, self.written.place_of(key))?);
             }
         }
+        if let Some(template) = release.condition_template.take() {
+            let place = self.written.place_of("conditionTemplate");
+            release.condition = self.switch(&template, place)?.to_string();
+        }
         for (key, texts) in
             [("needs", &mut release.needs), ("postRendererArgs", &mut release.post_renderer_args)]
         {
@@ -183,8 +187,11 @@ impl Renderer<'_> {
             }
         }
         for set in &mut release.set_template {
-            let mut texts =
-                [&mut set.name, &mut set.value, &mut set.file].into_iter().chain(&mut set.values);
+            let items = set.values.iter_mut().filter_map(|item| match item {
+                SetItem::Text(text) => Some(text),
+                SetItem::Data(_) => None,
+            });
+            let mut texts = [&mut set.name, &mut set.value, &mut set.file].into_iter().chain(items);
             texts.try_for_each(|text| self.in_place(text, set.written.span()))?;
         }
         release.set.splice(..0, release.set_template.clone());

@@ -9,7 +9,7 @@ mod state;
 pub(crate) use self::field::{Field, Layout, Shape, expected};
 pub(crate) use self::overlay::{Loss, Overlay};
 pub(crate) use self::release::id;
-pub use self::release::{Dependency, Hook, Inherit, Release, SetValue, TrackedResource};
+pub use self::release::{Dependency, Hook, Inherit, Release, SetItem, SetValue, TrackedResource};
 pub use self::state::{
     EnvironmentSpec, HelmDefaults, MissingFileConfig, Repository, Spec, SubHelmfile,
 };

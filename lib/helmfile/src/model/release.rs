@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use caulk_base::Span;
+use caulk_base::{Diagnostic, Span};
 use caulk_yaml::Node;
 
-use super::MissingFileConfig;
 use super::record::record;
+use super::{Field, Layout, MissingFileConfig};
 
 record! {
     /// An item of `releases`, or one of the `templates` that releases inherit from.
@@ -28,6 +28,7 @@ record! {
         installed: Option<bool> = "installed",
         update_strategy: String = "updateStrategy",
         atomic: Option<bool> = "atomic",
+        rollback_on_failure: Option<bool> = "rollbackOnFailure",
         cleanup_on_fail: Option<bool> = "cleanupOnFail",
         force_conflicts: Option<bool> = "forceConflicts",
         history_max: Option<i64> = "historyMax",
@@ -62,6 +63,7 @@ record! {
         verify_template: Option<String> = "verifyTemplate",
         wait_template: Option<String> = "waitTemplate",
         installed_template: Option<String> = "installedTemplate",
+        condition_template: Option<String> = "conditionTemplate",
         dependencies: Vec<Dependency> = "dependencies",
         json_patches: Vec<Node> = "jsonPatches",
         strategic_merge_patches: Vec<Node> = "strategicMergePatches",
@@ -83,9 +85,12 @@ record! {
         delete_timeout: Option<i64> = "deleteTimeout",
         sync_release_labels: Option<bool> = "syncReleaseLabels",
         take_ownership: Option<bool> = "takeOwnership",
+        server_side: Option<String> = "serverSide",
         track_mode: String = "trackMode",
         track_timeout: Option<i64> = "trackTimeout",
         track_logs: Option<bool> = "trackLogs",
+        track_failed_logs: Option<bool> = "trackFailedLogs",
+        helm_stuck_grace: Option<i64> = "helmStuckGrace",
         track_kinds: Vec<String> = "trackKinds",
         skip_kinds: Vec<String> = "skipKinds",
         track_resources: Vec<TrackedResource> = "trackResources",
@@ -139,7 +144,40 @@ record! {
         name: String = "name",
         value: String = "value",
         file: String = "file",
-        values: Vec<String> = "values",
+        values: Vec<SetItem> = "values",
+    }
+}
+
+/// An item of a [`SetValue`]'s `values`.
+#[derive(Clone)]
+pub enum SetItem {
+    Text(String),
+    /// A mapping or a list, which helm is given as JSON.
+    Data(Node),
+}
+
+impl Default for SetItem {
+    fn default() -> Self {
+        Self::Text(String::new())
+    }
+}
+
+impl Field for SetItem {
+    const LAYOUT: Layout = String::LAYOUT;
+
+    fn parse(node: &Node) -> Result<Self, Diagnostic> {
+        Ok(node.text().map_or_else(|| Self::Data(node.clone()), |text| Self::Text(text.into())))
+    }
+
+    fn to_node(&self) -> Node {
+        match self {
+            Self::Text(text) => text.to_node(),
+            Self::Data(node) => node.clone(),
+        }
+    }
+
+    fn is_zero(&self) -> bool {
+        matches!(self, Self::Text(text) if text.is_empty())
     }
 }
 

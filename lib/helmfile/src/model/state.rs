@@ -23,6 +23,8 @@ record! {
         repositories: Vec<Repository> = "repositories",
         common_labels: BTreeMap<String, String> = "commonLabels",
         releases: Vec<Release> = "releases",
+        /// The settings of `doctor`, which no other command reads.
+        llm: BTreeMap<String, Node> = "llm",
         api_versions: Vec<String> = "apiVersions",
         kube_version: String = "kubeVersion",
         hooks: Vec<Hook> = "hooks",
@@ -53,6 +55,7 @@ record! {
         args: Vec<String> = "args",
         diff_args: Vec<String> = "diffArgs",
         sync_args: Vec<String> = "syncArgs",
+        template_args: Vec<String> = "templateArgs",
         verify: bool = "verify" always,
         keyring: String = "keyring",
         enable_dns: bool = "enableDNS" always,
@@ -65,6 +68,7 @@ record! {
         recreate_pods: bool = "recreatePods" always,
         force: bool = "force" always,
         atomic: bool = "atomic" always,
+        rollback_on_failure: bool = "rollbackOnFailure",
         cleanup_on_fail: bool = "cleanupOnFail",
         force_conflicts: bool = "forceConflicts" always,
         history_max: Option<i64> = "historyMax",
@@ -86,7 +90,9 @@ record! {
         delete_timeout: i64 = "deleteTimeout",
         sync_release_labels: Option<bool> = "syncReleaseLabels",
         take_ownership: Option<bool> = "takeOwnership",
+        server_side: Option<String> = "serverSide",
         track_mode: String = "trackMode",
+        helm_stuck_grace: i64 = "helmStuckGrace",
     }
 }
 
@@ -117,6 +123,7 @@ record! {
         path: String = "path",
         selectors: Vec<String> = "selectors",
         selectors_inherited: bool = "selectorsInherited",
+        inherits: Vec<String> = "inherits",
         values: Vec<Node> = "values",
     }
 }

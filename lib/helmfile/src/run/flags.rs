@@ -68,6 +68,8 @@ pub struct RenderFlags {
     pub post_renderer_args: Vec<String>,
     pub skip_schema_validation: bool,
     pub kube_version: String,
+    /// More arguments for rendering, in place of `templateArgs`.
+    pub template_args: String,
     pub validate: bool,
     pub skip_crds: bool,
 }
@@ -99,6 +101,7 @@ pub struct UpgradeFlags {
     pub description: String,
     pub hide_notes: bool,
     pub take_ownership: bool,
+    pub server_side: String,
     pub sync_release_labels: bool,
     pub track_mode: String,
 }
@@ -114,6 +117,7 @@ pub struct DiffFlags {
     pub no_hooks: bool,
     pub show_secrets: bool,
     pub skip_on_install: bool,
+    pub skip_validation_on_install: bool,
     pub strip_trailing_cr: bool,
     /// Prints nothing at all.
     pub is_suppressed: bool,

@@ -9,6 +9,8 @@ use super::arguments::first;
 use super::{Console, Result};
 use crate::{Hook, Release, State};
 
+const DISABLE: &str = "HELMFILE_DISABLE_HOOKS";
+
 #[derive(Clone, Copy)]
 pub struct Event<'a> {
     name: &'a str,
@@ -36,9 +38,19 @@ impl Hooks<'_> {
         self.trigger_after(Event::new("cleanup", command), None, act())
     }
 
+    /// Like [`Self::around`], and first runs the `prepare` hooks of the selected releases.
+    pub fn once_prepared<T>(&self, command: &str, act: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.around(command, || {
+            for release in self.state.selected()?.iter().filter(|release| release.is_installed()) {
+                self.trigger(Event::new("prepare", command), Some(release))?;
+            }
+            act()
+        })
+    }
+
     /// Runs the release's hooks for the event in order, or with no release, the state's.
     pub fn trigger(&self, event: Event<'_>, release: Option<&Release>) -> Result<()> {
-        let hooks = release.map_or(&self.state.spec.hooks, |release| &release.hooks);
+        let hooks = of(self.state, release)?;
         for hook in hooks.iter().filter(|hook| hook.events.iter().any(|name| name == event.name)) {
             self.run_hook(hook, event, release).map_err(|error| {
                 let place = hook.written.span().filter(|_| error.labels.is_empty());
@@ -102,6 +114,18 @@ impl Hooks<'_> {
         }
         let failure = format!("it failed ({})\n{stdout}{stderr}", ended.status);
         Err(Diagnostic::error(failure.trim_end()))
+    }
+}
+
+/// The release's hooks, or with no release the state's, unless hooks are disabled.
+pub(super) fn of<'a>(state: &'a State, release: Option<&'a Release>) -> Result<&'a [Hook]> {
+    let hooks = release.map_or(&state.spec.hooks, |release| &release.hooks);
+    let are_disabled = || state.helmfile.options().switch(DISABLE) == Some(true);
+    match hooks.first().filter(|_| are_disabled()) {
+        Some(hook) => Err(Diagnostic::error("this hook is refused, since hooks are disabled")
+            .at(hook.written.span())
+            .help(format!("remove it, or unset {DISABLE}"))),
+        None => Ok(hooks),
     }
 }
 

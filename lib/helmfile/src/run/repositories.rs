@@ -1,27 +1,52 @@
 //! Tells helm of the state's repositories, and logs in to its registries.
 
+use std::thread;
+use std::time::{Duration, Instant};
+
 use caulk_base::Diagnostic;
-use caulk_helm::Version;
+use caulk_helm::{Call, Version};
 
 use super::arguments::{Words, first};
 use super::job::Job;
 use super::{Result, lock};
-use crate::Repository;
+use crate::{Release, Repository};
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// How often a pause checks whether the user has asked for the run to stop.
+const INTERRUPT_POLL: Duration = Duration::from_millis(100);
 
 impl Job<'_> {
-    /// Adds the repositories to helm, unless a flag or `helmDefaults` says to skip that.
-    pub(super) fn add_repositories_if_wanted(&self) -> Result<()> {
+    /// Adds the repositories to helm, unless a flag or `helmDefaults` says to skip that. Even then it
+    /// logs in to the registries that these releases must pull from.
+    pub(super) fn add_repositories_if_wanted<'r>(
+        &self,
+        releases: impl IntoIterator<Item = &'r Release>,
+    ) -> Result<()> {
         let options = self.options;
-        let defaults = &self.state.spec.helm_defaults;
+        let spec = &self.state.spec;
         let skips = options.skip_deps
             || options.skip_refresh
-            || defaults.skip_deps
-            || defaults.skip_refresh;
-        if skips { Ok(()) } else { self.add_repositories(&Words::default()) }
+            || spec.helm_defaults.skip_deps
+            || spec.helm_defaults.skip_refresh;
+        if !skips {
+            return self.add_repositories(&Words::default());
+        }
+        let installed = releases.into_iter().filter(|release| release.is_installed());
+        let used = installed.filter_map(|release| Some(spec.repository_of(&release.chart)?.0));
+        self.add_each(used.filter(|repository| repository.oci), &Words::default())
     }
 
     pub(super) fn add_repositories(&self, extra: &Words) -> Result<()> {
-        for repository in &self.state.spec.repositories {
+        self.add_each(&self.state.spec.repositories, extra)
+    }
+
+    fn add_each<'r>(
+        &self,
+        repositories: impl IntoIterator<Item = &'r Repository>,
+        extra: &Words,
+    ) -> Result<()> {
+        for repository in repositories {
             if lock(&self.runner.repositories)
                 .insert((repository.name.clone(), repository.url.clone()))
             {
@@ -62,10 +87,27 @@ impl Job<'_> {
         let words = words.and(certificates(repository)).and(extra).and(self.global_arguments());
         let call = self.call(words);
         let login = ["--username", &user, "--password-stdin"];
-        self.run_and_show(
-            if logs_in { call.args(login).input(password + "\n") } else { call },
-            false,
-        )
+        self.run_with_retries(&if logs_in { call.args(login).input(password + "\n") } else { call })
+    }
+
+    /// Tries again as often as `--repo-retries` says, after a pause that doubles each time.
+    fn run_with_retries(&self, call: &Call) -> Result<()> {
+        let is_interrupted = || self.runner.console.is_interrupted();
+        let mut pause = FIRST_PAUSE;
+        for _ in 0..self.options.repository_retries.unwrap_or(0) {
+            match self.run_and_show(call.clone(), false) {
+                Err(error) if !is_interrupted() => {
+                    self.say(&format!("Trying again in {}s: {}", pause.as_secs(), error.message));
+                }
+                ended => return ended,
+            }
+            let end = Instant::now() + pause;
+            while Instant::now() < end && !is_interrupted() {
+                thread::sleep(INTERRUPT_POLL);
+            }
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+        self.run_and_show(call.clone(), false)
     }
 
     /// What the file says, or else a variable such as `MY_REPO_PASSWORD`.

@@ -135,13 +135,14 @@ impl State {
         Ok(matching)
     }
 
-    /// Whether its `condition`, if it has one, names a value that is `true`.
+    /// Whether its `condition`, if it has one, is `true` or names a value that is.
     pub fn is_enabled(&self, release: &Release) -> Result<bool, Diagnostic> {
         let condition = &release.condition;
         let fault = |message: String| Diagnostic::error(message).at(release.place_of("condition"));
         let mut keys = condition.split('.');
         match keys.next_back() {
-            _ if condition.is_empty() => return Ok(true),
+            _ if condition.is_empty() || condition.eq_ignore_ascii_case("true") => return Ok(true),
+            _ if condition.eq_ignore_ascii_case("false") => return Ok(false),
             Some("enabled") => {}
             _ => {
                 return Err(fault(format!(

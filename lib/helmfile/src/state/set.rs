@@ -2,8 +2,9 @@
 
 use caulk_base::Diagnostic;
 use caulk_layers::join;
+use caulk_template::Value;
 
-use crate::{Release, SetValue, State};
+use crate::{Release, SetItem, SetValue, State};
 
 impl State {
     /// Each flag with its `name=value`. A value may be a secret.
@@ -42,7 +43,16 @@ impl State {
         if !set.value.is_empty() {
             return resolve(&set.value).map(Some);
         }
-        let items = set.values.iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
+        let item = |item: &SetItem| match item {
+            SetItem::Text(text) => resolve(text),
+            SetItem::Data(node) => {
+                Value::from_node(node).to_json().map(|it| escape(&it)).ok_or_else(|| {
+                    Diagnostic::error("this item of `values` cannot be written as JSON")
+                        .at(node.span())
+                })
+            }
+        };
+        let items = set.values.iter().map(item).collect::<Result<Vec<_>, _>>()?;
         Ok((!items.is_empty()).then(|| format!("{{{}}}", items.join(","))))
     }
 }

@@ -26,12 +26,12 @@ struct FunctionContext {
     outside: Arc<dyn Outside>,
     secret_tracker: Arc<SecretTracker>,
     folder: Box<Path>,
-    refuses_insecure: bool,
+    refusal: Option<Diagnostic>,
 }
 
 impl FunctionContext {
     fn allow_insecure(&self) -> Result<(), Diagnostic> {
-        if self.refuses_insecure { Err(crate::layers::refused("this function")) } else { Ok(()) }
+        self.refusal.clone().map_or(Ok(()), Err)
     }
 }
 
@@ -67,7 +67,7 @@ impl Layers {
             outside: Arc::clone(&self.outside),
             secret_tracker: Arc::clone(&self.secret_tracker),
             folder: folder.into(),
-            refuses_insecure: self.settings.refuses_insecure,
+            refusal: self.settings.refusal_of_functions(),
         });
         let mut functions = Functions::default();
         commands::register(&mut functions, &place);

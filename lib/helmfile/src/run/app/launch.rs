@@ -188,7 +188,7 @@ impl Launcher<'_> {
     }
 
     fn hooks(&mut self, state: &State, release: Option<&Release>, events: &[&str]) -> Result<()> {
-        let all = release.map_or(&state.spec.hooks, |release| &release.hooks);
+        let all = hooks::of(state, release)?;
         all.iter().try_for_each(refuse_other_events)?;
         for event in events {
             for hook in all.iter().filter(|hook| hook.events.iter().any(|own| own == event)) {

@@ -44,6 +44,7 @@ impl<'a> Arguments<'a> {
             .values("--show-only", &flags.show_only)
             .switch("--skip-schema-validation", self.skips_schema())
             .and(self.place())
+            .and(self.for_rendering())
             .and(inputs)
             .value("--output-dir", folder)
             .switch("--validate", render.validate)
@@ -113,6 +114,11 @@ impl<'a> Arguments<'a> {
 
     pub(super) fn extra(&self) -> Words {
         Words::given([&self.flags.args].into_iter().chain(&self.defaults().args))
+    }
+
+    /// The user's own arguments for each helm that only renders the chart.
+    pub(super) fn for_rendering(&self) -> Words {
+        Words::given_or(&self.flags.render.template_args, &self.defaults().template_args)
     }
 
     /// The flags that choose the cluster and the namespace.

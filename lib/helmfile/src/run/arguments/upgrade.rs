@@ -3,7 +3,7 @@
 use caulk_base::Diagnostic;
 use caulk_helm::Version;
 
-use super::{Arguments, Words, first};
+use super::{Arguments, Words, first, text};
 use crate::run::Result;
 
 const HISTORY: i64 = 10;
@@ -22,11 +22,6 @@ impl Arguments<'_> {
         }
         let timeout = Some(flags.timeout).filter(|seconds| *seconds > 0).or(release.timeout);
         let history = release.history_max.or(defaults.history_max).unwrap_or(HISTORY);
-        let own = if flags.args.is_empty() {
-            &defaults.sync_args
-        } else {
-            std::slice::from_ref(&flags.args)
-        };
         // A chart that caulk has already pulled was verified then.
         let is_pulled =
             !release.chart_path.is_empty() && (self.is_oci() || self.repository().is_some());
@@ -38,7 +33,7 @@ impl Arguments<'_> {
             .timeout(timeout.unwrap_or(defaults.timeout))
             .and(self.force()?)
             .switch("--recreate-pods", release.recreate_pods.unwrap_or(defaults.recreate_pods))
-            .switch("--atomic", release.atomic.unwrap_or(defaults.atomic))
+            .and(self.rollback()?)
             .switch(
                 "--cleanup-on-fail",
                 release.cleanup_on_fail.unwrap_or(defaults.cleanup_on_fail),
@@ -54,7 +49,8 @@ impl Arguments<'_> {
             .switch("--skip-schema-validation", self.skips_schema())
             .switch("--hide-notes", flags.hide_notes && self.helm >= Version::new(3, 16, 0))
             .and(self.validation())
-            .and(Words::given(own))
+            .and(self.server_side()?)
+            .and(Words::given_or(&flags.args, &defaults.sync_args))
             .and(self.place())
             .and(inputs)
             .switch("--skip-crds", defaults.skip_crds || self.flags.render.skip_crds)
@@ -120,6 +116,38 @@ impl Arguments<'_> {
             (true, false, _) => Ok(Words::of(&["--force-conflicts"])),
             (false, _, ..4) => Ok(Words::default().switch("--force", replaces)),
             (false, _, _) => Ok(Words::default().switch("--force-replace", replaces)),
+        }
+    }
+
+    fn rollback(&self) -> Result<Words> {
+        let release = self.release;
+        let defaults = self.defaults();
+        let is_atomic = release.atomic.unwrap_or(defaults.atomic);
+        let rolls_back = release.rollback_on_failure.unwrap_or(defaults.rollback_on_failure);
+        let refusal = |what, help| Err(self.refusal("rollbackOnFailure", what, help));
+        match (rolls_back, is_atomic, self.helm.major) {
+            (true, true, _) => refusal("`atomic` and `rollbackOnFailure` are both set", "keep one"),
+            (true, false, 4..) => Ok(Words::of(&["--rollback-on-failure"])),
+            // That is helm 3's name for the same thing.
+            _ => Ok(Words::default().switch("--atomic", is_atomic || rolls_back)),
+        }
+    }
+
+    /// As in helmfile, helm 3 is refused the field and spared the flag.
+    pub(in crate::run) fn server_side(&self) -> Result<Words> {
+        let [own, usual] = [&self.release.server_side, &self.defaults().server_side].map(text);
+        let refusal = |what: &str, help| Err(self.refusal("serverSide", what, help));
+        match first([own, &self.flags.upgrade.server_side, usual]) {
+            _ if self.helm.major < 4 && first([own, usual]).is_empty() => Ok(Words::default()),
+            _ if self.helm.major < 4 => {
+                refusal("`serverSide` needs helm 4", "remove it, or use helm 4")
+            }
+            mode @ ("" | "true" | "false" | "auto") => {
+                Ok(Words::default().value("--server-side", mode))
+            }
+            other => {
+                refusal(&format!("`{other}` is no `serverSide`"), "write `true`, `false` or `auto`")
+            }
         }
     }
 

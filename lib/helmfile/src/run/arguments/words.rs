@@ -20,6 +20,11 @@ impl Words {
         )
     }
 
+    /// The arguments of a flag, or without those the `usual` ones.
+    pub(in crate::run) fn given_or(flag: &String, usual: &[String]) -> Self {
+        if flag.is_empty() { Self::given(usual) } else { Self::given([flag]) }
+    }
+
     pub(in crate::run) fn switch(mut self, flag: &str, is_on: bool) -> Self {
         self.0.extend(is_on.then(|| flag.to_owned()));
         self

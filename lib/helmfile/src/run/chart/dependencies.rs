@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use caulk_base::Diagnostic;
+use caulk_layers::is_remote;
 use caulk_yaml::Node;
 
 use super::{CHART_FILE, Origin, files, read_yaml};
@@ -148,7 +149,12 @@ impl Job<'_> {
 
     fn entry(&self, dependency: &Dependency) -> Result<Node> {
         let chart = dependency.chart.as_str();
-        let folder = self.state.folder.join(&dependency.chart);
+        // An `https://` address is that of a chart repository.
+        let is_in_git = chart.contains("::") && is_remote(chart);
+        let folder = match is_in_git {
+            true => self.state.fetch(chart).map_err(|error| error.at(dependency.written.span()))?,
+            false => self.state.folder.join(chart),
+        };
         let (name, address) = if folder.is_dir() {
             let description = read_yaml(&folder.join(CHART_FILE), &self.options.limits)?;
             let name = description.get("name").and_then(Node::as_str).unwrap_or_default();
@@ -156,7 +162,7 @@ impl Job<'_> {
         } else if let Some((repository, name)) = self.state.spec.repository_of(chart) {
             (name.to_owned(), repositories::address(repository))
         } else if let Some((start, name)) =
-            chart.rsplit_once('/').filter(|_| !chart.starts_with(['.', '/']))
+            chart.rsplit_once('/').filter(|_| !is_in_git && !chart.starts_with(['.', '/']))
         {
             // helm reads `@name` as a repository that it has been told of.
             (

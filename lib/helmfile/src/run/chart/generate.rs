@@ -119,6 +119,7 @@ impl Job<'_> {
             .switch("--enable-dns", arguments.enables_dns())
             .and(arguments.capabilities())
             .and(arguments.place())
+            .and(arguments.for_rendering())
             .values(
                 "--values",
                 own_values.is_file().then(|| own_values.display().to_string()).as_slice(),

@@ -44,7 +44,9 @@ impl Job<'_> {
         if !release.namespace.is_empty() {
             kustomization.insert("namespace", Node::string(&release.namespace));
         }
-        self.kustomize(&root, &kustomization)
+        let built = self.kustomize(&root, &kustomization)?;
+        // helmfile prints an empty line here, and saved output is compared with it.
+        self.runner.console.print("\n").map(|()| built)
     }
 
     pub(super) fn patch(

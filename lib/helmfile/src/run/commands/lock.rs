@@ -15,7 +15,7 @@ use crate::{HELMFILE_VERSION, Release};
 impl Job<'_> {
     pub(super) fn update_dependencies(&self, skips_repositories: bool) -> Result<bool> {
         if !skips_repositories {
-            self.add_repositories_if_wanted()?;
+            self.add_repositories_if_wanted(&self.state.spec.releases)?;
         }
         let selected = self.state.selected()?;
         let mut seen = HashSet::new();

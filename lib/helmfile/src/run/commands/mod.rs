@@ -73,7 +73,7 @@ impl Job<'_> {
         let mut waves = self.select()?;
         // Even with no release of its own, a file may add repositories for the files after it.
         if charts != Charts::Unused {
-            self.add_repositories_if_wanted()?;
+            self.add_repositories_if_wanted(waves.iter().flatten())?;
         }
         self.hooks.around(self.command, || {
             self.prepare(&mut waves, charts)?;

@@ -91,7 +91,9 @@ impl Job<'_> {
             .and(arguments.place());
         let inputs = Words(self.inputs(release)?).and(&settings.for_helm);
 
-        if settings.validates && (exists || release.disable_validation_on_install != Some(true)) {
+        let spares_new = release.disable_validation_on_install == Some(true)
+            || settings.flags.skip_validation_on_install;
+        if settings.validates && (exists || !spares_new) {
             let dry_run = if self.version >= Version::new(3, 13, 0) {
                 "--dry-run=server"
             } else {
@@ -100,7 +102,8 @@ impl Job<'_> {
             let words = Words::of(&["upgrade", "--install"])
                 .and(&shared)
                 .and(&inputs)
-                .and(arguments.validation());
+                .and(arguments.validation())
+                .and(arguments.server_side()?);
             let words =
                 words.and(Words::of(&[arguments.values_mode(), "--output", "json", dry_run]));
             match self.ask(&self.call(words)) {

@@ -59,15 +59,11 @@ impl Settings {
             &defaults.suppress_output_line_regex,
         ];
         flags.suppressed_lines = first_list(lists).to_vec();
-        let own = if flags.args.is_empty() {
-            &defaults.diff_args
-        } else {
-            std::slice::from_ref(&flags.args)
-        };
+        let own = Words::given_or(&flags.args, &defaults.diff_args);
         let implied = VARIABLES.iter().fold(Words::default(), |words, (name, flag)| {
             words.switch(flag, options.variable(name) == Some("true"))
         });
-        let words = implied.and(Words::given(own)).and(arguments.extra());
+        let words = implied.and(own).and(arguments.for_rendering()).and(arguments.extra());
 
         let mut settings = Self {
             flags,
