@@ -79,12 +79,24 @@ fn a_config_touches_the_image_that_it_matches_or_those_that_hold_its_file() {
 #[test]
 fn a_config_that_misses_is_reported() {
     let local = shop(&[]);
-    apply(&local, "'shop:1'", &["{path: a, match: 'shop:2'}"]).fails().says("the image is shop:1");
     apply(&local, "'shop:1'", &["{path: a, match: shop, strategy: merge}"])
         .fails()
         .says("no file a");
     assert!(!local.home().join("seen").exists());
     apply(&local, "'shop:1'", &["{path: a, strategy: merge}"]).succeeds().says("changes nothing");
+}
+
+#[test]
+fn a_config_for_another_tag_is_passed_over_and_kept() {
+    let local = shop(&[("a", "own")]);
+    local.run("tag shop:1 shop:2").succeeds();
+    local.write("configs.yaml", configs(&["{path: a, match: 'shop:1', data: given}"]));
+    local.run("run shop:1 --config-file configs.yaml").succeeds().never_says("passed over");
+    assert_eq!(local.seen("a"), "given");
+    local.run("run shop:2").succeeds().says("passed over, since the image is shop:2");
+    assert_eq!(local.seen("a"), "own");
+    local.run("run shop:1").succeeds();
+    assert_eq!(local.seen("a"), "given");
 }
 
 #[test]

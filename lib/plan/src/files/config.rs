@@ -78,7 +78,7 @@ fn own_configs(image: &Image, limits: &Limits) -> Result<Vec<Config>, Diagnostic
     })
 }
 
-/// Reports each Config that would change nothing, since that is nearly always a mistake.
+/// Reports each Config that would change nothing, since that is often a mistake.
 pub(crate) fn check_configs(
     spec: &Spec,
     images: &[(&Entry, Arc<Image>)],
@@ -108,12 +108,12 @@ pub(crate) fn check_configs(
             repository.as_ref().is_some_and(|name| name.repository() == entry.name.repository())
         };
         let problem = match spec.image.iter().find(is_relative) {
-            Some(entry) => Diagnostic::error(format!(
-                "a Config matches {name}, but the image is {}",
+            Some(entry) => Diagnostic::note(format!(
+                "a Config that matches {name} is passed over, since the image is {}",
                 entry.name
             ))
             .help(format!(
-                "write `match: {}`, or `match: {}` for every version",
+                "to use it, write `match: {}`, or `match: {}` for every version",
                 entry.name,
                 entry.id()
             )),
