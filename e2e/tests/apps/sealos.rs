@@ -1,4 +1,4 @@
-//! sealos' templates: the Clusterfile itself, and an image's `.tmpl` files.
+//! sealos' habits: templates in the Clusterfile and in an image, and files that are all executable.
 
 use caulk_e2e::Site;
 
@@ -44,4 +44,18 @@ fn each_host_gets_templates_rendered_with_its_own_env() {
 
     site.apply(&spec.replace("sdb", "sdc")).succeeds();
     assert_eq!(site.ran(), ["", "sdc"]);
+}
+
+#[test]
+fn the_files_of_an_image_that_sealos_built_are_executable() {
+    // The label stands in for sealos' builder, which sets it.
+    let lines = "COPY . .\nCOPY --chmod=600 opt/tool private\n\
+                 CMD [\"opt/tool\", \"scripts/made\", \"stat -c %a private >>~/log\"]";
+    let files = [("opt/tool", "echo tool >>~/log"), ("scripts/made.tmpl", "echo made >>~/log")];
+    let local = Local::with_image(&format!("LABEL io.buildah.version=1.30.0\n{lines}"), &files);
+    local.run("run shop:1").succeeds();
+    assert_eq!(local.take_log(), "tool made 700");
+    local.run("plan --check").succeeds();
+
+    Local::with_image(lines, &files).run("run shop:1").fails().says("Permission denied");
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use caulk_base::{Diagnostic, RelPath};
-use caulk_image::{Digest, Platform};
+use caulk_image::{ClusterImage, Digest, Platform};
 use caulk_oci::{Store, Tree};
 use caulk_plan::{Catalog, Image};
 
@@ -50,7 +50,11 @@ impl StoreCatalog {
             )
         };
         let found = self.store.image(digest, &platform.cloned().map_or_else(any, Ok)?)?;
-        let tree = Arc::new(self.store.tree(&found)?);
+        let mut tree = self.store.tree(&found)?;
+        if was_built_by_sealos(&found.cluster) {
+            tree.make_files_executable();
+        }
+        let tree = Arc::new(tree);
         let files = Arc::clone(&tree);
         let read = move |path: &RelPath| {
             let mut bytes = Vec::new();
@@ -63,6 +67,12 @@ impl StoreCatalog {
         let image = Arc::new(image.with_attached_containers(containers));
         Ok(opened.entry(key).or_insert(Opened { image, tree }).clone())
     }
+}
+
+/// sealos makes every file executable before it copies an image, so its images often hold scripts
+/// and programs that are not. It builds with buildah, as does sealer, whose images have apps.
+fn was_built_by_sealos(image: &ClusterImage) -> bool {
+    image.labels.contains_key("io.buildah.version") && image.apps.is_empty()
 }
 
 impl Catalog for StoreCatalog {

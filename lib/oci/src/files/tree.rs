@@ -71,6 +71,12 @@ impl Tree {
         Ok(Self { entries: entries.collect::<Result<_, _>>()?, files, layers, plain })
     }
 
+    /// Lets whoever may read a file also execute it.
+    pub fn make_files_executable(&mut self) {
+        let files = self.entries.iter_mut().filter(|it| matches!(it.kind, FileKind::File { .. }));
+        files.for_each(|file| file.mode |= (file.mode & 0o444) >> 2);
+    }
+
     /// Sorted by path, so each parent comes before its children. Hard links are files of their own.
     pub fn entries(&self) -> &[FileEntry] {
         &self.entries
