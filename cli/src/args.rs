@@ -2,13 +2,16 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::process;
+use std::{env, process};
 
 use caulk_engine::Stream;
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
-use crate::{bundle, cluster, helmfile, images, kustomize, node, registry, terminal, tools};
+use crate::{
+    bundle, cluster, helmfile, images, kustomize, node, registry, sealos_and_sealer, terminal,
+    tools,
+};
 
 /// Install Kubernetes clusters and their applications over SSH, with no internet
 #[derive(Parser)]
@@ -16,6 +19,19 @@ use crate::{bundle, cluster, helmfile, images, kustomize, node, registry, termin
 pub(crate) struct Arguments {
     #[command(subcommand)]
     pub(crate) command: Command,
+
+    /// First say which caulk, folders and default registry are in use
+    #[arg(short, long, global = true, help_heading = "Diagnosis")]
+    pub(crate) debug: bool,
+}
+
+impl Arguments {
+    /// Reads the command line, or ends the program with its help or a usage error.
+    pub(crate) fn of_process() -> Self {
+        let words = sealos_and_sealer::translate(env::args_os().collect());
+        Self::try_parse_from(&words)
+            .unwrap_or_else(|stop| exit(&sealos_and_sealer::advise(stop, &words)))
+    }
 }
 
 #[derive(Subcommand)]

@@ -11,6 +11,7 @@ mod interrupt;
 mod kustomize;
 mod node;
 mod registry;
+mod sealos_and_sealer;
 mod settings;
 mod stand_in;
 mod terminal;
@@ -19,14 +20,12 @@ mod tools;
 use std::process::ExitCode;
 
 use caulk_base::{Diagnostics, input};
-use clap::Parser;
 
 /// How a command ends. An error is printed, and exits with 1.
 type Outcome = Result<ExitCode, Diagnostics>;
 
 fn main() -> ExitCode {
-    let arguments = || args::Arguments::try_parse().unwrap_or_else(|stop| args::exit(&stop));
-    let outcome = stand_in::run().unwrap_or_else(|| dispatch(arguments().command));
+    let outcome = stand_in::run().unwrap_or_else(|| dispatch(args::Arguments::of_process()));
     let code = outcome.unwrap_or_else(|errors| {
         errors.iter().for_each(terminal::report);
         ExitCode::FAILURE
@@ -37,9 +36,12 @@ fn main() -> ExitCode {
     })
 }
 
-fn dispatch(command: args::Command) -> Outcome {
+fn dispatch(args::Arguments { command, debug }: args::Arguments) -> Outcome {
     let settings = settings::Settings::from_environment()?;
     settings.own_folders().iter().flatten().for_each(|folder| input::note_folder(folder));
+    if debug {
+        tools::describe_setup(&settings)?;
+    }
     match command {
         args::Command::Cluster(command) => command.run(&settings),
         args::Command::Images(command) => command.run(&settings),

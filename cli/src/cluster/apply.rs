@@ -1,19 +1,22 @@
-//! `caulk apply`, and the options that `plan` shares with it.
+//! `caulk apply` and `upgrade`, and the options that `plan` shares with them.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use caulk_base::{Diagnostics, Source};
-use caulk_engine::{ApplyRequest, Request, RunRequest};
+use caulk_base::{Diagnostic, Diagnostics, Source, Span};
+use caulk_engine::{ApplyRequest, Cluster, Request, RunRequest};
 use caulk_oci::Transaction;
 use caulk_spec::record::AppliedBundle;
+use caulk_registry::client::RemoteName;
 use caulk_spec::{ClusterName, Draws};
 use clap::Args;
 
+use super::missing::{as_typed, offer_to_pull};
 use super::options::{
     EnvOptions, Execution, FileOptions, HostOptions, IgnoredChecks, Loaded, Login, Which,
 };
 use super::rollback::OnFailure;
+use super::run::add_images_to_run;
 use crate::settings::Settings;
 use crate::{bundle, images, terminal};
 
@@ -39,6 +42,29 @@ pub(crate) struct Apply {
     #[command(flatten)]
     wanted: Wanted,
 }
+
+/// Do as `run` or `apply` does, but only for a cluster that exists
+#[derive(Args)]
+#[command(after_help = "Examples:
+  caulk upgrade kubernetes:1.34.3
+  caulk upgrade -f Clusterfile")]
+pub(crate) struct Upgrade {
+    /// The new version of one of the cluster's images
+    #[arg(value_name = "IMAGE|DIR|TAR", required_unless_present_any = ["file", "bundle"])]
+    #[arg(conflicts_with_all = OF_A_FILE)]
+    image: Option<String>,
+
+    /// Launch only these apps; those already installed stay
+    #[arg(long, value_delimiter = ',', value_name = "NAMES", conflicts_with_all = OF_A_FILE)]
+    apps: Option<Vec<String>>,
+
+    #[command(flatten)]
+    apply: Apply,
+}
+
+/// The options that only a Clusterfile gives a meaning to.
+pub(super) const OF_A_FILE: [&str; 7] =
+    ["file", "values", "set", "bundle", "only", "skip", "prune"];
 
 #[derive(Args)]
 pub(super) struct Wanted {
@@ -68,7 +94,7 @@ pub(super) struct Wanted {
     #[arg(long)]
     prune: bool,
 
-    /// Replace a command that has succeeded; implies --yes
+    /// Replace a command that has succeeded, and say yes to removals
     #[arg(long)]
     force: bool,
 
@@ -93,11 +119,23 @@ pub(super) struct Requested {
 
 impl Apply {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+        self.run_if(settings, |cluster| Ok(cluster))
+    }
+
+    /// `admit` may refuse the cluster that the file turns out to be for.
+    fn run_if(
+        self,
+        settings: &Settings,
+        admit: fn(Cluster<'_>) -> Result<Cluster<'_>, Diagnostic>,
+    ) -> Result<(), Diagnostics> {
         let force = self.wanted.force;
         let Requested { name, request, bundled, draws } = self.wanted.request(settings)?;
+        // A bundle is all that may be installed, since only its content was checked.
+        let names = if bundled.is_some() { Vec::new() } else { names_in(&request) };
         bundled.map(Transaction::commit).transpose()?;
         let context = self.execution.kubeconfig.context(settings)?;
-        let cluster = super::lock(&context, &name)?.ignoring(self.ignored.checks());
+        let cluster = admit(super::lock(&context, &name)?)?.ignoring(self.ignored.checks());
+        offer_to_pull(&names, &cluster, self.execution.yes, settings)?;
         self.on_failure.update(
             &context,
             cluster.with_draws(draws.as_deref()),
@@ -106,6 +144,30 @@ impl Apply {
             force,
         )
     }
+}
+
+impl Upgrade {
+    pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+        let Some(image) = self.image else {
+            return self.apply.run_if(settings, |cluster| cluster.recorded());
+        };
+        let Apply { execution, on_failure, ignored, wanted } = self.apply;
+        let (which, mut request) = wanted.for_run(&HostOptions::default(), settings)?;
+        request.apps = self.apps;
+        let force = request.force;
+        let context = execution.kubeconfig.context(settings)?;
+        let cluster = super::lock(&context, which.look_at(&context)?.name())?;
+        let cluster = cluster.ignoring(ignored.checks());
+        add_images_to_run(&mut request, &[image], &cluster, execution.yes, settings)?;
+        on_failure.update(&context, cluster, Request::Run(Box::new(request)), &execution, force)
+    }
+}
+
+/// The images that a request's Clusterfile names.
+fn names_in(request: &Request) -> Vec<RemoteName> {
+    let Request::Apply(request) = request else { return Vec::new() };
+    let names = request.file.iter().flat_map(|(_, spec)| &spec.image).map(|entry| &entry.name);
+    names.map(|name| as_typed(name, name.span.as_ref().map_or("", Span::text))).collect()
 }
 
 impl Wanted {

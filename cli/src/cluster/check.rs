@@ -7,15 +7,12 @@ use caulk_engine::Request;
 use caulk_engine::kubernetes::{CheckReport, Finding, check};
 use clap::Args;
 
-use super::apply::{Requested, Wanted};
+use super::apply::{OF_A_FILE, Requested, Wanted};
 use super::options::{HostOptions, IgnoredChecks};
 use super::run::add_images;
 use crate::Outcome;
 use crate::settings::Settings;
 use crate::terminal::{self, Console, Format, print_table};
-
-/// The options that only a Clusterfile gives a meaning to.
-const OF_A_FILE: [&str; 7] = ["file", "values", "set", "bundle", "only", "skip", "prune"];
 
 /// Say what keeps hosts from being Kubernetes nodes, and change nothing on them
 ///
@@ -77,7 +74,7 @@ impl Check {
         }
         let (which, mut run) = self.wanted.for_run(&self.hosts, settings)?;
         let cluster = super::open(&context, &which.name())?.ignoring(ignored);
-        add_images(&mut run, &self.images, &cluster, settings)?;
+        add_images(&mut run, &self.images, &cluster, false, settings)?;
         let request = if run.images.is_empty() {
             Request::Add { hosts: run.hosts, login: run.login }
         } else {

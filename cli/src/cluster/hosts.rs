@@ -40,6 +40,10 @@ pub(crate) struct Delete {
     #[command(flatten)]
     which: Which,
 
+    /// The same as `caulk reset`
+    #[arg(short, long, conflicts_with_all = ["masters", "nodes"])]
+    all: bool,
+
     /// Also forget a host that refuses the login; implies --yes
     #[arg(short, long)]
     force: bool,
@@ -77,6 +81,12 @@ pub(crate) struct Reset {
 }
 
 impl Add {
+    /// sealer has one cluster, whatever its Clusterfile calls it.
+    pub(super) fn join(mut self, settings: &Settings) -> Result<(), Diagnostics> {
+        self.which.cluster = Some(self.which.look_at(&super::context(settings)?)?.name().clone());
+        self.run(settings)
+    }
+
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         if self.hosts.is_empty() {
             misuse("name the hosts to add with --masters or --nodes");
@@ -91,6 +101,10 @@ impl Add {
 
 impl Delete {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
+        if self.all {
+            let Self { which, force, execution, login, .. } = self;
+            return Reset { which, force, execution, hosts: Vec::new(), login }.run(settings);
+        }
         if self.hosts.is_empty() {
             misuse(
                 "name the hosts to delete with --masters or --nodes; `caulk uninstall` removes an image",

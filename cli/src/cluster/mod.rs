@@ -16,6 +16,7 @@ mod history;
 mod hosts;
 mod kubeconfig;
 mod maintenance;
+mod missing;
 mod options;
 mod plan;
 mod rollback;
@@ -39,10 +40,14 @@ use crate::{Outcome, images, terminal};
 pub(crate) enum Command {
     Run(Box<run::Run>),
     Apply(Box<apply::Apply>),
+    Upgrade(Box<apply::Upgrade>),
     Plan(Box<plan::Plan>),
     Rollback(Box<rollback::Rollback>),
     Check(Box<check::Check>),
     Add(Box<hosts::Add>),
+    /// `add`, as sealer names it; where there is only one cluster, it need not be named
+    #[command(hide = true, alias = "scale-up")]
+    Join(Box<hosts::Add>),
     Delete(Box<hosts::Delete>),
     Uninstall(Box<uninstall::Uninstall>),
     Reset(Box<hosts::Reset>),
@@ -65,10 +70,12 @@ impl Command {
         match self {
             Self::Run(command) => command.run(settings),
             Self::Apply(command) => command.run(settings),
+            Self::Upgrade(command) => command.run(settings),
             Self::Plan(command) => return command.run(settings),
             Self::Rollback(command) => command.run(settings),
             Self::Check(command) => return command.run(settings),
             Self::Add(command) => command.run(settings),
+            Self::Join(command) => command.join(settings),
             Self::Delete(command) => command.run(settings),
             Self::Uninstall(command) => command.run(settings),
             Self::Reset(command) => command.run(settings),

@@ -2,9 +2,11 @@
 
 use caulk_base::Diagnostics;
 use caulk_engine::{Cluster, ImageArgument, Request, RunImage, RunRequest};
+use caulk_registry::client::RemoteName;
 use caulk_spec::Ssh;
 use clap::Args;
 
+use super::missing::{as_typed, offer_to_pull};
 use super::options::{
     CommandOptions, ConfigFiles, EnvOptions, Execution, HostOptions, IgnoredChecks, Login, Which,
 };
@@ -15,14 +17,14 @@ use crate::settings::Settings;
 /// Run images, each with the env and command that it remembers
 ///
 /// With no hosts named or recorded, the cluster is this machine. A run that was left unfinished
-/// resumes at the line where it stopped.
+/// resumes at the line where it stopped. An image that the store lacks is pulled after a yes.
 #[derive(Args)]
 #[command(after_help = "Examples:
   caulk run shop:2.1 --masters 192.0.2.2 -u ops -e REGION=eu
   caulk run shop:2.2                       # an upgrade, which keeps REGION
   caulk run ./shop --once DEBUG=1 -- ./install --region '$(REGION)'")]
 pub(crate) struct Run {
-    /// Images in the store, folders that hold a Kubefile, or archives
+    /// Images, folders that hold a Kubefile, or archives
     #[arg(required = true, value_name = "IMAGE|DIR|TAR")]
     images: Vec<String>,
 
@@ -43,13 +45,17 @@ pub(crate) struct Run {
     #[command(flatten)]
     configs: ConfigFiles,
 
-    /// Replace a command that has succeeded; implies --yes
+    /// Replace a command that has succeeded, and say yes to removals
     #[arg(short, long)]
     force: bool,
 
     /// Start an unfinished run again from its first line
     #[arg(long)]
     from_start: bool,
+
+    /// With no hosts the cluster is this machine anyway, so sealos' flag changes nothing
+    #[arg(long, hide = true)]
+    single: bool,
 
     #[command(flatten)]
     execution: Execution,
@@ -90,7 +96,7 @@ impl Run {
         if self.which.cluster.is_none() && request.hosts.is_empty() {
             cluster.check_not_mistaken()?;
         }
-        add_images(&mut request, &self.images, &cluster, settings)?;
+        add_images_to_run(&mut request, &self.images, &cluster, self.execution.yes, settings)?;
         match (self.id, request.images.as_mut_slice()) {
             (None, _) => {}
             (id, [only]) => only.id = id,
@@ -106,14 +112,31 @@ impl Run {
     }
 }
 
+/// As [`add_images`], with the offer to pull those that are missing.
+pub(super) fn add_images_to_run(
+    request: &mut RunRequest,
+    words: &[String],
+    cluster: &Cluster<'_>,
+    has_yes: bool,
+    settings: &Settings,
+) -> Result<(), Diagnostics> {
+    let names = add_images(request, words, cluster, has_yes, settings)?;
+    Ok(offer_to_pull(&names, cluster, has_yes, settings)?)
+}
+
+/// Adds the images that `words` stand for, and returns their names.
 pub(super) fn add_images(
     request: &mut RunRequest,
     words: &[String],
     cluster: &Cluster<'_>,
+    has_yes: bool,
     settings: &Settings,
-) -> Result<(), Diagnostics> {
+) -> Result<Vec<RemoteName>, Diagnostics> {
+    let mut names = Vec::new();
     for word in words {
-        let images = bring(ImageArgument::classify(word, cluster)?, &request.login, settings)?;
+        let argument = ImageArgument::classify(word, cluster)?;
+        let images = bring(argument, &request.login, has_yes, settings)?;
+        names.extend(images.iter().map(|image| as_typed(&image.name, word)));
         // `--image-env` may name an image by the very word that `run` was given.
         if let [only] = images.as_slice() {
             let named = request.env.of_images.iter_mut().filter(|(name, _)| name == word);
@@ -123,19 +146,20 @@ pub(super) fn add_images(
         }
         request.images.extend(images);
     }
-    Ok(())
+    Ok(names)
 }
 
 /// Puts a folder or an archive into the store.
 fn bring(
     argument: ImageArgument,
     login: &Ssh,
+    has_yes: bool,
     settings: &Settings,
 ) -> Result<Vec<RunImage>, Diagnostics> {
     let names = match argument {
         ImageArgument::Stored(image) => return Ok(vec![image]),
         ImageArgument::Folder(folder, name) => {
-            build_folder(settings, &folder, &name, login).map(|_| vec![name])?
+            build_folder(settings, &folder, &name, login, has_yes).map(|_| vec![name])?
         }
         ImageArgument::Archive(file) => load_archive(settings, &file)?,
     };

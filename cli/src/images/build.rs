@@ -112,13 +112,14 @@ pub(crate) fn build_folder(
     folder: &Path,
     name: &Reference,
     login: &Ssh,
+    has_yes: bool,
 ) -> Result<Digest, Diagnostics> {
     let folder = folder.to_owned();
     let names = vec![name.clone()];
     let mut forbidden = forbidden::of_operator(settings, &folder)?;
     forbidden.add_login(login, "this command");
     let options = BuildOptions { folder, names, forbidden, ..BuildOptions::default() };
-    build(settings, options, &Access::default().registries(settings)?)
+    build(settings, options, &Access::for_running(has_yes).registries(settings)?)
 }
 
 fn build(

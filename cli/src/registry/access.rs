@@ -27,6 +27,10 @@ pub(crate) struct Access {
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     tls_verify: Option<bool>,
 
+    /// sealer's way to write --tls-verify=false
+    #[arg(long, alias = "insecure", hide = true, conflicts_with = "tls_verify")]
+    skip_tls_verify: bool,
+
     /// How often to try again after a failure that may pass [default: 3]
     #[arg(long, value_name = "COUNT")]
     retry: Option<u32>,
@@ -34,9 +38,18 @@ pub(crate) struct Access {
     /// The wait before the first retry, which doubles with each [default: 1s]
     #[arg(long, value_name = "TIME", value_parser = up_to_a_day)]
     retry_delay: Option<Duration>,
+
+    #[arg(skip)]
+    asks_only_named_registries: bool,
 }
 
 impl Access {
+    /// For building what is run at once. Without a yes, a mistyped `FROM` must not be filled with a
+    /// stranger's image from Docker Hub.
+    pub(crate) fn for_running(has_yes: bool) -> Self {
+        Self { asks_only_named_registries: !has_yes, ..Self::default() }
+    }
+
     pub(crate) fn registries(&self, settings: &Settings) -> Result<Registries, Diagnostic> {
         let auth_files = auth_files(self.authfile.clone(), settings)?;
         Ok(Registries { auth_files, ..self.registries_with_no_logins(settings)? })
@@ -48,8 +61,10 @@ impl Access {
     ) -> Result<Registries, Diagnostic> {
         let in_home = settings.home.iter().map(|home| home.join(".config/containers/certs.d"));
         let system = ["/etc/containers/certs.d", "/etc/docker/certs.d"].map(PathBuf::from);
+        let http = self.http()?;
         Ok(Registries {
-            http: self.http()?,
+            implies_docker_hub: !(http.offline || self.asks_only_named_registries),
+            http,
             limits: settings.limits,
             default_registry: setting("CAULK_DEFAULT_REGISTRY"),
             credential: None,
@@ -84,7 +99,7 @@ impl Access {
             offline: setting("CAULK_OFFLINE").is_some_and(|value| value != "0" && value != "false"),
             ..usual
         };
-        options.trust.skips_verification = self.tls_verify == Some(false);
+        options.trust.skips_verification = self.tls_verify == Some(false) || self.skip_tls_verify;
         Ok(options)
     }
 }

@@ -26,7 +26,7 @@ pub(crate) struct Login {
     username: Option<String>,
 
     /// The password, which others on this machine can then see [default: asked for]
-    #[arg(short, long, allow_hyphen_values = true)]
+    #[arg(short, long, alias = "passwd", allow_hyphen_values = true)]
     password: Option<String>,
 
     /// Read the password from standard input

@@ -127,7 +127,9 @@ impl Serve {
                 return Err(refusal.help("name an empty folder"));
             }
             [folder] => folder,
-            [driver, folder] if driver == Path::new("filesystem") => folder,
+            [driver, folder] if driver == Path::new("filesystem") || driver == Path::new("fs") => {
+                folder
+            }
             _ => return Err(Diagnostic::error("only one folder can be served")),
         };
         if !folder.is_dir() {

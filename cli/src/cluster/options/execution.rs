@@ -12,7 +12,7 @@ use crate::duration;
 
 #[derive(Args, Default)]
 pub(crate) struct Execution {
-    /// Say yes to removals, and to starting a step over on another master
+    /// Say yes to pulls, to removals, and to starting a step over on another master
     #[arg(short, long)]
     pub(crate) yes: bool,
 

@@ -8,7 +8,7 @@ use caulk_engine::HostChoice;
 use caulk_spec::{Address, Host, MASTER, NODE, Secret, Ssh};
 use clap::Args;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Hosts")]
 pub(crate) struct HostOptions {
     /// Masters: addresses or names, ranges FIRST-LAST, or networks BASE/BITS, parted by commas

@@ -47,6 +47,15 @@ impl ImageArgument {
     }
 }
 
+impl Cluster<'_> {
+    /// Whether an image is in the store under this name, or is kept there for this cluster.
+    pub fn has_image(&self, name: &Reference) -> Result<bool, Diagnostic> {
+        let store = &self.context.store;
+        let mut recorded = self.record.images.values().filter(|image| image.name == *name);
+        Ok(store.resolve(name)?.is_some() || recorded.any(|image| store.contains(&image.digest)))
+    }
+}
+
 fn folder_name(folder: &Path) -> Result<Reference, Diagnostic> {
     let full = fs_err::canonicalize(folder).map_err(Diagnostic::from_io)?;
     let own = full.file_name().unwrap_or_default().to_string_lossy().to_lowercase();

@@ -7,7 +7,7 @@ use caulk_base::Diagnostic;
 use caulk_fetch::Url;
 use caulk_image::Reference;
 
-const DOCKER_HUB: &str = "docker.io";
+pub(super) const DOCKER_HUB: &str = "docker.io";
 const DOCKER_HUB_API: &str = "registry-1.docker.io";
 const DOCKER_HUB_NAMES: [&str; 3] = [DOCKER_HUB, "index.docker.io", DOCKER_HUB_API];
 
@@ -51,23 +51,29 @@ impl fmt::Display for Host {
     }
 }
 
-/// An image name that remembers whether it spelled out Docker Hub, which caulk never contacts by
-/// default.
+/// An image name that remembers whether it began with `docker.io/` or `localhost/`, which the store
+/// does not tell apart.
 #[derive(Clone, Debug)]
 pub struct RemoteName {
     pub reference: Reference,
     names_docker_hub: bool,
+    names_localhost: bool,
 }
 
 impl RemoteName {
     pub fn with_tag(&self, tag: &str) -> Result<Self, Diagnostic> {
-        let Self { reference, names_docker_hub } = self;
+        let reference = &self.reference;
         let registry = reference.registry().unwrap_or(DOCKER_HUB);
         let reference: Reference = format!("{registry}/{}:{tag}", reference.path()).parse()?;
         if reference.tag() != Some(tag) {
             return Err(Diagnostic::error(format!("`{tag}` is not a tag")));
         }
-        Ok(Self { reference, names_docker_hub: *names_docker_hub })
+        Ok(Self { reference, ..*self })
+    }
+
+    /// buildah and podman give `localhost/` to an image that no registry has.
+    pub(super) fn is_local(&self) -> bool {
+        self.names_localhost
     }
 
     pub(super) fn names_registry(&self) -> bool {
@@ -95,7 +101,7 @@ impl RemoteName {
 
 impl From<Reference> for RemoteName {
     fn from(reference: Reference) -> Self {
-        Self { reference, names_docker_hub: false }
+        Self { reference, names_docker_hub: false, names_localhost: false }
     }
 }
 
@@ -105,8 +111,9 @@ impl FromStr for RemoteName {
     fn from_str(text: &str) -> Result<Self, Diagnostic> {
         let text = text.strip_prefix("docker://").unwrap_or(text);
         let first = text.split_once('/').map(|(first, _)| first.to_ascii_lowercase());
+        let names_localhost = first.as_deref() == Some("localhost");
         let names_docker_hub = first.is_some_and(|first| DOCKER_HUB_NAMES.contains(&&*first));
-        Ok(Self { reference: text.parse()?, names_docker_hub })
+        Ok(Self { reference: text.parse()?, names_docker_hub, names_localhost })
     }
 }
 
@@ -126,7 +133,7 @@ mod tests {
     }
 
     #[test]
-    fn docker_hub_is_asked_only_when_the_user_names_it() {
+    fn docker_hub_is_asked_where_it_is_named_or_is_the_default() {
         let hub = Some("https://registry-1.docker.io/v2/library/app");
         assert_eq!(locate("app:1", None), None);
         assert_eq!(locate("localhost/app:1", None), None);

@@ -49,6 +49,8 @@ pub struct Registries {
     pub limits: Limits,
     /// `HOST[:PORT][/PREFIX]`: where names without a registry are looked for.
     pub default_registry: Option<String>,
+    /// Whether Docker Hub is that place where there is no default.
+    pub implies_docker_hub: bool,
     /// This login is used instead of any stored one.
     pub credential: Option<Credential>,
     /// The first file that has a login for a registry is used.
@@ -72,7 +74,15 @@ impl Registries {
 
     /// Whether there is a registry to ask for `name`.
     pub fn can_locate(&self, name: &RemoteName) -> bool {
-        name.names_registry() || self.default_registry.is_some()
+        name.names_registry() || self.default_for(name).is_some()
+    }
+
+    /// Where `name` would be pulled from, in full. It is `None` if there is no registry to ask, or
+    /// caulk is offline and the registry is on another machine.
+    pub fn origin(&self, name: &RemoteName) -> Option<String> {
+        let (host, path) = name.locate(self.default_for(name)).ok()?;
+        let is_reachable = !self.http.offline || host.api("https").ok()?.is_loopback();
+        is_reachable.then(|| format!("{host}/{path}"))
     }
 
     /// Fails unless the registry takes `credential`.
@@ -91,8 +101,13 @@ impl Registries {
         Ok(Client::new(options))
     }
 
+    fn default_for(&self, name: &RemoteName) -> Option<&str> {
+        let is_hubs = self.implies_docker_hub && !name.is_local();
+        self.default_registry.as_deref().or(is_hubs.then_some(location::DOCKER_HUB))
+    }
+
     fn open(&self, name: &RemoteName, actions: &str) -> Result<Repository, Diagnostic> {
-        let (host, path) = name.locate(self.default_registry.as_deref())?;
+        let (host, path) = name.locate(self.default_for(name))?;
         self.open_at(&host, path, actions)
     }
 
