@@ -153,7 +153,7 @@ fn build(
     Ok(built.digest)
 }
 
-fn parse_label(text: &str) -> Result<(String, String), &'static str> {
+pub(crate) fn parse_label(text: &str) -> Result<(String, String), &'static str> {
     match text.split_once('=').unwrap_or((text, "")) {
         ("", _) => Err("the key is empty"),
         (key, value) => Ok((key.to_owned(), value.to_owned())),

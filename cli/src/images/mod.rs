@@ -16,7 +16,7 @@ use caulk_oci::{Image, Store};
 use clap::Subcommand;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-pub(crate) use {build::build_folder, load::load_archive};
+pub(crate) use {build::build_folder, build::parse_label, load::load_archive};
 
 pub(crate) use self::find::find;
 use crate::Outcome;

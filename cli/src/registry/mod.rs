@@ -1,9 +1,12 @@
 //! The commands that talk to registries, and `registry serve` and `registry add`.
 
 mod access;
+mod copy;
 mod login;
+mod manifest;
 mod pull;
 mod push;
+mod save;
 mod secret;
 mod serve;
 mod transfer;
@@ -25,7 +28,10 @@ pub(crate) enum Command {
     Push(push::Push),
     Login(login::Login),
     Logout(login::Logout),
-    /// Be a registry, or add a container image to a cluster's
+    /// Give the images of several platforms one name
+    #[command(subcommand)]
+    Manifest(manifest::Command),
+    /// Be a registry, or fill one
     #[command(subcommand, after_help = "Example:\n  caulk registry serve --port 5000")]
     Registry(Registry),
 }
@@ -34,6 +40,9 @@ pub(crate) enum Command {
 pub(crate) enum Registry {
     Serve(serve::Serve),
     Add(Box<AddContainers>),
+    Copy(copy::CopyImage),
+    Sync(copy::SyncRegistry),
+    Save(save::Save),
 }
 
 impl Command {
@@ -43,8 +52,12 @@ impl Command {
             Self::Push(command) => command.run(settings),
             Self::Login(command) => command.run(settings),
             Self::Logout(command) => command.run(settings),
+            Self::Manifest(command) => return command.run(settings),
             Self::Registry(Registry::Serve(command)) => command.run(settings),
             Self::Registry(Registry::Add(command)) => command.run(settings),
+            Self::Registry(Registry::Copy(command)) => command.run(settings),
+            Self::Registry(Registry::Sync(command)) => command.run(settings),
+            Self::Registry(Registry::Save(command)) => command.run(settings),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -6,6 +6,7 @@ use caulk_oci::Store;
 use caulk_registry::client::{Registries, RemoteName, Selection};
 use clap::{Args, ValueEnum};
 
+use super::copy::platform_of;
 use super::secret::Creds;
 use super::{Access, Transfer};
 use crate::images::open_store;
@@ -142,17 +143,7 @@ impl Pull {
     }
 
     fn platforms(&self) -> Vec<Platform> {
-        let native = Platform::native();
-        let parts = [&self.os, &self.arch, &self.variant];
-        match parts.map(Option::as_deref) {
-            [None, None, None] => self.platforms.clone(),
-            [os, arch, variant] => {
-                vec![Platform::new(
-                    os.unwrap_or("linux"),
-                    arch.unwrap_or(native.architecture()),
-                    variant,
-                )]
-            }
-        }
+        let in_parts = platform_of([&self.os, &self.arch, &self.variant]);
+        in_parts.map_or_else(|| self.platforms.clone(), |platform| vec![platform])
     }
 }

@@ -8,6 +8,7 @@ mod compression;
 pub mod files;
 mod format;
 mod image;
+mod list;
 mod path_limits;
 mod signature;
 mod store;
@@ -21,6 +22,7 @@ pub use format::{
     SealerExtension, TYPE_LABELS, media_type,
 };
 pub use image::Image;
+pub use list::ListMember;
 pub use signature::{Signature, SignatureKind};
 pub use store::{BlobWriter, Blobs, ContainerImage, Freed, Store, Transaction};
 pub use verified::Verified;

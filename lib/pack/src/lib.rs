@@ -5,8 +5,10 @@ mod build;
 pub mod bundle;
 mod credentials;
 pub mod kubefile;
+mod registry_folder;
 mod remote;
 
 pub use build::{BuildOptions, Built, FoundImage, build, carrier, launches};
 pub use credentials::Forbidden;
+pub use registry_folder::{FolderContents, NamedArchive, fill_registry_folder};
 pub use remote::{Event, Remote};

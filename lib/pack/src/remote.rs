@@ -59,7 +59,7 @@ impl Remote<'_> {
         self.registries.client(None)?.download(url, most, output)
     }
 
-    fn report(&self, name: &RemoteName, progress: Progress) {
+    pub(crate) fn report(&self, name: &RemoteName, progress: Progress) {
         if matches!(progress, Progress::Planned(_)) {
             (self.events)(Event::Pulling(name));
         }

@@ -14,6 +14,7 @@ mod publish;
 mod pull;
 mod push;
 mod refusal;
+mod relay;
 mod repository;
 mod session;
 mod signatures;
@@ -31,6 +32,7 @@ pub use location::{Host, RemoteName};
 pub use publish::{Destination, Published};
 pub use pull::Selection;
 pub use push::{Pushable, Pushed};
+pub use relay::Relay;
 pub use repository::Repository;
 use session::{Login, Session};
 
@@ -112,11 +114,15 @@ impl Registries {
     }
 
     fn open_at(&self, host: &Host, path: String, actions: &str) -> Result<Repository, Diagnostic> {
+        let scope = format!("repository:{path}:{actions}");
+        self.open_for(host, path, scope)
+    }
+
+    fn open_for(&self, host: &Host, path: String, scope: String) -> Result<Repository, Diagnostic> {
         let login = match &self.credential {
             Some(credential) => Login::Given(credential.clone()),
             None => Login::Stored { files: self.auth_files.clone(), path: path.clone() },
         };
-        let scope = format!("repository:{path}:{actions}");
         let session = Session::open(self.client(Some(host))?, host, Some(scope), login)?;
         Ok(Repository::new(session, path, self.limits.file_bytes, self.skips_signatures))
     }

@@ -17,9 +17,9 @@ use crate::layout::Distribution;
 /// `HOST[:PORT][/PREFIX]`.
 #[derive(Clone, Debug)]
 pub struct Destination {
-    host: Host,
+    pub(super) host: Host,
     /// Empty, or ending in `/`.
-    prefix: String,
+    pub(super) prefix: String,
 }
 
 pub enum Published<'a> {

@@ -43,16 +43,26 @@ impl Repository {
     }
 
     pub fn tags(&self) -> Result<BTreeSet<String>, Diagnostic> {
+        self.names(self.url("tags/list")?)
+    }
+
+    /// Lists the repositories of the whole registry.
+    pub(super) fn catalog(&self) -> Result<BTreeSet<String>, Diagnostic> {
+        self.names(self.session.api.join("_catalog")?)
+    }
+
+    fn names(&self, mut url: Url) -> Result<BTreeSet<String>, Diagnostic> {
         #[derive(Deserialize)]
         struct Page {
+            #[serde(alias = "repositories")]
             tags: Option<Vec<String>>,
         }
         let mut tags = BTreeSet::new();
-        let mut url = self.url("tags/list")?;
         loop {
             let (next, bytes) = self.page(&url)?;
-            let page: Page = serde_json::from_slice(&bytes)
-                .map_err(|error| Diagnostic::error(format!("{url} is no list of tags: {error}")))?;
+            let page: Page = serde_json::from_slice(&bytes).map_err(|error| {
+                Diagnostic::error(format!("{url} is no list of names: {error}"))
+            })?;
             let known = tags.len();
             tags.extend(page.tags.unwrap_or_default());
             match next.filter(|_| tags.len() > known) {
