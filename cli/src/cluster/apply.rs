@@ -63,8 +63,18 @@ pub(crate) struct Upgrade {
 }
 
 /// The options that only a Clusterfile gives a meaning to.
-pub(super) const OF_A_FILE: [&str; 7] =
-    ["file", "values", "set", "bundle", "only", "skip", "prune"];
+pub(super) const OF_A_FILE: [&str; 10] = [
+    "file",
+    "environment",
+    "values",
+    "set",
+    "state_values_set",
+    "state_values_set_string",
+    "bundle",
+    "only",
+    "skip",
+    "prune",
+];
 
 #[derive(Args)]
 pub(super) struct Wanted {

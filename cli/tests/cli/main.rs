@@ -4,6 +4,7 @@ mod docs;
 mod limits;
 mod operator;
 mod outputs;
+mod sealos_and_sealer;
 mod stored;
 mod templates;
 mod usage;

@@ -2,8 +2,11 @@
 
 mod builds;
 mod containers;
+mod copies;
 mod faults;
+mod lists;
 mod logins;
+mod missing;
 mod nodes;
 mod odd_images;
 mod operator;
