@@ -33,6 +33,7 @@ use clap::Subcommand;
 
 pub(crate) use self::containers::AddContainers;
 pub(crate) use self::options::FileOptions;
+use crate::registry::Access;
 use crate::settings::{self, Settings};
 use crate::{Outcome, images, terminal};
 
@@ -114,6 +115,7 @@ pub(crate) fn context(settings: &Settings) -> Result<Context, Diagnostic> {
     Ok(Context {
         clusters: settings.clusters()?,
         store: images::open_store(settings)?,
+        registries: Access::default().registries(settings)?,
         limits: settings.limits,
         caulk: env::current_exe().ok(),
         home: settings.home.clone(),

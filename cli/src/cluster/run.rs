@@ -49,6 +49,10 @@ pub(crate) struct Run {
     #[arg(short, long)]
     force: bool,
 
+    /// Serve no container images to an existing cluster, which reaches them by their own names
+    #[arg(long)]
+    direct_pulls: bool,
+
     /// Start an unfinished run again from its first line
     #[arg(long)]
     from_start: bool,
@@ -89,6 +93,7 @@ impl Run {
                 .map(|names| names.into_iter().filter(|name| !name.is_empty()).collect()),
             configs: self.configs.load(&settings.limits)?,
             force: self.force,
+            pulls_directly: self.direct_pulls,
             from_start: self.from_start,
         };
         let context = self.execution.kubeconfig.context(settings)?;

@@ -2,6 +2,7 @@
 
 mod balance;
 mod publish;
+mod wrap;
 
 use std::process::ExitCode;
 
@@ -14,6 +15,8 @@ use crate::settings::Settings;
 pub(crate) enum Command {
     Balance(balance::Balance),
     Publish(publish::Publish),
+    #[command(subcommand)]
+    Wrap(wrap::Wrap),
 }
 
 impl Command {
@@ -21,6 +24,7 @@ impl Command {
         match self {
             Self::Balance(command) => command.run(settings),
             Self::Publish(command) => command.run(settings),
+            Self::Wrap(command) => return Ok(command.run(settings)?),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use caulk_base::{Diagnostic, RelPath};
 use caulk_image::{ClusterImage, Digest, Platform};
 use caulk_oci::{Store, Tree};
-use caulk_plan::{Catalog, Image};
+use caulk_plan::{Carried, Catalog, Image};
+use caulk_registry::client::{CarriedImage, carried_images};
 
 use crate::storage::Folder;
 
@@ -15,6 +16,7 @@ pub(crate) struct StoreCatalog {
     store: Store,
     folder: Folder,
     opened: Mutex<HashMap<(Digest, Option<Platform>), Opened>>,
+    carried: Mutex<HashMap<Digest, Arc<[Carried]>>>,
 }
 
 #[derive(Clone)]
@@ -25,7 +27,12 @@ pub(crate) struct Opened {
 
 impl StoreCatalog {
     pub(crate) fn new(store: &Store, folder: &Folder) -> Self {
-        Self { store: store.clone(), folder: folder.clone(), opened: Mutex::default() }
+        Self {
+            store: store.clone(),
+            folder: folder.clone(),
+            opened: Mutex::default(),
+            carried: Mutex::default(),
+        }
     }
 
     pub(crate) fn open(
@@ -86,5 +93,18 @@ impl Catalog for StoreCatalog {
 
     fn placed(&self, digest: &Digest) -> Result<Vec<u8>, Diagnostic> {
         self.folder.file(digest)
+    }
+
+    fn carried(&self, digest: &Digest) -> Result<Arc<[Carried]>, Diagnostic> {
+        let mut known = self.carried.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(images) = known.get(digest) {
+            return Ok(Arc::clone(images));
+        }
+        // This says what to do about an image that has left the store.
+        self.open(digest, None)?;
+        let for_planner =
+            |CarriedImage { name, is_in_folder, digest }| Carried { name, is_in_folder, digest };
+        let images = carried_images(&self.store, digest)?.into_iter().map(for_planner).collect();
+        Ok(Arc::clone(known.entry(digest.clone()).or_insert(images)))
     }
 }

@@ -4,11 +4,14 @@ use std::path::PathBuf;
 
 use caulk_base::Limits;
 use caulk_oci::Store;
+use caulk_registry::client::Registries;
 
 pub struct Context {
     /// Holds a folder for each cluster.
     pub clusters: PathBuf,
     pub store: Store,
+    /// The operator's logins and certificates, with which a site's registry is reached.
+    pub registries: Registries,
     pub limits: Limits,
     /// The running binary, which nodes get a copy of.
     pub caulk: Option<PathBuf>,

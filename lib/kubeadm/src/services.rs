@@ -61,6 +61,12 @@ pub fn balancer_files(
         .collect()
 }
 
+/// The script that gives containerd the login for a site's registry.
+pub fn login_file(paths: &NodePaths) -> HostFile {
+    let text = include_str!("scripts/add_login.sh").to_owned();
+    HostFile { path: paths.in_state_dir("add-login"), text }
+}
+
 pub fn registry_file(paths: &NodePaths, server: &RegistryServer<'_>) -> HostFile {
     let mut flags = format!("--quiet --read-only --address \"$any\" --port {}", server.port);
     if server.has_tls {

@@ -11,3 +11,4 @@ pub mod pods;
 mod quantity;
 pub mod readiness;
 pub mod release;
+pub mod relocation;

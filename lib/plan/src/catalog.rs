@@ -17,6 +17,18 @@ pub trait Catalog {
 
     /// The bytes of a file that an earlier run rendered.
     fn placed(&self, digest: &Digest) -> Result<Vec<u8>, Diagnostic>;
+
+    /// The container images that an image carries, for all of its platforms.
+    fn carried(&self, digest: &Digest) -> Result<Arc<[Carried]>, Diagnostic>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Carried {
+    pub name: Reference,
+    /// One in a `registry` folder has usually lost the name of its registry.
+    pub is_in_folder: bool,
+    /// What a registry has once it is pushed. `None` if the platforms' folders differ in it.
+    pub digest: Option<Digest>,
 }
 
 type Reader = dyn Fn(&RelPath) -> io::Result<Vec<u8>> + Send + Sync;

@@ -95,6 +95,11 @@ impl Layout {
         format!("{}/jobs/{}", self.root, self.cluster_id)
     }
 
+    /// Holds the helm and kubectl that rename images for the site's registry.
+    pub(crate) fn wrappers(&self) -> String {
+        self.job("wrappers")
+    }
+
     pub fn job(&self, name: &str) -> String {
         format!("{}/{name}", self.jobs())
     }

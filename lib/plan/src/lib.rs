@@ -22,11 +22,12 @@ mod projected;
 pub mod rendered;
 mod selection;
 mod share;
+mod site;
 mod steps;
 mod unsupported;
 
 pub use apps::{AppDrift, AppWork, Manifest, PlannedApp};
-pub use catalog::{Catalog, Image};
+pub use catalog::{Carried, Catalog, Image};
 pub use diff::{FileDiff, file_diffs};
 pub use goal::{Goal, Operation, Restore};
 pub use inputs::Inputs;
@@ -38,3 +39,4 @@ pub use model::{
 pub use observed::{Fact, Observed};
 pub use planner::plan;
 pub use share::Share;
+pub use site::Push;

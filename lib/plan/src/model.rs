@@ -14,7 +14,7 @@ use caulk_spec::record::{
 use caulk_spec::{Env, Program};
 
 use crate::kubernetes::{Grant, Kubernetes, NodeWork};
-use crate::{AppWork, Effect, Owned, PlannedApp};
+use crate::{AppWork, Effect, Owned, PlannedApp, Push};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -27,6 +27,8 @@ pub struct Plan {
     /// Unfinished steps that are no longer wanted, such as a copy to a master that is not used now.
     pub abandoned: Vec<StepKey>,
     pub warnings: Diagnostics,
+    /// Why the steps must not run as things are. A site may mend that, so a bundle can still be made.
+    pub refusals: Diagnostics,
     /// What the rootfs and the Spec make of Kubernetes, where the rootfs brings it.
     pub kubernetes: Option<Arc<Kubernetes>>,
     /// The hosts that become nodes.
@@ -96,8 +98,9 @@ pub struct Task {
     pub reason: Reason,
     /// Says which host it runs on, and how far an earlier run got.
     pub attempt: Attempt,
-    /// False if the host is given up, and only the record changes.
+    /// False if the host is given up, or has no part in the work.
     pub reaches_host: bool,
+    pub push: Option<Push>,
     pub placement: Option<Placement>,
     pub node: NodeWork,
     pub app_work: Option<AppWork>,

@@ -10,8 +10,9 @@ use crate::builder::Builder;
 use crate::kubernetes::Wanted;
 use crate::launch::Holdings;
 use crate::projected::ProjectedState;
+use crate::site::SiteRegistry;
 use crate::steps::{
-    Targets, by_hand, hosts, image, kubernetes, maintenance, readiness, removal, repeats,
+    Targets, by_hand, hosts, image, kubernetes, maintenance, readiness, removal, repeats, site,
 };
 use crate::{Inputs, Operation, Plan, delivery, files, selection, unsupported};
 
@@ -48,7 +49,11 @@ fn draft(inputs: Inputs<'_>, holdings: &mut Holdings) -> Result<Builder, Diagnos
     let mut out = Builder::default();
     let mut cluster = ProjectedState::new(inputs);
     let wanted = Wanted::read(inputs, cluster.any_master(None), &mut out)?;
-    let targets = Targets { inputs, kubernetes: wanted.as_ref() };
+    let registry = match wanted {
+        Some(_) => None,
+        None => SiteRegistry::read(inputs, &mut out)?,
+    };
+    let targets = Targets { inputs, kubernetes: wanted.as_ref(), site: registry.as_ref() };
     let installs = inputs.goal.operation.installs();
     if installs {
         check_spec(targets, &cluster, &mut out)?;
@@ -63,6 +68,7 @@ fn draft(inputs: Inputs<'_>, holdings: &mut Holdings) -> Result<Builder, Diagnos
     if let Some(wanted) = &wanted {
         kubernetes::shrink(wanted, &mut cluster, &mut out)?;
     }
+    site::remove_secrets(inputs, registry.as_ref(), &cluster, &mut out);
     hosts::release(inputs, &mut out);
 
     out.plan.kubernetes = wanted.map(|wanted| wanted.model);
@@ -83,7 +89,11 @@ fn install(
     // The rootfs comes first, since the other images stand on it.
     let mut entries: Vec<&Entry> = inputs.record.spec.image.iter().collect();
     entries.sort_by_key(|entry| !inputs.is_rootfs(entry));
+    let mut first_carrier = None;
     for entry in entries {
+        if targets.site.is_some_and(|registry| registry.carrier(entry).is_some()) {
+            first_carrier.get_or_insert(out.plan.steps.len());
+        }
         let starting = image::copy(targets, entry, cluster, holdings, out);
         let starting = starting.map_err(|error| error.context(&entry.name))?;
         if let Some(wanted) = targets.kubernetes_from(entry) {
@@ -94,6 +104,9 @@ fn install(
             None => None,
         };
         starting.into_iter().chain(restart).for_each(|step| out.push(step));
+    }
+    if let Some((registry, position)) = targets.site.zip(first_carrier) {
+        site::fill_registry(inputs, registry, position, cluster, out)?;
     }
     if inputs.goal.operation == Operation::Adopt {
         kubernetes::record_as_done(&mut out.plan);

@@ -2,7 +2,7 @@
 
 use caulk_base::{Diagnostic, Diagnostics, Span};
 use caulk_image::ImageKind;
-use caulk_spec::{Registry, Spec};
+use caulk_spec::Spec;
 
 use crate::Image;
 use crate::kubernetes::hooks;
@@ -31,8 +31,8 @@ pub(crate) fn in_spec(spec: &Spec, has_kubernetes: bool, problems: &mut Diagnost
         let name = kind.and_then(|kind| kind.as_str()).unwrap_or("document");
         refuse(format!("the kubeadm {name}"), kind.and_then(|kind| kind.span()));
     }
-    if spec.registry != Registry::default() {
-        refuse("spec.registry".to_owned(), None);
+    if spec.registry.local_registry.is_some() {
+        refuse("spec.registry.localRegistry".to_owned(), None);
     }
     if spec.container_runtime.is_some() {
         refuse("spec.containerRuntime".to_owned(), None);
@@ -59,11 +59,8 @@ pub(crate) fn in_rootfs(image: &Image) -> Result<(), Diagnostic> {
     }
 }
 
-/// For any image but the rootfs that brings Kubernetes. It may give a warning.
-pub(crate) fn in_image(
-    image: &Image,
-    has_kubernetes: bool,
-) -> Result<Option<Diagnostic>, Diagnostic> {
+/// For any image but the rootfs that brings Kubernetes.
+pub(crate) fn in_image(image: &Image) -> Result<(), Diagnostic> {
     let kind = image.description.kind;
     let is_base = matches!(kind, ImageKind::Rootfs | ImageKind::KubeInstaller);
     let mut found: Vec<String> =
@@ -77,8 +74,12 @@ pub(crate) fn in_image(
         return Err(Diagnostic::error(format!("caulk cannot act on {}", found.join(", ")))
             .help("these belong in a rootfs that holds bin/kubeadm"));
     }
-    let unserved = "it carries container images, and the cluster has no registry of caulk's";
-    let warning = Diagnostic::warning(unserved)
-        .help(format!("{ADD_A_ROOTFS}; or serve them with `caulk registry serve`"));
-    Ok(Some(warning).filter(|_| image.has_containers() && !has_kubernetes))
+    Ok(())
+}
+
+pub(crate) fn unserved_containers() -> Diagnostic {
+    Diagnostic::error("it carries container images, which nothing would serve to the cluster").help(
+        "name the site's registry in spec.registry.externalRegistry. If the cluster reaches the \
+         images by their own names, set spec.registry.direct: true, or give `run` --direct-pulls",
+    )
 }

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::kubeconfig::{self, Endpoint};
 use super::{Fault, Result};
+use crate::execute::with_first_on_path;
 
 /// This many objects keep one command line well inside the system's limit.
 pub(super) const OBJECTS_AT_ONCE: usize = 200;
@@ -47,7 +48,9 @@ const LOOKUP_CHART: [(&str, &str); 2] = [
 /// The tools and the API server with which a host reaches Kubernetes under one env.
 #[derive(Clone)]
 pub(crate) struct Access {
-    env: Vec<(String, String)>,
+    pub(super) env: Vec<(String, String)>,
+    /// A folder that comes first on the PATH.
+    pub(super) wrappers: Option<String>,
     /// The API server that the kubeconfig selects, or the reason why it selects none.
     pub(super) endpoint: std::result::Result<Endpoint, String>,
     pub(super) has_kubectl: bool,
@@ -119,6 +122,7 @@ impl Access {
         }
         Ok(Self {
             env: exported,
+            wrappers: None,
             endpoint,
             has_kubectl: answers[1].succeeded && helm_server.is_none(),
             helm: major_and_minor(&answers[2].stdout),
@@ -159,7 +163,9 @@ impl Api<'_> {
         if commands.is_empty() {
             return Ok(Vec::new());
         }
-        let programs: Vec<Program> = commands.into_iter().map(Program::Argv).collect();
+        let wrappers = self.access.wrappers.as_deref();
+        let program = |words| with_first_on_path(wrappers, Program::Argv(words));
+        let programs: Vec<Program> = commands.into_iter().map(program).collect();
         Ok(self.host.query(place, &self.access.env, &programs)?)
     }
 

@@ -92,6 +92,12 @@ impl Inventory {
         Ok(Self { access, apps })
     }
 
+    /// From here on, kubectl is the wrapper in `folder`, with the registry's `login` in its env.
+    pub(crate) fn use_wrappers(&mut self, folder: String, login: Vec<(String, String)>) {
+        self.access.wrappers = Some(folder);
+        self.access.env.extend(login);
+    }
+
     pub(super) fn fetch(&self, host: &mut Host, limits: &Limits) -> Result<Found> {
         let wanted = self.apps.iter().flat_map(|holder| &holder.objects).map(|(it, _)| it);
         let found = Api { host, access: &self.access, limits }.get_many(wanted.collect())?;

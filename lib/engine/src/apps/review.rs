@@ -59,12 +59,12 @@ pub(super) struct Review<'r, 'a> {
 }
 
 impl Ledger {
-    /// Reviews a line just before it runs. `workdir` holds the app's files.
+    /// Reviews one of the task's lines just before it runs.
     pub(crate) fn review(
         &mut self,
         api: &mut Api<'_>,
         line: &Line,
-        workdir: &str,
+        task: &Task,
         cluster_id: &str,
     ) -> Result<Verdict> {
         // With no working helm and no kubeconfig the line can do no harm, and its own error will
@@ -80,7 +80,7 @@ impl Ledger {
         if let Some(pending) = installed.as_ref().and_then(|it| it.pending.clone()) {
             return Ok(Verdict { pending: Some(pending), ..Verdict::default() });
         }
-        let rendered = api.render(Place::Folder(workdir), &[(upgrade, installed.is_some())])?;
+        let rendered = api.render(Place::Folder(&task.workdir), &[(upgrade, installed.is_some())])?;
         let rendered = &rendered[0];
         let installed = installed.as_ref();
         self.predict(&release, rendered);
@@ -92,7 +92,12 @@ impl Ledger {
             && api.access.has_kubectl
             && (has_hooks || !verdict.jobs.is_empty())
         {
-            verdict.objections = api.objections(&release, &dry_run.manifest)?;
+            // The server must see what helm will send, or a Job would seem to have changed.
+            let manifest = match task.node.wrappers() {
+                Some((_, relocation)) => &relocation.apply(&dry_run.manifest, api.limits)?.text,
+                None => &dry_run.manifest,
+            };
+            verdict.objections = api.objections(&release, manifest)?;
         }
 
         let mut words = match verdict.program.take() {

@@ -23,10 +23,16 @@ impl Proposal<'_> {
             }
             for line in task.remaining_lines() {
                 if line.effect == Effect::Unknown {
-                    may_gain_tools.extend((task.key.kind != StepKind::Aliases).then_some(host));
+                    let is_caulks =
+                        matches!(task.key.kind, StepKind::Aliases | StepKind::UpdatePullSecrets);
+                    may_gain_tools.extend((!is_caulks).then_some(host));
                 } else if !may_gain_tools.contains(&host) {
                     let tool = if line.effect.uses_helm() { "helm" } else { "kubectl" };
-                    first_users.entry((host, tool, path.clone())).or_insert(&task.key);
+                    let makes_secrets =
+                        task.node.wrappers().is_some_and(|(_, it)| it.secret_owner.is_some());
+                    for tool in [tool].into_iter().chain(makes_secrets.then_some("kubectl")) {
+                        first_users.entry((host, tool, path.clone())).or_insert(&task.key);
+                    }
                 }
             }
         }

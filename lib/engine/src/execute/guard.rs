@@ -103,7 +103,7 @@ impl Executor<'_> {
         loop {
             let verdict = self.with_reconnection(work.name, || {
                 let api = &mut Api { host, access, limits };
-                self.prediction().ledger.review(api, line, &work.task.workdir, &self.identity.0)
+                self.prediction().ledger.review(api, line, work.task, &self.identity.0)
             })?;
             self.require_yes(work.task, &verdict.losses)?;
             if let Some(pending) = &verdict.pending {

@@ -3,8 +3,8 @@
 use caulk_base::Diagnostic;
 use caulk_host::{Exit, Host, Job, JobEvent};
 use caulk_plan::Line;
-use caulk_spec::Program;
 use caulk_spec::record::Event;
+use caulk_spec::{Program, quote};
 
 use super::Executor;
 use super::failure::Failure;
@@ -40,11 +40,12 @@ impl Executor<'_> {
         let entries = std::mem::take(&mut work.entries);
         let note = running.heading.as_ref().map(|heading| format!("{heading}\n{entries}"));
         let job_name = job;
+        let wrappers = task.node.wrappers().map(|(folder, _)| folder);
         let job = Job {
             folder,
             workdir: task.workdir.clone(),
             env,
-            program: for_host(&line.program),
+            program: with_first_on_path(wrappers.as_deref(), for_host(&line.program)),
             line: self.mask.hide(&line.text).into_owned(),
             timeout: self.options.timeout,
             note: note.unwrap_or_default(),
@@ -92,6 +93,22 @@ pub(crate) fn for_host(program: &Program) -> caulk_host::Program {
     match program.clone() {
         Program::Argv(words) => caulk_host::Program::Argv(words),
         Program::Shell(script) => caulk_host::Program::Shell(script),
+    }
+}
+
+/// Only the host knows the rest of the PATH, so a shell puts `folder` before it.
+pub(crate) fn with_first_on_path(
+    folder: Option<&str>,
+    program: caulk_host::Program,
+) -> caulk_host::Program {
+    let Some(folder) = folder else { return program };
+    let first = format!("export PATH={}:\"$PATH\"; ", quote(folder));
+    match program {
+        caulk_host::Program::Shell(script) => caulk_host::Program::Shell(first + &script),
+        caulk_host::Program::Argv(words) => {
+            let shell = ["/bin/sh".into(), "-c".into(), first + "exec \"$@\"", "sh".into()];
+            caulk_host::Program::Argv(shell.into_iter().chain(words).collect())
+        }
     }
 }
 

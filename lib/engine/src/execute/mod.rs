@@ -7,6 +7,7 @@ mod line;
 mod node;
 mod objects;
 mod obstacles;
+mod push;
 mod readiness;
 mod rollout;
 mod run;
@@ -27,7 +28,7 @@ use caulk_spec::record::{Event, HostId, HostState, PlacedFile, RunId};
 use jiff::Timestamp;
 
 pub(crate) use files::locate;
-pub(crate) use line::{for_host, progress_of};
+pub(crate) use line::{for_host, progress_of, with_first_on_path};
 
 use self::guard::Guard;
 use self::node::Supplies;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use caulk_host::Host;
-use caulk_plan::{Plan, PlannedApp};
+use caulk_plan::{Plan, PlannedApp, Task};
 use caulk_spec::record::{Event, StepKey, StepKind};
 
 use super::Executor;
@@ -23,6 +23,7 @@ impl Executor<'_> {
         &self,
         host: &mut Host,
         name: &str,
+        task: &Task,
         app: &Arc<PlannedApp>,
     ) -> Result<(), Failure> {
         let limits = self.guard.limits;
@@ -30,8 +31,13 @@ impl Executor<'_> {
             return Ok(());
         };
         let as_left = self.as_left(app).unwrap_or_default();
+        let login = self.supplies.env(task)?;
         let mut try_once = || -> Result<(), Fault> {
-            let inventory = Inventory::take(host, &group, limits)?;
+            let mut inventory = Inventory::take(host, &group, limits)?;
+            // A namespace that is put back needs its pull Secret again.
+            if let Some((folder, _)) = task.node.wrappers() {
+                inventory.use_wrappers(folder, login.clone());
+            }
             for mut differences in inventory.differences(host, limits)? {
                 differences.forget(&as_left, self.salt);
                 for object in &differences.objects {

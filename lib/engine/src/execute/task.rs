@@ -45,7 +45,10 @@ impl Executor<'_> {
         let entries = self.write(Event::Started { key: key.clone(), title, host_name, attempt })?;
         let entries = entries + &self.record_handover(task)?;
         let outcome = match host {
-            _ if !task.reaches_host => Ok(Revision::default()),
+            _ if !task.reaches_host => {
+                let pushed = task.push.iter().try_for_each(|push| self.push(name, push));
+                pushed.map(|()| Revision::default())
+            }
             Some(host) => self
                 .work(host, &mut Work { running, task, name, entries, access: None })
                 .map(|()| Revision(host.revision())),
@@ -105,7 +108,7 @@ impl Executor<'_> {
                 &self.write(Event::LineSucceeded { key: task.key.clone(), revision })?;
         }
         match &task.app_work {
-            Some(AppWork::Repair(app)) => self.repair(host, name, app)?,
+            Some(AppWork::Repair(app)) => self.repair(host, name, task, app)?,
             Some(AppWork::Await(apps)) => self.await_apps(host, name, apps)?,
             None => {}
         }

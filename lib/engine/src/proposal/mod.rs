@@ -67,6 +67,7 @@ impl<'a> Proposal<'a> {
         }
         proposal.replan()?;
         if mode == Mode::Online {
+            proposal.plan.refusals.clone().into_result()?;
             proposal.observe(observer)?;
             // These operations are for a cluster whose API may be down, and use no kubeconfig.
             if !operation.is_maintenance() && proposal.confirm_api_servers(observer)? {
@@ -77,8 +78,12 @@ impl<'a> Proposal<'a> {
                 proposal.replan()?;
                 proposal.observe(observer)?;
             }
+            // What was observed may have added launches.
+            proposal.plan.refusals.clone().into_result()?;
             proposal.require_tools(observer)?;
         }
+        let refusals = proposal.plan.refusals.iter().cloned();
+        refusals.for_each(|refusal| observer.notice(&refusal.into_warning()));
         proposal.predict_losses(mode, observer);
         if proposal.plan.is_empty() {
             // Nothing is rendered with the new times, so they are no reason to change the record.

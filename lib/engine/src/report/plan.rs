@@ -213,6 +213,7 @@ impl Proposal<'_> {
             Some(AppWork::Await(apps)) => apps.as_slice(),
             _ => &[],
         };
+        let pushed = task.push.iter().flat_map(|push| &push.names);
         Ok(TaskReport {
             host: self.cluster.record.hosts[&task.host()].to_string(),
             reason: task.reason.name(),
@@ -232,6 +233,7 @@ impl Proposal<'_> {
                 .iter()
                 .chain(awaited.iter().flat_map(|app| &app.ready_lines))
                 .map(|line| mask.hide(&line.text).into_owned())
+                .chain(pushed.map(|(name, target)| format!("push {name} as {target}")))
                 .collect(),
         })
     }

@@ -43,6 +43,7 @@ impl Editor<'_> {
             None => (self.record.spec.clone(), ids_of(&self.record.spec)),
         };
         spec.ssh = request.login.over(&spec.ssh);
+        self.complete_registry_login(&mut spec)?;
         request.env.apply_to(&mut spec, &asked, self.observer)?;
         let held: BTreeSet<String> = ids_of(&spec).iter().flat_map(|id| self.apps_of(id)).collect();
         spec.skip_apps.retain(|name| held.contains(name));

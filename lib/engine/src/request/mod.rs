@@ -7,6 +7,7 @@ mod argument;
 mod env;
 mod hosts;
 mod images;
+mod registry_login;
 mod restore;
 mod rollback;
 mod run;

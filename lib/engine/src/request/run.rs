@@ -30,6 +30,8 @@ pub struct RunRequest {
     pub apps: Option<Vec<String>>,
     pub configs: Vec<Config>,
     pub force: bool,
+    /// Sets `spec.registry.direct`.
+    pub pulls_directly: bool,
     /// Does not resume an unfinished run.
     pub from_start: bool,
 }
@@ -42,6 +44,11 @@ impl Editor<'_> {
                 Spec { hosts: request.hosts.clone(), ssh: spec.ssh.clone(), ..Spec::default() };
             edit::check_same_cluster(&self.record.name, &self.record.spec, &given)?;
         }
+        if request.pulls_directly && spec.registry.external_registry.is_some() {
+            let refusal = Diagnostic::error("--direct-pulls is given, but the cluster has a registry");
+            return Err(refusal.help("leave it out, or apply a Clusterfile with no externalRegistry").into());
+        }
+        spec.registry.direct |= request.pulls_directly;
         edit::add_hosts(&mut spec, request.hosts.clone());
         edit::add_configs(&mut spec, request.configs);
 

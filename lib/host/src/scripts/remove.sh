@@ -60,7 +60,8 @@ remove_kubernetes() {
     [ -d "$1" ] || return 0
     for name in caulk registry outbox; do remove_image "$1/$name"; done
     for name in kubeadm.yaml balancer.json start-balancer start-registry write-hosts etcd-data \
-        first-pki.path registry.password registry.crt registry.key registry.running; do
+        first-pki.path registry.password registry.crt registry.key registry.running \
+        add-login registry.logins registry.logins.running; do
         discard "$1/$name" "$1/$name.caulk-new"
     done
     discard "$1/pki" "$1/first-pki" "$1/first-pki.new" "$1/first-manifests" "$1/first-cni" \

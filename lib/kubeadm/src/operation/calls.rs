@@ -21,8 +21,9 @@ impl NodeOp {
             Self::StartBalancer => services().call_with("start_balancer", [ports::BALANCER]),
             Self::StartRegistry { port } => services().call_with("start_registry", [port]),
             Self::StopRegistry => services().call("stop_registry"),
-            Self::UseRegistry { certs_dir, authority, skip_verify, urls } => {
-                let fixed = [*certs_dir, authority, if *skip_verify { "true" } else { "" }];
+            Self::LogInToRegistry { hosts } => services().call_with("log_in_to_registry", hosts),
+            Self::UseRegistry { certs_dir, authority, prefix, skip_verify, urls } => {
+                let fixed = [*certs_dir, authority, prefix, if *skip_verify { "true" } else { "" }];
                 let urls = urls.iter().map(String::as_str);
                 services().call_with("use_registry", fixed.into_iter().chain(urls))
             }

@@ -26,8 +26,14 @@ pub enum NodeOp {
     UseRegistry {
         certs_dir: &'static str,
         authority: String,
+        /// The path before each repository, with a `/` before it, or nothing.
+        prefix: String,
         skip_verify: bool,
         urls: Vec<String>,
+    },
+    /// Gives containerd the login for these spellings of a site's registry, or takes it away.
+    LogInToRegistry {
+        hosts: Vec<String>,
     },
     /// Gives the registry that a sealos rootfs runs the images that caulk has delivered.
     FillRegistry {
@@ -227,8 +233,11 @@ impl fmt::Display for NodeOp {
             Self::StartBalancer => write!(f, "start the balancer"),
             Self::StartRegistry { .. } => write!(f, "start the registry"),
             Self::StopRegistry => write!(f, "stop the registry, if it ran here"),
-            Self::UseRegistry { certs_dir, authority, .. } => {
-                write!(f, "point {certs_dir} to {authority}")
+            Self::UseRegistry { certs_dir, authority, prefix, .. } => {
+                write!(f, "point {certs_dir} to {authority}{prefix}")
+            }
+            Self::LogInToRegistry { .. } => {
+                write!(f, "give containerd the registry's login, and restart it if that has changed")
             }
             Self::FillRegistry { data_dir, .. } => write!(f, "fill {data_dir}"),
             Self::WriteHtpasswd => write!(f, "write etc/registry_htpasswd"),

@@ -39,6 +39,13 @@ remove_services() {
         rm "/etc/systemd/system/$unit.service"
         systemctl daemon-reload
     done
+    login=/etc/systemd/system/containerd.service.d/caulk-login.conf
+    if [ -e "$login" ]; then
+        [ ! -f "$CAULK_STATE/add-login" ] || sh "$CAULK_STATE/add-login" /dev/null
+        rm "$login"
+        rmdir "${login%/*}" 2>/dev/null || :
+        systemctl daemon-reload
+    fi
     discard /usr/local/libexec/caulk
     for root in /etc/containerd/certs.d /etc/docker/certs.d; do
         rm -f "$root/caulk-ca.crt" "$root"/*/caulk-ca.crt

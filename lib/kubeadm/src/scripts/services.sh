@@ -76,24 +76,27 @@ stop_registry() {
     rm /etc/systemd/system/caulk-registry.service
 }
 
-# print_mirrors ROOT SKIP_VERIFY URL...
+# print_mirrors ROOT PREFIX SKIP_VERIFY URL...
 print_mirrors() {
-    root=$1 skip_verify=$2
-    shift 2
+    root=$1 path=${2:+/v2$2} skip_verify=$3
+    shift 3
     echo "$written_by"
     for url; do
+        url=$url$path
         printf '[host."%s"]\n  capabilities = ["pull", "resolve"]\n' "$url"
+        [ -z "$path" ] || echo '  override_path = true'
         [ -z "$skip_verify" ] || echo '  skip_verify = true'
         [ -z "${CAULK_REGISTRY_CA:-}" ] || printf '  ca = "%s/caulk-ca.crt"\n' "$root"
+        # A token replaces this header only if its name is spelt so.
         [ -z "${CAULK_REGISTRY_AUTH:-}" ] ||
-            printf '  [host."%s".header]\n    authorization = "Basic %s"\n' "$url" "$CAULK_REGISTRY_AUTH"
+            printf '  [host."%s".header]\n    Authorization = "Basic %s"\n' "$url" "$CAULK_REGISTRY_AUTH"
     done
 }
 
-# use_registry ROOT AUTHORITY SKIP_VERIFY URL... Makes the runtime ask these first for any image.
+# use_registry ROOT AUTHORITY PREFIX SKIP_VERIFY URL... Makes the runtime ask these first for any image.
 use_registry() {
-    root=$1 authority=$2
-    shift 2
+    root=$1 authority=$2 prefix=$3
+    shift 3
     if [ -n "${CAULK_REGISTRY_CA:-}" ]; then
         printf '%s\n' "$CAULK_REGISTRY_CA" | put 644 "$root/caulk-ca.crt"
         # docker looks only here.
@@ -102,12 +105,32 @@ use_registry() {
     # containerd before 1.7 has no _default, and must still find Kubernetes' own images.
     for name in _default registry.k8s.io k8s.gcr.io "$authority"; do
         file=$root/$name/hosts.toml
+        # A name that starts with the registry's own has its prefix already.
+        [ "$name" != "$authority" ] || prefix=
         if [ ! -e "$file" ] || grep -qxF "$written_by" "$file"; then
-            print_mirrors "$root" "$@" | put 600 "$file"
+            print_mirrors "$root" "$prefix" "$@" | put 600 "$file"
         elif [ "$name" != "$authority" ]; then
             echo "$file is not caulk's, and stays; it does not lead to the cluster's registry" >&2
         fi
     done
+}
+
+# log_in_to_registry HOST... containerd 1 asks for a token only with a login in its own settings.
+log_in_to_registry() {
+    file=$CAULK_STATE/registry.logins
+    logins=$(for host; do [ -z "${CAULK_REGISTRY_AUTH:-}" ] || echo "$host $CAULK_REGISTRY_AUTH"; done)
+    [ "$logins" != "$(cat "$file.running" 2>/dev/null)" ] || return 0
+    printf '%s' "${logins:+$logins
+}" | put 600 "$file"
+    put 644 /etc/systemd/system/containerd.service.d/caulk-login.conf <<END
+$written_by
+[Service]
+ExecStartPre=-/bin/sh $programs/state/add-login $programs/state/registry.logins
+END
+    systemctl daemon-reload
+    # Containers outlive this. On a new node the rootfs starts containerd later.
+    if systemctl --quiet is-active containerd; then systemctl restart containerd; fi
+    put 600 "$file.running" <"$file"
 }
 
 # fill_registry FOLDER DATA. Gives the rootfs' own registry what caulk has brought.

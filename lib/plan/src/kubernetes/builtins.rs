@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use caulk_base::Diagnostic;
-use caulk_spec::Env;
+use caulk_spec::{Env, ExternalRegistry};
 use ipnet::{IpAdd, IpNet};
 
 use super::{Registry, RegistryKind};
@@ -40,6 +40,12 @@ impl Builtins {
             self.set(&format!("{prefix}RegistryPort"), registry.port);
             self.set(&format!("{prefix}RegistryURL"), registry.authority(&registry.domain));
         }
+    }
+
+    pub(crate) fn add_site(&mut self, registry: &ExternalRegistry) {
+        self.set("RegistryDomain", &registry.domain.value);
+        self.set("RegistryPort", registry.port.map_or(443, u16::from));
+        self.set("RegistryURL", registry.host() + &registry.path());
     }
 
     pub(crate) fn add_subnets(&mut self, pods: &str, services: &str) -> Result<(), Diagnostic> {

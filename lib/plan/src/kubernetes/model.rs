@@ -51,6 +51,8 @@ pub struct Registry {
     pub kind: RegistryKind,
     pub domain: String,
     pub port: u16,
+    /// An external one's prefix with a `/` before it, or nothing.
+    pub path: String,
     pub login: Option<Login>,
     /// Whether it speaks plain HTTP. An external one may instead have a certificate that is not checked.
     pub insecure: bool,

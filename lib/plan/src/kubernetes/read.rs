@@ -32,7 +32,7 @@ impl<'a> Wanted<'a> {
         let record = inputs.record;
         let mut wanted = None;
         if let Some(entry) = record.spec.image.iter().find(|entry| inputs.is_rootfs(entry)) {
-            let rootfs = Targets { inputs, kubernetes: None }.get(entry, master);
+            let rootfs = Targets { inputs, kubernetes: None, site: None }.get(entry, master);
             let read = rootfs.and_then(|rootfs| Reader { inputs, rootfs }.read(out));
             wanted = read.map_err(|error| error.context(&entry.name))?;
         }

@@ -27,6 +27,21 @@ impl Candidates<'_> {
     }
 }
 
+impl Login {
+    pub(crate) fn of_external(external: &ExternalRegistry) -> Result<Option<Self>, Diagnostic> {
+        if external.username.is_some() != external.password.is_some() {
+            return Err(Diagnostic::error("externalRegistry needs both a username and a password")
+                .at(external.domain.span.as_ref())
+                .help(format!(
+                    "a bundle leaves the password out: give `caulk login {}`, or a file with -f",
+                    external.host()
+                )));
+        }
+        let login = |username| Self { username, password: external.password.clone() };
+        Ok(external.username.clone().map(login))
+    }
+}
+
 impl Registry {
     /// The one that a sealos image starts, as its `etc/registry.yml` describes it.
     pub(crate) fn of_rootfs(
@@ -56,6 +71,7 @@ impl Registry {
             },
             domain: field("domain").unwrap_or("sealos.hub").to_owned(),
             port,
+            path: String::new(),
             login,
             insecure: true,
             hosts: candidates.choose(true),
@@ -68,6 +84,16 @@ impl Registry {
         runtime: Runtime,
         candidates: Candidates<'_>,
     ) -> Result<Self, Diagnostic> {
+        let external = wanted.external_registry.as_ref();
+        let for_other_clusters = [
+            ("direct", wanted.direct),
+            ("externalRegistry.pullSecret", external.is_some_and(|it| it.pull_secret.is_some())),
+            ("externalRegistry.nodeLogin", external.is_some_and(|it| it.node_login)),
+        ];
+        if let Some((field, _)) = for_other_clusters.into_iter().find(|(_, is_set)| *is_set) {
+            let message = format!("spec.registry.{field} is for a cluster that caulk did not make");
+            return Err(Diagnostic::error(message).help("remove it; caulk sets its own nodes up"));
+        }
         let local = wanted.local_registry.clone().unwrap_or_default();
         let mut registry = match &wanted.external_registry {
             Some(external) => Self::external(external)?,
@@ -98,6 +124,7 @@ impl Registry {
             },
             domain: local.domain.as_ref().map_or(default, |domain| domain.as_str()).to_owned(),
             port: local.port.map_or(PORT, u16::from),
+            path: String::new(),
             login: Some(Login {
                 username: local.username.clone().unwrap_or_else(|| "caulk".to_owned()),
                 password: local.password.clone(),
@@ -108,17 +135,12 @@ impl Registry {
     }
 
     fn external(external: &ExternalRegistry) -> Result<Self, Diagnostic> {
-        if external.username.is_some() != external.password.is_some() {
-            return Err(Diagnostic::error("externalRegistry needs both a username and a password")
-                .at(external.domain.span.as_ref())
-                .help("a bundle leaves the password out, so give a file that has it with -f"));
-        }
-        let login = |username| Login { username, password: external.password.clone() };
         Ok(Self {
             kind: RegistryKind::External,
             domain: external.domain.value.clone(),
             port: external.port.map_or(443, u16::from),
-            login: external.username.clone().map(login),
+            path: external.path(),
+            login: Login::of_external(external)?,
             insecure: external.insecure,
             hosts: Vec::new(),
         })

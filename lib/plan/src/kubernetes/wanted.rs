@@ -82,7 +82,7 @@ impl Wanted<'_> {
     }
 
     pub(crate) fn rootfs_on(&self, host: HostId) -> Result<Target<'_>, Diagnostic> {
-        Targets { inputs: self.inputs, kubernetes: Some(self) }.get(self.entry, host)
+        Targets { inputs: self.inputs, kubernetes: Some(self), site: None }.get(self.entry, host)
     }
 
     /// Lets `task` run in the rootfs' folder, with its env, and gives back the rootfs.

@@ -1,7 +1,10 @@
 //! What a Kubernetes step asks of the executor, beyond its lines.
 
+use std::sync::Arc;
+
 use caulk_image::Digest;
 use caulk_kubeadm::services::HostFile;
+use caulk_objects::relocation::Relocation;
 use caulk_spec::record::HostId;
 use caulk_spec::{Program, Secret};
 
@@ -15,6 +18,18 @@ pub struct NodeWork {
     pub registry: Option<RegistryAccess>,
     /// Prints the host's relevant logs, if a line fails.
     pub diagnosis: Option<Program>,
+}
+
+impl NodeWork {
+    /// The folder of the wrappers that come first on the lines' PATH, and what they are to do.
+    pub fn wrappers(&self) -> Option<(String, &Relocation)> {
+        match &self.delivery {
+            Some(Delivery { folder, payload: Payload::Wrappers(relocation) }) => {
+                Some((format!("{folder}/pristine/bin"), relocation))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// Brings the payload to `<folder>/pristine`.
@@ -36,6 +51,8 @@ pub enum Payload {
     },
     /// The snapshot that is being restored, as `snapshot.db`.
     Snapshot,
+    /// The caulk binary, with a `bin/helm` and a `bin/kubectl` that call it.
+    Wrappers(Arc<Relocation>),
 }
 
 /// The registry's secrets, which the lines get as `CAULK_REGISTRY_*`.

@@ -44,7 +44,7 @@ pub(super) fn launches(
             Some(task) => {
                 steps.push(Step::new(StepKind::Launch, format!("launch {}", app.name), vec![task]));
             }
-            None if is_in_goal => steps.extend(objects::repair(inputs, &planned)),
+            None if is_in_goal => steps.extend(objects::repair(target, &planned)),
             None => {}
         }
         out.plan.apps.push(planned);
@@ -66,13 +66,13 @@ fn fingerprints(target: &Target<'_>, app: &App) -> Fingerprints {
     let folder = app.folder();
     let spec = target.inputs().record.spec.app(&app.name).cloned().unwrap_or_default();
     let configs = target.configs.iter().filter(|it| it.path.strip_prefix(&folder).is_some());
-    target.layers(Some(app)).fingerprints(&json!({
+    target.layers(Some(app)).fingerprints(&target.with_renaming(json!({
         "files": target.image.below(&folder).map(describe).collect::<Vec<_>>(),
         "configs": configs.collect::<Vec<_>>(),
         "appFiles": spec.app_files,
         "launch": spec.launch,
         "default": [app.kind.map(|kind| kind.name()), app.cmds, app.files],
-    }))
+    })))
 }
 
 fn launch(
@@ -129,6 +129,9 @@ fn launch(
     });
     task.env = layers.exact;
     task.placement = Some(target.placement(vec![app.folder()], files));
+    if let Some(site) = target.site() {
+        site.wrap(&mut task);
+    }
     if progress.has_copy(id, target.host) {
         progress.resume(&mut task);
     }

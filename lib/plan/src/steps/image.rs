@@ -51,13 +51,19 @@ pub(crate) fn copy<'a>(
         runs.extend(run);
     }
     if !(copies.is_empty() && runs.is_empty() && launches.is_empty()) {
-        if on_master.kubernetes().is_none()
-            && let Some(warning) =
-                unsupported::in_image(&on_master.image, targets.kubernetes.is_some())?
-        {
-            out.warn(warning.context(&entry.name));
+        if on_master.kubernetes().is_none() {
+            unsupported::in_image(&on_master.image)?;
         }
         check_privilege(inputs, kind)?;
+    }
+    // What runs already has found its images somewhere, so it may still be mended.
+    let brings_pods = !runs.is_empty()
+        || launches.iter().any(|step| step.kind == StepKind::Launch)
+        || copies.iter().any(|copy| matches!(copy.reason, Reason::New | Reason::Changed));
+    let is_served =
+        targets.kubernetes.is_some() || targets.site.is_some() || inputs.record.spec.registry.direct;
+    if brings_pods && on_master.image.has_containers() && !is_served {
+        out.plan.refusals.push(unsupported::unserved_containers().context(&entry.name));
     }
     out.add(StepKind::Copy, format!("copy {}", entry.name), copies);
     out.add(StepKind::Mend, format!("restore files of {}", entry.name), mends);
@@ -96,7 +102,7 @@ fn run_task<'a>(target: &Target<'a>, out: &mut Builder) -> Result<Option<Task>, 
     let progress = target.inputs().progress();
     let fingerprints = |target: &Target<'a>| {
         let inputs = json!({"files": target.file_inputs(), "command": target.command()});
-        target.layers(None).fingerprints(&inputs)
+        target.layers(None).fingerprints(&target.with_renaming(inputs))
     };
     let own_host = runs_everywhere(target.image.description.kind).then_some(target.host);
     let key = StepKey::of_image(StepKind::Run, id, own_host);
@@ -108,6 +114,9 @@ fn run_task<'a>(target: &Target<'a>, out: &mut Builder) -> Result<Option<Task>, 
     task.env = target.layers(None).exact;
     task.lines = out.expand(&command, &task.env, &target.entry.name.to_string())?;
     task.outcome.command = target.entry.own_command();
+    if let Some(site) = target.site().filter(|_| own_host.is_none() || target.image.has_containers()) {
+        site.wrap(&mut task);
+    }
     if target.has_files() {
         progress.resume(&mut task);
     }

@@ -15,6 +15,7 @@ mod progress;
 pub(crate) mod readiness;
 pub(crate) mod removal;
 pub(crate) mod repeats;
+pub(crate) mod site;
 mod target;
 
 pub(crate) use progress::Progress;

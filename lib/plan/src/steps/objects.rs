@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use caulk_base::Diagnostic;
+use caulk_base::{Diagnostic, Source};
 use caulk_image::{App, Digest};
 use caulk_spec::record::{InstalledApp, StepKey, StepKind};
 use caulk_spec::{AppSpec, Command, Env};
@@ -14,7 +14,7 @@ use super::progress::Fingerprints;
 use crate::builder::Builder;
 use crate::launch::manifest_paths;
 use crate::layout::workdir;
-use crate::{AppWork, Inputs, Manifest, PlannedApp, Reason, Step};
+use crate::{AppWork, Manifest, PlannedApp, Reason, Step};
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
@@ -52,7 +52,8 @@ pub(super) fn planned_app(
 }
 
 /// The step that puts the app's objects back, if any have drifted or such a step is unfinished.
-pub(super) fn repair(inputs: Inputs<'_>, app: &Arc<PlannedApp>) -> Option<Step> {
+pub(super) fn repair(target: &Target<'_>, app: &Arc<PlannedApp>) -> Option<Step> {
+    let inputs = target.inputs();
     let key = StepKey { kind: StepKind::Repair, ..app.key.clone() };
     let is_due = inputs.observed.drifted_apps.contains_key(&app.key)
         || inputs.record.attempt(&key).is_some();
@@ -60,6 +61,9 @@ pub(super) fn repair(inputs: Inputs<'_>, app: &Arc<PlannedApp>) -> Option<Step> 
         let fingerprints = Fingerprints::of(&json!(null));
         let mut task = inputs.progress().task(key, app.host, Reason::Drifted, fingerprints);
         task.app_work = Some(AppWork::Repair(Arc::clone(app)));
+        if let Some(site) = target.site() {
+            site.wrap(&mut task);
+        }
         Step::new(StepKind::Repair, format!("put back the objects of {}", app.name()), vec![task])
     })
 }
@@ -85,6 +89,10 @@ fn manifests(
             && placed.digest != Digest::of(&bytes)
         {
             bytes = target.inputs().catalog.placed(&placed.digest)?;
+        }
+        if let Some(relocation) = target.site().and_then(|site| site.relocation.as_ref()) {
+            let source = Source::decode(path.as_str(), &bytes)?;
+            bytes = relocation.apply(source.text(), target.inputs().limits)?.text.into_bytes();
         }
         manifests.push(Manifest { name: path.to_string(), namespace, bytes });
     }

@@ -78,6 +78,7 @@ impl Progress<'_> {
                 failure: None,
             },
             reaches_host: true,
+            push: None,
             placement: None,
             node: NodeWork::default(),
             app_work: None,

@@ -15,6 +15,7 @@ use super::progress::Fingerprints;
 use crate::files::{self, Rendering};
 use crate::kubernetes::Wanted;
 use crate::kubernetes::builtins::Builtins;
+use crate::site::SiteRegistry;
 use crate::{Image, Inputs, Placement, RenderedFile};
 
 /// Makes targets. Where there is Kubernetes, they get its built-in variables.
@@ -22,6 +23,8 @@ use crate::{Image, Inputs, Placement, RenderedFile};
 pub(crate) struct Targets<'a> {
     pub(crate) inputs: Inputs<'a>,
     pub(crate) kubernetes: Option<&'a Wanted<'a>>,
+    /// Only a cluster whose Kubernetes no image brings has this.
+    pub(crate) site: Option<&'a SiteRegistry<'a>>,
 }
 
 pub(crate) struct Target<'a> {
@@ -92,8 +95,22 @@ impl<'a> Target<'a> {
         self.entry.own_command().unwrap_or_else(|| Command::default_of(&self.image.description))
     }
 
+    pub(super) fn site(&self) -> Option<&'a SiteRegistry<'a>> {
+        self.targets.site
+    }
+
+    /// Adds what decides the names of the image's containers, where they are renamed. Elsewhere the
+    /// inputs stay as they are, so that nothing runs again.
+    pub(super) fn with_renaming(&self, mut inputs: Value) -> Value {
+        if let Some(renaming) = self.site().and_then(|site| site.inputs_of(self.entry)) {
+            inputs["renaming"] = renaming;
+        }
+        inputs
+    }
+
     fn builtins(&self) -> Option<Builtins> {
-        Some(self.targets.kubernetes?.builtins_on(self.host))
+        let of_kubernetes = self.targets.kubernetes.map(|wanted| wanted.builtins_on(self.host));
+        of_kubernetes.or_else(|| self.site().map(SiteRegistry::builtins))
     }
 
     pub(crate) fn layers(&self, app: Option<&App>) -> Layers {

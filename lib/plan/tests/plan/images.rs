@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use caulk_base::{Diagnostic, RelPath};
 use caulk_image::{App, ClusterImage, Digest, FileEntry, FileKind, ImageKind, Platform};
-use caulk_plan::{Catalog, Image};
+use caulk_plan::{Carried, Catalog, Image};
 
 const SEALER_KUBEADM: &str = "
 kind: InitConfiguration
@@ -27,7 +27,7 @@ const SEALOS_REGISTRY: &str =
 
 /// `base` is a patch, `tool` an application, and `shop` holds the apps `db` and `web`. `kube` is a
 /// rootfs as caulk's own, `sealos` and `sealer` as theirs, and `pods` carries container images.
-pub(crate) struct Images(HashMap<Digest, Arc<Image>>);
+pub(crate) struct Images(HashMap<Digest, (&'static str, Arc<Image>)>);
 
 impl Images {
     pub(crate) fn new() -> Self {
@@ -43,7 +43,7 @@ impl Images {
         ];
         let versions = ["kube:1.21.14", "kube:1.25.0", "kube:1.32.0", "kube:1.33.0", "kube:1.34.0"];
         let names = plain.into_iter().chain(versions).chain(["sealos:1.27.7", "sealer:1", "k3s:1"]);
-        Self(names.map(|name| (Digest::of(name.as_bytes()), Arc::new(image(name)))).collect())
+        Self(names.map(|name| (Digest::of(name.as_bytes()), (name, Arc::new(image(name))))).collect())
     }
 
     pub(crate) fn is_rootfs(repository: &str) -> bool {
@@ -112,21 +112,34 @@ fn image(name: &str) -> Image {
     };
     let entries: Vec<FileEntry> = files.iter().map(entry).collect();
     let image = Image::new(description, &entries, Box::new(move |path| Ok(files[path].into())));
+    image.with_attached_containers(container(name).into_iter().collect())
+}
+
+fn container(name: &str) -> Option<(String, Digest)> {
+    let (repository, _) = name.split_once(':')?;
     let container = match name {
         "pods:rebuilt" => Some(("web:1", "second")),
         _ if repository == "pods" => Some(("web:1", "first")),
         _ => ["kube", "sealos"].contains(&repository).then_some(("pause:1", name)),
     };
-    let container = container.map(|(name, build)| (name.to_owned(), Digest::of(build.as_bytes())));
-    image.with_attached_containers(container.into_iter().collect())
+    container.map(|(name, build)| (name.to_owned(), Digest::of(build.as_bytes())))
 }
 
 impl Catalog for Images {
     fn image(&self, digest: &Digest, _: Option<&Platform>) -> Result<Arc<Image>, Diagnostic> {
-        Ok(self.0[digest].clone())
+        Ok(self.0[digest].1.clone())
     }
 
     fn placed(&self, digest: &Digest) -> Result<Vec<u8>, Diagnostic> {
         Err(Diagnostic::error(format!("no file {digest} was rendered")))
+    }
+
+    fn carried(&self, digest: &Digest) -> Result<Arc<[Carried]>, Diagnostic> {
+        let carried = |(name, digest): (String, Digest)| Carried {
+            name: name.parse().expect("a name"),
+            is_in_folder: false,
+            digest: Some(digest),
+        };
+        Ok(container(self.0[digest].0).map(carried).into_iter().collect())
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 
 use caulk_base::{Diagnostic, Diagnostics, RelPath};
+use caulk_image::Reference;
 use caulk_yaml::Spanned;
 
 use crate::address::is_host_name;
@@ -96,11 +97,33 @@ fn check_registry(registry: &Registry) -> Result<(), Diagnostic> {
     let refusal = |message: &str, help: &str| {
         Err(Diagnostic::error(message).at(external.domain.span.as_ref()).help(help))
     };
+    if registry.direct {
+        return refusal("a cluster that pulls directly has no externalRegistry", "remove one");
+    }
     if registry.local_registry.is_some() {
         return refusal("a cluster has a localRegistry or an externalRegistry", "remove one");
     }
     if !is_host_name(&external.domain) && external.domain.parse::<IpAddr>().is_err() {
-        return refusal("the domain is no name or address", "give the port in `port`, and no URL");
+        let help = "give the port in `port`, a path in `prefix`, and no URL";
+        return refusal("the domain is no name or address", help);
+    }
+    if let Some(prefix) = &external.prefix
+        && format!("registry.invalid{}/image:tag", external.path()).parse::<Reference>().is_err()
+    {
+        return Err(Diagnostic::error("no image's name can have this prefix")
+            .at(prefix.span.as_ref())
+            .help("use lower-case letters and digits, joined by . _ - or /"));
+    }
+    if let Some(name) = &external.pull_secret
+        && (!is_host_name(name) || name.contains(|c: char| c == '_' || c.is_ascii_uppercase()))
+    {
+        return Err(Diagnostic::error("no Secret can have this name")
+            .at(name.span.as_ref())
+            .help("use lower-case letters, digits, `.` and `-`"));
+    }
+    if external.pull_secret.is_some() && (external.mirror || external.node_login) {
+        let message = "with `mirror` or `nodeLogin`, Pods get no pullSecret";
+        return refusal(message, "remove one");
     }
     Ok(())
 }

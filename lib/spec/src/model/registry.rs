@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Secret, is_default};
 
-/// With neither field, the masters run a registry with generated TLS and credentials.
+/// With no field, the masters of caulk's Kubernetes run a registry with generated TLS and credentials.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 #[schemars(deny_unknown_fields)]
@@ -20,6 +20,9 @@ pub struct Registry {
     /// A registry of the site's, to which caulk pushes the container images.
     #[serde(skip_serializing_if = "is_default")]
     pub external_registry: Option<ExternalRegistry>,
+    /// Says that an existing cluster reaches the registries that its images name, so caulk serves none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub direct: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -67,6 +70,7 @@ pub struct AltNames {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[schemars(deny_unknown_fields)]
 pub struct ExternalRegistry {
     /// Its name or address.
@@ -81,6 +85,18 @@ pub struct ExternalRegistry {
     /// Allows plain HTTP, or a certificate that the hosts do not trust.
     #[serde(default, skip_serializing_if = "is_default")]
     pub insecure: bool,
+    /// A path to put before each repository, such as a project of Harbor's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub prefix: Option<Spanned<String>>,
+    /// Leaves the names of images alone, since an existing cluster's nodes mirror this registry.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mirror: bool,
+    /// A Secret of the site's for Pods to pull with. Without it, caulk makes one from the login.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pull_secret: Option<Spanned<String>>,
+    /// Gives Pods no Secret, since an existing cluster's nodes have a login of their own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub node_login: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -106,6 +122,25 @@ impl Registry {
     pub(crate) fn secrets_mut(&mut self) -> impl Iterator<Item = &mut Secret> {
         let local = self.local_registry.iter_mut().flat_map(|it| &mut it.password);
         local.chain(self.external_registry.iter_mut().flat_map(|it| &mut it.password))
+    }
+}
+
+impl ExternalRegistry {
+    /// `HOST[:PORT]`, as the name of an image starts.
+    pub fn host(&self) -> String {
+        let domain = self.domain.to_ascii_lowercase();
+        match self.port.map_or(443, u16::from) {
+            port if domain.contains(':') => format!("[{domain}]:{port}"),
+            // Only a dot or a port tells a registry from a path on Docker Hub.
+            443 if domain.contains('.') => domain,
+            port => format!("{domain}:{port}"),
+        }
+    }
+
+    /// The prefix with a `/` before it, or nothing.
+    pub fn path(&self) -> String {
+        let parts = self.prefix.iter().flat_map(|prefix| prefix.split('/'));
+        parts.filter(|part| !part.is_empty()).map(|part| format!("/{part}")).collect()
     }
 }
 

@@ -203,6 +203,8 @@ impl Record {
             StepKind::Delete => Some(StepKey { kind: StepKind::Launch, ..key.clone() }),
             StepKind::Copy => Some(StepKey { kind: StepKind::Remove, ..key.clone() }),
             StepKind::Join => Some(StepKey { kind: StepKind::Release, ..key.clone() }),
+            StepKind::UpdatePullSecrets => Some(StepKey::of_cluster(StepKind::RemovePullSecrets)),
+            StepKind::RemovePullSecrets => Some(StepKey::of_cluster(StepKind::UpdatePullSecrets)),
             _ => None,
         };
         if let Some(undone) = undone {
@@ -240,6 +242,7 @@ impl Record {
             | StepKind::ClearNode
             | StepKind::Untag
             | StepKind::RestartWorkloads
+            | StepKind::RemovePullSecrets
             | StepKind::Repair => _ = self.steps.remove(&key),
             StepKind::Ready => {
                 outcome.seen_ready.iter().for_each(|mark| _ = self.steps.remove(mark));

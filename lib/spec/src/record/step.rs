@@ -99,6 +99,11 @@ pub enum StepKind {
     Repair,
     /// Waits for apps to be ready. Under an app's key, it only marks the app as not yet seen ready.
     Ready,
+    /// Pushes an image's container images to the registry of a cluster that caulk did not make.
+    Push,
+    /// Gives the pull Secrets that launches have made the registry's login.
+    UpdatePullSecrets,
+    RemovePullSecrets,
 }
 
 impl StepKind {

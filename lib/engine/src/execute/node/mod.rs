@@ -5,6 +5,7 @@ mod local_file;
 mod secrets;
 #[cfg(test)]
 mod tests;
+mod wrappers;
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -13,13 +14,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use caulk_base::{Diagnostic, RelPath};
 use caulk_host::{Host, Synced, Transfer};
 use caulk_image::{Digest, Platform};
-use caulk_plan::kubernetes::{Delivery, Payload};
+use caulk_plan::kubernetes::{Delivery, Login, Payload};
 use caulk_plan::{Plan, Task};
 use caulk_registry::layout::Stock;
 use caulk_spec::Credentials;
 
 use self::local_file::LocalFile;
 use self::secrets::RegistrySecrets;
+use self::wrappers::Wrappers;
 use super::failure::Failure;
 use super::{Executor, for_host, progress_of};
 use crate::kubernetes::SnapshotFile;
@@ -27,7 +29,7 @@ use crate::{Context, Progress};
 
 /// What all the nodes of one run are served from.
 pub(super) struct Supplies<'a> {
-    context: &'a Context,
+    pub(super) context: &'a Context,
     registry: RegistrySecrets,
     binaries: Made<Platform, LocalFile>,
     snapshot: Option<LocalFile>,
@@ -60,6 +62,10 @@ impl<'a> Supplies<'a> {
             env.extend(self.registry.env(access)?);
         }
         Ok(env)
+    }
+
+    pub(super) fn password(&self, login: &Login) -> Result<String, Diagnostic> {
+        self.registry.password(login)
     }
 }
 
@@ -103,11 +109,17 @@ impl Executor<'_> {
             let open = |_: &RelPath| file.open();
             Ok(host.sync_tree(folder, &[file.entry()?], Transfer::Replace, &open, &mut sending)?)
         };
+        let caulk = || {
+            let platform = platform.cloned().unwrap_or_else(Platform::native);
+            binaries.once(platform.clone(), || LocalFile::caulk(context.caulk_for(&platform)?))
+        };
         match payload {
-            Payload::Caulk => {
-                let platform = platform.cloned().unwrap_or_else(Platform::native);
-                let read = || LocalFile::caulk(context.caulk_for(&platform)?);
-                send(&*binaries.once(platform.clone(), read)?)
+            Payload::Caulk => send(&*caulk()?),
+            Payload::Wrappers(relocation) => {
+                let wrappers = Wrappers::new(caulk()?, relocation)?;
+                let entries = wrappers.entries()?;
+                let open = |path: &RelPath| wrappers.open(path);
+                Ok(host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?)
             }
             Payload::Snapshot => {
                 send(snapshot.as_ref().ok_or_else(|| Diagnostic::error("no snapshot was given"))?)

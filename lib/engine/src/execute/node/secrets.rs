@@ -34,11 +34,8 @@ impl RegistrySecrets {
     pub(super) fn env(&self, access: &RegistryAccess) -> Result<Vec<(String, String)>, Diagnostic> {
         let mut env = Vec::new();
         let mut give = |name: &str, value| env.push((format!("CAULK_REGISTRY_{name}"), value));
-        if let Some(Login { username, password }) = &access.login {
-            let password = match password {
-                Some(typed) => self.0.reveal(typed)?,
-                None => self.0.registry_password.clone().ok_or_else(unprepared)?,
-            };
+        if let Some(login @ Login { username, .. }) = &access.login {
+            let password = self.password(login)?;
             give("USERNAME", username.clone());
             give("AUTH", BASE64_STANDARD.encode(format!("{username}:{password}")));
             if access.htpasswd {
@@ -56,6 +53,13 @@ impl RegistrySecrets {
             give("KEY", issued.key);
         }
         Ok(env)
+    }
+
+    pub(super) fn password(&self, login: &Login) -> Result<String, Diagnostic> {
+        match &login.password {
+            Some(typed) => self.0.reveal(typed),
+            None => self.0.registry_password.clone().ok_or_else(unprepared),
+        }
     }
 
     /// The salt is the cluster's own, so that a host's file changes only when the password does.

@@ -39,6 +39,7 @@ impl Operator {
         let context = Context {
             clusters: home.path().join("clusters"),
             store: Store::open(&home.path().join("images")).unwrap(),
+            registries: Default::default(),
             limits: Limits::default(),
             caulk: Some(caulk),
             home: None,

@@ -49,7 +49,7 @@ fn task(wanted: &Wanted<'_>, id: &str, host: HostId) -> Option<Task> {
     let is_external = registry.kind == RegistryKind::External;
     let is_caulks = matches!(registry.kind, RegistryKind::Caulk { .. });
     let digest = &record.images[id].digest;
-    let external = is_external.then(|| registry.authority(&registry.domain));
+    let external = is_external.then(|| registry.authority(&registry.domain) + &registry.path);
     let inputs = json!([digest, is_caulks, external]);
     let key = StepKey::of_image(StepKind::Stock, id, (!is_external).then_some(host));
     let reason = progress.need(&key, |done| done.fingerprint == Fingerprint::of(&inputs))?;

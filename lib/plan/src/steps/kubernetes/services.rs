@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use caulk_base::Diagnostic;
-use caulk_kubeadm::services::{Listener, RegistryServer, balancer_files, registry_file};
+use caulk_kubeadm::services::{Listener, RegistryServer, balancer_files, login_file, registry_file};
 use caulk_kubeadm::{Diagnosis, NodeOp, paths, ports};
 use caulk_spec::record::{HostId, StepKey, StepKind};
 use serde_json::{Value, json};
@@ -143,13 +143,17 @@ impl Services<'_> {
             RegistryKind::Caulk { alt_names } => Some(alt_names),
             _ => None,
         };
-        json!({
+        let mut inputs = json!({
             "self": self.cluster.node(self.host).address,
             "api": [addresses(&self.servers.masters), model.api_port],
             "registries": addresses(&self.servers.registries),
             "registry": [registry.domain, registry.port, registry.insecure, alt_names],
             "login": registry.login.as_ref().map(|login| (&login.username, &login.password)),
-        })
+        });
+        if !registry.path.is_empty() {
+            inputs["prefix"] = registry.path.as_str().into();
+        }
+        inputs
     }
 
     fn fill(&self, task: &mut Task) {
@@ -188,6 +192,12 @@ impl Services<'_> {
             _ => {}
         }
         acts.extend(self.mirrors());
+        if registry.kind == RegistryKind::External {
+            task.node.files.push(login_file(paths));
+            let mut hosts = vec![registry.authority(&registry.domain)];
+            hosts.extend((registry.port == 443).then(|| registry.domain.clone()));
+            acts.push(NodeOp::LogInToRegistry { hosts });
+        }
         task.lines = acts.iter().map(|act| self.wanted.line(act)).collect();
         task.node.registry = Some(access);
     }
@@ -243,6 +253,7 @@ impl Services<'_> {
         let mirror = |&certs_dir| NodeOp::UseRegistry {
             certs_dir,
             authority: registry.authority(&registry.domain),
+            prefix: registry.path.clone(),
             skip_verify,
             urls: urls.clone(),
         };

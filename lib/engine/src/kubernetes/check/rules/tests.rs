@@ -75,6 +75,7 @@ impl Site {
             kind: RegistryKind::Caulk { alt_names: Vec::new() },
             domain: "registry.cluster.local".to_owned(),
             port: 5000,
+            path: String::new(),
             login: None,
             insecure: false,
             hosts: Vec::new(),
