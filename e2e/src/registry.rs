@@ -6,9 +6,10 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::{Caulk, Daemon};
+use crate::{Caulk, Daemon, Outcome};
 
 const LOOPBACK: &str = "127.0.0.1:";
+const PASSWORDS: &str = "htpasswd";
 
 /// Displays as its address and port.
 pub struct Registry {
@@ -33,6 +34,22 @@ impl Registry {
         let file = tempfile::NamedTempFile::new().expect("a configuration file");
         std::fs::write(&file, config.to_string()).expect("a written configuration");
         Self::start(Command::new("docker-registry").arg("serve").arg(file.path()))
+    }
+
+    /// As [`Self::debian`], for the users and passwords that [`Self::admit`] has given it.
+    pub fn debian_behind_login(folder: &Path, user: &str, password: &str) -> Self {
+        Self::admit(folder, user, password);
+        Self::debian_with(folder, |config| {
+            config["auth"]["htpasswd"] = json!({"realm": "site", "path": folder.join(PASSWORDS)});
+        })
+    }
+
+    /// Makes this the only login of the registry in `folder`, which notices that as it runs.
+    pub fn admit(folder: &Path, user: &str, password: &str) {
+        std::fs::create_dir_all(folder).expect("the registry's folder");
+        let mut htpasswd = Command::new("htpasswd");
+        htpasswd.arg("-Bbc").arg(folder.join(PASSWORDS)).args([user, password]);
+        Outcome::of(&mut htpasswd).succeeds();
     }
 
     /// `caulk registry serve` with these further words.

@@ -4,6 +4,13 @@ use std::io;
 use std::net::{IpAddr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::thread;
 
+impl crate::Hosts {
+    /// An address at which the hosts, and this machine, reach a server on its loopback.
+    pub fn reach(&self, server: impl ToString) -> SocketAddr {
+        relay(self.gateway(), server.to_string().parse().expect("an address and a port"))
+    }
+}
+
 /// Passes connections to a new port of `address` on to `server`, until the suite ends.
 pub(crate) fn relay(address: IpAddr, server: SocketAddr) -> SocketAddr {
     let listener = TcpListener::bind((address, 0)).expect("a port on the hosts' network");

@@ -25,5 +25,6 @@ mod sealer;
 mod sealos;
 mod selection;
 mod shell;
+mod site_registry;
 mod stuck;
 mod workstation;

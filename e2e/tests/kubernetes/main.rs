@@ -6,6 +6,7 @@ mod network;
 mod previous_release;
 mod sealer;
 mod sealos;
+mod site_registry;
 
 use std::path::PathBuf;
 use std::process::Command;

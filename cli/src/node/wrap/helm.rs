@@ -53,22 +53,27 @@ struct Request {
 
 pub(super) fn run(wrapper: &Wrapper, given: &[String]) -> Result<ExitCode, Diagnostic> {
     let mut words = Words::parse(given, VALUED);
-    if !matches!(words.plain()[..], ["install" | "upgrade", _, ..]) || words.is_on(&["-h", "--help"]) {
+    if !matches!(words.plain()[..], ["install" | "upgrade", _, ..])
+        || words.is_on(&["-h", "--help"])
+    {
         match wrapper.pass_on("helm", given)? {}
     }
     let helm = wrapper.real("helm")?;
     let version = output_of(&duct::cmd!(&helm, "version", "--short").stdin_null())?;
-    let version = Version::find(&version).filter(|it| *it >= Version::new(3, 9, 0)).ok_or_else(|| {
-        Diagnostic::error("only helm 3.9 or later lets caulk rename a chart's images")
-            .help("install a newer helm, or set externalRegistry.mirror")
-    })?;
+    let version =
+        Version::find(&version).filter(|it| *it >= Version::new(3, 9, 0)).ok_or_else(|| {
+            Diagnostic::error("only helm 3.9 or later lets caulk rename a chart's images")
+                .help("install a newer helm, or set externalRegistry.mirror")
+        })?;
     let theirs = words.take(&["--post-renderer", "--post-renderer-args"]);
     let program = theirs.values(&["--post-renderer"]).pop();
     let arguments = program.iter().flat_map(|_| theirs.values(&["--post-renderer-args"]));
     let theirs: Vec<String> = program.iter().cloned().chain(arguments).collect();
     if version.major > 3 && !theirs.is_empty() {
-        return Err(Diagnostic::error("helm 4 takes one post-renderer, and caulk needs that place")
-            .help("do without --post-renderer, use helm 3, or set externalRegistry.mirror"));
+        return Err(Diagnostic::error(
+            "helm 4 takes one post-renderer, and caulk needs that place",
+        )
+        .help("do without --post-renderer, use helm 3, or set externalRegistry.mirror"));
     }
 
     let scratch = TempDir::with_prefix("caulk-helm").map_err(Diagnostic::from_io)?;
@@ -110,7 +115,8 @@ pub(super) fn post_render(wrapper: &Wrapper, folder: &Path) -> Result<(), Diagno
             Some((program, arguments)) => output_of(&duct::cmd(program, arguments))?,
             None => {
                 let limit = wrapper.limits.file_bytes;
-                Source::from_reader("helm's output", std::io::stdin(), limit)?.text().to_owned()
+                let name = "helm's output".to_owned();
+                Source::from_reader(name, std::io::stdin(), limit)?.text().to_owned()
             }
         };
         let relocated = wrapper.relocate(&manifests)?;

@@ -55,7 +55,8 @@ pub(super) fn relocate(
         let (path, text) = document.split_once('\n').unwrap_or((document, ""));
         let text = format!("{text}\n");
         let (whole, has_changed) = templates.entry(path).or_default();
-        let relocated = text.contains("helm.sh/hook").then(|| wrapper.relocate(&text)).transpose()?;
+        let relocated =
+            text.contains("helm.sh/hook").then(|| wrapper.relocate(&text)).transpose()?;
         let new = relocated.as_ref().map_or(&text, |it| &it.text);
         *has_changed |= *new != text;
         whole.extend(["---\n", new]);

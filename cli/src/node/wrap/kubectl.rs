@@ -20,7 +20,8 @@ const INPUTS: [&str; 6] = ["-f", "--filename", "-k", "--kustomize", "-R", "--rec
 
 pub(super) fn run(wrapper: &Wrapper, given: &[String]) -> Result<ExitCode, Diagnostic> {
     let mut words = Words::parse(given, &format!("{VALUED} {CONNECTION}"));
-    let flags: Vec<&str> = CONNECTION.split_whitespace().chain(["--insecure-skip-tls-verify"]).collect();
+    let flags: Vec<&str> =
+        CONNECTION.split_whitespace().chain(["--insecure-skip-tls-verify"]).collect();
     let connection = Connection {
         flags: words.clone().take(&flags).to_vec(),
         namespace: words.values(&["-n", "--namespace"]).pop(),

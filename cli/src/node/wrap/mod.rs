@@ -66,12 +66,14 @@ struct Wrapper {
 impl Wrap {
     pub(super) fn run(self, settings: &Settings) -> Result<ExitCode, Diagnostic> {
         let caulk = env::current_exe().map_err(Diagnostic::from_io)?;
-        let relocation = read_json(&caulk.with_file_name(Relocation::FILE))
-            .map_err(|error| error.help("only a launch on an existing cluster runs this command"))?;
+        let relocation = read_json(&caulk.with_file_name(Relocation::FILE)).map_err(|error| {
+            error.help("only a launch on an existing cluster runs this command")
+        })?;
         let wrapper = Wrapper { caulk, relocation, limits: settings.limits };
         let everywhere = Connection::default();
         // Without kubectl, no launch has made a Secret.
-        let secrets = Secrets::of(&wrapper, &everywhere).filter(|_| wrapper.real("kubectl").is_ok());
+        let secrets =
+            Secrets::of(&wrapper, &everywhere).filter(|_| wrapper.real("kubectl").is_ok());
         match self {
             Self::Helm { words } => return helm::run(&wrapper, &words),
             Self::Kubectl { words } => return kubectl::run(&wrapper, &words),
@@ -87,7 +89,8 @@ impl Wrapper {
     /// Only what follows the wrappers on the PATH counts, or two runs' wrappers would call each other.
     fn real(&self, name: &str) -> Result<PathBuf, Diagnostic> {
         let own = self.caulk.with_file_name("bin");
-        let folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        let folders: Vec<PathBuf> =
+            env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
         let is_own = |folder: &PathBuf| folder.canonicalize().is_ok_and(|it| it == own);
         let start = folders.iter().position(is_own).unwrap_or(0);
         let others = folders[start..].iter().filter(|folder| !is_own(folder));
@@ -95,8 +98,9 @@ impl Wrapper {
             .map(|folder| folder.join(name))
             .find(|file| file.is_file() && access(file, AccessFlags::X_OK).is_ok())
             .ok_or_else(|| {
-                Diagnostic::error(format!("{name}: command not found"))
-                    .help("install it on the host's PATH, or list an image that does before the app's")
+                Diagnostic::error(format!("{name}: command not found")).help(
+                    "install it on the host's PATH, or list an image that does before the app's",
+                )
             })
     }
 

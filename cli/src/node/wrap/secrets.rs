@@ -106,7 +106,7 @@ impl<'a> Secrets<'a> {
             let namespace = namespace.as_deref();
             self.retrying(|| {
                 for account in self.get(namespace, &[ACCOUNT])? {
-                    let mut account = Value::clone(&account.value);
+                    let mut account = account.value;
                     let Some(list) = account["imagePullSecrets"].as_array_mut() else { continue };
                     list.retain(|secret| secret["name"] != self.name);
                     self.kubectl(namespace, &["replace", "--filename=-"], &account)?;
@@ -125,7 +125,7 @@ impl<'a> Secrets<'a> {
         let found = self.get(namespace, &[ACCOUNT, &format!("secret/{}", self.name)])?;
         let of_kind = |kind: &str| {
             let live = found.iter().find(|live| live.object.kind == kind);
-            live.map(|live| Value::clone(&live.value))
+            live.map(|live| live.value.clone())
         };
         let write = |exists: bool, object: &Value| {
             let verb = if exists { "replace" } else { "create" };
@@ -153,8 +153,9 @@ impl<'a> Secrets<'a> {
     }
 
     fn secret(&self) -> Result<Value, Diagnostic> {
-        let auth = env::var("CAULK_REGISTRY_AUTH")
-            .map_err(|_| Diagnostic::error("a script has taken CAULK_REGISTRY_AUTH out of its env"))?;
+        let auth = env::var("CAULK_REGISTRY_AUTH").map_err(|_| {
+            Diagnostic::error("a script has taken CAULK_REGISTRY_AUTH out of its env")
+        })?;
         let host = self.wrapper.relocation.registry.split('/').next().unwrap_or_default();
         let config = json!({"auths": {host: {"auth": auth}}});
         Ok(json!({

@@ -38,7 +38,8 @@ impl Words {
                     None => word.split_at(word.ceil_char_boundary(2)),
                 };
                 if after.is_empty() || after.starts_with('=') || is_valued(name) {
-                    let value = (!after.is_empty()).then(|| after.strip_prefix('=').unwrap_or(after));
+                    let value =
+                        (!after.is_empty()).then(|| after.strip_prefix('=').unwrap_or(after));
                     break (name.to_owned(), value.map(str::to_owned));
                 }
                 parsed.words.push(Word::Switch(name.to_owned(), None));
@@ -124,7 +125,8 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_flag_gives_its_value() {
-        let words = parse("-n apply create -f a -fb -f=c -Rf d --filename e --filename=f=g -f - -- -f h");
+        let words =
+            parse("-n apply create -f a -fb -f=c -Rf d --filename e --filename=f=g -f - -- -f h");
         assert_eq!(words.plain(), ["create"]);
         assert_eq!(words.values(&["-f", "--filename"]), ["a", "b", "c", "d", "e", "f=g", "-"]);
         assert!(words.is_on(&["-R"]));

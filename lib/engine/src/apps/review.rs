@@ -80,7 +80,8 @@ impl Ledger {
         if let Some(pending) = installed.as_ref().and_then(|it| it.pending.clone()) {
             return Ok(Verdict { pending: Some(pending), ..Verdict::default() });
         }
-        let rendered = api.render(Place::Folder(&task.workdir), &[(upgrade, installed.is_some())])?;
+        let rendered =
+            api.render(Place::Folder(&task.workdir), &[(upgrade, installed.is_some())])?;
         let rendered = &rendered[0];
         let installed = installed.as_ref();
         self.predict(&release, rendered);

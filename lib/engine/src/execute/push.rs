@@ -17,8 +17,6 @@ impl Executor<'_> {
     pub(super) fn push(&self, host: &str, push: &Push) -> Result<(), Failure> {
         let context = self.supplies.context;
         let mut registries = context.registries.clone();
-        // The Clusterfile names this registry, which is inside the site.
-        registries.http.offline = false;
         registries.http.trust.skips_verification = push.insecure;
         if let Some(login) = &push.login {
             let password = self.supplies.password(login)?;
@@ -48,7 +46,9 @@ impl Executor<'_> {
             Published::Warning(warning) => self.observer.notice(&warning),
         };
         registries.push_carried(&context.store, &push.image, &target, &count, &tell)?;
-        if let Some((_, name)) = push.names.first().filter(|_| push.is_pulled_anonymously) {
+        // A pinned name may have neither its tag nor its digest at the site, as the push has said.
+        let mut tagged = push.names.iter().filter(|(_, name)| name.digest().is_none());
+        if let Some((_, name)) = tagged.next().filter(|_| push.is_pulled_anonymously) {
             require_anonymous_pull(registries, name)?;
         }
         Ok(())
@@ -58,8 +58,8 @@ impl Executor<'_> {
 /// The operator's stored login may have made the push, and Pods do not have that.
 fn require_anonymous_pull(registries: Registries, name: &Reference) -> Result<(), Diagnostic> {
     let anonymous = Registries { credential: None, auth_files: Vec::new(), ..registries };
-    let listed = anonymous.to_pull(&name.clone().into()).and_then(|it| it.require(name));
-    listed.map_err(|error| {
+    let repository = anonymous.to_pull(&name.clone().into());
+    repository.and_then(|it| it.require(name.tag().unwrap_or_default())).map_err(|error| {
         error.context(format_args!("Pods would have no login for {name}")).help(
             "give externalRegistry a `username` or a `pullSecret`, or `nodeLogin: true` if the \
              nodes have a login of their own",

@@ -27,7 +27,8 @@ impl Editor<'_> {
             }
         }
         let recorded = self.record.spec.registry.external_registry.as_ref();
-        let same = recorded.filter(|it| it.host() == registry.host() && it.username == registry.username);
+        let same =
+            recorded.filter(|it| it.host() == registry.host() && it.username == registry.username);
         registry.password = same.and_then(|it| it.password.clone());
         Ok(())
     }

@@ -45,8 +45,11 @@ impl Editor<'_> {
             edit::check_same_cluster(&self.record.name, &self.record.spec, &given)?;
         }
         if request.pulls_directly && spec.registry.external_registry.is_some() {
-            let refusal = Diagnostic::error("--direct-pulls is given, but the cluster has a registry");
-            return Err(refusal.help("leave it out, or apply a Clusterfile with no externalRegistry").into());
+            let refusal =
+                Diagnostic::error("--direct-pulls is given, but the cluster has a registry");
+            return Err(refusal
+                .help("leave it out, or apply a Clusterfile with no externalRegistry")
+                .into());
         }
         spec.registry.direct |= request.pulls_directly;
         edit::add_hosts(&mut spec, request.hosts.clone());

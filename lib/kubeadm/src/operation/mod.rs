@@ -237,7 +237,10 @@ impl fmt::Display for NodeOp {
                 write!(f, "point {certs_dir} to {authority}{prefix}")
             }
             Self::LogInToRegistry { .. } => {
-                write!(f, "give containerd the registry's login, and restart it if that has changed")
+                write!(
+                    f,
+                    "give containerd the registry's login, and restart it if that has changed"
+                )
             }
             Self::FillRegistry { data_dir, .. } => write!(f, "fill {data_dir}"),
             Self::WriteHtpasswd => write!(f, "write etc/registry_htpasswd"),

@@ -63,13 +63,16 @@ impl Relocation {
         let text = self.rename_all(text);
         let may_pull = [&self.registry, "ServiceAccount", "Namespace"];
         let secret = self.pull_secret.as_ref();
-        let Some(secret) = secret.filter(|_| may_pull.iter().any(|word| text.contains(word))) else {
+        let Some(secret) = secret.filter(|_| may_pull.iter().any(|word| text.contains(word)))
+        else {
             return Ok(text);
         };
         // An excerpt could show a secret, so the error has none.
         let source = Source::new("a manifest", text.as_str());
         let mut nodes = caulk_yaml::parse_allowing_repeats(&source, limits, &mut Vec::new())
-            .map_err(|error| Diagnostic::error(format!("a manifest is no YAML: {}", error.message())))?;
+            .map_err(|error| {
+                Diagnostic::error(format!("a manifest is no YAML: {}", error.message()))
+            })?;
         let mut grant = pull_secret::Grant::new(&self.registry, secret, namespaces);
         nodes.iter_mut().for_each(|object| grant.visit(object));
         if grant.has_changed { write_like(&text, &nodes) } else { Ok(text) }

@@ -35,7 +35,8 @@ impl<'a> Carrier<'a> {
         let mut lists = Vec::new();
         for entry in &record.spec.image {
             let Some(state) = record.images.get(entry.id()) else { continue };
-            let images = inputs.catalog.carried(&state.digest).map_err(|it| it.context(&entry.name))?;
+            let images =
+                inputs.catalog.carried(&state.digest).map_err(|it| it.context(&entry.name))?;
             let pushed = record.success(&StepKey::of_image(StepKind::Push, entry.id(), None));
             let is_new = pushed.is_none_or(|it| it.image.as_ref() != Some(&state.digest));
             lists.extend((!images.is_empty()).then_some((entry, images, is_new)));
@@ -53,17 +54,20 @@ impl<'a> Carrier<'a> {
         for (tag, claims) in &claims {
             refuse_namesakes(tag, claims)?;
             let newest = claims.iter().rfind(|claim| claim.is_new);
-            let as_before = claims.iter().find(|claim| known.digests.get(tag) == Some(claim.digest));
+            let as_before =
+                claims.iter().find(|claim| known.digests.get(tag) == Some(claim.digest));
             meanings.extend(newest.or(as_before).or(claims.last()).map(|it| (tag, it.digest)));
         }
 
         let carrier = |(entry, images, _): &(&'a Entry, Arc<[Carried]>, bool)| {
             let tags = images.iter().filter_map(Carried::tag_at_site);
-            let tags: BTreeMap<String, Digest> =
-                tags.filter_map(|tag| Some((tag.clone(), (*meanings.get(&tag)?).clone()))).collect();
+            let tags: BTreeMap<String, Digest> = tags
+                .filter_map(|tag| Some((tag.clone(), (*meanings.get(&tag)?).clone())))
+                .collect();
             let mut pins = tags.clone();
             pins.retain(|tag, digest| {
-                known.outdated.contains(tag) || known.digests.get(tag).is_some_and(|it| it != digest)
+                known.outdated.contains(tag)
+                    || known.digests.get(tag).is_some_and(|it| it != digest)
             });
             Self { entry, images: Arc::clone(images), tags, pins }
         };

@@ -49,7 +49,8 @@ impl<'a> SiteRegistry<'a> {
             out.plan.refusals.extend(inputs.goal.operation.installs().then_some(refusal));
             None
         });
-        let makes_secret = login.is_some() && settings.pull_secret.is_none() && !settings.node_login;
+        let makes_secret =
+            login.is_some() && settings.pull_secret.is_none() && !settings.node_login;
         let own = makes_secret.then(|| own_secret(&record.id));
         let relocation = Relocation {
             registry: settings.host() + &settings.path(),

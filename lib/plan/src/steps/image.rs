@@ -60,8 +60,9 @@ pub(crate) fn copy<'a>(
     let brings_pods = !runs.is_empty()
         || launches.iter().any(|step| step.kind == StepKind::Launch)
         || copies.iter().any(|copy| matches!(copy.reason, Reason::New | Reason::Changed));
-    let is_served =
-        targets.kubernetes.is_some() || targets.site.is_some() || inputs.record.spec.registry.direct;
+    let is_served = targets.kubernetes.is_some()
+        || targets.site.is_some()
+        || inputs.record.spec.registry.direct;
     if brings_pods && on_master.image.has_containers() && !is_served {
         out.plan.refusals.push(unsupported::unserved_containers().context(&entry.name));
     }
@@ -114,7 +115,9 @@ fn run_task<'a>(target: &Target<'a>, out: &mut Builder) -> Result<Option<Task>, 
     task.env = target.layers(None).exact;
     task.lines = out.expand(&command, &task.env, &target.entry.name.to_string())?;
     task.outcome.command = target.entry.own_command();
-    if let Some(site) = target.site().filter(|_| own_host.is_none() || target.image.has_containers()) {
+    if let Some(site) =
+        target.site().filter(|_| own_host.is_none() || target.image.has_containers())
+    {
         site.wrap(&mut task);
     }
     if target.has_files() {

@@ -60,8 +60,8 @@ fn push(
     let id = carrier.entry.id();
     let image = inputs.record.images[id].digest.clone();
     let registry = settings.host() + &settings.path();
-    let is_pulled_anonymously = site.relocation.as_ref().is_some_and(|it| it.pull_secret.is_none())
-        && !settings.node_login;
+    let is_pulled_anonymously =
+        site.relocation.as_ref().is_some_and(|it| it.pull_secret.is_none()) && !settings.node_login;
     let fingerprints =
         Fingerprints::of(&json!([image, registry, carrier.tags, is_pulled_anonymously]));
     let key = StepKey::of_image(StepKind::Push, id, None);
@@ -86,7 +86,8 @@ fn push(
         outdated: carrier.pins.keys().cloned().collect(),
     };
     let login = site.login.clone();
-    task.push = Some(Push { image, names, login, insecure: settings.insecure, is_pulled_anonymously });
+    task.push =
+        Some(Push { image, names, login, insecure: settings.insecure, is_pulled_anonymously });
     Ok(Some(task))
 }
 
@@ -162,7 +163,8 @@ pub(crate) fn remove_secrets(
     }
     let host = cluster.best_of(joined, record.apps.first().map(|app| app.host));
     let key = StepKey::of_cluster(StepKind::RemovePullSecrets);
-    let mut task = inputs.progress().task(key, host, Reason::Removed, Fingerprints::of(&json!(null)));
+    let mut task =
+        inputs.progress().task(key, host, Reason::Removed, Fingerprints::of(&json!(null)));
     let relocation = Relocation {
         pull_secret: Some(site::own_secret(&record.id)),
         secret_owner: Some(record.id.clone()),

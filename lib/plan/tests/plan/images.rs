@@ -43,7 +43,11 @@ impl Images {
         ];
         let versions = ["kube:1.21.14", "kube:1.25.0", "kube:1.32.0", "kube:1.33.0", "kube:1.34.0"];
         let names = plain.into_iter().chain(versions).chain(["sealos:1.27.7", "sealer:1", "k3s:1"]);
-        Self(names.map(|name| (Digest::of(name.as_bytes()), (name, Arc::new(image(name))))).collect())
+        Self(
+            names
+                .map(|name| (Digest::of(name.as_bytes()), (name, Arc::new(image(name)))))
+                .collect(),
+        )
     }
 
     pub(crate) fn is_rootfs(repository: &str) -> bool {

@@ -6,5 +6,6 @@ mod kubeadm;
 mod kubernetes;
 mod maintenance;
 mod placement;
+mod site;
 mod tags;
 mod world;

@@ -101,6 +101,11 @@ impl Repository {
         }
     }
 
+    /// Fails unless this session may pull the image of that tag or digest.
+    pub fn require(&self, tag_or_digest: &str) -> Result<(), Diagnostic> {
+        self.document(tag_or_digest, None).map(drop)
+    }
+
     /// Fetches a manifest or an index, and checks it against `digest` if that is given.
     pub(super) fn document(
         &self,

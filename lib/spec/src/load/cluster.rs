@@ -51,7 +51,10 @@ fn prepare(spec: &mut Node, reader: &mut Reader<'_>, limits: &Limits) {
     if let Some(registry) = spec.get_mut("registry") {
         for kind in ["localRegistry", "externalRegistry"] {
             if let Some(settings) = registry.get_mut(kind) {
-                drop_unset(settings, &["domain", "username", "password", "cert", "prefix", "pullSecret"]);
+                drop_unset(
+                    settings,
+                    &["domain", "username", "password", "cert", "prefix", "pullSecret"],
+                );
             }
         }
         drop_unset(registry, &["localRegistry", "externalRegistry"]);

@@ -35,7 +35,8 @@ impl Wrappers {
         let folder = FileEntry { path: "bin".parse()?, mode: 0o755, kind: FileKind::Folder };
         let mut entries = vec![folder, self.caulk.entry()?];
         for (path, mode, text) in &self.texts {
-            let kind = FileKind::File { size: text.len() as u64, digest: Digest::of(text.as_bytes()) };
+            let kind =
+                FileKind::File { size: text.len() as u64, digest: Digest::of(text.as_bytes()) };
             entries.push(FileEntry { path: path.parse()?, mode: *mode, kind });
         }
         entries.sort_by(|one, other| one.path.cmp(&other.path));

@@ -3,7 +3,9 @@
 use std::net::SocketAddr;
 
 use caulk_base::Diagnostic;
-use caulk_kubeadm::services::{Listener, RegistryServer, balancer_files, login_file, registry_file};
+use caulk_kubeadm::services::{
+    Listener, RegistryServer, balancer_files, login_file, registry_file,
+};
 use caulk_kubeadm::{Diagnosis, NodeOp, paths, ports};
 use caulk_spec::record::{HostId, StepKey, StepKind};
 use serde_json::{Value, json};
