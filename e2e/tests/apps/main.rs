@@ -23,6 +23,7 @@ mod right_cluster;
 mod schema;
 mod sealer;
 mod sealos;
+mod sealos_calls;
 mod selection;
 mod shell;
 mod site_registry;

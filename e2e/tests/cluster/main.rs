@@ -7,6 +7,7 @@ mod disks;
 mod drift;
 mod earlier_lines;
 mod first_release;
+mod kubelet_flags;
 mod look;
 mod lost_work;
 mod merge;

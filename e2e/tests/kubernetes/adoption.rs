@@ -50,3 +50,19 @@ fn a_cluster_of_plain_kubeadm_is_adopted_and_gets_a_worker_and_an_app() {
     assert!(master.answers_across_nodes("web") > 0);
     assert_eq!(daemons(), before);
 }
+
+#[test]
+fn an_adopted_node_is_reset_with_the_hooks_of_the_rootfs() {
+    let cluster = Cluster::start(2, &[NEW_KUBERNETES]);
+    let mut plain = Command::new(repo_file("e2e/kubernetes/plain"));
+    plain.arg(NEW_KUBERNETES).arg(cluster.hosts.key());
+    Outcome::of(plain.args([cluster[0].address(), cluster[1].address()])).succeeds();
+    cluster.write("saved", &SAVED.replace(", env: {criData: /srv/cri}", ""));
+    cluster.run("adopt -f saved").succeeds();
+
+    cluster.run("delete --nodes <host2> --yes").succeeds();
+    assert_eq!(cluster[1].leftovers(), "");
+    cluster.run("reset --yes").succeeds();
+    assert_eq!(cluster[0].leftovers(), "");
+    cluster.run("check -f saved").succeeds();
+}

@@ -28,7 +28,20 @@ fn its_hooks_env_and_registry_work_by_its_own_conventions() {
         master.kubectl("get pod/old -o jsonpath={.status.phase}") == "Running"
     });
 
+    master.sh("grep sealos.hub /var/lib/sealos/data/default/rootfs/etc/registry.yml");
+    let for_pods = master.sh("grep sealos.hub /etc/hosts | awk '{print $1}'");
+    assert_eq!(for_pods.trim(), master.address());
+
+    let kubefile = "FROM scratch\nLABEL sealos.io.type=patch\nCOPY up.sh .\nCMD [\"sh up.sh\"]";
+    let script =
+        "set -e; kubectl label node $(uname -n) patched=yes; echo $KUBECONFIG >/srv/kubeconfig";
+    cluster.caulk.build("patch:1", kubefile, &[("up.sh", script)]);
+    cluster.run("run patch:1").succeeds();
+    assert_eq!(master.fields("nodes", "{.metadata.labels.patched}"), ["yes", "yes"]);
+    assert!(!worker.exists(worker.read("/srv/kubeconfig").trim()));
+
     cluster.run("reset --yes").succeeds();
+    assert!(!master.exists("/var/lib/sealos"));
     assert!(master.read("/srv/hooks").ends_with("clean-registry /var/lib/registry\n"));
     cluster.iter().for_each(|host| assert_eq!(host.leftovers(), "", "on {host}"));
 }

@@ -8,11 +8,12 @@ use crate::host::{Host, absolute};
 use crate::launch::launch_text;
 use crate::shell::{Script, Stream};
 
-const FUNCTIONS: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/job.sh"));
+pub(crate) const FUNCTIONS: &str =
+    concat!(include_str!("scripts/process.sh"), include_str!("scripts/job.sh"));
 const RUNNER: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/runner.sh"));
 
 /// The version of the layout of a job's folder.
-const JOB_VERSION: &str = "1";
+pub(crate) const JOB_VERSION: &str = "1";
 
 /// A command that runs detached on a host. It has no `Debug`, since the env may hold secrets.
 #[derive(Clone)]
@@ -49,6 +50,8 @@ pub enum JobEvent<'a> {
     AlreadyFinished,
     /// The job had started, and died with no status. It runs again.
     OutcomeUnknown,
+    /// The job has called on caulk with this command line, which is in its stored output too.
+    Called(&'a str),
 }
 
 impl<'a> JobEvent<'a> {
@@ -72,7 +75,7 @@ impl Exit {
         *self == Self::Code(0)
     }
 
-    fn parse(status: &str) -> Result<Self> {
+    pub(crate) fn parse(status: &str) -> Result<Self> {
         match status {
             "timeout" => Ok(Self::TimedOut),
             "unwritten" => {
@@ -107,24 +110,42 @@ pub(crate) struct OutputOffsets {
 impl Host {
     /// Starts the job unless its folder says that it runs or has ended, and waits for its end.
     pub fn run_job(&mut self, job: &Job, events: &mut dyn FnMut(JobEvent<'_>)) -> Result<Exit> {
+        Exit::parse(&self.start_and_follow(job, events)?)
+    }
+
+    pub(crate) fn start_and_follow(
+        &mut self,
+        job: &Job,
+        events: &mut dyn FnMut(JobEvent<'_>),
+    ) -> Result<String> {
         let workdir = Some(absolute(&job.workdir)?);
         let launch = launch_text(&self.base_env, workdir, &job.env, &job.program)?;
         let seconds = job.timeout.map(whole_seconds).unwrap_or_default();
-        let mut shown = std::mem::take(&mut self.shown);
-        if shown.folder != job.folder {
-            shown = OutputOffsets { folder: job.folder.clone(), ..OutputOffsets::default() };
-        }
-
         let mut script = Script::new(format!("run the job in {}", job.folder), FUNCTIONS);
         script
             .call("enter_job", [absolute(&job.folder)?, JOB_VERSION])
             .call("leave_note", [&job.note])
-            .call("start_job", [RUNNER, &job.line, &launch, &seconds])
-            .call("follow_job", [shown.stdout.to_string(), shown.stderr.to_string()]);
+            .call("start_job", [RUNNER, &job.line, &launch, &seconds]);
+        self.follow(script, &job.folder, events)
+    }
+
+    /// Runs `script`, which prints the job's state, and then passes the job's output on. Returns the
+    /// job's status, or the name of a call that waits.
+    pub(crate) fn follow(
+        &mut self,
+        mut script: Script,
+        folder: &str,
+        events: &mut dyn FnMut(JobEvent<'_>),
+    ) -> Result<String> {
+        let mut shown = std::mem::take(&mut self.shown);
+        if shown.folder != folder {
+            shown = OutputOffsets { folder: folder.to_owned(), ..OutputOffsets::default() };
+        }
+        script.call("follow_job", [shown.stdout.to_string(), shown.stderr.to_string()]);
         let mut follower = Follower::new(shown, events);
         let status = self.run(&script, &mut |stream, bytes| follower.receive(stream, bytes));
         self.shown = follower.shown;
-        Exit::parse(&status?)
+        status
     }
 
     /// Runs a program attached, in the home folder, and stores nothing on the host.
@@ -182,6 +203,7 @@ impl<'a> Follower<'a> {
     fn announce(&mut self, state: &[u8]) {
         match state {
             b"running" => return (self.events)(JobEvent::Reattached),
+            b"continued" => return,
             b"finished" => (self.events)(JobEvent::AlreadyFinished),
             b"lost" => (self.events)(JobEvent::OutcomeUnknown),
             _ => {}

@@ -3,6 +3,7 @@
 //! A [`Host`] keeps one POSIX shell open and sends it the functions in `scripts/`, so both kinds of
 //! host run the same code. They differ only in how that shell is started.
 
+mod calls;
 mod error;
 mod facts;
 mod files;
@@ -17,6 +18,7 @@ mod shell;
 mod ssh;
 mod stop;
 
+pub use calls::{Call, Reply};
 pub use error::{ErrorKind, HostError};
 pub use facts::{Facts, Identity};
 pub use files::{

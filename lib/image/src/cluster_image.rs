@@ -17,6 +17,8 @@ pub struct ClusterImage {
     pub launch_cmds: Vec<String>,
     /// sealer's `LAUNCH`: the apps to launch, in order.
     pub launch_apps: Option<Vec<String>>,
+    /// Whether sealer built it, or it is sealer's kind of Kubernetes image.
+    pub is_sealers: bool,
 }
 
 /// Decides which hosts get an image.

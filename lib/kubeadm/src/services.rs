@@ -1,6 +1,6 @@
 //! The files from which a node starts caulk's balancer and registry.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use caulk_spec::quote;
 use serde_json::json;
@@ -31,24 +31,30 @@ pub struct RegistryServer<'a> {
     pub names: &'a [String],
 }
 
-/// `registry_name` is the name of the cluster's own registry, which also leads to the balancer.
+/// `registry` is the name of the cluster's own registry, with the address that it has on this node.
 pub fn balancer_files(
     paths: &NodePaths,
     cluster_id: &str,
     listeners: &[Listener],
-    registry_name: Option<&str>,
+    registry: Option<(&str, IpAddr)>,
 ) -> Vec<HostFile> {
     let describe = |Listener { port, backends, is_api }: &Listener| {
         let check = if *is_api { "readyz" } else { "tcp" };
         json!({"listen": format!("127.0.0.1:{port}"), "backends": backends, "check": check})
     };
     let listeners: Vec<_> = listeners.iter().map(describe).collect();
-    let entry: Vec<&str> = ["127.0.0.1", API_NAME].into_iter().chain(registry_name).collect();
+    let entries = match registry {
+        None => vec![format!("127.0.0.1 {API_NAME}")],
+        Some((name, address)) if address.is_loopback() => {
+            vec![format!("127.0.0.1 {API_NAME} {name}")]
+        }
+        Some((name, address)) => vec![format!("127.0.0.1 {API_NAME}"), format!("{address} {name}")],
+    };
     let tag = etc_hosts::kubernetes_tag(cluster_id);
     let state = quote(&paths.state_dir);
     let files = [
         ("balancer.json", format!("{:#}\n", json!({"version": 1, "listeners": listeners}))),
-        ("write-hosts", etc_hosts::script(&[entry.join(" ")], &tag) + "\n"),
+        ("write-hosts", etc_hosts::script(&entries, &tag) + "\n"),
         // Some hosts write /etc/hosts anew when they boot.
         (
             "start-balancer",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use caulk_base::{Diagnostic, Limit, Limits, RelPath};
 use caulk_image::{ClusterImage, Digest, FileEntry, FileKind, Platform, Reference};
@@ -39,12 +39,40 @@ pub struct Image {
     reader: Box<Reader>,
     /// The names and digests of the container images that are attached to it.
     attached_containers: Vec<(String, Digest)>,
+    calls: OnceLock<Calls>,
+}
+
+/// The programs that a script seems to run, of those that it gets only if it does.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Calls {
+    pub(crate) sealos: bool,
+    pub(crate) kubectl: bool,
+}
+
+impl Calls {
+    pub(crate) fn in_text(text: &str) -> Self {
+        let has_any = |words: &[&str]| words.iter().any(|word| text.contains(word));
+        Self {
+            sealos: has_any(&["sealos exec", "sealos scp", "sealos --debug"]),
+            kubectl: has_any(&["kubectl ", "helm "]),
+        }
+    }
+
+    pub(crate) fn with(self, other: Self) -> Self {
+        Self { sealos: self.sealos || other.sealos, kubectl: self.kubectl || other.kubectl }
+    }
 }
 
 impl Image {
     pub fn new(description: ClusterImage, entries: &[FileEntry], reader: Box<Reader>) -> Self {
         let entries = entries.iter().map(|entry| (entry.path.clone(), entry.clone())).collect();
-        Self { description, entries, reader, attached_containers: Vec::new() }
+        Self {
+            description,
+            entries,
+            reader,
+            attached_containers: Vec::new(),
+            calls: OnceLock::new(),
+        }
     }
 
     #[must_use]
@@ -80,6 +108,27 @@ impl Image {
             }
         }
         Ok(tags)
+    }
+
+    /// What its scripts run. A file that cannot be read fails when it is copied.
+    pub(crate) fn calls(&self, limits: &Limits) -> Calls {
+        const LARGEST_SCRIPT: u64 = 1 << 20;
+        let is_script = |entry: &&FileEntry| {
+            let name = entry.path.file_name().trim_end_matches(".tmpl");
+            let is_small =
+                matches!(entry.kind, FileKind::File { size, .. } if size < LARGEST_SCRIPT);
+            let is_named_so = match name.rsplit_once('.') {
+                Some((_, extension)) => ["sh", "bash"].contains(&extension),
+                None => entry.mode & 0o100 != 0 && !entry.path.as_str().starts_with("registry/"),
+            };
+            is_small && is_named_so
+        };
+        *self.calls.get_or_init(|| {
+            let scripts = self.entries.values().filter(is_script);
+            let texts = scripts.filter_map(|it| self.read(&it.path, limits.file_bytes).ok()?);
+            let calls = texts.map(|bytes| Calls::in_text(&String::from_utf8_lossy(&bytes)));
+            calls.fold(Calls::default(), Calls::with)
+        })
     }
 
     /// Where sealos and sealer keep container images. Only the registry gets it.

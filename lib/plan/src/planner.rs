@@ -109,7 +109,7 @@ fn install(
         site::fill_registry(inputs, registry, position, cluster, out)?;
     }
     if inputs.goal.operation == Operation::Adopt {
-        kubernetes::record_as_done(&mut out.plan);
+        kubernetes::record_as_done(targets.kubernetes.map(|it| it.entry.id()), &mut out.plan);
     } else if !inputs.goal.skips_wait {
         readiness::await_apps(inputs, out);
     }

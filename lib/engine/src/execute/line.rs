@@ -3,13 +3,13 @@
 use caulk_base::Diagnostic;
 use caulk_host::{Exit, Host, Job, JobEvent};
 use caulk_plan::Line;
-use caulk_spec::record::Event;
+use caulk_spec::record::{Event, StepKind};
 use caulk_spec::{Program, quote};
 
-use super::Executor;
 use super::failure::Failure;
 use super::task::Work;
 use super::transcript::Transcript;
+use super::{Executor, sealos};
 use crate::{Progress, Stream};
 
 /// A line that takes its host down each time must not keep it restarting.
@@ -28,7 +28,8 @@ impl Executor<'_> {
         let folder = self.layout.job(&job);
         let mut env = self.supplies.env(task)?;
         // Only the first line is caulk's own. Those after it are the user's Plugins.
-        let grant = running.grant.iter().filter(|_| task.lines.first() == Some(line));
+        let takes_grant = task.lines.first() == Some(line) && task.key.kind != StepKind::Run;
+        let grant = running.grant.iter().filter(|_| takes_grant);
         env.extend(grant.map(|grant| ("CAULK_GRANT".to_owned(), grant.clone())));
         let is_new = task.attempt.job.as_ref() != Some(&job);
         work.entries += &self.write(Event::LineStarted {
@@ -41,11 +42,13 @@ impl Executor<'_> {
         let note = running.heading.as_ref().map(|heading| format!("{heading}\n{entries}"));
         let job_name = job;
         let wrappers = task.node.wrappers().map(|(folder, _)| folder);
+        let program = with_first_on_path(wrappers.as_deref(), for_host(&line.program));
+        let callers = task.node.answers_sealos.then(|| Job::programs_of(&folder));
         let job = Job {
             folder,
             workdir: task.workdir.clone(),
             env,
-            program: with_first_on_path(wrappers.as_deref(), for_host(&line.program)),
+            program: with_first_on_path(callers.as_deref(), program),
             line: self.mask.hide(&line.text).into_owned(),
             timeout: self.options.timeout,
             note: note.unwrap_or_default(),
@@ -55,12 +58,18 @@ impl Executor<'_> {
         let mut transcript = (!self.stored_output_mask.is_empty())
             .then(|| Transcript::new(&self.stored_output_mask));
         let exit = self.with_reconnection(name, || {
-            let exit = host.run_job(&job, &mut |event| {
+            let mut watch = |event: JobEvent<'_>| {
                 was_watched &= is_new || event != JobEvent::AlreadyFinished;
                 restarts += u32::from(event == JobEvent::OutcomeUnknown);
                 transcript.iter_mut().for_each(|transcript| transcript.watch(event));
                 self.observer.progress(progress_of(name, event));
-            });
+            };
+            let exit = if task.node.answers_sealos {
+                let answer = |call: &_| self.answer_sealos(task.host(), call);
+                host.run_job_with_calls(&job, sealos::PROGRAM, &answer, &mut watch)
+            } else {
+                host.run_job(&job, &mut watch)
+            };
             exit.map_err(Failure::from).map_err(|failure| {
                 if restarts < MOST_RESTARTS || !failure.is_link_lost() {
                     return failure;
@@ -117,6 +126,7 @@ pub(crate) fn progress_of<'a>(host: &'a str, event: JobEvent<'a>) -> Progress<'a
     match event {
         JobEvent::Stdout(bytes) => Progress::Output { host, stream: Stream::Out, bytes },
         JobEvent::Stderr(bytes) => Progress::Output { host, stream: Stream::Err, bytes },
+        JobEvent::Called(text) => Progress::Line { host, text },
         JobEvent::Reattached => remark("the line is still running; its output follows"),
         JobEvent::AlreadyFinished => {
             remark("the line had already ended; `caulk logs` has its output")

@@ -11,6 +11,7 @@ mod push;
 mod readiness;
 mod rollout;
 mod run;
+mod sealos;
 mod task;
 mod transcript;
 
@@ -19,12 +20,12 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use caulk_base::Diagnostic;
-use caulk_host::Stop;
+use caulk_host::{SshClient, Stop};
 use caulk_image::Digest;
 use caulk_plan::{Layout, Step};
 use caulk_secrets::Mask;
-use caulk_spec::Record;
 use caulk_spec::record::{Event, HostId, HostState, PlacedFile, RunId};
+use caulk_spec::{Credentials, Record};
 use jiff::Timestamp;
 
 pub(crate) use files::locate;
@@ -45,6 +46,9 @@ struct Executor<'a> {
     run: Option<RunId>,
     hosts: BTreeMap<HostId, HostState>,
     layout: Layout,
+    /// `None` where the cluster is this machine.
+    client: Option<SshClient>,
+    credentials: &'a Credentials,
     /// It goes into the hashes of objects' values.
     salt: &'a str,
     folder: &'a Folder,

@@ -52,7 +52,11 @@ impl Proposal<'_> {
             limits: &self.cluster.context.limits,
         };
         let cluster = &mut self.cluster;
+        let client =
+            (!cluster.record.is_local()).then(|| self.fleet.client().cloned()).transpose()?;
         let executor = Executor {
+            client,
+            credentials: &cluster.credentials,
             identity: (cluster.record.id.clone(), cluster.record.name.to_string()),
             serial: cluster.record.serial,
             run: cluster.record.runs.last().cloned(),

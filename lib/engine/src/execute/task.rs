@@ -1,7 +1,7 @@
 //! One step on one host.
 
 use caulk_base::Diagnostic;
-use caulk_host::{Host, Identity};
+use caulk_host::{Contents, Host, Identity};
 use caulk_plan::{AppWork, Reason, Task};
 use caulk_spec::record::{Event, Revision, StepKind, Success};
 
@@ -50,7 +50,7 @@ impl Executor<'_> {
                 pushed.map(|()| Revision::default())
             }
             Some(host) => self
-                .work(host, &mut Work { running, task, name, entries, access: None })
+                .work_with_grant(host, &mut Work { running, task, name, entries, access: None })
                 .map(|()| Revision(host.revision())),
             None => Err(Diagnostic::error("the host was not reached").into()),
         };
@@ -73,6 +73,21 @@ impl Executor<'_> {
                 Err(failure.context(format_args!("{name}: {}", running.step.title)))
             }
         }
+    }
+
+    /// A line that is left running keeps the file, whose credential soon expires.
+    fn work_with_grant(&self, host: &mut Host, work: &mut Work<'_>) -> Result<(), Failure> {
+        let Work { task, running, name, .. } = *work;
+        let Some((path, grant)) = task.node.grant_file.as_ref().zip(running.grant.as_ref()) else {
+            return self.work(host, work);
+        };
+        self.with_reconnection(name, || host.write_private([(path.as_str(), grant.as_str())]))?;
+        let outcome = self.work(host, work);
+        if outcome.as_ref().is_err_and(|failure| !failure.job_ended) {
+            return outcome;
+        }
+        let file = [(Contents::Anything, path.clone())];
+        outcome.and(self.with_reconnection(name, || host.remove(&file)).map(drop))
     }
 
     fn work(&self, host: &mut Host, work: &mut Work<'_>) -> Result<(), Failure> {

@@ -36,6 +36,7 @@ start_job() {
     case $state in running | finished) return ;; esac
 
     rm -f program timed-out stopped drained stdout* stderr* owner
+    for call in call.*; do [ ! -d "$call" ] || discard "$call"; done
     printf '%s\n' "$1" >runner
     printf '%s\n' "$2" >line
     : >>stdout
@@ -55,7 +56,7 @@ detach() {
 }
 
 # follow_job STDOUT_OFFSET STDERR_OFFSET. Answers with the status, with `unwritten` if the job holds
-# one that it cannot write, or with nothing if it died.
+# one that it cannot write, with the folder of a call that waits, or with nothing if it died.
 follow_job() {
     status=
     if [ "$state" != finished ]; then
@@ -81,6 +82,9 @@ copy_output() {
         if [ $((looks % 40)) = 0 ] && [ -L program ] && ! is_alive "$(readlink program)"; then
             if [ -n "$status" ]; then over=yes; else status=unwritten; fi
         fi
+        for request in call.*/request; do
+            if [ -z "$over" ] && [ ! -L status ] && [ -f "$request" ]; then over=yes status=${request%/*}; fi
+        done
         piece=$stdout_piece
         copy_pieces stdout 5
         stdout_piece=$piece piece=$stderr_piece

@@ -52,6 +52,15 @@ print_notes() {
     done
 }
 
+# refuse_calls JOB. No run follows this job any more, so its calls would wait for ever.
+refuse_calls() {
+    for request in "$1"/call.*/request; do
+        mv "$request" "${request%/*}/answered" 2>/dev/null || continue
+        echo "the run that started this line has been given up" >"${request%/*}/stderr" || :
+        ln -s 1 "${request%/*}/status" || :
+    done
+}
+
 # await_jobs JOBS SPARED wait|stop. Prints the line of each job that runs. The empty lines that follow
 # end this shell if its link has gone.
 await_jobs() {
@@ -66,6 +75,7 @@ await_jobs() {
                 process=$(readlink "$job/program")
                 end_group "${process%% *}"
             fi
+            refuse_calls "$job"
             echo
             sleep 0.2 2>/dev/null || sleep 1
         done

@@ -4,6 +4,7 @@
 //! The result is written in the form that the rootfs' kubeadm reads.
 
 mod read;
+mod removed;
 mod write;
 
 use std::collections::BTreeMap;

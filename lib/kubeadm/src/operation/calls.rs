@@ -73,7 +73,16 @@ impl NodeOp {
             Self::UpgradeNode { is_master, flags } => kubeadm()
                 .call_if(*is_master, "place_audit_policy")
                 .call_with("upgrade", before(&["node"], flags)),
-            Self::ReplacePrograms => kubeadm().call("replace_programs"),
+            Self::ReplacePrograms { removed_flags } => {
+                kubeadm().call_with("drop_kubelet_flags", removed_flags).call("replace_programs")
+            }
+            Self::RemoveKubelet => Script::with(RESET).call("remove_kubelet"),
+            Self::LinkRootfs { cluster, rootfs_dir } => {
+                services().call_with("link_rootfs", [cluster, rootfs_dir])
+            }
+            Self::IssueKubeconfig { offline_config, hours } => {
+                certificates().call_with("print_kubeconfig", [offline_config, &format!("{hours}h")])
+            }
             Self::RestartKubelet { node, is_master, is_new_version } => {
                 let script = kubeadm().call_with("restart_kubelet", [node]);
                 let seconds = if *is_new_version { SECONDS_STEADY_AFTER_UPGRADE } else { 0 };

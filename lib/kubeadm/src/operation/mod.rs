@@ -111,8 +111,11 @@ pub enum NodeOp {
         is_master: bool,
         flags: Vec<String>,
     },
-    /// Installs the rootfs' kubeadm, kubelet and kubectl, where it has no hook for that.
-    ReplacePrograms,
+    /// Installs the rootfs' kubeadm, kubelet and kubectl, where it has no hook for that. The flags
+    /// that the new kubelet refuses are taken out of its unit's settings.
+    ReplacePrograms {
+        removed_flags: Vec<&'static str>,
+    },
     /// Waits for the node to report the kubelet's version, and on a master, for its API server.
     RestartKubelet {
         node: String,
@@ -137,6 +140,18 @@ pub enum NodeOp {
     Reset,
     RemoveServices {
         cluster_id: String,
+    },
+    /// Removes what sealer's `init-kube.sh` installs, which sealer itself would remove.
+    RemoveKubelet,
+    /// Links the place at which sealos has a cluster's rootfs to caulk's copy, unless it is taken.
+    LinkRootfs {
+        cluster: String,
+        rootfs_dir: String,
+    },
+    /// Prints, as one line, an administrator's kubeconfig that expires.
+    IssueKubeconfig {
+        offline_config: String,
+        hours: i64,
     },
     /// Runs the script for `phase` that was stored with the copy of the rootfs in `rootfs_dir`.
     RunSavedScripts {
@@ -271,7 +286,14 @@ impl fmt::Display for NodeOp {
                 write!(f, "kubeadm upgrade apply {version} --yes")
             }
             Self::UpgradeNode { .. } => write!(f, "kubeadm upgrade node"),
-            Self::ReplacePrograms => write!(f, "replace kubeadm, kubelet and kubectl"),
+            Self::ReplacePrograms { .. } => write!(f, "replace kubeadm, kubelet and kubectl"),
+            Self::RemoveKubelet => write!(f, "remove kubeadm, kubelet and kubectl"),
+            Self::LinkRootfs { cluster, .. } => {
+                write!(f, "link /var/lib/sealos/data/{cluster}/rootfs to the rootfs")
+            }
+            Self::IssueKubeconfig { hours, .. } => {
+                write!(f, "issue a kubeconfig that is valid for {hours} h")
+            }
             Self::RestartKubelet { .. } | Self::RegisterNodeAgain => {
                 write!(f, "restart the kubelet")
             }

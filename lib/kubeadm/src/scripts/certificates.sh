@@ -33,6 +33,17 @@ print_kubelet_certificate() {
     done
 }
 
+# print_kubeconfig SETTINGS VALIDITY. It names the API as admin.conf does, which holds on every node.
+print_kubeconfig() {
+    issued=$(offline_kubeadm "$1" kubeconfig user --org system:masters --client-name caulk-patch --validity-period "$2")
+    server=$(sed -n 's/^ *server: *//p' /etc/kubernetes/admin.conf)
+    field() { printf '%s\n' "$issued" | sed -n "s/^ *$1-data: *\(.*\)/\"$1-data\": \"\1\"/p"; }
+    printf '{"apiVersion": "v1", "kind": "Config", "current-context": "c", '
+    printf '"contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}], '
+    printf '"clusters": [{"name": "c", "cluster": {"server": "%s", %s}}], ' "$server" "$(field certificate-authority)"
+    printf '"users": [{"name": "c", "user": {%s, %s}}]}\n' "$(field client-certificate)" "$(field client-key)"
+}
+
 install_kubelet_certificate() {
     { read -r key && read -r certificate; } <<END
 $CAULK_GRANT

@@ -191,6 +191,19 @@ plan_upgrade() {
     quietly bin/kubeadm upgrade plan "$@"
 }
 
+# drop_kubelet_flags NAME... Only a flag that is written with `=` is found, as sealos writes them.
+drop_kubelet_flags() {
+    for file in /etc/systemd/system/kubelet.service.d/*.conf /var/lib/kubelet/kubeadm-flags.env \
+        /etc/default/kubelet /etc/sysconfig/kubelet; do
+        for flag; do
+            grep -qs -- "--$flag=" "$file" || continue
+            rest=$(sed "s/--$flag=[^ \"\\\\]*//g" "$file")
+            printf '%s\n' "$rest" | put 644 "$file"
+            echo "took --$flag out of $file"
+        done
+    done
+}
+
 replace_programs() {
     for name in kubeadm kubelet kubectl; do
         [ ! -f "bin/$name" ] || put 755 "$(command -v "$name" || echo "/usr/bin/$name")" <"bin/$name"

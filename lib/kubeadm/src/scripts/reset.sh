@@ -32,7 +32,25 @@ reset_node() {
     rmdir /etc/kubernetes/manifests /etc/kubernetes/pki /etc/kubernetes 2>/dev/null || :
 }
 
+remove_kubelet() {
+    [ -e /usr/bin/kubelet-pre-start.sh ] || [ -e /etc/systemd/system/kubelet.service.d/10-kubeadm.conf ] || return 0
+    systemctl --quiet disable --now kubelet 2>/dev/null || :
+    rm -f /usr/bin/kubeadm /usr/bin/kubelet /usr/bin/kubectl /usr/bin/kubelet-pre-start.sh \
+        /etc/systemd/system/kubelet.service /etc/systemd/system/kubelet.service.d/10-kubeadm.conf
+    rmdir /etc/systemd/system/kubelet.service.d /var/lib/kubelet 2>/dev/null || :
+    systemctl daemon-reload
+}
+
+unlink_rootfs() {
+    for link in /var/lib/sealos/data/*/rootfs; do
+        case $(readlink "$link" || :) in "${CAULK_STATE%/*}"/images/*) ;; *) continue ;; esac
+        rm "$link"
+        rmdir "${link%/*}" /var/lib/sealos/data /var/lib/sealos 2>/dev/null || :
+    done
+}
+
 remove_services() {
+    unlink_rootfs
     for unit in caulk-balancer caulk-registry; do
         [ -e "/etc/systemd/system/$unit.service" ] || continue
         systemctl --quiet disable --now "$unit"

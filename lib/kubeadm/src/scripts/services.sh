@@ -139,6 +139,14 @@ fill_registry() {
     cp -alf "$1/docker" "$2/" 2>/dev/null || cp -af "$1/docker" "$2/"
 }
 
+# link_rootfs CLUSTER ROOTFS
+link_rootfs() {
+    link=/var/lib/sealos/data/$1/rootfs
+    [ ! -e "$link" ] && [ ! -L "$link" ] || return 0
+    mkdir -p "${link%/*}"
+    ln -s "$2" "$link"
+}
+
 # sealos leaves this for the init-registry hook.
 write_htpasswd() {
     printf '%s\n' "${CAULK_REGISTRY_HTPASSWD:-}" | put 600 etc/registry_htpasswd

@@ -34,6 +34,7 @@ pub(crate) fn describe(
         apps: sealer.applications.into_iter().map(app).collect::<Result<_, _>>()?,
         launch_cmds: sealer.launch.cmds,
         launch_apps: sealer.launch.app_names,
+        is_sealers: kind == ImageKind::KubeInstaller || sealer.build_client.is_some(),
     })
 }
 

@@ -21,6 +21,9 @@ pub struct SealerExtension {
     pub env: BTreeMap<String, String>,
     #[serde(deserialize_with = "or_default")]
     pub launch: Launch,
+    /// Only sealer writes this.
+    #[serde(skip_serializing)]
+    pub build_client: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

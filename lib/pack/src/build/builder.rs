@@ -21,6 +21,8 @@ use super::{BuildOptions, apps, commands, helmfiles};
 use crate::Remote;
 use crate::kubefile::{Instruction, Keyword, Kubefile, StageText};
 
+const RUNTIME_TYPE: &str = "cluster.alpha.sealer.io/cluster-runtime-type";
+
 #[derive(Clone, Copy)]
 pub(super) struct Inputs<'a> {
     pub(super) store: &'a Store,
@@ -92,6 +94,13 @@ impl<'a> Builder<'a> {
         let mut stage = self.build_stage(target)?;
         stage.env.extend(options.env.iter().cloned());
         stage.config.config.labels.extend(options.labels.iter().cloned());
+        // sealer's own default is this type, so its recipes name only the Kubernetes that they bring.
+        let labels = &stage.config.config.labels;
+        if labels.contains_key(RUNTIME_TYPE)
+            && !caulk_oci::TYPE_LABELS.iter().any(|key| labels.contains_key(*key))
+        {
+            stage.sealer().kind = caulk_oci::SealerExtension::KUBE_INSTALLER.to_owned();
+        }
         if let Some(installer) = &options.installer {
             stage.sealer().kind.clone_from(installer);
             stage.config.config.labels.retain(|key, _| !caulk_oci::TYPE_LABELS.contains(&&**key));

@@ -80,6 +80,10 @@ impl<'a> Reader<'a> {
         let given = self.layer_documents(&own, &version, out)?;
         let mut documents = self.lowest_documents(runtime, &version, &registry);
         documents.overlay(&given);
+        // `sealos gen` writes containerd's usual socket, whatever runtime the rootfs brings.
+        if let Some(socket) = self.own_cri_socket() {
+            documents.overlay(&Documents::of_nodes(&json!({"criSocket": socket})));
+        }
         documents.check()?;
         let subnet = |name| documents.setting(name).unwrap_or_default().to_owned();
         let pod_subnet = subnet("/networking/podSubnet");
@@ -197,9 +201,7 @@ impl<'a> Reader<'a> {
         } else {
             Documents::default()
         };
-        let socket = self.portable_env().get("SEALOS_SYS_CRI_ENDPOINT");
-        let socket = socket.unwrap_or_else(|| version.default_cri_socket(runtime).to_owned());
-        let socket = format!("unix://{}", socket.trim_start_matches("unix://"));
+        let socket = format!("unix://{}", version.default_cri_socket(runtime));
         // caulk has checked these three itself, and the user may have waived them.
         let mut ignored = vec!["NumCPU", "Mem", "Swap"];
         // There the kubelet pulls through the image's shim, which kubeadm's own pull goes past.
@@ -209,6 +211,11 @@ impl<'a> Reader<'a> {
         let registration = json!({"criSocket": socket, "ignorePreflightErrors": ignored});
         documents.overlay(&Documents::of_nodes(&registration));
         documents
+    }
+
+    fn own_cri_socket(&self) -> Option<String> {
+        let socket = self.portable_env().get("SEALOS_SYS_CRI_ENDPOINT")?;
+        Some(format!("unix://{}", socket.trim_start_matches("unix://")))
     }
 
     /// The env of the rootfs without any host's.
@@ -250,6 +257,18 @@ impl<'a> Reader<'a> {
         let image_env = Env::from(self.rootfs.image.description.env.as_slice());
         documents.overlay(&of_env(&image_env, [&spec.env, &self.rootfs.entry.env], &of_spec)?);
         documents.overlay(&of_spec);
+        let removed = Vec::from_iter(documents.drop_removed(version));
+        if !removed.is_empty()
+            && self
+                .inputs
+                .record
+                .kubernetes
+                .as_ref()
+                .is_none_or(|it| it.version != version.to_string())
+        {
+            let removed = removed.join(", ");
+            out.warn(Diagnostic::warning(format!("left out, since {version} lacks it: {removed}")));
+        }
         Ok(documents)
     }
 

@@ -18,6 +18,10 @@ pub struct NodeWork {
     pub registry: Option<RegistryAccess>,
     /// Prints the host's relevant logs, if a line fails.
     pub diagnosis: Option<Program>,
+    /// Whether the lines get a `sealos` that has `exec` and `scp`.
+    pub answers_sealos: bool,
+    /// The file that holds the step's grant while the lines run.
+    pub grant_file: Option<String>,
 }
 
 impl NodeWork {
@@ -77,8 +81,8 @@ pub struct Login {
 
 /// Gets a short-lived credential from a master as a step begins, so that no plan holds one.
 ///
-/// The first line of each task gets the output as `CAULK_GRANT`, and nothing else sees it. The first
-/// line of that output is the secret.
+/// The first line of each task gets the output as `CAULK_GRANT`, but an image's command only gets it
+/// as its `grant_file`. The first line of that output is the secret.
 #[derive(Clone, Debug)]
 pub struct Grant {
     pub host: HostId,

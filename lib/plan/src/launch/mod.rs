@@ -43,6 +43,8 @@ pub(crate) struct Launcher<'a> {
     pub(crate) given: &'a Launch,
     pub(crate) env: &'a Env,
     pub(crate) concealed: &'a Concealed,
+    /// Whether its image was made for sealer, which starts an app's scripts at the image's root.
+    pub(crate) is_sealers: bool,
 }
 
 impl Launcher<'_> {
@@ -52,7 +54,7 @@ impl Launcher<'_> {
         holdings: &mut Holdings,
         out: &mut Builder,
     ) -> Result<Launching, Diagnostic> {
-        let Self { image, app, given, env, concealed } = self;
+        let Self { image, app, given, env, concealed, is_sealers } = self;
         let launch = if *given == Launch::default() { &default_launch(app)? } else { given };
         let mut lines =
             out.expand(&Command::Lines(launch.cmds.clone()), env, &format!("app {}", app.name))?;
@@ -63,7 +65,8 @@ impl Launcher<'_> {
             lines.extend(helmfile::lines(helmfile, folder, concealed)?);
         }
         if let Some(shell) = &launch.shell {
-            lines.extend(shell::lines(shell, app, folder)?);
+            let starts_at_root = is_sealers && *given == Launch::default();
+            lines.extend(shell::lines(shell, app, folder, starts_at_root)?);
         }
         let own = holdings.open_to(image, &app.name);
         for kube in &launch.kube {

@@ -13,6 +13,7 @@ pub(super) fn lines(
     launch: &ShellLaunch,
     app: &App,
     folder: &Folder<'_>,
+    starts_at_root: bool,
 ) -> Result<Vec<Line>, Diagnostic> {
     let mut scripts = Vec::new();
     for path in &launch.file_paths {
@@ -28,8 +29,13 @@ pub(super) fn lines(
             .help("name the scripts in launch.shell.filePaths"));
     }
     let line = |script: &RelPath| {
-        let script = quote(&argument(folder, script)).into_owned();
-        script_line(script.clone(), format!("exec \"${{BASH:-sh}}\" {script}"))
+        let text = quote(&argument(folder, script)).into_owned();
+        let program = if starts_at_root {
+            format!("cd ../../.. && exec \"${{BASH:-sh}}\" {}", quote(script.as_str()))
+        } else {
+            format!("exec \"${{BASH:-sh}}\" {text}")
+        };
+        script_line(text, program)
     };
     Ok(scripts.iter().map(line).collect())
 }

@@ -9,7 +9,7 @@ use caulk_spec::record::{Fingerprint, InstalledApp, StepKey, StepKind};
 use serde_json::{Value, json};
 
 use super::progress::Fingerprints;
-use super::{Target, objects};
+use super::{Target, objects, scripts};
 use crate::builder::Builder;
 use crate::launch::{Holdings, Launcher};
 use crate::layout::workdir;
@@ -91,8 +91,14 @@ fn launch(
     let env = &layers.exact;
     let rendering = target.rendering(env, false);
     let mut folder = rendering.render(Some(app), &target.configs, &spec.app_files)?;
-    let launcher =
-        Launcher { image: id, app, given: &spec.launch, env, concealed: inputs.concealed };
+    let launcher = Launcher {
+        image: id,
+        app,
+        given: &spec.launch,
+        env,
+        concealed: inputs.concealed,
+        is_sealers: target.image.description.is_sealers,
+    };
     let launch = launcher.lines(&mut folder, holdings, out)?;
     for warning in folder.warnings.drain(..) {
         out.warn(warning.context(&target.entry.name));
@@ -114,6 +120,7 @@ fn launch(
     let lines = if began_by_pruning { launch.lines_pruning_first } else { launch.lines };
     task.attempt.fingerprint = with_lines(&lines);
     task.lines = lines;
+    scripts::offer_sealos(inputs, Some(&target.image), &mut task);
     task.outcome.created = Some(launch.holds);
     task.app = Some(InstalledApp {
         image: id.to_owned(),

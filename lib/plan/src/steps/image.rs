@@ -6,12 +6,14 @@ use caulk_spec::record::{HostId, StepKey, StepKind, StepState};
 use caulk_spec::{Entry, Record};
 use serde_json::json;
 
-use super::{Target, Targets, app, kubernetes, mend};
+use super::{Target, Targets, app, kubernetes, mend, scripts};
 use crate::builder::Builder;
 use crate::launch::Holdings;
 use crate::layout::workdir;
 use crate::projected::ProjectedState;
-use crate::{Inputs, Placement, Reason, RenderedFile, Step, Task, selection, unsupported};
+use crate::{
+    Inputs, Operation, Placement, Reason, RenderedFile, Step, Task, selection, unsupported,
+};
 
 /// Plans the image's copy, and gives back the steps that start it.
 pub(crate) fn copy<'a>(
@@ -68,7 +70,10 @@ pub(crate) fn copy<'a>(
     }
     out.add(StepKind::Copy, format!("copy {}", entry.name), copies);
     out.add(StepKind::Mend, format!("restore files of {}", entry.name), mends);
-    let run = Step::new(StepKind::Run, format!("run {}", entry.name), runs);
+    let mut run = Step::new(StepKind::Run, format!("run {}", entry.name), runs);
+    if kind == ImageKind::Patch && inputs.goal.operation != Operation::Adopt {
+        scripts::lend_kubeconfig(targets, &on_master.image, &mut run, cluster)?;
+    }
     Ok([run].into_iter().chain(launches).collect())
 }
 
@@ -115,6 +120,7 @@ fn run_task<'a>(target: &Target<'a>, out: &mut Builder) -> Result<Option<Task>, 
     task.env = target.layers(None).exact;
     task.lines = out.expand(&command, &task.env, &target.entry.name.to_string())?;
     task.outcome.command = target.entry.own_command();
+    scripts::offer_sealos(target.inputs(), Some(&target.image), &mut task);
     if let Some(site) =
         target.site().filter(|_| own_host.is_none() || target.image.has_containers())
     {

@@ -15,6 +15,7 @@ mod progress;
 pub(crate) mod readiness;
 pub(crate) mod removal;
 pub(crate) mod repeats;
+mod scripts;
 pub(crate) mod site;
 mod target;
 

@@ -7,6 +7,7 @@ use caulk_spec::record::{HostId, InstalledApp, StepKey, StepKind};
 use serde_json::json;
 
 use super::progress::Fingerprints;
+use super::scripts;
 use crate::builder::Builder;
 use crate::launch::Holdings;
 use crate::layout::workdir;
@@ -81,6 +82,9 @@ fn delete(
     task.env = app.env.clone();
     if !app.delete_cmds.is_empty() {
         give_folder(inputs, &mut task, app)?;
+        // An image that has left the store must not stand in the way of its removal.
+        let image = inputs.catalog.image(&app.digest, None).ok();
+        scripts::offer_sealos(inputs, image.as_deref(), &mut task);
     }
     match lasting_launch(app) {
         // What it started may still use its folder.

@@ -113,3 +113,14 @@ fn a_slip_is_refused_before_any_step() {
         assert!(refusal.contains(expected), "{more}: {refusal}");
     }
 }
+
+#[test]
+fn what_sealos_gen_writes_yields_to_the_rootfs_and_its_version() {
+    let more = "env: [SEALOS_SYS_CRI_ENDPOINT=/run/crio.sock], kubeadm: [
+        {kind: InitConfiguration, nodeRegistration: {criSocket: /run/containerd/containerd.sock}},
+        {kind: ClusterConfiguration, apiServer: {extraArgs: {feature-gates: 'EphemeralContainers=true,New=true'}}}]";
+    let (documents, warnings) = documents("sealos:1.27.7", more);
+    assert_eq!(documents[0]["nodeRegistration"]["criSocket"], "unix:///run/crio.sock");
+    assert_eq!(documents[1]["apiServer"]["extraArgs"], json!({"feature-gates": "New=true"}));
+    assert!(warnings.contains("the feature gate EphemeralContainers"), "{warnings}");
+}

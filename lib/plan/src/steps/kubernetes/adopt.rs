@@ -58,11 +58,15 @@ pub(super) fn record_nodes(
     Ok(())
 }
 
-/// Turns the steps into records of what others have done. Copies stay for a later `apply`.
-pub(crate) fn record_as_done(plan: &mut Plan) {
+/// Turns the steps into records of what others have done. Only the rootfs is copied, since its
+/// hooks are what takes Kubernetes off a host again.
+pub(crate) fn record_as_done(rootfs: Option<&str>, plan: &mut Plan) {
     plan.apps.clear();
-    plan.steps.retain(|step| !matches!(step.kind, StepKind::Copy | StepKind::Aliases));
-    for step in &mut plan.steps {
+    plan.steps.retain(|step| match step.kind {
+        StepKind::Copy => step.tasks.iter().all(|task| task.key.image.as_deref() == rootfs),
+        kind => kind != StepKind::Aliases,
+    });
+    for step in plan.steps.iter_mut().filter(|step| step.kind != StepKind::Copy) {
         step.title = format!("record as done: {}", step.title);
         for task in &mut step.tasks {
             task.placement = None;

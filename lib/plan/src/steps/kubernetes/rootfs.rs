@@ -1,13 +1,14 @@
 //! The hooks of the rootfs, as steps run them now and as a host keeps them for its removal.
 
 use caulk_base::Diagnostic;
+use caulk_kubeadm::NodeOp;
 use caulk_spec::record::{HostId, StepKey, StepKind};
 use caulk_spec::{Env, Program, Record, quote};
 use serde_json::json;
 
-use crate::kubernetes::Wanted;
 use crate::kubernetes::hooks::Hook;
 use crate::kubernetes::plugins::Phase;
+use crate::kubernetes::{Convention, Wanted};
 use crate::steps::Target;
 use crate::{Line, Reason, RenderedFile, Task};
 
@@ -38,8 +39,13 @@ pub(in crate::steps) fn saved_scripts(
     let env = target.layers(None).exact;
     let of_host = |phase: Phase| (phase.name(), wanted.plugin_lines(phase, target.host));
     let of_cluster = |phase: Phase| (phase.name(), wanted.plugins.lines(phase, None));
+    let mut clean = wanted.hook_lines(target, Hook::Clean);
+    if wanted.model.convention == Convention::Sealer && !target.image.gives("scripts/clean-kube.sh")
+    {
+        clean.push(wanted.line(&NodeOp::RemoveKubelet));
+    }
     let phases = [
-        (CLEAN, wanted.hook_lines(target, Hook::Clean)),
+        (CLEAN, clean),
         (CLEAN_REGISTRY, wanted.hook_lines(target, Hook::CleanRegistry)),
         of_host(Phase::PreCleanHost),
         of_host(Phase::PostCleanHost),

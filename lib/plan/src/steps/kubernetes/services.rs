@@ -1,8 +1,8 @@
 //! The balancer and the registry, through which a node reaches the API and its images.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
-use caulk_base::Diagnostic;
+use caulk_base::{Diagnostic, RelPath};
 use caulk_kubeadm::services::{
     Listener, RegistryServer, balancer_files, login_file, registry_file,
 };
@@ -15,6 +15,7 @@ use super::{containers, tags};
 use crate::builder::Builder;
 use crate::kubernetes::hooks::Hook;
 use crate::kubernetes::{Convention, Delivery, Payload, RegistryAccess, RegistryKind, Wanted};
+use crate::layout::workdir;
 use crate::projected::ProjectedState;
 use crate::steps::progress::Fingerprints;
 use crate::{Reason, Task};
@@ -161,7 +162,8 @@ impl Services<'_> {
     fn fill(&self, task: &mut Task) {
         let Wanted { inputs, model, paths, .. } = self.wanted;
         let registry = &model.registry;
-        let own_name = Some(&*registry.domain).filter(|_| registry.kind != RegistryKind::External);
+        let own_name = (registry.kind != RegistryKind::External)
+            .then(|| (registry.domain.as_str(), self.registry_address()));
         task.node.delivery =
             Some(Delivery { folder: paths.caulk_delivery(), payload: Payload::Caulk });
         task.node.files = balancer_files(paths, &inputs.record.id, &self.listeners(), own_name);
@@ -194,6 +196,10 @@ impl Services<'_> {
             _ => {}
         }
         acts.extend(self.mirrors());
+        if matches!(registry.kind, RegistryKind::Rootfs { .. }) {
+            let rootfs_dir = workdir(&inputs.layout.image(&model.rootfs), &RelPath::root());
+            acts.push(NodeOp::LinkRootfs { cluster: inputs.record.name.to_string(), rootfs_dir });
+        }
         if registry.kind == RegistryKind::External {
             task.node.files.push(login_file(paths));
             let mut hosts = vec![registry.authority(&registry.domain)];
@@ -202,6 +208,18 @@ impl Services<'_> {
         }
         task.lines = acts.iter().map(|act| self.wanted.line(act)).collect();
         task.node.registry = Some(access);
+    }
+
+    /// sealos' scripts run on a master, and hand the address in its /etc/hosts on to Pods. There it
+    /// is a registry's own address. Elsewhere it is the balancer's.
+    fn registry_address(&self) -> IpAddr {
+        let Servers { masters, registries } = self.servers;
+        let is_sealos = matches!(self.wanted.model.registry.kind, RegistryKind::Rootfs { .. });
+        let server = registries.iter().find(|host| **host == self.host).or(registries.first());
+        match server.filter(|_| is_sealos && masters.contains(&self.host)) {
+            Some(server) => self.cluster.node(*server).address,
+            None => Ipv4Addr::LOCALHOST.into(),
+        }
     }
 
     /// A host that is a server itself has the port already, and needs no listener on it.

@@ -169,7 +169,8 @@ fn upgrade_task(
     };
     let mut install = wanted.hook_lines(&rootfs, Hook::Upgrade);
     if install.is_empty() {
-        install.push(wanted.line(&NodeOp::ReplacePrograms));
+        let removed_flags = wanted.model.version.removed_kubelet_flags();
+        install.push(wanted.line(&NodeOp::ReplacePrograms { removed_flags }));
     }
     let restart = NodeOp::RestartKubelet {
         node: new.name.clone(),
