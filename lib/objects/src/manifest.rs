@@ -10,6 +10,10 @@ use serde_json::Value;
 
 use crate::live::{RESOURCE_POLICY, group_of, says_keep};
 
+/// kubectl keeps a copy of what it applies in an annotation, and all of those may take 256 KiB. Some
+/// of that is left for those that others add.
+pub const MOST_BYTES_APPLIED: usize = 240 << 10;
+
 #[derive(Clone)]
 pub struct Declared {
     /// It has a namespace even if it is cluster-scoped, because only the API server knows the

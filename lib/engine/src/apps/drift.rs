@@ -7,7 +7,7 @@ use caulk_host::{Host, Place};
 use caulk_image::Digest;
 use caulk_objects::drift::{self, Change};
 use caulk_objects::live::{DEFINITION, NAMESPACE, RELEASE_NAME, RELEASE_NAMESPACE};
-use caulk_objects::manifest::Declared;
+use caulk_objects::manifest::{Declared, MOST_BYTES_APPLIED};
 use caulk_spec::record::Created;
 use serde_json::{Value, json};
 
@@ -15,9 +15,6 @@ use super::Result;
 use super::api::{Api, output, scratch_file};
 use super::inventory::{Found, Holder, Inventory};
 use super::releases::Placed;
-
-/// kubectl keeps a copy of what it applies in an annotation, and all of those may take 256 KiB.
-const LARGEST_SAVED_CONFIG: usize = 200 << 10;
 
 /// The differences of one app.
 #[derive(Default)]
@@ -166,7 +163,7 @@ impl Difference {
         match (self.is_missing(), self.release.is_some()) {
             (true, true) if helm >= Some((4, 0)) => vec!["apply", "--server-side", HELM],
             (true, true) => vec!["create", HELM],
-            (true, false) if size < LARGEST_SAVED_CONFIG => {
+            (true, false) if size < MOST_BYTES_APPLIED => {
                 vec!["create", KUBECTL, "--save-config"]
             }
             (true, false) => vec!["create", KUBECTL],

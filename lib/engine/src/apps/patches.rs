@@ -47,7 +47,7 @@ fn managed_by_helm(live: &Live) -> Option<Vec<Value>> {
         entry["manager"].as_str().is_some_and(|name| LAUNCHERS.contains(&name))
             && entry.get("subresource").is_none()
     };
-    let entries = live.value["metadata"]["managedFields"].as_array()?.iter().cloned();
+    let entries = live.managers().cloned();
     let (of_launches, mut others): (Vec<Value>, Vec<Value>) = entries.partition(is_of_launch);
     let mut fields = json!({});
     of_launches.iter().for_each(|entry| unite(&mut fields, &entry["fieldsV1"]));

@@ -1,6 +1,7 @@
 //! The Kubernetes objects that a manifest describes.
 
 use caulk_base::Diagnostic;
+use caulk_objects::manifest::MOST_BYTES_APPLIED;
 use caulk_spec::record::Object;
 use caulk_yaml::Node;
 
@@ -8,9 +9,6 @@ use super::words::{as_shell, tolerating, words};
 
 /// What kubectl says of a kind that the server does not know.
 pub(super) const NO_SUCH_KIND: &str = "doesn't have a resource type";
-
-/// An object's annotations may take 256 KiB. Some of that is left for those that others add.
-const MOST_BYTES_APPLIED: usize = 240 << 10;
 
 pub(super) const NAMESPACE: Kind = Kind { group: "", name: "Namespace" };
 pub(super) const DEFINITION: Kind =

@@ -35,7 +35,16 @@ impl FromStr for Duration {
     }
 }
 
-/// Reads a field of caulk's own, where `300` would be meant as seconds and taken as nanoseconds.
+impl Duration {
+    /// For caulk's own settings, where `300` would be meant as seconds and taken as nanoseconds.
+    pub fn with_unit(text: &str) -> Result<Self, String> {
+        if text.parse::<f64>().is_ok() {
+            return Err(format!("`{text}` has no unit; give a unit, as in `{text}s` or `{text}m`"));
+        }
+        text.parse()
+    }
+}
+
 pub(super) fn needs_unit<'de, D: Deserializer<'de>>(
     field: D,
 ) -> Result<Option<Duration>, D::Error> {
@@ -50,10 +59,7 @@ impl TryFrom<String> for WithUnit {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        if text.parse::<u64>().is_ok() {
-            return Err(format!("`{text}` has no unit; write `{text}s` for seconds"));
-        }
-        text.parse().map(Self)
+        Duration::with_unit(&text).map(Self)
     }
 }
 
