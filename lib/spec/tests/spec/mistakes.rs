@@ -24,7 +24,7 @@ fn each_mistake_gets_its_line_and_its_cause() {
         ("{hostAliases: [{ip: 192.0.2.1, hostnames: ['a b']}]}", "not a host name"),
         ("{apps: [{appName: a, launch: {cmds: [x], helm: }}]}", "launch.cmds beside"),
         ("{apps: [{appName: a, launch: {helm: {timeout: 5min}}}]}", "length of time"),
-        ("{apps: [{appName: a, ready: {timeout: 300}}]}", "write `300s`"),
+        ("{apps: [{appName: a, ready: {timeout: 300}}]}", "as in `300s`"),
         ("{apps: [{appName: a, appFiles: [{filePath: ../x}]}]}", "../x"),
         ("{apps: [{appName: a, appFiles: [{values: x}]}]}", "filePath"),
         (
