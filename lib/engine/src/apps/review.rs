@@ -7,7 +7,7 @@ use caulk_base::Diagnostic;
 use caulk_host::Place;
 use caulk_objects::live::{DEFINITION, Live, data_kind, resource};
 use caulk_objects::manifest::Declared;
-use caulk_plan::{Effect, Line, Removal, Upgrade};
+use caulk_plan::{Effect, Line, Removal, Task, Upgrade};
 use caulk_spec::Program;
 use caulk_spec::record::{Created, Custody, Object};
 use serde_json::Value;
