@@ -38,6 +38,14 @@ impl Executor<'_> {
     }
 
     fn try_to_answer(&self, caller: HostId, call: &Call) -> Result<Reply, Diagnostic> {
+        let usage = || {
+            Diagnostic::error(
+                "under caulk, a script can give only `sealos exec LINE` and `sealos scp FROM TO`",
+            )
+        };
+        if !call.arguments.iter().any(|word| word == "exec" || word == "scp") {
+            return Err(usage());
+        }
         let request = Request::parse(&call.arguments)?;
         let hosts = self.chosen_by(&request)?;
         match request.words.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
@@ -53,9 +61,7 @@ impl Executor<'_> {
                     source.file_name().map_or(scratch.path().into(), |it| scratch.path().join(it));
                 Ok(self.on_each(&hosts, |host, reply| send(host, &name, destination, reply)))
             }
-            _ => Err(Diagnostic::error(
-                "under caulk, a script can give only `sealos exec LINE` and `sealos scp FROM TO`",
-            )),
+            _ => Err(usage()),
         }
     }
 
