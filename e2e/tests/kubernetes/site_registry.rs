@@ -106,7 +106,8 @@ fn caulks_own_nodes_pull_with_tokens_from_below_a_prefix() {
 
     cluster
         .apply(&format!(
-            "image: ['kubernetes:{NEW_KUBERNETES}', 'web:1']
+            "
+            image: ['kubernetes:{NEW_KUBERNETES}', 'web:1']
             ssh: {{pk: <key>}}
             hosts: [{{ips: [<host1>], roles: [master]}}]
             registry: {{externalRegistry: {{domain: '{ip}', port: {port}, prefix: site, insecure: true, username: ops, password: {PASSWORD}}}}}"
