@@ -6,8 +6,8 @@ use std::sync::Arc;
 use caulk_base::{Diagnostic, Diagnostics, Source, Span};
 use caulk_engine::{ApplyRequest, Cluster, Request, RunRequest};
 use caulk_oci::Transaction;
-use caulk_spec::record::AppliedBundle;
 use caulk_registry::client::RemoteName;
+use caulk_spec::record::AppliedBundle;
 use caulk_spec::{ClusterName, Draws};
 use clap::Args;
 

@@ -24,7 +24,7 @@ pub struct CarriedImage {
 }
 
 /// A container image with its name and its content.
-pub(super) struct Cargo {
+pub(super) struct Container {
     pub(super) name: Reference,
     pub(super) image: Pushable,
 }
@@ -32,10 +32,11 @@ pub(super) struct Cargo {
 /// Lists the container images of a cluster image.
 pub fn carried_images(store: &Store, image: &Digest) -> Result<Vec<CarriedImage>, Diagnostic> {
     let mut images = BTreeMap::<Reference, CarriedImage>::new();
-    for cargo in Cargo::of(store, image)? {
-        let parts = Parts::of(&cargo.image.source, &cargo.image.digest, Foreign::LeftOut);
-        let digest = Some(parts.map_err(|error| error.context(&cargo.name))?.digest().clone());
-        let own = CarriedImage { is_in_folder: cargo.is_in_folder(), name: cargo.name, digest };
+    for container in Container::of(store, image)? {
+        let parts = Parts::of(&container.image.source, &container.image.digest, Foreign::LeftOut);
+        let digest = Some(parts.map_err(|error| error.context(&container.name))?.digest().clone());
+        let own =
+            CarriedImage { is_in_folder: container.is_in_folder(), name: container.name, digest };
         let first = images.entry(own.name.clone()).or_insert_with(|| own.clone());
         if first.is_in_folder && own.is_in_folder && first.digest != own.digest {
             first.digest = None;
@@ -51,13 +52,16 @@ impl Pushable {
         let named = store.named_by_arrival()?;
         let images = || named.iter().map(|(_, image)| &image.digest);
         let attached = store.blobs().containers_newest_first(images()).into_iter();
-        let attached = attached.filter_map(|container| Cargo::attached(store, container).ok());
-        let in_folders = images().flat_map(|it| Cargo::in_folders(store, it)).flatten();
-        Ok(attached.chain(in_folders).find(|cargo| cargo.answers_to(name)).map(|it| it.image))
+        let attached = attached.filter_map(|container| Container::attached(store, container).ok());
+        let in_folders = images().flat_map(|it| Container::in_folders(store, it)).flatten();
+        Ok(attached
+            .chain(in_folders)
+            .find(|container| container.answers_to(name))
+            .map(|it| it.image))
     }
 }
 
-impl Cargo {
+impl Container {
     /// Those with the best claim to a tag come first: attached images, then the folders', and last
     /// the pinned names, whose tags are only informative.
     pub(super) fn of(store: &Store, image: &Digest) -> Result<Vec<Self>, Diagnostic> {
@@ -65,7 +69,7 @@ impl Cargo {
         let mut all =
             containers.map(|it| Self::attached(store, it)).collect::<Result<Vec<_>, _>>()?;
         all.extend(Self::in_folders(store, image)?);
-        all.sort_by_key(|cargo| cargo.name.digest().is_some());
+        all.sort_by_key(|container| container.name.digest().is_some());
         Ok(all)
     }
 

@@ -8,7 +8,7 @@ use caulk_base::Diagnostic;
 use caulk_image::{Digest, Reference};
 use caulk_oci::Store;
 
-use super::carried::{Cargo, version};
+use super::carried::{Container, version};
 use super::parts::{Foreign, ImageSource, Parts};
 use super::tags::{Spared, Tagged};
 use super::{Host, OnProgress, Pushable, Registries, RemoteName, Repository};
@@ -85,7 +85,7 @@ impl Registries {
                 })?;
                 let repository = self.open_at(&to.host, path, "pull,push")?;
                 let spared = Spared::EveryPlatform;
-                Cargo::in_repository(&source, &contents).iter().try_for_each(|(tag, image)| {
+                Container::in_repository(&source, &contents).iter().try_for_each(|(tag, image)| {
                     let target = Target { repository: &name, tag: tag.as_deref(), spared };
                     repository.publish(image, &target, &|_| (), events)
                 })
@@ -105,41 +105,48 @@ impl Registries {
         progress: OnProgress<'_>,
         events: &dyn Fn(Published<'_>),
     ) -> Result<(), Diagnostic> {
-        let all = Cargo::of(store, image)?;
+        let all = Container::of(store, image)?;
         let mut first_of_tag = BTreeMap::new();
         let mut pushes = Vec::new();
-        for cargo in &all {
-            let to = target(&cargo.name)?;
+        for container in &all {
+            let to = target(&container.name)?;
             let (host, path) = RemoteName::from(to.clone()).locate(None)?;
             let name = format!("{host}/{path}");
             let tagged = to.tag().map(|tag| format!("{name}:{tag}"));
             let spared = match tagged {
-                Some(tagged) => {
-                    claim(cargo, first_of_tag.entry(tagged.clone()).or_insert(cargo), &tagged)?
-                }
+                Some(tagged) => claim(
+                    container,
+                    first_of_tag.entry(tagged.clone()).or_insert(container),
+                    &tagged,
+                )?,
                 None => Spared::Everything,
             };
-            pushes.push((cargo, to, host, path, name, spared));
+            pushes.push((container, to, host, path, name, spared));
         }
-        for (cargo, to, host, path, name, spared) in pushes {
+        for (container, to, host, path, name, spared) in pushes {
             let target = Target { repository: &name, tag: to.tag(), spared };
             self.open_at(&host, path, "pull,push")
-                .and_then(|repository| repository.publish(&cargo.image, &target, progress, events))
+                .and_then(|repository| {
+                    repository.publish(&container.image, &target, progress, events)
+                })
                 .map_err(|error| error.context(format_args!("cannot push {name}")))?;
         }
         Ok(())
     }
 }
 
-/// Says how far `cargo` may change the tag `tagged`, to which `first` has the best claim.
-fn claim(cargo: &Cargo, first: &Cargo, tagged: &str) -> Result<Spared, Diagnostic> {
-    if cargo.name.digest().is_some() || cargo.is_in_folder() != first.is_in_folder() {
+/// Says how far `container` may change the tag `tagged`, to which `first` has the best claim.
+fn claim(container: &Container, first: &Container, tagged: &str) -> Result<Spared, Diagnostic> {
+    if container.name.digest().is_some() || container.is_in_folder() != first.is_in_folder() {
         Ok(Spared::Everything)
-    } else if cargo.name == first.name || cargo.image.digest == first.image.digest {
+    } else if container.name == first.name || container.image.digest == first.image.digest {
         Ok(Spared::EveryPlatform)
     } else {
-        Err(Diagnostic::error(format!("{} and {} would both be {tagged}", first.name, cargo.name))
-            .help("give one of them another tag, and build the image again"))
+        Err(Diagnostic::error(format!(
+            "{} and {} would both be {tagged}",
+            first.name, container.name
+        ))
+        .help("give one of them another tag, and build the image again"))
     }
 }
 
