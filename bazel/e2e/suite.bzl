@@ -28,8 +28,11 @@ _SETUP_OPTIONS = {
 # These take too long for every run.
 _MANUAL = ["kubernetes", "kubernetes_one_node"]
 
-# With another suite beside them on two cores, these come close to the usual limit of 15 minutes.
+# With other suites beside them on two cores, these come close to the usual limit of 15 minutes.
 _SLOW = ["apps", "cluster", "kubernetes_small"]
+
+# A long suite that starts last would run alone at the end, so these run in parts.
+_SHARDS = {"apps": 4, "cluster": 2}
 
 # Vagrant runs one test at a time. These modules are slow, and are about the API server and not the host.
 _NOT_ON_VAGRANT = {"apps": [
@@ -81,6 +84,7 @@ def e2e_suite(name, folder, binary, data):
                 "CAULK_E2E_HOSTS": hosts,
                 "CAULK_E2E_SETUP": _SETUP_OPTIONS.get(name, ""),
             },
+            shard_count = _SHARDS.get(name + suffix),
             tags = tags,
             timeout = limit,
         )

@@ -15,4 +15,12 @@ program=$root/$2
 shift 2
 
 cd "$CARGO_MANIFEST_DIR"
-exec "$program" "$@" ${TESTBRIDGE_TEST_ONLY:+"$TESTBRIDGE_TEST_ONLY"}
+set -- "$@" ${TESTBRIDGE_TEST_ONLY:+"$TESTBRIDGE_TEST_ONLY"}
+if [[ -v TEST_TOTAL_SHARDS ]]; then
+    touch "$TEST_SHARD_STATUS_FILE"
+    names=$("$program" --list "$@" | sed -n "s/: test$//p" | sed -n "$((TEST_SHARD_INDEX + 1))~${TEST_TOTAL_SHARDS}p")
+    # A shard with no test gets an empty name, which matches none.
+    mapfile -t names <<<"$names"
+    set -- --exact "${names[@]}"
+fi
+exec "$program" "$@"

@@ -45,7 +45,7 @@ pub struct Contents {
 pub fn render(inputs: Inputs<'_>) -> Result<Rendered, Diagnostic> {
     let master = ProjectedState::new(inputs).any_master(None);
     let wanted = Wanted::read(inputs, master, &mut Builder::default())?;
-    let targets = Targets { inputs, kubernetes: wanted.as_ref() };
+    let targets = Targets { inputs, kubernetes: wanted.as_ref(), site: None };
     let mut parts = Vec::new();
     for entry in &inputs.record.spec.image {
         let target = targets.get(entry, master).map_err(|error| error.context(&entry.name))?;
@@ -77,7 +77,8 @@ fn of_app(target: &Target<'_>, app: &App, inputs: Inputs<'_>) -> Result<Contents
     let rendering = target.rendering(env, false);
     let mut folder = rendering.render(Some(app), &target.configs, &spec.app_files)?;
     let (image, concealed) = (target.entry.id(), inputs.concealed);
-    let launcher = Launcher { image, app, given: &spec.launch, env, concealed };
+    let is_sealers = target.image.description.is_sealers;
+    let launcher = Launcher { image, app, given: &spec.launch, env, concealed, is_sealers };
     let mut holdings = Holdings::of(inputs.record);
     let launch = launcher.lines(&mut folder, &mut holdings, &mut Builder::default())?;
 

@@ -26,8 +26,8 @@ pub fn carrier(
     let containers = Containers::new(store, transaction, remote, &options, Exclusions::default());
     let certainty = Certainty::Certain;
     let mention = Mention { name: source.clone(), place: String::new(), certainty, archive: None };
-    let digest = containers.stage(&mention, platforms);
-    let digest = digest.map_err(|error| error.context(format!("cannot get {source}")))?;
+    let staged = containers.stage(&mention, platforms);
+    let staged = staged.map_err(|error| error.context(format!("cannot get {source}")))?;
 
     let usage = VariableUsage::new(store.blobs().limits().file_bytes);
     let empty = Stage::default().store(transaction, &Platform::native(), true, &usage)?;
@@ -38,5 +38,6 @@ pub fn carrier(
         &Digest::of(name.as_bytes()).hex()[..6],
         served.tag().unwrap_or("pinned")
     );
-    Ok((own_name.parse()?, transaction.attach(&empty.digest, &[ContainerImage { name, digest }])?))
+    let container = ContainerImage { name, ..staged };
+    Ok((own_name.parse()?, transaction.attach(&empty.digest, &[container])?))
 }

@@ -120,7 +120,7 @@ impl<'a> Containers<'a> {
     /// Stages all that were found, and gives them with any warnings. Every failure is reported.
     pub(super) fn gather(mut self) -> Result<(Vec<FoundImage>, Diagnostics), Diagnostics> {
         let mut found = Vec::new();
-        for (name, (mention, platforms)) in &self.wanted {
+        for (mention, platforms) in self.wanted.values() {
             let platforms: Vec<Platform> = platforms.iter().cloned().collect();
             let staged = self.stage(mention, &platforms).map_err(|error| mention.lacking(error));
             let staged = self.problems.keep(staged);
