@@ -65,7 +65,7 @@ fn what_moves_takes_its_comments_along() {
 fn an_alias_is_written_out_when_its_anchor_goes() {
     let cases = [
         ("a: &x 1\nb: *x # why\nc: &y 2\nd: *y\n", "b: 1 # why\nc: &y 2\nd: *y\n"),
-        ("a: &x [1]\nb:\n- *x\n- 2\n", "b:\n- - 1\n- 2\n"),
+        ("a: &x [1]\nb:\n- *x\n- 2\n", "b:\n- [1]\n- 2\n"),
         ("a: &x {k: 1}\nb:\n  <<: *x\n", "b:\n  k: 1\n"),
     ];
     for (before, after) in cases {
