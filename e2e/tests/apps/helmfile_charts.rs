@@ -77,7 +77,8 @@ fn a_bundle_launches_them_once_their_servers_are_gone() {
     let cluster = Cluster::start("helmfile-charts");
     let bundle = |launch: &str| {
         cluster.clusterfile(&format!(
-            "image: ['platform:1']\napps: [{{appName: platform, launch: {{helmfile: {launch}}}}}]"
+            "image: ['platform:1']\nregistry: {{direct: true}}\n\
+             apps: [{{appName: platform, launch: {{helmfile: {launch}}}}}]"
         ));
         office.write("Clusterfile", fs::read(cluster.caulk.home().join("Clusterfile")).unwrap());
         with_helm(&office, &mut office.command("bundle create -o site.tar"))

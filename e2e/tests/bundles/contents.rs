@@ -53,7 +53,8 @@ fn a_digest_in_a_name_is_kept_and_listed() {
     }
     desk.write("image/manifests/pod.yaml", format!("image: {hub}/x:1@{container}"));
     desk.image("shop:1", "", "shop one");
-    desk.clusterfile(&format!("{{image: [shop:1, '{hub}/tool:1@{tool}']}}"));
+    let images = format!("image: [shop:1, '{hub}/tool:1@{tool}']");
+    desk.clusterfile(&format!("{{{images}, registry: {{direct: true}}}}"));
     desk.create("-o site.tar").succeeds().says("Pulling").prints(&format!("x:1@{container}"));
 
     let [listed] = &desk.listed("site.tar", "container")[..] else { panic!("not one container") };
@@ -127,7 +128,7 @@ fn whatever_lacks_a_platform_fails_at_creation() {
     desk.clusterfile("{image: [shop:1, absent:1]}");
     create(BOTH).fails().says("not for linux/arm64").says("absent:1 is not in the store");
 
-    desk.clusterfile("{image: [shop:1]}");
+    desk.clusterfile("{image: [shop:1], registry: {direct: true}}");
     desk.image("web:1", "--platform linux/amd64,linux/arm64", "container");
     desk.write("image/manifests/pod.yaml", "image: web:1");
     desk.image("web:1", "--save-image=false --platform linux/amd64,linux/arm64", "container");

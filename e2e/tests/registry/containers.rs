@@ -58,7 +58,8 @@ fn manifests_and_lists_name_them_and_they_travel_with_the_image() {
     builder.run(&format!("push app:1 {elsewhere}/app:1")).succeeds().prints(&built.stdout);
     drop(hub);
     site.run(&format!("pull {elsewhere}/app:1")).succeeds();
-    site.run(&format!("run {elsewhere}/app:1")).succeeds().says("caulk registry serve");
+    site.run(&format!("run {elsewhere}/app:1")).fails().says("which nothing would serve");
+    site.run(&format!("run {elsewhere}/app:1 --direct-pulls")).succeeds();
     let served = Registry::caulk(&site, "");
     for (name, digest) in [
         ("web:1".to_owned(), &web),
