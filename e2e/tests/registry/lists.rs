@@ -31,7 +31,9 @@ fn pushed_platforms_become_one_image_with_their_container_images() {
 
     let user = Caulk::new();
     let native = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
-    user.run(&format!("run {name} --yes --direct-pulls")).succeeds().says(&format!("built-for-{native}"));
+    user.run(&format!("run {name} --yes --direct-pulls"))
+        .succeeds()
+        .says(&format!("built-for-{native}"));
     let served = Registry::caulk(&user, "");
     let web = user.manifest_in_registry(&format!("{served}/web:1"));
     assert_eq!(architectures(&web), ["amd64", "arm64"]);
