@@ -64,6 +64,7 @@ fn a_repository_is_tried_again_as_often_as_asked() {
 fn an_added_dependency_may_be_in_git() {
     let project = Project::new(Helm::V4, "");
     project.chart("origin/extra", "7.0.0");
+    project.write("origin/extra/Chart.yaml", "apiVersion: v2\nname: extra\nversion: 7.0.0\n");
     for words in ["init -b main", "add .", "-c user.name=a -c user.email=a@example.com commit -m a"]
     {
         project.other("git", &format!("-C origin {words}")).succeeds();
