@@ -45,3 +45,36 @@ fn many_connections_pass_the_bastion_of_ssh_config_at_once() {
     bastion.stop();
     operator.is_refused(&target, &["at the bastion", &format!("{bastion}:22")]);
 }
+
+#[test]
+fn a_bastion_that_admits_one_login_at_a_time_lets_all_through() {
+    let bastion = HostSpec::debian().sshd("MaxStartups 1");
+    let operator = Operator::of(&[bastion, HostSpec::debian().sshd("MaxStartups 100")]);
+    let target =
+        SshTarget { proxy_jump: Some(operator.hosts[0].address()), ..operator.with_key(1) };
+    let client = operator.client();
+    thread::scope(|scope| {
+        for _ in 0..24 {
+            scope.spawn(|| client.connect(&target).map(drop).unwrap());
+        }
+    });
+}
+
+#[test]
+fn a_proxy_command_leads_to_the_host_and_its_complaint_is_shown() {
+    let operator = Operator::of(&[HostSpec::debian(), HostSpec::debian()]);
+    let [bastion, hidden] = &*operator.hosts else { unreachable!() };
+    hidden.hide_behind(bastion);
+    let ssh = format!(
+        "ssh -F none -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i '{}'",
+        operator.hosts.key().display()
+    );
+    operator.caulk.write(".ssh/config", format!("ProxyCommand {ssh} -W '[%h]:%p' %r@{bastion}"));
+    operator.gets_root(&operator.with_key(1));
+
+    let user = Some(format!("x;touch${{IFS}}{}/ran", operator.caulk.home().display()));
+    operator.is_refused(&SshTarget { user, ..operator.with_key(1) }, &["cannot be put into"]);
+    assert!(!operator.caulk.home().join("ran").exists());
+    bastion.stop();
+    operator.is_refused(&operator.with_key(1), &["its ProxyCommand", "Connection refused"]);
+}

@@ -61,3 +61,23 @@ fn strict_checking_refuses_a_new_key_and_an_authority_is_warned_of() {
     operator.caulk.write(".ssh/known_hosts", authority);
     assert!(operator.notes(&operator.with_key(0)).contains("@cert-authority"));
 }
+
+#[test]
+fn the_systems_files_count_below_the_users() {
+    let mut operator = Operator::debian();
+    let host = &operator.hosts[0];
+    operator.caulk.write(
+        "etc/ssh_config",
+        "Include ssh_config.d/*.conf\nMatch final all\nCiphers aes256-ctr",
+    );
+    let site = format!("Host edge\nHostName {host}\nUser guest\nStrictHostKeyChecking yes");
+    operator.caulk.write("etc/ssh_config.d/site.conf", site);
+    operator.caulk.write(".ssh/config", "User admin");
+    operator.options.system = operator.caulk.home().join("etc");
+    let target = SshTarget { host: "edge".into(), ..operator.with_key(0) };
+    let refusal = operator.client().connect(&target).err().unwrap().to_string();
+    assert!(refusal.contains("StrictHostKeyChecking"), "{refusal}");
+
+    operator.caulk.write("etc/ssh_known_hosts", format!("{host} {}", host.host_key("ed25519")));
+    assert!(operator.client().connect(&target).unwrap().1.is_empty());
+}

@@ -1,7 +1,6 @@
 use std::fs;
-use std::process::{Child, Command, Stdio};
 
-use caulk_e2e::{HostSpec, Outcome, PASSWORD, user, wait_until};
+use caulk_e2e::{HostSpec, PASSWORD, user};
 use caulk_host::SshTarget;
 
 use crate::operator::Operator;
@@ -80,30 +79,16 @@ fn a_host_may_ask_for_a_key_and_then_a_password() {
     operator.gets_root(&SshTarget { password: Some(PASSWORD.into()), ..operator.with_key(0) });
 }
 
-struct Agent(Child);
-
-impl Drop for Agent {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).ok();
-    }
-}
-
 #[test]
 fn every_key_of_the_agent_is_tried_although_sshd_hangs_up_after_two() {
     let mut operator = Operator::of(&[HostSpec::debian().sshd("MaxAuthTries 2")]);
-    let socket = operator.caulk.home().join("agent");
-    operator.options.agent = Some(socket.clone());
+    operator.options.agent = Some(operator.caulk.home().join("agent"));
     operator.is_refused(&operator.bare(0), &["agent at", "does not answer"]);
 
-    let mut agent = Command::new("ssh-agent");
-    let _agent =
-        Agent(agent.arg("-Da").arg(&socket).stdout(Stdio::null()).spawn().expect("ssh-agent"));
-    wait_until("the agent listens", || socket.exists());
     let others =
         (0..5).map(|n| operator.new_key(&format!("other{n}"), &["-t", "ed25519", "-N", ""]));
-    let mut add = Command::new("ssh-add");
-    Outcome::of(add.env("SSH_AUTH_SOCK", &socket).args(others).arg(operator.hosts.key()))
-        .succeeds();
+    let keys: Vec<_> = others.chain([operator.hosts.key()]).collect();
+    let _agent = operator.start_agent(keys);
     operator.gets_root(&operator.bare(0));
 
     operator.caulk.write(".ssh/config", "IdentitiesOnly yes\nIdentityFile ~/.ssh/other1.pub");

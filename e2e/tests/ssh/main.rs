@@ -2,9 +2,11 @@
 #![cfg(test)]
 
 mod bastion;
+mod certificates;
 mod files;
 mod host_keys;
 mod jobs;
 mod login;
 mod operator;
+mod security_key;
 mod sudo;

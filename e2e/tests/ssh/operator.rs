@@ -1,11 +1,13 @@
 //! An operator who logs in with the real binary, and uses the library for what that cannot show.
 
 use std::cell::Cell;
+use std::ffi::OsStr;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use caulk_e2e::{Caulk, HostSpec, Hosts, Outcome};
+use caulk_e2e::{Caulk, HostSpec, Hosts, Outcome, wait_until};
 use caulk_host::{Exit, Host, HostError, Job, JobEvent, Program, SshClient, SshOptions, SshTarget};
 use serde_json::json;
 
@@ -22,6 +24,7 @@ impl Operator {
         caulk.build("who:1", "FROM scratch\nCMD [\"id\"]\n", &[]);
         let options = SshOptions {
             home: Some(caulk.home()),
+            system: "/etc/ssh".into(),
             agent: None,
             known_hosts: caulk.state().join("clusters/default/known_hosts"),
             record_new_keys: true,
@@ -109,6 +112,30 @@ impl Operator {
     pub(crate) fn authorize(&self, key: &Path) {
         let public = std::fs::read_to_string(key.with_extension("pub")).unwrap();
         self.hosts[0].sh(&format!("echo '{public}' >>/etc/ssh/authorized_keys"));
+    }
+
+    /// Starts the real ssh-agent with these keys, and any certificates beside them.
+    pub(crate) fn start_agent(
+        &mut self,
+        keys: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Agent {
+        let socket = self.caulk.home().join("agent");
+        _ = std::fs::remove_file(&socket);
+        let mut agent = Command::new("ssh-agent");
+        let agent =
+            Agent(agent.arg("-Da").arg(&socket).stdout(Stdio::null()).spawn().expect("ssh-agent"));
+        wait_until("the agent listens", || UnixStream::connect(&socket).is_ok());
+        Outcome::of(Command::new("ssh-add").env("SSH_AUTH_SOCK", &socket).args(keys)).succeeds();
+        self.options.agent = Some(socket);
+        agent
+    }
+}
+
+pub(crate) struct Agent(Child);
+
+impl Drop for Agent {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).ok();
     }
 }
 

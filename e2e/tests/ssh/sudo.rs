@@ -1,4 +1,4 @@
-use caulk_e2e::{HostSpec, PASSWORD, user};
+use caulk_e2e::{HostSpec, PASSWORD, user, wait_until};
 use caulk_host::SshTarget;
 
 use crate::operator::{Operator, exec};
@@ -39,8 +39,6 @@ fn a_user_who_cannot_become_root_is_told_why() {
     operator.is_refused(&ops(Some("ab$cd\nid")), &["holds a line end"]);
     operator.is_refused(&as_user(&operator, user::NO_SUDO, Some(PASSWORD)), &["sudoers"]);
 
-    operator.hosts[0].sh("echo 'Defaults requiretty' >/etc/sudoers.d/tty");
-    operator.is_refused(&ops(Some(PASSWORD)), &["requiretty"]);
     operator.hosts[0].sh("rm /usr/bin/sudo");
     operator.is_refused(&ops(Some(PASSWORD)), &["install sudo"]);
     operator.hosts[0].sh("usermod --shell /usr/sbin/nologin ops");
@@ -58,4 +56,37 @@ fn what_a_login_script_prints_or_sets_reaches_no_command() {
         assert_eq!(host.observe("/srv").unwrap().hostname, "host1");
         assert_eq!(exec(&mut host, "echo $STRAY$SUDO_USER$SSH_CLIENT; umask"), "\n0022\n");
     }
+}
+
+#[test]
+fn sudo_gets_the_terminal_that_it_insists_on_and_no_byte_changes() {
+    let operator = Operator::of(&[HostSpec::debian().sshd("MaxSessions 2")]);
+    let machine = &operator.hosts[0];
+    let bytes: Vec<u8> = (0..=255).cycle().take(1 << 20).collect();
+    let file = operator.caulk.write("file", &bytes);
+    machine.write("/srv/expected", &bytes);
+    for (defaults, user, password) in [
+        ("requiretty, use_pty", user::PASSWORD_SUDOER, Some(PASSWORD)),
+        ("requiretty, !use_pty", user::NOPASSWD_SUDOER, None),
+    ] {
+        machine.write("/etc/sudoers.d/tty", format!("Defaults {defaults}\n"));
+        let target = as_user(&operator, user, password);
+        operator.gets_root(&target);
+        let mut host = operator.connect(&target);
+        for _ in 0..3 {
+            host.upload(&file, "/srv").unwrap();
+            assert_eq!(
+                exec(&mut host, "cmp /srv/file /srv/expected && rm /srv/file; echo a"),
+                "a\n"
+            );
+        }
+    }
+    let wrong = as_user(&operator, user::PASSWORD_SUDOER, Some("ab"));
+    operator.is_refused(&wrong, &["sudo refused the password"]);
+    wait_until("no shell is left", || machine.try_sh("pgrep -u ops,admin -r R,S").code == Some(1));
+
+    machine.stop();
+    machine.sh("echo 'PermitTTY no' >>/etc/ssh/test.conf");
+    machine.start();
+    operator.is_refused(&wrong, &["sudo wants a terminal", "PermitTTY"]);
 }

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use crate::error::Result;
 use crate::host::{Host, absolute};
-use crate::shell::{Script, Stream};
+use crate::shell::{Script, Stream, spaced};
 
 const FUNCTIONS: &str =
     concat!(include_str!("scripts/process.sh"), include_str!("scripts/jobs.sh"));
@@ -101,8 +101,4 @@ impl Host {
         self.ask(script.call("tidy_jobs", [absolute(jobs)?, &spaced(spared), &count, &size]))
             .map(drop)
     }
-}
-
-fn spaced(names: &[&str]) -> String {
-    format!(" {} ", names.join(" "))
 }

@@ -27,7 +27,15 @@ pub(crate) fn ssh_options(
 ) -> SshOptions {
     let home = context.home.clone();
     let agent = context.agent.clone();
-    SshOptions { home, agent, known_hosts, record_new_keys, connect_timeout: CONNECT_TIMEOUT }
+    let system = "/etc/ssh".into();
+    SshOptions {
+        home,
+        system,
+        agent,
+        known_hosts,
+        record_new_keys,
+        connect_timeout: CONNECT_TIMEOUT,
+    }
 }
 
 pub(crate) fn ssh_target(

@@ -7,7 +7,7 @@ use caulk_base::RelPath;
 use super::archive::with_path;
 use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
-use crate::shell::{Script, Stream};
+use crate::shell::{Script, Stream, spaced};
 
 const FUNCTIONS: &str =
     concat!(include_str!("../scripts/remove.sh"), include_str!("../scripts/folder.sh"));
@@ -60,8 +60,4 @@ impl Host {
         })?;
         written.map_err(|error| HostError::invalid(format!("cannot save {folder}: {error}")))
     }
-}
-
-fn spaced(names: &[String]) -> String {
-    format!(" {} ", names.join(" "))
 }

@@ -12,7 +12,7 @@ use std::os::fd::AsFd;
 
 pub(crate) use marked::MarkedStream;
 pub(crate) use process::{Process, Stream, ready, wait_for};
-pub(crate) use script::{PATHS_PER_CALL, Script};
+pub(crate) use script::{PATHS_PER_CALL, Script, spaced};
 
 use crate::Stop;
 use crate::error::{ErrorKind, HostError, Result};

@@ -1,5 +1,7 @@
 //! Builds shell scripts in which every value from a user or an image is quoted.
 
+use std::borrow::Borrow;
+
 use caulk_base::shell::{DISCARD, quote};
 
 use crate::error::{HostError, Result};
@@ -58,6 +60,11 @@ impl Script {
     pub(super) fn text(&self, guard: &str) -> String {
         format!("{COMMON}{DISCARD}{guard}{}", self.text)
     }
+}
+
+/// Joins names into a list that a script can search for ` NAME `.
+pub(crate) fn spaced<T: Borrow<str>>(names: &[T]) -> String {
+    format!(" {} ", names.join(" "))
 }
 
 /// Encodes `text` as one line of printable ASCII, which `read` leaves alone and `printf %b`

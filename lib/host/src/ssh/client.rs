@@ -2,28 +2,25 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use caulk_base::Diagnostic;
 
-use super::config_file::{self, Line};
+use super::config_file::{self, ConfigFiles};
 use super::connection::Connection;
 use super::credentials::{Credentials, GivenKeys, PrivateKey};
 use super::dial::dial;
+use super::gate::Gate;
 use super::known_hosts::KnownHosts;
 use super::login::log_in;
-use super::root_shell;
+use super::root_shell::RootLogin;
 use super::route::{Hop, Route, Router};
 use crate::error::{ErrorKind, Result};
 use crate::host::{Host, Transport};
 use crate::shell::Shell;
 
-/// By default sshd starts to drop connections when ten have not yet logged in.
-const BASTION_LOGINS: usize = 8;
-
-/// How to log in to a host. A field that is `None` comes from `~/.ssh/config`, or else defaults to
+/// How to log in to a host. A field that is `None` comes from ssh's files, or else defaults to
 /// root, port 22, the agent and `~/.ssh/id_*`.
 ///
 /// It has no `Debug`, since it holds secrets.
@@ -46,6 +43,8 @@ pub struct SshTarget {
 pub struct SshOptions {
     /// The folder that holds `.ssh`.
     pub home: Option<PathBuf>,
+    /// The folder of the system's `ssh_config` and `ssh_known_hosts`.
+    pub system: PathBuf,
     /// The agent's socket.
     pub agent: Option<PathBuf>,
     /// The cluster's own `known_hosts` file.
@@ -71,25 +70,23 @@ pub struct SshClient(Arc<Shared>);
 
 struct Shared {
     options: SshOptions,
-    config: Vec<Line>,
+    config: ConfigFiles,
     known_hosts: Mutex<KnownHosts>,
     warned: Mutex<HashSet<String>>,
-    bastion_turns: [Mutex<()>; BASTION_LOGINS],
-    next_turn: AtomicUsize,
+    bastions: Gate,
 }
 
 impl SshClient {
-    /// Reads `~/.ssh/config`.
+    /// Reads ssh's configuration.
     pub fn new(options: SshOptions) -> Result<Self> {
-        let config = options.home.as_deref().map(config_file::read).transpose()?;
+        let config = config_file::read(&options)?;
         let known_hosts = KnownHosts::new(options.known_hosts.clone(), options.record_new_keys);
         Ok(Self(Arc::new(Shared {
             options,
-            config: config.unwrap_or_default(),
+            config,
             known_hosts: Mutex::new(known_hosts),
             warned: Mutex::default(),
-            bastion_turns: Default::default(),
-            next_turn: AtomicUsize::new(0),
+            bastions: Gate::new(),
         })))
     }
 
@@ -102,6 +99,7 @@ impl SshClient {
             target: target.clone(),
             shared: Arc::clone(&self.0),
             connection: None,
+            needs_terminal: false,
         };
         let mut notes = std::mem::take(&mut remote.route.warnings);
         // A setting that was ignored may be why the login fails.
@@ -133,14 +131,14 @@ struct Remote {
     route: Route,
     keys: GivenKeys,
     connection: Option<Arc<Connection>>,
+    /// sudo logs each refusal, so it is asked without a terminal only once.
+    needs_terminal: bool,
 }
 
 impl Remote {
     fn connect(&self) -> Result<Arc<Connection>> {
         let mut bastion = None;
         for hop in &self.route.bastions {
-            let turn = self.shared.next_turn.fetch_add(1, Ordering::Relaxed) % BASTION_LOGINS;
-            let _turn = lock(&self.shared.bastion_turns[turn]);
             let reached = self.log_in(hop, bastion.as_ref(), true);
             bastion = Some(reached.map_err(|error| error.context("at the bastion"))?);
         }
@@ -154,13 +152,17 @@ impl Remote {
         is_bastion: bool,
     ) -> Result<Arc<Connection>> {
         let credentials = Credentials::gather(hop, &self.target, &self.keys, is_bastion);
-        log_in(hop, credentials, || dial(hop, via, &self.shared.known_hosts))
+        // Most proxies log in to a bastion themselves.
+        let is_shared = is_bastion || hop.proxy_command.is_some();
+        let mut turn = is_shared.then(|| self.shared.bastions.enter());
+        log_in(hop, credentials, || dial(hop, via, &self.shared.known_hosts, turn.as_mut()))
     }
 
     fn root_shell(&mut self, connection: Arc<Connection>) -> Result<Shell> {
         let password = self.target.password.as_deref();
-        let shell = root_shell::open(&connection, &self.route.host.user, password)
-            .map_err(|error| error.context(&self.route.host))?;
+        let login = RootLogin { connection: &connection, user: &self.route.host.user, password };
+        let shell = login.open(&mut self.needs_terminal);
+        let shell = shell.map_err(|error| error.context(&self.route.host))?;
         self.connection = Some(connection);
         Ok(shell)
     }

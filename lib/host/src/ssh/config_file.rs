@@ -1,4 +1,4 @@
-//! Reads `~/.ssh/config` and the files that it includes.
+//! Reads `~/.ssh/config`, the system's `ssh_config`, and the files that they include.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Includes, Limits, Source, Span};
 
+use super::client::SshOptions;
 use super::pattern;
 
 /// OpenSSH has the same limit.
@@ -15,6 +16,8 @@ pub(super) struct Line {
     /// The keyword, in the case in which it was typed.
     pub(super) keyword: String,
     pub(super) arguments: Vec<String>,
+    /// All after the keyword, as it was typed.
+    pub(super) text: String,
     pub(super) span: Span,
     /// For `Include`, the lines of each file.
     pub(super) included: Vec<Vec<Line>>,
@@ -34,18 +37,25 @@ impl Line {
     }
 }
 
-pub(super) fn read(home: &Path) -> Result<Vec<Line>, Diagnostic> {
-    let path = home.join(".ssh/config");
-    if path.exists() {
-        read_nested(&path, home, 0, &mut Includes::default())
-    } else {
-        Ok(Vec::new())
-    }
+pub(super) struct ConfigFiles {
+    pub(super) user: Vec<Line>,
+    pub(super) system: Vec<Line>,
 }
 
+pub(super) fn read(options: &SshOptions) -> Result<ConfigFiles, Diagnostic> {
+    let read = |folder: &Path, name| match folder.join(name) {
+        path if path.exists() => read_nested(&path, folder, options, 0, &mut Includes::default()),
+        _ => Ok(Vec::new()),
+    };
+    let user = options.home.as_ref().map(|home| read(&home.join(".ssh"), "config")).transpose()?;
+    Ok(ConfigFiles { user: user.unwrap_or_default(), system: read(&options.system, "ssh_config")? })
+}
+
+/// A relative path in an `Include` starts at `folder`.
 fn read_nested(
     path: &Path,
-    home: &Path,
+    folder: &Path,
+    options: &SshOptions,
     depth: usize,
     includes: &mut Includes,
 ) -> Result<Vec<Line>, Diagnostic> {
@@ -62,13 +72,10 @@ fn read_nested(
                 .error(format!("Include is nested more than {INCLUDE_DEPTH} levels deep"))
                 .help("see whether a file includes itself"));
         }
-        let patterns = line.arguments.iter().map(|argument| match argument.strip_prefix("~/") {
-            Some(in_home) => home.join(in_home),
-            None => home.join(".ssh").join(argument),
-        });
-        let files = patterns.flat_map(|pattern| matching_files(&pattern));
+        let patterns = line.arguments.iter().flat_map(|it| options.expand_home(Path::new(it)));
+        let files = patterns.flat_map(|pattern| matching_files(&folder.join(pattern)));
         line.included = files
-            .map(|file| read_nested(&file, home, depth + 1, includes))
+            .map(|file| read_nested(&file, folder, options, depth + 1, includes))
             .collect::<Result<_, _>>()?;
     }
     Ok(lines)
@@ -105,9 +112,11 @@ pub(super) fn parse(source: &Arc<Source>) -> Vec<Line> {
         }
         let (keyword, rest) = text.split_at(text.find([' ', '\t', '=']).unwrap_or(text.len()));
         let rest = rest.trim_start();
+        let rest = rest.strip_prefix('=').unwrap_or(rest).trim_start();
         lines.push(Line {
             keyword: keyword.to_owned(),
-            arguments: words(rest.strip_prefix('=').unwrap_or(rest)),
+            arguments: words(rest),
+            text: rest.to_owned(),
             span: Span::new(source, start..start + text.len()),
             included: Vec::new(),
         });

@@ -18,14 +18,17 @@ fn route_of(files: &[&str], target: &SshTarget) -> Result<Route, Diagnostic> {
         let name = if index == 0 { ".ssh/config".to_owned() } else { format!(".ssh/d/{index}") };
         fs::write(home.path().join(name), text).unwrap();
     }
-    let options = SshOptions {
-        home: Some("/home/op".into()),
+    let mut options = SshOptions {
+        home: Some(home.path().into()),
+        system: home.path().join(".ssh/d"),
         agent: None,
         known_hosts: "unused".into(),
         record_new_keys: false,
         connect_timeout: Duration::from_secs(1),
     };
-    Router { config: &config_file::read(home.path())?, options: &options }.route(target)
+    let config = &config_file::read(&options)?;
+    options.home = Some("/home/op".into());
+    Router { config, options: &options }.route(target)
 }
 
 fn web() -> SshTarget {
@@ -48,6 +51,12 @@ fn the_first_value_that_applies_wins() {
         ("Match !host web\nUser a\nMatch all\nUser b", "b@web:22"),
         ("Host web\nProxyJump ssh://a@[::1]:2,gate\nUser b", "a@[::1]:2 b@gate:22 b@web:22"),
         ("Host web\nProxyJump b\nHost b\nProxyJump a", "root@a:22 root@b:22 root@web:22"),
+        ("Match final all\nUser a\nPort 2\nHost *\nUser b", "b@web:2"),
+        ("HostName db\nHost db\nUser a\nMatch final", "a@db:22"),
+        (
+            "Match user root exec \"test %h:%p = web:22\"\nPort 2\nMatch exec false\nUser a",
+            "root@web:2",
+        ),
         ("Host web\nProxyJump none\nHost *\nProxyCommand nc %h %p", "root@web:22"),
     ] {
         assert_eq!(logins(&[config], &web()), expected, "{config}");
@@ -90,8 +99,8 @@ fn paths_and_times_are_read_as_ssh_reads_them() {
 #[test]
 fn what_cannot_be_honoured_is_refused_at_its_line() {
     for (line, cause) in [
-        ("ProxyCommand nc %h %p", "ProxyCommand"),
-        ("RevokedHostKeys file", "RevokedHostKeys"),
+        ("ProxyCommand nc -F %h %p\nProxyUseFdpass yes", "ProxyUseFdpass"),
+        ("ProxyCommand nc %r\nUser $(id)", "`$(id)` cannot be put into"),
         ("ProxyJump gate", "its own ProxyJump"),
         ("ProxyJump gate:ssh", "not a ProxyJump"),
         ("Port 65536", "`65536`"),
@@ -106,12 +115,12 @@ fn what_cannot_be_honoured_is_refused_at_its_line() {
 
 #[test]
 fn only_what_would_matter_to_the_host_is_warned_of() {
-    let config = "ForwardX11 yes\nCertificateFile c\nMatch exec true\nUser a\n\
-                  Match exec true host db\nUser b\nHost db\nCiphers x";
+    let config = "ForwardX11 yes\nBindAddress c\nMatch tagged a\nUser a\n\
+                  Match tagged a host db\nUser b\nHost db\nCiphers x";
     let route = route_of(&[config], &web()).unwrap();
     let warnings: Vec<_> = route.warnings.iter().map(|warning| &warning.message).collect();
     let expected = [
-        "caulk does not support CertificateFile, and ignores it",
+        "caulk does not support BindAddress, and ignores it",
         "caulk skips this Match, and its User",
     ];
     assert_eq!(warnings, expected);

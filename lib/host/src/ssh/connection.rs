@@ -10,6 +10,8 @@ use nix::poll::{PollFd, PollFlags};
 use nix::sys::socket::{Shutdown, shutdown};
 use ssh2::{BlockDirections, Session};
 
+use super::dial::NewSession;
+use super::proxy::Proxy;
 use crate::shell::{Process, Stream, ready, wait_for};
 
 /// How often a silent host is sent a keepalive, and how many it may leave unanswered.
@@ -35,31 +37,48 @@ pub(super) struct Connection {
     session: Session,
     socket: Arc<OwnedFd>,
     keepalive: Keepalive,
+    _proxy: Option<Proxy>,
 }
 
 impl Connection {
-    pub(super) fn new(session: Session, socket: Arc<OwnedFd>, keepalive: Keepalive) -> Arc<Self> {
+    pub(super) fn new(opened: NewSession, keepalive: Keepalive) -> Arc<Self> {
+        let NewSession { session, socket, proxy } = opened;
         // Keepalives break blocking reads and logins, so they are enabled only now. `wait` decides
         // when one is sent.
         session.set_blocking(false);
         session.set_keepalive(true, 1);
-        Arc::new(Self { session, socket, keepalive })
+        Arc::new(Self { session, socket, keepalive, _proxy: proxy })
     }
 
     pub(super) fn exec(self: &Arc<Self>, command: &str) -> io::Result<Channel> {
+        let mut channel = self.open_session()?;
+        self.complete(|| channel.exec(command))?;
+        Ok(self.wrap(channel))
+    }
+
+    pub(super) fn exec_in_terminal(self: &Arc<Self>, command: &str) -> io::Result<Channel> {
+        let mut channel = self.open_session()?;
+        self.complete(|| channel.request_pty("dumb", None, None))?;
+        self.complete(|| channel.exec(command))?;
+        Ok(self.wrap(channel))
+    }
+
+    fn open_session(&self) -> io::Result<ssh2::Channel> {
         let open = || self.complete(|| self.session.channel_session());
         // sshd may still count a channel that was closed a moment ago.
-        let mut channel = match open() {
-            Err(error) if error.kind() != io::ErrorKind::TimedOut => open()?,
-            opened => opened?,
-        };
-        self.complete(|| channel.exec(command))?;
-        Ok(Channel { channel, connection: Arc::clone(self) })
+        match open() {
+            Err(error) if error.kind() != io::ErrorKind::TimedOut => open(),
+            opened => opened,
+        }
+    }
+
+    fn wrap(self: &Arc<Self>, channel: ssh2::Channel) -> Channel {
+        Channel { channel, terminal: None, connection: Arc::clone(self) }
     }
 
     pub(super) fn forward(self: &Arc<Self>, host: &str, port: u16) -> io::Result<Channel> {
         let channel = self.complete(|| self.session.channel_direct_tcpip(host, port, None))?;
-        Ok(Channel { channel, connection: Arc::clone(self) })
+        Ok(self.wrap(channel))
     }
 
     /// Repeats a non-blocking call until it completes.
@@ -150,10 +169,28 @@ impl Drop for Connection {
 
 pub(super) struct Channel {
     channel: ssh2::Channel,
+    /// The session in which the program runs, if that is not this one.
+    terminal: Option<ssh2::Channel>,
     connection: Arc<Connection>,
 }
 
 impl Channel {
+    pub(super) fn with_terminal(self, terminal: Self) -> Self {
+        Self { terminal: Some(terminal.channel), ..self }
+    }
+
+    pub(super) fn write_line(&mut self, text: &str) -> io::Result<()> {
+        let line = format!("{text}\n");
+        let mut rest = line.as_bytes();
+        while !rest.is_empty() {
+            match ready(self.write(rest))? {
+                Some(count) => rest = &rest[count..],
+                None => self.wait(true, None)?,
+            }
+        }
+        Ok(())
+    }
+
     /// Like [`Process::wait`], but also returns for the events of `other` and at the deadline.
     pub(super) fn wait_with(
         &self,
@@ -208,6 +245,8 @@ impl Process for Channel {
 
     /// Closes the channel, since sshd allows a connection only so many at once.
     fn release(&mut self) {
-        _ = self.connection.complete(|| self.channel.close());
+        for channel in [&mut self.channel].into_iter().chain(&mut self.terminal) {
+            _ = self.connection.complete(|| channel.close());
+        }
     }
 }

@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use caulk_base::{Diagnostic, Limits, Source};
-use ssh2::{Agent, PublicKey, Session};
+use ssh_key::Certificate;
+use ssh2::PublicKey;
 
+use super::agent;
 use super::client::{SshOptions, SshTarget};
 use super::route::Hop;
 
@@ -32,6 +34,8 @@ pub(super) struct PrivateKey {
     name: String,
     pub(super) text: String,
     pub(super) passphrase: String,
+    /// The line of a certificate that is shown in place of the public key.
+    pub(super) certificate: Option<String>,
     file: Option<PathBuf>,
 }
 
@@ -75,7 +79,7 @@ impl PrivateKey {
             && text.lines().count() > 2
         {
             let passphrase = target.key_passphrase.clone().unwrap_or_default();
-            return Ok(Self { name, text, passphrase, file: None });
+            return Ok(Self { name, text, passphrase, certificate: None, file: None });
         }
         let help = match &text {
             it if it.starts_with("PuTTY") => "convert it with `puttygen KEY -O private-openssh`",
@@ -87,6 +91,32 @@ impl PrivateKey {
             }
         };
         Err(Diagnostic::error(format!("{name} is not a private key")).help(help))
+    }
+
+    /// The key with each of its certificates, and then alone. A certificate that `CertificateFile`
+    /// names is passed over if it is known to be another key's.
+    fn credentials(self, hop: &Hop, failures: &mut Vec<String>) -> Vec<Credential> {
+        let beside = self.file.iter().map(|file| {
+            let mut name = file.clone().into_os_string();
+            name.push("-cert.pub");
+            PathBuf::from(name)
+        });
+        let public = self.file.as_deref().and_then(public_half);
+        let mut all = Vec::new();
+        for path in hop.certificate_files.iter().cloned().chain(beside).filter(|it| it.exists()) {
+            let Some(blob) = read_public(&path) else {
+                failures.push(format!("{} is not a certificate", path.display()));
+                continue;
+            };
+            let kind = String::from_utf8_lossy(agent::split_string(&blob).unwrap_or_default().0);
+            if public.is_none() || public == Some(without_certificate(&blob)) {
+                let name = format!("{} with the certificate {}", self.name, path.display());
+                let certificate = Some(format!("{kind} {}", BASE64_STANDARD.encode(&blob)));
+                all.push(Credential::Key(Self { name, certificate, ..self.clone() }));
+            }
+        }
+        all.push(Credential::Key(self));
+        all
     }
 
     /// Guesses why libssh2 could not load the key, since it gives no reason.
@@ -116,7 +146,9 @@ impl Credentials {
         let mut all =
             Self { untried: Vec::new(), failures: given.missing.iter().cloned().collect() };
         let mut password = target.password.clone().map(Credential::Password);
-        all.untried.extend(given.keys.iter().cloned().map(Credential::Key));
+        for key in &given.keys {
+            all.untried.extend(key.clone().credentials(hop, &mut all.failures));
+        }
         all.untried.extend(password.take_if(|_| !bastion));
         if let Some(socket) = &hop.agent {
             let files = given.keys.iter().flat_map(|key| &key.file).chain(&hop.identity_files);
@@ -125,7 +157,7 @@ impl Credentials {
         let is_given = |path| given.keys.iter().any(|key| key.file.as_ref() == Some(path));
         for path in hop.identity_files.iter().filter(|path| path.exists() && !is_given(path)) {
             match PrivateKey::read(path, target) {
-                Ok(key) => all.untried.push(Credential::Key(key)),
+                Ok(key) => all.untried.extend(key.credentials(hop, &mut all.failures)),
                 Err(error) => all.failures.push(error.message),
             }
         }
@@ -134,13 +166,13 @@ impl Credentials {
     }
 
     fn add_agent(&mut self, socket: &Path, named: &[Vec<u8>], hop: &Hop) {
-        match Session::new().and_then(|session| open_agent(&session, socket)?.identities()) {
+        match agent::identities(socket) {
             Err(_) => {
                 self.failures.push(format!("the agent at {} does not answer", socket.display()))
             }
             Ok(identities) => {
-                let (named, others): (Vec<_>, Vec<_>) =
-                    identities.into_iter().partition(|it| named.iter().any(|key| key == it.blob()));
+                let is_named = |it: &PublicKey| named.contains(&without_certificate(it.blob()));
+                let (named, others): (Vec<_>, Vec<_>) = identities.into_iter().partition(is_named);
                 let others = others.into_iter().filter(|_| !hop.identities_only);
                 let credential = |identity| Credential::Agent { socket: socket.into(), identity };
                 self.untried.extend(named.into_iter().chain(others).map(credential));
@@ -149,18 +181,18 @@ impl Credentials {
     }
 }
 
-pub(super) fn open_agent(session: &Session, socket: &Path) -> Result<Agent, ssh2::Error> {
-    let mut agent = session.agent()?;
-    agent.set_identity_path(socket)?;
-    agent.connect()?;
-    agent.list_identities()?;
-    Ok(agent)
-}
-
 /// Reads the public key from the `.pub` file beside `path`, or from `path` itself.
 fn public_half(path: &Path) -> Option<Vec<u8>> {
-    [path.with_added_extension("pub"), path.to_owned()].iter().find_map(|path| {
-        let text = std::fs::read_to_string(path).ok()?;
-        BASE64_STANDARD.decode(text.split_whitespace().nth(1)?).ok()
-    })
+    read_public(&path.with_added_extension("pub")).or_else(|| read_public(path))
+}
+
+fn read_public(path: &Path) -> Option<Vec<u8>> {
+    let source = Source::read(path, Limits::default().file_bytes).ok()?;
+    BASE64_STANDARD.decode(source.text().split_whitespace().nth(1)?).ok()
+}
+
+/// The key that a certificate is for, or else `blob` itself.
+fn without_certificate(blob: &[u8]) -> Vec<u8> {
+    let key = Certificate::from_bytes(blob).map(|it| it.public_key().clone());
+    key.and_then(|key| ssh_key::PublicKey::from(key).to_bytes()).unwrap_or_else(|_| blob.to_vec())
 }

@@ -11,8 +11,10 @@ use ssh2::{MethodType, Session};
 
 use super::client::lock;
 use super::connection::Connection;
+use super::gate::Turn;
 use super::known_hosts::KnownHosts;
-use super::known_hosts_file::{Entry, HostKey, Marker};
+use super::known_hosts_file::{CERTIFIED, Entry, HostKey, Marker};
+use super::proxy::Proxy;
 use super::route::Hop;
 use super::tunnel;
 use crate::error::{ErrorKind, HostError, Result};
@@ -25,31 +27,48 @@ const PAUSES_MS: [u64; 3] = [100, 400, 1000];
 pub(super) struct NewSession {
     pub(super) session: Session,
     pub(super) socket: Arc<OwnedFd>,
+    pub(super) proxy: Option<Proxy>,
 }
 
 pub(super) fn dial(
     hop: &Hop,
     bastion: Option<&Arc<Connection>>,
     known_hosts: &Mutex<KnownHosts>,
+    mut turn: Option<&mut Turn<'_>>,
 ) -> Result<NewSession> {
     let unreachable =
         |cause| HostError::new(ErrorKind::Unreachable, format!("cannot connect to {hop}: {cause}"));
     let entries = lock(known_hosts).entries(hop)?;
     let mut pauses = PAUSES_MS.into_iter();
     let opened = loop {
-        let socket = open_socket(hop, bastion).map_err(|error| {
+        let reached = match &hop.proxy_command {
+            Some(command) => Proxy::start(command).map(|(proxy, socket)| (Some(proxy), socket)),
+            None => open_socket(hop, bastion).map(|socket| (None, socket)),
+        };
+        let (proxy, socket) = reached.map_err(|error| {
             unreachable(error.to_string()).help(match bastion {
                 None => "check the address and the SSH port, and that the host is up",
                 Some(_) => "check that the bastion reaches the host, and allows TCP forwarding",
             })
         })?;
-        let error = match handshake(hop, Arc::new(socket), &entries) {
-            Ok(opened) => break opened,
+        let socket = Arc::new(socket);
+        let error = match handshake(hop, &socket, &entries) {
+            Ok(session) => break NewSession { session, socket, proxy },
             Err(error) => io::Error::from(error),
         };
-        match pauses.next().filter(|_| error.kind() != io::ErrorKind::TimedOut) {
-            Some(pause) => thread::sleep(Duration::from_millis(pause)),
-            None => {
+        let was_dropped = error.kind() != io::ErrorKind::TimedOut;
+        if was_dropped && turn.as_mut().is_some_and(|turn| turn.retry_with_fewer()) {
+            continue;
+        }
+        match (pauses.next().filter(|_| was_dropped), proxy) {
+            (Some(pause), _) => thread::sleep(Duration::from_millis(pause)),
+            (None, Some(proxy)) => {
+                let said = Some(proxy.complaint()).filter(|it| !it.is_empty());
+                let cause = said.unwrap_or_else(|| error.to_string());
+                return Err(unreachable(format!("its ProxyCommand led to no SSH server: {cause}"))
+                    .help("check that `ssh` reaches the host"));
+            }
+            (None, None) => {
                 return Err(unreachable(format!("the SSH handshake failed: {error}"))
                     .help("check that sshd listens on that port, and admits this machine"));
             }
@@ -77,22 +96,24 @@ fn open_socket(hop: &Hop, bastion: Option<&Arc<Connection>>) -> io::Result<Owned
 
 fn handshake(
     hop: &Hop,
-    socket: Arc<OwnedFd>,
+    socket: &Arc<OwnedFd>,
     entries: &[Entry],
-) -> std::result::Result<NewSession, ssh2::Error> {
+) -> std::result::Result<Session, ssh2::Error> {
     let mut session = Session::new()?;
     session.set_timeout(hop.connect_timeout.as_millis().try_into().unwrap_or(u32::MAX));
-    session.set_tcp_stream(Arc::clone(&socket));
+    session.set_tcp_stream(Arc::clone(socket));
 
     // The recorded key type is preferred, since a key of another type would look like a changed
     // key.
     let mut algorithms = session.supported_algs(MethodType::HostKey)?;
-    algorithms.retain(|algorithm| !algorithm.contains("-cert-"));
+    let has_authority = entries.iter().any(|entry| entry.marker == Marker::Authority);
+    algorithms.retain(|algorithm| has_authority || !algorithm.ends_with(CERTIFIED));
     algorithms.sort_by_key(|&algorithm| {
-        let key_type = if algorithm.starts_with("rsa-sha2-") { "ssh-rsa" } else { algorithm };
+        let plain = algorithm.trim_end_matches(CERTIFIED);
+        let key_type = if plain.starts_with("rsa-sha2-") { "ssh-rsa" } else { plain };
         let known =
             entries.iter().any(|it| it.marker == Marker::Plain && it.key.algorithm() == key_type);
-        (!known, key_type != "ssh-ed25519")
+        (!known, plain == algorithm, key_type != "ssh-ed25519")
     });
     session.method_pref(MethodType::HostKey, &algorithms.join(","))?;
 
@@ -102,5 +123,5 @@ fn handshake(
     ciphers.sort_by_key(|cipher| !cipher.contains("-gcm@"));
     session.method_pref(MethodType::CryptCs, &ciphers.join(","))?;
     session.handshake()?;
-    Ok(NewSession { session, socket })
+    Ok(session)
 }

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use caulk_base::{Diagnostic, atomic};
 
-use super::known_hosts_file::{Entry, HostKey, KnownHostsFile, Marker, read_text};
+use super::certificate::HostCertificate;
+use super::known_hosts_file::{CERTIFIED, Entry, HostKey, KnownHostsFile, Marker, read_text};
 use super::route::Hop;
 use crate::error::{ErrorKind, HostError, Result};
 
@@ -39,24 +40,48 @@ impl KnownHosts {
             if !self.files.contains_key(path) {
                 self.files.insert(path.clone(), KnownHostsFile::read(path)?);
             }
-            entries.extend(self.files[path].entries(&hop.known_as).cloned());
+            let file = &self.files[path];
+            entries.extend(file.entries(&hop.known_as).cloned());
+            // As for ssh, an authority that is listed with no port holds for every port.
+            let authorities =
+                file.entries(&hop.principal).filter(|it| it.marker == Marker::Authority);
+            entries.extend(authorities.cloned());
+        }
+        if let Some(path) = &hop.revoked_keys {
+            entries.extend(KnownHostsFile::read_revoked(path)?.entries("").cloned());
         }
         Ok(entries)
     }
 
     /// Checks `key` against the host's [`Self::entries`]. A new key is pinned for the rest of the
     /// run.
-    pub(super) fn check(&mut self, hop: &Hop, entries: &[Entry], key: HostKey) -> Result<()> {
+    pub(super) fn check(&mut self, hop: &Hop, entries: &[Entry], shown: HostKey) -> Result<()> {
         let refuse = |why: String| {
             HostError::new(ErrorKind::HostKey, format!("the host key of {hop} {why}"))
         };
         let marked = |marker| entries.iter().filter(move |entry| entry.marker == marker);
-        if let Some(entry) = marked(Marker::Revoked).find(|entry| entry.key == key) {
+        let certificate =
+            shown.algorithm().ends_with(CERTIFIED).then(|| HostCertificate::parse(&shown));
+        let certificate = certificate.transpose().map_err(|error| {
+            refuse(format!("has a certificate that cannot be read: {error}"))
+                .help("sign the key anew with ssh-keygen")
+        })?;
+        let key = certificate.as_ref().map_or(&shown, |it| &it.key).clone();
+        let authority = certificate.as_ref().map(|it| &it.authority);
+        let is_involved = |it: &HostKey| *it == key || *it == shown || Some(it) == authority;
+        if let Some(entry) = marked(Marker::Revoked).find(|entry| is_involved(&entry.key)) {
             return Err(refuse(format!("is revoked at {}: {key}", entry.place()))
                 .help("give the host a new key"));
         }
         if marked(Marker::Plain).any(|entry| entry.key == key) {
             return Ok(());
+        }
+        let is_trusted = marked(Marker::Authority).any(|entry| Some(&entry.key) == authority);
+        if let Some(certificate) = certificate.as_ref().filter(|_| is_trusted) {
+            return certificate.check(&hop.principal).map_err(|fault| {
+                refuse(format!("has a certificate that {fault}"))
+                    .help("sign the host's key anew; HostKeyAlias gives another name to check")
+            });
         }
         let same_type = marked(Marker::Plain).find(|it| it.key.algorithm() == key.algorithm());
         if let Some(entry) = same_type.or(marked(Marker::Plain).next()) {
@@ -98,7 +123,7 @@ impl KnownHosts {
         Ok(Some(match &new.authority {
             None => Diagnostic::note(message),
             Some(place) => Diagnostic::warning(message)
-                .help(format!("caulk cannot check it against the @cert-authority at {place}")),
+                .help(format!("the host has no certificate of the @cert-authority at {place}")),
         }))
     }
 

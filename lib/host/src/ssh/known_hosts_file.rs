@@ -13,7 +13,11 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
+use super::agent::split_string;
 use super::pattern::list_matches;
+
+/// The name of a certificate's type ends with this.
+pub(super) const CERTIFIED: &str = "-cert-v01@openssh.com";
 
 /// A public key in SSH's wire format. Displays as its type and fingerprint.
 #[derive(Clone, PartialEq, Eq)]
@@ -21,9 +25,7 @@ pub(super) struct HostKey(pub(super) Vec<u8>);
 
 impl HostKey {
     pub(super) fn algorithm(&self) -> &str {
-        let name = self.0.split_first_chunk().and_then(|(length, rest)| {
-            str::from_utf8(rest.get(..u32::from_be_bytes(*length) as usize)?).ok()
-        });
+        let name = split_string(&self.0).and_then(|(name, _)| str::from_utf8(name).ok());
         let is_word =
             |name: &&str| !name.is_empty() && name.bytes().all(|it| it.is_ascii_graphic());
         name.filter(is_word).unwrap_or("unknown")
@@ -115,6 +117,24 @@ impl KnownHostsFile {
             }
         }
         Ok(known)
+    }
+
+    /// Reads the list of public keys that `RevokedHostKeys` names. As for ssh, it must exist.
+    pub(super) fn read_revoked(path: &Path) -> Result<Self, Diagnostic> {
+        let text = read_text(path)?;
+        let refuse = |why: &str, help: &str| {
+            Err(Diagnostic::error(format!("RevokedHostKeys {} {why}", path.display())).help(help))
+        };
+        if !path.exists() {
+            return refuse("does not exist", "make the file, or remove the setting");
+        } else if text.starts_with("SSHKRL") {
+            return refuse("is a KRL, which caulk cannot read", "list its public keys, one a line");
+        }
+        let file = Arc::new(path.to_owned());
+        let lines = text.lines().zip(1..);
+        let revoked =
+            lines.filter_map(|(key, at)| Entry::parse(&format!("@revoked * {key}"), &file, at));
+        Ok(Self { revoked: revoked.collect(), ..Self::default() })
     }
 
     /// The entries for a name, and every revoked key, whichever name it is listed under.

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use ssh2::{ErrorCode, KeyboardInteractivePrompt, Prompt, Session};
 
+use super::agent;
 use super::connection::Connection;
-use super::credentials::{Credential, Credentials, open_agent};
+use super::credentials::{Credential, Credentials};
 use super::dial::NewSession;
 use super::route::Hop;
 use crate::error::{ErrorKind, HostError, Result};
@@ -22,10 +23,10 @@ const UNVERIFIED: ErrorCode = ErrorCode::Session(-19);
 pub(super) fn log_in(
     hop: &Hop,
     credentials: Credentials,
-    dial: impl Fn() -> Result<NewSession>,
+    mut dial: impl FnMut() -> Result<NewSession>,
 ) -> Result<Arc<Connection>> {
     let Credentials { mut untried, mut failures } = credentials;
-    let open_session = || {
+    let mut open_session = || {
         let opened = dial()?;
         let methods = offered_methods(&opened.session, hop).map_err(|error| {
             let message = format!("{hop} ended the connection before a login: {}", error.message());
@@ -54,7 +55,7 @@ pub(super) fn log_in(
             }
         }
     }
-    Ok(Connection::new(opened.session, opened.socket, hop.keepalive))
+    Ok(Connection::new(opened, hop.keepalive))
 }
 
 fn offered_methods(session: &Session, hop: &Hop) -> std::result::Result<String, ssh2::Error> {
@@ -79,11 +80,10 @@ fn present(
 ) -> std::result::Result<(), ssh2::Error> {
     match credential {
         Credential::Key(key) => {
-            session.userauth_pubkey_memory(user, None, &key.text, Some(&key.passphrase))
+            let certificate = key.certificate.as_deref();
+            session.userauth_pubkey_memory(user, certificate, &key.text, Some(&key.passphrase))
         }
-        Credential::Agent { socket, identity } => {
-            open_agent(session, socket)?.userauth(user, identity)
-        }
+        Credential::Agent { socket, identity } => agent::log_in(session, user, socket, identity),
         // Only one method is tried, since a wrong password sent twice would lock an account twice
         // as fast.
         Credential::Password(password) if methods.split(',').any(|it| it == "password") => {

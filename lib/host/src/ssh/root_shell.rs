@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::connection::{Channel, Connection};
 use super::login::QUOTING_HINT;
+use super::terminal;
 use crate::error::{ErrorKind, HostError, Result};
 use crate::shell::{MarkedStream, Process, REQUEST_LOOP, Shell, Stream, ready};
 
@@ -19,46 +20,72 @@ const READY: &str = "caulk-ready";
 const PROMPT: &str = "caulk-password:";
 const USING_SUDO: &str = "caulk-sudo";
 
-/// The command that starts the root shell. Its arguments are two single-quoted words with no `!`,
-/// `\` or newline, which csh and fish read as sh does.
-fn command(has_password: bool) -> String {
+/// The script that becomes root, and the one that it then runs as its `$0`. They hold no `'`, `!`,
+/// `\` or newline, so between single quotes csh and fish read them as sh does.
+fn scripts(has_password: bool) -> [String; 2] {
     let asking = if has_password { r#"-S -p caulk-"password:""# } else { "-n" };
-    let serve = format!(r#"echo caulk-"ready"; echo caulk-"ready" >&2; {REQUEST_LOOP}"#);
     let become_root = format!(
         r#"PATH=$PATH:/usr/local/bin:/usr/bin:/bin; LC_ALL=C; export PATH LC_ALL; cd /; [ "$(id -u)" = 0 ] && exec sh -c "$0"; echo caulk-"sudo"; exec sudo {asking} sh -c "$0""#
     );
-    format!("exec /bin/sh -c '{become_root}' '{serve}'")
+    [become_root, format!(r#"echo caulk-"ready"; echo caulk-"ready" >&2; {REQUEST_LOOP}"#)]
 }
 
-pub(super) fn open(
-    connection: &Arc<Connection>,
-    user: &str,
-    password: Option<&str>,
-) -> Result<Shell> {
-    let mut channel =
-        connection.exec(&command(password.is_some())).map_err(HostError::link_lost)?;
-    let mut login_output = LoginOutput::new();
-    let deadline = Instant::now() + TIMEOUT;
-    let mut typed = false;
-    while !login_output.is_ready() {
-        let outcome = login_output.listen(&mut channel).map_err(HostError::link_lost)?;
-        if let Some(password) = password.filter(|_| login_output.take_prompt()) {
-            if std::mem::replace(&mut typed, true) {
-                let message = format!("sudo refused the password of {user}");
-                return Err(HostError::new(ErrorKind::Sudo, message).help(QUOTING_HINT));
+pub(super) struct RootLogin<'a> {
+    pub(super) connection: &'a Arc<Connection>,
+    pub(super) user: &'a str,
+    pub(super) password: Option<&'a str>,
+}
+
+impl RootLogin<'_> {
+    /// Sets `needs_terminal` if sudo turns out to insist on one.
+    pub(super) fn open(&self, needs_terminal: &mut bool) -> Result<Shell> {
+        let deadline = Instant::now() + TIMEOUT;
+        let mut channel = self.start(*needs_terminal, deadline)?;
+        let mut login_output = LoginOutput::new();
+        let mut typed = false;
+        while !login_output.is_ready() {
+            let outcome = login_output.listen(&mut channel).map_err(HostError::link_lost)?;
+            if let Some(password) = self.password.filter(|_| login_output.take_prompt()) {
+                if std::mem::replace(&mut typed, true) {
+                    let message = format!("sudo refused the password of {}", self.user);
+                    return Err(HostError::new(ErrorKind::Sudo, message).help(QUOTING_HINT));
+                }
+                type_password(&mut channel, password)?;
             }
-            type_password(&mut channel, password)?;
-        }
-        match outcome {
-            ReadOutcome::End => return Err(login_output.failure(user)),
-            _ if Instant::now() > deadline => return Err(login_output.failure(user)),
-            ReadOutcome::Nothing => {
-                channel.wait_with(false, None, Some(deadline)).map_err(HostError::link_lost)?;
+            match outcome {
+                ReadOutcome::End if !*needs_terminal && login_output.asks_for_terminal() => {
+                    channel.release();
+                    *needs_terminal = true;
+                    return self.open(needs_terminal);
+                }
+                ReadOutcome::End => return Err(login_output.failure(self.user)),
+                _ if Instant::now() > deadline => return Err(login_output.failure(self.user)),
+                ReadOutcome::Nothing => {
+                    channel.wait_with(false, None, Some(deadline)).map_err(HostError::link_lost)?;
+                }
+                ReadOutcome::Output => {}
             }
-            ReadOutcome::Output => {}
         }
+        Ok(Shell::new(Box::new(channel)))
     }
-    Ok(Shell::new(Box::new(channel)))
+
+    fn start(&self, in_terminal: bool, deadline: Instant) -> Result<Channel> {
+        let [become_root, serve] = scripts(self.password.is_some());
+        if !in_terminal {
+            let command = format!("exec /bin/sh -c '{become_root}' '{serve}'");
+            return self.connection.exec(&command).map_err(HostError::link_lost);
+        }
+        terminal::exec(self.connection, &become_root, &serve, deadline).map_err(|error| {
+            // libssh2 has no kind of error for a request that sshd denies.
+            if error.kind() != io::ErrorKind::Other {
+                return HostError::link_lost(error);
+            }
+            let message = format!("sudo wants a terminal, which sshd does not give: {error}");
+            HostError::new(ErrorKind::Sudo, message).help(
+                "set `PermitTTY yes` and a `MaxSessions` of 2 or more, or turn off `requiretty`",
+            )
+        })
+    }
 }
 
 fn type_password(channel: &mut Channel, password: &str) -> Result<()> {
@@ -67,15 +94,7 @@ fn type_password(channel: &mut Channel, password: &str) -> Result<()> {
         return Err(HostError::new(ErrorKind::Sudo, "the password for sudo holds a line end")
             .help("write the password on one line, without `|`"));
     }
-    let line = format!("{password}\n");
-    let mut rest = line.as_bytes();
-    while !rest.is_empty() {
-        match ready(channel.write(rest)).map_err(HostError::link_lost)? {
-            Some(count) => rest = &rest[count..],
-            None => channel.wait(true, None).map_err(HostError::link_lost)?,
-        }
-    }
-    Ok(())
+    channel.write_line(password).map_err(HostError::link_lost)
 }
 
 enum ReadOutcome {
@@ -128,6 +147,10 @@ impl LoginOutput {
         stderr.find(PROMPT).map(|at| drop(stderr.drain(..at + PROMPT.len()))).is_some()
     }
 
+    fn asks_for_terminal(&self) -> bool {
+        self.noise[1].contains("must have a tty")
+    }
+
     fn failure(&self, user: &str) -> HostError {
         let [stdout, stderr] = &self.noise;
         if !stdout.contains(USING_SUDO) {
@@ -138,10 +161,12 @@ impl LoginOutput {
                 .help("caulk needs an account that can run /bin/sh without a terminal");
         }
         let help = match stderr {
-            it if it.contains("password is required") => {
+            // The second is how sudo-rs says it.
+            it if it.contains("password is required")
+                || it.contains("authentication is required") =>
+            {
                 "give the user's password, or allow the user sudo without one"
             }
-            it if it.contains("must have a tty") => "turn off `requiretty` for the user in sudoers",
             it if it.contains("not found") => "install sudo on the host, or log in as root",
             _ => "allow the user to run any command with sudo, or log in as root",
         };
@@ -156,11 +181,10 @@ mod tests {
 
     #[test]
     fn the_command_holds_no_mark_and_nothing_that_a_login_shell_would_change() {
-        for command in [command(true), command(false)] {
-            for unsafe_text in ["!", "\\", "\n", READY, PROMPT, USING_SUDO] {
-                assert!(!command.contains(unsafe_text), "{unsafe_text}");
+        for word in [scripts(true), scripts(false)].concat() {
+            for unsafe_text in ["'", "!", "\\", "\n", READY, PROMPT, USING_SUDO] {
+                assert!(!word.contains(unsafe_text), "{unsafe_text}");
             }
-            assert_eq!(command.matches('\'').count(), 4);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Combines a target with `~/.ssh/config` into the chain of logins that lead to it.
+//! Combines a target with ssh's configuration into the chain of logins that lead to it.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -8,11 +8,13 @@ use caulk_base::Diagnostic;
 
 use super::client::{SshOptions, SshTarget};
 use super::config::HostConfig;
-use super::config_file::Line;
+use super::config_file::{ConfigFiles, Line};
 use super::connection::Keepalive;
+use super::tokens::Tokens;
 
 const DEFAULT_KEYS: [&str; 3] = ["~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"];
 const DEFAULT_KNOWN_HOSTS: [&str; 2] = ["~/.ssh/known_hosts", "~/.ssh/known_hosts2"];
+const GLOBAL_KNOWN_HOSTS: [&str; 2] = ["ssh_known_hosts", "ssh_known_hosts2"];
 const MAX_JUMPS: usize = 8;
 
 /// One SSH server, and how to treat it. Displays as `host:port`.
@@ -22,7 +24,12 @@ pub(super) struct Hop {
     pub(super) user: String,
     /// The host's name in `known_hosts`.
     pub(super) known_as: String,
+    /// The name that its certificate must have, which is without the port.
+    pub(super) principal: String,
     pub(super) known_hosts: Vec<PathBuf>,
+    pub(super) revoked_keys: Option<PathBuf>,
+    pub(super) proxy_command: Option<String>,
+    pub(super) certificate_files: Vec<PathBuf>,
     pub(super) accepts_new_key: bool,
     pub(super) identity_files: Vec<PathBuf>,
     pub(super) identities_only: bool,
@@ -48,14 +55,14 @@ pub(super) struct Route {
 }
 
 /// A host as a Clusterfile or a ProxyJump names it.
-struct Named<'a> {
-    alias: &'a str,
-    user: Option<&'a str>,
-    port: Option<u16>,
+pub(super) struct Named<'a> {
+    pub(super) alias: &'a str,
+    pub(super) user: Option<&'a str>,
+    pub(super) port: Option<u16>,
 }
 
 pub(super) struct Router<'a> {
-    pub(super) config: &'a [Line],
+    pub(super) config: &'a ConfigFiles,
     pub(super) options: &'a SshOptions,
 }
 
@@ -72,19 +79,25 @@ impl Router<'_> {
         default_user: &str,
         depth: usize,
     ) -> Result<Route, Diagnostic> {
-        let config = HostConfig::of(self.config, named.alias);
-        let host = self.hop(named, &config, default_user)?;
+        let mut config = HostConfig::of(self.config, named, default_user, self.options)?;
+        let host = self.hop(named, &config)?;
         let line = config.first(&["ProxyJump", "ProxyCommand"]).filter(|_| jumps.is_none());
         let span = line.map(|line| &line.span);
-        let mut route = Route { bastions: Vec::new(), host, warnings: config.warnings };
+        let warnings = std::mem::take(&mut config.warnings);
+        let mut route = Route { bastions: Vec::new(), host, warnings };
         let jumps = jumps.or(line.map(Line::value)).unwrap_or("none").trim();
         if jumps.is_empty() || jumps.eq_ignore_ascii_case("none") {
             return Ok(route);
         }
         if let Some(line) = line.filter(|line| line.is("ProxyCommand")) {
-            return Err(line
-                .error(format!("caulk does not support ProxyCommand, set for {}", named.alias))
-                .help("reach the host with ProxyJump"));
+            if config.is_yes("ProxyUseFdpass") {
+                return Err(line
+                    .error("caulk does not support ProxyUseFdpass")
+                    .help("give a ProxyCommand that passes the data itself"));
+            }
+            let command = config.command(&line.text).map_err(|error| error.at(span))?;
+            route.host.proxy_command = Some(command);
+            return Ok(route);
         }
         if depth == MAX_JUMPS {
             return Err(Diagnostic::error(format!("more than {MAX_JUMPS} jumps lead to the host"))
@@ -104,24 +117,14 @@ impl Router<'_> {
         Ok(route)
     }
 
-    fn hop(
-        &self,
-        named: &Named<'_>,
-        config: &HostConfig<'_>,
-        default_user: &str,
-    ) -> Result<Hop, Diagnostic> {
-        if let Some(line) = config.first(&["RevokedHostKeys"]).filter(|it| it.value() != "none") {
-            return Err(line
-                .error("caulk does not support RevokedHostKeys")
-                .help("list those keys in known_hosts, marked @revoked"));
-        }
-        let value = |keyword| config.first(&[keyword]).map(Line::value);
+    fn hop(&self, named: &Named<'_>, config: &HostConfig<'_>) -> Result<Hop, Diagnostic> {
         let host = config.host_name().trim_matches(['[', ']']).to_owned();
-        let port = named.port.or(config.number("Port")?).unwrap_or(22);
-        let known_as = match value("HostKeyAlias") {
-            Some(alias) => alias.to_lowercase(),
-            None if port == 22 => host.to_lowercase(),
-            None => format!("[{}]:{port}", host.to_lowercase()),
+        let port = config.port()?;
+        let key_alias = config.first(&["HostKeyAlias"]).map(Line::value);
+        let principal = key_alias.unwrap_or(&host).to_lowercase();
+        let known_as = match key_alias {
+            None if port != 22 => format!("[{principal}]:{port}"),
+            _ => principal.clone(),
         };
         // These characters would make a line of known_hosts match other hosts.
         let is_special = |c: char| c.is_whitespace() || c.is_control() || ",*?!#|@".contains(c);
@@ -133,11 +136,15 @@ impl Router<'_> {
         let seconds = |keyword| config.seconds(keyword).map(|it| it.map(u64::from));
         let usual = Keepalive::default();
         let mut hop = Hop {
-            user: named.user.or(value("User")).unwrap_or(default_user).to_owned(),
+            user: config.user().to_owned(),
             host,
             port,
             known_as,
-            known_hosts: self.in_home(&DEFAULT_KNOWN_HOSTS),
+            principal,
+            known_hosts: Vec::new(),
+            revoked_keys: None,
+            proxy_command: None,
+            certificate_files: Vec::new(),
             accepts_new_key: !config.is_yes("StrictHostKeyChecking"),
             identity_files: self.in_home(&DEFAULT_KEYS),
             identities_only: config.is_yes("IdentitiesOnly"),
@@ -158,62 +165,43 @@ impl Router<'_> {
         Ok(hop)
     }
 
+    /// Sets what the file writes with tokens.
     fn set_paths(
         &self,
         hop: &mut Hop,
         alias: &str,
         config: &HostConfig<'_>,
     ) -> Result<(), Diagnostic> {
-        let paths = |hop: &Hop, line: &Line| -> Result<Vec<_>, _> {
+        let (host, user) = (hop.host.clone(), hop.user.clone());
+        let tokens =
+            Tokens { options: self.options, alias, host: &host, port: hop.port, user: &user };
+        let paths = |line: &Line| -> Result<Vec<_>, Diagnostic> {
             let words = line.arguments.iter().filter(|word| *word != "none");
-            words
-                .map(|word| self.expand(word, alias, hop).map_err(|it| it.at(&line.span)))
-                .collect()
+            words.map(|word| tokens.path(word).map_err(|it| it.at(&line.span))).collect()
         };
-        let identities = config.all("IdentityFile").map(|line| paths(hop, line));
-        let identities = identities.collect::<Result<Vec<_>, _>>()?;
+        let all = |keyword| config.all(keyword).map(paths).collect::<Result<Vec<_>, _>>();
+        let first = |keyword| config.first(&[keyword]).map(paths).transpose();
+        let identities = all("IdentityFile")?;
         if !identities.is_empty() {
             hop.identity_files = identities.concat();
         }
-        if let Some(line) = config.first(&["UserKnownHostsFile"]) {
-            hop.known_hosts = paths(hop, line)?;
-        }
+        hop.certificate_files = all("CertificateFile")?.concat();
+        hop.revoked_keys = first("RevokedHostKeys")?.and_then(|mut paths| paths.pop());
+        let own = first("UserKnownHostsFile")?;
+        let global = first("GlobalKnownHostsFile")?.unwrap_or_else(|| {
+            GLOBAL_KNOWN_HOSTS.map(|name| self.options.system.join(name)).into()
+        });
+        hop.known_hosts =
+            [own.unwrap_or_else(|| self.in_home(&DEFAULT_KNOWN_HOSTS)), global].concat();
         let agent = config.first(&["IdentityAgent"]);
         if let Some(line) = agent.filter(|line| !line.value().contains("SSH_AUTH_SOCK")) {
-            hop.agent = paths(hop, line)?.pop();
+            hop.agent = paths(line)?.pop();
         }
         Ok(())
     }
 
     fn in_home(&self, paths: &[&str]) -> Vec<PathBuf> {
         paths.iter().flat_map(|path| self.options.expand_home(Path::new(path))).collect()
-    }
-
-    fn expand(&self, path: &str, alias: &str, hop: &Hop) -> Result<PathBuf, Diagnostic> {
-        let unsupported = |what: &str| {
-            Diagnostic::error(format!("caulk does not support {what} in `{path}`"))
-                .help("it knows ~, %d, %h, %n, %p, %r and %%")
-        };
-        let path = path.replace("${HOME}", "%d");
-        if path.contains("${") {
-            return Err(unsupported("an environment variable"));
-        }
-        let mut expanded = String::new();
-        let mut characters = path.chars();
-        while let Some(character) = characters.next() {
-            match (character == '%').then(|| characters.next().unwrap_or(' ')) {
-                None | Some('%') => expanded.push(character),
-                Some('d') => {
-                    expanded += &self.options.expand_home(Path::new("~"))?.to_string_lossy()
-                }
-                Some('h') => expanded += &hop.host,
-                Some('n') => expanded += alias,
-                Some('p') => expanded += &hop.port.to_string(),
-                Some('r') => expanded += &hop.user,
-                Some(token) => return Err(unsupported(&format!("%{token}"))),
-            }
-        }
-        self.options.expand_home(Path::new(&expanded))
     }
 }
 
