@@ -77,6 +77,15 @@ impl Cluster {
 
     /// The cluster that the test before has passed on in one of `states`, or else bare hosts.
     pub fn reuse_or_start(states: &[&str], hosts: usize, versions: &[&str]) -> Self {
+        Self::take_turn(states, &vec![HostSpec::systemd(); hosts], versions)
+    }
+
+    /// As [`Self::start`], on other kinds of host.
+    pub fn start_on(hosts: &[HostSpec], versions: &[&str]) -> Self {
+        Self::take_turn(&[], hosts, versions)
+    }
+
+    fn take_turn(states: &[&str], hosts: &[HostSpec], versions: &[&str]) -> Self {
         static QUEUE: Queue = Queue::new();
         static IMAGES: LazyLock<Mutex<Images>> = LazyLock::new(|| Mutex::new(Images::new()));
         // A failed test poisons the lock, and does the images no harm.
@@ -91,7 +100,7 @@ impl Cluster {
         if let Some(passed) = passed.filter(|passed| states.contains(&passed.state)) {
             return Self { site: passed.site, state: Some(passed.state), _turn: turn };
         }
-        let site = Site::of(&vec![HostSpec::systemd(); hosts]);
+        let site = Site::of(hosts);
         site.caulk.wait_for_apps();
         fs::create_dir_all(site.caulk.state()).expect("caulk's home");
         // A cluster that no later test takes is never dropped.

@@ -48,7 +48,9 @@ fn start(spec: &HostSpec, number: usize, network: &Network) -> Container<Generic
     let image = match spec.system {
         System::Debian => &*DEBIAN,
         System::Busybox => &*BUSYBOX,
-        System::Systemd => panic!("a test's hosts must all boot systemd, or none of them"),
+        System::Systemd | System::Debian13 => {
+            panic!("a test's hosts must all boot systemd, or none of them")
+        }
     };
     let tools = Mount::bind_mount(tools().to_string_lossy(), TOOLS);
     let can_mount = spec.can_mount || spec.has_small_disk;
@@ -82,7 +84,8 @@ pub(crate) fn find_image(system: &str) -> Result<GenericImage, String> {
     match image.split_once(':') {
         Some((name, tag)) if found.code == Some(0) => Ok(GenericImage::new(name, tag)),
         _ => {
-            let option = if system == "systemd" { " --systemd" } else { "" };
+            let is_usual = ["debian", "busybox"].contains(&system);
+            let option = if is_usual { String::new() } else { format!(" --{system}") };
             Err(format!("the image {image} is missing: run e2e/setup{option}\n{}", found.stderr))
         }
     }

@@ -5,6 +5,18 @@ pub(crate) enum System {
     Debian,
     Busybox,
     Systemd,
+    Debian13,
+}
+
+impl System {
+    /// The name of its image in `e2e/hosts`, if it boots systemd.
+    pub(crate) fn booting_image(self) -> Option<&'static str> {
+        match self {
+            Self::Systemd => Some("systemd"),
+            Self::Debian13 => Some("debian13"),
+            Self::Debian | Self::Busybox => None,
+        }
+    }
 }
 
 /// The best shell that a Debian host has.
@@ -48,6 +60,11 @@ impl HostSpec {
     /// Debian that boots systemd and can be a Kubernetes node. It has no iptables and no iproute2.
     pub fn systemd() -> Self {
         Self { system: System::Systemd, ..Self::debian() }
+    }
+
+    /// The same as Debian 13, with a firewall, cloud-init and more. Only for containers.
+    pub fn debian13() -> Self {
+        Self { system: System::Debian13, ..Self::debian() }
     }
 
     /// sshd listens on this port and no other.

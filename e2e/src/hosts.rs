@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::containers::Containers;
 use crate::host::{Console, Host};
-use crate::host_spec::{HostSpec, System};
+use crate::host_spec::HostSpec;
 use crate::outcome::Outcome;
 use crate::systemd::SystemdContainers;
 use crate::vagrant::{Lease, Provider};
@@ -122,10 +122,10 @@ impl Deref for Hosts {
 
 fn machines(specs: &[HostSpec]) -> Box<dyn Machines> {
     match env::var("CAULK_E2E_HOSTS").unwrap_or_default().as_str() {
-        "" | "containers" if specs.iter().all(|spec| spec.system == System::Systemd) => {
-            Box::new(SystemdContainers::start(specs.len()))
-        }
-        "" | "containers" => Box::new(Containers::start(specs)),
+        "" | "containers" => match specs.iter().map(|it| it.system.booting_image()).collect() {
+            Some(images) => Box::new(SystemdContainers::start(images)),
+            None => Box::new(Containers::start(specs)),
+        },
         "vagrant-docker" => Box::new(Lease::take(Provider::Docker, specs)),
         "vagrant-libvirt" => Box::new(Lease::take(Provider::Libvirt, specs)),
         other => {

@@ -11,17 +11,17 @@ use crate::network::{Network, SUITE, SUITE_LABEL, gateway};
 use crate::outcome::Outcome;
 
 pub(crate) struct SystemdContainers {
-    count: usize,
+    images: Vec<&'static str>,
     network: Network,
 }
 
 impl SystemdContainers {
-    pub(crate) fn start(count: usize) -> Self {
-        if let Err(problem) = find_image("systemd") {
+    pub(crate) fn start(images: Vec<&'static str>) -> Self {
+        if let Some(problem) = images.iter().find_map(|image| find_image(image).err()) {
             panic!("{problem}");
         }
-        let containers = Self { count, network: Network::create(false) };
-        (0..count).for_each(|index| containers.boot(index));
+        let containers = Self { images, network: Network::create(false) };
+        (0..containers.images.len()).for_each(|index| containers.boot(index));
         containers
     }
 
@@ -32,6 +32,7 @@ impl SystemdContainers {
 
     fn boot(&self, index: usize) {
         let mut boot = Command::new(repo_file("e2e/hosts/boot"));
+        boot.env("SYSTEM", self.images[index]);
         boot.args([&self.network.name, &format!("host{}", index + 1)]);
         boot.arg(format!("--name={}", self.name(index)));
         boot.arg(format!("--label={SUITE_LABEL}={}", *SUITE));
@@ -42,7 +43,7 @@ impl SystemdContainers {
 
 impl Machines for SystemdContainers {
     fn consoles(&self) -> Vec<Console> {
-        (0..self.count).map(|index| Console::Container { id: self.name(index) }).collect()
+        (0..self.images.len()).map(|index| Console::Container { id: self.name(index) }).collect()
     }
 
     fn gateway(&self) -> IpAddr {
@@ -71,7 +72,7 @@ impl Machines for SystemdContainers {
 impl Drop for SystemdContainers {
     fn drop(&mut self) {
         // If this fails, the suite's reaper tries again.
-        let names = (0..self.count).map(|index| self.name(index));
+        let names = (0..self.images.len()).map(|index| self.name(index));
         Command::new("docker").args(["rm", "--force", "--volumes"]).args(names).output().ok();
     }
 }

@@ -36,7 +36,8 @@ claim() {
 # replace MODE SOURCE TARGET: whole or not at all, and also while TARGET runs. MODE is for a
 # TARGET that is new.
 replace() {
-    if ! { install -m "$1" "$2" "$3.new" && sync "$3.new"; }; then
+    rm -f "$3.new"
+    if ! { (umask 077 && cat "$2" >"$3.new") && chmod "$1" "$3.new" && sync "$3.new"; }; then
         rm -f "$3.new"
         fail "$3 could not be written; see whether its disk is full"
     fi
@@ -45,6 +46,12 @@ replace() {
         chmod --reference="$3" "$3.new"
     fi
     mv -f "$3.new" "$3"
+    relabel "$3"
+}
+
+# A file gets its folder's SELinux label, and the policy has others for the runtime and the kubelet.
+relabel() {
+    [[ ! -e /sys/fs/selinux/enforce ]] || ! has restorecon || restorecon -R "$@"
 }
 
 # place MODE SOURCE TARGET
@@ -67,6 +74,7 @@ install_missing_tools() {
         claim "$link"
         ln -sf "$tools/launch" "$link"
     done
+    relabel "$tools"
 }
 
 install_programs() {
@@ -133,6 +141,10 @@ install_node() {
     else
         place 755 pod-network /usr/local/bin/pod-network
         place 644 ../etc/pod-network.env /etc/default/pod-network
+        if [[ -d /etc/NetworkManager ]]; then
+            place 644 ../etc/network-manager.conf /etc/NetworkManager/conf.d/90-pod-network.conf
+            nmcli general reload conf 2>/dev/null || :
+        fi
         install_unit pod-network
         units+=(pod-network)
     fi

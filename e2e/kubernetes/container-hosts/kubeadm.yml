@@ -3,7 +3,7 @@ apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 etcd:
   local:
-    imageTag: 3.5.16-0
+    imageTag: ETCD_TAG
 dns:
   imageTag: v1.8.4
 ---

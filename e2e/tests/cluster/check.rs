@@ -8,6 +8,9 @@ const ROOTFS: &str = r#"
     COPY kubeadm tools/losetup
     COPY kubeadm tools/mount"#;
 
+/// These checks depend on the machine that the tests run on.
+const OF_THE_MACHINE: &str = "cgroups,cpus,kernel,memory,modules,swap";
+
 fn with_rootfs(site: Site) -> Site {
     site.image_with("kubernetes:1", ROOTFS, &[("kubeadm", "#!/bin/sh\nexit 1\n")]);
     site
@@ -19,8 +22,7 @@ fn errors(outcome: &Outcome, host: &str) -> Vec<String> {
     let findings = report["findings"].as_array().expect("a list of findings").iter();
     let errors = findings.filter(|it| it["host"] == host && it["level"] == "error");
     let names = errors.map(|it| it["check"].as_str().expect("a name").to_owned());
-    // These depend on the machine that the tests run on.
-    names.filter(|name| !["cgroups", "cpus", "memory", "swap"].contains(&name.as_str())).collect()
+    names.filter(|name| !OF_THE_MACHINE.split(',').any(|it| it == name)).collect()
 }
 
 #[test]
@@ -54,7 +56,7 @@ fn every_problem_is_reported_at_once_and_nothing_changes() {
 fn an_ignored_check_only_warns() {
     let site = with_rootfs(Site::start(2));
     site.clusterfile("image: [kubernetes:1]");
-    let ignore = "--ignore-check systemd --ignore-check cgroups,cpus,memory,swap";
+    let ignore = format!("--ignore-check systemd --ignore-check {OF_THE_MACHINE}");
 
     site.run("plan -f Clusterfile").fails().says("does not run systemd");
     site.run(&format!("plan -f Clusterfile {ignore}")).succeeds().says("does not run systemd");

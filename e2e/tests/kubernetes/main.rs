@@ -1,6 +1,7 @@
 //! Whole clusters on systemd containers with no route out. The tests take turns, and minutes each.
 
 mod adoption;
+mod debian13;
 mod life_cycle;
 mod network;
 mod previous_release;

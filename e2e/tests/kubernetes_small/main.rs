@@ -140,9 +140,27 @@ fn t4_an_upgrade_drains_the_nodes_and_keeps_the_settings() {
     master.assert_version(OLD_KUBERNETES, 2, 1);
     let servers = master.fields("pods -l app=web", "{.metadata.name}");
 
+    let runtimes = || master.fields("nodes", "{.status.nodeInfo.containerRuntimeVersion}");
+    let etcd = || master.sh("chroot /proc/$(pgrep -x etcd)/root etcd --version | head -n 1");
+    let old_etcd = etcd();
+    assert!(runtimes().iter().all(|it| it.starts_with("containerd://1.7.")));
+    // An owner that is no controller would not start this Pod again.
+    let uid = master.kubectl("get service/web -o jsonpath={.metadata.uid}");
+    let owner =
+        format!(r#"{{"apiVersion": "v1", "kind": "Service", "name": "web", "uid": "{uid}"}}"#);
+    let overrides = format!(r#"'{{"metadata": {{"ownerReferences": [{owner}]}}}}'"#);
+    master.kubectl(&format!("run owned --image registry.example.com/shop/web:1 --overrides {overrides} --command -- sleep 9999"));
+
+    let leap = "etcd: {local: {imageTag: 3.6.5-0}}\n        networking:";
+    let leap = spec(NEW_KUBERNETES).replace("networking:", leap);
+    cluster.apply(&leap).fails().says("etcd 3.5.16-0 cannot be upgraded to 3.6.5-0");
+
     cluster.apply(&spec(NEW_KUBERNETES)).succeeds();
     assert_eq!(master.ready_nodes(), ["host1", "host2"]);
     master.assert_version(NEW_KUBERNETES, 2, 1);
+    assert!(runtimes().iter().all(|it| it.starts_with("containerd://2.")));
+    assert_ne!(etcd(), old_etcd);
+    master.kubectl("delete pod/owned --force");
     let moved = master.fields("pods -l app=web", "{.metadata.name}");
     assert!(servers.iter().all(|it| !moved.contains(it)), "the nodes were not drained");
     assert!(master.sh("ls /var/lib/caulk/kubernetes/snapshots").contains(".db"));

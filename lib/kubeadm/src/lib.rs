@@ -12,6 +12,8 @@
 
 mod config;
 pub mod etc_hosts;
+mod etcd_upgrade;
+mod firewall;
 mod operation;
 pub mod paths;
 pub mod ports;
@@ -23,6 +25,7 @@ pub mod survey;
 mod version;
 
 pub use config::{Documents, NodeSettings, offline_config};
+pub use etcd_upgrade::EtcdUpgrade;
 pub use operation::{Diagnosis, EtcdRestore, JoinAs, MovedTag, NodeOp};
 pub use paths::NodePaths;
 pub use version::Version;

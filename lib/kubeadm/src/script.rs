@@ -10,10 +10,12 @@ const CONTROL_PLANE: &str = include_str!("scripts/control_plane.sh");
 
 pub(crate) const CERTIFICATES: &str = include_str!("scripts/certificates.sh");
 pub(crate) const CLUSTER: &str = include_str!("scripts/cluster.sh");
+pub(crate) const FIREWALL: &str = include_str!("scripts/firewall.sh");
 pub(crate) const HOSTS_FILE: &str = include_str!("scripts/hosts_file.sh");
 pub(crate) const KUBEADM: &str = include_str!("scripts/node.sh");
 pub(crate) const LOGS: &str = include_str!("scripts/logs.sh");
 pub(crate) const PROBES: &str = include_str!("scripts/probes.sh");
+pub(crate) const REACH: &str = include_str!("scripts/reach.sh");
 pub(crate) const RESET: &str =
     concat!(include_str!("scripts/node.sh"), include_str!("scripts/reset.sh"));
 pub(crate) const RESTORE: &str = include_str!("scripts/restore.sh");

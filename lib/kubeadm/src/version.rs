@@ -31,6 +31,10 @@ impl Version {
         (self.major, self.minor) >= (1, minor)
     }
 
+    pub(crate) fn numbers(&self) -> (u32, u32, u32) {
+        (self.major, self.minor, self.patch)
+    }
+
     /// Refuses a version that is too old for caulk.
     pub fn check_supported(&self) -> Result<(), Diagnostic> {
         if self.is_at_least(OLDEST_MINOR) {
@@ -66,8 +70,7 @@ impl Version {
     /// Refuses a change that Kubernetes does not survive.
     pub fn check_reachable_from(&self, old: &Self) -> Result<(), Diagnostic> {
         old.check_supported()?;
-        let numbers = |version: &Self| (version.major, version.minor, version.patch);
-        if numbers(self) < numbers(old) {
+        if self.numbers() < old.numbers() {
             return Err(Diagnostic::error(format!(
                 "the cluster runs Kubernetes {old}, and cannot be downgraded to {self}"
             ))

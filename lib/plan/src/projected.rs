@@ -18,6 +18,8 @@ pub(crate) struct ProjectedState<'a> {
     pub(crate) newcomers: BTreeSet<HostId>,
     /// The hosts whose balancer and registry an earlier step of this plan sets up.
     pub(crate) services: HashMap<HostId, Fingerprint>,
+    /// The rules that each firewall has after the steps so far.
+    pub(crate) firewalls: HashMap<HostId, Fingerprint>,
     /// The nodes that an earlier step of this plan takes out.
     pub(crate) removed: HashSet<HostId>,
     pub(crate) containers: ContainerTags,
@@ -31,6 +33,7 @@ impl<'a> ProjectedState<'a> {
             members: inputs.record.members().map(|(id, node)| (id, node.clone())).collect(),
             newcomers: BTreeSet::new(),
             services: HashMap::new(),
+            firewalls: HashMap::new(),
             removed: HashSet::new(),
             containers: inputs.record.containers.clone(),
         }

@@ -9,6 +9,8 @@ replace_file() {
         replace_status=1
     elif [ ! -f "$2" ] || [ -L "$2" ]; then
         mv -f "$1" "$2" || replace_status=1
+        # It has its folder's SELinux label, and the policy may have another for its name.
+        [ ! -e /sys/fs/selinux/enforce ] || restorecon "$2" 2>/dev/null || :
     elif ! { copy_attributes "$2" "$1" && mv -f "$1" "$2"; } 2>/dev/null; then
         overwrite_file "$1" "$2" || replace_status=1
     fi

@@ -22,10 +22,11 @@ pub(super) fn node_of(
     let dialled = host.address.as_ref().map(|address| address.name());
     let address = choose_address(given.as_deref(), dialled, &survey.network)?;
     let name = survey.hostname.to_lowercase();
-    Ok(match host.node.clone() {
+    let node = match host.node.clone() {
         Some(known) => Node { name, address, is_master, ..known },
         None => Node::new(name, address, is_master),
-    })
+    };
+    Ok(Node { firewall: survey.firewall.or(node.firewall), ..node })
 }
 
 fn choose_address(

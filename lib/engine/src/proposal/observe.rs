@@ -66,7 +66,8 @@ impl Proposal<'_> {
 
     pub(super) fn observe(&mut self, observer: &dyn Observer) -> Result<(), Diagnostics> {
         let mut reached = self.reach(observer);
-        let findings = self.check_newcomers()?;
+        let mut findings = self.check_newcomers()?;
+        findings.extend(self.check_etcd_upgrade());
         let mut failures = Diagnostics::default();
         for finding in &findings {
             if finding.is_error() {

@@ -115,6 +115,16 @@ impl Documents {
         self.kubelet["failSwapOn"] == json!(false)
     }
 
+    pub fn allows_cgroup_v1(&self) -> bool {
+        self.kubelet["failCgroupV1"] == json!(false)
+    }
+
+    /// Whether kubeadm is told to pass over this preflight check, on the first node or on others.
+    pub fn ignores_check(&self, check: &str) -> bool {
+        let lists = [&self.init, &self.join].map(|it| &it["nodeRegistration"][IGNORED]);
+        lists.into_iter().flat_map(texts).any(|it| it.eq_ignore_ascii_case(check) || it == "all")
+    }
+
     pub fn has_external_etcd(&self) -> bool {
         self.cluster["etcd"]["external"].is_object()
     }

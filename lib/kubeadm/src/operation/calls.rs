@@ -2,8 +2,10 @@
 
 use super::{EtcdRestore, JoinAs, MovedTag, NodeOp};
 use crate::paths::JOIN_KUBECONFIG;
-use crate::script::{CERTIFICATES, CLUSTER, KUBEADM, RESET, RESTORE, SERVICES, Script, TAGS};
-use crate::{API_NAME, NodePaths, etc_hosts, ports};
+use crate::script::{
+    CERTIFICATES, CLUSTER, FIREWALL, KUBEADM, RESET, RESTORE, SERVICES, Script, TAGS,
+};
+use crate::{API_NAME, NodePaths, etc_hosts, firewall, ports};
 
 /// A newer kubelet starts the control plane anew, some seconds after its own start. Going on to the
 /// next master before that would have two down at once.
@@ -21,6 +23,14 @@ impl NodeOp {
             Self::StartBalancer => services().call_with("start_balancer", [ports::BALANCER]),
             Self::StartRegistry { port } => services().call_with("start_registry", [port]),
             Self::StopRegistry => services().call("stop_registry"),
+            Self::OpenFirewall { firewall, nodes, pod_subnets } => {
+                let rules = firewall::rules(*firewall, nodes, pod_subnets);
+                Script::with(FIREWALL)
+                    .call_with("set_rules", before(&[&firewall.to_string()], &rules))
+            }
+            Self::CloseFirewall(firewall) => {
+                Script::with(FIREWALL).call_with("set_rules", [firewall])
+            }
             Self::LogInToRegistry { hosts } => services().call_with("log_in_to_registry", hosts),
             Self::UseRegistry { certs_dir, authority, prefix, skip_verify, urls } => {
                 let fixed = [*certs_dir, authority, prefix, if *skip_verify { "true" } else { "" }];

@@ -8,6 +8,7 @@ use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 
 use caulk_spec::Program;
+use caulk_spec::record::Firewall;
 
 use crate::script::{LOGS, Script};
 use crate::{NodePaths, Version};
@@ -22,6 +23,14 @@ pub enum NodeOp {
         port: u16,
     },
     StopRegistry,
+    /// Lets in all that comes from these addresses and subnets, in place of those that caulk let in before.
+    OpenFirewall {
+        firewall: Firewall,
+        nodes: Vec<String>,
+        pod_subnets: Vec<String>,
+    },
+    /// Removes the rules that caulk has added.
+    CloseFirewall(Firewall),
     /// Makes the runtime whose settings lie in `certs_dir` ask `urls` first for any image.
     UseRegistry {
         certs_dir: &'static str,
@@ -223,7 +232,7 @@ pub struct EtcdRestore {
     /// The delivered file.
     pub snapshot: String,
     pub data_dir: String,
-    /// The image of the master's etcd, which has the `etcdutl` that suits it.
+    /// The image of the master's etcd, whose own programs unpack the snapshot if they can.
     pub image: String,
     pub name: String,
     pub peer_url: String,
@@ -248,6 +257,11 @@ impl fmt::Display for NodeOp {
             Self::StartBalancer => write!(f, "start the balancer"),
             Self::StartRegistry { .. } => write!(f, "start the registry"),
             Self::StopRegistry => write!(f, "stop the registry, if it ran here"),
+            Self::OpenFirewall { firewall, nodes, pod_subnets } => {
+                let (count, pods) = (nodes.len(), pod_subnets.join(", "));
+                write!(f, "let the {count} nodes and {pods} through {firewall}")
+            }
+            Self::CloseFirewall(firewall) => write!(f, "take caulk's rules out of {firewall}"),
             Self::UseRegistry { certs_dir, authority, prefix, .. } => {
                 write!(f, "point {certs_dir} to {authority}{prefix}")
             }

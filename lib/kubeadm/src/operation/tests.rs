@@ -57,6 +57,8 @@ fn every_operation() -> Vec<NodeOp> {
         NodeOp::UpgradeNode { is_master: true, flags: list() },
         NodeOp::ReplacePrograms { removed_flags: vec![ODD] },
         NodeOp::RemoveKubelet,
+        NodeOp::OpenFirewall { firewall: Firewall::Firewalld, nodes: list(), pod_subnets: list() },
+        NodeOp::CloseFirewall(Firewall::Ufw),
         NodeOp::LinkRootfs { cluster: text(), rootfs_dir: text() },
         NodeOp::IssueKubeconfig { offline_config: text(), hours: 1 },
         NodeOp::RestartKubelet { node: text(), is_master: true, is_new_version: true },

@@ -3,6 +3,7 @@
 mod certificates;
 mod cluster;
 mod etcd;
+mod reach;
 mod status;
 
 use caulk_base::Diagnostic;
@@ -13,6 +14,7 @@ pub use self::cluster::{AdminKubeconfig, ApiIsReady, Kubeconfig, Nodes, StoredCo
 pub use self::etcd::{
     EndpointStatus, EtcdIsHealthy, EtcdMember, EtcdStatus, ListedMember, OwnEtcdMember,
 };
+pub use self::reach::{DismissStandIn, Endpoint, Knock, Response, StandIn};
 pub use self::status::{ListedNode, NodeReport, Status};
 use crate::NodePaths;
 use crate::script::{PROBES, Script};

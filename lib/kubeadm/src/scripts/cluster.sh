@@ -96,9 +96,10 @@ evict_pods() {
 }
 
 # spare_unmanaged_pods NODE. Labels the Pods that no controller would start again.
+# shellcheck disable=SC2016 # The variable is the template's.
 spare_unmanaged_pods() {
     pods=$(kube get pods --all-namespaces --field-selector "spec.nodeName=$1" --output \
-        'go-template={{range .items}}{{if not .metadata.ownerReferences}}{{.metadata.namespace}}/{{.metadata.name}} {{end}}{{end}}')
+        'go-template={{range .items}}{{$bare := true}}{{range .metadata.ownerReferences}}{{if .controller}}{{$bare = false}}{{end}}{{end}}{{if $bare}}{{.metadata.namespace}}/{{.metadata.name}} {{end}}{{end}}')
     for pod in $pods; do
         kube label --overwrite --namespace "${pod%/*}" "pod/${pod#*/}" caulk/stays=true
     done

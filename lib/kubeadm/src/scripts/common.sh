@@ -27,6 +27,10 @@ wait_for() {
     done
 }
 
+is_listening() {
+    grep -qs ":$(printf %04X "$1") [0:]* 0A" /proc/net/tcp /proc/net/tcp6
+}
+
 kube() {
     kubectl --kubeconfig /etc/kubernetes/admin.conf "$@"
 }

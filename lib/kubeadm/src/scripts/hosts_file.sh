@@ -5,6 +5,9 @@
 set_hosts() (
     mark=$1
     shift
+    # At each boot, cloud-init writes the file anew from the template that its header names.
+    template=$(sed -n 's|^#.* \(/etc/cloud/templates/hosts[a-z.]*tmpl\).*|\1|p' /etc/hosts | head -n 1)
+    if [ -f "$template" ]; then set_template_hosts "$template" "$mark" "$@" || exit; fi
     hosts=$(readlink -f /etc/hosts) && others=$(sed "/ $mark\$/d" "$hosts") || exit
     text=$(for entry; do printf '%s %s\n' "$entry" "$mark"; done && printf %s "$others")
     [ "$text" != "$(cat "$hosts")" ] || exit 0
@@ -19,5 +22,16 @@ set_hosts() (
     fi
     echo "/etc/hosts could not be written; see whether its disk is full" >&2
     exit 1
+)
+
+# set_template_hosts TEMPLATE MARK ENTRY... The first line must stay first, since it names the language.
+set_template_hosts() (
+    template=$1 mark=$2
+    shift 2
+    text=$(sed 1q "$template" && for entry; do printf '%s %s\n' "$entry" "$mark"; done &&
+        sed "1d; / $mark\$/d" "$template") || exit
+    [ "$text" != "$(cat "$template")" ] || exit 0
+    trap 'rm -f "$template.caulk-new"' EXIT
+    printf '%s\n' "$text" >"$template.caulk-new" && replace_file "$template.caulk-new" "$template"
 )
 

@@ -20,16 +20,33 @@ find_image() {
     fail "neither ctr, docker nor podman has the image $wanted"
 }
 
-etcdutl() {
+# in_image PROGRAM ARGUMENT... It finds the staging directory at /restore.
+in_image() {
     if [ "$runtime" = ctr ]; then
         runs=$((${runs:-0} + 1))
         ctr --namespace k8s.io run --rm --net-host \
             --mount "type=bind,src=$staging,dst=/restore,options=rbind:rw" \
-            "$image" "caulk-restore-$$-$runs" etcdutl "$@"
+            "$image" "caulk-restore-$$-$runs" "$@"
     else
+        program=$1
+        shift
         $runtime run --rm --network none --security-opt label=disable --volume "$staging:/restore" \
-            --entrypoint etcdutl "$image" "$@"
+            --entrypoint "$program" "$image" "$@"
     fi
+}
+
+# Sets `restorer`, its `usage`, and `seen_as`, which is where it finds the staging directory.
+# Kubernetes' etcd images before 3.6.5 have no etcdutl, and from 3.6 on etcdctl cannot restore.
+find_restorer() {
+    seen_as=/restore said=
+    for restorer in "in_image etcdutl" "in_image etcdctl" etcdutl; do
+        [ "$restorer" != etcdutl ] || seen_as=$staging
+        runs=$((${runs:-0} + 1))
+        usage=$($restorer snapshot restore --help 2>&1) || said="$said
+$usage"
+        case $usage in *--initial-cluster-token*) return ;; esac
+    done
+    fail "$image cannot restore a snapshot: put an etcdutl of its minor version in /usr/local/bin$said"
 }
 
 # unpack_snapshot SNAPSHOT DATA STAMP REVISION FLAG...
@@ -39,16 +56,17 @@ unpack_snapshot() {
     trap '[ -f "$staging/stamp" ] || discard "$staging"' EXIT
     (umask 077 && mkdir -p "$staging" && cp "$1" "$staging/snapshot.db")
     shift 4
-    usage=$(etcdutl snapshot restore --help)
+    find_restorer
     case $usage in *--bump-revision*)
-        summary=$(etcdutl snapshot status /restore/snapshot.db --write-out json)
+        summary=$($restorer snapshot status "$seen_as/snapshot.db" --write-out json 2>&1) || fail "$summary"
         saved=$(echo "$summary" | sed -n 's/.*"revision": *\([0-9]*\).*/\1/p')
         # A client that holds a later revision than etcd's would keep its cache, and miss changes.
         set -- "$@" --mark-compacted --bump-revision $((1000000000 + (seen > saved ? seen - saved : 0)))
         ;;
     esac
-    quietly etcdutl snapshot restore /restore/snapshot.db --data-dir /restore/data "$@"
-    [ -d "$staging/data/member" ] || fail "etcdutl left no data in $staging/data"
+    # shellcheck disable=SC2086 # It may be two words.
+    quietly $restorer snapshot restore "$seen_as/snapshot.db" --data-dir "$seen_as/data" "$@"
+    [ -d "$staging/data/member" ] || fail "${restorer#* } left no data in $staging/data"
     rm "$staging/snapshot.db"
     sync
     echo "$stamp" | put 600 "$staging/stamp"

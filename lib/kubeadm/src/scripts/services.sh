@@ -16,7 +16,7 @@ write_unit() {
 $written_by
 [Unit]
 Description=$2
-After=network.target
+After=network.target cloud-init.service cloud-init-network.service
 Before=kubelet.service
 StartLimitIntervalSec=0
 
@@ -31,10 +31,6 @@ WantedBy=multi-user.target
 END
     systemctl daemon-reload
     systemctl --quiet enable "caulk-$1"
-}
-
-is_listening() {
-    grep -qs ":$(printf %04X "$1") [0:]* 0A" /proc/net/tcp /proc/net/tcp6
 }
 
 is_free() {

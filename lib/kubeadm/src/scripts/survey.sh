@@ -31,6 +31,24 @@ packet_filter() {
     fi
 }
 
+# These are the places in which kubeadm looks.
+has_kernel_config() {
+    for file in /proc/config.gz "/boot/config-$1" "/usr/src/linux-$1/.config" /usr/src/linux/.config \
+        "/usr/lib/modules/$1/config" "/usr/lib/ostree-boot/config-$1" "/usr/lib/kernel/config-$1" \
+        "/usr/src/linux-headers-$1/.config" "/lib/modules/$1/build/.config"; do
+        [ ! -e "$file" ] || return 0
+    done
+    modprobe -n -q configs 2>/dev/null
+}
+
+# Prints the rules that drop or reject by source.
+source_filters() {
+    if [ -d /sys/module/nf_tables ] || [ -e /proc/net/netfilter/nf_log ]; then
+        if has nft; then nft list ruleset | grep -E 'saddr .* (drop|reject)'; fi
+        iptables-save | grep -E -- ' -s .* -j (DROP|REJECT)'
+    fi
+}
+
 # folder PATH. Prints it, where its nearest existing parent really lies, and `df`'s view of that.
 folder() {
     near=$1
@@ -41,6 +59,10 @@ folder() {
 
 survey_system() {
     show hostname /proc/sys/kernel/hostname
+    show kernel /proc/sys/kernel/osrelease
+    section kernel-files
+    if has_kernel_config "$(uname -r)"; then echo config; fi
+    if [ -e "/lib/modules/$(uname -r)/modules.dep" ]; then echo modules; fi
     show machine-id /etc/machine-id
     show product-uuid /sys/class/dmi/id/product_uuid
     show meminfo /proc/meminfo
@@ -67,6 +89,12 @@ survey_network() {
     listeners /proc/net/tcp6
     section filter
     packet_filter 2>/dev/null || :
+    section source-filters
+    source_filters 2>/dev/null || :
+    section tables
+    ip route show table all 2>/dev/null | grep ' table ' | grep -v ' table local '
+    section rules
+    ip rule show 2>/dev/null || :
     # These only look in the routing table, for addresses that no network has.
     section source
     ip route get 203.0.113.1 2>/dev/null || ip route get 2001:db8::1 2>/dev/null || :

@@ -8,6 +8,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_spec::Program;
+use caulk_spec::record::Firewall;
 
 pub use self::folder::{Folder, Space};
 pub use self::network::Network;
@@ -28,6 +29,11 @@ pub struct Questions {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Survey {
     pub hostname: String,
+    /// The kernel's release.
+    pub kernel: String,
+    pub has_kernel_config: bool,
+    /// Without such a list, a module that is built in may not show.
+    pub has_module_list: bool,
     pub machine_id: Option<String>,
     pub product_uuid: Option<String>,
     pub clock: Option<Clock>,
@@ -38,8 +44,10 @@ pub struct Survey {
     pub memory: Option<u64>,
     pub swaps: Vec<String>,
     pub enforces_selinux: bool,
-    /// The name of the firewall that is on, if any.
-    pub firewall: Option<&'static str>,
+    /// The firewall that is on, if caulk can open it.
+    pub firewall: Option<Firewall>,
+    /// Whether the packet filter drops what no rule lets in.
+    pub drops_input: bool,
     pub has_cgroup_v2: bool,
     pub controllers: BTreeSet<String>,
     pub network: Network,
@@ -90,6 +98,9 @@ impl Survey {
         let folders = sections.lines("folders").iter();
         Self {
             hostname: text("hostname").unwrap_or_default(),
+            kernel: text("kernel").unwrap_or_default(),
+            has_kernel_config: sections.lines("kernel-files").contains(&"config"),
+            has_module_list: sections.lines("kernel-files").contains(&"modules"),
             machine_id: text("machine-id"),
             product_uuid: text("product-uuid"),
             clock: sections.first("clock").and_then(|time| Clock::parse(time, asked, answered)),
@@ -99,6 +110,7 @@ impl Survey {
             swaps: swaps.map(str::to_owned).collect(),
             enforces_selinux: sections.first("selinux") == Some("1"),
             firewall: firewall(&sections),
+            drops_input: sections.lines("filter").iter().any(|line| is_dropping_policy(line)),
             has_cgroup_v2,
             controllers: controllers(&sections, has_cgroup_v2),
             network: Network::parse(&sections),
@@ -130,17 +142,16 @@ impl Clock {
     }
 }
 
-fn firewall(sections: &Sections<'_>) -> Option<&'static str> {
-    let drops_input = |line: &&str| {
-        *line == "-P INPUT DROP" || (line.contains("hook input") && line.contains("policy drop"))
-    };
+fn firewall(sections: &Sections<'_>) -> Option<Firewall> {
     if sections.lines("programs").contains(&"firewalld") {
-        Some("firewalld")
-    } else if sections.words("ufw").any(|word| word == "ENABLED=yes") {
-        Some("ufw")
+        Some(Firewall::Firewalld)
     } else {
-        sections.lines("filter").iter().any(drops_input).then_some("the packet filter")
+        sections.words("ufw").any(|word| word == "ENABLED=yes").then_some(Firewall::Ufw)
     }
+}
+
+fn is_dropping_policy(line: &str) -> bool {
+    line == "-P INPUT DROP" || (line.contains("hook input") && line.contains("policy drop"))
 }
 
 fn controllers(sections: &Sections<'_>, has_cgroup_v2: bool) -> BTreeSet<String> {

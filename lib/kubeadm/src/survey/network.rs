@@ -15,6 +15,12 @@ pub struct Network {
     pub source: Option<IpAddr>,
     /// The networks that it is attached to, each with its interface.
     pub links: Vec<(IpNet, String)>,
+    /// The networks that it reaches through a gateway, each with its interface.
+    pub routes: Vec<(IpNet, String)>,
+    /// The networks that a rule or another routing table claims, each with that line.
+    pub diverted: Vec<(IpNet, String)>,
+    /// The networks from which its packet filter drops everything.
+    pub dropped: Vec<IpNet>,
     /// The TCP ports that something listens on.
     pub ports: BTreeSet<u16>,
 }
@@ -48,13 +54,54 @@ impl Network {
         };
         let source = told.and_then(|word| word.parse().ok()).or_else(inferred);
         let port = |socket: &str| u16::from_str_radix(socket.rsplit_once(':')?.1, 16).ok();
+        let distant =
+            routes.iter().filter(|it| !it.gateway.is_unspecified() && it.to.prefix_len() > 0);
+        let policy = sections.lines("tables").iter().chain(sections.lines("rules"));
         Self {
             source: source.filter(|source| addresses.contains(source)),
             ports: sections.words("listeners").filter_map(port).collect(),
             addresses,
             links,
+            routes: distant.map(|it| (it.to, it.interface.to_owned())).collect(),
+            diverted: policy.filter_map(|line| diversion(line)).collect(),
+            dropped: sections.rows("source-filters").filter_map(|it| dropped_source(&it)).collect(),
         }
     }
+
+    /// Whether an interface of that name has a route.
+    pub fn has_link(&self, name: &str) -> bool {
+        self.links.iter().chain(&self.routes).any(|(_, interface)| interface == name)
+    }
+}
+
+fn subnet(word: &str) -> Option<IpNet> {
+    word.parse().ok().or_else(|| word.parse::<IpAddr>().ok().map(IpNet::from))
+}
+
+/// A line of `ip rule`, or of `ip route` for a table other than the main one.
+fn diversion(line: &str) -> Option<(IpNet, String)> {
+    let words: Vec<&str> = line.split_whitespace().collect();
+    let claimed = match words.as_slice() {
+        [_, "not", ..] | [.., "lookup", "main"] => None,
+        [priority, rest @ ..] if priority.ends_with(':') => rest.iter().find_map(|it| subnet(it)),
+        [first, ..] => subnet(first),
+        [] => None,
+    };
+    Some((claimed.filter(|it| it.prefix_len() > 0)?, words.join(" ")))
+}
+
+/// A rule of iptables or nftables. One that names a protocol, a destination or the interface on
+/// which it applies leaves the Pods' traffic alone.
+fn dropped_source(rule: &[&str]) -> Option<IpNet> {
+    let is_negated = |at: usize| rule[..at].last() == Some(&"!") || rule.get(at + 1) == Some(&"!=");
+    let narrows = |(at, word): (usize, &&str)| match *word {
+        "-i" | "-o" | "iif" | "iifname" | "oif" | "oifname" => !is_negated(at),
+        word => {
+            ["-p", "-d", "daddr", "dport", "protocol", "l4proto", "--ctstate", "ct"].contains(&word)
+        }
+    };
+    let at = rule.iter().position(|word| ["-s", "saddr"].contains(word))?;
+    subnet(rule.get(at + 1)?).filter(|_| !is_negated(at) && !rule.iter().enumerate().any(narrows))
 }
 
 impl<'a> Route<'a> {

@@ -72,7 +72,7 @@ fn the_kernels_tables_are_read() {
     assert_eq!(survey.swaps, ["/swap.img"]);
     assert_eq!((survey.has_cgroup_v2, survey.controllers), (false, ["cpu".to_owned()].into()));
     assert!(survey.modules.contains("overlay"));
-    assert_eq!(survey.firewall, Some("the packet filter"));
+    assert_eq!((survey.firewall, survey.drops_input), (None, true));
 
     let network = survey.network;
     assert_eq!(network.addresses, ["192.0.2.7", "198.51.100.7", "2001:db8::7"].map(ip).into());
@@ -93,6 +93,30 @@ fn a_folder_lies_on_the_last_of_the_deepest_mounts() {
         folders["/srv/mystery"],
         Folder { mount_point: "/".into(), is_read_only: true, ..Folder::default() }
     );
+}
+
+#[test]
+fn only_rules_that_would_catch_pods_count() {
+    let output = r#"
+#source-filters
+-A ts-input -s 100.64.0.0/10 ! -i tailscale0 -j DROP
+-A INPUT -s 10.0.0.0/8 -i eth0 -j DROP
+-A INPUT ! -s 10.1.0.0/16 -j DROP
+-A INPUT -s 10.2.0.0/16 -p tcp -m tcp --dport 22 -j REJECT
+        iifname != "tailscale0*" ip saddr 100.65.0.0/16 counter packets 0 bytes 0 drop
+        ip saddr != 10.3.0.0/16 drop
+#tables
+100.100.100.100 dev tailscale0 table 52
+default via 192.0.2.1 dev eth1 table 7
+#rules
+0:	from all lookup local
+100:	from all to 10.4.0.0/16 lookup 7
+101:	from all to 10.5.0.0/16 lookup main
+"#;
+    let network = Survey::parse(output, 0.0, 0.0).network;
+    assert_eq!(network.dropped, ["100.64.0.0/10", "100.65.0.0/16"].map(|it| it.parse().unwrap()));
+    let diverted: Vec<String> = network.diverted.iter().map(|it| it.0.to_string()).collect();
+    assert_eq!(diverted, ["100.100.100.100/32", "10.4.0.0/16"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 pub(crate) mod builtins;
 pub(crate) mod hooks;
+mod images;
 mod model;
 pub(crate) mod plugins;
 mod read;

@@ -23,7 +23,14 @@ pub struct Kubernetes {
     pub pod_subnet: String,
     pub service_subnet: String,
     pub allows_swap: bool,
+    pub allows_cgroup_v1: bool,
+    /// Whether kubeadm is told to pass over its checks of the kernel.
+    pub skips_system_verification: bool,
+    /// The UDP port of the Pod network, if that is the one of caulk's own image.
+    pub vxlan_port: Option<u16>,
     pub has_external_etcd: bool,
+    /// The tag of the image that a local etcd will run, if that can be told.
+    pub etcd_tag: Option<String>,
     pub registry: Registry,
     /// The hosts that stay, in the Spec's order. A host that only runs the registry is in neither.
     pub masters: Vec<HostId>,

@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::builtins::Builtins;
 use super::hooks::{self, Hook};
+use super::images::Carried;
 use super::plugins::Plugins;
 use super::registry::Candidates;
 use super::{Convention, Kubernetes, Registry, RegistryKind, Wanted};
@@ -85,6 +86,11 @@ impl<'a> Reader<'a> {
             documents.overlay(&Documents::of_nodes(&json!({"criSocket": socket})));
         }
         documents.check()?;
+        let carried = Carried(rootfs.image.container_tags(inputs.limits)?.into_keys().collect());
+        let uncarried = carried.fit(&mut documents, &registry);
+        if let Some(warning) = uncarried.filter(|_| inputs.record.kubernetes.is_none()) {
+            out.warn(warning);
+        }
         let subnet = |name| documents.setting(name).unwrap_or_default().to_owned();
         let pod_subnet = subnet("/networking/podSubnet");
         let service_subnet = subnet("/networking/serviceSubnet");
@@ -102,7 +108,11 @@ impl<'a> Reader<'a> {
             pod_subnet,
             service_subnet,
             allows_swap: documents.allows_swap(),
+            allows_cgroup_v1: documents.allows_cgroup_v1(),
+            skips_system_verification: documents.ignores_check("SystemVerification"),
+            vxlan_port: self.vxlan_port(),
             has_external_etcd: documents.has_external_etcd(),
+            etcd_tag: carried.etcd_tag(&documents),
             registry,
             masters,
             workers,
@@ -211,6 +221,14 @@ impl<'a> Reader<'a> {
         let registration = json!({"criSocket": socket, "ignorePreflightErrors": ignored});
         documents.overlay(&Documents::of_nodes(&registration));
         documents
+    }
+
+    fn vxlan_port(&self) -> Option<u16> {
+        let env = self.portable_env();
+        env.get("vxlanPort")
+            .filter(|_| env.get("CNI").is_some_and(|it| it == "vxlan"))?
+            .parse()
+            .ok()
     }
 
     fn own_cri_socket(&self) -> Option<String> {

@@ -1,6 +1,7 @@
 //! What is remembered of Kubernetes and its nodes.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
@@ -51,6 +52,25 @@ pub struct Node {
     /// A fingerprint of the names in its API server's certificate.
     #[serde(default, skip_serializing_if = "is_default")]
     pub names: Option<Fingerprint>,
+    /// The firewall that was on when it was made a node, which caulk keeps open to the cluster.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub firewall: Option<Firewall>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Firewall {
+    Firewalld,
+    Ufw,
+}
+
+impl fmt::Display for Firewall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Firewalld => "firewalld",
+            Self::Ufw => "ufw",
+        })
+    }
 }
 
 impl KubernetesState {
@@ -62,7 +82,7 @@ impl KubernetesState {
 
 impl Node {
     pub fn new(name: String, address: IpAddr, is_master: bool) -> Self {
-        Self { name, address, is_master, version: None, setup: None, names: None }
+        Self { name, address, is_master, version: None, setup: None, names: None, firewall: None }
     }
 }
 

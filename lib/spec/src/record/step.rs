@@ -104,6 +104,8 @@ pub enum StepKind {
     /// Gives the pull Secrets that launches have made the registry's login.
     UpdatePullSecrets,
     RemovePullSecrets,
+    /// Opens a node's firewall to the other nodes and to the Pods.
+    Firewall,
 }
 
 impl StepKind {
@@ -130,6 +132,7 @@ impl StepKind {
             Self::Check
                 | Self::Stock
                 | Self::Services
+                | Self::Firewall
                 | Self::Registry
                 | Self::Prepare
                 | Self::Enrol

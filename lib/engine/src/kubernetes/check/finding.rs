@@ -15,6 +15,7 @@ pub enum Check {
     MachineId,
     Clock,
     Systemd,
+    Kernel,
     Cgroups,
     Modules,
     Tools,
@@ -28,12 +29,14 @@ pub enum Check {
     Selinux,
     Firewall,
     Ports,
+    Connectivity,
     Subnets,
     Leftovers,
     Runtime,
+    Etcd,
 }
 
-const NAMES: [(Check, &str); 23] = [
+const NAMES: [(Check, &str); 26] = [
     (Check::Login, "login"),
     (Check::Architecture, "architecture"),
     (Check::Name, "name"),
@@ -41,6 +44,7 @@ const NAMES: [(Check, &str); 23] = [
     (Check::MachineId, "machine-id"),
     (Check::Clock, "clock"),
     (Check::Systemd, "systemd"),
+    (Check::Kernel, "kernel"),
     (Check::Cgroups, "cgroups"),
     (Check::Modules, "modules"),
     (Check::Tools, "tools"),
@@ -54,9 +58,11 @@ const NAMES: [(Check, &str); 23] = [
     (Check::Selinux, "selinux"),
     (Check::Firewall, "firewall"),
     (Check::Ports, "ports"),
+    (Check::Connectivity, "connectivity"),
     (Check::Subnets, "subnets"),
     (Check::Leftovers, "leftovers"),
     (Check::Runtime, "runtime"),
+    (Check::Etcd, "etcd"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -1,5 +1,7 @@
 //! Checking hosts before they become nodes, with every problem reported at once.
 
+mod connectivity;
+mod etcd;
 mod finding;
 mod rootfs;
 mod rules;
@@ -55,6 +57,7 @@ pub fn check(
     if let Some(kubernetes) = &kubernetes {
         let nodes = kubernetes.nodes().collect();
         findings.extend(proposal.examine(kubernetes, &nodes)?);
+        findings.extend(proposal.check_etcd_upgrade());
     }
     if !findings.iter().any(Finding::is_error) {
         // What is now known of the hosts may be more than the images can be rendered for.
@@ -90,8 +93,10 @@ impl Proposal<'_> {
         let masters: BTreeSet<HostId> = kubernetes.masters.iter().copied().collect();
         let mut findings = Vec::new();
         let mut surveys = BTreeMap::new();
+        let asked =
+            judged.iter().chain(&masters).chain(&kubernetes.registry.hosts).copied().collect();
         for (id, survey) in
-            self.fleet.ask(&(judged | &masters), |_, host| remote::survey(host, &questions, &paths))
+            self.fleet.ask(&asked, |_, host| remote::survey(host, &questions, &paths))
         {
             match survey {
                 Ok(survey) => {
@@ -125,6 +130,8 @@ impl Proposal<'_> {
         let image = self.catalog.open(&record.images[&kubernetes.rootfs].digest, None)?;
         let needs = Needs { kubernetes, rootfs: &Rootfs::read(&image.tree), data_root: &data_root };
         findings.extend(rules::judge(&needs, &subjects));
+        let site = connectivity::Site { record, kubernetes, surveys: &surveys, judged };
+        findings.extend(site.try_ports(&mut self.fleet, &paths));
 
         findings.iter_mut().for_each(|finding| finding.ignore(&self.cluster.ignored_checks));
         let places: HashMap<&String, usize> = subjects.iter().map(|it| &it.host).zip(0..).collect();

@@ -3,6 +3,7 @@
 mod adopt;
 mod containers;
 mod finish;
+mod firewall;
 mod grow;
 mod reconfigure;
 mod reset;
@@ -39,6 +40,7 @@ pub(crate) fn bring_up(
     let newcomers = grow::choose_newcomers(wanted, cluster, out)?;
     grow::run_preflight(wanted, &newcomers, cluster, out)?;
     services::set_up_with_registry(wanted, cluster, out)?;
+    firewall::open(wanted, cluster, out);
     if wanted.covers_all() {
         upgrade::check_and_save_etcd(wanted, cluster, out)?;
         reconfigure::upload_config(wanted, cluster, out)?;
@@ -69,6 +71,7 @@ pub(crate) fn shrink(
         services::set_up_with_registry(wanted, cluster, out)?;
     }
     services::update_on_all_nodes(wanted, cluster, out);
+    firewall::open(wanted, cluster, out);
     reset::clean_hosts(inputs, wanted.entry.id(), out);
     Ok(())
 }

@@ -40,11 +40,13 @@ pub(super) fn clean_hosts(inputs: Inputs<'_>, id: &str, out: &mut Builder) {
         let saved = |phase| {
             has_saved_script(record, id, host, phase).then(|| saved_scripts(inputs, id, phase))
         };
+        let firewall = record.hosts[&host].node.as_ref().and_then(|node| node.firewall);
         let acts = [
             saved(Phase::PreCleanHost.name()),
             began(StepKind::Enrol).then_some(NodeOp::Reset),
             began(StepKind::Prepare).then(|| saved_scripts(inputs, id, CLEAN)),
             saved(CLEAN_REGISTRY).filter(|_| began(StepKind::Registry)),
+            firewall.filter(|_| began(StepKind::Firewall)).map(NodeOp::CloseFirewall),
             began(StepKind::Services)
                 .then(|| NodeOp::RemoveServices { cluster_id: record.id.clone() }),
             saved(Phase::PostCleanHost.name()),

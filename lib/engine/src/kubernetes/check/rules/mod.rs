@@ -1,6 +1,7 @@
 //! Judges surveys. An error is what would stop Kubernetes; all else is a warning.
 
 mod comparison;
+mod kernel;
 mod leftovers;
 mod network;
 mod resources;
@@ -52,7 +53,7 @@ pub(super) fn questions(data_root: &str) -> Questions {
     Questions {
         folders: resources::folders(data_root),
         tools: system::tools(),
-        modules: system::modules(),
+        modules: kernel::modules(),
         paths: leftovers::paths().chain([system::SYSTEMD]).collect(),
     }
 }
@@ -62,7 +63,8 @@ pub(super) fn judge(needs: &Needs<'_>, subjects: &[Subject<'_>]) -> Vec<Finding>
     for subject in subjects.iter().filter(|subject| subject.is_judged) {
         let Some(survey) = subject.survey else { continue };
         let case = Case { needs, subject, survey };
-        let rules = [system::judge, resources::judge, network::judge, leftovers::judge];
+        let rules =
+            [system::judge, kernel::judge, resources::judge, network::judge, leftovers::judge];
         findings.extend(rules.iter().flat_map(|rule| rule(&case)).map(|it| it.on(&subject.host)));
     }
     findings

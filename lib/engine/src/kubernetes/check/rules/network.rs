@@ -9,8 +9,18 @@ use crate::kubernetes::check::{Check, Finding};
 use crate::kubernetes::naming::how_to_choose;
 
 /// How the interfaces that network plugins make are named. Their networks are the Pods' own.
-const POD_INTERFACES: [&str; 9] =
-    ["cni", "flannel", "cali", "tunl", "vxlan.calico", "cilium", "lxc", "kube-", "weave"];
+const POD_INTERFACES: [&str; 10] = [
+    "cni",
+    "pod-vxlan",
+    "flannel",
+    "cali",
+    "tunl",
+    "vxlan.calico",
+    "cilium",
+    "lxc",
+    "kube-",
+    "weave",
+];
 
 pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
     let mut findings: Vec<Finding> =
@@ -86,27 +96,58 @@ fn ports(case: &Case<'_>) -> Vec<(u16, &'static str)> {
 
 /// Its rules may well let Kubernetes through, so it is never an error.
 fn firewall(case: &Case<'_>) -> Option<Finding> {
-    let name = case.survey.firewall?;
-    let mend = if case.needs.rootfs.turns_off_firewall && name != "the packet filter" {
-        "the rootfs turns it off"
-    } else {
-        "let in all that comes from the other hosts and from the podSubnet"
+    let by_hand = "let in all that comes from the other hosts and from the podSubnet";
+    let is_member = case.subject.stage == Stage::Member;
+    let (problem, mend) = match case.survey.firewall {
+        None if case.survey.drops_input => {
+            ("the packet filter may drop what nodes send".into(), by_hand)
+        }
+        None => return None,
+        Some(_) if is_member && case.subject.node?.firewall.is_some() => return None,
+        Some(firewall) if is_member => (format!("{firewall} may drop what nodes send"), by_hand),
+        Some(firewall) => (
+            format!("{firewall} is on, so the ports of this host were not tried"),
+            match case.needs.rootfs.turns_off_firewall {
+                true => "the rootfs turns it off",
+                false => "caulk opens it to the cluster's hosts and Pods",
+            },
+        ),
     };
-    Some(Finding::warning(Check::Firewall, format!("{name} may drop what nodes send")).mend(mend))
+    Some(Finding::warning(Check::Firewall, problem).mend(mend))
 }
 
 fn overlap(case: &Case<'_>, field: &str, subnet: IpNet) -> Option<Finding> {
     let mend = format!("set another networking.{field} in a ClusterConfiguration");
+    let error = |problem: String| Some(Finding::error(Check::Subnets, problem).mend(&mend));
     let own = case.subject.node.map(|node| node.address);
     if let Some(address) = own.filter(|address| subnet.contains(address)) {
-        let problem = format!("its address {address} lies in the {field} {subnet}");
-        return Some(Finding::error(Check::Subnets, problem).mend(mend));
+        return error(format!("its address {address} lies in the {field} {subnet}"));
     }
-    let (link, interface) = case.survey.network.links.iter().find(|(link, interface)| {
-        (link.contains(&subnet) || subnet.contains(link))
-            && !POD_INTERFACES.iter().any(|start| interface.starts_with(start))
-    })?;
-    let problem = format!("its network {link} on {interface} overlaps the {field} {subnet}");
-    (case.subject.stage == Stage::Untouched)
-        .then(|| Finding::warning(Check::Subnets, problem).mend(mend))
+    // A Pod network makes routes and rules of its own.
+    if case.subject.stage != Stage::Untouched {
+        return None;
+    }
+    let network = &case.survey.network;
+    let is_for_pods = field == "podSubnet";
+    let overlaps = |other: &IpNet| other.contains(&subnet) || subnet.contains(other);
+    if let Some(source) = network.dropped.iter().find(|it| is_for_pods && overlaps(it)) {
+        return error(format!(
+            "its packet filter drops what comes from {source}, and the {field} is {subnet}"
+        ));
+    }
+    if let Some((_, line)) = network.diverted.iter().find(|(it, _)| is_for_pods && overlaps(it)) {
+        return error(format!("`{line}` diverts a part of the {field} {subnet}"));
+    }
+    let is_foreign =
+        |interface: &str| !POD_INTERFACES.iter().any(|start| interface.starts_with(start));
+    // A wider route loses to the cluster's own, and mostly leads to nothing in that subnet.
+    let routes = network.routes.iter().filter(|(route, _)| subnet.contains(route));
+    let others = network.links.iter().filter(|(link, _)| overlaps(link)).chain(routes);
+    let (other, interface) =
+        others.filter(|(_, it)| is_foreign(it)).max_by_key(|it| it.0.prefix_len())?;
+    let problem = format!("its route to {other} on {interface} overlaps the {field} {subnet}");
+    if is_for_pods && subnet.contains(other) {
+        return error(problem);
+    }
+    Some(Finding::warning(Check::Subnets, problem).mend(&mend))
 }

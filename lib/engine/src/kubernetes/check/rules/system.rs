@@ -1,6 +1,6 @@
-//! What a host's kernel and system must offer.
+//! What a host's system must offer.
 
-use super::{Case, some_of};
+use super::Case;
 use crate::kubernetes::check::{Check, Finding};
 
 /// Exists where systemd has booted the host.
@@ -8,16 +8,6 @@ pub(super) const SYSTEMD: &str = "/run/systemd/system";
 
 /// A name is also the value of a label.
 const LONGEST_NAME: usize = 63;
-
-const CGROUP_V1: [&str; 7] = ["cpu", "cpuacct", "cpuset", "devices", "freezer", "memory", "pids"];
-const CGROUP_V2: [&str; 4] = ["cpu", "cpuset", "memory", "pids"];
-/// The minor version whose kubelet refuses cgroup v1 unless it is told otherwise.
-const REFUSES_CGROUP_V1: u32 = 35;
-
-const MODULES: [(&str, &str); 2] = [
-    ("overlay", "the runtime keeps images with"),
-    ("br_netfilter", "Pods on a bridge reach Services with"),
-];
 
 /// Each with the minor versions that cannot be installed without it.
 const TOOLS: [(&str, std::ops::Range<u32>); 7] = [
@@ -36,22 +26,9 @@ pub(super) fn tools() -> Vec<&'static str> {
     TOOLS.iter().map(|(tool, _)| *tool).chain(SCRIPT_TOOLS).collect()
 }
 
-pub(super) fn modules() -> Vec<&'static str> {
-    MODULES.iter().map(|(module, _)| *module).collect()
-}
-
 pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
-    let mut findings: Vec<Finding> =
-        [name, systemd, controllers, cgroup_v1, missing_tools, packet_tool, selinux]
-            .iter()
-            .filter_map(|rule| rule(case))
-            .collect();
-    for (module, purpose) in MODULES.iter().filter(|it| !case.survey.modules.contains(it.0)) {
-        let problem = format!("the kernel module {module}, which {purpose}, was not found");
-        let mend = "install kmod and the modules of the running kernel";
-        findings.push(Finding::warning(Check::Modules, problem).mend(mend));
-    }
-    findings
+    let rules = [name, systemd, missing_tools, packet_tool, selinux];
+    rules.iter().filter_map(|rule| rule(case)).collect()
 }
 
 fn name(case: &Case<'_>) -> Option<Finding> {
@@ -73,26 +50,6 @@ fn systemd(case: &Case<'_>) -> Option<Finding> {
     (!case.survey.paths.contains(SYSTEMD)).then(|| {
         Finding::error(Check::Systemd, "it does not run systemd")
             .mend("use a host that boots with systemd, which runs the kubelet and the balancer")
-    })
-}
-
-fn controllers(case: &Case<'_>) -> Option<Finding> {
-    let needed: &[&str] = if case.survey.has_cgroup_v2 { &CGROUP_V2 } else { &CGROUP_V1 };
-    let missing: Vec<_> =
-        needed.iter().filter(|name| !case.survey.controllers.contains(**name)).collect();
-    (!missing.is_empty()).then(|| {
-        Finding::error(Check::Cgroups, format!("it lacks cgroup controllers: {}", some_of(missing)))
-            .mend("enable them on the kernel's command line, as in cgroup_enable=memory")
-    })
-}
-
-fn cgroup_v1(case: &Case<'_>) -> Option<Finding> {
-    let version = &case.needs.kubernetes.version;
-    (!case.survey.has_cgroup_v2 && version.is_at_least(REFUSES_CGROUP_V1)).then(|| {
-        let problem = format!("it has cgroup v1, which Kubernetes {version} refuses by default");
-        Finding::warning(Check::Cgroups, problem).mend(
-            "boot with systemd.unified_cgroup_hierarchy=1, or set the kubelet's failCgroupV1: false",
-        )
     })
 }
 

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use caulk_plan::kubernetes::{Convention, Registry, RegistryKind};
 use caulk_spec::Runtime;
+use caulk_spec::record::Firewall;
 
 use super::*;
 use caulk_kubeadm::survey::{Clock, Folder, Space};
@@ -35,6 +36,8 @@ impl Machine {
             clock: Some(Clock { least: -0.1, most: 0.1 }),
             cpus: Some(2),
             memory: Some(2 * GIB),
+            kernel: "6.1.0-9-amd64".to_owned(),
+            has_kernel_config: true,
             has_cgroup_v2: true,
             controllers: set(&["cpu", "cpuset", "memory", "pids"]),
             tools: set(&["bash", "grep", "iptables", "losetup", "mount", "sed"]),
@@ -90,7 +93,11 @@ impl Site {
             pod_subnet: "100.64.0.0/10".to_owned(),
             service_subnet: "10.96.0.0/22".to_owned(),
             allows_swap: false,
+            allows_cgroup_v1: false,
+            skips_system_verification: false,
+            vxlan_port: Some(4789),
             has_external_etcd: false,
+            etcd_tag: None,
             registry,
             masters: Vec::new(),
             workers: Vec::new(),
@@ -188,10 +195,13 @@ fn the_system() {
             (|it| it.worker.survey.paths.clear(), "worker systemd error"),
             (|it| _ = it.worker.survey.controllers.remove("memory"), "worker cgroups error"),
             (|it| it.worker.survey.has_cgroup_v2 = false, "worker cgroups error"),
-            (|it| _ = it.worker.survey.modules.remove("overlay"), "worker modules warning"),
+            (|it| _ = it.worker.survey.modules.remove("overlay"), "worker modules error"),
+            (|it| it.worker.survey.has_module_list = true, "worker modules error"),
             (|it| _ = it.worker.survey.tools.remove("iptables"), "worker tools warning"),
             (|it| it.worker.survey.enforces_selinux = true, "worker selinux warning"),
-            (|it| it.worker.survey.firewall = Some("ufw"), "worker firewall warning"),
+            (|it| it.worker.survey.firewall = Some(Firewall::Ufw), "worker firewall warning"),
+            (|it| it.worker.survey.drops_input = true, "worker firewall warning"),
+            (|it| it.worker.survey.has_kernel_config = false, "worker kernel error"),
             (
                 |it| it.kubernetes.version = "v1.31.0".parse().unwrap(),
                 "master tools error, worker tools error",
@@ -204,6 +214,30 @@ fn the_system() {
             (|it| it.rootfs.files = set(&["mountpoint"]), "worker tools error"),
             (|it| it.rootfs.files = set(&["mount"]), ""),
             (|it| it.rootfs.files = set(&["mount_2.38_amd64.deb"]), ""),
+        ],
+    );
+}
+
+#[test]
+fn kernels_and_cgroups_are_judged_as_that_kubeadm_does() {
+    assert_rows(
+        |it| it.worker.survey.kernel = "4.18.0-553.el8_10.x86_64".into(),
+        &[
+            (|_| (), "worker kernel warning"),
+            (|it| it.kubernetes.version = "v1.33.4".parse().unwrap(), "worker kernel error"),
+            (|it| it.worker.survey.kernel = "5.14.0-585.el9.x86_64".into(), ""),
+        ],
+    );
+    assert_rows(
+        |it| {
+            it.kubernetes.version = "v1.35.0".parse().unwrap();
+            it.worker.survey.has_cgroup_v2 = false;
+            it.worker.survey.controllers.extend(set(&["cpuacct", "devices", "freezer"]));
+            it.kubernetes.allows_cgroup_v1 = true;
+        },
+        &[
+            (|_| (), "worker cgroups error"),
+            (|it| it.kubernetes.skips_system_verification = true, ""),
         ],
     );
 }
@@ -261,6 +295,11 @@ fn ports_and_subnets() {
             (|it| it.worker.link("10.0.0.0/8", "eth1"), "worker subnets warning"),
             (|it| it.worker.link("10.96.4.0/24", "eth1"), ""),
             (|it| it.worker.link("100.64.1.0/24", "cni0"), ""),
+            (|it| it.worker.link("100.64.1.0/24", "eth1"), "worker subnets error"),
+            (
+                |it| it.worker.survey.network.dropped.push("100.0.0.0/8".parse().unwrap()),
+                "worker subnets error",
+            ),
         ],
     );
     assert_rows(

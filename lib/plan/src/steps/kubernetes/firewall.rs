@@ -1,0 +1,44 @@
+//! Opening firewalld or ufw to the cluster's own hosts and Pods.
+
+use caulk_kubeadm::NodeOp;
+use caulk_spec::record::{HostId, StepKind};
+use serde_json::json;
+
+use crate::Reason;
+use crate::builder::Builder;
+use crate::kubernetes::Wanted;
+use crate::projected::ProjectedState;
+
+/// A node that is leaving gets the rules too, since its etcd must hear from a new master.
+pub(super) fn open(wanted: &Wanted<'_>, cluster: &mut ProjectedState<'_>, out: &mut Builder) {
+    let progress = wanted.inputs.progress();
+    let hosts: Vec<HostId> = cluster.members.keys().chain(&cluster.newcomers).copied().collect();
+    let mut nodes: Vec<_> = hosts.iter().map(|host| cluster.node(*host).address).collect();
+    nodes.sort();
+    nodes.dedup();
+    let nodes: Vec<String> = nodes.iter().map(ToString::to_string).collect();
+    let subnets = wanted.model.pod_subnet.split(',').map(str::trim).filter(|it| !it.is_empty());
+    let pod_subnets: Vec<String> = subnets.map(str::to_owned).collect();
+
+    let mut tasks = Vec::new();
+    for &host in &hosts {
+        let Some(firewall) = cluster.node(host).firewall else { continue };
+        if cluster.is_member_that_is_down(host) {
+            continue;
+        }
+        let inputs = json!([firewall, nodes, pod_subnets]);
+        let reason = if cluster.is_member(host) { Reason::Changed } else { Reason::New };
+        let mut task = progress.on_host(StepKind::Firewall, host, reason, &inputs);
+        let fingerprint = task.success.fingerprint.clone();
+        let is_due = match cluster.firewalls.insert(host, fingerprint.clone()) {
+            Some(planned) => planned != fingerprint,
+            None => progress.is_due(&task),
+        };
+        if is_due {
+            let (nodes, pod_subnets) = (nodes.clone(), pod_subnets.clone());
+            task.lines = vec![wanted.line(&NodeOp::OpenFirewall { firewall, nodes, pod_subnets })];
+            tasks.push(task);
+        }
+    }
+    out.add(StepKind::Firewall, "open the firewall to the cluster", tasks);
+}
