@@ -17,7 +17,7 @@ add_busybox() {
     local applet
     add_programs "$1" "$(command -v busybox)"
     mkdir -p "$1/bin"
-    for applet in httpd sed sh sleep timeout wget; do ln -s /usr/local/bin/busybox "$1/bin/$applet"; done
+    for applet in date httpd sed sh sleep timeout wget; do ln -s /usr/local/bin/busybox "$1/bin/$applet"; done
 }
 
 # pack ROOT NAME ENTRYPOINT: turns ROOT into ROOT.tar. ENTRYPOINT is a JSON list.

@@ -136,6 +136,14 @@ impl Cluster {
         names.into_iter().map(str::to_owned).collect()
     }
 
+    /// Whether a backup that is taken now, and saved as `file`, holds this text.
+    #[track_caller]
+    pub fn backup_holds(&self, file: &str, text: &str) -> bool {
+        self.run(&format!("backup -o {file}")).succeeds();
+        let bytes = fs::read(self.caulk.home().join(file)).expect("the backup");
+        String::from_utf8_lossy(&bytes).contains(text)
+    }
+
     /// Runs `renew`, which must replace every certificate but the authorities on these masters,
     /// and restart the programs that read theirs only once.
     #[track_caller]

@@ -60,7 +60,7 @@ place() {
     replace "$@"
 }
 
-# The host's own iptables and iproute2 are preferred, since its other software uses them too.
+# The host's own programs are preferred, since its other software uses them too.
 install_missing_tools() {
     local program link links=()
     for program in ../tools/bin/*; do

@@ -54,8 +54,14 @@ impl Render {
             kube_version: version.as_deref(),
             registry: external.map(|it| it.domain.as_str()).or(own),
             is_registry_external: external.is_some(),
+            refuses_network_policy: kubernetes.as_ref().is_some_and(|it| it.refuses_network_policy),
             folder,
         };
+        if kubernetes.as_ref().is_some_and(|it| it.vip.is_some() && !it.brings_keepalived) {
+            let warning = Diagnostic::warning("spec.vip needs keepalived, which the rootfs lacks");
+            problems
+                .push(warning.help("build the rootfs with it, unless the masters have their own"));
+        }
         let completed = launches::complete(&context.store, transaction, remote, &launches, &site);
         let (completed, said) = completed.unwrap_or_else(|errors| (Vec::new(), errors));
         problems.extend(said);

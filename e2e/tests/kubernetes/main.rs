@@ -5,6 +5,8 @@ mod debian13;
 mod life_cycle;
 mod network;
 mod previous_release;
+mod production;
+mod safeguards;
 mod sealer;
 mod sealos;
 mod site_registry;

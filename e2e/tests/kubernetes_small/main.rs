@@ -10,17 +10,44 @@ use std::process::Command;
 use caulk_e2e::{Cluster, NEW_KUBERNETES, OLD_KUBERNETES, Outcome, tool, wait_until};
 
 const SPEC: &str = "
-    image: [kubernetes:<version>, web:1]
+    image: [kubernetes:<version>, web:1, ledger:1]
+    files:
+      - {path: /etc/motd, data: ours, mode: 0644}
+      - {path: /etc/site/only/key, roles: [master], data: !!binary AP8=}
     env: [CertSANS=api.example.com, CertSANS=192.0.2.7]
     hosts:
       - {ips: ['<host1>'], roles: [master, node]}
-      - {ips: ['<host2>'], roles: [node], labels: {rack: b7}, taints: ['slow=disk:PreferNoSchedule']}
+      - ips: ['<host2>']
+        roles: [node]
+        labels: {rack: b7}
+        taints: ['slow=disk:PreferNoSchedule']
+        volumes: [{path: /srv/disk, count: 2, size: 2Gi}]
     kubeadm:
       - apiVersion: kubeadm.k8s.io/v1beta2
         kind: ClusterConfiguration
         networking: {podSubnet: 10.244.0.0/16}
         apiServer: {extraArgs: {service-node-port-range: 20000-20100}}
       - {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, maxPods: 42}";
+
+/// Each Pod that starts adds a line to a file on its volume.
+const LEDGER: &str = "
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: ledger}
+spec:
+  selector: {matchLabels: {app: ledger}}
+  template:
+    metadata: {labels: {app: ledger}}
+    spec:
+      terminationGracePeriodSeconds: 0
+      containers:
+        - name: ledger
+          image: registry.example.com/shop/web:1
+          command: [sh, -c, 'echo started >>/data/ledger; exec sleep 2147483647']
+          volumeMounts: [{name: data, mountPath: /data}]
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
 
 /// Stands in front of systemctl once. It notes the join token, lets the kubelet register its node,
 /// and then kills kubeadm.
@@ -54,10 +81,26 @@ fn spec(version: &str) -> String {
 fn cluster_at(version: &str) -> Cluster {
     let cluster = Cluster::reuse_or_start(&[version], 2, &VERSIONS);
     if cluster.state().is_none() {
-        cluster[1].write(SITE_FILE, "theirs");
+        prepare(&cluster);
         cluster.apply(&spec(version)).succeeds();
     }
     cluster
+}
+
+fn prepare(cluster: &Cluster) {
+    cluster.image_with(
+        "ledger:1",
+        "APP ledger local://ledger.yaml\nLAUNCH ledger",
+        &[("ledger.yaml", LEDGER)],
+    );
+    for path in [SITE_FILE, "/etc/motd"] {
+        cluster[1].write(path, "theirs");
+    }
+}
+
+/// How many Pods have written to the worker's volume.
+fn ledger_lines(cluster: &Cluster) -> usize {
+    cluster[1].sh("cat /srv/disk/caulk-volumes/*/ledger").lines().count()
 }
 
 #[track_caller]
@@ -76,7 +119,7 @@ fn t1_a_failed_join_is_finished_and_its_token_stays_secret() {
     let worker = &cluster[1];
     worker.write("/usr/local/sbin/systemctl", SABOTEUR);
     worker.sh("chmod +x /usr/local/sbin/systemctl");
-    worker.write(SITE_FILE, "theirs");
+    prepare(&cluster);
 
     let failed = cluster
         .apply(&spec(OLD_KUBERNETES))
@@ -107,6 +150,27 @@ fn t1_a_failed_join_is_finished_and_its_token_stays_secret() {
 fn t2_the_settings_apply() {
     let cluster = cluster_at(OLD_KUBERNETES);
     assert_settings_apply(&cluster);
+    let (master, worker) = (&cluster[0], &cluster[1]);
+    assert_eq!(worker.sh("stat -c %a /etc/motd; cat /etc/motd"), "644\nours");
+    assert_eq!(
+        master.sh("stat -c %a /etc/site/only/key; base64 /etc/site/only/key"),
+        "600\nAP8=\n"
+    );
+    assert!(!worker.exists("/etc/site"));
+    assert_eq!(master.fields("persistentvolumes", "{.spec.capacity.storage}"), ["2Gi"; 2]);
+
+    master.kubectl("create secret generic sealed --from-literal it=swordfish-41");
+    master.kubectl("create configmap open --from-literal it=marlin-42");
+    assert!(
+        cluster.backup_holds("first.tar", "marlin-42")
+            && !cluster.backup_holds("first.tar", "swordfish-41")
+    );
+    master.sh(
+        r#"grep '"verb":"create"' /var/log/kubernetes/audit/audit.log | grep -q '"name":"sealed"'"#,
+    );
+    let policy = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}}}";
+    master.write("/srv/deny.yaml", policy);
+    master.try_kubectl("create -f /srv/deny.yaml").fails().says("does not enforce NetworkPolicy");
     cluster.pass_on(OLD_KUBERNETES);
 }
 
@@ -165,6 +229,7 @@ fn t4_an_upgrade_drains_the_nodes_and_keeps_the_settings() {
     assert!(servers.iter().all(|it| !moved.contains(it)), "the nodes were not drained");
     assert!(master.sh("ls /var/lib/caulk/kubernetes/snapshots").contains(".db"));
 
+    wait_until("a second Pod has the first one's data", || ledger_lines(&cluster) > 1);
     master.kubectl("rollout status --timeout=280s deployment/web");
     assert!(master.answers_across_nodes("web") > 0);
     assert_settings_apply(&cluster);
@@ -267,7 +332,14 @@ fn t8_a_deleted_worker_is_left_clean_and_keeps_its_data() {
     assert_ne!(worker.leftovers(), "");
 
     worker.sh(MOUNT_VOLUME);
+    cluster.run("delete --nodes <host2>").fails().says("of the claim default/data-ledger-0");
     cluster.run("delete --nodes <host2> --yes").succeeds();
+    assert!(ledger_lines(&cluster) > 0);
+    assert_eq!(
+        worker.sh("cat /srv/disk/caulk-volumes/*.claim /etc/motd"),
+        "default/data-ledger-0\ntheirs"
+    );
+    assert_eq!(master.fields("persistentvolumes", "{.status.phase}"), ["Bound"]);
     assert_eq!(
         worker.sh(&format!("cat /srv/volume/db {SITE_FILE}; rm {SITE_FILE}")),
         "orders\ntheirs"
@@ -282,6 +354,7 @@ fn t8_a_deleted_worker_is_left_clean_and_keeps_its_data() {
 fn t9_a_reset_leaves_hosts_that_can_be_installed_again() {
     let cluster = Cluster::reuse_or_start(&[WITHOUT_WORKER, NEW_KUBERNETES], 2, &VERSIONS);
     if cluster.state().is_none() {
+        prepare(&cluster);
         cluster.apply(&spec(NEW_KUBERNETES)).succeeds();
     }
     let master = &cluster[0];
@@ -289,5 +362,6 @@ fn t9_a_reset_leaves_hosts_that_can_be_installed_again() {
 
     cluster.run("reset --yes").succeeds();
     assert_eq!(master.leftovers(), "");
+    assert!(!master.exists("/etc/site"));
     cluster.run("check kubernetes:1.34.3 <hosts>").succeeds();
 }

@@ -14,6 +14,7 @@ mod config;
 pub mod etc_hosts;
 mod etcd_upgrade;
 mod firewall;
+pub mod network_policy;
 mod operation;
 pub mod paths;
 pub mod ports;
@@ -23,8 +24,9 @@ mod sections;
 pub mod services;
 pub mod survey;
 mod version;
+pub mod volumes;
 
-pub use config::{Documents, NodeSettings, offline_config};
+pub use config::{Documents, NodeSettings, offline_config, safeguards};
 pub use etcd_upgrade::EtcdUpgrade;
 pub use operation::{Diagnosis, EtcdRestore, JoinAs, MovedTag, NodeOp};
 pub use paths::NodePaths;

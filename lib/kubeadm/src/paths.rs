@@ -7,6 +7,23 @@ pub const DEFAULT_AUTHORITY: &str = "/etc/kubernetes/pki/ca.crt";
 /// The copy of caulk that runs the balancer and the registry.
 pub const CAULK: &str = "/usr/local/libexec/caulk/caulk";
 
+pub(crate) const AUDIT_DIR: &str = "/etc/kubernetes/audit";
+pub const AUDIT_POLICY_FILE: &str = "/etc/kubernetes/audit/policy.yaml";
+pub(crate) const AUDIT_LOG_DIR: &str = "/var/log/kubernetes/audit";
+/// In the `certificatesDir`.
+pub const ENCRYPTION_FILE: &str = "caulk-encryption.yaml";
+
+/// Removing a node empties these, or parts of them.
+pub const EMPTIED_DIRS: [&str; 7] = [
+    KUBERNETES,
+    "/etc/cni",
+    "/var/lib/cni",
+    "/var/lib/containerd",
+    "/var/lib/etcd",
+    "/var/lib/kubelet",
+    "/run",
+];
+
 /// Programs are run from these, so they must not be mounted `noexec`.
 pub const PROGRAM_DIRS: [&str; 3] = [CAULK, "/usr/local/bin", "/opt/cni/bin"];
 /// These grow while the node runs.
@@ -47,6 +64,17 @@ impl NodePaths {
     /// Where the caulk binary is delivered before it is installed.
     pub fn caulk_delivery(&self) -> String {
         self.in_state_dir("caulk")
+    }
+
+    /// Where a node keeps what it knows of the Clusterfile's file at `path`.
+    pub(crate) fn file_entry(&self, path: &str) -> String {
+        let name = openssl::sha::sha256(path.as_bytes()).map(|byte| format!("{byte:02x}"));
+        self.in_state_dir(&format!("files/{}", name[..8].concat()))
+    }
+
+    /// Where that file's content is delivered, in base64.
+    pub fn file_content(&self, path: &str) -> String {
+        format!("{}/content", self.file_entry(path))
     }
 
     /// Where kubeadm issues a certificate, so that the old one serves until the new one is whole.

@@ -12,7 +12,13 @@ pub(crate) const CERTIFICATES: &str = include_str!("scripts/certificates.sh");
 pub(crate) const CLUSTER: &str = include_str!("scripts/cluster.sh");
 pub(crate) const FIREWALL: &str = include_str!("scripts/firewall.sh");
 pub(crate) const HOSTS_FILE: &str = include_str!("scripts/hosts_file.sh");
-pub(crate) const KUBEADM: &str = include_str!("scripts/node.sh");
+pub(crate) const ENCRYPTION: &str = include_str!("scripts/encryption.sh");
+pub(crate) const FILES: &str = include_str!("scripts/files.sh");
+pub(crate) const KUBEADM: &str = concat!(
+    include_str!("scripts/node.sh"),
+    include_str!("scripts/files.sh"),
+    include_str!("scripts/encryption.sh"),
+);
 pub(crate) const LOGS: &str = include_str!("scripts/logs.sh");
 pub(crate) const PROBES: &str = include_str!("scripts/probes.sh");
 pub(crate) const REACH: &str = include_str!("scripts/reach.sh");
@@ -22,6 +28,10 @@ pub(crate) const RESTORE: &str = include_str!("scripts/restore.sh");
 pub(crate) const SERVICES: &str = include_str!("scripts/services.sh");
 pub(crate) const SURVEY: &str = include_str!("scripts/survey.sh");
 pub(crate) const TAGS: &str = include_str!("scripts/tags.sh");
+pub(crate) const VIP: &str =
+    concat!(include_str!("scripts/services.sh"), include_str!("scripts/vip.sh"));
+pub(crate) const VOLUMES: &str =
+    concat!(include_str!("scripts/cluster.sh"), include_str!("scripts/volumes.sh"));
 
 /// Calls of shell functions, which run in order until one fails.
 pub(crate) struct Script {

@@ -1,4 +1,4 @@
-//! The files from which a node starts caulk's balancer and registry.
+//! The files from which a node starts caulk's balancer, its registry and keepalived.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -71,6 +71,16 @@ pub fn balancer_files(
 pub fn login_file(paths: &NodePaths) -> HostFile {
     let text = include_str!("scripts/add_login.sh").to_owned();
     HostFile { path: paths.in_state_dir("add-login"), text }
+}
+
+/// `api` is where this master's own API server listens.
+pub fn vip_files(paths: &NodePaths, vip: IpAddr, api: SocketAddr) -> Vec<HostFile> {
+    let script = paths.in_state_dir("keepalived.sh");
+    let start = format!("exec sh {} run {vip} {} {}\n", quote(&script), api.ip(), api.port());
+    vec![
+        HostFile { path: script, text: include_str!("scripts/keepalived.sh").to_owned() },
+        HostFile { path: paths.in_state_dir("start-vip"), text: start },
+    ]
 }
 
 pub fn registry_file(paths: &NodePaths, server: &RegistryServer<'_>) -> HostFile {

@@ -15,7 +15,7 @@ const DECIMAL: [(&str, i32); 9] = [
 ];
 const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
-pub(crate) fn are_equal(one: &Value, other: &Value) -> bool {
+pub fn are_equal(one: &Value, other: &Value) -> bool {
     amount(one).zip(amount(other)).is_some_and(|(a, b)| (a - b).abs() <= a.abs() * 1e-12)
 }
 

@@ -57,6 +57,8 @@ pub struct Restore {
     pub undone: Vec<StepKey>,
     /// Whether the snapshot may hold other kubeadm settings than the cluster now has.
     pub has_other_settings: bool,
+    /// Whether the snapshot holds a Secret that is not encrypted.
+    pub has_plain_secrets: bool,
     /// Whether to begin anew, and not resume an unfinished restore.
     pub from_start: bool,
 }

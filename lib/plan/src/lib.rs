@@ -40,3 +40,4 @@ pub use observed::{Fact, Observed};
 pub use planner::plan;
 pub use share::Share;
 pub use site::Push;
+pub use steps::kubernetes::unenforced_policy;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_image::Platform;
-use caulk_kubeadm::probe::{Certificate, EtcdMember};
+use caulk_kubeadm::probe::{Certificate, EtcdMember, LocalVolume, VolumeDirectory};
 use caulk_spec::Record;
 use caulk_spec::record::{
     ApiServer, Custody, Event, HostId, KubernetesState, Node, Revision, RunId, StepKey,
@@ -26,6 +26,10 @@ pub struct Observed {
     pub certificates: BTreeMap<HostId, Vec<Certificate>>,
     /// These are read only for a restore.
     pub etcd_members: BTreeMap<HostId, EtcdMember>,
+    /// The PersistentVolumes that are tied to a node, if the API was asked and has answered.
+    pub volumes: Option<Vec<LocalVolume>>,
+    /// The directories of the Spec's volumes, by host and path.
+    pub volume_directories: BTreeMap<(HostId, String), VolumeDirectory>,
     /// What the record lacks or has otherwise, in the order in which it was found.
     pub facts: Vec<Fact>,
 }

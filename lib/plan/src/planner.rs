@@ -72,6 +72,7 @@ fn draft(inputs: Inputs<'_>, holdings: &mut Holdings) -> Result<Builder, Diagnos
     hosts::release(inputs, &mut out);
 
     out.plan.kubernetes = wanted.map(|wanted| wanted.model);
+    kubernetes::refuse_in_launches(&mut out.plan);
     out.plan.newcomers = cluster.newcomers;
     out.plan.holds = holdings.all();
     Ok(out)
@@ -107,6 +108,9 @@ fn install(
     }
     if let Some((registry, position)) = targets.site.zip(first_carrier) {
         site::fill_registry(inputs, registry, position, cluster, out)?;
+    }
+    if let Some(wanted) = targets.kubernetes {
+        kubernetes::reserve_released(wanted, cluster, out)?;
     }
     if inputs.goal.operation == Operation::Adopt {
         kubernetes::record_as_done(targets.kubernetes.map(|it| it.entry.id()), &mut out.plan);

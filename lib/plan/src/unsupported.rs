@@ -37,6 +37,19 @@ pub(crate) fn in_spec(spec: &Spec, has_kubernetes: bool, problems: &mut Diagnost
     if spec.container_runtime.is_some() {
         refuse("spec.containerRuntime".to_owned(), None);
     }
+    let fields = [
+        ("files", !spec.files.is_empty()),
+        ("vip", spec.vip.is_some()),
+        ("secretsEncryption", spec.secrets_encryption == Some(true)),
+        ("auditLog", spec.audit_log == Some(true)),
+        ("profile", spec.profile.is_some()),
+    ];
+    for (field, _) in fields.into_iter().filter(|(_, is_set)| *is_set) {
+        refuse(format!("spec.{field}"), None);
+    }
+    if let Some(host) = spec.hosts.iter().find(|host| !host.volumes.is_empty()) {
+        refuse(format!("`volumes` on {}", host.address), None);
+    }
     if let Some(host) = spec.hosts.iter().find(|host| !host.labels.is_empty()) {
         refuse(format!("`labels` on {}", host.address), None);
     }

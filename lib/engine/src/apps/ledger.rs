@@ -22,6 +22,7 @@ pub(crate) struct Ledger {
     pub(super) rendered: HashMap<Created, Index>,
     /// The CRDs in the `crds` folders of those releases' charts.
     definitions: Index,
+    pub(super) refuses_network_policy: bool,
 }
 
 /// A set of objects and releases that finds an entry whether or not its namespace was given.

@@ -51,13 +51,19 @@ impl Prediction {
 
 impl Proposal<'_> {
     /// Adds the data that would be destroyed to the plan's removals. Where the cluster cannot be
-    /// queried, the prediction comes from the record.
-    pub(crate) fn predict_losses(&mut self, mode: Mode, observer: &dyn Observer) {
+    /// queried, the prediction comes from the record. It fails for a chart that must not be applied.
+    pub(crate) fn predict_losses(
+        &mut self,
+        mode: Mode,
+        observer: &dyn Observer,
+    ) -> std::result::Result<(), Diagnostic> {
         let runs_kubernetes = self.runs_kubernetes();
         let Self { cluster, plan, fleet, catalog, prediction, .. } = self;
         let record = &cluster.record;
         let limits = &cluster.context.limits;
         let mut ledger = Ledger::new(record, &plan.holds);
+        ledger.refuses_network_policy =
+            plan.kubernetes.as_ref().is_some_and(|it| it.refuses_network_policy);
         let is_risky = |task: &&Task| {
             let mut lines = task.remaining_lines().iter();
             lines.any(|line| line.effect.uses_helm() || removes(line))
@@ -81,8 +87,13 @@ impl Proposal<'_> {
         // Every chart is rendered before any line is reviewed, because one chart may take over an
         // object that another line drops.
         let mut losses = Vec::new();
-        if dry_runs.iter().any(DryRun::may_destroy) {
+        let may_destroy = dry_runs.iter().any(DryRun::may_destroy);
+        if may_destroy || ledger.refuses_network_policy {
             for is_judging in [false, true] {
+                if is_judging {
+                    dry_runs.iter().try_for_each(|dry_run| dry_run.check_policies(&ledger))?;
+                    dry_runs.retain(|_| may_destroy);
+                }
                 dry_runs.retain_mut(|dry_run| {
                     let task = dry_run.task;
                     let access = dry_run.access.clone();
@@ -109,6 +120,7 @@ impl Proposal<'_> {
         losses.retain(|loss| named.insert(loss.to_string()));
         plan.removals.extend(losses);
         prediction.ledger = ledger;
+        Ok(())
     }
 }
 
@@ -146,6 +158,13 @@ impl<'a> DryRun<'a> {
             ledger.predict(&api.access.place(&upgrade.release), rendered);
         }
         Ok(())
+    }
+
+    fn check_policies(&self, ledger: &Ledger) -> std::result::Result<(), Diagnostic> {
+        let all = self.upgrades.iter().zip(&self.rendered);
+        let mut remaining = all.filter(|((number, ..), _)| *number >= self.task.attempt.lines_done);
+        remaining
+            .try_for_each(|((_, upgrade, _), rendered)| ledger.check_policies(upgrade, rendered))
     }
 
     /// Collects the losses of the remaining lines. If one cannot be reviewed, the others still are,

@@ -7,7 +7,8 @@ use caulk_base::Diagnostic;
 use caulk_host::Place;
 use caulk_objects::live::{DEFINITION, Live, data_kind, resource};
 use caulk_objects::manifest::Declared;
-use caulk_plan::{Effect, Line, Removal, Task, Upgrade};
+use caulk_objects::network_policy;
+use caulk_plan::{Effect, Line, Removal, Task, Upgrade, unenforced_policy};
 use caulk_spec::Program;
 use caulk_spec::record::{Created, Custody, Object};
 use serde_json::Value;
@@ -84,6 +85,7 @@ impl Ledger {
             api.render(Place::Folder(&task.workdir), &[(upgrade, installed.is_some())])?;
         let rendered = &rendered[0];
         let installed = installed.as_ref();
+        self.check_policies(upgrade, rendered)?;
         self.predict(&release, rendered);
         let mut verdict = Review::new(api, self).of_upgrade(upgrade, installed, rendered)?;
 
@@ -119,6 +121,20 @@ impl Ledger {
         }
         verdict.program = api.access.helm.map(|_| Program::Argv(words));
         Ok(verdict)
+    }
+
+    /// Refuses a release with a NetworkPolicy that nothing would enforce.
+    pub(super) fn check_policies(
+        &self,
+        upgrade: &Upgrade,
+        rendered: &Rendered,
+    ) -> std::result::Result<(), Diagnostic> {
+        let objects = rendered.objects.as_ref().ok().filter(|_| self.refuses_network_policy);
+        match objects.and_then(|objects| network_policy::first_among(objects)) {
+            Some(policy) => Err(unenforced_policy(&policy)
+                .context(format_args!("the release {}", upgrade.release.name))),
+            None => Ok(()),
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use caulk_base::{Diagnostic, Diagnostics};
 use caulk_kubeadm::paths::ADMIN_KUBECONFIG;
 use caulk_kubeadm::probe::{AdminKubeconfig, ApiIsReady};
 use caulk_spec::Address;
-use caulk_spec::record::HostState;
+use caulk_spec::record::{HostState, StepKey, StepKind};
 use serde_yaml::Value;
 
 use super::nodes::Nodes;
@@ -15,7 +15,7 @@ use crate::{Cluster, Observer};
 /// Every API server's certificate holds it.
 const COMMON_NAME: &str = "kubernetes";
 
-/// `server` is a URL, or an address with or without a port. By default it is a master.
+/// `server` is a URL, or an address with or without a port. By default it is `spec.vip`, or else a master.
 pub fn kubeconfig(
     cluster: &Cluster<'_>,
     server: Option<&str>,
@@ -27,9 +27,13 @@ pub fn kubeconfig(
     let found = nodes.ask_one(master, &AdminKubeconfig)?;
 
     let own = parse_server(&found.own_server)?;
-    let name = match &given {
-        Some(given) => given.name(),
-        None => reachable_name(&cluster.record.hosts[&master]).unwrap_or(own.name()),
+    let record = &cluster.record;
+    let is_held = record.success(&StepKey::of_host(StepKind::StartVip, master)).is_some();
+    let vip = record.spec.vip.as_ref().filter(|_| is_held).map(ToString::to_string);
+    let name = match (&given, &vip) {
+        (Some(given), _) => given.name(),
+        (None, Some(vip)) => vip,
+        (None, None) => reachable_name(&record.hosts[&master]).unwrap_or(own.name()),
     };
     let is_url = server.is_some_and(|server| server.starts_with("https://"));
     let port = given.as_ref().and_then(Address::port).or(own.port().filter(|_| !is_url));

@@ -38,6 +38,7 @@ pub struct NodeStatus {
     /// Whether the service runs. `None` too where the host is not meant to have it.
     pub balancer: Option<bool>,
     pub registry: Option<bool>,
+    pub keepalived: Option<bool>,
     pub certificates_expire: Option<Timestamp>,
     pub error: Option<String>,
 }
@@ -58,7 +59,8 @@ impl KubernetesStatus {
         let now = Timestamp::now();
         let nodes = self.nodes.iter().filter(move |node| {
             node.error.is_some()
-                || [node.ready, node.balancer, node.registry].contains(&Some(false))
+                || [node.ready, node.balancer, node.registry, node.keepalived]
+                    .contains(&Some(false))
                 || node.certificates_expire.is_some_and(|time| time <= now)
         });
         let members = self.etcd.iter().filter(|member| member.healthy != Some(true));
@@ -116,12 +118,15 @@ fn of_host(
         Some(Ok(report)) => {
             status.balancer = report.balancer;
             status.registry = report.registry;
+            status.keepalived = report.keepalived;
             status.certificates_expire = report.certificates.iter().map(|it| it.expires).min();
             if report.is_stopped_for_restore {
                 status.error =
                     Some("a restore has stopped its control plane; give it again".into());
             } else if node.is_master && report.nodes.is_empty() {
                 status.error = Some("its API server does not answer".into());
+            } else if report.keepalived == Some(false) {
+                status.error = Some("its unit caulk-vip does not run".into());
             }
         }
         Some(Err(error)) => status.error = Some(error.message.clone()),

@@ -10,7 +10,7 @@ use caulk_kubeadm::survey::Questions;
 use caulk_kubeadm::{NodePaths, Version};
 use caulk_plan::Fact;
 use caulk_plan::kubernetes::RegistryKind;
-use caulk_spec::record::{Fingerprint, HostId, KubernetesState, Node};
+use caulk_spec::record::{Fingerprint, HostId, KubernetesState, Node, Safeguards};
 use caulk_spec::{MASTER, REGISTRY, Spec};
 
 use crate::kubernetes::remote;
@@ -65,6 +65,7 @@ impl Proposal<'_> {
             settings: Fingerprint::of(&serde_json::Value::Null),
             inherited: settings.clone(),
             in_service: BTreeMap::new(),
+            safeguards: Safeguards::default(),
         };
         self.fleet.observed.facts.push(Fact::RunningKubernetes(Box::new(state)));
         self.replan()?;

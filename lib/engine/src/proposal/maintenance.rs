@@ -1,6 +1,6 @@
 //! What must be known of the nodes before a restore or a renewal can be planned.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_kubeadm::probe::{Certificates, OwnEtcdMember};
@@ -49,6 +49,15 @@ impl Proposal<'_> {
         let member = self.fleet.observed.etcd_members.values().next();
         if let Some((snapshot, member)) = self.intent.snapshot.as_ref().zip(member) {
             snapshot.check_source(&record.name, &member.cluster_authority, self.intent.force)?;
+        }
+        let members = self.fleet.observed.etcd_members.iter();
+        let keys: BTreeMap<_, _> =
+            members.map(|(id, it)| (it.encryption_key.as_deref(), id)).collect();
+        if let Some(snapshot) = &self.intent.snapshot {
+            for (key, id) in keys {
+                let checked = snapshot.check_key(key, &paths.certificates_dir);
+                checked.map_err(|error| error.context(&record.hosts[id]))?;
+            }
         }
         // The planner names the masters that it misses, and only the fleet knows why they are lost.
         self.replan().map_err(|refusal| {

@@ -5,6 +5,7 @@ mod maintenance;
 mod objects;
 mod observe;
 mod rendered;
+mod volumes;
 
 use caulk_base::Diagnostics;
 use caulk_plan::{Goal, Inputs, Layout, Observed, Operation, Plan};
@@ -74,7 +75,8 @@ impl<'a> Proposal<'a> {
                 proposal.replan()?;
                 proposal.observe(observer)?;
             }
-            if proposal.look_at_objects(observer)? {
+            let has_drifted = proposal.look_at_objects(observer)?;
+            if proposal.look_at_volumes(observer)? || has_drifted {
                 proposal.replan()?;
                 proposal.observe(observer)?;
             }
@@ -84,7 +86,7 @@ impl<'a> Proposal<'a> {
         }
         let refusals = proposal.plan.refusals.iter().cloned();
         refusals.for_each(|refusal| observer.notice(&refusal.into_warning()));
-        proposal.predict_losses(mode, observer);
+        proposal.predict_losses(mode, observer)?;
         if proposal.plan.is_empty() {
             // Nothing is rendered with the new times, so they are no reason to change the record.
             proposal.wanted.template_times = proposal.before.template_times.clone();

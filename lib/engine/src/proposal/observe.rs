@@ -68,6 +68,7 @@ impl Proposal<'_> {
         let mut reached = self.reach(observer);
         let mut findings = self.check_newcomers()?;
         findings.extend(self.check_etcd_upgrade());
+        findings.extend(self.check_vip());
         let mut failures = Diagnostics::default();
         for finding in &findings {
             if finding.is_error() {

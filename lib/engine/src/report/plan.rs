@@ -2,6 +2,7 @@
 
 use caulk_base::Diagnostic;
 use caulk_kubeadm::services::HostFile;
+use caulk_plan::kubernetes::DeliveredFile;
 use caulk_plan::{AppWork, Step, Task, file_diffs};
 use caulk_secrets::Mask;
 use caulk_secrets::mask::has_named_credential;
@@ -116,6 +117,14 @@ impl FileReport {
         let diff = format!("@@ -0,0 +1,{} @@\n{}", lines.len(), lines.concat());
         Self { path: file.path.clone(), diff }
     }
+
+    fn of_delivered(file: &DeliveredFile, mask: &Mask) -> Self {
+        let path = file.path.clone();
+        match str::from_utf8(&file.bytes).ok().filter(|_| !file.is_private) {
+            Some(text) => Self::of_whole(&HostFile { path, text: text.to_owned() }, mask),
+            None => Self { path, diff: "its content is not shown\n".to_owned() },
+        }
+    }
 }
 
 impl Proposal<'_> {
@@ -226,6 +235,7 @@ impl Proposal<'_> {
                 .into_iter()
                 .map(|file| FileReport { path: file.path.to_string(), diff: file.diff })
                 .chain(task.node.files.iter().map(|file| FileReport::of_whole(file, mask)))
+                .chain(task.node.delivered_file.iter().map(|it| FileReport::of_delivered(it, mask)))
                 .collect(),
             lines_done: task.attempt.lines_done,
             lines: task

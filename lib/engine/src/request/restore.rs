@@ -36,6 +36,7 @@ impl Editor<'_> {
             has_other_settings: backup.is_none_or(|(origin, state)| {
                 origin.kubernetes != state.version || origin.settings != state.settings
             }),
+            has_plain_secrets: snapshot.has_plain_secrets()?,
             from_start: request.from_start,
         };
         Ok(Intent {

@@ -5,6 +5,7 @@
 
 mod read;
 mod removed;
+pub mod safeguards;
 mod write;
 
 use std::collections::BTreeMap;

@@ -3,9 +3,10 @@
 use super::{EtcdRestore, JoinAs, MovedTag, NodeOp};
 use crate::paths::JOIN_KUBECONFIG;
 use crate::script::{
-    CERTIFICATES, CLUSTER, FIREWALL, KUBEADM, RESET, RESTORE, SERVICES, Script, TAGS,
+    CERTIFICATES, CLUSTER, ENCRYPTION, FILES, FIREWALL, KUBEADM, RESET, RESTORE, SERVICES, Script,
+    TAGS, VIP, VOLUMES,
 };
-use crate::{API_NAME, NodePaths, etc_hosts, firewall, ports};
+use crate::{API_NAME, NodePaths, etc_hosts, firewall, network_policy, ports, volumes};
 
 /// A newer kubelet starts the control plane anew, some seconds after its own start. Going on to the
 /// next master before that would have two down at once.
@@ -19,6 +20,8 @@ impl NodeOp {
         let cluster = || Script::with(CLUSTER).call("await_api");
         let restore = || Script::with(RESTORE);
         let certificates = || Script::with(CERTIFICATES);
+        let encryption = || Script::with(ENCRYPTION);
+        let volumes = || Script::with(VOLUMES).call("await_api");
         match self {
             Self::StartBalancer => services().call_with("start_balancer", [ports::BALANCER]),
             Self::StartRegistry { port } => services().call_with("start_registry", [port]),
@@ -48,12 +51,67 @@ impl NodeOp {
                 Script::with(TAGS).call_with("restart_outdated", names_with_digests(tags))
             }
 
-            Self::Init { skipped_phases } => kubeadm()
-                .call("begin_attempt")
-                .call("place_audit_policy")
-                .call("match_cgroup_driver")
-                .call_with("kubeadm_init", skip_flag(skipped_phases))
-                .call("share_kubeconfig"),
+            Self::WriteFile { path, mode } => Script::with(FILES)
+                .call_with("write_file", [&paths.file_entry(path), path, &mode.to_string()]),
+            Self::RemoveFile { path } => {
+                Script::with(FILES).call_with("remove_file", [&paths.file_entry(path), path])
+            }
+            Self::RemoveAllFiles => Script::with(FILES).call("remove_all_files"),
+            Self::ReloadChangedFiles => Script::with(FILES).call("reload_changed_files"),
+            Self::RestrictFileModes => kubeadm().call("restrict_file_modes"),
+
+            Self::IssueEncryptionKey => encryption()
+                .call_with("create_encryption_key", ["reading"])
+                .call("print_encryption_key"),
+            Self::InstallEncryptionKey => encryption().call("install_encryption_key"),
+            Self::BeginEncrypting => encryption()
+                .call("begin_encrypting")
+                .call_with("restart_static_pod", ["kube-apiserver"])
+                .call("await_own_api"),
+            Self::RewriteSecrets => encryption().call("rewrite_secrets"),
+            Self::DefragmentEtcd => encryption().call("defragment_etcd"),
+            Self::RefuseNetworkPolicies(true) => {
+                let manifest = network_policy::admission_policy().to_string();
+                cluster().call_with("add_admission_policy", [network_policy::NAME, &manifest])
+            }
+            Self::RefuseNetworkPolicies(false) => {
+                cluster().call_with("remove_admission_policy", [network_policy::NAME])
+            }
+
+            Self::PrepareVolumes { directories } => {
+                Script::with(VOLUMES).call_with("prepare_volumes", directories)
+            }
+            Self::PublishVolumes(new) => {
+                let class = volumes::storage_class().to_string();
+                volumes()
+                    .call_with("create_storage_class", [volumes::STORAGE_CLASS, &class])
+                    .call_with("create_volumes", [volumes::list(new)])
+            }
+            Self::ResizeVolume { name, capacity } => {
+                volumes().call_with("resize_volume", [name, capacity])
+            }
+            Self::ReserveVolumes { names } => volumes().call_with("reserve_volumes", names),
+            Self::NoteClaims(notes) => Script::with(VOLUMES).call_with(
+                "note_claims",
+                notes.iter().flat_map(|(directory, claim)| [directory, claim]),
+            ),
+            Self::WithdrawVolumes { names } => volumes().call_with("withdraw_volumes", names),
+
+            Self::StartVip(api) => Script::with(VIP)
+                .call_with("start_vip", [api.ip().to_string(), api.port().to_string()]),
+            Self::StopVip => Script::with(VIP).call("stop_vip"),
+
+            Self::Init { skipped_phases, encrypts_secrets } => {
+                let mut script = kubeadm().call("begin_attempt").call("place_files_again");
+                if *encrypts_secrets {
+                    script = script.call_with("create_encryption_key", ["writing"]);
+                }
+                script
+                    .call("place_audit_policy")
+                    .call("match_cgroup_driver")
+                    .call_with("kubeadm_init", skip_flag(skipped_phases))
+                    .call("share_kubeconfig")
+            }
             Self::CreateJoinToken { for_master } => {
                 cluster().call("print_join_token").call_if(*for_master, "print_shared_keys")
             }
@@ -144,6 +202,7 @@ fn join(node: &str, role: JoinAs, skipped_phases: &[String]) -> Script {
     let is_master = role != JoinAs::Worker;
     let mut script = Script::with(KUBEADM)
         .call("begin_attempt")
+        .call("place_files_again")
         .call_with("write_join_kubeconfig", [JOIN_KUBECONFIG])
         .call_if(is_master, "place_shared_keys")
         .call_if(is_master, "place_audit_policy");

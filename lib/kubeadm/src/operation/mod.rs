@@ -7,10 +7,11 @@ mod tests;
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 
-use caulk_spec::Program;
 use caulk_spec::record::Firewall;
+use caulk_spec::{FileMode, Program};
 
 use crate::script::{LOGS, Script};
+use crate::volumes::{NewVolume, STORAGE_CLASS};
 use crate::{NodePaths, Version};
 
 /// Nodes are given by their names in Kubernetes.
@@ -60,9 +61,60 @@ pub enum NodeOp {
         tags: Vec<MovedTag>,
     },
 
+    /// Writes the content that was delivered for `path`, and saves what the host had there.
+    WriteFile {
+        path: String,
+        mode: FileMode,
+    },
+    /// Puts back what the host had. A file that somebody else has changed stays.
+    RemoveFile {
+        path: String,
+    },
+    RemoveAllFiles,
+    /// Restarts each program of the control plane that has a flag for a file that has changed.
+    ReloadChangedFiles,
+    /// Makes private the files that the CIS benchmark wants so.
+    RestrictFileModes,
+
+    /// Runs on a master, which makes a key if it has none, and prints it.
+    IssueEncryptionKey,
+    /// Takes that from `CAULK_GRANT`. An API server can then read with it, and does not write with it.
+    InstallEncryptionKey,
+    /// Makes this master's API server write with the key.
+    BeginEncrypting,
+    RewriteSecrets,
+    DefragmentEtcd,
+    /// With `false`, the API server takes NetworkPolicies again.
+    RefuseNetworkPolicies(bool),
+
+    PrepareVolumes {
+        directories: Vec<String>,
+    },
+    /// Creates those that do not exist, and their StorageClass.
+    PublishVolumes(Vec<NewVolume>),
+    ResizeVolume {
+        name: String,
+        capacity: String,
+    },
+    /// Lets each of these that is released be bound by the next claim of the name that it had.
+    ReserveVolumes {
+        names: Vec<String>,
+    },
+    /// Each pair is a volume's directory and its claim.
+    NoteClaims(Vec<(String, String)>),
+    /// Deletes the objects, and no data.
+    WithdrawVolumes {
+        names: Vec<String>,
+    },
+
+    /// Starts keepalived, and waits until the API answers at that address.
+    StartVip(SocketAddr),
+    StopVip,
+
     /// `kubeadm init`, after clearing away an earlier attempt of caulk's.
     Init {
         skipped_phases: Vec<String>,
+        encrypts_secrets: bool,
     },
     /// Runs on a master, and prints the token and the keys that [`Self::Join`] needs.
     CreateJoinToken {
@@ -279,6 +331,39 @@ impl fmt::Display for NodeOp {
             Self::RestartWorkloads { tags } => {
                 write!(f, "kubectl rollout restart what runs the old {}", MovedTag::names(tags))
             }
+            Self::WriteFile { path, mode } => write!(f, "write {path} with mode {mode}"),
+            Self::RemoveFile { path } => write!(f, "remove {path}"),
+            Self::RemoveAllFiles => write!(f, "remove the files that caulk has written"),
+            Self::ReloadChangedFiles => {
+                write!(f, "restart the static Pods whose files have changed")
+            }
+            Self::RestrictFileModes => {
+                write!(f, "make the kubelet's and the network's files private")
+            }
+            Self::IssueEncryptionKey => write!(f, "make a key for Secrets"),
+            Self::InstallEncryptionKey => write!(f, "install the key for Secrets"),
+            Self::BeginEncrypting => write!(f, "restart the API server so that it encrypts"),
+            Self::RewriteSecrets => write!(f, "kubectl patch every Secret"),
+            Self::DefragmentEtcd => write!(f, "etcdctl compact, and defrag"),
+            Self::RefuseNetworkPolicies(true) => write!(f, "add a ValidatingAdmissionPolicy"),
+            Self::RefuseNetworkPolicies(false) => write!(f, "delete the ValidatingAdmissionPolicy"),
+            Self::PrepareVolumes { directories } => write!(f, "mkdir {}", directories.join(" ")),
+            Self::PublishVolumes(volumes) => {
+                let names = Vec::from_iter(volumes.iter().map(|it| it.name.as_str())).join(" ");
+                write!(f, "kubectl create the volumes {names} of the class {STORAGE_CLASS}")
+            }
+            Self::ResizeVolume { name, capacity } => write!(f, "resize {name} to {capacity}"),
+            Self::ReserveVolumes { names } => write!(f, "reserve {}", names.join(" ")),
+            Self::NoteClaims(notes) => {
+                let notes =
+                    notes.iter().map(|(directory, claim)| format!("{claim} in {directory}"));
+                write!(f, "note {}", Vec::from_iter(notes).join(", "))
+            }
+            Self::WithdrawVolumes { names } => {
+                write!(f, "kubectl delete persistentvolumes {}", names.join(" "))
+            }
+            Self::StartVip(api) => write!(f, "start keepalived, and wait for the API at {api}"),
+            Self::StopVip => write!(f, "stop keepalived"),
             Self::Init { .. } => write!(f, "kubeadm init"),
             Self::CreateJoinToken { .. } => write!(f, "kubeadm token create"),
             Self::Join { .. } => write!(f, "kubeadm join"),
@@ -342,7 +427,7 @@ impl fmt::Display for NodeOp {
 /// The logs that explain a failed line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Diagnosis {
-    /// Of caulk's balancer and registry.
+    /// Of caulk's balancer, its registry and keepalived.
     Services,
     /// Of the registry that a sealos rootfs runs.
     RootfsRegistry,
@@ -358,7 +443,7 @@ impl Diagnosis {
 
     fn script(self) -> Script {
         let units: &[&str] = match self {
-            Self::Services => &["caulk-balancer", "caulk-registry"],
+            Self::Services => &["caulk-balancer", "caulk-registry", "caulk-vip"],
             Self::RootfsRegistry => &["registry"],
             Self::Runtime => &["caulk-balancer", "containerd", "docker"],
             Self::Node => &["caulk-balancer", "containerd", "docker", "kubelet"],

@@ -23,6 +23,8 @@ pub struct EtcdMember {
     pub image: String,
     /// The master's `ca.crt`, by which a snapshot is known to be this cluster's.
     pub cluster_authority: String,
+    /// The name of the key that the master's API server has for Secrets, if that is caulk's.
+    pub encryption_key: Option<String>,
     /// This is 0 if etcd is down.
     pub revision: u64,
 }
@@ -112,6 +114,7 @@ impl Probe for OwnEtcdMember {
             data_dir: flag("--data-dir")?,
             image: container["image"].as_str().ok_or_else(|| lacking("image"))?.to_owned(),
             cluster_authority: sections.text("authority"),
+            encryption_key: sections.first("encryption-key").map(str::to_owned),
             revision: EndpointStatus::read(&sections).map_or(0, |status| status.header.revision),
         })
     }
@@ -175,6 +178,8 @@ spec:
     image: 'registry.k8s.io/etcd:3.5.21-0'
 #authority
 PEM
+#encryption-key
+caulk-0a
 #etcd-status
 [{"Status": {"header": {"member_id": 5, "revision": 812}, "leader": 5}}]
 "#;
@@ -187,6 +192,7 @@ PEM
             data_dir: "/srv/my etcd".to_owned(),
             image: "registry.k8s.io/etcd:3.5.21-0".to_owned(),
             cluster_authority: "PEM".to_owned(),
+            encryption_key: Some("caulk-0a".to_owned()),
             revision: 812,
         };
         assert_eq!(OwnEtcdMember.parse(OUTPUT).unwrap(), expected);

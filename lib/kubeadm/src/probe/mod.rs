@@ -5,6 +5,7 @@ mod cluster;
 mod etcd;
 mod reach;
 mod status;
+mod volumes;
 
 use caulk_base::Diagnostic;
 use caulk_spec::Program;
@@ -14,8 +15,9 @@ pub use self::cluster::{AdminKubeconfig, ApiIsReady, Kubeconfig, Nodes, StoredCo
 pub use self::etcd::{
     EndpointStatus, EtcdIsHealthy, EtcdMember, EtcdStatus, ListedMember, OwnEtcdMember,
 };
-pub use self::reach::{DismissStandIn, Endpoint, Knock, Response, StandIn};
+pub use self::reach::{AddressIsTaken, DismissStandIn, Endpoint, Knock, Response, StandIn};
 pub use self::status::{ListedNode, NodeReport, Status};
+pub use self::volumes::{LocalVolume, LocalVolumes, VolumeDirectories, VolumeDirectory};
 use crate::NodePaths;
 use crate::script::{PROBES, Script};
 

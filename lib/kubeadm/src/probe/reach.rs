@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use caulk_base::Diagnostic;
 use caulk_spec::Program;
 
 use super::Probe;
 use crate::NodePaths;
-use crate::script::{REACH, Script};
+use crate::script::{REACH, Script, VIP};
+
+/// Whether a machine in the host's own subnet has this IPv4 address.
+pub struct AddressIsTaken(pub IpAddr);
 
 /// Listens on these sockets for a minute at most. Its answer is `None` where the host cannot.
 pub struct StandIn(pub Vec<SocketAddr>);
@@ -39,6 +42,19 @@ impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let protocol = if self.is_udp { "udp" } else { "tcp" };
         write!(f, "{protocol}/{}/{}", self.socket.ip(), self.socket.port())
+    }
+}
+
+impl Probe for AddressIsTaken {
+    type Answer = bool;
+    const PURPOSE: &'static str = "ask its neighbours";
+
+    fn program(&self, paths: &NodePaths) -> Program {
+        Script::with(VIP).call_with("show_neighbour", [self.0]).program(paths)
+    }
+
+    fn parse(&self, output: &str) -> Result<bool, Diagnostic> {
+        Ok(output.trim() == "taken")
     }
 }
 

@@ -17,6 +17,7 @@ pub struct NodeReport {
     /// Whether the service runs. It is `None` where the host does not have that service.
     pub balancer: Option<bool>,
     pub registry: Option<bool>,
+    pub keepalived: Option<bool>,
     pub certificates: Vec<Certificate>,
     pub is_stopped_for_restore: bool,
     /// This is `None` on a worker, and where etcd is external.
@@ -48,6 +49,7 @@ impl Probe for Status {
         Ok(NodeReport {
             balancer: runs("balancer"),
             registry: runs("registry"),
+            keepalived: runs("keepalived"),
             certificates: if self.is_master { certificates::read(&sections)? } else { Vec::new() },
             is_stopped_for_restore: sections.first("stopped").is_some(),
             etcd: EtcdStatus::read(&sections),

@@ -20,6 +20,7 @@ print_shared_keys() {
     cd "$CAULK_PKI" || exit
     set -- ca.crt ca.key sa.pub sa.key front-proxy-ca.crt front-proxy-ca.key
     [ ! -f etcd/ca.key ] || set -- "$@" etcd/ca.crt etcd/ca.key
+    [ ! -f caulk-encryption.yaml ] || set -- "$@" caulk-encryption.yaml
     # The pipe would hide that tar misses a file.
     ls "$@" >/dev/null
     tar -cf - "$@" | base64 | tr -d '\n'
@@ -31,6 +32,26 @@ revoke_join_tokens() {
         --output 'jsonpath={.items[?(@.data.description=="Y2F1bGs=")].metadata.name}')
     # shellcheck disable=SC2086 # A list of names.
     [ -z "$tokens" ] || kube delete secrets --namespace kube-system --ignore-not-found $tokens >/dev/null
+}
+
+refuses_network_policy() {
+    printf '%s\n' '{"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "caulk-trial"}, "spec": {"podSelector": {}}}' |
+        kube create --namespace default --dry-run=server --filename - 2>&1 | grep -F "$1"
+}
+
+takes_network_policy() {
+    ! refuses_network_policy "$1"
+}
+
+# add_admission_policy NAME MANIFEST. The API server takes a moment to load one.
+add_admission_policy() {
+    printf '%s\n' "$2" | kube apply --server-side --force-conflicts --field-manager caulk --filename -
+    wait_for 60 "the API server to refuse a NetworkPolicy" refuses_network_policy "$1"
+}
+
+remove_admission_policy() {
+    kube delete --ignore-not-found "validatingadmissionpolicybinding/$1" "validatingadmissionpolicy/$1"
+    wait_for 60 "the API server to take a NetworkPolicy" takes_network_policy "$1"
 }
 
 # label_node NODE LABEL...

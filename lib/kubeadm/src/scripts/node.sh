@@ -191,6 +191,14 @@ plan_upgrade() {
     quietly bin/kubeadm upgrade plan "$@"
 }
 
+# The benchmark wants these private, and kubeadm or the rootfs leave them readable.
+restrict_file_modes() {
+    for file in /var/lib/kubelet/config.yaml /etc/systemd/system/kubelet.service \
+        /etc/systemd/system/kubelet.service.d/*.conf /etc/cni/net.d/*; do
+        [ ! -f "$file" ] || chmod 600 "$file"
+    done
+}
+
 # drop_kubelet_flags NAME... Only a flag that is written with `=` is found, as sealos writes them.
 drop_kubelet_flags() {
     for file in /etc/systemd/system/kubelet.service.d/*.conf /var/lib/kubelet/kubeadm-flags.env \

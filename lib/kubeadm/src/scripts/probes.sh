@@ -16,6 +16,7 @@ show_unit() {
 show_services() {
     show_unit balancer caulk-balancer
     show_unit registry caulk-registry registry
+    show_unit keepalived caulk-vip
 }
 
 # show_pem NAME FILE. Only its first certificate leaves the host, and no key.
@@ -65,6 +66,11 @@ show_etcd_member() {
     cat "$manifest"
     section authority
     cat "$CAULK_PKI/ca.crt"
+    section encryption-key
+    if grep -qF /caulk-encryption.yaml "$MANIFESTS/kube-apiserver.yaml" \
+        "$STOPPED_MANIFESTS/kube-apiserver.yaml" 2>/dev/null; then
+        sed -n 's/.*name: *\(caulk-[0-9a-f]*\).*/\1/p' "$CAULK_PKI/caulk-encryption.yaml" || :
+    fi
     section etcd-status
     (etcdctl endpoint status --write-out json) 2>/dev/null || :
 }

@@ -7,9 +7,10 @@ mod model;
 pub(crate) mod plugins;
 mod read;
 mod registry;
+mod safeguards;
 mod wanted;
 mod work;
 
 pub use model::{Convention, Kubernetes, Registry, RegistryKind};
 pub(crate) use wanted::Wanted;
-pub use work::{Delivery, Grant, Login, NodeWork, Payload, RegistryAccess};
+pub use work::{DeliveredFile, Delivery, Grant, Login, NodeWork, Payload, RegistryAccess};

@@ -1,6 +1,7 @@
 //! The Kubernetes that is wanted.
 
 use std::collections::BTreeSet;
+use std::net::IpAddr;
 
 use caulk_kubeadm::Version;
 use caulk_spec::Runtime;
@@ -28,6 +29,10 @@ pub struct Kubernetes {
     pub skips_system_verification: bool,
     /// The UDP port of the Pod network, if that is the one of caulk's own image.
     pub vxlan_port: Option<u16>,
+    /// Whether its Pod network enforces no NetworkPolicy, and the Spec does not accept that.
+    pub refuses_network_policy: bool,
+    pub vip: Option<IpAddr>,
+    pub brings_keepalived: bool,
     pub has_external_etcd: bool,
     /// The tag of the image that a local etcd will run, if that can be told.
     pub etcd_tag: Option<String>,

@@ -15,6 +15,7 @@ use super::hooks::{self, Hook};
 use super::images::Carried;
 use super::plugins::Plugins;
 use super::registry::Candidates;
+use super::safeguards::WantedSafeguards;
 use super::{Convention, Kubernetes, Registry, RegistryKind, Wanted};
 use crate::builder::Builder;
 use crate::files::Folder;
@@ -78,9 +79,19 @@ impl<'a> Reader<'a> {
         version.check_supported()?;
         builtins.set("SEALOS_SYS_KUBE_VERSION", &version);
 
-        let given = self.layer_documents(&own, &version, out)?;
+        let spec = &inputs.record.spec;
+        let vip = spec.vip.as_ref().map(|vip| vip.value);
+        let mut given = self.layer_documents(&own, &version, out)?;
+        if let Some(vip) = vip {
+            given.overlay(&Documents::of_cluster(json!({"apiServer": {"certSANs": [vip]}})));
+        }
+        // The recipe of every release has this script.
+        let is_caulks = rootfs.image.has("scripts/pod-network");
+        let safeguards = WantedSafeguards::decide(inputs.record, is_caulks, &given)?;
         let mut documents = self.lowest_documents(runtime, &version, &registry);
+        documents.overlay(&safeguards.documents(&given));
         documents.overlay(&given);
+        given.overlay(&safeguards.marks());
         // `sealos gen` writes containerd's usual socket, whatever runtime the rootfs brings.
         if let Some(socket) = self.own_cri_socket() {
             documents.overlay(&Documents::of_nodes(&json!({"criSocket": socket})));
@@ -111,6 +122,15 @@ impl<'a> Reader<'a> {
             allows_cgroup_v1: documents.allows_cgroup_v1(),
             skips_system_verification: documents.ignores_check("SystemVerification"),
             vxlan_port: self.vxlan_port(),
+            // An adopted node keeps the network that it came with.
+            refuses_network_policy: is_caulks
+                && self.vxlan_port().is_some()
+                && self.inherited().is_empty()
+                && !spec.allow_unenforced_network_policy,
+            vip,
+            brings_keepalived: ["bin/keepalived", "tools/bin/keepalived"]
+                .iter()
+                .any(|it| rootfs.image.has(it)),
             has_external_etcd: documents.has_external_etcd(),
             etcd_tag: carried.etcd_tag(&documents),
             registry,
@@ -127,6 +147,7 @@ impl<'a> Reader<'a> {
             entry: rootfs.entry,
             documents,
             given,
+            safeguards,
             plugins,
             paths,
             builtins,

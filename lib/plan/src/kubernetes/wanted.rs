@@ -15,6 +15,7 @@ use serde_json::json;
 use super::builtins::Builtins;
 use super::hooks::{self, Hook};
 use super::plugins::{Phase, Plugins};
+use super::safeguards::WantedSafeguards;
 use super::{Kubernetes, RegistryKind};
 use crate::layout::workdir;
 use crate::steps::{Target, Targets};
@@ -29,6 +30,7 @@ pub(crate) struct Wanted<'a> {
     /// The documents without caulk's defaults. Fingerprints are made of these, so that a newer
     /// caulk with other defaults does not restart a running cluster.
     pub(crate) given: Documents,
+    pub(crate) safeguards: WantedSafeguards,
     pub(crate) plugins: Plugins,
     pub(crate) paths: NodePaths,
     pub(super) builtins: Builtins,
@@ -75,6 +77,11 @@ impl Wanted<'_> {
     /// The lines of the Plugins whose scope holds one of the host's roles.
     pub(crate) fn plugin_lines(&self, phase: Phase, host: HostId) -> Vec<Line> {
         self.plugins.lines(phase, Some(&self.inputs.roles(host)))
+    }
+
+    /// The lines that follow kubeadm's work on a node.
+    pub(crate) fn hardening_lines(&self) -> Option<Line> {
+        self.safeguards.follows_cis.then(|| self.line(&NodeOp::RestrictFileModes))
     }
 
     pub(crate) fn config_file(&self, text: String) -> HostFile {

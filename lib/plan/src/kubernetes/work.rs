@@ -15,6 +15,7 @@ use crate::Line;
 pub struct NodeWork {
     pub delivery: Option<Delivery>,
     pub files: Vec<HostFile>,
+    pub delivered_file: Option<DeliveredFile>,
     pub registry: Option<RegistryAccess>,
     /// Prints the host's relevant logs, if a line fails.
     pub diagnosis: Option<Program>,
@@ -34,6 +35,16 @@ impl NodeWork {
             _ => None,
         }
     }
+}
+
+/// One of the Clusterfile's files. It goes to `place` in base64, and a line writes it to `path`.
+#[derive(Clone, Debug)]
+pub struct DeliveredFile {
+    pub place: String,
+    pub path: String,
+    pub bytes: Arc<[u8]>,
+    /// No part of it may be shown.
+    pub is_private: bool,
 }
 
 /// Brings the payload to `<folder>/pristine`.

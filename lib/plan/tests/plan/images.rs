@@ -26,7 +26,7 @@ const SEALOS_REGISTRY: &str =
     "{domain: sealos.hub, port: 5000, username: admin, password: '{{ .pw }}'}";
 
 /// `base` is a patch, `tool` an application, and `shop` holds the apps `db` and `web`. `kube` is a
-/// rootfs as caulk's own, `sealos` and `sealer` as theirs, and `pods` carries container images.
+/// rootfs as caulk's own, and `own` has its Pod network too. `sealos` and `sealer` as theirs, and `pods` carries container images.
 pub(crate) struct Images(HashMap<Digest, (&'static str, Arc<Image>)>);
 
 impl Images {
@@ -42,7 +42,12 @@ impl Images {
             "pods:rebuilt",
         ];
         let versions = ["kube:1.21.14", "kube:1.25.0", "kube:1.32.0", "kube:1.33.0", "kube:1.34.0"];
-        let names = plain.into_iter().chain(versions).chain(["sealos:1.27.7", "sealer:1", "k3s:1"]);
+        let names = plain.into_iter().chain(versions).chain([
+            "own:1.34.0",
+            "sealos:1.27.7",
+            "sealer:1",
+            "k3s:1",
+        ]);
         Self(
             names
                 .map(|name| (Digest::of(name.as_bytes()), (name, Arc::new(image(name)))))
@@ -51,7 +56,7 @@ impl Images {
     }
 
     pub(crate) fn is_rootfs(repository: &str) -> bool {
-        ["kube", "sealos", "sealer", "k3s"].contains(&repository)
+        ["kube", "own", "sealos", "sealer", "k3s"].contains(&repository)
     }
 }
 
@@ -84,6 +89,15 @@ fn image(name: &str) -> Image {
                 ("scripts/init.sh", ""),
                 ("etc/cri.tmpl", "{{ .criData | default 1 }}"),
             ],
+        ),
+        "own" => (
+            ClusterImage {
+                env: ["CNI=vxlan", "vxlanPort=4789"]
+                    .map(|it| it.parse().expect("a variable"))
+                    .into(),
+                ..rootfs(("upgrade", "upgrade.sh"))
+            },
+            &[("bin/kubeadm", ""), ("scripts/init.sh", ""), ("scripts/pod-network", "")],
         ),
         "sealos" => (
             rootfs(("init", "init-cri.sh $pw && bash init.sh")),

@@ -30,7 +30,7 @@ pub(crate) fn running(images: &str, masters: &[u8], workers: &[u8]) -> World {
 
 impl World {
     /// Each step as its kind and the hosts that it runs on, but for those that copy.
-    fn outline(&mut self, spec: &str) -> String {
+    pub(crate) fn outline(&mut self, spec: &str) -> String {
         self.want(spec);
         self.steps()
     }

@@ -6,6 +6,7 @@ mod kubeadm;
 mod kubernetes;
 mod maintenance;
 mod placement;
+mod production;
 mod site;
 mod tags;
 mod world;

@@ -22,6 +22,7 @@ fn restore(snapshot: &str, without: &[u32]) -> Operation {
         without: without.iter().copied().map(HostId).collect(),
         undone: vec![StepKey::of_image(StepKind::Run, "pods", None)],
         has_other_settings: false,
+        has_plain_secrets: false,
         from_start: false,
     }))
 }
@@ -49,6 +50,7 @@ fn cluster(operation: Operation) -> World {
             data_dir: "/var/lib/etcd".to_owned(),
             image: "etcd".to_owned(),
             cluster_authority: String::new(),
+            encryption_key: None,
             revision: 700 + u64::from(host),
         };
         world.observed.etcd_members.insert(HostId(host), member);

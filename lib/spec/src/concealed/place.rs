@@ -38,6 +38,7 @@ impl Place {
             "apps.appFiles.values"
             | "apps.launch.helmfile.values"
             | "configs.data"
+            | "files.data"
             | "plugins.data" => Self::Content,
             _ if ["Config.spec.data", "Plugin.spec.data"].contains(&keys) => Self::Content,
             _ if in_spec.starts_with("kubeadm.") => Self::Tree,

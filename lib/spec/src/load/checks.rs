@@ -31,6 +31,7 @@ pub(super) fn check(spec: &Spec, problems: &mut Diagnostics) {
         problems.keep(check_data_root(root));
     }
     problems.keep(check_registry(&spec.registry));
+    super::node_checks::check(spec, problems);
     spec.hosts.iter().for_each(|host| _ = problems.keep(check_labels_and_taints(host)));
     let local = spec.registry.local_registry.iter();
     let of_registry =

@@ -14,6 +14,7 @@ pub(super) fn name_of_item(key: &str, item: &Node) -> Option<String> {
         }
         "apps" => text("appName").map(str::to_owned),
         "appFiles" => text("filePath").map(str::to_owned),
+        "files" | "volumes" => text("path").map(str::to_owned),
         "configs" | "plugins" => text("name").map(str::to_owned),
         "kubeadm" => text("kind").map(str::to_owned),
         _ => None,

@@ -17,6 +17,9 @@ pub(super) fn prepare(spec: &mut Node, reader: &mut Reader<'_>, limit: Limit) {
     'groups: for group in items(spec, "hosts") {
         tidy_ssh(group);
         reader.review_env(group);
+        for volume in items(group, "volumes").filter(|volume| volume.text().is_some()) {
+            *volume = Node::mapping([("path", volume.clone())]).with_span(volume.span().cloned());
+        }
         items(group, "roles").for_each(|role| review_role(role, reader.problems));
         let Some(ips) = group.get_mut("ips").and_then(Node::as_sequence_mut) else { continue };
         for item in std::mem::take(ips) {
@@ -78,7 +81,8 @@ pub(super) fn join_repeats(spec: &mut Spec, problems: &mut Diagnostics) {
 }
 
 fn join(first: &mut Host, again: Host) -> Result<(), Diagnostic> {
-    if again.roles.iter().all(|role| first.has_role(role)) && again.env.is_empty() {
+    let adds_settings = !(again.env.is_empty() && again.volumes.is_empty());
+    if again.roles.iter().all(|role| first.has_role(role)) && !adds_settings {
         return Err(Diagnostic::error(format!("the host {} is listed twice", again.address))
             .help("remove one, or correct its address"));
     }
@@ -89,5 +93,6 @@ fn join(first: &mut Host, again: Host) -> Result<(), Diagnostic> {
     first.ssh = again.ssh.over(&first.ssh);
     first.labels.extend(again.labels);
     first.taints.extend(again.taints);
+    first.volumes.extend(again.volumes);
     Ok(())
 }

@@ -12,6 +12,7 @@ mod explain;
 pub(crate) mod field;
 mod hosts;
 mod layered;
+mod node_checks;
 mod reader;
 mod saved;
 mod secrets;

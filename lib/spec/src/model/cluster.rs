@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::layering::Layering;
-use super::{AppSpec, Config, ContainerRuntime, Entry, Host, Plugin, Registry, Ssh, entry, host};
+use super::{
+    AppSpec, Config, ContainerRuntime, Entry, Host, NodeFile, Plugin, Registry, Ssh, entry, host,
+};
 use crate::{Env, Secret, is_default};
 
 pub const API_VERSION: &str = "caulk/v1";
@@ -99,6 +101,32 @@ pub struct Spec {
     /// Which of a sealer image's runtimes to install.
     #[serde(skip_serializing_if = "is_default")]
     pub container_runtime: Option<ContainerRuntime>,
+    /// Files that Kubernetes' hosts get before they join.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files: Vec<NodeFile>,
+    /// A free address in the masters' subnet, which a live master holds for the API and for ingress.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>")]
+    pub vip: Option<Spanned<IpAddr>>,
+    /// Whether Secrets are encrypted in etcd. A new cluster from caulk's image has this on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub secrets_encryption: Option<bool>,
+    /// Whether the API servers keep an audit log. A new cluster from caulk's image has this on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub audit_log: Option<bool>,
+    /// Further settings for the control plane, the kubelets and their files.
+    #[serde(skip_serializing_if = "is_default")]
+    pub profile: Option<Profile>,
+    /// Lets apps have a NetworkPolicy on caulk's own Pod network, which enforces none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub allow_unenforced_network_policy: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Profile {
+    /// Those of the CIS Kubernetes Benchmark.
+    Cis,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

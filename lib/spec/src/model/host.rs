@@ -6,7 +6,7 @@ use std::num::NonZeroU16;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Ssh;
+use super::{Ssh, Volume, volume};
 use crate::{Address, Env, is_default};
 
 pub const MASTER: &str = "master";
@@ -21,6 +21,7 @@ pub struct Host {
     pub ssh: Ssh,
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<String>,
+    pub volumes: Vec<Volume>,
 }
 
 impl Host {
@@ -61,6 +62,10 @@ pub(super) struct Group {
     /// Taints for the Kubernetes nodes, as `key=value:Effect`. A `-` at the end removes one.
     #[serde(skip_serializing_if = "is_default")]
     taints: Vec<String>,
+    /// Directories or mounted disks that become local PersistentVolumes.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Vec<volume::Written>")]
+    volumes: Vec<Volume>,
 }
 
 impl Group {
@@ -72,6 +77,7 @@ impl Group {
             ssh: self.ssh.clone(),
             labels: self.labels.clone(),
             taints: self.taints.clone(),
+            volumes: self.volumes.clone(),
         }
     }
 }
@@ -84,9 +90,9 @@ pub(super) mod in_groups {
     pub(crate) fn serialize<S: Serializer>(hosts: &[Host], to: S) -> Result<S::Ok, S::Error> {
         let alike = |a: &Host, b: &Host| *a == Host { address: a.address.clone(), ..b.clone() };
         to.collect_seq(hosts.chunk_by(alike).map(|hosts| {
-            let Host { roles, env, ssh, labels, taints, .. } = hosts[0].clone();
+            let Host { roles, env, ssh, labels, taints, volumes, .. } = hosts[0].clone();
             let ips = hosts.iter().map(|host| host.address.clone()).collect();
-            Group { ips, roles, env, ssh, labels, taints }
+            Group { ips, roles, env, ssh, labels, taints, volumes }
         }))
     }
 

@@ -243,6 +243,10 @@ impl Record {
             | StepKind::Untag
             | StepKind::RestartWorkloads
             | StepKind::RemovePullSecrets
+            | StepKind::StopVip
+            | StepKind::NoteClaims
+            | StepKind::ReserveVolumes
+            | StepKind::WithdrawVolumes
             | StepKind::Repair => _ = self.steps.remove(&key),
             StepKind::Ready => {
                 outcome.seen_ready.iter().for_each(|mark| _ = self.steps.remove(mark));

@@ -9,6 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::{Fingerprint, HostId, Outcome, Record, StepKey, StepKind, StepState};
 use crate::is_default;
 
+/// Steps that put something on a node, each with the step that takes it off again.
+const REVERSALS: [(StepKind, StepKind); 2] =
+    [(StepKind::WriteFile, StepKind::RemoveFile), (StepKind::StartVip, StepKind::StopVip)];
+
 /// A record has this from the moment that the first master is up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct KubernetesState {
@@ -24,6 +28,28 @@ pub struct KubernetesState {
     /// The nodes that have been put in service, with the labels and taints that caulk gave each.
     #[serde(rename = "marks")]
     pub in_service: BTreeMap<HostId, LabelsAndTaints>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub safeguards: Safeguards,
+}
+
+/// What a cluster has been given, and keeps while its file says nothing of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Safeguards {
+    pub encryption: Encryption,
+    pub audit_log: bool,
+    /// Whether its API server is to refuse a NetworkPolicy that nothing would enforce.
+    pub admission_policy: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Encryption {
+    #[default]
+    Off,
+    /// Every master has the key, and etcd may hold Secrets both with and without it.
+    Begun,
+    On,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,6 +139,13 @@ impl Record {
         if key.kind.sets_up_node() {
             self.steps.remove(&StepKey::of_host(StepKind::Clean, host));
         }
+        for (making, removing) in REVERSALS {
+            if key.kind == making {
+                self.steps.remove(&StepKey { kind: removing, ..key.clone() });
+            } else if key.kind == removing {
+                self.abandon(&[StepKey { kind: making, ..key.clone() }]);
+            }
+        }
         if key.kind == StepKind::Enrol {
             self.steps.remove(&StepKey::of_host(StepKind::Evict, host));
             self.steps.remove(&StepKey::of_host(StepKind::ClearNode, host));
@@ -129,6 +162,9 @@ impl Record {
         self.abandon(&outcome.undone);
         self.containers.extend(std::mem::take(&mut outcome.containers));
         self.containers.outdated.retain(|name| !outcome.refreshed_tags.contains(name));
+        if let Some((making, _)) = REVERSALS.iter().find(|(_, removing)| *removing == key.kind) {
+            self.steps.remove(&StepKey { kind: *making, ..key.clone() });
+        }
         match key.kind {
             StepKind::Clean => {
                 let undone =

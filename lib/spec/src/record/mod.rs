@@ -29,7 +29,7 @@ pub use app::{Created, Custody, InstalledApp, Object};
 pub use containers::ContainerTags;
 pub use event::{Event, Outcome};
 pub use good_state::{GoodState, PinnedImage};
-pub use kubernetes::{Firewall, KubernetesState, LabelsAndTaints, Node};
+pub use kubernetes::{Encryption, Firewall, KubernetesState, LabelsAndTaints, Node, Safeguards};
 pub use maintenance::{Maintenance, MaintenanceJob};
 pub use revision::Revision;
 pub use run::{AppliedBundle, RunId};

@@ -22,6 +22,9 @@ pub struct StepKey {
     #[serde(default, skip_serializing_if = "is_default")]
     pub app: Option<String>,
     pub kind: StepKind,
+    /// The file on the host, for a step that is about one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub path: Option<String>,
 }
 
 /// These names are stored, and shown in JSON. New ones go last, since the order sorts the record.
@@ -106,6 +109,31 @@ pub enum StepKind {
     RemovePullSecrets,
     /// Opens a node's firewall to the other nodes and to the Pods.
     Firewall,
+    /// Puts one of the Clusterfile's files on a node.
+    WriteFile,
+    RemoveFile,
+    /// Restarts the programs of a master's control plane whose files have changed.
+    Reload,
+    /// Gives the masters of a running cluster a key, with which they do not yet encrypt.
+    ShareKey,
+    /// Makes an API server encrypt the Secrets that it writes.
+    Encrypt,
+    RewriteSecrets,
+    /// Takes the earlier revisions of all objects out of a master's database.
+    Defragment,
+    /// Makes the API server refuse NetworkPolicies, or take them again.
+    AdmissionPolicy,
+    /// Makes the directories of a node's volumes.
+    PrepareVolumes,
+    /// Makes PersistentVolumes of them.
+    PublishVolumes,
+    /// Lets a released volume be bound again, by a claim of the name that it had.
+    ReserveVolumes,
+    /// Writes beside a volume's directory which claim it has served.
+    NoteClaims,
+    WithdrawVolumes,
+    StartVip,
+    StopVip,
 }
 
 impl StepKind {
@@ -138,21 +166,27 @@ impl StepKind {
                 | Self::Enrol
                 | Self::Upgrade
                 | Self::Certify
+                | Self::WriteFile
+                | Self::RemoveFile
+                | Self::Reload
+                | Self::PrepareVolumes
+                | Self::StartVip
+                | Self::StopVip
         )
     }
 }
 
 impl StepKey {
     pub fn of_host(kind: StepKind, host: HostId) -> Self {
-        Self { host: Some(host), image: None, app: None, kind }
+        Self { host: Some(host), image: None, app: None, kind, path: None }
     }
 
     pub fn of_cluster(kind: StepKind) -> Self {
-        Self { host: None, image: None, app: None, kind }
+        Self { host: None, image: None, app: None, kind, path: None }
     }
 
     pub fn of_image(kind: StepKind, image: &str, host: Option<HostId>) -> Self {
-        Self { host, image: Some(image.to_owned()), app: None, kind }
+        Self { host, image: Some(image.to_owned()), app: None, kind, path: None }
     }
 
     pub fn of_app(kind: StepKind, image: &str, app: &str) -> Self {

@@ -11,6 +11,8 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use caulk_base::{Diagnostic, RelPath};
 use caulk_host::{Host, Synced, Transfer};
 use caulk_image::{Digest, Platform};
@@ -79,6 +81,9 @@ impl Executor<'_> {
         }
         if !task.node.files.is_empty() {
             host.write_private(task.node.files.iter().map(|file| (&*file.path, &*file.text)))?;
+        }
+        if let Some(file) = &task.node.delivered_file {
+            host.write_private([(&*file.place, &*BASE64_STANDARD.encode(&file.bytes))])?;
         }
         Ok(())
     }

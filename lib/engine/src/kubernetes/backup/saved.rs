@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use caulk_base::Diagnostic;
 use caulk_image::{Digest, Hasher};
+use caulk_kubeadm::paths::ENCRYPTION_FILE;
 use caulk_spec::ClusterName;
 use fs_err::File;
 use openssl::x509::X509;
@@ -15,6 +16,10 @@ use super::snapshot::{self, Checksum};
 
 /// Where a tar has the mark of its format, and that mark.
 const TAR_MARK: (usize, &[u8]) = (257, b"ustar");
+
+/// How etcd's value of a Secret begins. After the second comes the name of the key.
+const PLAIN_SECRET: &[u8] = b"k8s\0\n\x0c\n\x02v1\x12\x06Secret";
+const ENCRYPTED_WITH: &str = "k8s:enc:secretbox:v1:";
 
 pub(crate) struct SnapshotFile {
     /// The file that the user has named.
@@ -45,6 +50,29 @@ impl SnapshotFile {
             Saved::Backup { origin, .. } => Some(origin),
             Saved::Snapshot(_) => None,
         }
+    }
+
+    pub(crate) fn has_plain_secrets(&self) -> Result<bool, Diagnostic> {
+        self.holds(PLAIN_SECRET)
+    }
+
+    /// Refuses a snapshot whose Secrets a master could not read with `key`, the name of its own.
+    pub(crate) fn check_key(&self, key: Option<&str>, pki: &str) -> Result<(), Diagnostic> {
+        let holds_with = |name: &str| self.holds(format!("{ENCRYPTED_WITH}{name}").as_bytes());
+        if !holds_with("caulk-")? || key.map_or(Ok(false), |key| holds_with(&format!("{key}:")))? {
+            return Ok(());
+        }
+        let copy = format!("put the backup's pki/{ENCRYPTION_FILE} in {pki} on every master");
+        let first = if key.is_some() { "" } else { "apply spec.secretsEncryption: true, and " };
+        Err(Diagnostic::error(format!(
+            "the Secrets in {} are encrypted with a key that it does not have",
+            self.given.display()
+        ))
+        .help(format!("{first}{copy}")))
+    }
+
+    fn holds(&self, bytes: &[u8]) -> Result<bool, Diagnostic> {
+        File::open(self.path()).and_then(|file| snapshot::holds(file, bytes)).map_err(unreadable)
     }
 
     /// Refuses a file that is not of the cluster whose `ca.crt` is `authority`.

@@ -34,9 +34,10 @@ pub enum Check {
     Leftovers,
     Runtime,
     Etcd,
+    Vip,
 }
 
-const NAMES: [(Check, &str); 26] = [
+const NAMES: [(Check, &str); 27] = [
     (Check::Login, "login"),
     (Check::Architecture, "architecture"),
     (Check::Name, "name"),
@@ -63,6 +64,7 @@ const NAMES: [(Check, &str); 26] = [
     (Check::Leftovers, "leftovers"),
     (Check::Runtime, "runtime"),
     (Check::Etcd, "etcd"),
+    (Check::Vip, "vip"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -5,6 +5,7 @@ mod etcd;
 mod finding;
 mod rootfs;
 mod rules;
+mod vip;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -58,6 +59,7 @@ pub fn check(
         let nodes = kubernetes.nodes().collect();
         findings.extend(proposal.examine(kubernetes, &nodes)?);
         findings.extend(proposal.check_etcd_upgrade());
+        findings.extend(proposal.check_vip());
     }
     if !findings.iter().any(Finding::is_error) {
         // What is now known of the hosts may be more than the images can be rendered for.

@@ -2,6 +2,7 @@
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_objects::images::{self, Certainty, Placeholder};
+use caulk_objects::network_policy;
 
 use super::Mention;
 use super::files::LISTS;
@@ -10,6 +11,7 @@ use super::files::LISTS;
 pub(super) struct Findings {
     pub(super) mentions: Vec<Mention>,
     pub(super) problems: Diagnostics,
+    pub(super) has_network_policy: bool,
 }
 
 impl Findings {
@@ -24,7 +26,8 @@ impl Findings {
 
     fn in_text(text: &str, place_of: impl Fn(usize) -> String) -> Self {
         let (mentions, placeholders) = images::find_with_placeholders(text);
-        let mut findings = Self::default();
+        let mut findings =
+            Self { has_network_policy: network_policy::is_in(text), ..Self::default() };
         for images::Mention { name, line, certainty, .. } in mentions {
             let name = findings.problems.keep(name.parse());
             let mention = |name| Mention { name, place: place_of(line), certainty, archive: None };
@@ -49,11 +52,12 @@ impl Findings {
     pub(super) fn extend(&mut self, other: Self) {
         self.mentions.extend(other.mentions);
         self.problems.extend(other.problems);
+        self.has_network_policy |= other.has_network_policy;
     }
 }
 
 impl From<Diagnostic> for Findings {
     fn from(problem: Diagnostic) -> Self {
-        Self { mentions: Vec::new(), problems: problem.into() }
+        Self { problems: problem.into(), ..Self::default() }
     }
 }

@@ -6,6 +6,8 @@ use std::rc::Rc;
 
 use caulk_base::{Diagnostic, Diagnostics, RelPath, Source};
 use caulk_image::{Digest, Platform, Reference};
+use caulk_kubeadm::network_policy::{MEND, PROBLEM};
+use caulk_objects::network_policy;
 use caulk_oci::{Store, Transaction};
 
 use super::files::{self, REGISTRY, SearchFiles};
@@ -46,6 +48,8 @@ pub struct Site<'a> {
     pub registry: Option<&'a str>,
     /// Whether that registry is the site's own, which has other images too.
     pub is_registry_external: bool,
+    /// Whether its Pod network enforces no NetworkPolicy, and the Clusterfile does not accept that.
+    pub refuses_network_policy: bool,
     /// The Clusterfile's folder, which may hold a `.sealignore`.
     pub folder: &'a Path,
 }
@@ -86,6 +90,10 @@ pub fn complete(
         for launch in launches.iter().filter(|launch| launch.image == *name) {
             let findings = containers.search_launch(launch, &files, site)?;
             containers.report(findings.problems);
+            if findings.has_network_policy && site.refuses_network_policy {
+                let message = format!("it holds a NetworkPolicy, and {PROBLEM}");
+                problems.push(Diagnostic::error(message).context(&launch.title).help(MEND));
+            }
             for mention in findings.mentions {
                 if !carried.has(&mention.name.reference, site) {
                     containers.want(mention, site.platforms);
@@ -137,6 +145,11 @@ impl Containers<'_> {
             let Ok(source) = Source::decode(path.as_str(), bytes) else { continue };
             findings.extend(Findings::in_file(source.text(), &format!("{title}: {path}")));
         }
+        // A command may never apply the file that has one.
+        findings.has_network_policy = launch
+            .manifests
+            .iter()
+            .any(|(_, bytes)| network_policy::is_in(&String::from_utf8_lossy(bytes)));
         if launch.releases.is_empty() {
             return Ok(findings);
         }

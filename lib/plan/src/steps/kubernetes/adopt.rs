@@ -27,6 +27,7 @@ pub(super) fn record_nodes(
         state.fixed = Documents::read_quietly(&state.inherited)?.fixed();
     }
     refuse_impossible_changes(wanted, cluster)?;
+    refuse_new_settings(wanted)?;
 
     let tasks = |kind, hosts: &[HostId]| -> Vec<Task> {
         hosts.iter().map(|host| progress.on_host(kind, *host, Reason::New, &json!(null))).collect()
@@ -56,6 +57,22 @@ pub(super) fn record_nodes(
     });
     out.add(StepKind::Settle, "the settings", vec![task]);
     Ok(())
+}
+
+/// Adopting records the file's settings as given, and the cluster does not have these.
+fn refuse_new_settings(wanted: &Wanted<'_>) -> Result<(), Diagnostic> {
+    let spec = &wanted.inputs.record.spec;
+    let fields = [
+        ("secretsEncryption", spec.secrets_encryption == Some(true)),
+        ("auditLog", spec.audit_log == Some(true)),
+        ("profile", spec.profile.is_some()),
+        ("vip", spec.vip.is_some()),
+    ];
+    match fields.into_iter().find(|(_, is_set)| *is_set) {
+        Some((field, _)) => Err(Diagnostic::error(format!("spec.{field} cannot be adopted"))
+            .help("adopt the cluster without it; then add it, and give `caulk apply`")),
+        None => Ok(()),
+    }
 }
 
 /// Turns the steps into records of what others have done. Only the rootfs is copied, since its

@@ -137,7 +137,10 @@ fn init(
     let version = model.version.to_string();
     let node = cluster.node(host);
     let config = documents.for_init(wanted.settings_for(host, &node), &version)?;
-    let init = NodeOp::Init { skipped_phases: documents.phases_skipped_by_init(&model.version) };
+    let init = NodeOp::Init {
+        skipped_phases: documents.phases_skipped_by_init(&model.version),
+        encrypts_secrets: wanted.safeguards.encrypts_secrets,
+    };
     let mut task = kubeadm_task(wanted, host, config, &init, cluster)?;
     let title = format!("start Kubernetes {version} on {}", node.name);
     cluster.state = Some(KubernetesState {
@@ -146,6 +149,7 @@ fn init(
         settings: wanted.given.fingerprint(),
         inherited: Vec::new(),
         in_service: BTreeMap::new(),
+        safeguards: wanted.safeguards.of_new_cluster(),
     });
     cluster.change_state(&mut task, |_| ());
     out.add(StepKind::Enrol, title, vec![task]);
@@ -210,6 +214,7 @@ fn kubeadm_task(
     task.node.files = vec![wanted.config_file(config)];
     task.node.diagnosis = Some(Diagnosis::Node.program(&wanted.paths));
     task.lines = vec![wanted.line(operation)];
+    task.lines.extend(wanted.hardening_lines());
     task.lines.extend(wanted.plugin_lines(Phase::PostInitHost, host));
     cluster.change_node(&mut task, wanted.up_to_date(host, cluster.node(host))?);
     Ok(task)

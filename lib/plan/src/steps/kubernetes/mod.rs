@@ -2,9 +2,12 @@
 
 mod adopt;
 mod containers;
+mod encryption;
+mod files;
 mod finish;
 mod firewall;
 mod grow;
+mod network_policy;
 mod reconfigure;
 mod reset;
 mod rootfs;
@@ -12,13 +15,18 @@ mod services;
 mod shrink;
 mod tags;
 mod upgrade;
+mod vip;
+mod volumes;
 
 use caulk_base::Diagnostic;
 
 pub(crate) use self::adopt::record_as_done;
+pub(crate) use self::network_policy::refuse_in_launches;
+pub use self::network_policy::unenforced_policy;
 pub(crate) use self::reset::tear_down;
 pub(super) use self::rootfs::saved_scripts;
 pub(crate) use self::tags::replace_outdated;
+pub(crate) use self::volumes::reserve_released;
 use crate::Operation;
 use crate::builder::Builder;
 use crate::kubernetes::Wanted;
@@ -41,6 +49,7 @@ pub(crate) fn bring_up(
     grow::run_preflight(wanted, &newcomers, cluster, out)?;
     services::set_up_with_registry(wanted, cluster, out)?;
     firewall::open(wanted, cluster, out);
+    files::write(wanted, cluster, out)?;
     if wanted.covers_all() {
         upgrade::check_and_save_etcd(wanted, cluster, out)?;
         reconfigure::upload_config(wanted, cluster, out)?;
@@ -53,7 +62,14 @@ pub(crate) fn bring_up(
     grow::install_runtime_and_kubelet(wanted, &newcomers, out)?;
     grow::start_masters(wanted, &newcomers, cluster, out)?;
     grow::join_workers(wanted, &newcomers, cluster, out)?;
-    finish::put_nodes_in_service(wanted, cluster, out)
+    finish::put_nodes_in_service(wanted, cluster, out)?;
+    if wanted.covers_all() {
+        encryption::encrypt_secrets(wanted, cluster, out)?;
+        files::remove_unwanted(wanted, cluster, out);
+        network_policy::set_admission_policy(wanted, cluster, out)?;
+    }
+    vip::start(wanted, cluster, out);
+    volumes::publish(wanted, cluster, out)
 }
 
 /// These steps come after all that is added, so that Pods and etcd have somewhere to go.
@@ -63,9 +79,11 @@ pub(crate) fn shrink(
     out: &mut Builder,
 ) -> Result<(), Diagnostic> {
     let inputs = wanted.inputs;
+    volumes::withdraw(wanted, cluster, out)?;
     if inputs.leaving().next().is_none() {
         return Ok(());
     }
+    vip::stop(wanted, inputs.leaving(), out);
     shrink::remove_leaving_nodes(wanted, cluster, out)?;
     if !inputs.goal.operation.installs() {
         services::set_up_with_registry(wanted, cluster, out)?;

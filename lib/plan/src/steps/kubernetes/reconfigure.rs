@@ -2,7 +2,7 @@
 
 use caulk_base::Diagnostic;
 use caulk_kubeadm::{Diagnosis, NodeOp, Version};
-use caulk_spec::record::{Node, StepKey, StepKind};
+use caulk_spec::record::{Encryption, Node, StepKey, StepKind};
 use serde_json::json;
 
 use crate::builder::Builder;
@@ -49,6 +49,7 @@ pub(super) fn upload_config(
     if cluster.state.as_ref().is_none_or(|state| state.settings == settings) {
         return Ok(());
     }
+    super::encryption::share_key(wanted, cluster, out)?;
     let host = cluster.control_plane_host()?;
     let node = cluster.node(host);
     let running = cluster.masters().map(|master| version_of(&cluster.node(master)));
@@ -61,7 +62,13 @@ pub(super) fn upload_config(
     let upload = NodeOp::UploadConfig { with_rootfs_kubeadm: wanted.covers(host) };
     task.lines = vec![wanted.line(&upload)];
     task.node.files = vec![wanted.config_file(config)];
-    cluster.change_state(&mut task, |state| state.settings = settings);
+    cluster.change_state(&mut task, |state| {
+        state.settings = settings;
+        state.safeguards.audit_log = wanted.safeguards.keeps_audit_log;
+        if wanted.safeguards.encrypts_secrets && state.safeguards.encryption == Encryption::Off {
+            state.safeguards.encryption = Encryption::Begun;
+        }
+    });
     out.add(StepKind::Configure, "give the cluster its new kubeadm settings", vec![task]);
     Ok(())
 }

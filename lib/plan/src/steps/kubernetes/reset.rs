@@ -20,6 +20,7 @@ pub(crate) fn tear_down(inputs: Inputs<'_>, cluster: &ProjectedState<'_>, out: &
     if let Some(state) = &inputs.record.kubernetes {
         out.plan.removals.push(Removal::Kubernetes(state.version.clone()));
     }
+    super::volumes::before_reset(inputs, out);
     run_plugins(inputs, id, Phase::PreUninstall, cluster, out);
     clean_hosts(inputs, id, out);
     run_plugins(inputs, id, Phase::PostUninstall, cluster, out);
@@ -41,11 +42,15 @@ pub(super) fn clean_hosts(inputs: Inputs<'_>, id: &str, out: &mut Builder) {
             has_saved_script(record, id, host, phase).then(|| saved_scripts(inputs, id, phase))
         };
         let firewall = record.hosts[&host].node.as_ref().and_then(|node| node.firewall);
+        let has_files =
+            record.steps.range(StepKey::all_of(host)).any(|(key, _)| key.path.is_some());
         let acts = [
             saved(Phase::PreCleanHost.name()),
+            began(StepKind::StartVip).then_some(NodeOp::StopVip),
             began(StepKind::Enrol).then_some(NodeOp::Reset),
             began(StepKind::Prepare).then(|| saved_scripts(inputs, id, CLEAN)),
             saved(CLEAN_REGISTRY).filter(|_| began(StepKind::Registry)),
+            has_files.then_some(NodeOp::RemoveAllFiles),
             firewall.filter(|_| began(StepKind::Firewall)).map(NodeOp::CloseFirewall),
             began(StepKind::Services)
                 .then(|| NodeOp::RemoveServices { cluster_id: record.id.clone() }),

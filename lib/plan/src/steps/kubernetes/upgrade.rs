@@ -180,6 +180,7 @@ fn upgrade_task(
     task.lines = [
         vec![wanted.line(&kubeadm)],
         install,
+        Vec::from_iter(wanted.hardening_lines()),
         wanted.plugin_lines(Phase::UpgradeHost, host),
         vec![wanted.line(&restart)],
     ]

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use caulk_base::Diagnostic;
 use caulk_kubeadm::probe::EtcdMember;
 use caulk_kubeadm::{EtcdRestore, NodeOp};
-use caulk_spec::record::{Fingerprint, HostId, MaintenanceJob, Outcome, StepKey, StepKind};
+use caulk_spec::record::{
+    Encryption, Fingerprint, HostId, MaintenanceJob, Outcome, StepKey, StepKind,
+};
 
 use super::{Job, resumable};
 use crate::builder::Builder;
@@ -59,6 +61,21 @@ pub(crate) fn restore(inputs: Inputs<'_>, restore: &Restore) -> Result<Builder, 
     let workers = inputs.record.members().filter(|(id, it)| !it.is_master && inputs.answers(*id));
     let tasks = workers.filter_map(|(host, _)| job.task(kind, host, &NodeOp::RegisterNodeAgain));
     out.add(kind, "restart the workers' kubelets", tasks.collect());
+
+    let state = inputs.record.kubernetes.as_ref();
+    if restore.has_plain_secrets
+        && state.is_some_and(|it| it.safeguards.encryption == Encryption::On)
+    {
+        let kind = StepKind::RewriteSecrets;
+        let first =
+            members.keys().next().and_then(|host| job.task(kind, *host, &NodeOp::RewriteSecrets));
+        out.add(kind, "encrypt the snapshot's Secrets", Vec::from_iter(first));
+        for task in on_masters(StepKind::Defragment, &|_| NodeOp::DefragmentEtcd) {
+            let title =
+                format!("drop the plain Secrets from etcd on {}", members[&task.host()].name);
+            out.add(StepKind::Defragment, title, vec![task]);
+        }
+    }
     Ok(out)
 }
 

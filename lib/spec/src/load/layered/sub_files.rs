@@ -11,8 +11,18 @@ use serde::Deserialize;
 use super::{Stack, Stacker, folder_of};
 
 /// The lists of `spec` that a sub-file adds to.
-const ADDED_TO: [&str; 9] =
-    ["hosts", "hostAliases", "env", "image", "apps", "skipApps", "configs", "plugins", "kubeadm"];
+const ADDED_TO: [&str; 10] = [
+    "hosts",
+    "hostAliases",
+    "env",
+    "image",
+    "apps",
+    "skipApps",
+    "configs",
+    "plugins",
+    "kubeadm",
+    "files",
+];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

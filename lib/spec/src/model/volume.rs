@@ -1,0 +1,65 @@
+//! A host's directories and disks that become PersistentVolumes.
+
+use std::num::NonZeroU8;
+
+use caulk_yaml::Spanned;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::HostPath;
+use crate::is_default;
+
+/// A directory or a mounted disk that holds local PersistentVolumes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Volume {
+    pub path: Spanned<HostPath>,
+    /// How many claims it can serve. The default is 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub count: Option<NonZeroU8>,
+    /// The most that each claim may ask for, such as 20Gi. The default is the file system's size.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub size: Option<Size>,
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged, rename = "VolumeOrPath")]
+#[expect(dead_code, reason = "it only describes the two spellings to the schema")]
+pub(super) enum Written {
+    Path(String),
+    Whole(Volume),
+}
+
+/// A whole number of one of Kubernetes' units.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
+pub struct Size(String);
+
+impl Volume {
+    /// Each PersistentVolume is a directory below the path. So no Pod gets the files that the host
+    /// has there, and none starts on an empty mount point when the disk is missing.
+    pub fn directories(&self) -> impl Iterator<Item = String> {
+        let count = self.count.map_or(1, NonZeroU8::get);
+        (1..=count).map(|number| format!("{}/caulk-volumes/{number}", self.path))
+    }
+}
+
+impl Size {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for Size {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
+        let amount = text[..text.len() - unit.len()].parse::<u32>();
+        if amount.is_ok_and(|it| it > 0) && ["Mi", "Gi", "Ti", "M", "G", "T"].contains(&unit) {
+            return Ok(Self(text));
+        }
+        Err(format!("`{text}` is no size; write a whole number and Mi, Gi or Ti, such as 20Gi"))
+    }
+}
