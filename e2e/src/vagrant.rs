@@ -37,7 +37,7 @@ impl Lease {
         let suits = |spec: &HostSpec| match spec.system {
             System::Debian => true,
             System::Systemd => matches!(provider, Provider::Libvirt),
-            System::Busybox => false,
+            System::Busybox | System::Debian13 => false,
         };
         assert!(
             specs.iter().all(|spec| suits(spec) && !spec.ipv6 && !spec.has_small_disk),

@@ -92,8 +92,8 @@ fn image(name: &str) -> Image {
         ),
         "own" => (
             ClusterImage {
-                env: ["CNI=vxlan", "vxlanPort=4789"]
-                    .map(|it| it.parse().expect("a variable"))
+                env: [("CNI", "vxlan"), ("vxlanPort", "4789")]
+                    .map(|(key, value)| (key.to_owned(), value.to_owned()))
                     .into(),
                 ..rootfs(("upgrade", "upgrade.sh"))
             },

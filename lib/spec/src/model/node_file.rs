@@ -26,7 +26,7 @@ pub struct NodeFile {
 }
 
 /// An absolute path on a host, other than `/`, in its shortest spelling.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
 pub struct HostPath(String);

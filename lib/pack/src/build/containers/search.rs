@@ -119,7 +119,7 @@ impl<'a> Search<'a> {
                 let certainty = Certainty::Certain;
                 Ok(Mention { name: name.parse()?, place: place.clone(), certainty, archive })
             });
-            let Findings { mentions, problems } = &mut self.findings;
+            let Findings { mentions, problems, .. } = &mut self.findings;
             mentions.extend(problems.keep(mention.map_err(|error| error.context(place))));
         }
         Ok(())
