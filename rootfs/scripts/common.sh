@@ -69,6 +69,7 @@ install_missing_tools() {
     done
     ((${#links[@]})) || return 0
     claim "$tools"
+    mkdir -p "$tools"
     cp -R --remove-destination ../tools/. "$tools"
     for link in "${links[@]}"; do
         claim "$link"

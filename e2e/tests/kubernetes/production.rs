@@ -2,6 +2,7 @@
 //!
 //! Its two container images are stood in for by ones of the real Traefik and the real BusyBox.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -11,7 +12,7 @@ use caulk_e2e::{Cluster, Host, NEW_KUBERNETES, Outcome, repo_file, tool, wait_un
 const APPLY: &str = "apply --bundle site.tar";
 const RUNNING: &str = "running";
 
-fn run(cluster: &Cluster, program: impl AsRef<std::ffi::OsStr>, words: &str) -> Outcome {
+fn run(cluster: &Cluster, program: impl AsRef<OsStr>, words: &str) -> Outcome {
     let mut command = Command::new(program);
     command.env_clear().env("HOME", cluster.caulk.home()).current_dir(cluster.caulk.home());
     Outcome::of(command.args(words.split(' ')))
@@ -44,14 +45,18 @@ fn holder_of_data(cluster: &Cluster) -> usize {
     cluster.iter().position(|host| host.exists("/srv/volumes/caulk-volumes/1/visits")).unwrap()
 }
 
+/// Runs caulk as on the vendor's machine, which has helm.
+fn with_helm(cluster: &Cluster, words: &str, argument: impl AsRef<OsStr>) {
+    let path = format!("{}:/usr/bin:/bin", tool("helm4/bin/helm").with_file_name("").display());
+    Outcome::of(cluster.caulk.command(words).arg(argument).env("PATH", path)).succeeds();
+}
+
 fn make_bundle(cluster: &Cluster) {
     // Bazel's runfiles are links, which a build would not follow out of its folder.
     let folder =
         |name: &str| repo_file(name).join("Kubefile").canonicalize().unwrap().with_file_name("");
     for (image, name) in [("ingress:3.7.1", "ingress"), ("visits:1.0", "examples/production")] {
-        cluster
-            .run_with(&format!("build -t {image}"), &[&folder(name).to_string_lossy()])
-            .succeeds();
+        with_helm(cluster, &format!("build -t {image}"), folder(name));
     }
     let text = fs::read_to_string(folder("examples/production").join("Clusterfile")).unwrap();
     assert!(text.lines().count() <= 24, "the example no longer fits on a screen");
@@ -67,7 +72,7 @@ fn make_bundle(cluster: &Cluster) {
     let keygen = tool("sops/bin/age-keygen");
     run(cluster, &keygen, "-o .config/sops/age/keys.txt").succeeds();
     let recipient = run(cluster, &keygen, "-y .config/sops/age/keys.txt").stdout;
-    cluster.run(&format!("bundle create -o site.tar --encrypt-to {}", recipient.trim())).succeeds();
+    with_helm(cluster, "bundle create -o site.tar --encrypt-to", recipient.trim());
     fs::remove_dir_all(cluster.caulk.state().join("images")).unwrap();
     fs::remove_file(cluster.caulk.home().join("Clusterfile")).unwrap();
 }

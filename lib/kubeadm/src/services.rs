@@ -73,10 +73,17 @@ pub fn login_file(paths: &NodePaths) -> HostFile {
     HostFile { path: paths.in_state_dir("add-login"), text }
 }
 
-/// `api` is where this master's own API server listens.
-pub fn vip_files(paths: &NodePaths, vip: IpAddr, api: SocketAddr) -> Vec<HostFile> {
+/// `vip` has the API servers' port. `own` is this master's address, and `peers` are the others'.
+pub fn vip_files(
+    paths: &NodePaths,
+    vip: SocketAddr,
+    own: IpAddr,
+    peers: &[IpAddr],
+) -> Vec<HostFile> {
     let script = paths.in_state_dir("keepalived.sh");
-    let start = format!("exec sh {} run {vip} {} {}\n", quote(&script), api.ip(), api.port());
+    let masters = Vec::from_iter([own].iter().chain(peers).map(IpAddr::to_string)).join(" ");
+    let (address, port) = (vip.ip(), vip.port());
+    let start = format!("exec sh {} \"${{1:-run}}\" {address} {port} {masters}\n", quote(&script));
     vec![
         HostFile { path: script, text: include_str!("scripts/keepalived.sh").to_owned() },
         HostFile { path: paths.in_state_dir("start-vip"), text: start },

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use caulk_base::Diagnostic;
 use caulk_spec::MASTER;
-use caulk_spec::record::{ContainerTags, Fingerprint, HostId, KubernetesState, Node};
+use caulk_spec::record::{ContainerTags, Fingerprint, HostId, KubernetesState, Node, StepKey};
 
 use crate::{Inputs, Task};
 
@@ -18,8 +18,8 @@ pub(crate) struct ProjectedState<'a> {
     pub(crate) newcomers: BTreeSet<HostId>,
     /// The hosts whose balancer and registry an earlier step of this plan sets up.
     pub(crate) services: HashMap<HostId, Fingerprint>,
-    /// The rules that each firewall has after the steps so far.
-    pub(crate) firewalls: HashMap<HostId, Fingerprint>,
+    /// The inputs that each of the steps that may come twice in a plan has last had.
+    planned: HashMap<StepKey, Fingerprint>,
     /// The nodes that an earlier step of this plan takes out.
     pub(crate) removed: HashSet<HostId>,
     pub(crate) containers: ContainerTags,
@@ -33,7 +33,7 @@ impl<'a> ProjectedState<'a> {
             members: inputs.record.members().map(|(id, node)| (id, node.clone())).collect(),
             newcomers: BTreeSet::new(),
             services: HashMap::new(),
-            firewalls: HashMap::new(),
+            planned: HashMap::new(),
             removed: HashSet::new(),
             containers: inputs.record.containers.clone(),
         }
@@ -92,6 +92,15 @@ impl<'a> ProjectedState<'a> {
             (!self.inputs.answers(*id), has_yet_to_join, Some(*id) != preferred)
         };
         hosts.into_iter().min_by_key(rank).or(preferred).unwrap_or(HostId(0))
+    }
+
+    /// Whether the task has other inputs than its step last had, in this plan or else in the record.
+    pub(crate) fn is_due(&mut self, task: &Task) -> bool {
+        let fingerprint = &task.success.fingerprint;
+        match self.planned.insert(task.key.clone(), fingerprint.clone()) {
+            Some(planned) => planned != *fingerprint,
+            None => self.inputs.progress().is_due(task),
+        }
     }
 
     /// Makes the state that `task` leaves the one that later steps start from.

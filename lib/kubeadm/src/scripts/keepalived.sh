@@ -1,22 +1,26 @@
 # shellcheck shell=sh
-# What the unit caulk-vip runs, and what its keepalived asks.
+# What the unit caulk-vip runs, and what its keepalived asks. ADDRESS is this master's own, each PEER
+# is another's, and PORT is their API servers'.
 #
-#   keepalived.sh run VIP ADDRESS PORT    ADDRESS is this master's own, and PORT its API server's
-#   keepalived.sh api ADDRESS PORT        succeeds if that server is ready
-#   keepalived.sh ingress                 succeeds if something takes HTTPS here
+#   keepalived.sh run VIP PORT ADDRESS PEER...
+#   keepalived.sh configure VIP PORT ADDRESS PEER...    only writes the settings
+#   keepalived.sh api PORT ADDRESS PEER...              fails if another master serves the API better
+#   keepalived.sh ingress                               succeeds if something takes HTTPS here
 set -eu
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 run=/run/caulk-vip
 self="/bin/sh /usr/local/libexec/caulk/state/keepalived.sh"
 
-# All masters have one priority, so the address stays where it is until a check fails there. A check
-# only lowers the priority, so ingress keeps its address while etcd has no quorum.
+# All masters have one priority, so the address stays where it is until a check fails there.
 #
-# The group is the one for experiments, where no router of the site's takes these for its peers.
-write_settings() {
-    router=${1##*.}
-    interface=$(ip -oneline address show to "$2" | cut -d ' ' -f 2)
-    [ -n "$interface" ] || { echo "no interface has $2" >&2 && exit 1; }
+# Many networks drop multicast, so each master names its peers. One that has none falls back to
+# multicast, and takes the group for experiments, in which it disturbs no router of the site's.
+configure() {
+    vip=$1 port=$2 own=$3 router=${1##*.}
+    shift 3
+    interface=$(ip -oneline address show to "$own" | cut -d ' ' -f 2)
+    [ -n "$interface" ] || { echo "no interface has $own" >&2 && exit 1; }
+    mkdir -p "$run"
     cat >"$run/keepalived.conf" <<END
 global_defs {
     script_user root
@@ -25,11 +29,10 @@ global_defs {
     vrrp_garp_master_refresh 30
 }
 vrrp_script api {
-    script "$self api $2 $3"
+    script "$self api $port $own $*"
     interval 3
-    timeout 5
+    timeout 20
     fall 2
-    weight -50
 }
 vrrp_script ingress {
     script "$self ingress"
@@ -39,12 +42,12 @@ vrrp_script ingress {
 vrrp_instance caulk {
     state BACKUP
     interface $interface
-    mcast_src_ip $2
     virtual_router_id $((router == 0 ? 255 : router))
     priority 100
     advert_int 1
+    $([ $# = 0 ] || printf '%s\n' "unicast_src_ip $own" 'unicast_peer {' "$@" '}')
     virtual_ipaddress {
-        $1/32
+        $vip/32
     }
     track_script {
         api
@@ -54,19 +57,32 @@ vrrp_instance caulk {
 END
 }
 
-case $1 in
+is_ready() {
+    kubectl --kubeconfig /etc/kubernetes/admin.conf --server "https://$1:$port" \
+        --cache-dir "$run/cache" --request-timeout 2s get --raw /readyz
+}
+
+# While no server is ready the address stays up for ingress. A master that was taken out of the
+# cluster while it was down hears no holder, and this keeps it from taking the address too.
+check_api() {
+    port=$1
+    if is_ready "$2"; then return; fi
+    shift 2
+    for peer; do
+        if is_ready "$peer"; then return 1; fi
+    done
+}
+
+command=$1
+shift
+case $command in
     run)
-        mkdir -p "$run"
-        write_settings "$2" "$3" "$4"
+        configure "$@"
         rm -f "$run"/*.pid
         exec keepalived --dont-fork --log-console --no-syslog --vrrp --use-file "$run/keepalived.conf" \
             --pid "$run/main.pid" --vrrp_pid "$run/vrrp.pid"
         ;;
-    api)
-        exec kubectl --kubeconfig /etc/kubernetes/admin.conf --server "https://$2:$3" \
-            --cache-dir "$run/cache" --request-timeout 3s get --raw /readyz
-        ;;
-    ingress)
-        [ ! -e "$run/joining" ] && grep -qs ':01BB [0:]* 0A' /proc/net/tcp /proc/net/tcp6
-        ;;
+    configure) configure "$@" ;;
+    api) check_api "$@" ;;
+    ingress) [ ! -e "$run/joining" ] && grep -qs ':01BB [0:]* 0A' /proc/net/tcp /proc/net/tcp6 ;;
 esac

@@ -156,6 +156,15 @@ set_hosts_while_joining() {
 # kubeadm_join FLAG...
 kubeadm_join() {
     kubeadm join --config "$CAULK_STATE/kubeadm.yaml" "$@"
+    if correct_resolver; then systemctl restart kubelet; fi
+}
+
+# If the first master has systemd-resolved, kubeadm names that one's file to every node, and no Pod
+# starts where it is missing. This succeeds if it has changed the kubelet's settings.
+correct_resolver() {
+    grep -qsx 'resolvConf: /run/systemd/resolve/resolv.conf' /var/lib/kubelet/config.yaml &&
+        ! systemctl --quiet is-active systemd-resolved &&
+        sed -i 's|^resolvConf: .*|resolvConf: /etc/resolv.conf|' /var/lib/kubelet/config.yaml
 }
 
 # own_node NODE FLAG... Reads this host's Node with the kubelet's rights, which a worker has too.
@@ -235,6 +244,7 @@ stays_ready() {
 
 # restart_kubelet NODE
 restart_kubelet() {
+    correct_resolver || :
     systemctl daemon-reload
     systemctl restart kubelet
     wait_for 600 "the kubelet to report its version" reports_version "$1"

@@ -17,9 +17,14 @@ api_answers_at() {
     kube --server "https://$1:$2" --request-timeout 3s get --raw /readyz
 }
 
-# start_vip VIP PORT. A master that does not hear the holder takes the address too, so that is tried.
-start_vip() {
-    command -v keepalived >/dev/null || fail "keepalived is missing; install it, or build the rootfs with it"
+# runs_with VIP
+runs_with() {
+    systemctl --quiet is-active caulk-vip && [ ! -e /run/caulk-vip/joining ] &&
+        grep -qsF " $1/32" /run/caulk-vip/keepalived.conf
+}
+
+# join_holders VIP PORT. A master that does not hear the holder takes the address too, so that is tried.
+join_holders() {
     stop_vip
     is_held=
     if api_answers_at "$@" >/dev/null 2>&1; then is_held=yes; fi
@@ -29,9 +34,21 @@ start_vip() {
     systemctl start caulk-vip
     if [ -n "$is_held" ] && sleep 6 && holds_address "$1"; then
         stop_vip
-        fail "this master does not hear the one that holds $1; let VRRP (IP protocol 112) to 224.0.0.254 pass between them"
+        fail "this master does not hear the one that holds $1; let VRRP (IP protocol 112) pass between them"
     fi
     rm /run/caulk-vip/joining
+}
+
+# start_vip VIP PORT. One that runs only learns its new peers, and so keeps the address.
+start_vip() {
+    command -v keepalived >/dev/null || fail "keepalived is missing; install it, or build the rootfs with it"
+    if runs_with "$1"; then
+        sh "$CAULK_STATE/start-vip" configure
+        kill -HUP "$(cat /run/caulk-vip/main.pid)"
+        sleep 1
+    else
+        join_holders "$@"
+    fi
     wait_for 60 "the API at $1" api_answers_at "$@"
     quietly systemctl is-active caulk-vip
 }

@@ -140,7 +140,7 @@ impl Progress<'_> {
     }
 
     /// Whether the task has yet to succeed with today's inputs.
-    pub(super) fn is_due(&self, task: &Task) -> bool {
+    pub(crate) fn is_due(&self, task: &Task) -> bool {
         let done = self.record.success(&task.key);
         self.record.attempt(&task.key).is_some()
             || done.is_none_or(|done| done.fingerprint != task.success.fingerprint)

@@ -123,8 +123,16 @@ fn the_vip_starts_once_certificates_name_it_and_leaves_a_master_first() {
         "Configure 1, Certify 1, Certify 2, Certify 3, StartVip 1, StartVip 2, StartVip 3"
     );
     world.execute(usize::MAX);
-    assert!(world.outline(&with(&[1, 2])).contains("StopVip 3, Evict 1"));
+    assert!(
+        world.outline(&with(&[1, 2])).ends_with(
+            "StopVip 3, Evict 1, Services 124, StartVip 1, StartVip 2, Clean 3, Release 3"
+        )
+    );
     world.execute(usize::MAX);
+    assert!(world.outline(&with(&[5, 1, 2])).ends_with("StartVip 1, StartVip 2, StartVip 5"));
+    world.execute(usize::MAX);
+    world.apply(&with(&[1, 2]));
+    assert_eq!(world.steps(), "");
     assert!(world.outline(&spec(OWN, &[1, 2], &[4], "")).ends_with("StopVip 12"));
     world.execute(usize::MAX);
     assert_eq!(world.steps(), "");

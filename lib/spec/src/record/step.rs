@@ -228,7 +228,7 @@ pub struct Success {
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: Revision,
     pub fingerprint: Fingerprint,
-    /// The fingerprint without the host's own env, for when that host has gone.
+    /// The fingerprint without what is the host's own, such as its env, for when that host has gone.
     #[serde(default, skip_serializing_if = "is_default")]
     pub portable: Option<Fingerprint>,
     #[serde(default, skip_serializing_if = "is_default")]

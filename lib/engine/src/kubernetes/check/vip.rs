@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use caulk_kubeadm::probe::AddressIsTaken;
 use caulk_kubeadm::survey::{Questions, Survey};
 use caulk_plan::Task;
-use caulk_spec::record::{HostId, StepKind};
+use caulk_spec::record::{HostId, StepKind, Success};
 
 use super::{Check, Finding};
 use crate::Proposal;
@@ -38,13 +38,13 @@ impl Proposal<'_> {
             findings.extend(of_host.map(|finding| finding.on(&host.to_string())));
         }
 
-        // The step has one fingerprint on all masters, so this tells whether one may hold it already.
-        let steps = record.steps.iter().filter(|(key, _)| key.kind == StepKind::StartVip);
-        let mut begun = steps.flat_map(|(_, state)| {
-            let of_attempt = state.attempt.iter().map(|it| &it.fingerprint);
-            of_attempt.chain(state.success.iter().map(|it| &it.fingerprint))
+        // Without a master's peers, the step's fingerprint stands for the address alone.
+        let mut steps = record.steps.iter().filter(|(key, _)| key.kind == StepKind::StartVip);
+        let may_be_held = steps.any(|(_, state)| {
+            let is_same = |it: &Success| it.portable == first.success.portable;
+            state.attempt.is_some() || state.success.as_ref().is_some_and(is_same)
         });
-        if findings.is_empty() && !begun.any(|it| *it == first.success.fingerprint) {
+        if findings.is_empty() && !may_be_held {
             let id = first.host();
             let answer = self
                 .fleet

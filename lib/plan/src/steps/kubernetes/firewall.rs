@@ -29,12 +29,7 @@ pub(super) fn open(wanted: &Wanted<'_>, cluster: &mut ProjectedState<'_>, out: &
         let inputs = json!([firewall, nodes, pod_subnets]);
         let reason = if cluster.is_member(host) { Reason::Changed } else { Reason::New };
         let mut task = progress.on_host(StepKind::Firewall, host, reason, &inputs);
-        let fingerprint = task.success.fingerprint.clone();
-        let is_due = match cluster.firewalls.insert(host, fingerprint.clone()) {
-            Some(planned) => planned != fingerprint,
-            None => progress.is_due(&task),
-        };
-        if is_due {
+        if cluster.is_due(&task) {
             let (nodes, pod_subnets) = (nodes.clone(), pod_subnets.clone());
             task.lines = vec![wanted.line(&NodeOp::OpenFirewall { firewall, nodes, pod_subnets })];
             tasks.push(task);

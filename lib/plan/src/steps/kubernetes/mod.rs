@@ -68,7 +68,7 @@ pub(crate) fn bring_up(
         files::remove_unwanted(wanted, cluster, out);
         network_policy::set_admission_policy(wanted, cluster, out)?;
     }
-    vip::start(wanted, cluster, out);
+    vip::set_up(wanted, cluster, out);
     volumes::publish(wanted, cluster, out)
 }
 
@@ -90,6 +90,9 @@ pub(crate) fn shrink(
     }
     services::update_on_all_nodes(wanted, cluster, out);
     firewall::open(wanted, cluster, out);
+    if wanted.model.vip.is_some() {
+        vip::set_up(wanted, cluster, out);
+    }
     reset::clean_hosts(inputs, wanted.entry.id(), out);
     Ok(())
 }

@@ -1,10 +1,11 @@
 //! keepalived on the masters, one of which holds `spec.vip`.
 
-use std::net::SocketAddr;
+use std::collections::BTreeSet;
+use std::net::{IpAddr, SocketAddr};
 
 use caulk_kubeadm::services::vip_files;
 use caulk_kubeadm::{Diagnosis, NodeOp};
-use caulk_spec::record::{HostId, StepKind};
+use caulk_spec::record::{Fingerprint, HostId, StepKind};
 use serde_json::json;
 
 use crate::Reason;
@@ -12,21 +13,32 @@ use crate::builder::Builder;
 use crate::kubernetes::Wanted;
 use crate::projected::ProjectedState;
 
-/// The masters start in turn, so that each can prove that it hears the holder. They find each
-/// other by multicast, so no master needs new settings when another comes or goes.
-pub(super) fn start(wanted: &Wanted<'_>, cluster: &ProjectedState<'_>, out: &mut Builder) {
+/// The masters go in turn, and the new ones last. So each new one is among the holder's peers, and
+/// can prove that it hears the holder.
+pub(super) fn set_up(wanted: &Wanted<'_>, cluster: &mut ProjectedState<'_>, out: &mut Builder) {
     let Wanted { inputs, model, paths, .. } = wanted;
-    let masters = cluster.masters().filter(|host| wanted.covers(*host));
-    let Some(vip) = model.vip else { return stop(wanted, masters, out) };
-    let progress = inputs.progress();
+    let Some(vip) = model.vip else {
+        let masters = cluster.masters().filter(|host| model.masters.contains(host));
+        return stop(wanted, masters.filter(|host| wanted.covers(*host)), out);
+    };
+    if !wanted.covers_all() && cluster.newcomers.is_empty() && cluster.removed.is_empty() {
+        return;
+    }
+    let (kind, progress) = (StepKind::StartVip, inputs.progress());
     let api = SocketAddr::new(vip, model.api_port);
-    for host in masters.filter(|host| model.masters.contains(host) && inputs.answers(*host)) {
+    let addresses: BTreeSet<IpAddr> =
+        cluster.masters().map(|it| cluster.node(it).address).collect();
+    let mut masters: Vec<HostId> = cluster.masters().filter(|host| inputs.answers(*host)).collect();
+    masters.retain(|host| model.masters.contains(host) || progress.is_done(kind, *host));
+    masters.sort_by_key(|host| !progress.is_done(kind, *host));
+    for host in masters {
         let node = cluster.node(host);
-        let kind = StepKind::StartVip;
+        let peers = Vec::from_iter(addresses.iter().copied().filter(|it| *it != node.address));
         let reason = if progress.is_done(kind, host) { Reason::Changed } else { Reason::New };
-        let mut task = progress.on_host(kind, host, reason, &json!(api));
-        if progress.is_due(&task) {
-            task.node.files = vip_files(paths, vip, SocketAddr::new(node.address, model.api_port));
+        let mut task = progress.on_host(kind, host, reason, &json!([api, peers]));
+        task.success.portable = Some(Fingerprint::of(&json!(vip)));
+        if cluster.is_due(&task) {
+            task.node.files = vip_files(paths, api, node.address, &peers);
             task.node.diagnosis = Some(Diagnosis::Services.program(paths));
             task.lines = vec![wanted.line(&NodeOp::StartVip(api))];
             out.add(kind, format!("let {} hold {vip}", node.name), vec![task]);
