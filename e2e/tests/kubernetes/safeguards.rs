@@ -1,6 +1,9 @@
 //! A cluster of two masters that was made without encryption, and whose API servers need a file.
 
-use caulk_e2e::{Cluster, NEW_KUBERNETES, wait_until};
+use std::thread;
+use std::time::Duration;
+
+use caulk_e2e::{Cluster, NEW_KUBERNETES};
 
 const SPEC: &str = "
     image: [kubernetes:1.34.3<images>]
@@ -108,11 +111,13 @@ fn t3_encryption_is_turned_on_and_also_covers_an_earlier_backup() {
             .stdout
             .contains("secretbox")
     };
-    let running = cluster.spawn("apply -f Clusterfile");
-    wait_until("both masters have the key", || {
-        cluster[1].exists("/etc/kubernetes/pki/caulk-encryption.yaml")
-    });
-    running.wait_until("the first master encrypts", writes).kill();
+    // kubeadm takes minutes for each master, which is longer than a wait may be.
+    let mut running = cluster.spawn("apply -f Clusterfile");
+    while !writes() {
+        assert!(!running.has_ended(), "it ended before the first master encrypted");
+        thread::sleep(Duration::from_secs(1));
+    }
+    running.kill();
     cluster.run("apply -f Clusterfile --take-over").succeeds();
     let is_readable = || {
         for host in cluster.iter() {

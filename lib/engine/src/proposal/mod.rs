@@ -75,8 +75,11 @@ impl<'a> Proposal<'a> {
                 proposal.replan()?;
                 proposal.observe(observer)?;
             }
-            let has_drifted = proposal.look_at_objects(observer)?;
-            if proposal.look_at_volumes(observer)? || has_drifted {
+            // The steps that this may add are all on hosts that have answered.
+            if proposal.look_at_volumes(observer)? {
+                proposal.replan()?;
+            }
+            if proposal.look_at_objects(observer)? {
                 proposal.replan()?;
                 proposal.observe(observer)?;
             }

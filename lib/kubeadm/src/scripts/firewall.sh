@@ -77,5 +77,5 @@ set_rules() {
     printf '%s\n' "$ours" "$stale" | sed '/^$/d' | put 600 "$list"
     change_rules "$firewall" add "$ours"
     change_rules "$firewall" remove "$stale"
-    echo "$ours" | put 600 "$list"
+    if [ -n "$ours" ]; then echo "$ours" | put 600 "$list"; else rm "$list"; fi
 }

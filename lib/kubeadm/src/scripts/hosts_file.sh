@@ -5,6 +5,10 @@
 set_hosts() (
     mark=$1
     shift
+    if [ ! -e /etc/hosts ]; then
+        [ $# != 0 ] || exit 0
+        (umask 022 && : >/etc/hosts) || exit
+    fi
     # At each boot, cloud-init writes the file anew from the template that its header names.
     template=$(sed -n 's|^#.* \(/etc/cloud/templates/hosts[a-z.]*tmpl\).*|\1|p' /etc/hosts | head -n 1)
     if [ -f "$template" ]; then set_template_hosts "$template" "$mark" "$@" || exit; fi
