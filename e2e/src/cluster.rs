@@ -136,6 +136,11 @@ impl Cluster {
         names.into_iter().map(str::to_owned).collect()
     }
 
+    /// An address in the hosts' subnet that none has, since Docker gives them out from the lowest.
+    pub fn free_address(&self) -> String {
+        format!("{}.200", self[0].address().rsplit_once('.').expect("an IPv4 address").0)
+    }
+
     /// Whether a backup that is taken now, and saved as `file`, holds this text.
     #[track_caller]
     pub fn backup_holds(&self, file: &str, text: &str) -> bool {

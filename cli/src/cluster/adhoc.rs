@@ -65,16 +65,21 @@ pub(crate) struct Logs {
 
 impl Exec {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
-        let program = match <[String; 1]>::try_from(self.command) {
-            Ok([line]) => Program::Shell(line),
-            Err(words) => Program::Argv(words),
-        };
+        let program = program_of(self.command);
         let choice = self.hosts.choice(&settings.limits)?;
         let context = self.kubeconfig.context(settings)?;
         let console = Console::new();
         let cluster = self.which.open(&context)?;
         confirm_own_kubeconfig(&cluster, &console)?;
         exec(&cluster, &choice, &program, &console)
+    }
+}
+
+/// One word is a shell line, and several are a program and its arguments.
+pub(super) fn program_of(words: Vec<String>) -> Program {
+    match <[String; 1]>::try_from(words) {
+        Ok([line]) => Program::Shell(line),
+        Err(words) => Program::Argv(words),
     }
 }
 

@@ -1,7 +1,7 @@
-//! What `restore` and `cert --renew` share: each shows its plan before it runs.
+//! What `restore`, `cert --renew` and `maintain` share: each shows its plan before it runs.
 
 use caulk_base::Diagnostics;
-use caulk_engine::{Context, Mode, Proposal, Request};
+use caulk_engine::{Context, Mode, Proposal, Request, RunOptions};
 use caulk_spec::ClusterName;
 use clap::Args;
 
@@ -27,9 +27,20 @@ impl Maintenance {
         request: Request,
         console: &Console,
     ) -> Result<Option<Proposal<'a>>, Diagnostics> {
+        self.propose_with(self.supervision.options(), context, name, request, console)
+    }
+
+    pub(super) fn propose_with<'a>(
+        &self,
+        options: RunOptions,
+        context: &'a Context,
+        name: &ClusterName,
+        request: Request,
+        console: &Console,
+    ) -> Result<Option<Proposal<'a>>, Diagnostics> {
         let cluster =
             if self.dry_run { super::open(context, name) } else { super::lock(context, name) };
-        let cluster = cluster?.with_options(self.supervision.options());
+        let cluster = cluster?.with_options(options);
         let proposal = Proposal::new(cluster, request, Mode::Online, console)?;
         let text = super::plan::text(&proposal.report()?);
         if self.dry_run {

@@ -15,6 +15,7 @@ mod generate;
 mod history;
 mod hosts;
 mod kubeconfig;
+mod maintain;
 mod maintenance;
 mod missing;
 mod options;
@@ -22,6 +23,7 @@ mod plan;
 mod rollback;
 mod run;
 mod status;
+mod support;
 mod uninstall;
 
 use std::env;
@@ -60,6 +62,8 @@ pub(crate) enum Command {
     Cert(cert::Cert),
     Backup(backup::Backup),
     Restore(backup::Restore),
+    Maintain(maintain::Maintain),
+    Support(support::Support),
     History(history::History),
     Logs(adhoc::Logs),
     Exec(adhoc::Exec),
@@ -88,6 +92,8 @@ impl Command {
             Self::Cert(command) => command.run(settings),
             Self::Backup(command) => command.run(settings),
             Self::Restore(command) => command.run(settings),
+            Self::Maintain(command) => command.run(settings),
+            Self::Support(command) => command.run(settings),
             Self::History(command) => command.run(settings),
             Self::Logs(command) => command.run(settings),
             Self::Exec(command) => command.run(settings),

@@ -18,14 +18,9 @@ fn run(cluster: &Cluster, program: impl AsRef<OsStr>, words: &str) -> Outcome {
     Outcome::of(command.args(words.split(' ')))
 }
 
-/// Docker gives out a network's addresses from the lowest.
-fn vip(cluster: &Cluster) -> String {
-    format!("{}.200", cluster[0].address().rsplit_once('.').unwrap().0)
-}
-
 /// What the app answers a visitor who trusts only the site's certificate.
 fn visit(cluster: &Cluster) -> u32 {
-    let route = format!("--resolve visits.example.com:443:{}", vip(cluster));
+    let route = format!("--resolve visits.example.com:443:{}", cluster.free_address());
     let words = format!("--fail --max-time 5 --cacert tls.crt {route} https://visits.example.com/");
     let mut answer = String::new();
     wait_until("the app answers HTTPS at the vip", || {
@@ -36,8 +31,9 @@ fn visit(cluster: &Cluster) -> u32 {
 }
 
 fn holders(cluster: &Cluster) -> Vec<usize> {
-    let holds =
-        |host: &Host| host.sh("busybox ip address").contains(&format!("{}/32", vip(cluster)));
+    let holds = |host: &Host| {
+        host.sh("busybox ip address").contains(&format!("{}/32", cluster.free_address()))
+    };
     (0..cluster.len()).filter(|index| holds(&cluster[*index])).collect()
 }
 
@@ -62,7 +58,7 @@ fn make_bundle(cluster: &Cluster) {
     assert!(text.lines().count() <= 24, "the example no longer fits on a screen");
     let text = text
         .replace("192.0.2.2, 192.0.2.3, 192.0.2.4", "<host1>, <host2>, <host3>")
-        .replace("192.0.2.100", &vip(cluster))
+        .replace("192.0.2.100", &cluster.free_address())
         .replace("~/.ssh/id_ed25519", "<key>");
     cluster.write("Clusterfile", &text);
     let certificate = "req -x509 -newkey rsa:2048 -nodes -keyout tls.key -out tls.crt -subj /CN=visits \
@@ -91,7 +87,8 @@ fn t1_one_bundle_gives_an_app_that_answers_https_at_the_vip() {
     let cluster = site();
     assert_eq!([visit(&cluster), visit(&cluster)], [1, 2]);
     assert_eq!(holders(&cluster).len(), 1);
-    let plain = format!("--include --header Host:visits.example.com http://{}/", vip(&cluster));
+    let plain =
+        format!("--include --header Host:visits.example.com http://{}/", cluster.free_address());
     run(&cluster, "/usr/bin/curl", &plain).prints("Location: https://visits.example.com/");
     cluster.run("plan --check --bundle site.tar").succeeds();
     cluster.run("status --check").succeeds();
@@ -114,7 +111,7 @@ fn t2_the_api_answers_at_the_vip_soon_after_its_holder_loses_power() {
     let cluster = site();
     cluster.run("kubeconfig -o admin.conf").succeeds();
     let kubeconfig = fs::read_to_string(cluster.caulk.home().join("admin.conf")).unwrap();
-    assert!(kubeconfig.contains(&format!("server: https://{}:6443", vip(&cluster))));
+    assert!(kubeconfig.contains(&format!("server: https://{}:6443", cluster.free_address())));
     assert!(!kubeconfig.contains("tls-server-name"));
     let ask = "--kubeconfig=admin.conf --request-timeout=1s get --raw /api/v1/nodes/host1";
     let answers = || run(&cluster, tool("kubernetes/bin/kubectl"), ask).stdout.contains("host1");

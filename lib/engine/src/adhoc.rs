@@ -6,7 +6,7 @@ use std::path::Path;
 use caulk_base::{Diagnostic, Diagnostics, did_you_mean};
 use caulk_host::{Exit, Host};
 use caulk_spec::record::HostId;
-use caulk_spec::{Address, Env, Program, require_secret};
+use caulk_spec::{Address, Env, Program, Record, require_secret};
 
 use crate::execute::{for_host, progress_of};
 use crate::fleet::Fleet;
@@ -27,7 +27,7 @@ pub fn exec(
     observer: &dyn Observer,
 ) -> Result<(), Diagnostics> {
     let program = for_host(program);
-    let hosts = choose(cluster, choice)?;
+    let hosts = choose(&cluster.record, choice)?;
     for id in &hosts {
         exported_on(cluster, *id).iter().try_for_each(|(_, value)| require_secret(value))?;
     }
@@ -59,18 +59,14 @@ pub fn upload(
 ) -> Result<(), Diagnostics> {
     fs_err::symlink_metadata(source)
         .map_err(|error| Diagnostic::error(format!("cannot copy: {error}")))?;
-    on_hosts(cluster, &choose(cluster, choice)?, observer, |_, host, name| {
+    on_hosts(cluster, &choose(&cluster.record, choice)?, observer, |_, host, name| {
         let sent = host.upload(source, destination)?;
         observer.progress(Progress::Sent { host: name, files: sent.files, bytes: sent.bytes });
         Ok(())
     })
 }
 
-pub(crate) fn choose(
-    cluster: &Cluster<'_>,
-    choice: &HostChoice,
-) -> Result<BTreeSet<HostId>, Diagnostic> {
-    let record = &cluster.record;
+pub(crate) fn choose(record: &Record, choice: &HostChoice) -> Result<BTreeSet<HostId>, Diagnostic> {
     let roles: BTreeSet<&str> =
         record.spec.hosts.iter().flat_map(|host| &host.roles).map(String::as_str).collect();
     if let Some(unknown) = choice.roles.iter().find(|role| !roles.contains(role.as_str())) {

@@ -24,6 +24,7 @@ pub mod report;
 mod request;
 mod secrets;
 mod storage;
+mod support;
 
 pub use adhoc::{HostChoice, exec, upload};
 pub use apps::{ApiServerReport, api_servers, confirm_own_kubeconfig};
@@ -37,7 +38,8 @@ pub use progress::{HostOutcome, HostResult, Observer, Progress, Stream};
 pub use proposal::{Mode, Proposal};
 pub use replica::{FetchRequest, Found, fetch};
 pub use request::{
-    AdoptRequest, ApplyRequest, EnvRequest, ImageArgument, Request, RestoreRequest,
-    RollbackRequest, RunImage, RunRequest,
+    AdoptRequest, ApplyRequest, EnvRequest, ImageArgument, MaintainRequest, Request,
+    RestoreRequest, RollbackRequest, RunImage, RunRequest,
 };
 pub use secrets::Secrets;
+pub use support::SupportFile;

@@ -30,7 +30,7 @@ pub fn logs(
     choice: &HostChoice,
     observer: &dyn Observer,
 ) -> Result<(), Diagnostics> {
-    let chosen = choose(cluster, choice)?;
+    let chosen = choose(&cluster.record, choice)?;
     let layout = cluster.layout();
     let serial = serial.unwrap_or(cluster.record.serial);
     require_run(&cluster.record, serial)?;

@@ -20,6 +20,9 @@ pub(crate) const KUBEADM: &str = concat!(
     include_str!("scripts/encryption.sh"),
 );
 pub(crate) const LOGS: &str = include_str!("scripts/logs.sh");
+pub(crate) const MAINTAIN: &str =
+    concat!(include_str!("scripts/cluster.sh"), include_str!("scripts/maintain.sh"));
+pub(crate) const SUPPORT: &str = include_str!("scripts/support.sh");
 pub(crate) const PROBES: &str = include_str!("scripts/probes.sh");
 pub(crate) const REACH: &str = include_str!("scripts/reach.sh");
 pub(crate) const RESET: &str =

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use caulk_image::Digest;
 use caulk_spec::record::{HostId, StepKey};
-use caulk_spec::{Env, Record};
+use caulk_spec::{Env, Program, Record};
 
 use crate::Share;
 
@@ -45,6 +45,17 @@ pub enum Operation {
     Reset,
     Restore(Box<Restore>),
     RenewCertificates,
+    Maintain(Box<Maintain>),
+}
+
+/// Takes nodes out of service in turn, to run a command on them or to reboot them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Maintain {
+    pub hosts: BTreeSet<HostId>,
+    pub command: Option<Program>,
+    pub reboots: bool,
+    /// Whether a master may be worked on although the API is down meanwhile.
+    pub allows_downtime: bool,
 }
 
 /// Gives every master's etcd the data of a snapshot.
@@ -70,7 +81,7 @@ impl Operation {
 
     /// Whether it acts on Kubernetes alone, and looks at neither the Spec nor the images.
     pub fn is_maintenance(&self) -> bool {
-        matches!(self, Self::Restore(_) | Self::RenewCertificates)
+        matches!(self, Self::Restore(_) | Self::RenewCertificates | Self::Maintain(_))
     }
 }
 

@@ -23,6 +23,7 @@ pub fn plan(inputs: Inputs<'_>) -> Result<Plan, Diagnostics> {
     let mut out = match &inputs.goal.operation {
         Operation::Restore(restore) => maintenance::restore(inputs, restore)?,
         Operation::RenewCertificates => maintenance::renew_certificates(inputs)?,
+        Operation::Maintain(request) => maintenance::maintain(inputs, request)?,
         _ => converge(inputs)?,
     };
     maintenance::warn_of_unfinished(inputs, &mut out);

@@ -68,7 +68,7 @@ pub(crate) struct Supervision {
     /// How long to try a host again after its link has dropped [default: 2m]
     #[arg(long, env = "CAULK_RECONNECT_FOR", value_name = "TIME", value_parser = duration::parse)]
     #[arg(help_heading = "Rollout")]
-    reconnect_for: Option<Duration>,
+    pub(crate) reconnect_for: Option<Duration>,
 
     /// Take the lease from an operator who still holds it
     #[arg(long, help_heading = "Other operators")]

@@ -7,6 +7,7 @@ mod argument;
 mod env;
 mod hosts;
 mod images;
+mod maintain;
 mod registry_login;
 mod restore;
 mod rollback;
@@ -25,6 +26,7 @@ pub use adopt::AdoptRequest;
 pub use apply::ApplyRequest;
 pub use argument::ImageArgument;
 pub use env::EnvRequest;
+pub use maintain::MaintainRequest;
 pub use restore::RestoreRequest;
 pub use rollback::RollbackRequest;
 pub use run::{RunImage, RunRequest};
@@ -64,6 +66,7 @@ pub enum Request {
     RenewCertificates,
     Restore(RestoreRequest),
     Rollback(RollbackRequest),
+    Maintain(MaintainRequest),
 }
 
 #[derive(Default)]
@@ -114,7 +117,7 @@ impl Request {
         match &self {
             Self::Run(_) | Self::Adopt(_) => {}
             Self::Apply(request) if request.file.is_some() => {}
-            Self::AltNames(_) | Self::RenewCertificates | Self::Restore(_) => {
+            Self::AltNames(_) | Self::RenewCertificates | Self::Restore(_) | Self::Maintain(_) => {
                 cluster.require_kubernetes()?;
             }
             _ => cluster.require_record()?,
@@ -147,6 +150,7 @@ impl Request {
                 ..Intent::default()
             },
             Self::Restore(request) => editor.restore(&request)?,
+            Self::Maintain(request) => editor.maintain(request)?,
             Self::Rollback(request) => editor.rollback(&request, is_finished)?,
         };
         if !is_rollback {

@@ -61,7 +61,7 @@ remove_kubernetes() {
     for name in caulk registry outbox; do remove_image "$1/$name"; done
     for name in kubeadm.yaml balancer.json start-balancer start-registry write-hosts etcd-data \
         first-pki.path registry.password registry.crt registry.key registry.running \
-        add-login registry.logins registry.logins.running keepalived.sh start-vip; do
+        add-login registry.logins registry.logins.running keepalived.sh start-vip rebooted; do
         discard "$1/$name" "$1/$name.caulk-new"
     done
     discard "$1/pki" "$1/first-pki" "$1/first-pki.new" "$1/first-manifests" "$1/first-cni" \

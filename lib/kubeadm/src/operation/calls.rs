@@ -3,8 +3,8 @@
 use super::{EtcdRestore, JoinAs, MovedTag, NodeOp};
 use crate::paths::JOIN_KUBECONFIG;
 use crate::script::{
-    CERTIFICATES, CLUSTER, ENCRYPTION, FILES, FIREWALL, KUBEADM, RESET, RESTORE, SERVICES, Script,
-    TAGS, VIP, VOLUMES,
+    CERTIFICATES, CLUSTER, ENCRYPTION, FILES, FIREWALL, KUBEADM, MAINTAIN, RESET, RESTORE,
+    SERVICES, Script, TAGS, VIP, VOLUMES,
 };
 use crate::{API_NAME, NodePaths, etc_hosts, firewall, network_policy, ports, volumes};
 
@@ -20,6 +20,7 @@ impl NodeOp {
         let cluster = || Script::with(CLUSTER).call("await_api");
         let restore = || Script::with(RESTORE);
         let certificates = || Script::with(CERTIFICATES);
+        let maintain = || Script::with(MAINTAIN);
         let encryption = || Script::with(ENCRYPTION);
         let volumes = || Script::with(VOLUMES).call("await_api");
         match self {
@@ -161,6 +162,22 @@ impl NodeOp {
                 // A newer API server would notice by itself, but not at a moment to wait for.
                 .call_with("restart_static_pod", ["kube-apiserver"])
                 .call("await_own_api"),
+
+            Self::NoteUnreadyWorkloads { node } => {
+                maintain().call("await_api").call_with("note_unready", [node])
+            }
+            Self::AwaitWorkloads { node } => {
+                maintain().call("await_api").call_with("await_workloads", [node])
+            }
+            Self::RequireQuorum { peer } => maintain().call_with("require_quorum", [peer]),
+            Self::Reboot { stamp, peer } => maintain().call_with(
+                "reboot_once",
+                [stamp.clone()].into_iter().chain(peer.map(|it| it.to_string())),
+            ),
+            Self::AwaitNode { node, is_master, has_etcd } => maintain()
+                .call_if(*has_etcd, "await_own_etcd")
+                .call_if(*is_master, "await_own_api")
+                .call_with("await_node", [node]),
 
             Self::DrainForRemoval { node } => cluster().call_with("drain_for_removal", [node]),
             Self::RemoveEtcdMember { node, peer } => {

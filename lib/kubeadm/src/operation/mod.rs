@@ -186,6 +186,30 @@ pub enum NodeOp {
     /// Issues the API server's certificate with the documents' names, and restarts that server.
     IssueApiCertificate,
 
+    /// Notes on the Node which workloads are not ready, so that nothing waits for those.
+    NoteUnreadyWorkloads {
+        node: String,
+    },
+    /// Waits for all the others.
+    AwaitWorkloads {
+        node: String,
+    },
+    /// Fails unless etcd has a quorum without the member at `peer`, which is this master's.
+    RequireQuorum {
+        peer: SocketAddr,
+    },
+    /// Reboots once for each stamp. With a `peer`, it first does as [`Self::RequireQuorum`].
+    Reboot {
+        stamp: String,
+        peer: Option<SocketAddr>,
+    },
+    /// Waits until the kubelet that runs now says Ready, and on a master for its control plane.
+    AwaitNode {
+        node: String,
+        is_master: bool,
+        has_etcd: bool,
+    },
+
     /// Evicts every Pod from a node that leaves.
     DrainForRemoval {
         node: String,
@@ -397,6 +421,13 @@ impl fmt::Display for NodeOp {
                 write!(f, "restart the kubelet")
             }
             Self::IssueApiCertificate => write!(f, "kubeadm init phase certs apiserver"),
+            Self::NoteUnreadyWorkloads { .. } => write!(f, "note the workloads that are not ready"),
+            Self::AwaitWorkloads { .. } => write!(f, "wait for the workloads that were ready"),
+            Self::RequireQuorum { .. } => {
+                write!(f, "check that etcd has a quorum without this master")
+            }
+            Self::Reboot { .. } => write!(f, "systemctl reboot"),
+            Self::AwaitNode { node, .. } => write!(f, "wait for {node} to be Ready"),
             Self::DrainForRemoval { node } => write!(f, "kubectl drain {node}"),
             Self::RemoveEtcdMember { node, .. } => write!(f, "etcdctl member remove {node}"),
             Self::DeleteNode { node } => write!(f, "kubectl delete node {node}"),

@@ -5,6 +5,7 @@ mod cluster;
 mod etcd;
 mod reach;
 mod status;
+mod support;
 mod volumes;
 
 use caulk_base::Diagnostic;
@@ -17,6 +18,7 @@ pub use self::etcd::{
 };
 pub use self::reach::{AddressIsTaken, DismissStandIn, Endpoint, Knock, Response, StandIn};
 pub use self::status::{ListedNode, NodeReport, Status};
+pub use self::support::{Excerpt, Listing, VitalSigns, Vitals};
 pub use self::volumes::{LocalVolume, LocalVolumes, VolumeDirectories, VolumeDirectory};
 use crate::NodePaths;
 use crate::script::{PROBES, Script};

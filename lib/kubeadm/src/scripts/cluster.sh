@@ -106,11 +106,39 @@ uncordon_others() {
     done
 }
 
-# evict_pods FLAG... NODE... It waits for as long as a PodDisruptionBudget makes it.
+# holding_budgets NODE... Prints each PodDisruptionBudget that lets none of its Pods there go now.
+# shellcheck disable=SC2016 # The variables are the template's.
+holding_budgets() {
+    kube get poddisruptionbudgets --all-namespaces --output 'go-template={{range .items}}{{if not .status.disruptionsAllowed}}{{.metadata.namespace}} {{.metadata.name}} {{range $key, $value := .spec.selector.matchLabels}}{{$key}}={{$value}},{{end}}{{range .spec.selector.matchExpressions}}{{if eq .operator "DoesNotExist"}}!{{end}}{{.key}}{{if .values}} {{if eq .operator "NotIn"}}not{{end}}in ({{range $place, $value := .values}}{{if $place}},{{end}}{{$value}}{{end}}){{end}},{{end}}{{"\n"}}{{end}}{{end}}' |
+        while read -r namespace budget selector; do
+            for node; do
+                held=$(kube get pods --namespace "$namespace" --selector "${selector%,}" \
+                    --field-selector "spec.nodeName=$node" --output 'jsonpath={.items[*].metadata.name}')
+                [ -z "$held" ] || echo "the PodDisruptionBudget $namespace/$budget holds $held on $node"
+            done
+        done
+}
+
+# drain_and_explain FLAG NODE... kubectl says that a budget holds a Pod, and not which.
+drain_and_explain() {
+    kube drain --ignore-daemonsets --delete-emptydir-data "$@" &
+    drainer=$! waited=0 told=
+    shift
+    while [ -d "/proc/$drainer" ] && sleep 1; do
+        waited=$((waited + 1))
+        [ $((waited % 15)) = 0 ] || continue
+        holding=$(holding_budgets "$@" 2>/dev/null) || continue
+        [ -z "$holding" ] || [ "$holding" = "$told" ] || echo "$holding" >&2
+        told=$holding
+    done
+    wait "$drainer"
+}
+
+# evict_pods FLAG NODE... It waits for as long as a PodDisruptionBudget makes it.
 evict_pods() {
     # kubectl gives up at the first request that fails, as one may while a master restarts.
     for _ in 1 2 3; do
-        kube drain --ignore-daemonsets --delete-emptydir-data "$@" && return
+        drain_and_explain "$@" && return
         await_api
     done
     return 1
@@ -148,7 +176,7 @@ move_dns() {
 drain() {
     for node; do spare_unmanaged_pods "$node"; done
     move_dns "$@"
-    evict_pods --pod-selector '!caulk/stays' "$@"
+    evict_pods '--pod-selector=!caulk/stays' "$@"
 }
 
 # drain_for_removal NODE. Pods on a node that is not Ready would never be seen to end.

@@ -60,11 +60,17 @@ etcd_flag() {
 
 # etcdctl ARGUMENT... Runs the etcdctl of this master's member, among the files of its Pod.
 etcdctl() {
-    etcd_pid=$(static_pids etcd | sed -n 1p)
+    etcd_urls=$(etcd_flag listen-client-urls) || exit
+    etcdctl_at "${etcd_urls%%,*}" "$@"
+}
+
+# etcdctl_at URL ARGUMENT...
+etcdctl_at() {
+    etcd_pid=$(static_pids etcd | sed -n 1p) etcd_url=$1
+    shift
     [ -n "$etcd_pid" ] || fail "etcd is not running"
-    etcd_urls=$(etcd_flag listen-client-urls)
     # The image keeps the program in a directory that sudo may have left out of PATH.
-    PATH=$PATH:/usr/local/bin chroot "/proc/$etcd_pid/root" etcdctl --endpoints "${etcd_urls%%,*}" \
+    PATH=$PATH:/usr/local/bin chroot "/proc/$etcd_pid/root" etcdctl --endpoints "$etcd_url" \
         --cacert "$CAULK_PKI/etcd/ca.crt" --cert "$CAULK_PKI/etcd/healthcheck-client.crt" \
         --key "$CAULK_PKI/etcd/healthcheck-client.key" "$@"
 }

@@ -27,6 +27,51 @@ fn restore(snapshot: &str, without: &[u32]) -> Operation {
     }))
 }
 
+fn reboot_all(allows_downtime: bool) -> Operation {
+    let hosts = (1..=4).map(HostId).collect();
+    let command = Some(caulk_spec::Program::Shell("patch".to_owned()));
+    Operation::Maintain(Box::new(caulk_plan::Maintain {
+        hosts,
+        command,
+        reboots: true,
+        allows_downtime,
+    }))
+}
+
+#[test]
+fn wherever_maintain_stops_each_node_is_patched_and_rebooted_once_while_it_alone_is_cordoned() {
+    for stop in 0..100 {
+        let mut world = cluster(reboot_all(false));
+        let ran = [world.execute(stop), world.execute(usize::MAX)].concat();
+        let mut cordoned = None;
+        let mut done = Vec::new();
+        for (host, text) in ran.iter().filter_map(|line| line.split_once(": ")) {
+            let node = host.replace("192.0.2.", "h");
+            if let Some(name) = text.strip_prefix("kubectl cordon ") {
+                assert!(cordoned.replace(name.to_owned()).is_none() && name != node, "stop {stop}");
+            } else if text.starts_with("kubectl uncordon") {
+                cordoned = None;
+            } else if ["patch", "systemctl reboot"].contains(&text) {
+                assert_eq!(cordoned.as_ref(), Some(&node), "stop {stop}");
+                done.push(node);
+            }
+        }
+        assert_eq!((done.concat().as_str(), cordoned), ("h1h1h2h2h3h3h4h4", None), "stop {stop}");
+    }
+}
+
+#[test]
+fn maintain_refuses_a_master_that_the_quorum_needs() {
+    for allows_downtime in [false, true] {
+        let mut world = running("kube:1.34.0", &[1, 2], &[3, 4]);
+        world.operation = reboot_all(allows_downtime);
+        assert_eq!(world.try_plan().is_ok(), allows_downtime);
+    }
+    let mut world = cluster(reboot_all(false));
+    world.observed.unreachable.insert(HostId(3));
+    assert!(world.try_plan().unwrap_err().to_string().contains("start the masters that are down"));
+}
+
 fn certificate(name: &str, expired: bool) -> Certificate {
     Certificate {
         name: name.to_owned(),

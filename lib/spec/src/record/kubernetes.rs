@@ -100,6 +100,10 @@ impl fmt::Display for Firewall {
 }
 
 impl KubernetesState {
+    pub fn has_external_etcd(&self) -> bool {
+        self.fixed.get("etcd").is_some_and(|it| it == "external")
+    }
+
     /// Whether `adopt` stopped before it had recorded every node.
     pub fn is_half_adopted(&self) -> bool {
         !self.inherited.is_empty() && self.in_service.is_empty()

@@ -1,6 +1,6 @@
-//! A restore or a renewal of certificates that has begun and not finished.
+//! A restore, a renewal of certificates or a `maintain` that has begun and not finished.
 //!
-//! Neither changes the Spec, so nothing but this says which steps a later run may take as done.
+//! None changes the Spec, so nothing but this says which steps a later run may take as done.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use caulk_image::Digest;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{HostId, Record, StepKey, StepKind};
+use super::{Fingerprint, HostId, Record, StepKey, StepKind};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Maintenance {
@@ -32,6 +32,10 @@ pub enum MaintenanceJob {
         was_stopped: bool,
     },
     RenewCertificates,
+    Maintain {
+        /// It covers the batches, and what is done on their hosts.
+        work: Fingerprint,
+    },
 }
 
 impl Record {

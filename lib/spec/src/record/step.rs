@@ -134,10 +134,15 @@ pub enum StepKind {
     WithdrawVolumes,
     StartVip,
     StopVip,
+    /// Drains a batch of nodes for `maintain`. Its key has the first of them.
+    TakeOutOfService,
+    /// Runs the user's command on a node, reboots it, and waits for it.
+    Maintain,
+    ReturnToService,
 }
 
 impl StepKind {
-    /// Whether it is part of a restore or of a renewal of certificates.
+    /// Whether it is part of a restore, of a renewal of certificates, or of `maintain`.
     pub fn is_maintenance(self) -> bool {
         matches!(
             self,
@@ -150,6 +155,9 @@ impl StepKind {
                 | Self::RenewCertificates
                 | Self::RenewKubeletCertificate
                 | Self::RestartControlPlane
+                | Self::TakeOutOfService
+                | Self::Maintain
+                | Self::ReturnToService
         )
     }
 

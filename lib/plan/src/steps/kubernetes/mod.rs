@@ -26,6 +26,7 @@ pub use self::network_policy::unenforced_policy;
 pub(crate) use self::reset::tear_down;
 pub(super) use self::rootfs::saved_scripts;
 pub(crate) use self::tags::replace_outdated;
+pub(super) use self::upgrade::in_batches;
 pub(crate) use self::volumes::reserve_released;
 use crate::Operation;
 use crate::builder::Builder;

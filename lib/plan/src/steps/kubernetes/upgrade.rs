@@ -11,7 +11,7 @@ use crate::kubernetes::hooks::Hook;
 use crate::kubernetes::plugins::Phase;
 use crate::projected::ProjectedState;
 use crate::steps::progress::Fingerprints;
-use crate::{Reason, Share, Task};
+use crate::{Goal, Reason, Share, Task};
 
 /// Unless `--batch` is given, this share of the workers is out of service at a time.
 const USUAL_BATCH: Share = Share::Percent(10);
@@ -109,8 +109,18 @@ fn batches(
             if node.is_master { &mut masters } else { &mut workers }.push(host);
         }
     }
-    let size = wanted.inputs.goal.batch.unwrap_or(USUAL_BATCH).of(wanted.model.workers.len());
-    Ok(masters.chunks(1).chain(workers.chunks(size.max(1))).map(<[_]>::to_vec).collect())
+    Ok(in_batches(wanted.inputs.goal, &masters, &workers, wanted.model.workers.len()))
+}
+
+/// Each master alone, and then as many of the workers as may be out of service, of `all_workers`.
+pub(in crate::steps) fn in_batches(
+    goal: &Goal,
+    masters: &[HostId],
+    workers: &[HostId],
+    all_workers: usize,
+) -> Vec<Vec<HostId>> {
+    let size = goal.batch.unwrap_or(USUAL_BATCH).of(all_workers);
+    masters.chunks(1).chain(workers.chunks(size.max(1))).map(<[_]>::to_vec).collect()
 }
 
 /// A run that stopped may have left nodes cordoned whose upgrade is done, or is no longer wanted.

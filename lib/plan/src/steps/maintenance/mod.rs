@@ -1,5 +1,7 @@
-//! Operations on a running Kubernetes that change no Spec: a restore, and a renewal of certificates.
+//! Operations on a running Kubernetes that change no Spec: a restore, a renewal of certificates, and
+//! work on its nodes.
 
+mod maintain;
 mod renew;
 mod restore;
 
@@ -7,8 +9,9 @@ use caulk_base::Diagnostic;
 use caulk_kubeadm::{Diagnosis, NodeOp, NodePaths};
 use caulk_spec::record::{HostId, Maintenance, MaintenanceJob, StepKind};
 use jiff::SignedDuration;
-use serde_json::json;
+use serde_json::{Value, json};
 
+pub(crate) use self::maintain::maintain;
 pub(crate) use self::renew::renew_certificates;
 pub(crate) use self::restore::restore;
 use crate::builder::Builder;
@@ -30,7 +33,16 @@ pub(crate) fn refuse_while_stopped(inputs: Inputs<'_>) -> Result<(), Diagnostic>
 pub(crate) fn warn_of_unfinished(inputs: Inputs<'_>, out: &mut Builder) {
     let Some(Maintenance { serial, job, .. }) = &inputs.record.maintenance else { return };
     let (what, command) = match (job, &inputs.goal.operation) {
-        (_, Operation::Reset)
+        (MaintenanceJob::Maintain { .. }, Operation::Maintain(_))
+            if out.plan.maintenance.as_ref().is_some_and(|it| it.job == *job) =>
+        {
+            return;
+        }
+        (MaintenanceJob::Maintain { .. }, operation) if *operation != Operation::Reset => {
+            ("maintenance of nodes, which may have left one cordoned,", "maintain")
+        }
+        (MaintenanceJob::Maintain { .. }, _)
+        | (_, Operation::Reset)
         | (MaintenanceJob::Restore { .. }, Operation::Restore(_))
         | (MaintenanceJob::RenewCertificates, Operation::RenewCertificates) => return,
         (MaintenanceJob::Restore { .. }, _) => ("restore", "restore"),
@@ -91,8 +103,11 @@ impl<'a> Job<'a> {
     }
 
     fn empty_task(&self, kind: StepKind, host: HostId) -> Task {
-        // The start is in the fingerprint, so no step of another job counts.
-        let inputs = json!([self.maintenance.started, self.maintenance.job]);
-        self.inputs.progress().on_host(kind, host, Reason::Requested, &inputs)
+        self.inputs.progress().on_host(kind, host, Reason::Requested, &self.step_inputs())
+    }
+
+    /// The start is among them, so no step of another job counts.
+    fn step_inputs(&self) -> Value {
+        json!([self.maintenance.started, self.maintenance.job])
     }
 }

@@ -137,7 +137,7 @@ fn stamp(job: &Job<'_>) -> String {
 fn unpack(job: &Job<'_>, folder: &str, member: &EtcdMember, members: &Members<'_>) -> NodeOp {
     let revision = match job.maintenance.job {
         MaintenanceJob::Restore { revision, .. } => revision,
-        MaintenanceJob::RenewCertificates => 0,
+        MaintenanceJob::RenewCertificates | MaintenanceJob::Maintain { .. } => 0,
     };
     NodeOp::UnpackSnapshot(Box::new(EtcdRestore {
         snapshot: format!("{folder}/pristine/snapshot.db"),

@@ -1,0 +1,114 @@
+//! What the API says: objects, events, and the Pods that fail, with their logs.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use caulk_base::Diagnostic;
+use caulk_host::Host;
+use caulk_kubeadm::NodePaths;
+use caulk_kubeadm::probe::{Excerpt, Listing};
+use caulk_objects::live::Live;
+use caulk_objects::pods::{Log, culprit};
+use caulk_secrets::Mask;
+use serde_json::Value;
+
+use super::text_of;
+use crate::Cluster;
+use crate::fleet::Fleet;
+use crate::kubernetes::remote;
+
+/// When more fail than this, they share a cause.
+const MOST_PODS: usize = 30;
+
+/// Gives each part's title and text. Without the Secrets to hide, no Pod's log is read.
+pub(super) fn gather(
+    cluster: &Cluster<'_>,
+    fleet: &mut Fleet,
+    mask: &Mask,
+    causes: &mut Vec<String>,
+) -> Vec<(String, String)> {
+    let record = &cluster.record;
+    let paths = cluster.layout().node_paths(record);
+    let mut failure = None;
+    for (id, _) in record.members().filter(|(_, node)| node.is_master) {
+        match fleet.host(id).map(|master| ask(master, &paths, mask, causes)) {
+            Some(Ok(parts)) => return parts,
+            Some(Err(error)) => failure = Some(error.message),
+            None => {}
+        }
+    }
+    let why =
+        failure.or_else(|| record.kubernetes.as_ref().map(|_| "no master answers".to_owned()));
+    Vec::from_iter(why.map(|why| ("Objects".to_owned(), format!("None could be listed: {why}"))))
+}
+
+fn ask(
+    master: &mut Host,
+    paths: &NodePaths,
+    mask: &Mask,
+    causes: &mut Vec<String>,
+) -> Result<Vec<(String, String)>, Diagnostic> {
+    for secret in Live::all_in(remote::ask(master, &Listing::Secrets, paths)?) {
+        let values = secret.value["data"].as_object().into_iter().flat_map(|data| data.values());
+        let decoded = values.filter_map(|value| BASE64_STANDARD.decode(value.as_str()?).ok());
+        decoded.for_each(|bytes| mask.add(&String::from_utf8_lossy(&bytes)));
+    }
+    let pods = Live::all_in(remote::ask(master, &Listing::Pods, paths)?);
+    pods.iter().for_each(|pod| hide_variables(pod, mask));
+
+    let mut read = |excerpt| text_of(remote::ask(master, &excerpt, paths));
+    let mut parts = vec![
+        ("Objects".to_owned(), read(Excerpt::Objects)),
+        ("Events".to_owned(), read(Excerpt::Events)),
+    ];
+    let failing: Vec<_> = pods.iter().filter_map(|pod| Some((pod, problem(pod)?))).collect();
+    for (pod, (problem, log)) in failing.iter().take(MOST_PODS) {
+        let name =
+            format!("{}/{}", pod.object.namespace.as_deref().unwrap_or_default(), pod.object.name);
+        causes.push(format!("the Pod {name} {problem}"));
+        parts.extend(log.clone().map(|log| (format!("Log of {name}"), read(log))));
+    }
+    if failing.len() > MOST_PODS {
+        causes.push(format!("{} more Pods fail", failing.len() - MOST_PODS));
+    }
+    Ok(parts)
+}
+
+/// A password may stand in a Pod's env, and in no Secret.
+fn hide_variables(pod: &Live, mask: &Mask) {
+    let items = |list: &Value| list.as_array().cloned().unwrap_or_default();
+    let containers = ["initContainers", "containers"].map(|kind| items(&pod.value["spec"][kind]));
+    for variable in containers.iter().flatten().flat_map(|container| items(&container["env"])) {
+        if let Some((name, value)) = variable["name"].as_str().zip(variable["value"].as_str()) {
+            mask.add_variable(name, value);
+        }
+    }
+}
+
+/// What is wrong with the Pod, and the log that would say more.
+fn problem(pod: &Live) -> Option<(String, Option<Excerpt>)> {
+    let conditions = pod.value["status"]["conditions"].as_array().into_iter().flatten();
+    let mut unmet = conditions.filter(|it| it["type"] == "PodScheduled" && it["status"] == "False");
+    if let Some(condition) = unmet.next() {
+        return Some((
+            format!("has no node: {}", condition["message"].as_str().unwrap_or_default()),
+            None,
+        ));
+    }
+    if pod.text("/status/reason") == Some("Evicted") {
+        return Some((
+            format!("was evicted: {}", pod.text("/status/message").unwrap_or_default()),
+            None,
+        ));
+    }
+    let culprit = culprit(pod)?;
+    let log = culprit.log.map(|log| Excerpt::PodLog {
+        namespace: pod.object.namespace.clone().unwrap_or_default(),
+        pod: pod.object.name.clone(),
+        container: culprit.container.clone(),
+        is_previous: log == Log::Previous,
+    });
+    let lacks_image =
+        ["ErrImage", "ImagePullBackOff"].iter().any(|it| culprit.problem.contains(it));
+    let verb = if lacks_image { "lacks an image that the registry does not have" } else { "fails" };
+    Some((format!("{verb}: its container {} {}", culprit.container, culprit.problem), log))
+}
