@@ -27,7 +27,7 @@ fn visit(cluster: &Cluster) -> u32 {
         answer = run(cluster, "/usr/bin/curl", &words).stdout;
         !answer.is_empty()
     });
-    answer.trim().strip_prefix("visit ").unwrap().parse().unwrap()
+    answer.trim().strip_prefix("visit ").and_then(|it| it.parse().ok()).expect("a count")
 }
 
 fn holders(cluster: &Cluster) -> Vec<usize> {
@@ -38,7 +38,10 @@ fn holders(cluster: &Cluster) -> Vec<usize> {
 }
 
 fn holder_of_data(cluster: &Cluster) -> usize {
-    cluster.iter().position(|host| host.exists("/srv/volumes/caulk-volumes/1/visits")).unwrap()
+    cluster
+        .iter()
+        .position(|host| host.exists("/srv/volumes/caulk-volumes/1/visits"))
+        .expect("a host with the data")
 }
 
 /// Runs caulk as on the vendor's machine, which has helm.
@@ -49,12 +52,14 @@ fn with_helm(cluster: &Cluster, words: &str, argument: impl AsRef<OsStr>) {
 
 fn make_bundle(cluster: &Cluster) {
     // Bazel's runfiles are links, which a build would not follow out of its folder.
-    let folder =
-        |name: &str| repo_file(name).join("Kubefile").canonicalize().unwrap().with_file_name("");
+    let folder = |name: &str| {
+        repo_file(name).join("Kubefile").canonicalize().expect("a Kubefile").with_file_name("")
+    };
     for (image, name) in [("ingress:3.7.1", "ingress"), ("visits:1.0", "examples/production")] {
         with_helm(cluster, &format!("build -t {image}"), folder(name));
     }
-    let text = fs::read_to_string(folder("examples/production").join("Clusterfile")).unwrap();
+    let text =
+        fs::read_to_string(folder("examples/production").join("Clusterfile")).expect("the example");
     assert!(text.lines().count() <= 24, "the example no longer fits on a screen");
     let text = text
         .replace("192.0.2.2, 192.0.2.3, 192.0.2.4", "<host1>, <host2>, <host3>")
@@ -64,13 +69,13 @@ fn make_bundle(cluster: &Cluster) {
     let certificate = "req -x509 -newkey rsa:2048 -nodes -keyout tls.key -out tls.crt -subj /CN=visits \
                        -addext subjectAltName=DNS:visits.example.com";
     run(cluster, "/usr/bin/openssl", certificate).succeeds();
-    fs::create_dir_all(cluster.caulk.home().join(".config/sops/age")).unwrap();
+    fs::create_dir_all(cluster.caulk.home().join(".config/sops/age")).expect("a folder");
     let keygen = tool("sops/bin/age-keygen");
     run(cluster, &keygen, "-o .config/sops/age/keys.txt").succeeds();
     let recipient = run(cluster, &keygen, "-y .config/sops/age/keys.txt").stdout;
     with_helm(cluster, "bundle create -o site.tar --encrypt-to", recipient.trim());
-    fs::remove_dir_all(cluster.caulk.state().join("images")).unwrap();
-    fs::remove_file(cluster.caulk.home().join("Clusterfile")).unwrap();
+    fs::remove_dir_all(cluster.caulk.state().join("images")).expect("the store");
+    fs::remove_file(cluster.caulk.home().join("Clusterfile")).expect("the Clusterfile");
 }
 
 fn site() -> Cluster {
