@@ -70,8 +70,10 @@ impl Aliases {
                     rest = &rest[length..];
                 }
                 None => {
-                    result.push(first);
-                    rest = &rest[first.len_utf8()..];
+                    let (passed, after) =
+                        rest.split_at(escape_at(rest).unwrap_or(first.len_utf8()));
+                    result += passed;
+                    rest = after;
                     is_in_word = first.is_ascii_alphanumeric();
                 }
             }
@@ -101,6 +103,15 @@ impl Aliases {
             *count += 1;
             format!("[{kind}-{count}]")
         })
+    }
+}
+
+/// The length of a URL's or a log's escape, after which a new word begins.
+fn escape_at(text: &str) -> Option<usize> {
+    match text.as_bytes() {
+        [b'%', a, b, ..] if a.is_ascii_hexdigit() && b.is_ascii_hexdigit() => Some(3),
+        [b'\\', b'n' | b't', ..] => Some(2),
+        _ => None,
     }
 }
 
@@ -160,6 +171,7 @@ mod tests {
                 "[2001:db8::1]:22 2001:DB8:0::1/64 2001:db8::/32",
                 "[[address-3]]:22 [address-3]/64 [address-4]/32",
             ),
+            (r"name%3Dedge-1&\nedge", r"name%3D[host-1]&\n[cluster-1]"),
             ("link/ether 02:42:ac:11:00:02", "link/ether [mac-1]"),
             ("EDGE-1.plant.example api.plant.example", "[name-1] [name-2]"),
         ] {

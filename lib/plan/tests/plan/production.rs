@@ -19,7 +19,7 @@ fn documents(world: &World) -> String {
 }
 
 fn safeguards(world: &World) -> Safeguards {
-    world.record.kubernetes.as_ref().unwrap().safeguards
+    world.record.kubernetes.as_ref().expect("Kubernetes").safeguards
 }
 
 fn with_volumes(volumes: &str) -> String {
