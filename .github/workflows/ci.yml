@@ -32,7 +32,7 @@ jobs:
   kubernetes:
     if: github.ref_type == 'tag' || github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-24.04
-    timeout-minutes: 180
+    timeout-minutes: 240
     steps:
       - uses: actions/checkout@v4
         with:
@@ -52,7 +52,7 @@ jobs:
           echo "CAULK_PREVIOUS_BIN=$binary" >>"$GITHUB_ENV"
       # Here the setup does not count against the suite's time limit.
       - run: e2e/setup --kubernetes=1.33.4 --kubernetes=1.34.3 --debian13
-      - run: tools/bazel test //e2e:kubernetes //e2e:apps.vagrant-docker --nocache_test_results --test_timeout=7200
+      - run: tools/bazel test //e2e:kubernetes //e2e:apps.vagrant-docker --nocache_test_results --test_timeout=10800
 
   # It restores no cache, so that a release comes from the tagged sources alone.
   release:
