@@ -339,7 +339,7 @@ fn t8_a_deleted_worker_is_left_clean_and_keeps_its_data() {
         worker.sh("cat /srv/disk/caulk-volumes/*.claim /etc/motd"),
         "default/data-ledger-0\ntheirs"
     );
-    assert_eq!(master.fields("persistentvolumes", "{.status.phase}"), ["Bound"]);
+    assert_eq!(master.fields("persistentvolumes -l caulk/volume", "{.status.phase}"), ["Bound"]);
     assert_eq!(
         worker.sh(&format!("cat /srv/volume/db {SITE_FILE}; rm {SITE_FILE}")),
         "orders\ntheirs"

@@ -15,7 +15,7 @@ spec: {capacity: {storage: 1Mi}, accessModes: [ReadWriteOnce], hostPath: {path: 
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata: {name: shop}
-spec: {volumeName: shop, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}
+spec: {volumeName: shop, storageClassName: '', accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -55,7 +55,7 @@ fn build(cluster: &Cluster, version: &str, start: &str, build: &str) {
 }
 
 fn write_clusterfile(cluster: &Cluster, version: &str, settings: &str) {
-    let spec = spec(NEW_KUBERNETES).replace("web:1]", &format!("web:1, shop:{version}]"));
+    let spec = spec(NEW_KUBERNETES).replace("ledger:1]", &format!("ledger:1, shop:{version}]"));
     cluster.clusterfile(&format!("{spec}\n    apps: [{{appName: shop, {settings}}}]"));
 }
 
