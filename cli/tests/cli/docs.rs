@@ -30,7 +30,7 @@ fn the_readmes_first_command_prints_what_it_shows() {
 #[test]
 fn the_clusterfiles_that_are_shown_load_without_a_warning() {
     let operator = Operator::new();
-    for page in ["README.md", "docs/clusterfile.md"] {
+    for page in ["docs/guides/install.md", "docs/reference/clusterfile.md"] {
         let text = fs::read_to_string(in_project(page)).unwrap();
         operator.write("Clusterfile", blocks(&text, "yaml").next().unwrap());
         let outcome = operator.try_run(&["config", "-f", "Clusterfile"]);
