@@ -60,6 +60,12 @@ struct Passed {
 }
 
 static PASSED: Mutex<Option<Passed>> = Mutex::new(None);
+static QUEUE: Queue = Queue::new();
+
+/// For a test that starts hosts of its own. No [`Cluster`] starts until the result is dropped.
+pub fn wait_for_turn() -> impl Drop {
+    QUEUE.join().wait_for_turn()
+}
 
 /// Derefs to its [`Site`]. A cluster takes all of a small machine, so a suite has one at a time,
 /// and its tests take turns in the order of their names.
@@ -86,7 +92,6 @@ impl Cluster {
     }
 
     fn take_turn(states: &[&str], hosts: &[HostSpec], versions: &[&str]) -> Self {
-        static QUEUE: Queue = Queue::new();
         static IMAGES: LazyLock<Mutex<Images>> = LazyLock::new(|| Mutex::new(Images::new()));
         // A failed test poisons the lock, and does the images no harm.
         let images = || IMAGES.lock().unwrap_or_else(PoisonError::into_inner);

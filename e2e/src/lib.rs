@@ -1,7 +1,7 @@
 //! The harness for the suites in `e2e/tests`: real SSH hosts, the real binary, a real API server.
 //!
-//! It is internal, and described in `docs/testing.md`. Whatever goes wrong here panics, with the
-//! command and its output, since that is how a test fails.
+//! It is internal, and described in `docs/internals/testing.md`. Whatever goes wrong here panics,
+//! with the command and its output, since that is how a test fails.
 
 mod api_server;
 mod caulk;
@@ -30,15 +30,16 @@ mod web_server;
 
 pub use api_server::{ApiServer, Helm};
 pub use caulk::{Caulk, Running};
-pub use cluster::{Cluster, NEW_KUBERNETES, OLD_KUBERNETES};
+pub use cluster::{Cluster, NEW_KUBERNETES, OLD_KUBERNETES, wait_for_turn};
 pub use cut_off::CutOff;
 pub use daemon::Daemon;
 pub use host::{Host, PASSWORD, user};
 pub use host_spec::{HostSpec, Shell};
 pub use hosts::Hosts;
-pub use locate::{caulk_binary, previous_caulk_binary, repo_file, tool};
+pub use locate::{cache, caulk_binary, previous_caulk_binary, repo_file, tool};
 pub use outcome::Outcome;
 pub use probe::Call;
+pub use reaper::at_exit;
 pub use registry::Registry;
 pub use site::{Site, indented};
 pub use token_issuer::TokenIssuer;

@@ -45,7 +45,7 @@ pub(crate) fn tools() -> PathBuf {
 }
 
 /// The folder that `e2e/setup` fills.
-pub(crate) fn cache() -> PathBuf {
+pub fn cache() -> PathBuf {
     variable("CAULK_E2E_CACHE").unwrap_or_else(|| {
         let caches = variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
         caches.expect("no home folder: set CAULK_E2E_CACHE").join("caulk/e2e")

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 static REAPERS: Mutex<Vec<Child>> = Mutex::new(Vec::new());
 
 /// Runs a shell script, with `arguments` as `$1` and so on, once this process has ended.
-pub(crate) fn at_exit(script: &str, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) {
+pub fn at_exit(script: &str, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) {
     let reaper = Command::new("sh")
         .args(["-c", &format!("read -r _; {script}"), "reaper"])
         .args(arguments)

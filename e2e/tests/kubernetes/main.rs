@@ -10,6 +10,7 @@ mod safeguards;
 mod sealer;
 mod sealos;
 mod site_registry;
+mod tutorial;
 mod upkeep;
 
 use std::path::PathBuf;
