@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use crate::Span;
+use crate::{Code, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -22,6 +22,7 @@ pub struct Label {
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub severity: Severity,
+    pub code: Code,
     pub message: String,
     /// The main place comes first.
     pub labels: Vec<Label>,
@@ -30,7 +31,13 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), labels: Vec::new(), help: None }
+        Self::coded(Code::Other, message)
+    }
+
+    /// An error of a kind that scripts can tell from others.
+    pub fn coded(code: Code, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { severity: Severity::Error, code, message, labels: Vec::new(), help: None }
     }
 
     pub fn warning(message: impl Into<String>) -> Self {
@@ -43,13 +50,13 @@ impl Diagnostic {
 
     /// Wraps an I/O error that names its file itself, as those of `fs_err` and `tempfile` do.
     pub fn from_io(error: io::Error) -> Self {
-        let failure = Self::error(error.to_string());
+        let failure = |code| Self::coded(code, error.to_string());
         match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => failure.help(
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => failure(Code::DiskFull).help(
                 "free some space, or use a larger disk: CAULK_HOME moves caulk's own files, and \
                  TMPDIR the temporary ones",
             ),
-            _ => failure,
+            _ => failure(Code::FileAccess),
         }
     }
 
@@ -57,6 +64,12 @@ impl Diagnostic {
     #[must_use]
     pub fn into_warning(self) -> Self {
         Self { severity: Severity::Warning, ..self }
+    }
+
+    /// Gives it a code, unless its cause has given it a more exact one.
+    #[must_use]
+    pub fn or_code(self, code: Code) -> Self {
+        if self.code == Code::Other { Self { code, ..self } } else { self }
     }
 
     /// Points at a place. Values that came from no file pass `None`.
@@ -68,9 +81,9 @@ impl Diagnostic {
     /// Points at a place and says why it matters.
     #[must_use]
     pub fn label<'a>(mut self, span: impl Into<Option<&'a Span>>, text: impl Into<String>) -> Self {
-        self.labels
-            .extend(span.into().map(|span| Label { span: span.origin(), text: text.into() }));
-        self
+        let Some(span) = span.into() else { return self };
+        self.labels.push(Label { span: span.origin(), text: text.into() });
+        self.or_code(Code::InvalidFile)
     }
 
     #[must_use]
@@ -133,6 +146,12 @@ impl Diagnostics {
 impl<E: Into<Diagnostic>> From<E> for Diagnostics {
     fn from(error: E) -> Self {
         Self(vec![error.into()])
+    }
+}
+
+impl FromIterator<Diagnostic> for Diagnostics {
+    fn from_iter<I: IntoIterator<Item = Diagnostic>>(diagnostics: I) -> Self {
+        Self(diagnostics.into_iter().collect())
     }
 }
 

@@ -1,6 +1,7 @@
 //! Diagnostics, limits, confined paths, inputs and outputs, and a pool of threads. Internal to caulk.
 
 pub mod atomic;
+mod code;
 mod diagnostic;
 mod includes;
 pub mod input;
@@ -13,6 +14,7 @@ pub mod shell;
 mod source;
 mod suggest;
 
+pub use code::Code;
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
 pub use includes::Includes;
 pub use limits::{Limit, Limits};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use crate::{Diagnostic, Limit, input};
+use crate::{Code, Diagnostic, Limit, input};
 
 /// A named text with LF line ends and no byte order mark.
 #[derive(PartialEq, Eq)]
@@ -90,7 +90,7 @@ impl Source {
 }
 
 fn unreadable(name: &str, error: &std::io::Error) -> Diagnostic {
-    Diagnostic::error(format!("cannot read {name}: {error}"))
+    Diagnostic::coded(Code::FileAccess, format!("cannot read {name}: {error}"))
 }
 
 impl fmt::Debug for Source {

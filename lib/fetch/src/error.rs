@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use caulk_base::Diagnostic;
+use caulk_base::{Code, Diagnostic};
 
 use crate::Url;
 
@@ -29,6 +29,10 @@ pub struct FetchError {
 
 impl FetchError {
     pub(crate) fn new(kind: ErrorKind, diagnostic: Diagnostic) -> Self {
+        let diagnostic = match kind {
+            ErrorKind::Unreachable | ErrorKind::Transient => diagnostic.or_code(Code::Network),
+            ErrorKind::NotTls | ErrorKind::Final => diagnostic,
+        };
         Self { kind, diagnostic, retry_after: None }
     }
 

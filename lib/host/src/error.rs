@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use caulk_base::Diagnostic;
+use caulk_base::{Code, Diagnostic};
 
 pub(crate) type Result<T> = std::result::Result<T, HostError>;
 
@@ -28,6 +28,22 @@ pub enum ErrorKind {
     Failed,
 }
 
+impl ErrorKind {
+    fn code(self) -> Code {
+        match self {
+            Self::Invalid => Code::Other,
+            Self::Unreachable => Code::HostUnreachable,
+            Self::HostKey => Code::HostKey,
+            Self::Login => Code::LoginRefused,
+            Self::Sudo => Code::SudoRefused,
+            Self::LinkLost => Code::ConnectionLost,
+            Self::Fenced => Code::LeaseLost,
+            Self::Stopped => Code::Interrupted,
+            Self::Failed => Code::HostFailed,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct HostError {
     kind: ErrorKind,
@@ -36,7 +52,7 @@ pub struct HostError {
 
 impl HostError {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, diagnostic: Diagnostic::error(message) }
+        Self { kind, diagnostic: Diagnostic::coded(kind.code(), message) }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {

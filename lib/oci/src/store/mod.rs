@@ -19,7 +19,7 @@ mod transaction;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use caulk_base::{Diagnostic, Limits, closest};
+use caulk_base::{Code, Diagnostic, Limits, closest};
 use caulk_image::{Digest, Platform, Reference};
 
 pub use blobs::Blobs;
@@ -79,7 +79,8 @@ impl Store {
             Some(nearest) => format!("did you mean `{nearest}`?"),
             None => "load, pull or build it first".to_owned(),
         };
-        Diagnostic::error(format!("the image {name} is not in the store")).help(help)
+        Diagnostic::coded(Code::ImageNotFound, format!("the image {name} is not in the store"))
+            .help(help)
     }
 
     /// Whether the manifest or index is here, with all that it needs.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use caulk_base::{Diagnostic, did_you_mean};
+use caulk_base::{Code, Diagnostic, did_you_mean};
 
 use crate::{Address, ClusterName, Host, Spec, Ssh};
 
@@ -83,8 +83,9 @@ pub fn check_same_cluster(
     };
     let there = location(recorded);
     let here = location(given);
-    Err(Diagnostic::error(format!("the cluster {name} is recorded on {there}, and shares no host with {here}"))
-        .help("if this is another cluster, name it with --cluster NAME; to grow this one, use `caulk add`"))
+    let message =
+        format!("the cluster {name} is recorded on {there}, and shares no host with {here}");
+    Err(Diagnostic::coded(Code::WrongCluster, message).help("if this is another cluster, name it with --cluster NAME; to grow this one, use `caulk add`"))
 }
 
 /// Adds hosts to the Spec. One that is already there gains the given roles and login.
