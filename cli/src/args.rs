@@ -6,32 +6,89 @@ use std::{env, process};
 
 use caulk_engine::Stream;
 use clap::error::ErrorKind;
-use clap::{Parser, Subcommand};
+use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use crate::terminal::{Format, Verbosity};
 use crate::{
     bundle, cluster, helmfile, images, kustomize, node, registry, sealos_and_sealer, terminal,
     tools,
 };
 
+/// These commands take the flags of the tools that they stand in for, and so none of caulk's.
+const WITH_OTHER_FLAGS: [&str; 3] = ["kustomize", "helmfile", "node"];
+
 /// Install Kubernetes clusters and their applications over SSH, with no internet
 #[derive(Parser)]
-#[command(name = "caulk", version, max_term_width = 100)]
+#[command(name = "caulk", version, max_term_width = 100, mut_subcommands = with_common_flags)]
 pub(crate) struct Arguments {
     #[command(subcommand)]
     pub(crate) command: Command,
 
-    /// First say which caulk, folders and default registry are in use
-    #[arg(short, long, global = true, help_heading = "Diagnosis")]
+    /// Say what caulk itself does, and which folders and default registry it uses
+    #[arg(short, long, global = true, help_heading = "Output")]
     pub(crate) debug: bool,
+
+    /// Print errors and warnings as text, or as json with their codes [default: json with -o json]
+    #[arg(long, global = true, help_heading = "Output", value_enum, value_name = "FORMAT")]
+    #[arg(env = "CAULK_ERROR_FORMAT", hide_env = true, hide_possible_values = true)]
+    pub(crate) error_format: Option<Format>,
+
+    #[arg(skip)]
+    pub(crate) verbosity: Verbosity,
 }
 
 impl Arguments {
     /// Reads the command line, or ends the program with its help or a usage error.
     pub(crate) fn of_process() -> Self {
         let words = sealos_and_sealer::translate(env::args_os().collect());
-        Self::try_parse_from(&words)
+        let matches = Self::command().try_get_matches_from(&words);
+        matches
+            .and_then(|matches| Self::of(&matches))
             .unwrap_or_else(|stop| exit(&sealos_and_sealer::advise(stop, &words)))
     }
+
+    fn of(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut arguments = Self::from_arg_matches(matches)?;
+        if matches.subcommand_name().is_some_and(|name| WITH_OTHER_FLAGS.contains(&name)) {
+            return Ok(arguments);
+        }
+        let mut own = matches;
+        while let Some((_, below)) = own.subcommand() {
+            own = below;
+        }
+        let is_given = |flag| matches!(own.try_get_one(flag), Ok(Some(&true)));
+        if is_given("quiet") {
+            arguments.verbosity = Verbosity::Quiet;
+        } else if is_given("verbose") {
+            arguments.verbosity = Verbosity::Verbose;
+        }
+        let mut output = own.try_get_raw("output").ok().flatten().into_iter().flatten();
+        if output.any(|format| format == "json") {
+            arguments.error_format.get_or_insert(Format::Json);
+        }
+        Ok(arguments)
+    }
+}
+
+/// Gives every command `-q`, and every command on a cluster `-v`, so that none can lack them or
+/// give them another meaning.
+fn with_common_flags(command: clap::Command) -> clap::Command {
+    if WITH_OTHER_FLAGS.contains(&command.get_name()) {
+        return command;
+    }
+    if command.has_subcommands() {
+        return command.mut_subcommands(with_common_flags);
+    }
+    let has = |id: &str| command.get_arguments().any(|argument| argument.get_id() == id);
+    let flag = |name: &'static str, short| {
+        Arg::new(name).short(short).long(name).action(ArgAction::SetTrue).help_heading("Output")
+    };
+    let quiet = flag("quiet", 'q').help("Print only the result, warnings and errors");
+    let verbose = flag("verbose", 'v')
+        .help("Show every command, file and variable of a plan, and all the output of a run")
+        .conflicts_with("quiet");
+    let flags = [(!has("quiet")).then_some(quiet), has("cluster").then_some(verbose)];
+    command.args(flags.into_iter().flatten())
 }
 
 #[derive(Subcommand)]

@@ -19,7 +19,7 @@ mod tools;
 
 use std::process::ExitCode;
 
-use caulk_base::{Diagnostics, input};
+use caulk_base::{Diagnostic, Diagnostics, input};
 
 /// How a command ends. An error is printed, and exits with 1.
 type Outcome = Result<ExitCode, Diagnostics>;
@@ -28,6 +28,9 @@ fn main() -> ExitCode {
     let outcome = stand_in::run().unwrap_or_else(|| dispatch(args::Arguments::of_process()));
     let code = outcome.unwrap_or_else(|errors| {
         errors.iter().for_each(terminal::report);
+        if let Some(log) = terminal::log::path().filter(|_| terminal::is_watched()) {
+            terminal::report(&Diagnostic::note(format!("the run's log is {}", log.display())));
+        }
         ExitCode::FAILURE
     });
     terminal::loss().map_or(code, |loss| {
@@ -36,8 +39,13 @@ fn main() -> ExitCode {
     })
 }
 
-fn dispatch(args::Arguments { command, debug }: args::Arguments) -> Outcome {
+fn dispatch(arguments: args::Arguments) -> Outcome {
+    let args::Arguments { command, debug, error_format, verbosity } = arguments;
+    verbosity.choose();
+    terminal::report_as(error_format.unwrap_or_default());
     let settings = settings::Settings::from_environment()?;
+    terminal::log::set_up(settings.logs().ok(), debug);
+    terminal::log::write(concat!("caulk ", env!("CARGO_PKG_VERSION")));
     settings.own_folders().iter().flatten().for_each(|folder| input::note_folder(folder));
     if debug {
         tools::describe_setup(&settings)?;

@@ -33,15 +33,20 @@ impl Settings {
         Ok(self.root("XDG_STATE_HOME", ".local/state")?.join("clusters"))
     }
 
+    /// The folder that holds a folder of logs for each cluster. They outlast its record.
+    pub(crate) fn logs(&self) -> Result<PathBuf, Diagnostic> {
+        Ok(self.root("XDG_STATE_HOME", ".local/state")?.join("logs"))
+    }
+
     /// The folder of the logins at registries.
     pub(crate) fn logins(&self) -> Result<PathBuf, Diagnostic> {
         Ok(self.root("XDG_STATE_HOME", ".local/state")?.join("logins"))
     }
 
-    /// The folders of the store, the records and the logins. No image may include them, and no
-    /// output may overwrite their files.
+    /// The folders of the store, the records, the logs and the logins. No image may include them,
+    /// and no output may overwrite their files.
     pub(crate) fn own_folders(&self) -> Result<Vec<PathBuf>, Diagnostic> {
-        Ok(vec![self.images()?, self.clusters()?, self.logins()?])
+        Ok(vec![self.images()?, self.clusters()?, self.logs()?, self.logins()?])
     }
 
     /// The file that a Clusterfile means by a path that may start with `~/`.

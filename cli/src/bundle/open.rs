@@ -3,7 +3,7 @@
 use std::env;
 use std::path::Path;
 
-use caulk_base::{Diagnostic, Source};
+use caulk_base::{Code, Diagnostic, Source};
 use caulk_oci::Transaction;
 use caulk_oci::archive::{self, Loaded};
 use caulk_pack::bundle::{Bundle, Signer, Unpacked};
@@ -99,7 +99,8 @@ pub(super) fn with_bundle<T>(
         read(medium.into_bundle(&bar, settings)?, &bar)
     };
     let on = if is_stream(file) { "on " } else { "" };
-    open().map_err(|error| error.context(format!("cannot use the bundle {on}{}", input_name(file))))
+    let context = format!("cannot use the bundle {on}{}", input_name(file));
+    open().map_err(|error| error.context(context).or_code(Code::InvalidBundle))
 }
 
 /// Checks all of the bundle, and stages its images.

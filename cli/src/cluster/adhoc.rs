@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use caulk_base::Diagnostics;
+use caulk_base::{Code, Diagnostic, Diagnostics};
 use caulk_engine::{confirm_own_kubeconfig, exec, logs, upload};
 use caulk_spec::Program;
 use clap::Args;
@@ -72,6 +72,15 @@ impl Exec {
         let cluster = self.which.open(&context)?;
         confirm_own_kubeconfig(&cluster, &console)?;
         exec(&cluster, &choice, &program, &console)
+            .map_err(|errors| errors.into_iter().map(not_to_be_repeated).collect())
+    }
+}
+
+/// Nothing records how far a command of `exec` got, so giving it again may do its work twice.
+fn not_to_be_repeated(error: Diagnostic) -> Diagnostic {
+    match error.code {
+        Code::ConnectionLost => error.help("the command may have run; look before you repeat it"),
+        _ => error,
     }
 }
 

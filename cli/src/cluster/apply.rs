@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Diagnostics, Source, Span};
-use caulk_engine::{ApplyRequest, Cluster, Request, RunRequest};
+use caulk_engine::{ApplyRequest, Cluster, Context, Request, RunRequest};
 use caulk_oci::Transaction;
 use caulk_registry::client::RemoteName;
 use caulk_spec::record::AppliedBundle;
@@ -13,10 +13,10 @@ use clap::Args;
 
 use super::missing::{as_typed, offer_to_pull};
 use super::options::{
-    EnvOptions, Execution, FileOptions, HostOptions, IgnoredChecks, Loaded, Login, Which,
+    DryRun, EnvOptions, Execution, FileOptions, HostOptions, IgnoredChecks, Loaded, Login, Which,
 };
 use super::rollback::OnFailure;
-use super::run::add_images_to_run;
+use super::run::{add_images, add_images_to_run};
 use crate::settings::Settings;
 use crate::{bundle, images, terminal};
 
@@ -30,6 +30,9 @@ use crate::{bundle, images, terminal};
   caulk apply -f Clusterfile.gotmpl --environment north --only shop
   caulk apply --bundle site.tar --key release.pub -u ops -i ~/.ssh/site")]
 pub(crate) struct Apply {
+    #[command(flatten)]
+    dry_run: DryRun,
+
     #[command(flatten)]
     execution: Execution,
 
@@ -139,11 +142,21 @@ impl Apply {
         admit: fn(Cluster<'_>) -> Result<Cluster<'_>, Diagnostic>,
     ) -> Result<(), Diagnostics> {
         let force = self.wanted.force;
-        let Requested { name, request, bundled, draws } = self.wanted.request(settings)?;
+        let mut context = self.execution.kubeconfig.context(settings)?;
+        let wanted = if self.dry_run.is_on() { self.wanted.for_preview() } else { self.wanted };
+        let has_yes = (self.execution.yes || force) && !self.dry_run.is_on();
+        let Requested { name, request, bundled, draws } =
+            wanted.request(&context, has_yes, settings)?;
+        if self.dry_run.is_on() {
+            if let Some(images) = &bundled {
+                context.store = images.preview()?;
+            }
+            let cluster = admit(super::open(&context, &name)?)?.ignoring(self.ignored.checks());
+            return self.dry_run.change(cluster, request, &self.execution, force);
+        }
         // A bundle is all that may be installed, since only its content was checked.
         let names = if bundled.is_some() { Vec::new() } else { names_in(&request) };
         bundled.map(Transaction::commit).transpose()?;
-        let context = self.execution.kubeconfig.context(settings)?;
         let cluster = admit(super::lock(&context, &name)?)?.ignoring(self.ignored.checks());
         offer_to_pull(&names, &cluster, self.execution.yes, settings)?;
         self.on_failure.update(
@@ -161,13 +174,17 @@ impl Upgrade {
         let Some(image) = self.image else {
             return self.apply.run_if(settings, |cluster| cluster.recorded());
         };
-        let Apply { execution, on_failure, ignored, wanted } = self.apply;
+        let Apply { dry_run, execution, on_failure, ignored, wanted } = self.apply;
         let (which, mut request) = wanted.for_run(&HostOptions::default(), settings)?;
         request.apps = self.apps;
         let force = request.force;
         let context = execution.kubeconfig.context(settings)?;
-        let cluster = super::lock(&context, which.look_at(&context)?.name())?;
+        let cluster = dry_run.open(&context, which.look_at(&context)?.name())?;
         let cluster = cluster.ignoring(ignored.checks());
+        if dry_run.is_on() {
+            add_images(&mut request, &[image], &cluster, execution.yes, settings)?;
+            return dry_run.change(cluster, Request::Run(Box::new(request)), &execution, force);
+        }
         add_images_to_run(&mut request, &[image], &cluster, execution.yes, settings)?;
         on_failure.update(&context, cluster, Request::Run(Box::new(request)), &execution, force)
     }
@@ -186,12 +203,18 @@ impl Wanted {
         self
     }
 
-    pub(super) fn request(mut self, settings: &Settings) -> Result<Requested, Diagnostics> {
+    /// `has_yes` says whether the request will be carried out with no question.
+    pub(super) fn request(
+        mut self,
+        context: &Context,
+        has_yes: bool,
+        settings: &Settings,
+    ) -> Result<Requested, Diagnostics> {
         let default = Path::new("Clusterfile");
         if self.file.file.is_none() && self.bundle.is_none() && default.is_file() {
             self.file.file = Some(default.to_owned());
         }
-        let mut name = self.which.name();
+        let name;
         let (mut file, mut concealed, mut draws) = Default::default();
         let (loaded, bundled, bundle) = match &self.bundle {
             Some(path) => {
@@ -211,6 +234,8 @@ impl Wanted {
             file = Some((path.display().to_string(), loaded.cluster.spec));
         } else if self.prune {
             crate::args::misuse("--prune needs a Clusterfile to compare with");
+        } else {
+            name = self.which.to_change(context, has_yes)?;
         }
         let request = ApplyRequest {
             file,

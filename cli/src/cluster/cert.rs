@@ -48,7 +48,7 @@ impl Cert {
         if !self.renew && self.alt_names.is_empty() {
             return self.show(&context);
         }
-        let name = self.which.name();
+        let name = self.which.to_change(&context, false)?;
         // Names can be added only to a cluster that runs, which renewing may be needed for.
         if self.renew {
             let console = Console::new();

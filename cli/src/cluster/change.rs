@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::time::Instant;
 
-use caulk_base::{Diagnostic, Diagnostics};
+use caulk_base::{Code, Diagnostic, Diagnostics};
 use caulk_engine::{Cluster, Mode, Proposal, Request, RunOptions};
 
 use super::options::Execution;
@@ -24,7 +24,7 @@ pub(super) fn change(
     if !removals.is_empty() {
         proposal.api_servers().iter().for_each(|it| terminal::say(&it.to_string()));
         terminal::say(&format!("This removes: {}", removals.join(", ")));
-        super::foreign::text(proposal.foreign_files()).lines().for_each(terminal::say);
+        terminal::plan::foreign_files(proposal.foreign_files()).lines().for_each(terminal::say);
         if !(execution.yes || force) {
             ask("a removal")?;
         }
@@ -40,10 +40,11 @@ pub(super) fn execute(proposal: Proposal<'_>, console: Console) -> Result<(), Di
     let start = Instant::now();
     proposal.execute(interrupt::watch()?, &console)?;
     drop(console);
+    terminal::log::write("the run has succeeded");
     if has_work {
         terminal::say(&format!("Done in {:.1} s.", start.elapsed().as_secs_f64()));
     } else {
-        terminal::say(&super::plan::nothing_to_do(&unknown_hosts));
+        terminal::say(&terminal::plan::nothing_to_do(&unknown_hosts));
     }
     Ok(())
 }
@@ -73,12 +74,14 @@ pub(super) fn report_retained(proposal: &Proposal<'_>) {
 
 fn report_drift(proposal: &Proposal<'_>) {
     for drift in proposal.drift().iter().filter(|drift| drift.image.is_some()) {
-        terminal::report(&Diagnostic::warning(super::plan::drift_text(drift)));
+        terminal::report(&Diagnostic::warning(terminal::plan::drift_text(drift)));
     }
 }
 
 pub(super) fn ask(what: &str) -> Result<(), Diagnostic> {
-    let refusal = |why: &str| Diagnostic::error(format!("nothing was changed: {why}"));
+    let refusal =
+        |why: &str| Diagnostic::coded(Code::NotConfirmed, format!("nothing was changed: {why}"));
+    terminal::say_the_unsaid();
     if !io::stdin().is_terminal() {
         return Err(refusal(&format!("{what} needs a yes, and there is no terminal to ask at"))
             .help("give --yes"));

@@ -62,7 +62,8 @@ impl Check {
         let mut context = super::context(settings)?;
         let ignored = self.ignored.checks();
         if self.images.is_empty() && self.hosts.is_empty() {
-            let Requested { name, request, bundled, .. } = self.wanted.request(settings)?;
+            let Requested { name, request, bundled, .. } =
+                self.wanted.request(&context, false, settings)?;
             if let Some(images) = &bundled {
                 context.store = images.preview()?;
             }
@@ -73,7 +74,10 @@ impl Check {
             );
         }
         let (which, mut run) = self.wanted.for_run(&self.hosts, settings)?;
-        let cluster = super::open(&context, &which.name())?.ignoring(ignored);
+        // Images and hosts together describe a new cluster, as they do for `run`.
+        let is_new = !(self.images.is_empty() || self.hosts.is_empty());
+        let name = if is_new { which.name() } else { which.to_change(&context, false)? };
+        let cluster = super::open(&context, &name)?.ignoring(ignored);
         add_images(&mut run, &self.images, &cluster, false, settings)?;
         let request = if run.images.is_empty() {
             Request::Add { hosts: run.hosts, login: run.login }

@@ -52,7 +52,7 @@ pub(crate) struct AddContainers {
 impl AddContainers {
     pub(crate) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let context = self.execution.kubeconfig.context(settings)?;
-        let cluster = super::lock(&context, &self.which.name())?;
+        let cluster = super::lock(&context, &self.which.to_change(&context, self.execution.yes)?)?;
         let of_hosts = cluster.platforms_to_serve()?;
         let platforms = [self.platforms.clone(), of_hosts].into_iter().find(|it| !it.is_empty());
         let platforms = platforms.unwrap_or_else(|| vec![Platform::native()]);

@@ -4,8 +4,7 @@ use caulk_base::{Diagnostic, Diagnostics};
 use caulk_engine::Request;
 use clap::Args;
 
-use super::change::change;
-use super::options::{Execution, HostOptions, IgnoredChecks, Login, Which};
+use super::options::{DryRun, Execution, HostOptions, IgnoredChecks, Login, Which};
 use crate::args::misuse;
 use crate::settings::Settings;
 
@@ -17,6 +16,9 @@ use crate::settings::Settings;
 pub(crate) struct Add {
     #[command(flatten)]
     which: Which,
+
+    #[command(flatten)]
+    dry_run: DryRun,
 
     #[command(flatten)]
     execution: Execution,
@@ -49,6 +51,9 @@ pub(crate) struct Delete {
     force: bool,
 
     #[command(flatten)]
+    dry_run: DryRun,
+
+    #[command(flatten)]
     execution: Execution,
 
     #[command(flatten)]
@@ -68,6 +73,9 @@ pub(crate) struct Reset {
     /// Also forget hosts that cannot be reached; implies --yes
     #[arg(short, long)]
     force: bool,
+
+    #[command(flatten)]
+    dry_run: DryRun,
 
     #[command(flatten)]
     execution: Execution,
@@ -94,16 +102,18 @@ impl Add {
         let request =
             Request::Add { hosts: self.hosts.hosts(&settings.limits)?, login: self.login.ssh() };
         let context = self.execution.kubeconfig.context(settings)?;
-        let cluster = super::lock(&context, &self.which.name())?;
-        change(cluster.ignoring(self.ignored.checks()), request, &self.execution, false)
+        let cluster = self.dry_run.open_chosen(&context, &self.which, self.execution.yes)?;
+        let cluster = cluster.ignoring(self.ignored.checks());
+        self.dry_run.change(cluster, request, &self.execution, false)
     }
 }
 
 impl Delete {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         if self.all {
-            let Self { which, force, execution, login, .. } = self;
-            return Reset { which, force, execution, hosts: Vec::new(), login }.run(settings);
+            let Self { which, force, dry_run, execution, login, .. } = self;
+            return Reset { which, force, dry_run, execution, hosts: Vec::new(), login }
+                .run(settings);
         }
         if self.hosts.is_empty() {
             misuse(
@@ -114,7 +124,9 @@ impl Delete {
             self.hosts.hosts(&settings.limits)?.into_iter().map(|host| host.address).collect();
         let request = Request::Delete { addresses, login: self.login.ssh(), force: self.force };
         let context = self.execution.kubeconfig.context(settings)?;
-        change(super::lock(&context, &self.which.name())?, request, &self.execution, self.force)
+        let has_yes = self.execution.yes || self.force;
+        let cluster = self.dry_run.open_chosen(&context, &self.which, has_yes)?;
+        self.dry_run.change(cluster, request, &self.execution, self.force)
     }
 }
 
@@ -132,6 +144,8 @@ impl Reset {
         }
         let request = Request::Reset { login: self.login.ssh(), force: self.force };
         let context = self.execution.kubeconfig.context(settings)?;
-        change(super::lock(&context, &self.which.name())?, request, &self.execution, self.force)
+        let has_yes = self.execution.yes || self.force;
+        let cluster = self.dry_run.open_chosen(&context, &self.which, has_yes)?;
+        self.dry_run.change(cluster, request, &self.execution, self.force)
     }
 }

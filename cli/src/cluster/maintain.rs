@@ -76,7 +76,7 @@ impl Maintain {
         let options = RunOptions { batch: self.batch, ..self.maintenance.supervision.options() };
         let context = super::context(settings)?;
         let console = Console::new();
-        let name = self.which.name();
+        let name = self.which.to_change(&context, false)?;
         match self.maintenance.propose_with(options, &context, &name, request, &console)? {
             Some(proposal) => execute(proposal, console),
             None => Ok(()),

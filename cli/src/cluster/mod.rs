@@ -10,7 +10,6 @@ mod check;
 mod config;
 mod containers;
 mod explain;
-mod foreign;
 mod generate;
 mod history;
 mod hosts;

@@ -1,12 +1,12 @@
 //! `caulk rollback`, and the way back from an update that has failed.
 
-use caulk_base::{Diagnostic, Diagnostics};
+use caulk_base::{Code, Diagnostic, Diagnostics};
 use caulk_engine::{Cluster, Context, Mode, Proposal, Request, RollbackRequest, RunOptions};
 use caulk_spec::ClusterName;
 use clap::Args;
 
 use super::change::{ask, change, confirm_repeats, execute};
-use super::options::{Execution, Login, Which};
+use super::options::{DryRun, Execution, Login, Which};
 use crate::interrupt;
 use crate::settings::Settings;
 use crate::terminal::{self, Console};
@@ -27,9 +27,8 @@ pub(crate) struct Rollback {
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     only: Vec<String>,
 
-    /// Print the plan, and change nothing
-    #[arg(long)]
-    dry_run: bool,
+    #[command(flatten)]
+    dry_run: DryRun,
 
     #[command(flatten)]
     which: Which,
@@ -51,14 +50,13 @@ pub(super) struct OnFailure {
 impl Rollback {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let context = self.execution.kubeconfig.context(settings)?;
-        let name = self.which.name();
-        let open = if self.dry_run { super::open } else { super::lock };
-        let cluster = open(&context, &name)?.with_options(self.execution.options());
+        let cluster = self.dry_run.open_chosen(&context, &self.which, self.execution.yes)?;
+        let cluster = cluster.with_options(self.execution.options());
         let request = RollbackRequest { run: self.run, only: self.only, login: self.login.ssh() };
         let console = Console::new();
         let proposal = Proposal::new(cluster, Request::Rollback(request), Mode::Online, &console)?;
         let text = plan_text(&proposal)?;
-        if self.dry_run {
+        if self.dry_run.is_on() {
             return Ok(terminal::print(terminal::printable(&text).as_bytes())?);
         }
         if proposal.plan().is_empty() {
@@ -102,18 +100,32 @@ impl OnFailure {
             errors.push(Diagnostic::note(format!("`{command}` returns to the last good state")));
             return Err(errors);
         }
-        errors.iter().for_each(terminal::report);
+        errors.into_iter().map(with_nothing_to_resume).for_each(|error| terminal::report(&error));
         match roll_back_unasked(context, &name, run, execution, force) {
             Ok(()) => {
                 let message = format!("the update failed, and was rolled back to run {run}");
-                Err(Diagnostic::error(message).help("mend the cause above, and try again").into())
+                let error = Diagnostic::coded(Code::RolledBack, message);
+                Err(error.help("mend the cause above before you give the update again").into())
             }
             Err(mut errors) => {
-                let error = Diagnostic::error("the update failed, and its rollback is unfinished");
+                let error = Diagnostic::coded(
+                    Code::RollbackFailed,
+                    "the update failed, and its rollback is unfinished",
+                );
                 errors.push(error.help(format!("`{command}` finishes it")));
                 Err(errors)
             }
         }
+    }
+}
+
+/// These errors advise to resume the update, which is wrong once that has been undone.
+fn with_nothing_to_resume(error: Diagnostic) -> Diagnostic {
+    match error.code {
+        Code::CommandFailed | Code::ConnectionLost | Code::NotReady => {
+            Diagnostic { help: None, ..error }
+        }
+        _ => error,
     }
 }
 

@@ -8,7 +8,8 @@ use clap::Args;
 
 use super::missing::{as_typed, offer_to_pull};
 use super::options::{
-    CommandOptions, ConfigFiles, EnvOptions, Execution, HostOptions, IgnoredChecks, Login, Which,
+    CommandOptions, ConfigFiles, DryRun, EnvOptions, Execution, HostOptions, IgnoredChecks, Login,
+    Which,
 };
 use super::rollback::OnFailure;
 use crate::images::{build_folder, load_archive};
@@ -62,6 +63,9 @@ pub(crate) struct Run {
     single: bool,
 
     #[command(flatten)]
+    dry_run: DryRun,
+
+    #[command(flatten)]
     execution: Execution,
 
     #[command(flatten)]
@@ -97,23 +101,27 @@ impl Run {
             from_start: self.from_start,
         };
         let context = self.execution.kubeconfig.context(settings)?;
-        let cluster = super::lock(&context, &self.which.name())?.ignoring(self.ignored.checks());
-        if self.which.cluster.is_none() && request.hosts.is_empty() {
-            cluster.check_not_mistaken()?;
+        let Self { dry_run, execution, force, .. } = self;
+        let name = match request.hosts.is_empty() {
+            true => self.which.to_run_on(&context, dry_run.is_on(), execution.yes || force)?,
+            false => self.which.name(),
+        };
+        let cluster = dry_run.open(&context, &name)?.ignoring(self.ignored.checks());
+        if dry_run.is_on() {
+            add_images(&mut request, &self.images, &cluster, execution.yes, settings)?;
+        } else {
+            add_images_to_run(&mut request, &self.images, &cluster, execution.yes, settings)?;
         }
-        add_images_to_run(&mut request, &self.images, &cluster, self.execution.yes, settings)?;
         match (self.id, request.images.as_mut_slice()) {
             (None, _) => {}
             (id, [only]) => only.id = id,
             _ => crate::args::misuse("--id goes with one image"),
         }
-        self.on_failure.update(
-            &context,
-            cluster,
-            Request::Run(Box::new(request)),
-            &self.execution,
-            self.force,
-        )
+        let request = Request::Run(Box::new(request));
+        if dry_run.is_on() {
+            return dry_run.change(cluster, request, &execution, force);
+        }
+        self.on_failure.update(&context, cluster, request, &execution, force)
     }
 }
 

@@ -4,8 +4,7 @@ use caulk_base::Diagnostics;
 use caulk_engine::Request;
 use clap::Args;
 
-use super::change::change;
-use super::options::{Execution, Login, Which};
+use super::options::{DryRun, Execution, Login, Which};
 use crate::settings::Settings;
 
 /// Delete an image's apps, last first, and remove the image; or delete single apps
@@ -28,6 +27,9 @@ pub(crate) struct Uninstall {
     force: bool,
 
     #[command(flatten)]
+    dry_run: DryRun,
+
+    #[command(flatten)]
     execution: Execution,
 
     #[command(flatten)]
@@ -39,6 +41,8 @@ impl Uninstall {
         let request =
             Request::Uninstall { images: self.images, apps: self.apps, login: self.login.ssh() };
         let context = self.execution.kubeconfig.context(settings)?;
-        change(super::lock(&context, &self.which.name())?, request, &self.execution, self.force)
+        let has_yes = self.execution.yes || self.force;
+        let cluster = self.dry_run.open_chosen(&context, &self.which, has_yes)?;
+        self.dry_run.change(cluster, request, &self.execution, self.force)
     }
 }

@@ -21,6 +21,7 @@ pub(crate) use {build::build_folder, build::parse_label, load::load_archive};
 pub(crate) use self::find::find;
 use crate::Outcome;
 use crate::settings::Settings;
+use crate::terminal::Verbosity;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -74,7 +75,7 @@ fn platform_name(image: &Image) -> String {
 /// A progress bar of bytes. It shows only on a terminal, and is cleared at the end.
 pub(crate) fn progress(verb: &'static str, total: Option<u64>, quiet: bool) -> ProgressBar {
     let (bar, template) = match total {
-        _ if quiet => return ProgressBar::hidden(),
+        _ if quiet || Verbosity::chosen() == Verbosity::Quiet => return ProgressBar::hidden(),
         Some(total) => {
             (ProgressBar::new(total), "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}")
         }

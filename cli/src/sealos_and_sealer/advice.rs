@@ -218,7 +218,7 @@ const ARGUMENTS: &[(&str, &str, &str)] = &[
     ("build", "--annotation", "use --label"),
     (
         "build",
-        "--iidfile -q --quiet --logfile --logsplit --loglevel",
+        "--iidfile --logfile --logsplit --loglevel",
         "the digest is all that goes to standard output, so redirect that or the rest",
     ),
     (
@@ -269,5 +269,4 @@ const ARGUMENTS: &[(&str, &str, &str)] = &[
          keep each run",
     ),
     ("", "--color", "NO_COLOR=1 turns colours off"),
-    ("", "-q --quiet", "progress goes to standard error, so redirect that"),
 ];

@@ -51,9 +51,10 @@ pub(crate) fn describe_setup(settings: &Settings) -> Result<(), Diagnostic> {
         format!("caulk {VERSION} for {}", Platform::native()),
         format!("images: {}", settings.images()?.display()),
         format!("records: {}", settings.clusters()?.display()),
+        format!("logs: {}", settings.logs()?.display()),
         format!("default registry: {}", registries.default_registry.as_deref().unwrap_or(implied)),
         format!("offline: {}", registries.http.offline),
     ];
-    lines.iter().for_each(|line| terminal::say(&format!("debug: {line}")));
+    lines.iter().for_each(|line| terminal::say_anyway(&format!("debug: {line}")));
     Ok(())
 }

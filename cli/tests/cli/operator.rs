@@ -6,6 +6,8 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
+use crate::terminal::Terminal;
+
 pub(crate) struct Operator(TempDir);
 
 #[derive(Debug)]
@@ -78,14 +80,22 @@ impl Operator {
         self.finish(shell.args(["-ec", &script]).arg(binary()))
     }
 
-    fn finish(&self, command: &mut Command) -> Outcome {
-        let output = command
+    /// Starts `caulk WORDS` on a terminal. They are split at spaces.
+    pub(crate) fn at_terminal(&self, words: &str) -> Terminal {
+        let mut command = Command::new(binary());
+        self.at_home(command.env_clear().args(words.split(' ')));
+        Terminal::start(command)
+    }
+
+    fn at_home<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command
             .current_dir(self.0.path())
             .envs([("HOME", self.0.path()), ("CAULK_HOME", &self.path("home"))])
             .env("CAULK_OFFLINE", "1")
-            .stdin(Stdio::null())
-            .output()
-            .expect("caulk starts");
+    }
+
+    fn finish(&self, command: &mut Command) -> Outcome {
+        let output = self.at_home(command).stdin(Stdio::null()).output().expect("caulk starts");
         let [stdout, stderr] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Outcome { code: output.status.code(), stdout, stderr }

@@ -87,3 +87,15 @@ fn forgetting_to_name_the_cluster_does_not_install_on_this_machine() {
     assert!(outcome.code == Some(1) && outcome.stderr.contains("--cluster edge"), "{outcome:#?}");
     assert!(operator.run(&["status"]).starts_with("Cluster edge"));
 }
+
+#[test]
+fn run_goes_to_the_hosts_of_the_only_cluster_only_after_a_persons_yes() {
+    let operator = restored();
+    let screen = operator.at_terminal("run tool:1 --yes").exits(1);
+    assert!(screen.contains("--cluster edge"), "{screen}");
+    let mut terminal = operator.at_terminal("run tool:1");
+    assert!(terminal.wait_for("[y/N]").starts_with("This runs on the cluster edge, at "));
+    terminal.type_in("n\n");
+    terminal.exits(1);
+    assert!(!operator.path("home/clusters/default/record.json").exists());
+}

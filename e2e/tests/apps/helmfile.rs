@@ -51,7 +51,7 @@ fn order(output: &str, words: &str) -> String {
 fn releases_are_installed_in_order_resumed_pruned_and_deleted_in_reverse() {
     let cluster = with_platform("helmfile-life", Helm::V4);
     cluster.clusterfile("image: ['platform:1']");
-    let plan = cluster.run("plan").succeeds().prints("region: eu").stdout;
+    let plan = cluster.run("plan -v").succeeds().prints("region: eu").stdout;
     assert_eq!(order(&plan, "$ helm upgrade --install "), "db cache front");
 
     cluster[0].write("/srv/stop", "");
@@ -82,7 +82,7 @@ fn a_secret_reaches_helm_3_by_no_command_line() {
     // helm 3 knows `force` by another flag than helm 4.
     cluster.caulk.write("word", "hush-word");
     cluster.clusterfile(&launched_with("{word: 'ref+file://word', force: true}"));
-    cluster.run("plan").succeeds().prints("--set-file data.word=").never_says("hush");
+    cluster.run("plan -v").succeeds().prints("--set-file data.word=").never_says("hush");
     cluster.run("apply").succeeds().never_says("hush");
     assert_eq!(cluster.get("configmap/front")["data"]["word"], "hush-word");
     cluster.run("config").succeeds().never_says("hush");
@@ -98,7 +98,7 @@ fn an_images_helmfile_reaches_nothing_of_the_operators_machine() {
         let files =
             [("p/helmfile.yaml.gotmpl", helmfile.as_str()), ("p/web/Chart.yaml", CHART[0].1)];
         caulk.build("app:1", "FROM scratch\nAPP app local://p", &files);
-        caulk.run("plan").never_says("hush")
+        caulk.run("plan -v").never_says("hush")
     };
     let refusals = [
         (r#"description: {{ exec "touch" (list "ran") }}"#.to_owned(), "runs no program"),

@@ -39,7 +39,7 @@ fn an_overlay_is_rendered_built_pruned_and_deleted() {
 
     // The hash in its name changes, so the old ConfigMap must go.
     cluster.clusterfile(&spec("us").replace("<ns>", "kustomize-overlay"));
-    let plan = cluster.run("plan").succeeds().prints("file site/kustomization.built");
+    let plan = cluster.run("plan -v").succeeds().prints("file site/kustomization.built");
     plan.prints("-  REGION: eu").prints("+  REGION: us").never_says("aHVzaA");
     cluster.apply_yes(&spec("us")).succeeds();
     assert_eq!(settings(), json!({"REGION": "us"}));

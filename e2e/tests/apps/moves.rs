@@ -238,7 +238,7 @@ fn a_launch_that_caulk_0_1_left_after_its_pruning_resumes_at_the_next_line() {
     });
 
     station.kubectl("create namespace <ns>-later");
-    station.run("plan").succeeds().prints("(resumed)");
+    station.run("plan -v").succeeds().prints("(resumed)");
     station.run("apply").succeeds().says("helm upgrade").never_says("delete ConfigMap");
     station.kubectl("get configmap web --namespace <ns>-later");
 }

@@ -11,7 +11,7 @@ fn a_diff_is_from_the_original_and_later_from_what_was_placed() {
     };
     local.clusterfile(&spec(2));
     local
-        .run("plan")
+        .run("plan -v")
         .succeeds()
         .prints("file a.yaml")
         .prints("-replicas: 1")
@@ -62,7 +62,8 @@ fn neither_new_secrets_nor_old_ones_are_shown() {
     let local = Local::with_image("COPY etc etc\nAPP web local://web", &files);
     for number in [1, 2] {
         local.clusterfile(&with_secrets(number, "{helm: {values: 'auth.token=hush-#'}}"));
-        for command in ["plan", "plan -o json"] {
+        local.run("plan").succeeds().never_says("hush").never_says("aHVzaC");
+        for command in ["plan -v", "plan -o json"] {
             let hush_in_base64 = "aHVzaC";
             let plan = local.run(command).succeeds().never_says("hush").never_says(hush_in_base64);
             let plan = plan.prints("+connect ********").prints("+root ********");

@@ -101,7 +101,7 @@ fn credentials_stay_out_and_urls_come_along() {
 
     desk.carry("site.tar", &site);
     site.write("corrected", clusterfile(&spec("", "web.yaml")));
-    let plan = "plan --bundle site.tar -f corrected";
+    let plan = "plan -v --bundle site.tar -f corrected";
     site.run(plan).succeeds().prints("replicas: 7").prints("--values").never_says("http://");
     site.write("corrected", clusterfile(&spec("", "new.yaml")));
     site.run(plan).succeeds().says("the bundle does not hold").never_says("hunter2");

@@ -108,7 +108,7 @@ fn a_step_done_by_hand_is_recorded_only_where_it_was_begun() {
     site.ran();
 
     site.run("apply --mark-done c").fails().says("`run a:1`");
-    site.run("plan --mark-done a").succeeds().prints("doneByHand");
+    site.run("plan -v --mark-done a").succeeds().prints("doneByHand");
     site.run("apply --mark-done a").succeeds();
     assert_eq!(site.ran(), ["b:1", "a:1; b:1"]);
     site.run("history 2").succeeds().prints("done by hand");

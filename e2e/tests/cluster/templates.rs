@@ -40,7 +40,7 @@ fn the_plan_of_a_new_cluster_is_the_same_twice_and_no_run_gets_its_values() {
         );
         let spec = "{image: [app:1], env: ['A={{ now.Nanosecond }}-{{ randAlpha 20 }}']}";
         caulk.write("site.gotmpl", format!("{HEAD} {spec}"));
-        let plan = || caulk.run("plan -f site.gotmpl").succeeds().stdout;
+        let plan = || caulk.run("plan -v -f site.gotmpl").succeeds().stdout;
         assert_eq!(plan(), plan());
         caulk.run("apply -f site.gotmpl").succeeds().stdout
     };

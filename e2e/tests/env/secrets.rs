@@ -31,7 +31,7 @@ fn plan_status_and_history_mask_what_a_key_calls_secret() {
 
     let changed = keys.map(|key| format!("{key}=hidden-2")).join(", ");
     site.clusterfile(&format!("image: [{{name: 'app:1', env: [{changed}]}}]"));
-    for command in ["plan -f Clusterfile", "status", "history"] {
+    for command in ["plan -f Clusterfile", "plan -v -f Clusterfile", "status", "history"] {
         for format in ["", "-o json"] {
             site.run(&format!("{command} {format}")).succeeds().prints("app").never_says("hidden-");
         }

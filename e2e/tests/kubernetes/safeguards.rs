@@ -47,7 +47,7 @@ fn t1_each_master_has_the_file_when_it_starts_and_takes_up_a_new_one() {
     is_taken("first-token-7");
     cluster.write("tokens.csv", "second-token-8,ada,1");
     cluster
-        .run("plan -f Clusterfile")
+        .run("plan -v -f Clusterfile")
         .succeeds()
         .never_says("token-8")
         .never_says("kubeadm upgrade");

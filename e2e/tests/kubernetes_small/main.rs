@@ -137,7 +137,8 @@ fn t1_a_failed_join_is_finished_and_its_token_stays_secret() {
     finished.never_says(secret);
     cluster.run("logs").succeeds().never_says(secret);
     let mut grep = Command::new("grep");
-    Outcome::of(grep.args(["-rl", secret]).arg(cluster.caulk.state().join("clusters"))).exits(1);
+    let folders = ["clusters", "logs"].map(|name| cluster.caulk.state().join(name));
+    Outcome::of(grep.args(["-rl", secret]).args(folders)).exits(1);
     for host in cluster.iter() {
         host.try_sh(&format!("grep -rIl {secret} /var/lib/caulk /etc/kubernetes")).exits(1);
         host.try_sh(&format!("journalctl | grep {secret}")).exits(1);

@@ -107,7 +107,7 @@ pub(crate) fn a_crash_is_shown_and_rolled_back(cluster: &Cluster) {
 pub(crate) fn a_rebuilt_tag_reaches_the_pods(cluster: &Cluster) {
     install(cluster);
     build(cluster, "1", "true", "second");
-    let plan = cluster.run("plan -f Clusterfile").succeeds();
+    let plan = cluster.run("plan -v -f Clusterfile").succeeds();
     plan.prints(&format!("untag the old {SERVER}")).prints("rollout restart");
     cluster.run("apply -f Clusterfile").succeeds();
     assert_eq!(running(cluster), "1 second order");

@@ -48,7 +48,7 @@ fn a_plan_hides_what_a_template_has_quoted_or_encoded() {
     let long = format!("hush <&> {}'é\"\\\nhush: again", "hush ".repeat(20));
     caulk.write("r", &long);
     let password = r#"DB_PASSWORD=hush"a'b&c d\hush"#;
-    let plan = caulk.run_with("plan -e", &[password]).succeeds().prints("+end: north");
+    let plan = caulk.run_with("plan -v -e", &[password]).succeeds().prints("+end: north");
     let added = plan.stdout.lines().filter_map(|line| line.trim_start().strip_prefix('+'));
     let left: String = added.map(|line| line.replace(r"\n", "").replace(r"\u000A", "")).collect();
     let left = left.replace("a:", "").replace("%0A", "").replace("%3D", "");
@@ -67,7 +67,7 @@ fn a_plan_hides_what_a_template_has_taken_from_a_secret() {
     let caulk = with_template(env, template);
     caulk.write("j", r#"{"word": "hush-1"}"#);
     caulk.write("b", "aHVzaC0y");
-    caulk.run("plan").succeeds().never_says("ush").prints("a: ******** here").prints("e: north");
+    caulk.run("plan -v").succeeds().never_says("ush").prints("a: ******** here").prints("e: north");
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn keys_and_passwords_in_urls_are_known_by_their_shape() {
     let template = "a: {{ toJson .TLS }}\nb: {{ b64enc .TLS }}\nc: {{ urlquery .DB }}\n";
     let caulk = with_template(&env, template);
     let in_base64 = "LS0tLS1CRUdJT";
-    for look in ["plan", "plan -o json", "config -f Clusterfile --explain spec.env"] {
+    for look in ["plan -v", "plan -o json", "config -f Clusterfile --explain spec.env"] {
         caulk
             .run(look)
             .succeeds()

@@ -88,7 +88,8 @@ fn they_reach_hosts_now_and_later_and_are_never_shown_or_recorded() {
     let file = "-f site.gotmpl --environment north";
     discreet(site.run(&format!("config {file}"))).prints("REGION=eu").prints("A=ref+caulk://");
     discreet(site.run(&format!("config {file} --explain spec")));
-    discreet(site.run(&format!("plan {file}"))).prints("REGION=eu").prints("host: db");
+    discreet(site.run(&format!("plan {file}")));
+    discreet(site.run(&format!("plan -v {file}"))).prints("REGION=eu").prints("host: db");
     discreet(site.run(&format!("apply {file}"))).prints("********");
     assert_received(&site, 0, PASSWORD);
     site.run(&format!("plan --check {file}")).succeeds();
@@ -121,6 +122,7 @@ fn a_changed_secret_is_a_change_and_the_old_one_stays_hidden() {
     site[0].take_call();
     encrypt(&site.caulk, &recipient, "hush-anew");
     discreet(site.run(&format!("plan {file}"))).prints("changed");
+    discreet(site.run(&format!("plan -v {file}"))).prints("changed");
     discreet(site.run(&format!("apply {file}")));
     assert_received(&site, 0, "hush-anew");
 

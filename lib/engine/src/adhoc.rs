@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use caulk_base::{Diagnostic, Diagnostics, did_you_mean};
+use caulk_base::{Code, Diagnostic, Diagnostics, did_you_mean};
 use caulk_host::{Exit, Host};
 use caulk_spec::record::HostId;
 use caulk_spec::{Address, Env, Program, Record, require_secret};
 
 use crate::execute::{for_host, progress_of};
 use crate::fleet::Fleet;
-use crate::{Cluster, Observer, Progress};
+use crate::{Cluster, Observer, Progress, TaskEnd};
 
 /// The hosts that have any of the roles and any of the addresses. An empty list rules out none.
 #[derive(Clone, Debug, Default)]
@@ -36,10 +36,13 @@ pub fn exec(
             observer.progress(progress_of(name, event))
         })? {
             Exit::Code(0) => Ok(()),
-            Exit::Code(code) => {
-                Err(Diagnostic::error(format!("the command failed with exit status {code}")))
+            Exit::Code(code) => Err(Diagnostic::coded(
+                Code::CommandFailed,
+                format!("the command failed with exit status {code}"),
+            )),
+            Exit::TimedOut => {
+                Err(Diagnostic::coded(Code::TimedOut, "the command was stopped at the time limit"))
             }
-            Exit::TimedOut => Err(Diagnostic::error("the command was stopped at the time limit")),
         }
     })
 }
@@ -107,7 +110,8 @@ pub(crate) fn on_hosts(
     fleet.each(hosts.iter().map(|id| (*id, *id)), |host, id| {
         let name = cluster.record.hosts[&id].to_string();
         let outcome = host.map_or(Ok(()), |host| act(id, host, &name));
-        observer.progress(Progress::HostDone { host: &name });
+        let end = if outcome.is_ok() { TaskEnd::Succeeded } else { TaskEnd::Failed };
+        observer.progress(Progress::HostDone { host: &name, end });
         outcome.map_err(|error| error.context(name))
     })
 }

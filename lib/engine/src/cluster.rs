@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use caulk_base::{Diagnostic, did_you_mean, random};
+use caulk_base::{Code, Diagnostic, did_you_mean, random};
 use caulk_image::{Digest, Platform};
 use caulk_plan::Layout;
 use caulk_spec::record::KubernetesState;
@@ -99,8 +99,11 @@ impl<'a> Cluster<'a> {
         for other in Self::names(self.context)? {
             if !Self::open(self.context, &other).is_ok_and(|other| other.record.is_local()) {
                 let name = &self.record.name;
-                return Err(Diagnostic::error(format!("there is no cluster named {name}, so this would run on this machine"))
-                    .help(format!("give --cluster {other} for that cluster, or --cluster {name} to mean this machine")));
+                let message =
+                    format!("there is no cluster named {name}, so this would run on this machine");
+                return Err(Diagnostic::coded(Code::ClusterNotNamed, message).help(format!(
+                    "give --cluster {other} for that cluster, or --cluster {name} to mean this machine"
+                )));
             }
         }
         Ok(())
@@ -125,7 +128,8 @@ impl<'a> Cluster<'a> {
                 did_you_mean(name.as_str(), others.iter().map(ClusterName::as_str))
             )
         };
-        Err(Diagnostic::error(format!("there is no cluster named {name}")).help(help))
+        Err(Diagnostic::coded(Code::ClusterNotFound, format!("there is no cluster named {name}"))
+            .help(help))
     }
 
     pub(crate) fn require_kubernetes(&self) -> Result<&KubernetesState, Diagnostic> {

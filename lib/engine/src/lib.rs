@@ -34,7 +34,7 @@ pub use cluster::{Cluster, PinnedImages, pinned_images};
 pub use context::Context;
 pub use logs::logs;
 pub use options::RunOptions;
-pub use progress::{HostOutcome, HostResult, Observer, Progress, Stream};
+pub use progress::{HostOutcome, HostResult, Observer, Progress, Stream, TaskEnd};
 pub use proposal::{Mode, Proposal};
 pub use replica::{FetchRequest, Found, fetch};
 pub use request::{

@@ -2,6 +2,8 @@
 
 use caulk_base::Diagnostic;
 use caulk_secrets::Mask;
+use caulk_spec::ClusterName;
+use caulk_spec::record::StepKind;
 
 pub trait Observer: Sync {
     /// A warning or a note.
@@ -12,16 +14,26 @@ pub trait Observer: Sync {
         None
     }
 
+    /// What caulk itself is doing, for whoever looks for a fault. It quotes no value and no output.
+    fn detail(&self, _text: &str) {}
+
     /// Called from one thread for each host that is at work.
     fn progress(&self, progress: Progress<'_>);
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Progress<'a> {
+    /// The run is on record, and the mask knows its secrets.
+    Began {
+        cluster: &'a ClusterName,
+        run: u64,
+        request: &'a str,
+    },
     /// `number` counts from 1.
     Step {
         number: usize,
         of: usize,
+        kind: StepKind,
         title: &'a str,
         hosts: usize,
     },
@@ -44,18 +56,32 @@ pub enum Progress<'a> {
         host: &'a str,
         text: &'a str,
     },
+    /// How far the step has come, which no longer matters once it has succeeded.
+    Status {
+        host: &'a str,
+        text: &'a str,
+    },
     /// Bytes as they come, which need not end a line.
     Output {
         host: &'a str,
         stream: Stream,
         bytes: &'a [u8],
     },
-    /// The host has no more to do in this step, whether or not it succeeded.
+    /// The host has no more to do in this step.
     HostDone {
         host: &'a str,
+        end: TaskEnd,
     },
     /// At the end of a run, for each host that it had work for.
     Summary(&'a [HostResult]),
+}
+
+/// How a step has ended on one host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaskEnd {
+    Succeeded,
+    Interrupted,
+    Failed,
 }
 
 #[derive(Clone, Debug)]

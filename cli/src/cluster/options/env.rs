@@ -65,6 +65,7 @@ impl SetEnv {
 impl EnvOptions {
     pub(crate) fn request(self) -> EnvRequest {
         self.once.iter().for_each(look_over);
+        self.once.iter().for_each(|it| terminal::log::never_store(&it.value));
         let mut request = self.set.request();
         if let Some(key) = self.unset.iter().find(|key| request.change.set.contains(key)) {
             crate::args::misuse(format!("{key} is given to both -e and --unset"));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use caulk_base::{Diagnostic, Diagnostics, Limits, Source, input};
+use caulk_base::{Code, Diagnostic, Diagnostics, Limits, Source, input};
 use caulk_engine::Cluster;
 use caulk_fetch::Cache;
 use caulk_layers::{Layers, Machine, Reporter, Typing};
@@ -189,9 +189,7 @@ fn announced(
 ) -> Result<Clusterfile, Diagnostics> {
     let masked = |it: &Diagnostic| secrets.mask().diagnostic(it.clone());
     let loaded = loaded.map_err(|errors| {
-        let mut shown = Diagnostics::default();
-        shown.extend(errors.iter().map(masked));
-        shown
+        errors.iter().map(|it| masked(it).or_code(Code::InvalidFile)).collect::<Diagnostics>()
     })?;
     loaded.concealed.add_to_mask(&terminal::MASK);
     mask::add_spec(&terminal::MASK, &loaded.cluster.spec);

@@ -1,52 +1,28 @@
 //! Groups of options that several commands share.
 
 mod checks;
+mod dry_run;
 mod env;
 mod execution;
 mod file;
 mod hosts;
 mod kubeconfig;
+mod which;
 
 use std::path::PathBuf;
 
-use caulk_base::Diagnostic;
-use caulk_engine::{Cluster, Context};
-use caulk_spec::{ClusterName, Command};
+use caulk_spec::Command;
 use clap::Args;
 
 pub(super) use checks::IgnoredChecks;
+pub(super) use dry_run::DryRun;
 pub(super) use env::{EnvOptions, SetEnv};
 pub(super) use execution::{Execution, Supervision, Wait, batch};
 pub(crate) use file::FileOptions;
 pub(super) use file::{ConfigFiles, Loaded};
 pub(super) use hosts::{ChosenHosts, HostOptions, Login, addresses};
 pub(super) use kubeconfig::KubeconfigChoice;
-
-#[derive(Args)]
-pub(super) struct Which {
-    /// The cluster's name [default: the Clusterfile's, or else `default`]
-    #[arg(short, long, value_name = "NAME")]
-    pub(super) cluster: Option<ClusterName>,
-}
-
-impl Which {
-    pub(super) fn name(&self) -> ClusterName {
-        self.cluster.clone().unwrap_or_default()
-    }
-
-    /// Like [`Self::open`], but where there is only one cluster, it need not be named.
-    pub(super) fn look_at<'a>(&self, context: &'a Context) -> Result<Cluster<'a>, Diagnostic> {
-        match (&self.cluster, Cluster::names(context)?.as_slice()) {
-            (None, [only]) => super::open(context, only),
-            _ => self.open(context),
-        }
-    }
-
-    /// The cluster, which must have a record.
-    pub(super) fn open<'a>(&self, context: &'a Context) -> Result<Cluster<'a>, Diagnostic> {
-        super::open(context, &self.name())?.recorded()
-    }
-}
+pub(super) use which::Which;
 
 /// The value of an `-o` that names a file for keys.
 pub(super) fn private_file(text: &str) -> Result<PathBuf, String> {

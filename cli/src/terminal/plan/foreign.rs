@@ -8,7 +8,7 @@ use caulk_engine::report::ForeignFiles;
 const MOST_LINES: usize = 40;
 
 /// Hosts that have the same files are shown together. Each line has its end.
-pub(super) fn text(all: &[ForeignFiles]) -> String {
+pub(crate) fn text(all: &[ForeignFiles]) -> String {
     let mut hosts: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     for files in all {
         hosts.entry((&files.folder, &files.paths)).or_default().push(&files.host);

@@ -1,6 +1,6 @@
 //! Tells whether a kubeconfig leads to the Kubernetes that the record was made on.
 
-use caulk_base::Diagnostic;
+use caulk_base::{Code, Diagnostic};
 use caulk_objects::live::{DEFINITION, NAMESPACE, data_kind};
 use caulk_objects::manifest::Declared;
 use caulk_plan::Release;
@@ -179,7 +179,7 @@ impl Slot {
             "the kubeconfig leads to another cluster: {} (context {}) is not the record's{recorded}: {difference}",
             seen.server, seen.context
         );
-        Diagnostic::error(message).help(format!(
+        Diagnostic::coded(Code::WrongCluster, message).help(format!(
             "{}. If the cluster was rebuilt, give --rebuilt: caulk then forgets what it made in \
              the old one, and `apply` launches the apps again",
             how_to_choose(known)

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use caulk_base::Diagnostic;
+use caulk_base::{Code, Diagnostic};
 use caulk_host::{ErrorKind, HostError};
 
 use super::Executor;
-use crate::Progress;
+use crate::{Progress, TaskEnd};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -45,8 +45,29 @@ impl Failure {
         matches!(self.kind, Some(ErrorKind::Stopped | ErrorKind::Fenced))
     }
 
+    pub(super) fn task_end(&self) -> TaskEnd {
+        if self.is_interruption() { TaskEnd::Interrupted } else { TaskEnd::Failed }
+    }
+
+    /// Advises to give the command again, where the cause may lie outside the files and the images.
+    /// A mistake in those fails in the same way each time.
+    pub(super) fn with_advice(mut self) -> Self {
+        let advice = match self.error.code {
+            Code::CommandFailed => {
+                "if the cause is on the host, mend it, and the same command resumes here"
+            }
+            Code::HostFailed => "mend that on the host, and the same command resumes here",
+            Code::HostUnreachable | Code::ConnectionLost | Code::Network => {
+                "once it answers, the same command resumes here"
+            }
+            _ => return self,
+        };
+        self.error.help.get_or_insert_with(|| advice.to_owned());
+        self
+    }
+
     pub(super) fn stopped() -> Self {
-        let stopped = Self::from(Diagnostic::error("caulk was asked to stop"));
+        let stopped = Self::from(Diagnostic::coded(Code::Interrupted, "caulk was asked to stop"));
         Self { kind: Some(ErrorKind::Stopped), ..stopped }
     }
 

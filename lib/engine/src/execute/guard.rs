@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use caulk_base::{Diagnostic, Limits};
+use caulk_base::{Code, Diagnostic, Limits};
 use caulk_host::{Exit, Host};
 use caulk_plan::{Effect, Line, Removal, Task};
 use caulk_spec::Program;
@@ -236,7 +236,7 @@ impl Executor<'_> {
         }
         let message =
             format!("this line was not run: it removes {}, which needs a yes", unnamed.join(", "));
-        Err(Diagnostic::error(message).help(
+        Err(Diagnostic::coded(Code::NotConfirmed, message).help(
             "the plan could not foresee that; change the app so that it keeps them, or give --yes",
         ))
     }

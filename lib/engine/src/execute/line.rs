@@ -1,6 +1,6 @@
 //! One line as a job on its host.
 
-use caulk_base::Diagnostic;
+use caulk_base::{Code, Diagnostic};
 use caulk_host::{Exit, Host, Job, JobEvent};
 use caulk_plan::Line;
 use caulk_spec::record::{Event, StepKind};
@@ -53,6 +53,7 @@ impl Executor<'_> {
             timeout: self.options.timeout,
             note: note.unwrap_or_default(),
         };
+        self.observer.detail(&format!("{name}: job {}, in {}", job.folder, job.workdir));
         let mut was_watched = true;
         let mut restarts = 0;
         let mut transcript = (!self.stored_output_mask.is_empty())
@@ -78,6 +79,9 @@ impl Executor<'_> {
                 Diagnostic::error("the host went down each time that it ran").help(help).into()
             })
         });
+        if let Ok(Exit::Code(status)) = exit {
+            self.observer.detail(&format!("{name}: exit status {status}"));
+        }
         if let Some(transcript) = transcript.filter(|_| exit.is_ok()) {
             // The line has ended, and must not run again for this. `logs` holds its output back.
             match transcript.store(host, &job.folder) {
@@ -139,12 +143,14 @@ pub(crate) fn progress_of<'a>(host: &'a str, event: JobEvent<'a>) -> Progress<'a
 
 pub(super) fn line_failure(line: &Line, exit: Exit) -> Diagnostic {
     match exit {
-        Exit::TimedOut => {
-            Diagnostic::error(format!("`{}` was stopped at the time limit", line.text))
-                .help("raise --timeout or CAULK_TIMEOUT; with neither, there is no limit")
-        }
-        Exit::Code(code) => {
-            Diagnostic::error(format!("`{}` failed with exit status {code}", line.text))
-        }
+        Exit::TimedOut => Diagnostic::coded(
+            Code::TimedOut,
+            format!("`{}` was stopped at the time limit", line.text),
+        )
+        .help("raise --timeout or CAULK_TIMEOUT; with neither, there is no limit"),
+        Exit::Code(code) => Diagnostic::coded(
+            Code::CommandFailed,
+            format!("`{}` failed with exit status {code}", line.text),
+        ),
     }
 }

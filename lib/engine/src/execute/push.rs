@@ -41,7 +41,7 @@ impl Executor<'_> {
         };
         let tell = |event: Published<'_>| match event {
             Published::Image(name) => {
-                self.observer.progress(Progress::Remark { host, text: &format!("pushed {name}") });
+                self.observer.progress(Progress::Status { host, text: &format!("pushed {name}") });
             }
             Published::Warning(warning) => self.observer.notice(&warning),
         };

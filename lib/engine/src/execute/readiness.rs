@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use caulk_base::Diagnostic;
+use caulk_base::{Code, Diagnostic};
 use caulk_host::Host;
 use caulk_plan::PlannedApp;
 use caulk_spec::record::{Created, StepKey};
@@ -76,7 +76,7 @@ impl Executor<'_> {
             let first = unwell().flat_map(|app| &app.look.troubles).next();
             if let Some(trouble) = first.and_then(|it| it.lines().next()).filter(|it| *it != said) {
                 trouble.clone_into(&mut said);
-                self.observer.progress(Progress::Remark { host: name, text: &said });
+                self.observer.progress(Progress::Status { host: name, text: &said });
             }
             if self.stop.comes_within((start.elapsed() / 10).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)) {
                 return Err(Failure::stopped());
@@ -179,6 +179,6 @@ fn not_ready<'a>(apps: impl Iterator<Item = &'a Waiting<'a>>, waited: Duration) 
             lines.push(format!("  and {more} more"));
         }
     }
-    Diagnostic::error(lines.join("\n"))
+    Diagnostic::coded(Code::NotReady, lines.join("\n"))
         .help("mend the cause, or raise the app's ready.timeout; the same command waits again")
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use caulk_base::{Diagnostic, Diagnostics};
+use caulk_base::{Code, Diagnostic, Diagnostics};
 use caulk_host::ErrorKind;
 use caulk_plan::kubernetes::Grant;
 use caulk_plan::{Plan, Step, Task};
@@ -64,7 +64,8 @@ impl Executor<'_> {
             let of = plan.steps.len();
             let hosts = step.tasks.len();
             let number = index + 1;
-            self.observer.progress(Progress::Step { number, of, title: &step.title, hosts });
+            let Step { kind, title, .. } = step;
+            self.observer.progress(Progress::Step { number, of, kind: *kind, title, hosts });
             match self.begin_step(fleet, step, number) {
                 Ok(running) => self.run_step(fleet, &running, budget, &mut results),
                 Err(failure) => {
@@ -150,6 +151,7 @@ impl Executor<'_> {
         let host =
             fleet.host(grant.host).ok_or_else(|| Diagnostic::error("the host was not reached"))?;
         let purpose = format!("run `{}`", grant.line.text);
+        self.observer.detail(&format!("{name}: getting a credential for the step"));
         let mut output = Vec::new();
         let ran = self.with_reconnection(name, || {
             output.clear();
@@ -209,11 +211,21 @@ impl Results {
     }
 
     pub(super) fn into_errors(mut self) -> Diagnostics {
-        self.errors.extend(self.ending.map(|ending| match ending {
-            Ending::Stopped => Diagnostic::error("stopped on request, with the run unfinished")
-                .help("give the same command again; it resumes, and waits for lines that still run"),
-            Ending::LostLease => Diagnostic::error("another operator has taken the cluster over")
+        self.errors.extend(self.ending.map(|ending| {
+            match ending {
+                Ending::Stopped => Diagnostic::coded(
+                    Code::Interrupted,
+                    "stopped on request, with the run unfinished",
+                )
+                .help(
+                    "give the same command again; it resumes, and waits for lines that still run",
+                ),
+                Ending::LostLease => Diagnostic::coded(
+                    Code::LeaseLost,
+                    "another operator has taken the cluster over",
+                )
                 .help("nothing more was done from here; `caulk adopt` fetches their record"),
+            }
         }));
         self.errors
     }

@@ -43,6 +43,9 @@ impl Proposal<'_> {
             self.add_to_mask(shown);
         }
         let mut journal = self.begin(!stored_output_mask.is_empty())?;
+        let record = &self.cluster.record;
+        let request = &self.intent.description;
+        observer.progress(Progress::Began { cluster: &record.name, run: record.serial, request });
         let mut copies = Copies::begin(&self.cluster, &self.before, &mut self.fleet, observer)?;
 
         let guard = Guard {
@@ -88,6 +91,7 @@ impl Proposal<'_> {
         }
         let Executor { hosts, .. } = executor;
 
+        observer.detail("storing the record, and giving back the leases");
         let closed = self.close(&mut results, &mut journal, copies, &hosts);
         observer.progress(Progress::Summary(&results.by_host(&self.plan, &hosts)));
         let mut errors = results.into_errors();
@@ -118,6 +122,7 @@ impl Proposal<'_> {
         // A line may still run where its step is not taken up again.
         hosts.extend(self.before.hosts_with_jobs());
         hosts.retain(|id| self.fleet.host(*id).is_some());
+        observer.detail(&format!("taking leases: {}", hosts.len()));
         self.fleet.take_leases(&self.cluster, &hosts, stop)?;
         let resumed = self.plan.tasks().map(|task| &task.attempt);
         let used = hosts.iter().copied().filter(|id| self.before.hosts.contains_key(id)).collect();

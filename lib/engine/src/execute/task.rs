@@ -9,7 +9,7 @@ use super::failure::Failure;
 use super::guard::Confirmed;
 use super::line::line_failure;
 use super::{Executor, RunningStep};
-use crate::Progress;
+use crate::{Progress, TaskEnd};
 
 /// A task that has begun.
 pub(super) struct Work<'a> {
@@ -54,7 +54,8 @@ impl Executor<'_> {
                 .map(|()| Revision(host.revision())),
             None => Err(Diagnostic::error("the host was not reached").into()),
         };
-        self.observer.progress(Progress::HostDone { host: name });
+        let end = outcome.as_ref().map_or_else(Failure::task_end, |_| TaskEnd::Succeeded);
+        self.observer.progress(Progress::HostDone { host: name, end });
         match outcome {
             Ok(revision) => {
                 let success = Success { revision, ..task.success.clone() };
@@ -62,15 +63,12 @@ impl Executor<'_> {
                 Ok(self.write(Event::Succeeded { key, success, outcome }).map(drop)?)
             }
             Err(failure) if failure.is_interruption() => Err(failure),
-            Err(mut failure) => {
+            Err(failure) => {
                 let message = failure.error.message.clone();
                 let job_ended = failure.job_ended;
                 // If this cannot be written either, the step stays on record as unfinished.
                 _ = self.write(Event::Failed { key, message, job_ended });
-                failure.error.help.get_or_insert_with(|| {
-                    "mend the cause and give the same command again; it resumes here".to_owned()
-                });
-                Err(failure.context(format_args!("{name}: {}", running.step.title)))
+                Err(failure.with_advice().context(format_args!("{name}: {}", running.step.title)))
             }
         }
     }

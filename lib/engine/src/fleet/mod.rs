@@ -119,11 +119,13 @@ impl Fleet {
         let root = cluster.layout().root;
         let look = |id: HostId| -> Result<(Host, Facts), Loss> {
             let state = &cluster.record.hosts[&id];
+            observer.detail(&format!("{state}: logging in"));
             let target = recorded_target(state, &cluster.credentials)?;
             let (mut host, notes) = match client.zip(target) {
                 Some((client, target)) => client.connect(&target)?,
                 None => (Host::local(cluster.context.local_env.clone()), Vec::new()),
             };
+            observer.detail(&format!("{state}: logged in"));
             notes.iter().for_each(|note| observer.notice(note));
             let facts =
                 host.observe(&root).map_err(|error| Diagnostic::from(error).context(state))?;

@@ -1,6 +1,6 @@
 //! Whether a host is the one that the record means, and what it says of the cluster.
 
-use caulk_base::Diagnostic;
+use caulk_base::{Code, Diagnostic};
 use caulk_host::{Facts, Lease};
 use caulk_image::Platform;
 use caulk_plan::Fact;
@@ -39,7 +39,7 @@ pub(super) fn recognise(
     let root = cluster.layout().root;
     let host = &record.hosts[&id];
     let stranger = |message: String, help: String| {
-        let error = Diagnostic::error(message).help(help);
+        let error = Diagnostic::coded(Code::WrongCluster, message).help(help);
         Err(Loss { error, is_gone: true, is_stranger: true })
     };
     match &facts.identity {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use caulk_base::Diagnostic;
+use caulk_base::{Code, Diagnostic};
 use caulk_host::Holder;
 use caulk_plan::Fact;
 use caulk_spec::record::{HostId, RunId};
@@ -50,7 +50,7 @@ impl Fleet {
         };
         let seconds = silent_for.as_secs();
         let term = TERM.as_secs();
-        Err(Diagnostic::error(format!(
+        Err(Diagnostic::coded(Code::Locked, format!(
             "{name} is changing the cluster {}, and was last heard {seconds} s ago",
             cluster.name()
         ))
@@ -74,10 +74,13 @@ impl Fleet {
             self.refuse_other_holder(cluster)?;
             let name = cluster.name();
             let host = &cluster.record.hosts[id];
-            return Err(Diagnostic::error(format!(
-                "this machine's record of {name} is stale: {host} keeps run {}, which it lacks",
-                run.serial
-            ))
+            return Err(Diagnostic::coded(
+                Code::RecordStale,
+                format!(
+                    "this machine's record of {name} is stale: {host} keeps run {}, which it lacks",
+                    run.serial
+                ),
+            )
             .help(format!("`caulk adopt --cluster {name}` fetches the masters' record")));
         }
         let marks = self.seen.iter().filter_map(|(id, seen)| Some((*id, seen.run.as_ref()?)));
@@ -92,7 +95,7 @@ impl Fleet {
             self.refuse_other_holder(cluster)?;
             let help = "bring the masters back, or have that operator apply again; \
                         --take-over goes on without knowing what the run did";
-            return Err(Diagnostic::error(message).help(help));
+            return Err(Diagnostic::coded(Code::RecordStale, message).help(help));
         }
         observer.notice(&Diagnostic::warning(message));
         self.observed.facts.extend(marks.into_iter().map(|(_, run)| Fact::UnknownRun(run)));

@@ -9,7 +9,7 @@ mod heartbeat;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use caulk_base::{Diagnostic, Diagnostics, random};
+use caulk_base::{Code, Diagnostic, Diagnostics, random};
 use caulk_host::{ErrorKind, HeldLease, Host, RunRevision, Stop};
 use caulk_image::Digest;
 use caulk_spec::Record;
@@ -94,8 +94,11 @@ impl Fleet {
                 "{first} and {second} are the same host, or share the folder {root}"
             ))
             .help("list each host once, and give it a dataRoot on a disk of its own"),
-            None => Diagnostic::error("another operator has just begun to change the cluster")
-                .help("wait for them, and try again"),
+            None => Diagnostic::coded(
+                Code::Locked,
+                "another operator has just begun to change the cluster",
+            )
+            .help("wait for them, and try again"),
         }
     }
 

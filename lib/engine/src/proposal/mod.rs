@@ -95,6 +95,7 @@ impl<'a> Proposal<'a> {
             proposal.wanted.template_times = proposal.before.template_times.clone();
             proposal.take_in_facts();
         }
+        observer.detail(&format!("planned steps: {}", proposal.plan.steps.len()));
         proposal.plan.warnings.iter().for_each(|warning| observer.notice(warning));
         Ok(proposal)
     }

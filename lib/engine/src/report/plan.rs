@@ -9,7 +9,7 @@ use caulk_secrets::mask::has_named_credential;
 use caulk_spec::record::{HostId, StepKind};
 use serde::Serialize;
 
-use super::{ObjectReport, objects};
+use super::{Change, ObjectReport, objects};
 use crate::foreign::ForeignFiles;
 use crate::{ApiServerReport, Proposal};
 
@@ -17,6 +17,15 @@ use crate::{ApiServerReport, Proposal};
 pub struct PlanReport {
     pub version: u32,
     pub cluster: String,
+    /// Whether the cluster has had no run yet.
+    #[serde(skip)]
+    pub is_new: bool,
+    /// How many hosts the cluster has, with those that come and go.
+    #[serde(skip)]
+    pub host_count: usize,
+    /// How the request differs from what was last asked for, in words for people.
+    #[serde(skip)]
+    pub changes: Vec<Change>,
     #[serde(rename = "apiServers", skip_serializing_if = "Vec::is_empty")]
     pub api_servers: Vec<ApiServerReport>,
     pub steps: Vec<StepReport>,
@@ -98,6 +107,9 @@ pub struct TaskReport {
 pub struct FileReport {
     pub path: String,
     pub diff: String,
+    /// Whether caulk makes it for its own use, as it does kubeadm's documents.
+    #[serde(skip)]
+    pub is_generated: bool,
 }
 
 #[derive(Serialize)]
@@ -107,24 +119,28 @@ pub struct RemovalReport {
 }
 
 impl FileReport {
-    /// What the host has in its place is not known, so all of it is shown as added.
-    fn of_whole(file: &HostFile, mask: &Mask) -> Self {
-        let added = |line: &str| match has_named_credential(line) {
-            true => format!("+{}\n", mask.document("", line).concat()),
-            false => format!("+{line}\n"),
-        };
-        let lines: Vec<_> = mask.hide(&file.text).lines().map(added).collect();
-        let diff = format!("@@ -0,0 +1,{} @@\n{}", lines.len(), lines.concat());
-        Self { path: file.path.clone(), diff }
+    fn of_generated(file: &HostFile, mask: &Mask) -> Self {
+        Self { path: file.path.clone(), diff: all_added(&file.text, mask), is_generated: true }
     }
 
     fn of_delivered(file: &DeliveredFile, mask: &Mask) -> Self {
         let path = file.path.clone();
-        match str::from_utf8(&file.bytes).ok().filter(|_| !file.is_private) {
-            Some(text) => Self::of_whole(&HostFile { path, text: text.to_owned() }, mask),
-            None => Self { path, diff: "its content is not shown\n".to_owned() },
-        }
+        let diff = match str::from_utf8(&file.bytes).ok().filter(|_| !file.is_private) {
+            Some(text) => all_added(text, mask),
+            None => "its content is not shown\n".to_owned(),
+        };
+        Self { path, diff, is_generated: false }
     }
+}
+
+/// What the host has in a file's place is not known, so all of it is shown as added.
+fn all_added(text: &str, mask: &Mask) -> String {
+    let added = |line: &str| match has_named_credential(line) {
+        true => format!("+{}\n", mask.document("", line).concat()),
+        false => format!("+{line}\n"),
+    };
+    let lines: Vec<_> = mask.hide(text).lines().map(added).collect();
+    format!("@@ -0,0 +1,{} @@\n{}", lines.len(), lines.concat())
 }
 
 impl Proposal<'_> {
@@ -141,6 +157,10 @@ impl Proposal<'_> {
                 .iter()
                 .map(|step| self.step_report(step, &mask))
                 .collect::<Result<_, _>>()?,
+            is_new: self.before.is_new(),
+            host_count: self.cluster.record.hosts.len(),
+            // The steps' diffs have told the mask all the variables that are in play.
+            changes: self.changes(&mask),
             removals: self.plan.removals.iter().map(|what| removal(what.kind_and_name())).collect(),
             kept: self.retained().iter().map(ToString::to_string).collect(),
             drift: self.drift(),
@@ -233,8 +253,12 @@ impl Proposal<'_> {
             },
             files: diffs
                 .into_iter()
-                .map(|file| FileReport { path: file.path.to_string(), diff: file.diff })
-                .chain(task.node.files.iter().map(|file| FileReport::of_whole(file, mask)))
+                .map(|file| FileReport {
+                    path: file.path.to_string(),
+                    diff: file.diff,
+                    is_generated: false,
+                })
+                .chain(task.node.files.iter().map(|file| FileReport::of_generated(file, mask)))
                 .chain(task.node.delivered_file.iter().map(|it| FileReport::of_delivered(it, mask)))
                 .collect(),
             lines_done: task.attempt.lines_done,

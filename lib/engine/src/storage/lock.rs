@@ -4,7 +4,7 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
-use caulk_base::Diagnostic;
+use caulk_base::{Code, Diagnostic};
 use caulk_spec::ClusterName;
 
 use super::failure;
@@ -25,8 +25,11 @@ impl Lock {
                 Err(TryLockError::Error(error)) => return Err(failure(error)),
             }
         }
-        Err(Diagnostic::error(format!("another caulk is changing the cluster {name}"))
-            .help("wait for it to end; `caulk status` shows how far it is"))
+        Err(Diagnostic::coded(
+            Code::Locked,
+            format!("another caulk is changing the cluster {name}"),
+        )
+        .help("wait for it to end; `caulk status` shows how far it is"))
     }
 
     pub(super) fn is_taken(path: &Path) -> bool {

@@ -209,6 +209,7 @@ fn unless_absent<T>(result: io::Result<T>) -> Result<Option<T>, Diagnostic> {
 }
 
 fn failure(error: io::Error) -> Diagnostic {
-    Diagnostic::error(format!("cannot keep the cluster's record: {error}"))
+    Diagnostic::from_io(error)
+        .context("cannot keep the cluster's record")
         .help("check the folder's permissions and free space, or set CAULK_HOME to another")
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use caulk_base::{Diagnostic, atomic};
+use caulk_base::{Code, Diagnostic, atomic};
 use caulk_spec::StoredReferences;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -41,8 +41,11 @@ impl Syntax {
             Self::Yaml => serde_yaml::from_slice(bytes).map_err(|error| error.to_string()),
         };
         parsed.map_err(|error| {
-            Diagnostic::error(format!("{} is damaged: {error}", path.display()))
-                .help("restore it from a backup; caulk has changed nothing")
+            Diagnostic::coded(
+                Code::RecordUnreadable,
+                format!("{} is damaged: {error}", path.display()),
+            )
+            .help("restore it from a backup; caulk has changed nothing")
         })
     }
 }
@@ -83,7 +86,8 @@ impl Header {
             path.display(),
             self.version
         );
-        Err(Diagnostic::error(message).help("use the caulk that wrote it, or a later one"))
+        Err(Diagnostic::coded(Code::RecordUnreadable, message)
+            .help("use the caulk that wrote it, or a later one"))
     }
 }
 

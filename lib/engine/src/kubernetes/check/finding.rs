@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use caulk_base::{Diagnostic, did_you_mean};
+use caulk_base::{Code, Diagnostic, did_you_mean};
 use serde::{Serialize, Serializer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -135,7 +135,11 @@ impl From<&Finding> for Diagnostic {
     fn from(finding: &Finding) -> Self {
         let Finding { host, check, problem, mend, .. } = finding;
         let message = format!("{host}: {problem} [{check}]");
-        let plain = if finding.is_error() { Self::error(message) } else { Self::warning(message) };
+        let plain = if finding.is_error() {
+            Self::coded(Code::PreflightFailed, message)
+        } else {
+            Self::warning(message)
+        };
         if finding.is_error() && !finding.is_final {
             return plain.help(format!("{mend}; or give --ignore-check {check}"));
         }
