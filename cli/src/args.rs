@@ -10,8 +10,8 @@ use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches, Parser, S
 
 use crate::terminal::{Format, Verbosity};
 use crate::{
-    bundle, cluster, helmfile, images, kustomize, node, registry, sealos_and_sealer, terminal,
-    tools,
+    bundle, cluster, helmfile, images, init, kustomize, node, registry, sealos_and_sealer,
+    terminal, tools,
 };
 
 /// These commands take the flags of the tools that they stand in for, and so none of caulk's.
@@ -93,6 +93,7 @@ fn with_common_flags(command: clap::Command) -> clap::Command {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    Init(init::Init),
     #[command(flatten)]
     Cluster(cluster::Command),
     #[command(flatten)]

@@ -7,6 +7,7 @@ mod duration;
 mod forbidden;
 mod helmfile;
 mod images;
+mod init;
 mod interrupt;
 mod kustomize;
 mod node;
@@ -51,6 +52,7 @@ fn dispatch(arguments: args::Arguments) -> Outcome {
         tools::describe_setup(&settings)?;
     }
     match command {
+        args::Command::Init(command) => command.run(&settings),
         args::Command::Cluster(command) => command.run(&settings),
         args::Command::Images(command) => command.run(&settings),
         args::Command::Registry(command) => command.run(&settings),

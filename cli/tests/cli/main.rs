@@ -2,6 +2,7 @@
 
 mod docs;
 mod errors;
+mod init;
 mod limits;
 mod only_cluster;
 mod operator;
