@@ -75,14 +75,19 @@ fn without_escapes(output: &str) -> String {
     text.replace('\r', "\n")
 }
 
-/// A line's words, without the times and dates, which differ between runs.
+/// A line's words, without the times, dates and sizes, which differ between runs.
 fn steady_words(line: &str) -> Vec<&str> {
-    let is_time = |word: &str| {
-        let word = word.trim_matches(['(', ')', ',', '.']);
-        word.starts_with(|it: char| it.is_ascii_digit())
-            && (word.ends_with(['s', 'm']) || word.contains(['-', ':']))
-    };
-    line.split_whitespace().filter(|word| !is_time(word)).collect()
+    let mut words = Vec::new();
+    for word in line.split_whitespace() {
+        let is_unit = ["s", "min", "B", "kB", "MB", "GB"].contains(&word.trim_end_matches('.'));
+        let is_date = word.starts_with(|it: char| it.is_ascii_digit()) && word.contains('-');
+        if is_unit {
+            words.pop();
+        } else if !is_date {
+            words.push(word);
+        }
+    }
+    words
 }
 
 /// The first line of a screen that the output lacks at its place. A line of `…` stands for any.
@@ -140,8 +145,9 @@ fn the_tutorial_works_as_written() {
 
 #[test]
 fn a_screen_may_differ_from_the_output_only_in_its_times() {
-    let output = without_escapes("\x1b[32mok\x1b[0m copy 1.2s\r\nwork\x1b[2Kok join (1m 3s)\r\n");
-    assert_eq!(first_missing("ok copy 9s\n…\nok join (40s)\n", &output), None);
+    let printed = "\x1b[32mok\x1b[0m copy 1.2 s\r\nwork\x1b[Jok join 1 min 3 s\r\n";
+    let output = without_escapes(printed);
+    assert_eq!(first_missing("ok copy 9.0 s\n…\nok join 40.1 s\n", &output), None);
     assert_eq!(first_missing("ok join\nok copy\n", &output), Some("ok copy"));
     assert_eq!(first_missing("ok copy 2\n", &output), Some("ok copy 2"));
 }
