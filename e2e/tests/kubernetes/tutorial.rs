@@ -63,16 +63,33 @@ impl Reader {
     }
 }
 
-/// Drops colours, and begins a new line wherever the cursor is moved or a line is erased.
-fn without_escapes(output: &str) -> String {
-    let mut pieces = output.split("\x1b[");
-    let mut text = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let end = piece.trim_start_matches(|it: char| !it.is_ascii_alphabetic());
-        text += if end.starts_with('m') { "" } else { "\n" };
-        text += end.get(1..).unwrap_or_default();
+/// What a terminal is left showing, with the lines that have scrolled away and with no colours.
+fn final_screen(output: &str) -> String {
+    let (mut rows, mut row) = (vec![String::new()], 0_usize);
+    let mut characters = output.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\r' => {}
+            '\n' => row += 1,
+            '\x1b' => {
+                let rest = characters.as_str().trim_start_matches('[');
+                let Some(end) = rest.find(|it: char| it.is_ascii_alphabetic()) else { break };
+                let count = rest[..end].parse().unwrap_or(1);
+                match &rest[end..=end] {
+                    "A" => row = row.saturating_sub(count),
+                    "B" => row += count,
+                    // caulk erases only from the start of a line.
+                    "J" => rows.truncate(row),
+                    "K" => rows[row].clear(),
+                    _ => {}
+                }
+                characters = rest[end + 1..].chars();
+            }
+            _ => rows[row].push(character),
+        }
+        rows.resize(rows.len().max(row + 1), String::new());
     }
-    text.replace('\r', "\n")
+    rows.join("\n")
 }
 
 /// A line's words, without the times, dates and sizes, which differ between runs.
@@ -134,7 +151,7 @@ fn the_tutorial_works_as_written() {
     let _hosts = Hosts::of(&reader);
     let mut missing = Vec::new();
     for Step { commands, screen } in steps {
-        let output = without_escapes(&reader.types(commands).succeeds().stdout);
+        let output = final_screen(&reader.types(commands).succeeds().stdout);
         // With --nocapture, this gives the screens to copy into the page.
         println!("$ {commands}{output}");
         missing.extend(first_missing(screen, &output));
@@ -145,9 +162,10 @@ fn the_tutorial_works_as_written() {
 
 #[test]
 fn a_screen_may_differ_from_the_output_only_in_its_times() {
-    let printed = "\x1b[32mok\x1b[0m copy 1.2 s\r\nwork\x1b[Jok join 1 min 3 s\r\n";
-    let output = without_escapes(printed);
+    let printed = "\x1b[32mok\x1b[0m copy 1.2 s\r\nwork\r\n\r\x1b[1A\x1b[Jok join 1 min 3 s\r\n";
+    let output = final_screen(printed);
     assert_eq!(first_missing("ok copy 9.0 s\n…\nok join 40.1 s\n", &output), None);
     assert_eq!(first_missing("ok join\nok copy\n", &output), Some("ok copy"));
     assert_eq!(first_missing("ok copy 2\n", &output), Some("ok copy 2"));
+    assert_eq!(first_missing("work\n", &output), Some("work"));
 }

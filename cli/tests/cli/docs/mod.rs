@@ -25,6 +25,21 @@ fn the_readmes_first_command_prints_what_it_shows() {
     }
 }
 
+/// The Kubernetes suite holds the tutorial's screens to a real cluster's.
+#[test]
+fn the_readmes_plan_and_run_are_the_tutorials() {
+    let (readme, tutorial) = (Page::read("README.md"), Page::read("docs/tutorial.md"));
+    let mut screens = tutorial.blocks("text").flat_map(str::lines);
+    let shown = readme.blocks("console").next().unwrap().lines();
+    for line in shown.filter(|line| !["", "…"].contains(line)) {
+        let is_in_tutorial = match line.strip_prefix("$ ") {
+            Some(command) => tutorial.blocks("sh").any(|block| block.trim() == command),
+            None => screens.any(|it| it == line),
+        };
+        assert!(is_in_tutorial, "the tutorial lacks: {line}");
+    }
+}
+
 #[test]
 fn the_clusterfiles_that_are_shown_load_without_a_warning() {
     let operator = Operator::new();
