@@ -4,6 +4,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Mutex;
 
 use crate::host_spec::HostSpec;
 use crate::outcome::Outcome;
@@ -62,7 +63,8 @@ impl Console {
 /// Displays as its address.
 pub struct Host {
     console: Console,
-    address: IpAddr,
+    /// It changes when the host is shipped to another network.
+    address: Mutex<IpAddr>,
     port: u16,
 }
 
@@ -75,19 +77,28 @@ impl Host {
              {}
              {DROP_DEFAULT_ROUTES}
              testhost configure {} {}; testhost new-keys; testhost start
-             busybox ip -{family} -o address show dev eth0 | grep global",
+             {}",
             spec.shell_setup(),
             if spec.has_small_disk { crate::disk::setup() } else { String::new() },
             quote(public_key),
             quote(&spec.sshd_config()),
+            show_address(family),
         );
         let booted = Outcome::of(&mut console.command(&script)).succeeds();
-        let address = booted.stdout.split([' ', '/']).find_map(|word| word.parse().ok());
-        Self { console, address: address.expect("the host's address"), port: spec.port }
+        Self { console, address: Mutex::new(address_in(&booted.stdout)), port: spec.port }
     }
 
     pub fn address(&self) -> String {
-        self.address.to_string()
+        self.ip().to_string()
+    }
+
+    fn ip(&self) -> IpAddr {
+        *self.address.lock().expect("the host's address")
+    }
+
+    /// Learns the IPv4 address that the host has been given in another network.
+    pub(crate) fn find_new_address(&self) {
+        *self.address.lock().expect("the host's address") = address_in(&self.sh(&show_address(4)));
     }
 
     pub fn port(&self) -> u16 {
@@ -146,7 +157,7 @@ impl Host {
 
     /// From now on, a connection from anywhere but the bastion is dropped before SSH begins.
     pub fn hide_behind(&self, bastion: &Host) {
-        let source = match bastion.address {
+        let source = match bastion.ip() {
             IpAddr::V4(address) => address.to_string(),
             IpAddr::V6(address) => format!("[{address}]"),
         };
@@ -179,9 +190,17 @@ impl Host {
     }
 }
 
+fn show_address(family: u8) -> String {
+    format!("busybox ip -{family} -o address show dev eth0 | grep global")
+}
+
+fn address_in(shown: &str) -> IpAddr {
+    shown.split([' ', '/']).find_map(|word| word.parse().ok()).expect("the host's address")
+}
+
 impl fmt::Display for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.address.fmt(f)
+        self.ip().fmt(f)
     }
 }
 

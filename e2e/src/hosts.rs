@@ -25,6 +25,11 @@ pub(crate) trait Machines: Send + Sync {
     fn switch(&self, _index: usize, _power: Power) {
         panic!("only containers that boot systemd can be switched off and on");
     }
+
+    /// Plugs the machines, which are off, into a new network.
+    fn change_network(&self) {
+        panic!("only containers that boot systemd can be shipped");
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -95,6 +100,14 @@ impl Hosts {
     pub fn power_on(&self, index: usize) {
         self.machines.switch(index, Power::On);
         self[index].start();
+    }
+
+    /// Cuts the power of all hosts, and boots them in another subnet, with their disks and host keys.
+    pub fn ship(&self) {
+        (0..self.len()).for_each(|index| self.power_off(index));
+        self.machines.change_network();
+        (0..self.len()).for_each(|index| self.power_on(index));
+        self.iter().for_each(Host::find_new_address);
     }
 
     /// Puts a new machine, with new host keys, at the address of the one host that is off.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use caulk_base::Diagnostics;
 use caulk_engine::kubernetes::back_up;
 use caulk_engine::{Request, RestoreRequest};
+use caulk_secrets::Recipients;
 use caulk_spec::record::StepKind;
 use clap::Args;
 
@@ -14,11 +15,14 @@ use super::options::{Which, addresses, private_file};
 use crate::settings::Settings;
 use crate::terminal::{self, Console};
 
-/// Save etcd and the cluster's certificates and keys to a file
+/// Save etcd, the cluster's certificates and keys, and caulk's record to a file
 ///
-/// The file holds every Secret, and all that it takes to be the cluster's administrator.
+/// The file holds every Secret, and all that it takes to be the cluster's administrator. With the
+/// cluster's images, it is all that `caulk rebuild` needs.
 #[derive(Args)]
-#[command(after_help = "Example:\n  caulk backup -o edge.tar")]
+#[command(after_help = "Examples:
+  caulk backup -o edge.tar
+  caulk backup -o edge.tar.age --encrypt-to age1…")]
 pub(crate) struct Backup {
     #[command(flatten)]
     which: Which,
@@ -26,6 +30,10 @@ pub(crate) struct Backup {
     /// The file to write; a new one gets mode 0600
     #[arg(short, long, value_name = "FILE", value_parser = private_file)]
     output: PathBuf,
+
+    /// Encrypt the file for this age public key; any one of several can decrypt it
+    #[arg(long, value_name = "KEY", value_delimiter = ',')]
+    encrypt_to: Vec<String>,
 }
 
 /// Bring every Kubernetes object back to how a backup has it
@@ -67,7 +75,11 @@ pub(crate) struct Restore {
 impl Backup {
     pub(super) fn run(self, settings: &Settings) -> Result<(), Diagnostics> {
         let context = super::context(settings)?;
-        let origin = back_up(&self.which.look_at(&context)?, &self.output, &Console::new())?;
+        let recipients =
+            Recipients::parse(&self.encrypt_to).map_err(|it| it.context("--encrypt-to"))?;
+        let recipients = Some(&recipients).filter(|_| !self.encrypt_to.is_empty());
+        let origin =
+            back_up(&self.which.look_at(&context)?, &self.output, recipients, &Console::new())?;
         let file = self.output.display();
         terminal::say(&format!(
             "Saved the cluster {} from {} to {file}.",
@@ -82,10 +94,11 @@ impl Restore {
         let without =
             addresses(&self.without, &settings.limits).map_err(|it| it.context("--without"))?;
         let Self { file, force, from_start, .. } = self;
-        let request = Request::Restore(RestoreRequest { file, without, force, from_start });
+        let keys = settings.secrets()?;
+        let request = Request::Restore(RestoreRequest { file, keys, without, force, from_start });
         let context = super::context(settings)?;
         let console = Console::new();
-        let name = self.which.name();
+        let name = self.which.to_change(&context, self.yes || force)?;
         let Some(proposal) = self.maintenance.propose(&context, &name, request, &console)? else {
             return Ok(());
         };

@@ -1,7 +1,7 @@
-//! What `restore`, `cert --renew` and `maintain` share: each shows its plan before it runs.
+//! What `restore`, `cert --renew`, `maintain` and their like share: each shows its plan before it runs.
 
-use caulk_base::Diagnostics;
-use caulk_engine::{Context, Mode, Proposal, Request, RunOptions};
+use caulk_base::{Diagnostic, Diagnostics};
+use caulk_engine::{Cluster, Context, Mode, Proposal, Request, RunOptions};
 use caulk_spec::ClusterName;
 use clap::Args;
 
@@ -38,9 +38,23 @@ impl Maintenance {
         request: Request,
         console: &Console,
     ) -> Result<Option<Proposal<'a>>, Diagnostics> {
-        let cluster =
-            if self.dry_run { super::open(context, name) } else { super::lock(context, name) };
-        let cluster = cluster?.with_options(options);
+        self.propose_for(self.open(context, name)?.with_options(options), request, console)
+    }
+
+    pub(super) fn open<'a>(
+        &self,
+        context: &'a Context,
+        name: &ClusterName,
+    ) -> Result<Cluster<'a>, Diagnostic> {
+        if self.dry_run { super::open(context, name) } else { super::lock(context, name) }
+    }
+
+    pub(super) fn propose_for<'a>(
+        &self,
+        cluster: Cluster<'a>,
+        request: Request,
+        console: &Console,
+    ) -> Result<Option<Proposal<'a>>, Diagnostics> {
         let proposal = Proposal::new(cluster, request, Mode::Online, console)?;
         let text = super::plan::text(&proposal.report()?);
         if self.dry_run {

@@ -19,6 +19,9 @@ mod maintenance;
 mod missing;
 mod options;
 mod plan;
+mod readdress;
+mod rebuild;
+mod recovery;
 mod rollback;
 mod run;
 mod status;
@@ -61,6 +64,8 @@ pub(crate) enum Command {
     Cert(cert::Cert),
     Backup(backup::Backup),
     Restore(backup::Restore),
+    Rebuild(Box<rebuild::Rebuild>),
+    Readdress(Box<readdress::Readdress>),
     Maintain(maintain::Maintain),
     Support(support::Support),
     History(history::History),
@@ -91,6 +96,8 @@ impl Command {
             Self::Cert(command) => command.run(settings),
             Self::Backup(command) => command.run(settings),
             Self::Restore(command) => command.run(settings),
+            Self::Rebuild(command) => command.run(settings),
+            Self::Readdress(command) => command.run(settings),
             Self::Maintain(command) => command.run(settings),
             Self::Support(command) => command.run(settings),
             Self::History(command) => command.run(settings),

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use caulk_base::Diagnostic;
-use caulk_engine::kubernetes::{self, EtcdMember, KubernetesStatus, NodeStatus};
+use caulk_engine::kubernetes::{self, EtcdMember, KubernetesStatus, LatestSnapshot, NodeStatus};
 use caulk_engine::{Mode, api_servers, report};
 use clap::Args;
 
@@ -118,7 +118,13 @@ fn print_kubernetes(status: KubernetesStatus) -> Result<(), Diagnostic> {
     let expires = status
         .certificates_expire
         .map(|it| format!("; the first certificate expires {}", expiry(it)));
-    let heading = format!("\nKubernetes {}{}\n", status.version, expires.unwrap_or_default());
+    let mut heading = format!("\nKubernetes {}{}\n", status.version, expires.unwrap_or_default());
+    if let Some(LatestSnapshot { host, snapshot }) = &status.latest_snapshot {
+        heading += &format!(
+            "The latest snapshot of etcd is from {}:\n  {host}:{}\n",
+            snapshot.taken, snapshot.path
+        );
+    }
     terminal::print(terminal::printable(&heading).as_bytes())?;
     let word = |fact: Option<bool>, yes: &str, no: &str| {
         fact.map_or("-", |it| if it { yes } else { no }).to_owned()

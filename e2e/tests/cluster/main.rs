@@ -13,6 +13,7 @@ mod lost_work;
 mod merge;
 mod operators;
 mod prompts;
+mod readdress;
 mod refusals;
 mod resume;
 mod rollback;

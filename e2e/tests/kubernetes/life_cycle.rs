@@ -110,7 +110,7 @@ fn t2_it_is_upgraded_while_requests_succeed() {
     let moved = master.fields("pods -l app=web", "{.metadata.name}");
     assert!(servers.iter().all(|it| !moved.contains(it)), "the workers were not drained");
     let snapshots = |host: &Host| host.try_sh("ls /var/lib/caulk/kubernetes/snapshots").stdout;
-    assert!(cluster[..3].iter().any(|host| snapshots(host).contains(".db")));
+    assert!(cluster[..3].iter().any(|host| snapshots(host).contains("-before-")));
     master.kubectl("delete pod/visitor --now");
     cluster.pass_on(NEW);
 }

@@ -6,6 +6,7 @@ mod life_cycle;
 mod network;
 mod previous_release;
 mod production;
+mod recovery;
 mod safeguards;
 mod sealer;
 mod sealos;

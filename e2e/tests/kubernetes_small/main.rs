@@ -228,7 +228,7 @@ fn t4_an_upgrade_drains_the_nodes_and_keeps_the_settings() {
     master.kubectl("delete pod/owned --force");
     let moved = master.fields("pods -l app=web", "{.metadata.name}");
     assert!(servers.iter().all(|it| !moved.contains(it)), "the nodes were not drained");
-    assert!(master.sh("ls /var/lib/caulk/kubernetes/snapshots").contains(".db"));
+    assert!(master.sh("ls /var/lib/caulk/kubernetes/snapshots").contains("-before-"));
 
     wait_until("a second Pod has the first one's data", || ledger_lines(&cluster) > 1);
     master.kubectl("rollout status --timeout=280s deployment/web");
@@ -279,6 +279,9 @@ fn t6_certificates_are_renewed() {
 fn t7_a_restore_brings_back_a_deleted_object() {
     let cluster = cluster_at(NEW_KUBERNETES);
     let master = &cluster[0];
+    let status = cluster.run("status -o json").succeeds().json();
+    assert!(master.exists(status["kubernetes"]["latestSnapshot"]["path"].as_str().unwrap()));
+    master.sh("systemctl is-active caulk-snapshot.timer; ls /var/lib/caulk/kubernetes/snapshots/*-timed.db");
     master.kubectl("create configmap precious --from-literal answer=42");
     cluster.run("backup -o etcd.db").succeeds();
     master.kubectl("delete configmap precious");

@@ -38,8 +38,8 @@ pub use progress::{HostOutcome, HostResult, Observer, Progress, Stream, TaskEnd}
 pub use proposal::{Mode, Proposal};
 pub use replica::{FetchRequest, Found, fetch};
 pub use request::{
-    AdoptRequest, ApplyRequest, EnvRequest, ImageArgument, MaintainRequest, Request,
-    RestoreRequest, RollbackRequest, RunImage, RunRequest,
+    AdoptRequest, ApplyRequest, EnvRequest, ImageArgument, MaintainRequest, RebuildRequest,
+    Request, RestoreRequest, RollbackRequest, RunImage, RunRequest,
 };
 pub use secrets::Secrets;
 pub use support::SupportFile;

@@ -28,7 +28,9 @@ pub mod volumes;
 
 pub use config::{Documents, NodeSettings, offline_config, safeguards};
 pub use etcd_upgrade::EtcdUpgrade;
-pub use operation::{Diagnosis, EtcdRestore, JoinAs, MovedTag, NodeOp};
+pub use operation::{
+    DeliveredBackup, Diagnosis, EtcdRestore, JoinAs, Move, MovedTag, NodeOp, ReaddressOp,
+};
 pub use paths::NodePaths;
 pub use version::Version;
 

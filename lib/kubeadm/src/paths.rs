@@ -13,6 +13,18 @@ pub(crate) const AUDIT_LOG_DIR: &str = "/var/log/kubernetes/audit";
 /// In the `certificatesDir`.
 pub const ENCRYPTION_FILE: &str = "caulk-encryption.yaml";
 
+/// The files in the `certificatesDir` that all masters share. They make a cluster the one that it is.
+pub const SHARED_KEYS: [&str; 8] = [
+    "ca.crt",
+    "ca.key",
+    "sa.pub",
+    "sa.key",
+    "front-proxy-ca.crt",
+    "front-proxy-ca.key",
+    "etcd/ca.crt",
+    "etcd/ca.key",
+];
+
 /// Removing a node empties these, or parts of them.
 pub const EMPTIED_DIRS: [&str; 7] = [
     KUBERNETES,

@@ -25,10 +25,27 @@ pub(crate) const MAINTAIN: &str =
 pub(crate) const SUPPORT: &str = include_str!("scripts/support.sh");
 pub(crate) const PROBES: &str = include_str!("scripts/probes.sh");
 pub(crate) const REACH: &str = include_str!("scripts/reach.sh");
+pub(crate) const READDRESS: &str = concat!(
+    include_str!("scripts/certificates.sh"),
+    include_str!("scripts/redirects.sh"),
+    include_str!("scripts/readdress.sh"),
+);
+pub(crate) const REBUILD: &str = concat!(
+    include_str!("scripts/node.sh"),
+    include_str!("scripts/files.sh"),
+    include_str!("scripts/encryption.sh"),
+    include_str!("scripts/restore.sh"),
+    include_str!("scripts/rebuild.sh"),
+);
 pub(crate) const RESET: &str =
     concat!(include_str!("scripts/node.sh"), include_str!("scripts/reset.sh"));
 pub(crate) const RESTORE: &str = include_str!("scripts/restore.sh");
 pub(crate) const SERVICES: &str = include_str!("scripts/services.sh");
+pub(crate) const SNAPSHOTS: &str = concat!(
+    include_str!("scripts/cluster.sh"),
+    include_str!("scripts/services.sh"),
+    include_str!("scripts/snapshots.sh"),
+);
 pub(crate) const SURVEY: &str = include_str!("scripts/survey.sh");
 pub(crate) const TAGS: &str = include_str!("scripts/tags.sh");
 pub(crate) const VIP: &str =
@@ -66,6 +83,10 @@ impl Script {
     }
 
     pub(crate) fn program(&self, paths: &NodePaths) -> Program {
+        Program::Shell(self.text(paths))
+    }
+
+    pub(crate) fn text(&self, paths: &NodePaths) -> String {
         let mut text = self.definitions();
         text += &format!("\nCAULK_STATE={}", quote(&paths.state_dir));
         text += &format!("\nCAULK_PKI={}", quote(&paths.certificates_dir));
@@ -73,7 +94,7 @@ impl Script {
             let words: Vec<_> = arguments.iter().map(|argument| quote(argument)).collect();
             text += &format!("\n{name} {}", words.join(" "));
         }
-        Program::Shell(text)
+        text
     }
 
     fn definitions(&self) -> String {

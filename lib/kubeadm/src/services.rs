@@ -1,11 +1,12 @@
-//! The files from which a node starts caulk's balancer, its registry and keepalived.
+//! The files from which a node starts caulk's balancer, its registry, keepalived and etcd's snapshots.
 
 use std::net::{IpAddr, SocketAddr};
 
-use caulk_spec::quote;
+use caulk_spec::{EtcdSnapshots, quote};
 use serde_json::json;
 
 use crate::paths::CAULK;
+use crate::script::{SNAPSHOTS, Script};
 use crate::{API_NAME, NodePaths, etc_hosts};
 
 /// A file for a node. It holds no credential, and only root can read it.
@@ -88,6 +89,13 @@ pub fn vip_files(
         HostFile { path: script, text: include_str!("scripts/keepalived.sh").to_owned() },
         HostFile { path: paths.in_state_dir("start-vip"), text: start },
     ]
+}
+
+/// The script that the timer runs.
+pub fn snapshot_file(paths: &NodePaths, settings: &EtcdSnapshots) -> HostFile {
+    let bounds = [settings.keep().into(), settings.max_bytes()];
+    let script = Script::with(SNAPSHOTS).call_with("take_timed_snapshot", bounds);
+    HostFile { path: paths.in_state_dir("take-snapshot"), text: script.text(paths) + "\n" }
 }
 
 pub fn registry_file(paths: &NodePaths, server: &RegistryServer<'_>) -> HostFile {

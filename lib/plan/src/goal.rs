@@ -44,6 +44,8 @@ pub enum Operation {
     /// Removes the whole cluster, and then its record.
     Reset,
     Restore(Box<Restore>),
+    /// As [`Self::Converge`], but the first master starts from a backup.
+    Rebuild(Box<Rebuild>),
     RenewCertificates,
     Maintain(Box<Maintain>),
 }
@@ -74,9 +76,17 @@ pub struct Restore {
     pub from_start: bool,
 }
 
+/// Brings back a cluster whose masters are all gone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rebuild {
+    pub snapshot: Digest,
+    /// The names of their Nodes.
+    pub old_masters: Vec<String>,
+}
+
 impl Operation {
     pub fn installs(&self) -> bool {
-        matches!(self, Self::Converge | Self::Rerun | Self::Adopt)
+        matches!(self, Self::Converge | Self::Rerun | Self::Adopt | Self::Rebuild(_))
     }
 
     /// Whether it acts on Kubernetes alone, and looks at neither the Spec nor the images.

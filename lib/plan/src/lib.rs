@@ -29,7 +29,7 @@ mod unsupported;
 pub use apps::{AppDrift, AppWork, Manifest, PlannedApp};
 pub use catalog::{Carried, Catalog, Image};
 pub use diff::{FileDiff, file_diffs};
-pub use goal::{Goal, Maintain, Operation, Restore};
+pub use goal::{Goal, Maintain, Operation, Rebuild, Restore};
 pub use inputs::Inputs;
 pub use launch::{Effect, Release, Upgrade};
 pub use layout::{Layout, Owned, workdir};

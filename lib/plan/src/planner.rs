@@ -20,12 +20,16 @@ pub fn plan(inputs: Inputs<'_>) -> Result<Plan, Diagnostics> {
     let record = inputs.observed.correct(inputs.record);
     let inputs = Inputs { record: &record, ..inputs };
     maintenance::refuse_while_stopped(inputs)?;
+    kubernetes::refuse_while_masters_move(inputs)?;
     let mut out = match &inputs.goal.operation {
         Operation::Restore(restore) => maintenance::restore(inputs, restore)?,
         Operation::RenewCertificates => maintenance::renew_certificates(inputs)?,
         Operation::Maintain(request) => maintenance::maintain(inputs, request)?,
         _ => converge(inputs)?,
     };
+    if let Operation::Rebuild(rebuild) = &inputs.goal.operation {
+        out.plan.maintenance = Some(maintenance::of_rebuild(inputs, rebuild));
+    }
     maintenance::warn_of_unfinished(inputs, &mut out);
     repeats::warn_of_unseen_lines(&record, &mut out);
     let mut plan = out.plan;

@@ -68,7 +68,7 @@ impl<'a> ProjectedState<'a> {
             let name = &record.name;
             match self.state {
                 Some(_) => Diagnostic::error(format!("the cluster {name} has no master left"))
-                    .help("`caulk reset` it, create it again, and `caulk restore` a backup"),
+                    .help("`caulk rebuild` brings it back from a backup"),
                 None => Diagnostic::error(format!("the cluster {name} has no master yet"))
                     .help("`caulk apply` finishes creating it"),
             }

@@ -42,6 +42,7 @@ pub(crate) fn in_spec(spec: &Spec, has_kubernetes: bool, problems: &mut Diagnost
         ("vip", spec.vip.is_some()),
         ("secretsEncryption", spec.secrets_encryption == Some(true)),
         ("auditLog", spec.audit_log == Some(true)),
+        ("etcdSnapshots", spec.etcd_snapshots.is_some()),
         ("profile", spec.profile.is_some()),
     ];
     for (field, _) in fields.into_iter().filter(|(_, is_set)| *is_set) {

@@ -10,13 +10,15 @@ mod refs;
 mod sops;
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use caulk_base::{Diagnostic, Limits, Source};
 use caulk_yaml::Node;
 
-pub use self::age::encrypt;
+pub use self::age::{Recipients, encrypt};
 pub use self::mask::{HIDDEN, Mask};
 pub use self::refs::has_reference;
 use self::sops::Format;
@@ -111,13 +113,19 @@ impl Secrets {
 
     /// Decrypts a message in age's ASCII armor.
     pub fn decrypt_age(&self, armor: &str) -> Result<Vec<u8>, Diagnostic> {
-        self.keyring.decrypt(armor, &self.settings).ok_or_else(|| {
-            let causes = ["no age key was found that decrypts them".to_owned()].into_iter();
-            Diagnostic::error(
-                Vec::from_iter(causes.chain(self.keyring.faults().cloned())).join("; "),
-            )
+        self.keyring.decrypt(armor, &self.settings).ok_or_else(|| self.no_age_key("them"))
+    }
+
+    /// Opens a file that `age` has encrypted. Reading fails where it is damaged.
+    pub fn open_age(&self, path: &Path) -> Result<impl Read, Diagnostic> {
+        let plain = self.keyring.open(move || File::open(path).ok(), &self.settings);
+        plain.ok_or_else(|| self.no_age_key("it"))
+    }
+
+    fn no_age_key(&self, what: &str) -> Diagnostic {
+        let causes = [format!("no age key was found that decrypts {what}")].into_iter();
+        Diagnostic::error(Vec::from_iter(causes.chain(self.keyring.faults().cloned())).join("; "))
             .help("put the key in ~/.config/sops/age/keys.txt, or set SOPS_AGE_KEY_FILE")
-        })
     }
 
     /// Replaces each reference in the tree's strings. Relative paths start at `folder`.

@@ -31,6 +31,10 @@ impl Address {
         self.port
     }
 
+    pub fn ip(&self) -> Option<IpAddr> {
+        self.name.parse().ok()
+    }
+
     /// The address with `port`, unless it already has a port.
     #[must_use]
     pub fn with_port(&self, port: Option<NonZeroU16>) -> Self {

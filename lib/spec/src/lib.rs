@@ -10,6 +10,7 @@ mod env;
 mod load;
 pub mod mask;
 mod model;
+mod moves;
 pub mod record;
 
 pub use address::{Address, is_host_name};
@@ -20,6 +21,7 @@ pub use credentials::{Credentials, KeyPair, Secret};
 pub use env::{Assignment, Env};
 pub use load::{Clusterfile, Explanation, Loader, load_configs, load_plugins};
 pub use model::*;
+pub use moves::Moves;
 pub use record::Record;
 
 /// Fields at their default are not serialised, so what a file omitted is not written back.

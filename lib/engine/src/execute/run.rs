@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use caulk_base::{Diagnostic, Diagnostics, random};
 use caulk_host::Stop;
 use caulk_plan::{Operation, Task};
-use caulk_spec::record::{Event, HostId, HostState};
+use caulk_spec::record::{Event, HostChange, HostId, HostState};
 
 use super::guard::Guard;
 use super::node::Supplies;
@@ -28,12 +28,12 @@ impl Proposal<'_> {
             if self.cluster.record != self.before {
                 self.cluster.folder.save(&self.cluster.record, &self.cluster.credentials)?;
             }
-            return Ok(());
+            return Ok(self.forget_former_keys()?);
         }
         let supplies = Supplies::prepare(
             self.cluster.context,
             &self.plan,
-            self.intent.snapshot.as_ref(),
+            self.intent.snapshot.take(),
             &mut self.cluster.credentials,
         )?;
         self.lease(stop, observer)?;
@@ -148,7 +148,18 @@ impl Proposal<'_> {
         let began = Event::Began { request, operator, secrets, bundle: self.intent.bundle.clone() };
         enter(&mut cluster.record, &mut journal, began)?;
         self.fleet.name_run(&cluster.record);
+        self.forget_former_keys()?;
         Ok(journal)
+    }
+
+    /// Once the record has a host's new address, another machine may come to have the old one.
+    fn forget_former_keys(&mut self) -> Result<(), Diagnostic> {
+        for host in self.cluster.record.hosts.values() {
+            if let Some(HostChange::Address(before)) = &host.change {
+                self.fleet.forget_former_key(&self.cluster, before, host)?;
+            }
+        }
+        Ok(())
     }
 
     fn close(

@@ -8,9 +8,9 @@ mod rewind;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use caulk_base::{Diagnostic, Diagnostics, parallel};
-use caulk_host::{ErrorKind, Facts, Host, HostError, SshClient, SshOptions, Stop};
+use caulk_host::{ErrorKind, Facts, Host, HostError, SshClient, SshOptions, SshTarget, Stop};
 use caulk_plan::Observed;
-use caulk_spec::record::{HostId, HostState};
+use caulk_spec::record::{HostChange, HostId, HostState};
 
 pub(crate) use self::login::{recorded_target, ssh_options, ssh_target};
 use self::recognise::{Seen, recognise};
@@ -122,7 +122,10 @@ impl Fleet {
             observer.detail(&format!("{state}: logging in"));
             let target = recorded_target(state, &cluster.credentials)?;
             let (mut host, notes) = match client.zip(target) {
-                Some((client, target)) => client.connect(&target)?,
+                Some((client, target)) => {
+                    expect_key(client, state, &target, cluster)?;
+                    client.connect(&target)?
+                }
                 None => (Host::local(cluster.context.local_env.clone()), Vec::new()),
             };
             observer.detail(&format!("{state}: logged in"));
@@ -192,6 +195,37 @@ impl Fleet {
         parallel::map(live, self.at_once, |(id, host)| (*id, question(*id, host)))
     }
 
+    /// Asks those of the hosts that answered in turn, until one has no error. Otherwise it gives
+    /// the last host's error, or `None` if there was no host to ask.
+    pub(crate) fn ask_in_turn<T>(
+        &mut self,
+        hosts: impl IntoIterator<Item = HostId>,
+        mut question: impl FnMut(&mut Host) -> Result<T, Diagnostic>,
+    ) -> Result<T, Option<(HostId, Diagnostic)>> {
+        let mut failure = None;
+        for id in hosts {
+            match self.live.get_mut(&id).map(&mut question) {
+                Some(Ok(answer)) => return Ok(answer),
+                Some(Err(error)) => failure = Some((id, error)),
+                None => {}
+            }
+        }
+        Err(failure)
+    }
+
+    pub(crate) fn forget_former_key(
+        &mut self,
+        cluster: &Cluster<'_>,
+        before: &HostState,
+        host: &HostState,
+    ) -> Result<(), Diagnostic> {
+        let target = |host| recorded_target(host, &cluster.credentials);
+        match target(before)?.zip(target(host)?) {
+            Some((former, target)) => Ok(self.client()?.forget_former(&former, &target)?),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn forget_key(
         &mut self,
         cluster: &Cluster<'_>,
@@ -202,6 +236,23 @@ impl Fleet {
             None => Ok(()),
         }
     }
+}
+
+fn expect_key(
+    client: &SshClient,
+    host: &HostState,
+    target: &SshTarget,
+    cluster: &Cluster<'_>,
+) -> Result<(), Loss> {
+    match &host.change {
+        Some(HostChange::Address(before)) => {
+            let former = recorded_target(before, &cluster.credentials)?;
+            former.map_or(Ok(()), |former| client.expect_same_key(&former, target))?;
+        }
+        Some(HostChange::Reinstalled) => client.expect_new_key(target)?,
+        Some(HostChange::Port) | None => {}
+    }
+    Ok(())
 }
 
 impl Drop for Fleet {

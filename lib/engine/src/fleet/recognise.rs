@@ -4,7 +4,7 @@ use caulk_base::{Code, Diagnostic};
 use caulk_host::{Facts, Lease};
 use caulk_image::Platform;
 use caulk_plan::Fact;
-use caulk_spec::record::{HostId, Revision, RunId};
+use caulk_spec::record::{HostChange, HostId, Revision, RunId};
 
 use super::Loss;
 use super::rewind::record_at;
@@ -21,6 +21,8 @@ pub(crate) struct Seen {
     pub(crate) replica_stamp: Option<Stamp>,
     /// Tells a new host from every other.
     pub(crate) instance: Option<String>,
+    /// It carries the cluster's id.
+    pub(crate) is_ours: bool,
     pub(crate) is_reinstalled: bool,
     /// It has lost the latest of what was done on it.
     pub(crate) is_behind: bool,
@@ -65,7 +67,17 @@ pub(super) fn recognise(
                 );
             }
         }
-        None if record.has_joined(id) && host.moved => {
+        None if was_joined && matches!(host.change, Some(HostChange::Address(_))) => {
+            return stranger(
+                format!(
+                    "{host} is not the host that the cluster {} had at its old address",
+                    record.name
+                ),
+                "check the new address; a host that was installed anew is deleted and added"
+                    .to_owned(),
+            );
+        }
+        None if was_joined && host.has_moved() => {
             return stranger(
                 format!(
                     "on its new port, {host} is not the host that the cluster {} has there",
@@ -109,6 +121,7 @@ pub(super) fn recognise(
         run,
         replica_stamp: facts.replica_stamp.as_deref().filter(|_| is_ours).and_then(Stamp::parse),
         instance: facts.instance.clone(),
+        is_ours,
         is_reinstalled: was_joined && !is_ours,
         is_behind: behind_at.is_some(),
     })

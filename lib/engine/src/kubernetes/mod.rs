@@ -9,9 +9,9 @@ mod nodes;
 pub(crate) mod remote;
 mod status;
 
-pub(crate) use backup::SnapshotFile;
-pub use backup::{Origin, back_up};
+pub use backup::{Origin, SnapshotFile, back_up};
 pub use certificates::{HostCertificate, certificates};
 pub use check::{Check, CheckReport, Finding, Level, check};
 pub use kubeconfig::kubeconfig;
-pub use status::{EtcdMember, KubernetesStatus, NodeStatus, status};
+pub(crate) use status::status_and_fleet;
+pub use status::{EtcdMember, KubernetesStatus, LatestSnapshot, NodeStatus, status};

@@ -5,10 +5,7 @@ use std::net::IpAddr;
 use caulk_base::Diagnostic;
 use caulk_kubeadm::survey::{Network, Survey};
 use caulk_spec::Record;
-use caulk_spec::record::{HostId, Node};
-
-/// The key of a host's env that picks its address.
-const HOST_IP: &str = "HostIP";
+use caulk_spec::record::{HOST_IP, HostId, Node};
 
 /// The node that the host is to be, with what else the record knows of it.
 pub(super) fn node_of(

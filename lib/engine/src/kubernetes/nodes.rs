@@ -32,8 +32,19 @@ impl<'a> Nodes<'a> {
         Ok(Self { cluster, observer, fleet: Fleet::new(cluster), state, paths })
     }
 
+    /// Gives the connections that it has made to further work.
+    pub(super) fn into_fleet(self) -> Fleet {
+        self.fleet
+    }
+
     pub(super) fn masters(&self) -> BTreeSet<HostId> {
-        self.cluster.record.members().filter(|(_, node)| node.is_master).map(|(id, _)| id).collect()
+        self.cluster.record.masters().collect()
+    }
+
+    /// Whether the master keeps a run that this machine's record lacks.
+    pub(super) fn has_later_record(&self, id: HostId) -> bool {
+        let stamp = self.fleet.seen.get(&id).and_then(|seen| seen.replica_stamp.as_ref());
+        stamp.is_some_and(|stamp| !self.cluster.record.knows(&stamp.run))
     }
 
     pub(super) fn name(&self, id: HostId) -> String {

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use caulk_base::Diagnostic;
-use caulk_kubeadm::probe::{ListedMember, ListedNode, NodeReport, Status};
+use caulk_kubeadm::probe::{ListedMember, ListedNode, NodeReport, SavedSnapshot, Status};
 use caulk_spec::Record;
 use caulk_spec::record::{HostId, Node};
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::nodes::{Answers, Nodes};
+use crate::fleet::Fleet;
 use crate::{Cluster, Mode, Observer};
 
 #[derive(Serialize)]
@@ -19,8 +20,17 @@ pub struct KubernetesStatus {
     pub version: String,
     /// The nearest expiry on any master that answers.
     pub certificates_expire: Option<Timestamp>,
+    /// The latest snapshot of etcd on any master that answers.
+    pub latest_snapshot: Option<LatestSnapshot>,
     pub nodes: Vec<NodeStatus>,
     pub etcd: Vec<EtcdMember>,
+}
+
+#[derive(Serialize)]
+pub struct LatestSnapshot {
+    pub host: String,
+    #[serde(flatten)]
+    pub snapshot: SavedSnapshot,
 }
 
 #[derive(Default, Serialize)]
@@ -75,9 +85,18 @@ pub fn status(
     mode: Mode,
     observer: &dyn Observer,
 ) -> Result<Option<KubernetesStatus>, Diagnostic> {
+    status_and_fleet(cluster, mode, observer).map(|(status, _)| status)
+}
+
+/// The same, with the connections to the nodes that were asked.
+pub(crate) fn status_and_fleet(
+    cluster: &Cluster<'_>,
+    mode: Mode,
+    observer: &dyn Observer,
+) -> Result<(Option<KubernetesStatus>, Fleet), Diagnostic> {
     let record = &cluster.record;
     if record.kubernetes.is_none() {
-        return Ok(None);
+        return Ok((None, Fleet::new(cluster)));
     }
     let mut hosts = Nodes::of(cluster, observer)?;
     let mut answers = Answers::new();
@@ -92,12 +111,19 @@ pub fn status(
     if let Some(report) = answers.values().flatten().find(|report| !report.nodes.is_empty()) {
         add_what_the_api_says(&mut nodes, &report.nodes);
     }
-    Ok(Some(KubernetesStatus {
+    let snapshots = answers
+        .iter()
+        .filter_map(|(id, it)| Some((it.as_ref().ok()?.latest_snapshot.clone()?, *id)));
+    let status = KubernetesStatus {
+        latest_snapshot: snapshots
+            .max()
+            .map(|(snapshot, id)| LatestSnapshot { host: hosts.name(id), snapshot }),
         certificates_expire: nodes.iter().filter_map(|node| node.certificates_expire).min(),
         nodes,
         etcd: etcd_members(record, &answers),
         version: hosts.state.version.clone(),
-    }))
+    };
+    Ok((Some(status), hosts.into_fleet()))
 }
 
 fn of_host(
@@ -127,6 +153,10 @@ fn of_host(
                 status.error = Some("its API server does not answer".into());
             } else if report.keepalived == Some(false) {
                 status.error = Some("its unit caulk-vip does not run".into());
+            } else if report.takes_snapshots == Some(false) {
+                let error =
+                    "it takes no snapshots of etcd; `journalctl -u 'caulk-snapshot*'` says why";
+                status.error = Some(error.into());
             }
         }
         Some(Err(error)) => status.error = Some(error.message.clone()),

@@ -59,10 +59,12 @@ impl Fleet {
         )))
     }
 
-    /// Refuses a record that lacks a run which some host has seen.
+    /// Refuses a record that lacks a run which some host has seen. With `expects_lost_runs`, a run
+    /// that no master keeps is only warned of.
     pub(crate) fn require_current(
         &mut self,
         cluster: &Cluster<'_>,
+        expects_lost_runs: bool,
         observer: &dyn Observer,
     ) -> Result<(), Diagnostic> {
         let unknown = |run: &&RunId| !cluster.record.knows(run);
@@ -91,7 +93,7 @@ impl Fleet {
             "{} was changed by a run {} that is neither in this machine's record nor on a master that answers",
             cluster.record.hosts[id], run.serial
         );
-        if !cluster.options.takes_over {
+        if !(cluster.options.takes_over || expects_lost_runs) {
             self.refuse_other_holder(cluster)?;
             let help = "bring the masters back, or have that operator apply again; \
                         --take-over goes on without knowing what the run did";

@@ -1,6 +1,6 @@
 //! Learning what a running cluster is, so that it can be adopted. It changes no host.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 
 use caulk_base::{Diagnostic, Diagnostics, Limits};
@@ -10,7 +10,7 @@ use caulk_kubeadm::survey::Questions;
 use caulk_kubeadm::{NodePaths, Version};
 use caulk_plan::Fact;
 use caulk_plan::kubernetes::RegistryKind;
-use caulk_spec::record::{Fingerprint, HostId, KubernetesState, Node, Safeguards};
+use caulk_spec::record::{Fingerprint, HostId, KubernetesState, Node};
 use caulk_spec::{MASTER, REGISTRY, Spec};
 
 use crate::kubernetes::remote;
@@ -60,12 +60,8 @@ impl Proposal<'_> {
                 .help("only a cluster that kubeadm made can be adopted")
         })?;
         let state = KubernetesState {
-            version: version.to_owned(),
-            fixed: BTreeMap::new(),
-            settings: Fingerprint::of(&serde_json::Value::Null),
             inherited: settings.clone(),
-            in_service: BTreeMap::new(),
-            safeguards: Safeguards::default(),
+            ..KubernetesState::new(version.to_owned(), Fingerprint::of(&serde_json::Value::Null))
         };
         self.fleet.observed.facts.push(Fact::RunningKubernetes(Box::new(state)));
         self.replan()?;
@@ -85,21 +81,13 @@ impl Proposal<'_> {
         paths: &NodePaths,
     ) -> Result<Found, Diagnostic> {
         let limits = &self.cluster.context.limits;
-        let mut failure =
-            Diagnostic::error("no host has the role master").help("give each its role");
-        for master in masters {
-            match self.fleet.ask(&[*master].into(), |_, host| Found::on(host, paths, limits)).pop()
-            {
-                Some((_, Ok(found))) => return Ok(found),
-                Some((_, Err(error))) => {
-                    failure = error.context(&self.cluster.record.hosts[master]).help(
-                        "a master needs kubectl, /etc/kubernetes/admin.conf and a running API",
-                    );
-                }
-                None => {}
-            }
-        }
-        Err(failure)
+        let found = self.fleet.ask_in_turn(masters.clone(), |host| Found::on(host, paths, limits));
+        found.map_err(|failure| match failure {
+            Some((id, error)) => error
+                .context(&self.cluster.record.hosts[&id])
+                .help("a master needs kubectl, /etc/kubernetes/admin.conf and a running API"),
+            None => Diagnostic::error("no host has the role master").help("give each its role"),
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-//! What must be known of the nodes before a restore or a renewal can be planned.
+//! What must be known of the nodes before a restore, a rebuild or a renewal can be planned.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,8 +24,7 @@ impl Proposal<'_> {
     ) -> Result<(), Diagnostics> {
         self.log_in_to_nodes(observer)?;
         let record = &self.cluster.record;
-        let masters = self.before.members().filter(|(_, node)| node.is_master).map(|(id, _)| id);
-        let masters: BTreeSet<HostId> = masters.collect();
+        let masters: BTreeSet<HostId> = self.before.masters().collect();
         let paths = self.layout.node_paths(record);
         let mut problems = Diagnostics::default();
         for (id, member) in
@@ -67,6 +66,28 @@ impl Proposal<'_> {
             errors.extend(lost.map(|(_, loss)| loss.error.clone()).chain(refusal));
             errors
         })
+    }
+
+    /// A master that is still there would go on serving its own etcd beside the new one.
+    pub(super) fn require_masters_gone(
+        &mut self,
+        observer: &dyn Observer,
+    ) -> Result<(), Diagnostic> {
+        let forgotten = |id: &HostId| self.before.has_joined(*id) && !self.wanted.has_joined(*id);
+        let masters: BTreeSet<HostId> =
+            self.before.hosts.keys().copied().filter(forgotten).collect();
+        self.fleet.observe(&self.cluster, &masters, observer)?;
+        self.take_in_facts();
+        let there = self.fleet.seen.iter().filter(|(_, seen)| seen.is_ours);
+        let there: Vec<String> = there.map(|(id, _)| self.before.hosts[id].to_string()).collect();
+        if there.is_empty() {
+            return Ok(());
+        }
+        Err(Diagnostic::error(format!(
+            "nothing was changed: these masters are not gone: {}",
+            there.join(", ")
+        ))
+        .help("`caulk restore` brings etcd back on the masters that are left"))
     }
 
     pub(super) fn look_at_certificates(

@@ -63,6 +63,7 @@ impl<'a> Proposal<'a> {
         match &operation {
             Operation::Adopt => proposal.discover_kubernetes(observer)?,
             Operation::Restore(restore) => proposal.look_at_etcd(restore, observer)?,
+            Operation::Rebuild(_) => proposal.require_masters_gone(observer)?,
             Operation::RenewCertificates => proposal.look_at_certificates(observer)?,
             _ => {}
         }
@@ -79,7 +80,7 @@ impl<'a> Proposal<'a> {
             if proposal.look_at_volumes(observer)? {
                 proposal.replan()?;
             }
-            if proposal.look_at_objects(observer)? {
+            if !proposal.awaits_api() && proposal.look_at_objects(observer)? {
                 proposal.replan()?;
                 proposal.observe(observer)?;
             }
@@ -141,6 +142,12 @@ impl<'a> Proposal<'a> {
     /// What stays although the file does not ask for it.
     pub fn retained(&self) -> &[Retained] {
         &self.intent.retained
+    }
+
+    /// Whether the API is taken to be down until the plan's own steps bring it back.
+    fn awaits_api(&self) -> bool {
+        let record = &self.cluster.record;
+        record.has_moved_master() || record.has_lost_its_masters()
     }
 
     /// The planner's inputs, with the record that the plan starts from.

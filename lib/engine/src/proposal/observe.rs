@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use caulk_base::{Diagnostic, Diagnostics};
+use caulk_plan::Operation;
 use caulk_spec::record::HostId;
 
 use crate::kubernetes::Check;
@@ -18,7 +19,9 @@ impl Proposal<'_> {
     ) -> Result<(), Diagnostic> {
         let mut look = || {
             self.fleet.observe(&self.cluster, hosts, observer)?;
-            self.fleet.require_current(&self.cluster, observer)?;
+            // The masters that knew of any later run are gone.
+            let is_rebuild = matches!(self.intent.goal.operation, Operation::Rebuild(_));
+            self.fleet.require_current(&self.cluster, is_rebuild, observer)?;
             self.fleet.read_unread_notes(&self.cluster)
         };
         // The hosts are still checked after a failure, for which their platforms must be known.
@@ -33,7 +36,12 @@ impl Proposal<'_> {
         loop {
             let mut needed = self.plan.hosts();
             needed.extend(
-                self.cluster.record.hosts.iter().filter(|(_, host)| host.moved).map(|(id, _)| *id),
+                self.cluster
+                    .record
+                    .hosts
+                    .iter()
+                    .filter(|(_, host)| host.has_moved())
+                    .map(|(id, _)| *id),
             );
             let mut unseen = &needed | &self.worth_a_look();
             unseen.retain(|id| !self.fleet.has_tried(*id));
@@ -68,6 +76,7 @@ impl Proposal<'_> {
         let mut reached = self.reach(observer);
         let mut findings = self.check_newcomers()?;
         findings.extend(self.check_etcd_upgrade());
+        findings.extend(self.check_new_addresses());
         findings.extend(self.check_vip());
         let mut failures = Diagnostics::default();
         for finding in &findings {
@@ -110,7 +119,7 @@ impl Proposal<'_> {
         let missed: BTreeSet<HostId> =
             lost.keys().copied().filter(|id| needed.contains(id)).collect();
         let budget = self.cluster.options.max_failures.of(self.plan.hosts().len());
-        let has_moved = missed.iter().any(|id| self.cluster.record.hosts[id].moved);
+        let has_moved = missed.iter().any(|id| self.cluster.record.hosts[id].has_moved());
         let is_hopeless =
             failures.has_errors() || has_moved || !self.plan.can_do_without(0, &missed, budget);
         for (id, loss) in lost {

@@ -23,7 +23,7 @@ impl Proposal<'_> {
             || record.steps.contains_key(&StepKey::of_cluster(StepKind::PublishVolumes));
         // Others' volumes may be tied to a node too.
         let loses_node = self.plan.steps.iter().any(|step| step.kind == StepKind::Evict);
-        if record.kubernetes.is_some() && (has_volumes || loses_node) {
+        if record.kubernetes.is_some() && !self.awaits_api() && (has_volumes || loses_node) {
             self.list_volumes(observer);
         }
         if has_volumes && self.intent.goal.operation.installs() {
@@ -35,18 +35,14 @@ impl Proposal<'_> {
     fn list_volumes(&mut self, observer: &dyn Observer) {
         let record = &self.cluster.record;
         let paths = self.layout.node_paths(record);
-        let mut failure = Diagnostic::error("no master answers");
-        for (id, _) in record.members().filter(|(_, node)| node.is_master) {
-            match self
-                .fleet
-                .ask(&[id].into(), |_, host| remote::ask(host, &LocalVolumes, &paths))
-                .pop()
-            {
-                Some((_, Ok(volumes))) => return self.fleet.observed.volumes = Some(volumes),
-                Some((_, Err(error))) => failure = error.context(&record.hosts[&id]),
-                None => {}
-            }
-        }
+        let failure = match self
+            .fleet
+            .ask_in_turn(record.masters(), |host| remote::ask(host, &LocalVolumes, &paths))
+        {
+            Ok(volumes) => return self.fleet.observed.volumes = Some(volumes),
+            Err(Some((id, error))) => error.context(&record.hosts[&id]),
+            Err(None) => Diagnostic::error("no master answers"),
+        };
         observer.notice(
             &failure.into_warning().context("it is not known which claims use the volumes"),
         );

@@ -7,7 +7,7 @@ use caulk_host::{Host, Identity, SshClient};
 use caulk_plan::Layout;
 use caulk_spec::edit::HostIndex;
 use caulk_spec::record::{HostId, RunId};
-use caulk_spec::{ClusterName, Concealed, Credentials, MASTER, Spec, Ssh};
+use caulk_spec::{ClusterName, Concealed, Credentials, MASTER, Record, Spec, Ssh};
 
 use super::parcel::Parcel;
 use super::{Stamp, images, replica_hosts};
@@ -21,6 +21,8 @@ pub struct Found {
     pub name: ClusterName,
     identity: Identity,
     run: RunId,
+    /// Whether that run has ended, so that the master has all of it.
+    has_ended: bool,
     host: Host,
     place: String,
 }
@@ -60,6 +62,7 @@ impl Found {
                 Ok(Some(Self {
                     name,
                     identity,
+                    has_ended: stamp.record.is_some(),
                     run: stamp.run,
                     host,
                     place: format!("{root}/kept"),
@@ -95,6 +98,7 @@ pub fn fetch(
     };
     let logins = Spec { ssh: login.over(&logins.ssh), ..logins };
     cluster.credentials.learn(&concealed, &mut cluster.record)?;
+    let mut named = None;
     match found {
         Some(found) if !own.is_new() && own.id != found.identity.cluster_id => {
             let message = format!("this machine has another cluster named {}", own.name);
@@ -105,11 +109,18 @@ pub fn fetch(
             let draft = download(&cluster, &mut found.host, &found.place)?;
             cluster.folder.learn_host_keys(&draft)?;
             take_in(&mut cluster, &draft, &logins)?;
+            named = Some((found, draft));
         }
         _ => cluster.require_record().and_then(|()| log_in_as(&mut cluster, &logins))?,
     }
 
     let mut fleet = Fleet::new(&cluster);
+    fleet.observe(&cluster, &replica_hosts(&cluster.record).into_iter().collect(), observer)?;
+    if let Some((found, draft)) =
+        named.filter(|(found, _)| found.has_ended && fleet.seen.is_empty())
+    {
+        return Ok(take_from_moved_master(&cluster, &own, found, &draft, observer).map(|()| true)?);
+    }
     let replicas = find_replicas(&cluster, &mut fleet, observer)?;
     let best = replicas[0];
     let place = cluster.layout().replica();
@@ -123,12 +134,7 @@ pub fn fetch(
                 host.unread_notes.push(heading);
             }
         }
-        let has_diverged = own.runs.last().is_some_and(|run| !cluster.record.descends_from(run));
-        if let Some(aside) = cluster.folder.take_history(&draft, has_diverged)? {
-            let warning = "the masters never heard of this machine's last run, which is dropped";
-            let help = format!("the record that had it is now {}", aside.display());
-            observer.notice(&Diagnostic::warning(warning).help(help));
-        }
+        take_history(&cluster, &own, &draft, observer)?;
     } else if cluster.record.runs != own.runs {
         let message =
             "the master that has the latest record does not answer at its recorded address";
@@ -143,13 +149,48 @@ pub fn fetch(
     Ok(is_news)
 }
 
+/// `own` is the record that this machine had.
+pub(super) fn take_history(
+    cluster: &Cluster<'_>,
+    own: &Record,
+    draft: &Draft,
+    observer: &dyn Observer,
+) -> Result<(), Diagnostic> {
+    let has_diverged = own.runs.last().is_some_and(|run| !cluster.record.descends_from(run));
+    if let Some(aside) = cluster.folder.take_history(draft, has_diverged)? {
+        let warning = "the masters never heard of this machine's last run, which is dropped";
+        let help = format!("the record that had it is now {}", aside.display());
+        observer.notice(&Diagnostic::warning(warning).help(help));
+    }
+    Ok(())
+}
+
+/// A cluster that has been shipped answers at none of its recorded addresses, so the master that
+/// the user has named is all there is to go by. `readdress` refuses the record if it is stale.
+fn take_from_moved_master(
+    cluster: &Cluster<'_>,
+    own: &Record,
+    mut master: Found,
+    draft: &Draft,
+    observer: &dyn Observer,
+) -> Result<(), Diagnostic> {
+    take_history(cluster, own, draft, observer)?;
+    cluster.folder.save(&cluster.record, &cluster.credentials)?;
+    if let Err(error) = images::receive(cluster, &mut master.host) {
+        let warning = error.into_warning().context("the master's images were not fetched");
+        observer.notice(&warning.help("bring them with `caulk load`"));
+    }
+    let warning = Diagnostic::warning("no master answers at its recorded address");
+    observer.notice(&warning.help("if the hosts have moved, give `caulk readdress OLD=NEW…`"));
+    Ok(())
+}
+
 /// Makes sure that nobody is changing the record, and lists the masters that keep one, best first.
 fn find_replicas(
     cluster: &Cluster<'_>,
     fleet: &mut Fleet,
     observer: &dyn Observer,
 ) -> Result<Vec<HostId>, Diagnostics> {
-    fleet.observe(cluster, &replica_hosts(&cluster.record).into_iter().collect(), observer)?;
     let is_open = |stamp: &Stamp| stamp.record.is_none();
     let stamps =
         || fleet.seen.iter().filter_map(|(id, seen)| Some((*id, seen.replica_stamp.as_ref()?)));
@@ -174,7 +215,11 @@ fn find_replicas(
     Ok(replicas.into_iter().map(|(.., id)| id).collect())
 }
 
-fn download(cluster: &Cluster<'_>, host: &mut Host, place: &str) -> Result<Draft, Diagnostic> {
+pub(crate) fn download(
+    cluster: &Cluster<'_>,
+    host: &mut Host,
+    place: &str,
+) -> Result<Draft, Diagnostic> {
     let parcel = Parcel::download(host, place, &SHARED_NAMES, &cluster.folder)?;
     let draft = cluster.folder.draft()?;
     parcel.names().try_for_each(|name| draft.add(name, || parcel.open(name)))?;
@@ -192,7 +237,7 @@ fn take_in(cluster: &mut Cluster<'_>, draft: &Draft, logins: &Spec) -> Result<()
     log_in_as(cluster, logins)
 }
 
-fn log_in_as(cluster: &mut Cluster<'_>, logins: &Spec) -> Result<(), Diagnostic> {
+pub(super) fn log_in_as(cluster: &mut Cluster<'_>, logins: &Spec) -> Result<(), Diagnostic> {
     let mut spec = cluster.record.spec.clone();
     let index = HostIndex::of(logins);
     spec.ssh = logins.ssh.over(&spec.ssh);

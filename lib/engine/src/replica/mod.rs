@@ -9,6 +9,7 @@
 
 mod copies;
 mod fetch;
+mod from_backup;
 mod images;
 mod notes;
 mod parcel;
@@ -18,6 +19,7 @@ use caulk_spec::record::HostId;
 use caulk_spec::{MASTER, Record};
 
 pub(crate) use self::copies::Copies;
+pub(crate) use self::fetch::download;
 pub use self::fetch::{FetchRequest, Found, fetch};
 pub(crate) use self::stamp::Stamp;
 

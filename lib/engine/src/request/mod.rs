@@ -8,6 +8,8 @@ mod env;
 mod hosts;
 mod images;
 mod maintain;
+mod readdress;
+mod rebuild;
 mod registry_login;
 mod restore;
 mod rollback;
@@ -20,13 +22,14 @@ use caulk_base::{Diagnostic, Diagnostics, Limits};
 use caulk_plan::{Goal, Operation};
 use caulk_spec::edit::Retained;
 use caulk_spec::record::AppliedBundle;
-use caulk_spec::{Address, Credentials, Host, Record, Spec, Ssh};
+use caulk_spec::{Address, Credentials, Host, Moves, Record, Spec, Ssh};
 
 pub use adopt::AdoptRequest;
 pub use apply::ApplyRequest;
 pub use argument::ImageArgument;
 pub use env::EnvRequest;
 pub use maintain::MaintainRequest;
+pub use rebuild::RebuildRequest;
 pub use restore::RestoreRequest;
 pub use rollback::RollbackRequest;
 pub use run::{RunImage, RunRequest};
@@ -65,6 +68,11 @@ pub enum Request {
     AltNames(Vec<String>),
     RenewCertificates,
     Restore(RestoreRequest),
+    Rebuild(Box<RebuildRequest>),
+    Readdress {
+        moves: Vec<Moves>,
+        login: Ssh,
+    },
     Rollback(RollbackRequest),
     Maintain(MaintainRequest),
 }
@@ -81,7 +89,7 @@ pub(crate) struct Intent {
     /// Whether the goal is to remove every image that the Spec lacks, even one found later.
     pub(crate) removes_strays: bool,
     pub(crate) spent_uninstalls: SpentUninstalls,
-    /// The file that a restore reads.
+    /// The file that a restore or a rebuild reads.
     pub(crate) snapshot: Option<SnapshotFile>,
 }
 
@@ -117,7 +125,11 @@ impl Request {
         match &self {
             Self::Run(_) | Self::Adopt(_) => {}
             Self::Apply(request) if request.file.is_some() => {}
-            Self::AltNames(_) | Self::RenewCertificates | Self::Restore(_) | Self::Maintain(_) => {
+            Self::AltNames(_)
+            | Self::RenewCertificates
+            | Self::Restore(_)
+            | Self::Rebuild(_)
+            | Self::Maintain(_) => {
                 cluster.require_kubernetes()?;
             }
             _ => cluster.require_record()?,
@@ -150,6 +162,8 @@ impl Request {
                 ..Intent::default()
             },
             Self::Restore(request) => editor.restore(&request)?,
+            Self::Rebuild(request) => editor.rebuild(*request)?,
+            Self::Readdress { moves, login } => editor.readdress(&moves, &login)?,
             Self::Maintain(request) => editor.maintain(request)?,
             Self::Rollback(request) => editor.rollback(&request, is_finished)?,
         };

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use caulk_base::Diagnostic;
 use caulk_kubeadm::Version;
 use caulk_plan::{Goal, Operation, Restore};
+use caulk_secrets::Secrets;
 use caulk_spec::Address;
 use caulk_spec::record::KubernetesState;
 
@@ -14,6 +16,8 @@ use crate::kubernetes::{Origin, SnapshotFile};
 
 pub struct RestoreRequest {
     pub file: PathBuf,
+    /// The keys for a file that is encrypted.
+    pub keys: Arc<Secrets>,
     /// The masters that are gone for good, and are left out of etcd.
     pub without: Vec<Address>,
     /// Whether to take a bare snapshot in which this cluster cannot be recognised.
@@ -24,7 +28,7 @@ pub struct RestoreRequest {
 
 impl Editor<'_> {
     pub(super) fn restore(&self, request: &RestoreRequest) -> Result<Intent, Diagnostic> {
-        let snapshot = SnapshotFile::open(&request.file, self.folder.path())?;
+        let snapshot = SnapshotFile::open(&request.file, self.context, &request.keys)?;
         let backup = snapshot.origin().zip(self.record.kubernetes.as_ref());
         if let Some((origin, state)) = backup {
             self.compare(origin, state).map_err(|error| error.context(request.file.display()))?;
@@ -49,7 +53,11 @@ impl Editor<'_> {
     }
 
     /// Refuses a backup of a later version, and warns of what else has changed since it was taken.
-    fn compare(&self, origin: &Origin, state: &KubernetesState) -> Result<(), Diagnostic> {
+    pub(super) fn compare(
+        &self,
+        origin: &Origin,
+        state: &KubernetesState,
+    ) -> Result<(), Diagnostic> {
         let then: Version = origin.kubernetes.parse()?;
         let now: Version = state.version.parse()?;
         if then > now {

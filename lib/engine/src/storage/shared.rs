@@ -1,6 +1,7 @@
 //! Packs the part of a cluster's folder that is replicated to its masters, and unpacks a copy that
 //! was fetched from one.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -28,10 +29,19 @@ pub(crate) struct Shared {
 
 impl Shared {
     pub(crate) fn of(record: &Record, credentials: &Credentials) -> Result<Self, Diagnostic> {
+        Self::with(record, credentials, Concealed::default())
+    }
+
+    /// The same, with these of the Clusterfile's secrets.
+    fn with(
+        record: &Record,
+        credentials: &Credentials,
+        concealed: Concealed,
+    ) -> Result<Self, Diagnostic> {
         let record = record.without_logins();
         let stored = versioned::concealing(&record, &credentials.references())?;
         let mut credentials = credentials.clone();
-        credentials.concealed = Concealed::default();
+        credentials.concealed = concealed;
         credentials.retain(record.secrets());
         Ok(Self {
             record: versioned::text(&stored, Syntax::Json)?,
@@ -100,6 +110,23 @@ impl Folder {
         self.rendered_files(files)?.into_iter().map(Ok).chain(parcel).collect()
     }
 
+    /// All that a master keeps, and the secrets that the Spec holds, without which nothing could be
+    /// installed again. It has no SSH login.
+    pub(crate) fn for_backup(
+        &self,
+        record: &Record,
+        credentials: &Credentials,
+    ) -> Result<Vec<(RelPath, Vec<u8>)>, Diagnostic> {
+        let mut concealed = credentials.concealed.clone();
+        concealed.retain(&record.without_logins(), std::iter::empty());
+        let files: BTreeSet<&Digest> = record.placed_files().map(|file| &file.digest).collect();
+        self.parcel(
+            1..=record.serial,
+            files.into_iter(),
+            &Shared::with(record, credentials, concealed)?,
+        )
+    }
+
     /// Creates a temporary file. If caulk is killed, the file is removed when the folder is next
     /// locked.
     pub(crate) fn scratch_file(&self) -> io::Result<NamedTempFile> {
@@ -122,7 +149,7 @@ impl Folder {
         let theirs = read(&draft.folder)?.unwrap_or_default();
         let own = read(self)?;
         let host = |line: &str| line.split(' ').next().map(str::to_owned);
-        let listed: std::collections::HashSet<_> = theirs.lines().map(host).collect();
+        let listed: BTreeSet<_> = theirs.lines().map(host).collect();
         let own = own.iter().flat_map(|own| own.lines()).filter(|it| !listed.contains(&host(it)));
         let lines: String = theirs.lines().chain(own).flat_map(|line| [line, "\n"]).collect();
         atomic::write(&self.known_hosts(), lines.as_bytes(), PRIVATE_FILE).map_err(failure)
@@ -160,6 +187,10 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
+    pub(crate) fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
     /// Adds a file. A name that does not belong in a cluster's folder is ignored.
     pub(crate) fn add<R: Read>(
         &self,

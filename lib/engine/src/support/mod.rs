@@ -12,7 +12,6 @@ use caulk_secrets::mask::settings;
 use jiff::Timestamp;
 
 use self::anonymize::Aliases;
-use crate::fleet::Fleet;
 use crate::kubernetes::{self, KubernetesStatus};
 use crate::{Cluster, Mode, Observer, report};
 
@@ -49,11 +48,13 @@ impl SupportFile {
             mask: cluster.secrets().mask(),
             aliases: Aliases::of(cluster),
         };
-        let mut fleet = Fleet::new(cluster);
-        fleet.observe(cluster, &record.hosts.keys().copied().collect(), observer)?;
+        let (kubernetes, mut fleet) =
+            kubernetes::status_and_fleet(cluster, Mode::Online, observer)?;
+        let others = record.hosts.keys().copied().filter(|id| !fleet.has_tried(*id)).collect();
+        fleet.observe(cluster, &others, observer)?;
 
         let (mut status, _) = report::status(cluster);
-        status.kubernetes = kubernetes::status(cluster, Mode::Online, observer)?;
+        status.kubernetes = kubernetes;
         let of_hosts = hosts::gather(cluster, &mut fleet, &mut file.causes);
         file.causes.extend(status.kubernetes.iter().flat_map(causes_in));
         let of_cluster = pods::gather(cluster, &mut fleet, &file.mask, &mut file.causes);

@@ -28,14 +28,11 @@ pub(super) fn gather(
 ) -> Vec<(String, String)> {
     let record = &cluster.record;
     let paths = cluster.layout().node_paths(record);
-    let mut failure = None;
-    for (id, _) in record.members().filter(|(_, node)| node.is_master) {
-        match fleet.host(id).map(|master| ask(master, &paths, mask, causes)) {
-            Some(Ok(parts)) => return parts,
-            Some(Err(error)) => failure = Some(error.message),
-            None => {}
-        }
-    }
+    let failure =
+        match fleet.ask_in_turn(record.masters(), |master| ask(master, &paths, mask, causes)) {
+            Ok(parts) => return parts,
+            Err(failure) => failure.map(|(_, error)| error.message),
+        };
     let why =
         failure.or_else(|| record.kubernetes.as_ref().map(|_| "no master answers".to_owned()));
     Vec::from_iter(why.map(|why| ("Objects".to_owned(), format!("None could be listed: {why}"))))

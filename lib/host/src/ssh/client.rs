@@ -113,9 +113,27 @@ impl SshClient {
         Ok((Host::remote(remote, shell), notes))
     }
 
+    /// Takes `target` only if it shows the key that is known for `former`, and then records that.
+    pub fn expect_same_key(&self, former: &SshTarget, target: &SshTarget) -> Result<()> {
+        let (former, route) = (self.route(former)?, self.route(target)?);
+        lock(&self.0.known_hosts).expect_same_key(&former.host, &route.host)
+    }
+
+    /// Takes the host's key as at a first login, whatever the cluster's own `known_hosts` has.
+    pub fn expect_new_key(&self, target: &SshTarget) -> Result<()> {
+        lock(&self.0.known_hosts).expect_new_key(&self.route(target)?.host);
+        Ok(())
+    }
+
     /// Removes the host's key from the cluster's own `known_hosts`.
     pub fn forget(&self, target: &SshTarget) -> Result<()> {
         lock(&self.0.known_hosts).forget(&self.route(target)?.host.known_as)
+    }
+
+    /// The same for `former`, unless ssh's settings give `target` the same name.
+    pub fn forget_former(&self, former: &SshTarget, target: &SshTarget) -> Result<()> {
+        let is_same = self.route(former)?.host.known_as == self.route(target)?.host.known_as;
+        if is_same { Ok(()) } else { self.forget(former) }
     }
 
     fn route(&self, target: &SshTarget) -> Result<Route> {

@@ -1,6 +1,6 @@
 //! Decides whether a host's key is trusted, and keeps the cluster's own `known_hosts`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{DirBuilder, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
@@ -20,6 +20,15 @@ pub(super) struct KnownHosts {
     files: HashMap<PathBuf, KnownHostsFile>,
     /// The keys that were first seen in this run, by the host's name.
     new_keys: HashMap<String, NewKey>,
+    /// By a host's name, the keys that it had under its former one.
+    former_keys: HashMap<String, FormerKeys>,
+    /// The names of the hosts whose keys in the cluster's own file no longer count.
+    reinstalled: HashSet<String>,
+}
+
+struct FormerKeys {
+    name: String,
+    entries: Vec<Entry>,
 }
 
 struct NewKey {
@@ -31,7 +40,25 @@ struct NewKey {
 
 impl KnownHosts {
     pub(super) fn new(own: PathBuf, records: bool) -> Self {
-        Self { own, records, files: HashMap::new(), new_keys: HashMap::new() }
+        let (files, new_keys, former_keys, reinstalled) = Default::default();
+        Self { own, records, files, new_keys, former_keys, reinstalled }
+    }
+
+    /// Makes `hop` need a key that is known for `former`.
+    pub(super) fn expect_same_key(&mut self, former: &Hop, hop: &Hop) -> Result<()> {
+        let mut entries = self.entries(former)?;
+        entries.retain(|entry| entry.marker == Marker::Plain);
+        if !entries.is_empty() && former.known_as != hop.known_as {
+            let name = former.known_as.clone();
+            self.former_keys.insert(hop.known_as.clone(), FormerKeys { name, entries });
+            self.expect_new_key(hop);
+        }
+        Ok(())
+    }
+
+    /// Lets the key that `hop` shows replace those that the cluster's own file has for it.
+    pub(super) fn expect_new_key(&mut self, hop: &Hop) {
+        self.reinstalled.insert(hop.known_as.clone());
     }
 
     pub(super) fn entries(&mut self, hop: &Hop) -> Result<Vec<Entry>> {
@@ -41,12 +68,16 @@ impl KnownHosts {
                 self.files.insert(path.clone(), KnownHostsFile::read(path)?);
             }
             let file = &self.files[path];
-            entries.extend(file.entries(&hop.known_as).cloned());
+            let is_void = *path == self.own && self.reinstalled.contains(&hop.known_as);
+            let listed = file.entries(&hop.known_as);
+            entries.extend(listed.filter(|it| !is_void || it.marker != Marker::Plain).cloned());
             // As for ssh, an authority that is listed with no port holds for every port.
             let authorities =
                 file.entries(&hop.principal).filter(|it| it.marker == Marker::Authority);
             entries.extend(authorities.cloned());
         }
+        let former = self.former_keys.get(&hop.known_as);
+        entries.extend(former.iter().flat_map(|former| &former.entries).cloned());
         if let Some(path) = &hop.revoked_keys {
             entries.extend(KnownHostsFile::read_revoked(path)?.entries("").cloned());
         }
@@ -73,7 +104,11 @@ impl KnownHosts {
             return Err(refuse(format!("is revoked at {}: {key}", entry.place()))
                 .help("give the host a new key"));
         }
-        if marked(Marker::Plain).any(|entry| entry.key == key) {
+        if let Some(entry) = marked(Marker::Plain).find(|entry| entry.key == key) {
+            if !entry.is_for(&hop.known_as) && self.former_keys.contains_key(&hop.known_as) {
+                let new = NewKey { key, announced: false, authority: None };
+                self.new_keys.entry(hop.known_as.clone()).or_insert(new);
+            }
             return Ok(());
         }
         let is_trusted = marked(Marker::Authority).any(|entry| Some(&entry.key) == authority);
@@ -86,12 +121,19 @@ impl KnownHosts {
         let same_type = marked(Marker::Plain).find(|it| it.key.algorithm() == key.algorithm());
         if let Some(entry) = same_type.or(marked(Marker::Plain).next()) {
             let why = format!("has changed: it is {key}, and {} has {}", entry.place(), entry.key);
+            let former =
+                self.former_keys.get(&hop.known_as).filter(|_| !entry.is_for(&hop.known_as));
             return Err(refuse(why).help(format!(
                 "another machine may be posing as the host; if it was installed again, \
                  run `ssh-keygen -R '{}' -f '{}'`",
-                hop.known_as,
+                former.map_or(&hop.known_as, |former| &former.name),
                 entry.file.display()
             )));
+        }
+        let own = self.files.get(&self.own);
+        if own.is_some_and(|own| own.entries(&hop.known_as).any(|entry| entry.key == key)) {
+            // It was said to have a new key, and still has its old one.
+            return Ok(());
         }
         if !hop.accepts_new_key {
             return Err(refuse(format!("is new, and StrictHostKeyChecking is yes: {key}"))
@@ -113,11 +155,17 @@ impl KnownHosts {
             return Ok(None);
         };
         if self.records {
+            if self.reinstalled.contains(&hop.known_as) {
+                remove(&self.own, &hop.known_as)?;
+            }
             append(&self.own, &new.key.line(&hop.known_as)).map_err(|error| {
                 HostError::invalid(format!("cannot write {}: {error}", self.own.display()))
             })?;
         }
         new.announced = true;
+        if self.former_keys.contains_key(&hop.known_as) {
+            return Ok(None);
+        }
         let status = if self.records { "recorded" } else { "not recorded yet" };
         let message = format!("new host key for {}, {status}: {}", hop.known_as, new.key);
         Ok(Some(match &new.authority {
@@ -131,19 +179,22 @@ impl KnownHosts {
     pub(super) fn forget(&mut self, name: &str) -> Result<()> {
         self.new_keys.remove(name);
         self.files.remove(&self.own);
-        let text = read_text(&self.own)?;
-        let file = Arc::new(self.own.clone());
-        let is_its = |line: &str| {
-            Entry::parse(line, &file, 0)
-                .is_some_and(|it| it.marker == Marker::Plain && it.is_for(name))
-        };
-        let remaining: String = text.split_inclusive('\n').filter(|line| !is_its(line)).collect();
-        if remaining.len() < text.len() {
-            atomic::write(&self.own, remaining.as_bytes(), 0o600)
-                .map_err(|error| HostError::invalid(error.to_string()))?;
-        }
-        Ok(())
+        remove(&self.own, name)
     }
+}
+
+fn remove(path: &Path, name: &str) -> Result<()> {
+    let text = read_text(path)?;
+    let file = Arc::new(path.to_owned());
+    let is_its = |line: &str| {
+        Entry::parse(line, &file, 0).is_some_and(|it| it.marker == Marker::Plain && it.is_for(name))
+    };
+    let remaining: String = text.split_inclusive('\n').filter(|line| !is_its(line)).collect();
+    if remaining.len() < text.len() {
+        atomic::write(path, remaining.as_bytes(), 0o600)
+            .map_err(|error| HostError::invalid(error.to_string()))?;
+    }
+    Ok(())
 }
 
 fn append(path: &Path, line: &str) -> io::Result<()> {

@@ -9,6 +9,7 @@ pub mod safeguards;
 mod write;
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use caulk_base::Diagnostic;
 use caulk_spec::Record;
@@ -128,6 +129,29 @@ impl Documents {
 
     pub fn has_external_etcd(&self) -> bool {
         self.cluster["etcd"]["external"].is_object()
+    }
+
+    pub fn etcd_data_dir(&self) -> &str {
+        self.setting("/etcd/local/dataDir").unwrap_or("/var/lib/etcd")
+    }
+
+    /// The same documents for a first master whose etcd has data already.
+    #[must_use]
+    pub fn with_etcd_data(&self) -> Self {
+        let check = format!("DirAvailable-{}", self.etcd_data_dir().replace('/', "-"));
+        let mut documents = self.clone();
+        documents.overlay(&Self::of_nodes(&json!({IGNORED: [check]})));
+        documents
+    }
+
+    /// The same documents, with more addresses in the certificate that etcd shows its peers.
+    #[must_use]
+    pub fn with_peer_addresses(&self, addresses: impl Iterator<Item = IpAddr>) -> Self {
+        let given = texts(&self.cluster["etcd"]["local"]["peerCertSANs"]).map(str::to_owned);
+        let names: Vec<String> = given.chain(addresses.map(|it| it.to_string())).collect();
+        let mut documents = self.clone();
+        documents.overlay(&Self::of_cluster(json!({"etcd": {"local": {"peerCertSANs": names}}})));
+        documents
     }
 
     pub fn phases_skipped_by_init(&self, kubeadm: &Version) -> Vec<String> {

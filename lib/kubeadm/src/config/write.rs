@@ -57,8 +57,8 @@ impl Documents {
         ])
     }
 
-    /// The documents for [`crate::NodeOp::IssueApiCertificate`].
-    pub fn for_api_certificate(
+    /// The documents for the operations that issue a certificate on a running master.
+    pub fn for_certificates(
         &self,
         on: NodeSettings<'_>,
         paths: &NodePaths,

@@ -1,10 +1,10 @@
 //! The shell functions that carry out each operation.
 
-use super::{EtcdRestore, JoinAs, MovedTag, NodeOp};
+use super::{DeliveredBackup, EtcdRestore, JoinAs, MovedTag, NodeOp};
 use crate::paths::JOIN_KUBECONFIG;
 use crate::script::{
-    CERTIFICATES, CLUSTER, ENCRYPTION, FILES, FIREWALL, KUBEADM, MAINTAIN, RESET, RESTORE,
-    SERVICES, Script, TAGS, VIP, VOLUMES,
+    CERTIFICATES, CLUSTER, ENCRYPTION, FILES, FIREWALL, KUBEADM, MAINTAIN, REBUILD, RESET, RESTORE,
+    SERVICES, SNAPSHOTS, Script, TAGS, VIP, VOLUMES,
 };
 use crate::{API_NAME, NodePaths, etc_hosts, firewall, network_policy, ports, volumes};
 
@@ -102,8 +102,19 @@ impl NodeOp {
                 .call_with("start_vip", [api.ip().to_string(), api.port().to_string()]),
             Self::StopVip => Script::with(VIP).call("stop_vip"),
 
-            Self::Init { skipped_phases, encrypts_secrets } => {
-                let mut script = kubeadm().call("begin_attempt").call("place_files_again");
+            Self::StartSnapshots { seconds_between } => {
+                Script::with(SNAPSHOTS).call_with("start_snapshots", [seconds_between])
+            }
+            Self::StopSnapshots => Script::with(SNAPSHOTS).call("stop_snapshots"),
+            Self::Readdress(operation) => operation.script(paths),
+
+            Self::Init { skipped_phases, encrypts_secrets, backup } => {
+                let functions = if backup.is_some() { REBUILD } else { KUBEADM };
+                let mut script =
+                    Script::with(functions).call("begin_attempt").call("place_files_again");
+                if let Some(backup) = backup {
+                    script = place_backup(script, backup);
+                }
                 if *encrypts_secrets {
                     script = script.call_with("create_encryption_key", ["writing"]);
                 }
@@ -158,7 +169,7 @@ impl NodeOp {
                 if *is_master { script.call_with("await_steady_api", [seconds]) } else { script }
             }
             Self::IssueApiCertificate => certificates()
-                .call_with("issue_api_certificate", [paths.staged_certificates()])
+                .call_with("issue_certificate", [&paths.staged_certificates(), "ca", "apiserver"])
                 // A newer API server would notice by itself, but not at a moment to wait for.
                 .call_with("restart_static_pod", ["kube-apiserver"])
                 .call("await_own_api"),
@@ -192,7 +203,9 @@ impl NodeOp {
                 Script::with(RESET).call_with("run_saved_scripts", [rootfs_dir.as_str(), phase])
             }
 
-            Self::UnpackSnapshot(settings) => unpack(settings),
+            Self::UnpackSnapshot { image, restore: settings } => {
+                unpack(restore().call_with("find_image", [image]), settings)
+            }
             Self::StopControlPlane => restore().call("stop_control_plane"),
             Self::ReplaceEtcdData { data_dir, stamp } => {
                 restore().call_with("replace_etcd_data", [data_dir, stamp])
@@ -233,9 +246,19 @@ fn join(node: &str, role: JoinAs, skipped_phases: &[String]) -> Script {
         .call_if(is_master, "await_own_api")
 }
 
-fn unpack(restore: &EtcdRestore) -> Script {
-    let EtcdRestore { snapshot, data_dir, image, name, peer_url, members, stamp, revision } =
-        restore;
+fn place_backup(script: Script, DeliveredBackup { keys, etcd }: &DeliveredBackup) -> Script {
+    let script = script
+        .call_with("place_saved_keys", [keys])
+        .call("pull_etcd_image")
+        .call_with("claim_etcd_data", [&etcd.data_dir]);
+    unpack(script, etcd)
+        .call_with("replace_etcd_data", [&etcd.data_dir, &etcd.stamp])
+        .call_with("drop_staging", [&etcd.data_dir])
+}
+
+/// `script` has found the image of etcd.
+fn unpack(script: Script, restore: &EtcdRestore) -> Script {
+    let EtcdRestore { snapshot, data_dir, name, peer_url, members, stamp, revision } = restore;
     let members: Vec<String> = members.iter().map(|(name, url)| format!("{name}={url}")).collect();
     let flags = [
         format!("--name={name}"),
@@ -244,7 +267,7 @@ fn unpack(restore: &EtcdRestore) -> Script {
         // With a token of its own, the new etcd does not listen to any member of the old.
         format!("--initial-cluster-token=caulk-{stamp}"),
     ];
-    Script::with(RESTORE).call_with("find_image", [image]).call_with(
+    script.call_with(
         "unpack_snapshot",
         before(&[snapshot, data_dir, stamp, &revision.to_string()], &flags),
     )

@@ -1,6 +1,7 @@
 //! The things that caulk does to a node. Each is one line of a plan, and bears being run again.
 
 mod calls;
+mod readdress;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +11,7 @@ use std::net::{IpAddr, SocketAddr};
 use caulk_spec::record::Firewall;
 use caulk_spec::{FileMode, Program};
 
+pub use self::readdress::{Move, ReaddressOp};
 use crate::script::{LOGS, Script};
 use crate::volumes::{NewVolume, STORAGE_CLASS};
 use crate::{NodePaths, Version};
@@ -111,10 +113,18 @@ pub enum NodeOp {
     StartVip(SocketAddr),
     StopVip,
 
+    /// Starts the timer, and takes the first snapshot of etcd.
+    StartSnapshots {
+        seconds_between: u64,
+    },
+    StopSnapshots,
+    Readdress(ReaddressOp),
+
     /// `kubeadm init`, after clearing away an earlier attempt of caulk's.
     Init {
         skipped_phases: Vec<String>,
         encrypts_secrets: bool,
+        backup: Option<Box<DeliveredBackup>>,
     },
     /// Runs on a master, and prints the token and the keys that [`Self::Join`] needs.
     CreateJoinToken {
@@ -245,7 +255,11 @@ pub enum NodeOp {
     },
 
     /// Makes a member's new data beside its old, while etcd still runs.
-    UnpackSnapshot(Box<EtcdRestore>),
+    UnpackSnapshot {
+        /// The image of the master's etcd, whose own programs unpack the snapshot if they can.
+        image: String,
+        restore: Box<EtcdRestore>,
+    },
     /// Moves the static Pods' manifests away, so that they stay stopped through a reboot.
     StopControlPlane,
     /// Moves etcd's data to `member-before-STAMP`, and the unpacked data into its place.
@@ -308,8 +322,6 @@ pub struct EtcdRestore {
     /// The delivered file.
     pub snapshot: String,
     pub data_dir: String,
-    /// The image of the master's etcd, whose own programs unpack the snapshot if they can.
-    pub image: String,
     pub name: String,
     pub peer_url: String,
     /// The name and the peer URL of each member of the restored cluster.
@@ -318,6 +330,14 @@ pub struct EtcdRestore {
     pub stamp: String,
     /// The latest revision that a client may have seen.
     pub revision: u64,
+}
+
+/// What the first master of a rebuilt cluster starts with.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeliveredBackup {
+    /// A tar of the files that all masters share.
+    pub keys: String,
+    pub etcd: EtcdRestore,
 }
 
 impl NodeOp {
@@ -388,7 +408,13 @@ impl fmt::Display for NodeOp {
             }
             Self::StartVip(api) => write!(f, "start keepalived, and wait for the API at {api}"),
             Self::StopVip => write!(f, "stop keepalived"),
-            Self::Init { .. } => write!(f, "kubeadm init"),
+            Self::StartSnapshots { .. } => {
+                write!(f, "start the timer, and take a snapshot of etcd")
+            }
+            Self::StopSnapshots => write!(f, "stop the timer for snapshots of etcd"),
+            Self::Readdress(operation) => operation.fmt(f),
+            Self::Init { backup: None, .. } => write!(f, "kubeadm init"),
+            Self::Init { .. } => write!(f, "kubeadm init, with the backup's keys and etcd"),
             Self::CreateJoinToken { .. } => write!(f, "kubeadm token create"),
             Self::Join { .. } => write!(f, "kubeadm join"),
             Self::RevokeJoinTokens => write!(f, "revoke join tokens"),
@@ -434,7 +460,7 @@ impl fmt::Display for NodeOp {
             Self::Reset => write!(f, "kubeadm reset"),
             Self::RemoveServices { .. } => write!(f, "remove the balancer and the registry"),
             Self::RunSavedScripts { phase, .. } => write!(f, "run the {phase} scripts"),
-            Self::UnpackSnapshot(_) => write!(f, "etcdutl snapshot restore"),
+            Self::UnpackSnapshot { .. } => write!(f, "etcdutl snapshot restore"),
             Self::StopControlPlane => write!(f, "stop the static Pods"),
             Self::ReplaceEtcdData { data_dir, stamp } => {
                 write!(f, "move the old data to {data_dir}/member-before-{stamp}, and the new in")

@@ -17,13 +17,15 @@ fn every_operation() -> Vec<NodeOp> {
     let restore = EtcdRestore {
         snapshot: text(),
         data_dir: text(),
-        image: text(),
         name: text(),
         peer_url: text(),
         members: vec![(text(), text())],
         stamp: text(),
         revision: 7,
     };
+    let backup = DeliveredBackup { keys: text(), etcd: restore.clone() };
+    let address = "192.0.2.1".parse().unwrap();
+    let moves = || vec![Move { old: "198.51.100.1".parse().unwrap(), new: address }];
     let tags = || vec![MovedTag { name: text(), digest: text(), spellings: list() }];
     vec![
         NodeOp::StartBalancer,
@@ -72,7 +74,26 @@ fn every_operation() -> Vec<NodeOp> {
         NodeOp::RequireQuorum { peer: "192.0.2.1:2380".parse().unwrap() },
         NodeOp::Reboot { stamp: text(), peer: None },
         NodeOp::AwaitNode { node: text(), is_master: true, has_etcd: true },
-        NodeOp::Init { skipped_phases: list(), encrypts_secrets: true },
+        NodeOp::StartSnapshots { seconds_between: 60 },
+        NodeOp::StopSnapshots,
+        NodeOp::Readdress(ReaddressOp::RedirectPeers { own: address, peers: moves() }),
+        NodeOp::Readdress(ReaddressOp::RemoveRedirects),
+        NodeOp::Readdress(ReaddressOp::IssueCertificates { has_etcd: true }),
+        NodeOp::Readdress(ReaddressOp::IssuePeerCertificate),
+        NodeOp::Readdress(ReaddressOp::EditControlPlane(moves())),
+        NodeOp::Readdress(ReaddressOp::EditKubelet(moves())),
+        NodeOp::Readdress(ReaddressOp::UpdateMembers(moves())),
+        NodeOp::Readdress(ReaddressOp::AwaitEtcd),
+        NodeOp::Readdress(ReaddressOp::RestartEtcd),
+        NodeOp::Readdress(ReaddressOp::AwaitAddress { node: text(), address }),
+        NodeOp::Readdress(ReaddressOp::RestartHostDaemons { node: text() }),
+        NodeOp::Readdress(ReaddressOp::AwaitDns),
+        NodeOp::Init { skipped_phases: list(), encrypts_secrets: true, backup: None },
+        NodeOp::Init {
+            skipped_phases: list(),
+            encrypts_secrets: true,
+            backup: Some(Box::new(backup)),
+        },
         NodeOp::CreateJoinToken { for_master: true },
         NodeOp::Join { node: text(), role: JoinAs::Master { through }, skipped_phases: list() },
         NodeOp::RevokeJoinTokens,
@@ -100,7 +121,7 @@ fn every_operation() -> Vec<NodeOp> {
         NodeOp::Reset,
         NodeOp::RemoveServices { cluster_id: text() },
         NodeOp::RunSavedScripts { rootfs_dir: text(), phase: ODD },
-        NodeOp::UnpackSnapshot(Box::new(restore)),
+        NodeOp::UnpackSnapshot { image: text(), restore: Box::new(restore) },
         NodeOp::StopControlPlane,
         NodeOp::ReplaceEtcdData { data_dir: text(), stamp: text() },
         NodeOp::StartControlPlane { data_dir: text() },

@@ -17,7 +17,7 @@ pub use self::etcd::{
     EndpointStatus, EtcdIsHealthy, EtcdMember, EtcdStatus, ListedMember, OwnEtcdMember,
 };
 pub use self::reach::{AddressIsTaken, DismissStandIn, Endpoint, Knock, Response, StandIn};
-pub use self::status::{ListedNode, NodeReport, Status};
+pub use self::status::{ListedNode, NodeReport, SavedSnapshot, Status};
 pub use self::support::{Excerpt, Listing, VitalSigns, Vitals};
 pub use self::volumes::{LocalVolume, LocalVolumes, VolumeDirectories, VolumeDirectory};
 use crate::NodePaths;

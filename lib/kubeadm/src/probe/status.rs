@@ -2,6 +2,8 @@
 
 use caulk_base::Diagnostic;
 use caulk_spec::Program;
+use jiff::Timestamp;
+use serde::Serialize;
 
 use super::{Certificate, EtcdStatus, Probe, certificates};
 use crate::NodePaths;
@@ -20,10 +22,20 @@ pub struct NodeReport {
     pub keepalived: Option<bool>,
     pub certificates: Vec<Certificate>,
     pub is_stopped_for_restore: bool,
+    /// Whether the timer runs, and its last snapshot has not failed. It is `None` where there is no timer.
+    pub takes_snapshots: Option<bool>,
+    pub latest_snapshot: Option<SavedSnapshot>,
     /// This is `None` on a worker, and where etcd is external.
     pub etcd: Option<EtcdStatus>,
     /// The Nodes that this master's API server lists. There are none if it does not answer.
     pub nodes: Vec<ListedNode>,
+}
+
+/// A snapshot of etcd on a master, from the timer or from before an upgrade.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct SavedSnapshot {
+    pub taken: Timestamp,
+    pub path: String,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -52,9 +64,23 @@ impl Probe for Status {
             keepalived: runs("keepalived"),
             certificates: if self.is_master { certificates::read(&sections)? } else { Vec::new() },
             is_stopped_for_restore: sections.first("stopped").is_some(),
+            takes_snapshots: runs("snapshot-timer")
+                .map(|runs| runs && sections.first("snapshot-result") == Some("success")),
+            latest_snapshot: sections
+                .lines("snapshots")
+                .iter()
+                .filter_map(|it| SavedSnapshot::parse(it))
+                .max(),
             etcd: EtcdStatus::read(&sections),
             nodes: sections.lines("nodes").iter().filter_map(|it| ListedNode::parse(it)).collect(),
         })
+    }
+}
+
+impl SavedSnapshot {
+    fn parse(path: &str) -> Option<Self> {
+        let (stamp, _) = path.rsplit('/').next()?.split_once('-')?;
+        Some(Self { taken: stamp.parse().ok()?, path: path.to_owned() })
     }
 }
 

@@ -65,13 +65,14 @@ restart_control_plane() {
     done
 }
 
-# issue_api_certificate STAGING. kubeadm.yaml names STAGING as the certificatesDir.
-issue_api_certificate() {
+# issue_certificate STAGING AUTHORITY NAME. kubeadm.yaml names STAGING as the certificatesDir.
+# AUTHORITY and NAME are paths in that directory, such as etcd/ca and etcd/peer.
+issue_certificate() {
     discard "$1"
-    mkdir -m 700 "$1"
-    cp -p "$CAULK_PKI/ca.crt" "$CAULK_PKI/ca.key" "$1"
-    kubeadm init phase certs apiserver --config "$CAULK_STATE/kubeadm.yaml"
-    put 600 "$CAULK_PKI/apiserver.key" <"$1/apiserver.key"
-    put 644 "$CAULK_PKI/apiserver.crt" <"$1/apiserver.crt"
+    (umask 077 && mkdir -p "$1/etcd")
+    for part in crt key; do cp -p "$CAULK_PKI/$2.$part" "$1/$2.$part"; done
+    quietly kubeadm init phase certs "$(echo "$3" | tr / -)" --config "$CAULK_STATE/kubeadm.yaml"
+    put 600 "$CAULK_PKI/$3.key" <"$1/$3.key"
+    put 644 "$CAULK_PKI/$3.crt" <"$1/$3.crt"
     discard "$1"
 }

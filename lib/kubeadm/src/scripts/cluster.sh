@@ -36,7 +36,7 @@ revoke_join_tokens() {
 
 refuses_network_policy() {
     printf '%s\n' '{"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "caulk-trial"}, "spec": {"podSelector": {}}}' |
-        kube create --namespace default --dry-run=server --filename - 2>&1 | grep -F "$1"
+        kube create --namespace default --dry-run=server --validate=false --filename - 2>&1 | grep -F "$1"
 }
 
 takes_network_policy() {
@@ -44,8 +44,9 @@ takes_network_policy() {
 }
 
 # add_admission_policy NAME MANIFEST. The API server takes a moment to load one.
+# To validate, kubectl would fetch the whole OpenAPI document, for which a slow master takes too long.
 add_admission_policy() {
-    printf '%s\n' "$2" | kube apply --server-side --force-conflicts --field-manager caulk --filename -
+    printf '%s\n' "$2" | kube apply --server-side --force-conflicts --field-manager caulk --validate=false --filename -
     wait_for 60 "the API server to refuse a NetworkPolicy" refuses_network_policy "$1"
 }
 
@@ -202,18 +203,23 @@ delete_node() {
     wait_for 120 "the node $1 to be deleted" kube delete "node/$1" --ignore-not-found
 }
 
-# keep_snapshot NAME. The three latest stay.
-keep_snapshot() {
+# save_snapshot NAME. The timer may take one while an upgrade does, so each has its own temporary files.
+save_snapshot() {
     snapshots=$CAULK_STATE/snapshots
     # The data directory is the one place that both the Pod and the host can write to.
-    file=$(etcd_flag data-dir)/caulk-snapshot.db
+    file=$(etcd_flag data-dir)/caulk-${1%%-*}.db
     quietly etcdctl --command-timeout 120s snapshot save "$file"
     (umask 077 && mkdir -p "$snapshots")
     saved=$snapshots/$(date -u +%Y%m%dT%H%M%SZ)-$1.db
     # etcd may have a disk of its own, and a move between disks can stop halfway.
-    mv -f "$file" "$snapshots/incoming.caulk-new"
-    replace_file "$snapshots/incoming.caulk-new" "$saved"
+    mv -f "$file" "$snapshots/${1%%-*}.caulk-new"
+    replace_file "$snapshots/${1%%-*}.caulk-new" "$saved"
     echo "etcd is saved in $saved"
+}
+
+# keep_snapshot NAME. The three latest stay.
+keep_snapshot() {
+    save_snapshot "$1"
     set -- "$snapshots"/[0-9]*Z-before-*.db
     while [ $# -gt 3 ]; do
         rm "$1"

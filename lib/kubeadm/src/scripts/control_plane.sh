@@ -64,6 +64,10 @@ etcdctl() {
     etcdctl_at "${etcd_urls%%,*}" "$@"
 }
 
+await_own_etcd() {
+    wait_for 600 "this master's etcd" etcdctl endpoint health
+}
+
 # etcdctl_at URL ARGUMENT...
 etcdctl_at() {
     etcd_pid=$(static_pids etcd | sed -n 1p) etcd_url=$1

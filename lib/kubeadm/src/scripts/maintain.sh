@@ -81,7 +81,3 @@ reports_ready() {
 await_node() {
     wait_for 600 "the node $1 to be Ready" reports_ready "$1"
 }
-
-await_own_etcd() {
-    wait_for 600 "this master's etcd" etcdctl endpoint health
-}

@@ -75,8 +75,19 @@ show_etcd_member() {
     (etcdctl endpoint status --write-out json) 2>/dev/null || :
 }
 
+show_snapshots() {
+    show_unit snapshot-timer caulk-snapshot.timer
+    section snapshot-result
+    systemctl show caulk-snapshot.service --property Result --value 2>/dev/null || :
+    section snapshots
+    for file in "$CAULK_STATE"/snapshots/[0-9]*Z-*.db; do
+        [ ! -f "$file" ] || printf '%s\n' "$file"
+    done
+}
+
 show_control_plane() {
     show_certificates
+    show_snapshots
     section stopped
     ls "$STOPPED_MANIFESTS" 2>/dev/null || :
     show_etcd

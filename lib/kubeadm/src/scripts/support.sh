@@ -2,7 +2,7 @@
 # What a support file holds of a host and of the cluster. No function prints an object's spec, since
 # that may hold a secret.
 
-units="containerd docker kubelet caulk-balancer caulk-registry caulk-vip pod-network"
+units="containerd docker kubelet caulk-balancer caulk-registry caulk-vip caulk-snapshot.timer pod-network"
 
 # try COMMAND... Shows the command with its output, or with its complaint.
 try() {

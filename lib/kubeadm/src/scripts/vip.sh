@@ -19,7 +19,7 @@ api_answers_at() {
 
 # runs_with VIP
 runs_with() {
-    systemctl --quiet is-active caulk-vip && [ ! -e /run/caulk-vip/joining ] &&
+    systemctl --quiet is-active caulk-vip && [ ! -e /run/caulk-vip/joining ] && [ -s /run/caulk-vip/main.pid ] &&
         grep -qsF " $1/32" /run/caulk-vip/keepalived.conf
 }
 

@@ -66,12 +66,12 @@ create_storage_class() {
     is_default=true
     case $defaults in *true*) is_default=false ;; esac
     [ $is_default = true ] || echo "the cluster has a default StorageClass, so a claim must name $1" >&2
-    printf '%s\n' "$2" | sed "s/IS_DEFAULT/$is_default/" | kube create --filename -
+    printf '%s\n' "$2" | sed "s/IS_DEFAULT/$is_default/" | kube create --validate=false --filename -
 }
 
 # create_volumes MANIFEST. One that exists may be bound, and is left as it is.
 create_volumes() {
-    said=$(printf '%s\n' "$1" | kube create --filename - 2>&1) ||
+    said=$(printf '%s\n' "$1" | kube create --validate=false --filename - 2>&1) ||
         ! printf '%s\n' "$said" | grep -qv -e '(AlreadyExists)' -e ' created$' || fail "$said"
     printf '%s\n' "$said" | grep ' created$' || :
 }

@@ -105,6 +105,7 @@ impl WantedSafeguards {
             encryption: if self.encrypts_secrets { Encryption::On } else { Encryption::Off },
             audit_log: self.keeps_audit_log,
             admission_policy: self.may_have_admission_policy,
+            ..Safeguards::default()
         }
     }
 }

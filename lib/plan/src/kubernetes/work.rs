@@ -66,6 +66,8 @@ pub enum Payload {
     },
     /// The snapshot that is being restored, as `snapshot.db`.
     Snapshot,
+    /// That, and the backup's keys as `keys.tar`.
+    Backup,
     /// The caulk binary, with a `bin/helm` and a `bin/kubectl` that call it.
     Wrappers(Arc<Relocation>),
 }

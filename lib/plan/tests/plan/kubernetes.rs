@@ -58,7 +58,7 @@ impl World {
 fn masters_join_one_by_one_and_workers_together() {
     assert_eq!(
         World::new().outline(&spec("kube:1.33.0, pods:1", &[1, 2, 3], &[4, 5], "")),
-        "Services 12345, Stock 123, Stock 123, Prepare 12345, Enrol 1, Enrol 2, Enrol 3, Enrol 45, Settle 1, Run 1"
+        "Services 12345, Stock 123, Stock 123, Prepare 12345, Enrol 1, Enrol 2, Enrol 3, Enrol 45, Settle 1, StartSnapshots 123, Run 1"
     );
 }
 
@@ -223,12 +223,12 @@ fn a_dead_master_goes_before_its_successor_comes_and_a_live_one_after() {
     let mut world = running("kube:1.33.0", &[1, 2, 3], &[]);
     assert_eq!(
         world.outline(&replaced),
-        "Services 236, Stock 6, Prepare 6, Enrol 6, Settle 2, Evict 2, Services 236, Clean 1, Release 1"
+        "Services 236, Stock 6, Prepare 6, Enrol 6, Settle 2, StartSnapshots 6, Evict 2, Services 236, Clean 1, Release 1"
     );
     world.observed.unreachable = [HostId(1)].into();
     assert_eq!(
         world.outline(&replaced),
-        "Evict 2, Services 236, Stock 6, Prepare 6, Enrol 6, Settle 2, Release 1"
+        "Evict 2, Services 236, Stock 6, Prepare 6, Enrol 6, Settle 2, StartSnapshots 6, Release 1"
     );
 }
 
@@ -278,7 +278,8 @@ fn a_reset_needs_no_api_and_undoes_only_what_was_begun() {
     let cleaning =
         ["kubeadm reset", "run the clean scripts", "remove the balancer and the registry"];
     let on = |host| cleaning.map(|line| format!("192.0.2.{host}: {line}"));
-    assert_eq!(ran, [on(1), on(4)].concat());
+    assert_eq!(ran[0], "192.0.2.1: stop the timer for snapshots of etcd");
+    assert_eq!(ran[1..], [on(1), on(4)].concat());
     assert!(world.record.hosts.is_empty());
 
     let mut world = World::new();

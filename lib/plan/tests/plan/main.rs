@@ -7,6 +7,7 @@ mod kubernetes;
 mod maintenance;
 mod placement;
 mod production;
+mod recovery;
 mod site;
 mod tags;
 mod world;

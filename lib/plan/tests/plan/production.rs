@@ -100,7 +100,7 @@ fn a_file_comes_before_kubeadm_and_goes_after_the_settings_that_name_it() {
     world.apply(&with(1, &[1]));
     assert_eq!(
         world.outline(&with(1, &[1, 2])),
-        "Services 129, Stock 2, WriteFile 2, Reload 2, Prepare 2, Enrol 2, Settle 1"
+        "Services 129, Stock 2, WriteFile 2, Reload 2, Prepare 2, Enrol 2, Settle 1, StartSnapshots 2"
     );
     world.execute(usize::MAX);
     assert_eq!(world.outline(&with(2, &[1, 2])), "WriteFile 12, Reload 1, Reload 2");
@@ -129,7 +129,11 @@ fn the_vip_starts_once_certificates_name_it_and_leaves_a_master_first() {
         )
     );
     world.execute(usize::MAX);
-    assert!(world.outline(&with(&[5, 1, 2])).ends_with("StartVip 1, StartVip 2, StartVip 5"));
+    assert!(
+        world
+            .outline(&with(&[5, 1, 2]))
+            .ends_with("StartVip 1, StartVip 2, StartVip 5, StartSnapshots 5")
+    );
     world.execute(usize::MAX);
     world.apply(&with(&[1, 2]));
     assert_eq!(world.steps(), "");

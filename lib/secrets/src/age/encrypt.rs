@@ -2,7 +2,7 @@
 #![expect(deprecated, reason = "`age-keygen` makes X25519 keys, and SOPS files name them")]
 
 use std::error::Error;
-use std::io::Write;
+use std::io::{self, Read, Write};
 
 use age::armor::{ArmoredWriter, Format};
 use age::{Encryptor, Recipient, x25519};
@@ -10,9 +10,26 @@ use caulk_base::Diagnostic;
 
 /// Encrypts `plain` to public keys of the form `age1…`, and returns it in age's ASCII armor.
 pub fn encrypt(plain: &[u8], recipients: &[String]) -> Result<String, Diagnostic> {
-    let keys = recipients.iter().map(|text| public_key(text)).collect::<Result<Vec<_>, _>>()?;
-    armored_message(plain, &keys)
+    armored_message(plain, &Recipients::parse(recipients)?)
         .map_err(|error| Diagnostic::error(format!("cannot encrypt with age: {error}")))
+}
+
+/// Public keys of the form `age1…`.
+pub struct Recipients(Vec<x25519::Recipient>);
+
+impl Recipients {
+    pub fn parse(texts: &[String]) -> Result<Self, Diagnostic> {
+        texts.iter().map(|text| public_key(text)).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Writes an age file as `age --encrypt` does, and gives `output` back.
+    pub fn encrypt<W: Write>(&self, mut plain: impl Read, output: W) -> io::Result<W> {
+        let keys = self.0.iter().map(|key| key as &dyn Recipient);
+        let encryptor = Encryptor::with_recipients(keys).map_err(io::Error::other)?;
+        let mut writer = encryptor.wrap_output(output)?;
+        io::copy(&mut plain, &mut writer)?;
+        writer.finish()
+    }
 }
 
 fn public_key(text: &str) -> Result<x25519::Recipient, Diagnostic> {
@@ -32,12 +49,9 @@ fn has_low_order(public_key: &str) -> bool {
     point.is_some_and(|point| x25519_dalek::x25519([1; 32], point) == [0; 32])
 }
 
-fn armored_message(plain: &[u8], keys: &[x25519::Recipient]) -> Result<String, Box<dyn Error>> {
-    let encryptor = Encryptor::with_recipients(keys.iter().map(|key| key as &dyn Recipient))?;
+fn armored_message(plain: &[u8], recipients: &Recipients) -> Result<String, Box<dyn Error>> {
     let armor = ArmoredWriter::wrap_output(Vec::new(), Format::AsciiArmor)?;
-    let mut writer = encryptor.wrap_output(armor)?;
-    writer.write_all(plain)?;
-    Ok(String::from_utf8(writer.finish()?.finish()?)?)
+    Ok(String::from_utf8(recipients.encrypt(plain, armor)?.finish()?)?)
 }
 
 #[cfg(test)]

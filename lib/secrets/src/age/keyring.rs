@@ -30,12 +30,21 @@ impl Keyring {
     /// Decrypts a message in age's ASCII armor. Returns `None` if no key fits or it is damaged.
     pub(crate) fn decrypt(&self, armor: &str, settings: &Settings) -> Option<Vec<u8>> {
         let armor = without_indentation(armor);
-        let message = || Decryptor::new_buffered(ArmoredReader::new(armor.as_bytes())).ok();
+        let mut plain = Vec::new();
+        self.open(|| Some(armor.as_bytes()), settings)?.read_to_end(&mut plain).ok()?;
+        Some(plain)
+    }
+
+    /// The same for a message of any length, with or without armor. `from_start` reads it anew.
+    pub(crate) fn open<R: Read, F: Fn() -> Option<R>>(
+        &self,
+        from_start: F,
+        settings: &Settings,
+    ) -> Option<impl Read + use<R, F>> {
+        let message = || Decryptor::new_buffered(ArmoredReader::new(from_start()?)).ok();
         let decrypt_with = |keys: &Keys| {
             let identities = keys.identities.iter().map(|key| key.as_ref() as &dyn Identity);
-            let mut plain = Vec::new();
-            message()?.decrypt(identities).ok()?.read_to_end(&mut plain).ok()?;
-            Some(plain)
+            message()?.decrypt(identities).ok()
         };
         let header = message()?;
         let is_for = |kind| header.has_recipient_stanza_tag(kind) == Some(true);

@@ -30,6 +30,10 @@ pub(super) fn check(spec: &Spec, problems: &mut Diagnostics) {
     // The hosts of a group share their volumes, so one error is enough.
     problems.keep(spec.hosts.iter().try_for_each(check_volumes));
     problems.keep(check_vip(spec));
+    if spec.etcd_snapshots.as_ref().is_some_and(|it| it.interval().as_secs() < 60) {
+        let error = Diagnostic::error("spec.etcdSnapshots.interval is less than a minute");
+        problems.push(error.help("give a time such as 6h; `keep: 0` turns the snapshots off"));
+    }
 }
 
 fn role_names(file: &NodeFile) -> Vec<&str> {

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 use super::layering::Layering;
 use super::{
-    AppSpec, Config, ContainerRuntime, Entry, Host, NodeFile, Plugin, Registry, Ssh, entry, host,
+    AppSpec, Config, ContainerRuntime, Entry, EtcdSnapshots, Host, NodeFile, Plugin, Registry, Ssh,
+    entry, host,
 };
 use crate::{Env, Secret, is_default};
 
@@ -114,6 +115,9 @@ pub struct Spec {
     /// Whether the API servers keep an audit log. A new cluster from caulk's image has this on.
     #[serde(skip_serializing_if = "is_default")]
     pub audit_log: Option<bool>,
+    /// The snapshots of etcd that each master takes on a timer. A new cluster takes them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub etcd_snapshots: Option<EtcdSnapshots>,
     /// Further settings for the control plane, the kubelets and their files.
     #[serde(skip_serializing_if = "is_default")]
     pub profile: Option<Profile>,

@@ -7,6 +7,7 @@ mod config;
 mod content;
 mod duration;
 mod entry;
+mod etcd_snapshots;
 mod host;
 mod layering;
 mod node_file;
@@ -23,6 +24,7 @@ pub use config::{Config, Plugin, Processor, Strategy};
 pub use content::{Content, InnerPath};
 pub use duration::Duration;
 pub use entry::Entry;
+pub use etcd_snapshots::EtcdSnapshots;
 pub use host::{Host, MASTER, NODE, REGISTRY};
 pub use node_file::{FileMode, HostPath, NodeFile};
 pub use registry::{

@@ -9,6 +9,15 @@ use serde::{Deserialize, Serialize};
 use super::HostPath;
 use crate::is_default;
 
+const UNITS: [(&str, i64); 6] = [
+    ("Mi", 1 << 20),
+    ("Gi", 1 << 30),
+    ("Ti", 1 << 40),
+    ("M", 1_000_000),
+    ("G", 1_000_000_000),
+    ("T", 1_000_000_000_000),
+];
+
 /// A directory or a mounted disk that holds local PersistentVolumes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
@@ -49,15 +58,24 @@ impl Size {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    pub fn bytes(&self) -> u64 {
+        bytes_of(&self.0).unwrap_or_default()
+    }
+}
+
+fn bytes_of(text: &str) -> Option<u64> {
+    let (amount, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
+    let amount = amount.parse::<u32>().ok().filter(|amount| *amount > 0)?;
+    let (_, bytes) = UNITS.into_iter().find(|(name, _)| *name == unit)?;
+    i64::from(amount).checked_mul(bytes).map(i64::unsigned_abs)
 }
 
 impl TryFrom<String> for Size {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
-        let amount = text[..text.len() - unit.len()].parse::<u32>();
-        if amount.is_ok_and(|it| it > 0) && ["Mi", "Gi", "Ti", "M", "G", "T"].contains(&unit) {
+        if bytes_of(&text).is_some() {
             return Ok(Self(text));
         }
         Err(format!("`{text}` is no size; write a whole number and Mi, Gi or Ti, such as 20Gi"))

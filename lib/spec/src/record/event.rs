@@ -244,6 +244,8 @@ impl Record {
             | StepKind::RestartWorkloads
             | StepKind::RemovePullSecrets
             | StepKind::StopVip
+            | StepKind::StopSnapshots
+            | StepKind::FinishReaddress
             | StepKind::NoteClaims
             | StepKind::ReserveVolumes
             | StepKind::WithdrawVolumes

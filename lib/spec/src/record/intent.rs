@@ -4,7 +4,10 @@ use caulk_base::Diagnostic;
 use caulk_image::{Digest, Reference};
 use indexmap::IndexMap;
 
-use super::{Fingerprint, HostId, HostState, ImageState, Record, Rerun, StepKey, StepState};
+use super::{
+    Fingerprint, HostChange, HostId, HostState, ImageState, Record, Rerun, StepKey, StepKind,
+    StepState,
+};
 use crate::edit::HostIndex;
 use crate::{Address, Host, Spec, Ssh};
 
@@ -69,8 +72,9 @@ impl Record {
                 leaving: false,
                 revision: before.map(|host| host.revision).unwrap_or_default(),
                 unread_notes: before.map(|host| host.unread_notes.clone()).unwrap_or_default(),
-                moved: before
-                    .is_some_and(|host| host.login.port_or_default() != login.port_or_default()),
+                change: before
+                    .filter(|host| host.login.port_or_default() != login.port_or_default())
+                    .map(|_| HostChange::Port),
                 login,
             };
             hosts.insert(id, state);
@@ -150,6 +154,13 @@ impl Record {
         }
         let keys: Vec<StepKey> = self.unfinished(id).map(|(key, _)| key.clone()).collect();
         self.abandon(&keys);
+    }
+
+    /// Marks every app that has been launched as not yet seen ready.
+    pub fn await_all_apps(&mut self) {
+        let launched = self.apps.iter().filter(|app| !app.created.is_empty());
+        let marks = launched.map(|app| StepKey::of_app(StepKind::Ready, &app.image, &app.name));
+        self.abandon(&Vec::from_iter(marks));
     }
 
     /// Nothing is known to be done of these steps. They stay on record, as they may have left files.

@@ -1,6 +1,6 @@
 //! What is remembered of Kubernetes and its nodes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::net::IpAddr;
 
@@ -10,8 +10,11 @@ use super::{Fingerprint, HostId, Outcome, Record, StepKey, StepKind, StepState};
 use crate::is_default;
 
 /// Steps that put something on a node, each with the step that takes it off again.
-const REVERSALS: [(StepKind, StepKind); 2] =
-    [(StepKind::WriteFile, StepKind::RemoveFile), (StepKind::StartVip, StepKind::StopVip)];
+const REVERSALS: [(StepKind, StepKind); 3] = [
+    (StepKind::WriteFile, StepKind::RemoveFile),
+    (StepKind::StartVip, StepKind::StopVip),
+    (StepKind::StartSnapshots, StepKind::StopSnapshots),
+];
 
 /// A record has this from the moment that the first master is up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +33,12 @@ pub struct KubernetesState {
     pub in_service: BTreeMap<HostId, LabelsAndTaints>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub safeguards: Safeguards,
+    /// The address that the masters were last told to hold.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub vip: Option<IpAddr>,
+    /// The addresses that nodes have left, until Kubernetes knows their new ones.
+    #[serde(default, skip_serializing_if = "is_default", rename = "formerAddresses")]
+    pub former_addresses: BTreeMap<HostId, BTreeSet<IpAddr>>,
 }
 
 /// What a cluster has been given, and keeps while its file says nothing of it.
@@ -40,6 +49,7 @@ pub struct Safeguards {
     pub audit_log: bool,
     /// Whether its API server is to refuse a NetworkPolicy that nothing would enforce.
     pub admission_policy: bool,
+    pub etcd_snapshots: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,6 +110,19 @@ impl fmt::Display for Firewall {
 }
 
 impl KubernetesState {
+    pub fn new(version: String, settings: Fingerprint) -> Self {
+        Self {
+            version,
+            fixed: BTreeMap::new(),
+            settings,
+            inherited: Vec::new(),
+            in_service: BTreeMap::new(),
+            safeguards: Safeguards::default(),
+            vip: None,
+            former_addresses: BTreeMap::new(),
+        }
+    }
+
     pub fn has_external_etcd(&self) -> bool {
         self.fixed.get("etcd").is_some_and(|it| it == "external")
     }
@@ -126,6 +149,10 @@ impl Record {
     pub fn members(&self) -> impl Iterator<Item = (HostId, &Node)> {
         let nodes = self.hosts.iter().filter_map(|(id, host)| Some((*id, host.node.as_ref()?)));
         nodes.filter(|(id, _)| self.is_member(*id))
+    }
+
+    pub fn masters(&self) -> impl Iterator<Item = HostId> {
+        self.members().filter(|(_, node)| node.is_master).map(|(id, _)| id)
     }
 
     /// Once a node begins to leave, the steps that set it up are forgotten, and once it begins to be
@@ -178,8 +205,10 @@ impl Record {
             StepKind::Evict => {
                 if let Some((state, host)) = self.kubernetes.as_mut().zip(key.host) {
                     state.in_service.remove(&host);
+                    state.former_addresses.remove(&host);
                 }
             }
+            StepKind::FinishReaddress => self.steps.retain(|key, _| !key.kind.is_readdress()),
             // It closes the change that these were part of.
             StepKind::Settle => {
                 for kind in

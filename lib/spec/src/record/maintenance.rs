@@ -1,6 +1,6 @@
-//! A restore, a renewal of certificates or a `maintain` that has begun and not finished.
+//! A restore, a rebuild, a renewal of certificates or a `maintain` that has begun and not finished.
 //!
-//! None changes the Spec, so nothing but this says which steps a later run may take as done.
+//! Nothing but this says which steps a later run may take as done.
 
 use std::collections::BTreeSet;
 
@@ -35,6 +35,11 @@ pub enum MaintenanceJob {
     Maintain {
         /// It covers the batches, and what is done on their hosts.
         work: Fingerprint,
+    },
+    Rebuild {
+        snapshot: Digest,
+        /// The names of the Nodes of the masters that are gone.
+        old_masters: Vec<String>,
     },
 }
 

@@ -12,6 +12,8 @@ mod good_state;
 mod intent;
 mod kubernetes;
 mod maintenance;
+mod readdress;
+mod rebuild;
 mod revision;
 mod run;
 mod step;
@@ -31,6 +33,7 @@ pub use event::{Event, Outcome};
 pub use good_state::{GoodState, PinnedImage};
 pub use kubernetes::{Encryption, Firewall, KubernetesState, LabelsAndTaints, Node, Safeguards};
 pub use maintenance::{Maintenance, MaintenanceJob};
+pub use readdress::HOST_IP;
 pub use revision::Revision;
 pub use run::{AppliedBundle, RunId};
 pub use step::{Attempt, Fingerprint, PlacedFile, StepKey, StepKind, StepState, Success};
@@ -126,9 +129,19 @@ pub struct HostState {
     /// The headings of notes that it may have, which `adopt` could not read because it was away.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unread_notes: Vec<String>,
-    /// It is now to be reached on another port, where it must prove to be the same host.
     #[serde(skip)]
-    pub moved: bool,
+    pub change: Option<HostChange>,
+}
+
+/// What a request says has become of a host. It bears only on the next login.
+#[derive(Clone, Debug, PartialEq)]
+pub enum HostChange {
+    /// It is on another port.
+    Port,
+    /// It is at another address. This is the host as it was, whose key it must show.
+    Address(Box<HostState>),
+    /// It has been installed anew, and so has another key.
+    Reinstalled,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -271,6 +284,13 @@ impl Record {
         let of_spec = self.spec.hosts.iter().map(|host| &host.ssh).chain([&self.spec.ssh]);
         let logins = of_spec.chain(self.hosts.values().map(|host| &host.login));
         logins.flat_map(Ssh::secrets).chain(self.spec.registry.secrets())
+    }
+}
+
+impl HostState {
+    /// Whether it is now reached in another way, and must prove to be the same host.
+    pub fn has_moved(&self) -> bool {
+        matches!(self.change, Some(HostChange::Port | HostChange::Address(_)))
     }
 }
 

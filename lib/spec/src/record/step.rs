@@ -139,6 +139,19 @@ pub enum StepKind {
     /// Runs the user's command on a node, reboots it, and waits for it.
     Maintain,
     ReturnToService,
+    /// Makes a master take snapshots of etcd on a timer.
+    StartSnapshots,
+    StopSnapshots,
+    /// Leads a master's etcd from its peers' old addresses to their new ones.
+    RedirectPeers,
+    /// Puts a node's new address in its certificates and its files.
+    Readdress,
+    /// Tells etcd its members' new addresses.
+    UpdateMembers,
+    RemoveRedirects,
+    /// Waits until a node reports its new address, and restarts its Pods on the host's network.
+    AwaitAddress,
+    FinishReaddress,
 }
 
 impl StepKind {
@@ -161,6 +174,18 @@ impl StepKind {
         )
     }
 
+    pub fn is_readdress(self) -> bool {
+        matches!(
+            self,
+            Self::RedirectPeers
+                | Self::Readdress
+                | Self::UpdateMembers
+                | Self::RemoveRedirects
+                | Self::AwaitAddress
+                | Self::FinishReaddress
+        )
+    }
+
     /// Whether it leaves something on a host that [`Self::Clean`] must take off.
     pub fn sets_up_node(self) -> bool {
         matches!(
@@ -180,6 +205,9 @@ impl StepKind {
                 | Self::PrepareVolumes
                 | Self::StartVip
                 | Self::StopVip
+                | Self::StartSnapshots
+                | Self::StopSnapshots
+                | Self::RedirectPeers
         )
     }
 }

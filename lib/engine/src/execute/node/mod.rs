@@ -9,13 +9,14 @@ mod wrappers;
 
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::io::{self, Read};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use caulk_base::{Diagnostic, RelPath};
 use caulk_host::{Host, Synced, Transfer};
-use caulk_image::{Digest, Platform};
+use caulk_image::{Digest, FileEntry, FileKind, Platform};
 use caulk_plan::kubernetes::{Delivery, Login, Payload};
 use caulk_plan::{Plan, Task};
 use caulk_registry::layout::Stock;
@@ -29,12 +30,15 @@ use super::{Executor, for_host, progress_of};
 use crate::kubernetes::SnapshotFile;
 use crate::{Context, Progress};
 
+/// The name under which a backup's keys are delivered.
+const KEYS: &str = "keys.tar";
+
 /// What all the nodes of one run are served from.
 pub(super) struct Supplies<'a> {
     pub(super) context: &'a Context,
     registry: RegistrySecrets,
     binaries: Made<Platform, LocalFile>,
-    snapshot: Option<LocalFile>,
+    snapshot: Option<SnapshotFile>,
     stocks: Made<(Digest, Option<Platform>, bool), Stock>,
 }
 
@@ -43,18 +47,12 @@ impl<'a> Supplies<'a> {
     pub(super) fn prepare(
         context: &'a Context,
         plan: &Plan,
-        snapshot: Option<&SnapshotFile>,
+        snapshot: Option<SnapshotFile>,
         credentials: &mut Credentials,
     ) -> Result<Self, Diagnostic> {
         let accesses = plan.tasks().filter_map(|task| task.node.registry.as_ref());
         let registry = RegistrySecrets::prepare(accesses, credentials)?;
-        Ok(Self {
-            context,
-            registry,
-            binaries: Made::new(),
-            snapshot: snapshot.map(LocalFile::snapshot),
-            stocks: Made::new(),
-        })
+        Ok(Self { context, registry, binaries: Made::new(), snapshot, stocks: Made::new() })
     }
 
     /// The task's env with its secrets, which only the lines themselves may see.
@@ -118,6 +116,7 @@ impl Executor<'_> {
             let platform = platform.cloned().unwrap_or_else(Platform::native);
             binaries.once(platform.clone(), || LocalFile::caulk(context.caulk_for(&platform)?))
         };
+        let saved = || snapshot.as_ref().ok_or_else(|| Diagnostic::error("no snapshot was given"));
         match payload {
             Payload::Caulk => send(&*caulk()?),
             Payload::Wrappers(relocation) => {
@@ -126,8 +125,22 @@ impl Executor<'_> {
                 let open = |path: &RelPath| wrappers.open(path);
                 Ok(host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?)
             }
-            Payload::Snapshot => {
-                send(snapshot.as_ref().ok_or_else(|| Diagnostic::error("no snapshot was given"))?)
+            Payload::Snapshot => send(&LocalFile::snapshot(saved()?)),
+            Payload::Backup => {
+                let (snapshot, keys) = (LocalFile::snapshot(saved()?), saved()?.shared_keys()?);
+                let kind = FileKind::File { size: keys.len() as u64, digest: Digest::of(&keys) };
+                let entries = [
+                    FileEntry { path: KEYS.parse().map_err(Diagnostic::from)?, mode: 0o600, kind },
+                    snapshot.entry()?,
+                ];
+                let open = |path: &RelPath| -> io::Result<Box<dyn Read + Send>> {
+                    if path.as_str() == KEYS {
+                        Ok(Box::new(keys.as_slice()))
+                    } else {
+                        snapshot.open()
+                    }
+                };
+                Ok(host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?)
             }
             Payload::Containers { image, keeps_origin } => {
                 let stock =

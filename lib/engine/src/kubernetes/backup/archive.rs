@@ -1,9 +1,9 @@
-//! A backup: a tar of `snapshot.db`, `pki/`, and last `backup.json`, which has their digests.
+//! A backup: a tar of `snapshot.db`, `pki/`, `record/`, and last `backup.json`, which has their digests.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, Write};
 
-use caulk_base::Diagnostic;
+use caulk_base::{Diagnostic, RelPath};
 use caulk_image::{Digest, Hasher};
 use caulk_spec::record::Fingerprint;
 use jiff::Timestamp;
@@ -15,8 +15,10 @@ const VERSION: u32 = 1;
 const DESCRIPTION: &str = "backup.json";
 const SNAPSHOT: &str = "snapshot.db";
 const AUTHORITY: &str = "pki/ca.crt";
-/// The limit for the description, and for a certificate.
-const LONGEST_TEXT: u64 = 4 << 20;
+const PKI: &str = "pki/";
+const RECORD: &str = "record/";
+/// The limit for all files but the snapshot together, which are read into memory.
+const MOST_BYTES: u64 = 1 << 30;
 
 /// What a backup says of itself. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,7 +85,7 @@ impl<W: Write + Seek> Writer<W> {
                 let path = entry.path()?.to_string_lossy().into_owned();
                 if entry.header().entry_type().is_file() {
                     entry.read_to_end(&mut bytes)?;
-                    writer.add(&format!("pki/{}", path.trim_start_matches("./")), &bytes)?;
+                    writer.add(&format!("{PKI}{}", path.trim_start_matches("./")), &bytes)?;
                 }
             }
             Ok(())
@@ -91,11 +93,21 @@ impl<W: Write + Seek> Writer<W> {
         copy(self).map_err(unwritable)
     }
 
+    /// Takes the files of the cluster's folder.
+    pub(super) fn add_record(&mut self, files: &[(RelPath, Vec<u8>)]) -> Result<(), Diagnostic> {
+        let mut files = files.iter();
+        files
+            .try_for_each(|(path, bytes)| self.add(&format!("{RECORD}{path}"), bytes))
+            .map_err(unwritable)
+    }
+
     pub(super) fn finish(mut self) -> Result<W, Diagnostic> {
         let text = serde_json::to_string_pretty(&self.description).map_err(io::Error::from);
         text.and_then(|text| self.add(DESCRIPTION, (text + "\n").as_bytes()))
             .map_err(unwritable)?;
-        self.tar.into_inner().map_err(unwritable)
+        let mut file = self.tar.into_inner().map_err(unwritable)?;
+        file.flush().map_err(unwritable)?;
+        Ok(file)
     }
 
     fn add(&mut self, path: &str, bytes: &[u8]) -> io::Result<()> {
@@ -118,11 +130,29 @@ fn unwritable(error: io::Error) -> Diagnostic {
     Diagnostic::error(format!("cannot write the backup: {error}"))
 }
 
-/// Checks all of a backup and copies out its snapshot. With its origin comes its `ca.crt`.
-pub(super) fn read(
-    file: impl Read,
-    snapshot: &mut dyn Write,
-) -> Result<(Origin, Vec<u8>), Diagnostic> {
+/// All of a backup but its snapshot.
+#[derive(Debug)]
+pub(super) struct Contents {
+    pub(super) origin: Origin,
+    files: ByPath<Vec<u8>>,
+}
+
+impl Contents {
+    /// A file of the `certificatesDir`.
+    pub(super) fn key(&self, name: &str) -> Option<&[u8]> {
+        self.files.get(&format!("{PKI}{name}")).map(Vec::as_slice)
+    }
+
+    /// The files of the cluster's folder. A backup of the first release has none.
+    pub(super) fn record(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.files
+            .iter()
+            .filter_map(|(path, bytes)| Some((path.strip_prefix(RECORD)?, bytes.as_slice())))
+    }
+}
+
+/// Checks all of a backup, and copies out its snapshot.
+pub(super) fn read(file: impl Read, snapshot: &mut dyn Write) -> Result<Contents, Diagnostic> {
     let damaged = |cause: String| {
         Diagnostic::error(format!("the backup is damaged: {cause}"))
             .help("copy it again, or take another")
@@ -147,7 +177,8 @@ pub(super) fn read(
             return Err(damaged(format!("{path} is missing or has changed")));
         }
     }
-    Ok((origin, texts.remove(AUTHORITY).unwrap_or_default()))
+    texts.retain(|path, _| files.contains_key(path));
+    Ok(Contents { origin, files: texts })
 }
 
 #[derive(Deserialize)]
@@ -157,13 +188,14 @@ struct Versioned {
 
 type ByPath<T> = BTreeMap<String, T>;
 
-/// The digest of every file, and the bytes of the two that are needed.
+/// The digest of every file, and the bytes of all but the snapshot.
 fn unpack(
     file: impl Read,
     snapshot: &mut dyn Write,
 ) -> io::Result<(ByPath<Digest>, ByPath<Vec<u8>>)> {
     let mut digests = ByPath::new();
     let mut texts = ByPath::new();
+    let mut room = MOST_BYTES;
     let mut buffer = vec![0; 1 << 16];
     for entry in tar::Archive::new(file).entries()? {
         let mut entry = entry?;
@@ -173,10 +205,11 @@ fn unpack(
         }
         let sink: &mut dyn Write = match path.as_str() {
             SNAPSHOT => snapshot,
-            DESCRIPTION | AUTHORITY if entry.size() <= LONGEST_TEXT => {
+            _ => {
+                let too_large = || io::Error::other("it holds over 1 GiB besides the snapshot");
+                room = room.checked_sub(entry.size()).ok_or_else(too_large)?;
                 texts.entry(path.clone()).or_default()
             }
-            _ => &mut io::sink(),
         };
         let mut hasher = Hasher::default();
         while let count @ 1.. = entry.read(&mut buffer)? {
@@ -215,9 +248,9 @@ mod tests {
     #[test]
     fn what_was_written_is_read() {
         let mut copy = Vec::new();
-        let (origin, authority) = read(backup(&snapshot()).unwrap().as_slice(), &mut copy).unwrap();
-        assert_eq!(origin, serde_json::from_str(DESCRIBED).unwrap());
-        assert_eq!((copy, authority), (snapshot(), b"authority".to_vec()));
+        let contents = read(backup(&snapshot()).unwrap().as_slice(), &mut copy).unwrap();
+        assert_eq!(contents.origin, serde_json::from_str(DESCRIBED).unwrap());
+        assert_eq!((copy, contents.key("ca.crt")), (snapshot(), Some(b"authority".as_slice())));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Checking hosts before they become nodes, with every problem reported at once.
 
+mod addresses;
 mod connectivity;
 mod etcd;
 mod finding;

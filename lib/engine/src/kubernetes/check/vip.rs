@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use caulk_kubeadm::probe::AddressIsTaken;
 use caulk_kubeadm::survey::{Questions, Survey};
 use caulk_plan::Task;
-use caulk_spec::record::{HostId, StepKind, Success};
+use caulk_spec::record::{HostId, StepKind};
 
 use super::{Check, Finding};
 use crate::Proposal;
@@ -28,7 +28,15 @@ impl Proposal<'_> {
             self.fleet.ask(&masters, |_, host| remote::survey(host, &questions, &paths))
         {
             let host = &record.hosts[&id];
-            let Some((survey, node)) = survey.ok().zip(host.node.as_ref()) else { continue };
+            let survey = match survey {
+                Ok(survey) => survey,
+                Err(error) => {
+                    findings.push(Finding::obstacle(Check::Login, error).on(&host.to_string()));
+                    continue;
+                }
+            };
+            // A host that could not be named has a finding for that.
+            let Some(node) = &host.node else { continue };
             let lacks_program = survey.tools.is_empty() && !kubernetes.brings_keepalived;
             let lack = lacks_program.then(|| {
                 Finding::error(Check::Vip, "neither it nor the rootfs has keepalived")
@@ -38,28 +46,32 @@ impl Proposal<'_> {
             findings.extend(of_host.map(|finding| finding.on(&host.to_string())));
         }
 
-        // Without a master's peers, the step's fingerprint stands for the address alone.
+        let was_held = record.kubernetes.as_ref().is_some_and(|state| state.vip == Some(vip));
         let mut steps = record.steps.iter().filter(|(key, _)| key.kind == StepKind::StartVip);
-        let may_be_held = steps.any(|(_, state)| {
-            let is_same = |it: &Success| it.portable == first.success.portable;
-            state.attempt.is_some() || state.success.as_ref().is_some_and(is_same)
-        });
+        let may_be_held =
+            steps.any(|(_, it)| it.attempt.is_some() || (was_held && it.success.is_some()));
         if findings.is_empty() && !may_be_held {
             let id = first.host();
             let answer = self
                 .fleet
                 .ask(&[id].into(), |_, host| remote::ask(host, &AddressIsTaken(vip), &paths));
-            if matches!(answer.as_slice(), [(_, Ok(true))]) {
-                let finding = Finding::error(Check::Vip, format!("another machine has {vip}"));
-                findings.push(finding.mend(FREE_ADDRESS).on(&record.hosts[&id].to_string()));
-            }
+            let finding = answer.into_iter().find_map(|(_, is_taken)| match is_taken {
+                Ok(false) => None,
+                Ok(true) => Some(
+                    Finding::error(Check::Vip, format!("another machine has {vip}"))
+                        .mend(FREE_ADDRESS),
+                ),
+                Err(error) => Some(Finding::error(Check::Vip, error.message).mend("try again")),
+            });
+            findings.extend(finding.map(|finding| finding.on(&record.hosts[&id].to_string())));
         }
         findings.iter_mut().for_each(|finding| finding.ignore(&self.cluster.ignored_checks));
         findings
     }
 }
 
-const FREE_ADDRESS: &str = "give spec.vip a free address in the masters' subnet";
+const FREE_ADDRESS: &str =
+    "give spec.vip a free address in the masters' subnet; `readdress` takes it as OLD=NEW";
 
 fn judge_subnet(vip: IpAddr, own: IpAddr, survey: &Survey) -> Option<Finding> {
     let links = survey.network.links.iter().map(|(subnet, _)| subnet);

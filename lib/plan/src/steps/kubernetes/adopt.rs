@@ -67,6 +67,7 @@ fn refuse_new_settings(wanted: &Wanted<'_>) -> Result<(), Diagnostic> {
         ("auditLog", spec.audit_log == Some(true)),
         ("profile", spec.profile.is_some()),
         ("vip", spec.vip.is_some()),
+        ("etcdSnapshots", spec.etcd_snapshots.is_some()),
     ];
     match fields.into_iter().find(|(_, is_set)| *is_set) {
         Some((field, _)) => Err(Diagnostic::error(format!("spec.{field} cannot be adopted"))

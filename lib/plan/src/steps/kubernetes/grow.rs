@@ -1,12 +1,11 @@
 //! Making nodes of hosts.
 
-use std::collections::BTreeMap;
-
 use caulk_base::Diagnostic;
 use caulk_kubeadm::{API_NAME, Diagnosis, JoinAs, NodeOp};
-use caulk_spec::record::{HostId, KubernetesState, StepKey, StepKind};
+use caulk_spec::record::{HostId, KubernetesState, Safeguards, StepKey, StepKind};
 use serde_json::json;
 
+use super::rebuild;
 use super::rootfs::hook_task;
 use super::shrink::removal_lines;
 use crate::builder::Builder;
@@ -26,7 +25,8 @@ pub(super) fn choose_newcomers(
     let is_new = |host: &HostId| !cluster.is_member(*host) && wanted.covers(*host);
     let newcomers: Vec<HostId> = model.nodes().filter(is_new).collect();
     let adds_master = newcomers.first().is_some_and(|first| cluster.node(*first).is_master);
-    if !newcomers.is_empty() && (cluster.state.is_some() || !adds_master) {
+    let starts_anew = cluster.state.is_none() || rebuild::pending(wanted, cluster).is_some();
+    if !(newcomers.is_empty() || (starts_anew && adds_master)) {
         cluster.control_plane_host()?;
     }
     if let Some(dead) = cluster.masters().find(|it| adds_master && !inputs.answers(*it)) {
@@ -54,7 +54,7 @@ pub(super) fn run_preflight(
 ) -> Result<(), Diagnostic> {
     let Some(first) = newcomers.first() else { return Ok(()) };
     let progress = wanted.inputs.progress();
-    let (phase, host) = match cluster.state {
+    let (phase, host) = match cluster.masters().next() {
         Some(_) => (Phase::PreScaleUp, cluster.control_plane_host()?),
         None => (Phase::PreInstall, *first),
     };
@@ -107,6 +107,10 @@ pub(super) fn start_masters(
             init(wanted, host, cluster, out)?;
             continue;
         }
+        if let Some(rebuild) = rebuild::pending(wanted, cluster) {
+            rebuild::start_first_master(wanted, rebuild, host, cluster, out)?;
+            continue;
+        }
         let title = format!("join the master {}", cluster.node(host).name);
         join(wanted, &[host], master_role(wanted, cluster)?, title, cluster, out)?;
     }
@@ -140,16 +144,18 @@ fn init(
     let init = NodeOp::Init {
         skipped_phases: documents.phases_skipped_by_init(&model.version),
         encrypts_secrets: wanted.safeguards.encrypts_secrets,
+        backup: None,
     };
     let mut task = kubeadm_task(wanted, host, config, &init, cluster)?;
     let title = format!("start Kubernetes {version} on {}", node.name);
+    let snapshots = wanted.inputs.record.spec.etcd_snapshots.as_ref();
     cluster.state = Some(KubernetesState {
-        version,
         fixed: wanted.fixed(),
-        settings: wanted.given.fingerprint(),
-        inherited: Vec::new(),
-        in_service: BTreeMap::new(),
-        safeguards: wanted.safeguards.of_new_cluster(),
+        safeguards: Safeguards {
+            etcd_snapshots: snapshots.is_none_or(|given| given.keep() > 0),
+            ..wanted.safeguards.of_new_cluster()
+        },
+        ..KubernetesState::new(version, wanted.given.fingerprint())
     });
     cluster.change_state(&mut task, |_| ());
     out.add(StepKind::Enrol, title, vec![task]);
@@ -201,7 +207,7 @@ fn join(
 }
 
 /// A task that makes the host a node with `operation`, and then runs its Plugins.
-fn kubeadm_task(
+pub(super) fn kubeadm_task(
     wanted: &Wanted<'_>,
     host: HostId,
     config: String,

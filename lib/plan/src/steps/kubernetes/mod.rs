@@ -8,11 +8,14 @@ mod finish;
 mod firewall;
 mod grow;
 mod network_policy;
+mod readdress;
+mod rebuild;
 mod reconfigure;
 mod reset;
 mod rootfs;
 mod services;
 mod shrink;
+mod snapshots;
 mod tags;
 mod upgrade;
 mod vip;
@@ -23,6 +26,7 @@ use caulk_base::Diagnostic;
 pub(crate) use self::adopt::record_as_done;
 pub(crate) use self::network_policy::refuse_in_launches;
 pub use self::network_policy::unenforced_policy;
+pub(crate) use self::readdress::refuse_while_masters_move;
 pub(crate) use self::reset::tear_down;
 pub(super) use self::rootfs::saved_scripts;
 pub(crate) use self::tags::replace_outdated;
@@ -44,24 +48,28 @@ pub(crate) fn bring_up(
         return adopt::record_nodes(wanted, cluster, out);
     }
     reconfigure::refuse_impossible_changes(wanted, cluster)?;
-    // etcd takes no new member while one is dead.
-    shrink::remove_dead_nodes(wanted, cluster, out)?;
+    // Without a master, nothing can be done to the running nodes before the new ones are up.
+    let has_api = rebuild::pending(wanted, cluster).is_none();
+    if has_api {
+        readdress::move_nodes(wanted, cluster, out)?;
+        // etcd takes no new member while one is dead.
+        shrink::remove_dead_nodes(wanted, cluster, out)?;
+    }
     let newcomers = grow::choose_newcomers(wanted, cluster, out)?;
     grow::run_preflight(wanted, &newcomers, cluster, out)?;
     services::set_up_with_registry(wanted, cluster, out)?;
     firewall::open(wanted, cluster, out);
     files::write(wanted, cluster, out)?;
-    if wanted.covers_all() {
-        upgrade::check_and_save_etcd(wanted, cluster, out)?;
-        reconfigure::upload_config(wanted, cluster, out)?;
-        upgrade::upgrade_nodes(wanted, cluster, out)?;
-        reconfigure::issue_api_certificates(wanted, cluster, out)?;
-    } else if !newcomers.is_empty() {
-        upgrade::require_upgraded_masters(wanted, cluster)?;
-        reconfigure::upload_config(wanted, cluster, out)?;
+    if has_api {
+        update_running_nodes(wanted, cluster, out)?;
     }
     grow::install_runtime_and_kubelet(wanted, &newcomers, out)?;
     grow::start_masters(wanted, &newcomers, cluster, out)?;
+    rebuild::reconnect_workers(wanted, cluster, out);
+    if !has_api {
+        readdress::move_nodes(wanted, cluster, out)?;
+        update_running_nodes(wanted, cluster, out)?;
+    }
     grow::join_workers(wanted, &newcomers, cluster, out)?;
     finish::put_nodes_in_service(wanted, cluster, out)?;
     if wanted.covers_all() {
@@ -70,7 +78,25 @@ pub(crate) fn bring_up(
         network_policy::set_admission_policy(wanted, cluster, out)?;
     }
     vip::set_up(wanted, cluster, out);
-    volumes::publish(wanted, cluster, out)
+    volumes::publish(wanted, cluster, out)?;
+    snapshots::set_up(wanted, cluster, out)
+}
+
+fn update_running_nodes(
+    wanted: &Wanted<'_>,
+    cluster: &mut ProjectedState<'_>,
+    out: &mut Builder,
+) -> Result<(), Diagnostic> {
+    if wanted.covers_all() {
+        upgrade::check_and_save_etcd(wanted, cluster, out)?;
+        reconfigure::upload_config(wanted, cluster, out)?;
+        upgrade::upgrade_nodes(wanted, cluster, out)?;
+        reconfigure::issue_api_certificates(wanted, cluster, out)?;
+    } else if !cluster.newcomers.is_empty() {
+        upgrade::require_upgraded_masters(wanted, cluster)?;
+        reconfigure::upload_config(wanted, cluster, out)?;
+    }
+    Ok(())
 }
 
 /// These steps come after all that is added, so that Pods and etcd have somewhere to go.

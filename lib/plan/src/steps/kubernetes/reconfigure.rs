@@ -86,7 +86,7 @@ pub(super) fn issue_api_certificates(
             continue;
         }
         let settings = wanted.settings_for(host, &node);
-        let config = wanted.documents.for_api_certificate(settings, &wanted.paths)?;
+        let config = wanted.documents.for_certificates(settings, &wanted.paths)?;
         let progress = wanted.inputs.progress();
         let mut task = progress.on_host(StepKind::Certify, host, Reason::Changed, &json!(config));
         task.lines = vec![wanted.line(&NodeOp::IssueApiCertificate)];

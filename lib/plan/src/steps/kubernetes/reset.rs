@@ -2,7 +2,7 @@
 //! cluster in any state.
 
 use caulk_base::RelPath;
-use caulk_kubeadm::NodeOp;
+use caulk_kubeadm::{NodeOp, ReaddressOp};
 use caulk_spec::record::{HostId, StepKey, StepKind};
 use serde_json::json;
 
@@ -47,6 +47,9 @@ pub(super) fn clean_hosts(inputs: Inputs<'_>, id: &str, out: &mut Builder) {
         let acts = [
             saved(Phase::PreCleanHost.name()),
             began(StepKind::StartVip).then_some(NodeOp::StopVip),
+            began(StepKind::StartSnapshots).then_some(NodeOp::StopSnapshots),
+            began(StepKind::RedirectPeers)
+                .then_some(NodeOp::Readdress(ReaddressOp::RemoveRedirects)),
             began(StepKind::Enrol).then_some(NodeOp::Reset),
             began(StepKind::Prepare).then(|| saved_scripts(inputs, id, CLEAN)),
             saved(CLEAN_REGISTRY).filter(|_| began(StepKind::Registry)),

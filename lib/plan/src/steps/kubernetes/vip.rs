@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use caulk_kubeadm::services::vip_files;
 use caulk_kubeadm::{Diagnosis, NodeOp};
-use caulk_spec::record::{Fingerprint, HostId, StepKind};
+use caulk_spec::record::{HostId, StepKind};
 use serde_json::json;
 
 use crate::Reason;
@@ -35,12 +35,12 @@ pub(super) fn set_up(wanted: &Wanted<'_>, cluster: &mut ProjectedState<'_>, out:
         let node = cluster.node(host);
         let peers = Vec::from_iter(addresses.iter().copied().filter(|it| *it != node.address));
         let reason = if progress.is_done(kind, host) { Reason::Changed } else { Reason::New };
-        let mut task = progress.on_host(kind, host, reason, &json!([api, peers]));
-        task.success.portable = Some(Fingerprint::of(&json!(vip)));
+        let mut task = progress.on_host(kind, host, reason, &json!([api, node.address, peers]));
         if cluster.is_due(&task) {
             task.node.files = vip_files(paths, api, node.address, &peers);
             task.node.diagnosis = Some(Diagnosis::Services.program(paths));
             task.lines = vec![wanted.line(&NodeOp::StartVip(api))];
+            cluster.change_state(&mut task, |state| state.vip = Some(vip));
             out.add(kind, format!("let {} hold {vip}", node.name), vec![task]);
         }
     }

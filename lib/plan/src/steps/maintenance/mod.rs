@@ -15,7 +15,7 @@ pub(crate) use self::maintain::maintain;
 pub(crate) use self::renew::renew_certificates;
 pub(crate) use self::restore::restore;
 use crate::builder::Builder;
-use crate::{Inputs, Line, Operation, Reason, Task};
+use crate::{Inputs, Line, Operation, Reason, Rebuild, Task};
 
 /// Whoever gives the command after this long means a new restore or renewal, and not the rest of one.
 const RESUMED_FOR: SignedDuration = SignedDuration::from_hours(24);
@@ -44,14 +44,23 @@ pub(crate) fn warn_of_unfinished(inputs: Inputs<'_>, out: &mut Builder) {
         (MaintenanceJob::Maintain { .. }, _)
         | (_, Operation::Reset)
         | (MaintenanceJob::Restore { .. }, Operation::Restore(_))
+        | (MaintenanceJob::Rebuild { .. }, Operation::Rebuild(_))
         | (MaintenanceJob::RenewCertificates, Operation::RenewCertificates) => return,
         (MaintenanceJob::Restore { .. }, _) => ("restore", "restore"),
+        (MaintenanceJob::Rebuild { .. }, _) => ("rebuild", "rebuild"),
         (MaintenanceJob::RenewCertificates, _) => ("renewal of certificates", "cert --renew"),
     };
     let warning = Diagnostic::warning(format!("the {what} in run {serial} was not finished"));
     out.warn(
         warning.help(format!("`caulk history {serial}` shows it; give `caulk {command}` again")),
     );
+}
+
+/// A rebuild is resumed however long ago it stopped, since beginning anew would need empty masters.
+pub(crate) fn of_rebuild(inputs: Inputs<'_>, rebuild: &Rebuild) -> Maintenance {
+    let Rebuild { snapshot, old_masters } = rebuild.clone();
+    let job = MaintenanceJob::Rebuild { snapshot, old_masters };
+    Job::new(inputs, inputs.record.maintenance.as_ref().filter(|it| it.job == job), job).maintenance
 }
 
 /// The unfinished job, if a command for the same job would go on with it. That is so only while it

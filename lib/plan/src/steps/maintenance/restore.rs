@@ -105,7 +105,7 @@ fn members<'a>(inputs: Inputs<'a>, restore: &Restore) -> Result<Members<'a>, Dia
     }
     if members.is_empty() {
         return Err(Diagnostic::error("no master is left to restore on")
-            .help("create the cluster anew with the backup's pki/, and restore it then"));
+            .help("`caulk rebuild` makes new masters from a backup"));
     }
     Ok(members)
 }
@@ -137,18 +137,18 @@ fn stamp(job: &Job<'_>) -> String {
 fn unpack(job: &Job<'_>, folder: &str, member: &EtcdMember, members: &Members<'_>) -> NodeOp {
     let revision = match job.maintenance.job {
         MaintenanceJob::Restore { revision, .. } => revision,
-        MaintenanceJob::RenewCertificates | MaintenanceJob::Maintain { .. } => 0,
+        _ => 0,
     };
-    NodeOp::UnpackSnapshot(Box::new(EtcdRestore {
+    let restore = Box::new(EtcdRestore {
         snapshot: format!("{folder}/pristine/snapshot.db"),
         data_dir: member.data_dir.clone(),
-        image: member.image.clone(),
         name: member.name.clone(),
         peer_url: member.peer_url.clone(),
         members: members.values().map(|it| (it.name.clone(), it.peer_url.clone())).collect(),
         stamp: stamp(job),
         revision,
-    }))
+    });
+    NodeOp::UnpackSnapshot { image: member.image.clone(), restore }
 }
 
 /// Takes out of the record what the restore undoes, so that a later plan makes up for it.

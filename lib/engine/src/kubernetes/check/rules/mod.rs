@@ -12,6 +12,7 @@ mod tests;
 use caulk_plan::kubernetes::Kubernetes;
 use caulk_spec::record::Node;
 
+pub(super) use self::network::subnets;
 use super::Finding;
 use super::rootfs::Rootfs;
 use caulk_kubeadm::survey::{Questions, Survey};

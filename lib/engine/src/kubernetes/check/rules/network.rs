@@ -41,7 +41,7 @@ pub(super) fn judge(case: &Case<'_>) -> Vec<Finding> {
     findings
 }
 
-fn subnets(list: &str) -> impl Iterator<Item = IpNet> {
+pub(in crate::kubernetes::check) fn subnets(list: &str) -> impl Iterator<Item = IpNet> {
     list.split(',').filter_map(|subnet| subnet.trim().parse().ok())
 }
 
@@ -51,7 +51,7 @@ fn address(case: &Case<'_>) -> Option<Finding> {
     (!network.addresses.contains(&address)).then(|| {
         let mend = match case.subject.stage {
             Stage::Member => {
-                "give it that address again, or delete the host and add it anew".into()
+                "give it that address again, or tell `caulk readdress` its new one".into()
             }
             _ => how_to_choose(network),
         };
