@@ -51,7 +51,7 @@ jobs:
           binary=$(e2e/previous-release)
           echo "CAULK_PREVIOUS_BIN=$binary" >>"$GITHUB_ENV"
       # Here the setup does not count against the suite's time limit.
-      - run: e2e/setup --kubernetes=1.33.4 --kubernetes=1.34.3 --debian13
+      - run: e2e/setup --kubernetes=1.31.4 --kubernetes=1.32.3 --kubernetes=1.33.4 --kubernetes=1.34.3 --debian13
       - run: tools/bazel test //e2e:kubernetes //e2e:apps.vagrant-docker --nocache_test_results --test_timeout=10800
 
   # It restores no cache, so that a release comes from the tagged sources alone.

@@ -20,7 +20,7 @@ _USER_ENV = [
 
 # By suite, what it needs of e2e/setup beyond what all do.
 _SETUP_OPTIONS = {
-    "kubernetes": "--kubernetes=1.33.4 --kubernetes=1.34.3 --debian13",
+    "kubernetes": "--kubernetes=1.31.4 --kubernetes=1.32.3 --kubernetes=1.33.4 --kubernetes=1.34.3 --debian13",
     "kubernetes_one_node": "--kubernetes=1.34.3",
     "kubernetes_small": "--kubernetes=1.33.4 --kubernetes=1.34.3",
 }

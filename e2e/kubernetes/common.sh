@@ -3,10 +3,10 @@
 # shellcheck source=e2e/common.sh
 . ../common.sh
 
-# debian_suite VERSION. The older Kubernetes comes with containerd 1.7, helm 3 and an older etcd, so
+# debian_suite VERSION. Kubernetes before 1.34 comes with containerd 1.7, helm 3 and an older etcd, so
 # that an upgrade crosses those too.
 debian_suite() {
-    if [[ $1 == 1.33.* ]]; then echo trixie; else echo forky; fi
+    if [[ $1 == 1.3[123].* ]]; then echo trixie; else echo forky; fi
 }
 
 etcd_tag() {
