@@ -16,6 +16,7 @@ mod resume;
 mod survey;
 mod sync;
 mod upload;
+mod withdraw;
 mod write;
 
 use std::io::{self, Read};

@@ -101,6 +101,18 @@ fn adding_sends_what_is_lacking_and_removes_nothing_even_after_a_power_cut() {
 }
 
 #[test]
+fn what_was_withdrawn_is_sent_again_and_nothing_else_is() {
+    let mut machine = Machine::new();
+    let all = tree([("a", FOLDER), ("a/one", file("1")), ("a-b", FOLDER), ("a-b/two", file("22"))]);
+    machine.add(&all).unwrap();
+    let paths = ["a", "absent"].map(|path| path.parse().unwrap());
+    machine.host.withdraw(&machine.path("image"), &paths).unwrap();
+    assert_eq!(machine.tree("image/pristine"), tree([("a-b", FOLDER), ("a-b/two", file("22"))]));
+    assert_eq!(machine.add(&all).unwrap(), Synced { files: 1, bytes: 1 });
+    assert_eq!(machine.tree("image/pristine"), all);
+}
+
+#[test]
 fn only_what_cannot_be_borrowed_travels() {
     let mut machine = Machine::new();
     let offer = [("a", FOLDER), ("a/b", file("lent")), ("lost", file("22")), ("mode", file("1"))];
