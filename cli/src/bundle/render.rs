@@ -98,10 +98,14 @@ fn obtain_images(
 ) -> Result<BTreeMap<Reference, Digest>, Diagnostics> {
     let mut problems = Diagnostics::default();
     let mut images = BTreeMap::new();
-    for name in options.cluster.spec.image.iter().map(|entry| &entry.name) {
-        let digest = remote.obtain(store, &name.value.clone().into(), &options.platforms);
-        let digest = problems.keep(digest.map_err(|error| error.at(name.span.as_ref())));
-        images.extend(digest.map(|digest| (name.value.clone(), digest)));
+    for entry in &options.cluster.spec.image {
+        for name in entry.via.iter().chain([&entry.name]) {
+            let digest = remote.obtain(store, &name.value.clone().into(), &options.platforms);
+            let digest = problems.keep(digest.map_err(|error| error.at(name.span.as_ref())));
+            // No app can count on the containers of a rootfs that the cluster only passes.
+            let digest = digest.filter(|_| *name == entry.name);
+            images.extend(digest.map(|digest| (name.value.clone(), digest)));
+        }
     }
     problems.into_result().map(|_| images)
 }

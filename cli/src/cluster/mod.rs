@@ -19,6 +19,7 @@ mod maintenance;
 mod missing;
 mod options;
 mod plan;
+mod prune;
 mod readdress;
 mod rebuild;
 mod recovery;
@@ -37,6 +38,7 @@ use clap::Subcommand;
 
 pub(crate) use self::containers::AddContainers;
 pub(crate) use self::options::FileOptions;
+pub(crate) use self::prune::PruneRegistry;
 use crate::registry::Access;
 use crate::settings::{self, Settings};
 use crate::{Outcome, images, terminal};

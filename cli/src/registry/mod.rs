@@ -1,4 +1,4 @@
-//! The commands that talk to registries, and `registry serve` and `registry add`.
+//! The commands that talk to registries, and `registry serve`, `add` and `prune`.
 
 mod access;
 mod copy;
@@ -19,7 +19,7 @@ pub(crate) use self::access::Access;
 pub(crate) use self::secret::{ask_secretly, without_excerpt};
 pub(crate) use self::transfer::Transfer;
 use crate::Outcome;
-use crate::cluster::AddContainers;
+use crate::cluster::{AddContainers, PruneRegistry};
 use crate::settings::Settings;
 
 #[derive(Subcommand)]
@@ -31,7 +31,7 @@ pub(crate) enum Command {
     /// Give the images of several platforms one name
     #[command(subcommand)]
     Manifest(manifest::Command),
-    /// Be a registry, or fill one
+    /// Be a registry, or fill or prune one
     #[command(subcommand, after_help = "Example:\n  caulk registry serve --port 5000")]
     Registry(Registry),
 }
@@ -40,6 +40,7 @@ pub(crate) enum Command {
 pub(crate) enum Registry {
     Serve(serve::Serve),
     Add(Box<AddContainers>),
+    Prune(Box<PruneRegistry>),
     Copy(copy::CopyImage),
     Sync(copy::SyncRegistry),
     Save(save::Save),
@@ -55,6 +56,7 @@ impl Command {
             Self::Manifest(command) => return command.run(settings),
             Self::Registry(Registry::Serve(command)) => command.run(settings),
             Self::Registry(Registry::Add(command)) => command.run(settings),
+            Self::Registry(Registry::Prune(command)) => command.run(settings),
             Self::Registry(Registry::Copy(command)) => command.run(settings),
             Self::Registry(Registry::Sync(command)) => command.run(settings),
             Self::Registry(Registry::Save(command)) => command.run(settings),

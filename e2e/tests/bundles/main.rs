@@ -6,6 +6,7 @@ mod credentials;
 mod desk;
 mod launches;
 mod media;
+mod route;
 mod sbom;
 mod trust;
 mod updates;

@@ -13,6 +13,7 @@ mod sealos;
 mod site_registry;
 mod tutorial;
 mod upkeep;
+mod years;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -14,6 +14,20 @@ pub enum EtcdUpgrade {
 }
 
 impl EtcdUpgrade {
+    /// Each step of upgrades to these tags in turn, as the tag before it, its own, and its verdict.
+    pub fn along<'a>(mut old: &'a str, tags: &[&'a str]) -> Vec<(&'a str, &'a str, Option<Self>)> {
+        let numbers = |tag: &str| tag.parse::<Version>().ok().map(|it| it.numbers());
+        let mut steps = Vec::new();
+        for &new in tags {
+            steps.push((old, new, Self::between(old, new)));
+            if numbers(new).is_none() || numbers(old) <= numbers(new) {
+                old = new;
+            }
+        }
+        steps.dedup();
+        steps
+    }
+
     /// Takes the tags of images, such as `3.5.21-0`. kubeadm never takes etcd back, so that is safe.
     pub fn between(old: &str, new: &str) -> Option<Self> {
         let [old, new] = [old, new].map(|tag| tag.parse::<Version>().ok().map(|it| it.numbers()));
@@ -34,6 +48,16 @@ impl EtcdUpgrade {
 mod tests {
     use super::EtcdUpgrade::*;
     use super::*;
+
+    #[test]
+    fn each_step_of_a_route_starts_from_the_latest_etcd_so_far() {
+        let last = |old, tags: &[&'static str]| EtcdUpgrade::along(old, tags).pop().unwrap();
+        let forbidden = Some(Forbidden("3.5.32".into()));
+        assert_eq!(last("3.5.15", &["3.5.16", "3.6.5"]), ("3.5.16", "3.6.5", forbidden));
+        assert_eq!(last("3.5.15", &["3.5.32", "3.6.5"]), ("3.5.32", "3.6.5", Some(Safe)));
+        assert_eq!(last("3.5.32", &["3.5.16", "3.6.5"]), ("3.5.32", "3.6.5", Some(Safe)));
+        assert_eq!(last("", &["3.5.32", "3.6.5"]), ("3.5.32", "3.6.5", Some(Safe)));
+    }
 
     #[test]
     fn a_minor_version_is_left_only_from_a_late_patch_and_for_the_next() {

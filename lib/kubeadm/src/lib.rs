@@ -19,6 +19,7 @@ mod operation;
 pub mod paths;
 pub mod ports;
 pub mod probe;
+mod route;
 mod script;
 mod sections;
 pub mod services;
@@ -32,6 +33,7 @@ pub use operation::{
     DeliveredBackup, Diagnosis, EtcdRestore, JoinAs, Move, MovedTag, NodeOp, ReaddressOp,
 };
 pub use paths::NodePaths;
+pub use route::stops_on_route;
 pub use version::Version;
 
 /// The name by which every node knows the API.

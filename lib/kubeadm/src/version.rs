@@ -76,14 +76,7 @@ impl Version {
             ))
             .help(format!("run a rootfs of {old} or later")));
         }
-        let next = old.minor.saturating_add(1);
-        if (self.major, self.minor) > (old.major, next) {
-            return Err(Diagnostic::error(format!(
-                "an upgrade from Kubernetes {old} to {self} would skip a minor version"
-            ))
-            .help(format!("run a rootfs of {}.{next} first", old.major)));
-        }
-        Ok(())
+        crate::route::refuse_gaps(old, &[], self)
     }
 }
 

@@ -48,6 +48,7 @@ pub enum Operation {
     Rebuild(Box<Rebuild>),
     RenewCertificates,
     Maintain(Box<Maintain>),
+    PruneRegistry,
 }
 
 /// Takes nodes out of service in turn, to run a command on them or to reboot them.
@@ -92,6 +93,7 @@ impl Operation {
     /// Whether it acts on Kubernetes alone, and looks at neither the Spec nor the images.
     pub fn is_maintenance(&self) -> bool {
         matches!(self, Self::Restore(_) | Self::RenewCertificates | Self::Maintain(_))
+            || *self == Self::PruneRegistry
     }
 }
 

@@ -19,7 +19,9 @@ mod model;
 mod observed;
 mod planner;
 mod projected;
+mod prune;
 pub mod rendered;
+mod route;
 mod selection;
 mod share;
 mod site;
@@ -38,6 +40,7 @@ pub use model::{
 };
 pub use observed::{Fact, Observed};
 pub use planner::plan;
+pub use prune::{Garbage, ImageUses, Prune};
 pub use share::Share;
 pub use site::Push;
 pub use steps::kubernetes::unenforced_policy;

@@ -31,6 +31,8 @@ pub struct Plan {
     pub refusals: Diagnostics,
     /// What the rootfs and the Spec make of Kubernetes, where the rootfs brings it.
     pub kubernetes: Option<Arc<Kubernetes>>,
+    /// The earlier versions that the steps take it through, in order.
+    pub via: Vec<Arc<Kubernetes>>,
     /// The hosts that become nodes.
     pub newcomers: BTreeSet<HostId>,
     /// The changed files that the steps put back.

@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_image::Platform;
-use caulk_kubeadm::probe::{Certificate, EtcdMember, LocalVolume, VolumeDirectory};
+use caulk_kubeadm::probe::{
+    Certificate, EtcdMember, LocalVolume, RegistryContents, VolumeDirectory,
+};
 use caulk_spec::Record;
 use caulk_spec::record::{
     ApiServer, Custody, Event, HostId, KubernetesState, Node, Revision, RunId, StepKey,
 };
 use jiff::Timestamp;
 
-use crate::{AppDrift, Damage};
+use crate::{AppDrift, Damage, ImageUses};
 
 /// A plan that is made offline has observed nothing but the time.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +32,9 @@ pub struct Observed {
     pub volumes: Option<Vec<LocalVolume>>,
     /// The directories of the Spec's volumes, by host and path.
     pub volume_directories: BTreeMap<(HostId, String), VolumeDirectory>,
+    /// What each node's registry holds, and what the cluster names. These are read only for a prune.
+    pub registries: BTreeMap<HostId, RegistryContents>,
+    pub image_uses: Option<ImageUses>,
     /// What the record lacks or has otherwise, in the order in which it was found.
     pub facts: Vec<Fact>,
 }

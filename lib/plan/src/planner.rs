@@ -14,7 +14,7 @@ use crate::site::SiteRegistry;
 use crate::steps::{
     Targets, by_hand, hosts, image, kubernetes, maintenance, readiness, removal, repeats, site,
 };
-use crate::{Inputs, Operation, Plan, delivery, files, selection, unsupported};
+use crate::{Inputs, Operation, Plan, delivery, files, route, selection, unsupported};
 
 pub fn plan(inputs: Inputs<'_>) -> Result<Plan, Diagnostics> {
     let record = inputs.observed.correct(inputs.record);
@@ -25,11 +25,13 @@ pub fn plan(inputs: Inputs<'_>) -> Result<Plan, Diagnostics> {
         Operation::Restore(restore) => maintenance::restore(inputs, restore)?,
         Operation::RenewCertificates => maintenance::renew_certificates(inputs)?,
         Operation::Maintain(request) => maintenance::maintain(inputs, request)?,
-        _ => converge(inputs)?,
+        Operation::PruneRegistry => kubernetes::prune_on_request(inputs)?,
+        _ => route::in_passes(inputs, converge)?,
     };
     if let Operation::Rebuild(rebuild) = &inputs.goal.operation {
         out.plan.maintenance = Some(maintenance::of_rebuild(inputs, rebuild));
     }
+    kubernetes::prune_after_upgrade(inputs, &mut out);
     maintenance::warn_of_unfinished(inputs, &mut out);
     repeats::warn_of_unseen_lines(&record, &mut out);
     let mut plan = out.plan;

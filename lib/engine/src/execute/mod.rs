@@ -7,6 +7,7 @@ mod line;
 mod node;
 mod objects;
 mod obstacles;
+mod prune;
 mod push;
 mod readiness;
 mod rollout;
@@ -22,7 +23,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use caulk_base::Diagnostic;
 use caulk_host::{SshClient, Stop};
 use caulk_image::Digest;
-use caulk_plan::{Layout, Step};
+use caulk_plan::{ImageUses, Layout, Step};
 use caulk_secrets::Mask;
 use caulk_spec::record::{Event, HostId, HostState, PlacedFile, RunId};
 use caulk_spec::{Credentials, Record};
@@ -79,6 +80,8 @@ struct RunningStep<'a> {
     /// The number of the step, counted from 1.
     number: usize,
     grant: Option<String>,
+    /// What the cluster used as the step began, if the step prunes the registry.
+    image_uses: Option<Result<ImageUses, Diagnostic>>,
     /// The first line of its jobs' notes.
     heading: Option<String>,
 }

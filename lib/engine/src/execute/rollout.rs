@@ -102,7 +102,8 @@ impl Executor<'_> {
             masks.for_each(|mask| mask.add(token));
         }
         let heading = self.run.as_ref().map(|run| note_heading(run, self.state().journal.length()));
-        Ok(RunningStep { step, number, grant, heading })
+        let image_uses = self.look_for_prune(fleet, step);
+        Ok(RunningStep { step, number, grant, image_uses, heading })
     }
 
     fn run_step(

@@ -24,6 +24,9 @@ impl Proposal<'_> {
             return Err(Diagnostic::error("the cluster was opened only to be looked at").into());
         }
         self.cluster.record.abandon(&self.plan.abandoned);
+        if self.plan.via.is_empty() {
+            self.cluster.record.forget_via(&self.intent.finished_images());
+        }
         if !self.needs_run()? {
             if self.cluster.record != self.before {
                 self.cluster.folder.save(&self.cluster.record, &self.cluster.credentials)?;
@@ -104,7 +107,7 @@ impl Proposal<'_> {
     fn needs_run(&mut self) -> Result<bool, Diagnostic> {
         let is_asked_for = !matches!(
             self.intent.goal.operation,
-            Operation::Converge | Operation::Adopt | Operation::Remove
+            Operation::Converge | Operation::Adopt | Operation::Remove | Operation::PruneRegistry
         );
         if is_asked_for || !self.plan.is_empty() {
             return Ok(true);

@@ -125,6 +125,9 @@ impl Executor<'_> {
             Some(AppWork::Await(apps)) => self.await_apps(host, name, apps)?,
             None => {}
         }
+        if let Some(prune) = &task.node.prune {
+            self.prune(host, work, prune)?;
+        }
         if !task.removes.is_empty() {
             self.with_reconnection(name, || self.remove(host, name, task))?;
         }

@@ -4,6 +4,7 @@ mod discover;
 mod maintenance;
 mod objects;
 mod observe;
+mod registry;
 mod rendered;
 mod volumes;
 
@@ -65,6 +66,7 @@ impl<'a> Proposal<'a> {
             Operation::Restore(restore) => proposal.look_at_etcd(restore, observer)?,
             Operation::Rebuild(_) => proposal.require_masters_gone(observer)?,
             Operation::RenewCertificates => proposal.look_at_certificates(observer)?,
+            Operation::PruneRegistry => proposal.look_at_registry(observer)?,
             _ => {}
         }
         proposal.replan()?;

@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 use crate::Proposal;
 
 /// The fields whose texts are shown, with those of all fields inside them.
-const QUOTED: [&str; 11] = [
+const QUOTED: [&str; 12] = [
     "appNames", "apps", "delete", "labels", "launch", "profile", "roles", "skipApps", "taints",
-    "vip", "dataRoot",
+    "via", "vip", "dataRoot",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -268,6 +268,7 @@ impl Proposal<'_> {
                 .chain(awaited.iter().flat_map(|app| &app.ready_lines))
                 .map(|line| mask.hide(&line.text).into_owned())
                 .chain(pushed.map(|(name, target)| format!("push {name} as {target}")))
+                .chain(task.node.prune.iter().map(|prune| prune.text.clone()))
                 .collect(),
         })
     }

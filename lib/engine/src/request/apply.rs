@@ -48,6 +48,7 @@ impl Editor<'_> {
         let held: BTreeSet<String> = ids_of(&spec).iter().flat_map(|id| self.apps_of(id)).collect();
         spec.skip_apps.retain(|name| held.contains(name));
         self.want(spec)?;
+        self.pin_via()?;
         self.record.check_commands(request.force)?;
 
         intent.goal = self.select(&request)?;

@@ -17,6 +17,7 @@ mod run;
 mod undone;
 mod uninstall;
 mod uninstall_key;
+mod via;
 
 use caulk_base::{Diagnostic, Diagnostics, Limits};
 use caulk_plan::{Goal, Operation};
@@ -75,6 +76,7 @@ pub enum Request {
     },
     Rollback(RollbackRequest),
     Maintain(MaintainRequest),
+    PruneRegistry,
 }
 
 #[derive(Default)]
@@ -132,6 +134,7 @@ impl Request {
             | Self::Maintain(_) => {
                 cluster.require_kubernetes()?;
             }
+            Self::PruneRegistry => _ = cluster.require_kubernetes()?,
             _ => cluster.require_record()?,
         }
         let is_rollback = matches!(self, Self::Rollback(_));
@@ -165,6 +168,11 @@ impl Request {
             Self::Rebuild(request) => editor.rebuild(*request)?,
             Self::Readdress { moves, login } => editor.readdress(&moves, &login)?,
             Self::Maintain(request) => editor.maintain(request)?,
+            Self::PruneRegistry => Intent {
+                goal: Goal::of(Operation::PruneRegistry),
+                description: "registry prune".to_owned(),
+                ..Intent::default()
+            },
             Self::Rollback(request) => editor.rollback(&request, is_finished)?,
         };
         if !is_rollback {

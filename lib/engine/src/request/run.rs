@@ -86,6 +86,7 @@ impl Editor<'_> {
             None => BTreeSet::new(),
         };
         self.want(spec)?;
+        self.pin_via()?;
         self.record.check_commands(request.force)?;
 
         for (position, id) in ids.iter().enumerate() {

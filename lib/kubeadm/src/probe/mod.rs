@@ -4,6 +4,7 @@ mod certificates;
 mod cluster;
 mod etcd;
 mod reach;
+mod registry;
 mod status;
 mod support;
 mod volumes;
@@ -17,6 +18,9 @@ pub use self::etcd::{
     EndpointStatus, EtcdIsHealthy, EtcdMember, EtcdStatus, ListedMember, OwnEtcdMember,
 };
 pub use self::reach::{AddressIsTaken, DismissStandIn, Endpoint, Knock, Response, StandIn};
+pub use self::registry::{
+    ImageSettings, RegistryContents, StoredBlob, StoredImages, WorkloadObjects,
+};
 pub use self::status::{ListedNode, NodeReport, SavedSnapshot, Status};
 pub use self::support::{Excerpt, Listing, VitalSigns, Vitals};
 pub use self::volumes::{LocalVolume, LocalVolumes, VolumeDirectories, VolumeDirectory};

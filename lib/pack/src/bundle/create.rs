@@ -10,7 +10,7 @@ use caulk_spec::{Cluster, Concealed};
 use super::clusterfile::{self, Inputs};
 use super::table::{self, CLUSTERFILE, Container, INPUT_FOLDER, Image, Input, Omitted, Table};
 use super::write::Draft;
-use super::{Binary, Since};
+use super::{Binary, Since, route};
 use crate::credentials::{Findings, Search};
 use crate::{Forbidden, Remote};
 
@@ -45,14 +45,21 @@ pub fn assemble<'a>(
     search.keys_in(&options.cluster.spec, &mut findings)?;
     inputs.0.iter().for_each(|(url, bytes)| search.text(bytes, url, &mut findings));
 
+    let entries = &options.cluster.spec.image;
+    let names = || entries.iter().flat_map(|entry| [&entry.name].into_iter().chain(&entry.via));
+    let mut digests = BTreeMap::new();
+    for name in names() {
+        let digest = remote.obtain(store, &name.value.clone().into(), &options.platforms);
+        let digest = problems.keep(digest.map_err(|error| error.at(name.span.as_ref())));
+        digests.extend(digest.map(|digest| (name.value.clone(), digest)));
+    }
+    let passed = route::check(&options, &digests, store, &mut problems);
     let mut images = BTreeMap::new();
     let mut blobs = BTreeMap::new();
-    for name in options.cluster.spec.image.iter().map(|entry| &entry.name) {
-        let digest = remote.obtain(store, &name.value.clone().into(), &options.platforms);
-        let image = digest.and_then(|digest| {
-            describe(store.blobs(), name, digest, &options, &mut blobs)
-                .map_err(|error| error.context(name))
-        });
+    for name in names().filter(|name| !passed.contains(name)) {
+        let Some(digest) = digests.get(&name.value).cloned() else { continue };
+        let image = describe(store.blobs(), name, digest, &options, &mut blobs);
+        let image = image.map_err(|error| error.context(name));
         let image = problems.keep(image.map_err(|error| error.at(name.span.as_ref())));
         images.extend(image.map(|image| (image.name.clone(), image)));
     }
@@ -87,7 +94,7 @@ pub fn assemble<'a>(
         omitted_files: Vec::new(),
     };
     if let Some(inventory) = inventory.filter(|_| has_all_images) {
-        problems.extend(inventory.check(&table, store));
+        problems.extend(inventory.check(&table));
     }
 
     let mut draft = Draft::new(table, store.blobs());

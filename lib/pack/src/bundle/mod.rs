@@ -10,6 +10,7 @@ mod create;
 mod inventory;
 mod parts;
 mod read;
+mod route;
 mod sbom;
 mod secrets;
 mod signing;

@@ -2,12 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use caulk_base::{Diagnostic, Diagnostics, Source};
-use caulk_image::{Digest, ImageKind, Platform};
-use caulk_kubeadm::Version;
+use caulk_base::{Diagnostic, Diagnostics};
+use caulk_image::{Digest, Platform};
 use caulk_oci::{Blobs, Store};
 
-use super::inventory::Kubernetes;
 use super::table::{File, Image, Omitted};
 use super::{Inventory, Table, damaged_or_missing, digest_of};
 
@@ -89,7 +87,7 @@ impl Image {
 
 impl Inventory {
     /// Finds what would keep the site from applying the bundle of `table`.
-    pub(super) fn check(&self, table: &Table, store: &Store) -> Diagnostics {
+    pub(super) fn check(&self, table: &Table) -> Diagnostics {
         let mut problems = Diagnostics::default();
         if numbers(&self.made_by) > numbers(&table.made_by) {
             let (site, own) = (&self.made_by, &table.made_by);
@@ -120,9 +118,6 @@ impl Inventory {
                 .help("add it to --platform, or leave that flag out"),
             );
         }
-        if let Some(kubernetes) = &cluster.kubernetes {
-            problems.keep(kubernetes.check(table, store));
-        }
         problems
     }
 }
@@ -130,49 +125,6 @@ impl Inventory {
 /// The numbers of a version such as `1.2.3-rc.1`.
 fn numbers(version: &str) -> Vec<u64> {
     version.split(['.', '-', '+']).take(3).map_while(|number| number.parse().ok()).collect()
-}
-
-impl Kubernetes {
-    fn check(&self, table: &Table, store: &Store) -> Result<(), Diagnostic> {
-        let Some(platform) = table.platforms.first() else { return Ok(()) };
-        for Image { name, digest, .. } in &table.images {
-            let image = store.image(digest, platform)?;
-            if matches!(image.cluster.kind, ImageKind::Rootfs | ImageKind::KubeInstaller) {
-                let checked = kubernetes_of(&image, store).and_then(|new| {
-                    self.versions.iter().try_for_each(|old| new.check_reachable_from(&old.parse()?))
-                });
-                return checked.map_err(|it| it.context(format!("{name} on the site's cluster")));
-            }
-        }
-        if self.rootfs_from_clusterfile {
-            return Err(Diagnostic::error(
-                "the site has Kubernetes, and the Clusterfile has no rootfs",
-            )
-            .help("keep the site's rootfs among the images; the update leaves its blobs out"));
-        }
-        Ok(())
-    }
-}
-
-/// The version that a rootfs states, in its label or else in its kubeadm documents.
-fn kubernetes_of(rootfs: &caulk_oci::Image, store: &Store) -> Result<Version, Diagnostic> {
-    if let Some(label) = rootfs.cluster.labels.get("version") {
-        return label.parse();
-    }
-    let tree = store.tree(rootfs)?;
-    // A template is no YAML until the site renders it, so the line itself is looked for.
-    let stated = |path: &str| {
-        let file = tree.open(&path.parse().ok()?).ok()?;
-        let source =
-            Source::from_reader(path.to_owned(), file, store.blobs().limits().file_bytes).ok()?;
-        let mut lines = source.text().lines();
-        let value = lines.find_map(|line| line.strip_prefix("kubernetesVersion:"))?;
-        value.split_whitespace().next()?.trim_matches(['"', '\'']).parse().ok()
-    };
-    ["etc/kubeadm.yml.tmpl", "etc/kubeadm.yml"].into_iter().find_map(stated).ok_or_else(|| {
-        Diagnostic::warning("its version of Kubernetes cannot be told here, and is not checked")
-            .help("give it a label such as version=v1.34.3")
-    })
 }
 
 impl Table {

@@ -25,6 +25,10 @@ impl Carried {
         tag.filter(|_| !documents.has_external_etcd()).map(str::to_owned)
     }
 
+    pub(super) fn has_etcd(&self, documents: &Documents) -> bool {
+        self.etcd_tag(documents).is_some_and(|tag| self.tags_of("/etcd").any(|it| it == tag))
+    }
+
     /// Under any `imageRepository` but the default, kubeadm asks for `coredns` and not for
     /// `coredns/coredns`. Returns a warning if the cluster's registry has none of those names.
     pub(super) fn fit(&self, documents: &mut Documents, registry: &Registry) -> Option<Diagnostic> {

@@ -36,6 +36,8 @@ pub struct Kubernetes {
     pub has_external_etcd: bool,
     /// The tag of the image that a local etcd will run, if that can be told.
     pub etcd_tag: Option<String>,
+    /// Whether the rootfs carries that image.
+    pub carries_etcd: bool,
     pub registry: Registry,
     /// The hosts that stay, in the Spec's order. A host that only runs the registry is in neither.
     pub masters: Vec<HostId>,

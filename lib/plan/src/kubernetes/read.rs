@@ -133,6 +133,7 @@ impl<'a> Reader<'a> {
                 .any(|it| rootfs.image.has(it)),
             has_external_etcd: documents.has_external_etcd(),
             etcd_tag: carried.etcd_tag(&documents),
+            carries_etcd: carried.has_etcd(&documents),
             registry,
             masters,
             workers,

@@ -8,7 +8,7 @@ use caulk_objects::relocation::Relocation;
 use caulk_spec::record::HostId;
 use caulk_spec::{Program, Secret};
 
-use crate::Line;
+use crate::{Line, Prune};
 
 /// The delivery and the files come before the task's lines, also when it resumes.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +23,7 @@ pub struct NodeWork {
     pub answers_sealos: bool,
     /// The file that holds the step's grant while the lines run.
     pub grant_file: Option<String>,
+    pub prune: Option<Prune>,
 }
 
 impl NodeWork {

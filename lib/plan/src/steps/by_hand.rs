@@ -1,5 +1,7 @@
 //! Steps that the user says are done.
 
+use std::collections::HashSet;
+
 use caulk_base::Diagnostic;
 use caulk_spec::record::StepKind;
 
@@ -13,7 +15,9 @@ pub(crate) fn mark_done(inputs: Inputs<'_>, plan: &mut Plan) -> Result<(), Diagn
         let mut tasks: Vec<&mut Task> = steps.flat_map(|step| &mut step.tasks).collect();
         let was_begun = |task: &&mut Task| record.attempt(&task.key).is_some();
         if tasks.iter().any(was_begun) {
-            tasks.retain(was_begun);
+            // A later pass of an upgrade has the same keys again, and was not begun.
+            let mut keys = HashSet::new();
+            tasks.retain(|task| was_begun(task) && keys.insert(task.key.clone()));
         }
         for task in &mut tasks {
             task.reason = Reason::DoneByHand;

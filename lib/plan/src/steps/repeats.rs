@@ -1,5 +1,7 @@
 //! Lines that may run a second time, because the master that they ran on is not there to resume them.
 
+use std::collections::HashSet;
+
 use caulk_base::Diagnostic;
 use caulk_spec::record::{HostState, RunId, StepKind};
 use caulk_spec::{MASTER, Record};
@@ -52,8 +54,11 @@ fn repeat(record: &Record, step: &Step, from: &HostState, lines: Option<usize>) 
 /// A task that resumes learns how such a line ended. One that starts over does not.
 pub(crate) fn warn_of_unseen_lines(record: &Record, out: &mut Builder) {
     let mut notes = Vec::new();
+    let mut keys = HashSet::new();
     for step in &out.plan.steps {
-        for task in step.tasks.iter().filter(|task| task.attempt.job.is_none()) {
+        // Where several steps have one key, only the first can be what an earlier run was at.
+        let first = step.tasks.iter().filter(|task| keys.insert(task.key.clone()));
+        for task in first.filter(|task| task.attempt.job.is_none()) {
             let unseen = record.attempt(&task.key).filter(|earlier| earlier.job.is_some());
             if let Some(host) = unseen.and_then(|earlier| record.hosts.get(&earlier.host)) {
                 let title = &step.title;

@@ -26,7 +26,8 @@ const SEALOS_REGISTRY: &str =
     "{domain: sealos.hub, port: 5000, username: admin, password: '{{ .pw }}'}";
 
 /// `base` is a patch, `tool` an application, and `shop` holds the apps `db` and `web`. `kube` is a
-/// rootfs as caulk's own, and `own` has its Pod network too. `sealos` and `sealer` as theirs, and `pods` carries container images.
+/// rootfs as caulk's own, `own` has its Pod network too, and `checked` has a command. `sealos` and
+/// `sealer` are as theirs, and `pods` carries container images.
 pub(crate) struct Images(HashMap<Digest, (&'static str, Arc<Image>)>);
 
 impl Images {
@@ -43,7 +44,12 @@ impl Images {
         ];
         let versions = ["kube:1.21.14", "kube:1.25.0", "kube:1.32.0", "kube:1.33.0", "kube:1.34.0"];
         let names = plain.into_iter().chain(versions).chain([
+            "kube:1.31.0",
+            "checked:1.32.0",
+            "checked:1.33.0",
+            "checked:1.34.0",
             "own:1.34.0",
+            "sealos:1.33.0",
             "sealos:1.27.7",
             "sealer:1",
             "k3s:1",
@@ -56,7 +62,7 @@ impl Images {
     }
 
     pub(crate) fn is_rootfs(repository: &str) -> bool {
-        ["kube", "own", "sealos", "sealer", "k3s"].contains(&repository)
+        ["kube", "checked", "own", "sealos", "sealer", "k3s"].contains(&repository)
     }
 }
 
@@ -89,6 +95,10 @@ fn image(name: &str) -> Image {
                 ("scripts/init.sh", ""),
                 ("etc/cri.tmpl", "{{ .criData | default 1 }}"),
             ],
+        ),
+        "checked" => (
+            ClusterImage { cmd: with_command(ImageKind::Rootfs).cmd, ..rootfs(("init", "true")) },
+            &[("bin/kubeadm", "")],
         ),
         "own" => (
             ClusterImage {

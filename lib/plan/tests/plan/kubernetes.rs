@@ -67,7 +67,7 @@ fn an_upgrade_saves_etcd_and_goes_node_by_node_before_a_new_host_joins() {
     let mut world = running("kube:1.33.0", &[1, 2], &[4]);
     assert_eq!(
         world.outline(&spec("kube:1.34.0", &[1, 2], &[4, 5], "")),
-        "Services 5, Stock 12, Snapshot 1, Drain 1, Upgrade 1, Uncordon 1, Drain 1, Upgrade 2, Uncordon 1, Drain 1, Upgrade 4, Uncordon 1, Prepare 5, Enrol 5, Settle 1"
+        "Services 5, Stock 12, Snapshot 1, Drain 1, Upgrade 1, Uncordon 1, Drain 1, Upgrade 2, Uncordon 1, Drain 1, Upgrade 4, Uncordon 1, Prepare 5, Enrol 5, Settle 1, PruneRegistry 12"
     );
     let ran = world.execute(usize::MAX);
     let upgrades: Vec<_> = ran

@@ -3,7 +3,7 @@
 use caulk_base::{Diagnostics, Limits, Source};
 use caulk_image::Digest;
 use caulk_plan::{Goal, Inputs, Layout, Observed, Operation, Plan, Share, Task};
-use caulk_spec::record::{Event, Node};
+use caulk_spec::record::{Event, Node, PinnedImage};
 use caulk_spec::{Loader, MASTER, Record};
 
 use crate::images::Images;
@@ -14,6 +14,8 @@ pub(crate) struct World {
     pub(crate) operation: Operation,
     pub(crate) waits: bool,
     pub(crate) batch: Option<Share>,
+    pub(crate) skipped: Option<&'static str>,
+    pub(crate) done_by_hand: Vec<String>,
     images: Images,
 }
 
@@ -25,6 +27,8 @@ impl World {
             operation: Operation::Converge,
             batch: None,
             waits: false,
+            skipped: None,
+            done_by_hand: Vec::new(),
             images: Images::new(),
         }
     }
@@ -43,6 +47,11 @@ impl World {
                 Digest::of(entry.name.to_string().as_bytes()),
                 Images::is_rootfs(entry.name.repository()),
             );
+            let stored = entry.via.iter().filter(|name| name.repository() != "absent");
+            self.record.images[entry.id()].via = Vec::from_iter(stored.map(|name| PinnedImage {
+                name: name.value.clone(),
+                digest: Digest::of(name.to_string().as_bytes()),
+            }));
         }
         self.record.last_file = spec.clone();
         self.record.want(spec).expect("the same dataRoot");
@@ -77,6 +86,8 @@ impl World {
             goal: &Goal {
                 batch: self.batch,
                 skips_wait: !self.waits,
+                skipped_images: self.skipped.map(str::to_owned).into_iter().collect(),
+                done_by_hand: self.done_by_hand.clone(),
                 ..Goal::for_all(operation, record)
             },
             catalog: &self.images,

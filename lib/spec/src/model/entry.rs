@@ -16,6 +16,10 @@ pub struct Entry {
     /// Tells apart two entries of one image. The default is its name without registry or tag.
     #[serde(default, skip_serializing_if = "is_default")]
     pub id: Option<String>,
+    /// For a rootfs: those of earlier versions, through which an upgrade reaches this one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "Vec<String>")]
+    pub via: Vec<Spanned<Reference>>,
     /// Variables for this image alone.
     #[serde(default)]
     pub env: Env,
@@ -43,7 +47,8 @@ impl Entry {
     pub fn new(name: Reference) -> Self {
         let command = Vec::new();
         let cmds = Vec::new();
-        Self { name: name.into(), id: None, env: Env::default(), command, cmds, apps: None }
+        let via = Vec::new();
+        Self { name: name.into(), id: None, via, env: Env::default(), command, cmds, apps: None }
     }
 
     /// The name that identifies the entry from one version of the image to the next.

@@ -26,7 +26,7 @@ pub struct Registry {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 #[schemars(deny_unknown_fields)]
 pub struct LocalRegistry {
     /// The default is registry.cluster.local, or sea.hub under a sealer image.
@@ -48,6 +48,9 @@ pub struct LocalRegistry {
     pub insecure: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub cert: RegistryCert,
+    /// Whether an upgrade of Kubernetes leaves the container images that nothing uses.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keep_unused: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

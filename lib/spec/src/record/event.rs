@@ -164,6 +164,7 @@ impl Record {
             Event::Ended { succeeded, finished_images } => {
                 let images = self.images.iter_mut().filter(|(id, _)| finished_images.contains(id));
                 images.for_each(|(_, image)| image.rerun = None);
+                self.forget_via(&finished_images);
                 if succeeded && self.maintenance.as_ref().is_some_and(|it| it.serial == self.serial)
                 {
                     self.end_maintenance();
@@ -249,6 +250,7 @@ impl Record {
             | StepKind::NoteClaims
             | StepKind::ReserveVolumes
             | StepKind::WithdrawVolumes
+            | StepKind::PruneRegistry
             | StepKind::Repair => _ = self.steps.remove(&key),
             StepKind::Ready => {
                 outcome.seen_ready.iter().for_each(|mark| _ = self.steps.remove(mark));
@@ -268,10 +270,10 @@ impl Record {
                     let is_carried = |app: &&mut InstalledApp| {
                         outcome.carried_over.iter().any(|name| app.is(image, name))
                     };
-                    self.apps
-                        .iter_mut()
-                        .filter(is_carried)
-                        .for_each(|app| app.digest = state.digest.clone());
+                    // On the way to a rootfs, the copy is of one under `via`.
+                    let copied = success.image.as_ref().unwrap_or(&state.digest);
+                    let carried = self.apps.iter_mut().filter(is_carried);
+                    carried.for_each(|app| app.digest = copied.clone());
                 }
                 if let (Some(created), Some(app)) = (outcome.created, self.app_of(&key)) {
                     app.created = created;

@@ -106,11 +106,18 @@ impl Record {
 
     /// Fixes which image an entry stands for.
     pub fn pin(&mut self, id: &str, name: Reference, digest: Digest, is_rootfs: bool) {
-        let (command, rerun) = match self.images.get_mut(id) {
-            Some(old) => (old.command.take(), old.rerun.take()),
-            None => (None, None),
+        let (command, rerun, via) = match self.images.get_mut(id) {
+            Some(old) => (old.command.take(), old.rerun.take(), std::mem::take(&mut old.via)),
+            None => (None, None, Vec::new()),
         };
-        self.images.insert(id.to_owned(), ImageState { name, digest, is_rootfs, command, rerun });
+        let image = ImageState { name, digest, is_rootfs, command, rerun, via };
+        self.images.insert(id.to_owned(), image);
+    }
+
+    /// Lets the store give up the images through which these entries were to be upgraded.
+    pub fn forget_via(&mut self, ids: &[String]) {
+        let images = self.images.iter_mut().filter(|(id, _)| ids.contains(id));
+        images.for_each(|(_, image)| image.via.clear());
     }
 
     /// Refuses to update a command of the user's that has succeeded, unless `force` is set.

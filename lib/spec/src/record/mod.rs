@@ -157,6 +157,9 @@ pub struct ImageState {
     /// A `run` that has not finished.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rerun: Option<Rerun>,
+    /// The images under its entry's `via`, until the upgrade through them is done.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub via: Vec<PinnedImage>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -251,6 +254,7 @@ impl Record {
             .values()
             .map(|image| &image.digest)
             .chain(self.apps.iter().map(|app| &app.digest))
+            .chain(self.images.values().flat_map(|image| &image.via).map(|stop| &stop.digest))
     }
 
     pub fn placed_files(&self) -> impl Iterator<Item = &PlacedFile> {

@@ -152,6 +152,8 @@ pub enum StepKind {
     /// Waits until a node reports its new address, and restarts its Pods on the host's network.
     AwaitAddress,
     FinishReaddress,
+    /// Deletes from a host's registry what nothing uses. With no attempt, it only marks that as due.
+    PruneRegistry,
 }
 
 impl StepKind {

@@ -1,10 +1,11 @@
 //! Putting an image's container images in the registry.
 
 use caulk_base::Diagnostic;
+use caulk_image::Digest;
 use caulk_kubeadm::{NodeOp, paths};
 use caulk_spec::record::{Fingerprint, HostId, StepKey, StepKind};
-use caulk_spec::{Entry, Program};
-use serde_json::json;
+use caulk_spec::{Entry, Program, Record};
+use serde_json::{Value, json};
 
 use super::services::Servers;
 use crate::kubernetes::{Delivery, Payload, RegistryAccess, RegistryKind, Wanted};
@@ -50,7 +51,7 @@ fn task(wanted: &Wanted<'_>, id: &str, host: HostId) -> Option<Task> {
     let is_caulks = matches!(registry.kind, RegistryKind::Caulk { .. });
     let digest = &record.images[id].digest;
     let external = is_external.then(|| registry.authority(&registry.domain) + &registry.path);
-    let inputs = json!([digest, is_caulks, external]);
+    let inputs = step_inputs(digest, is_caulks, external.as_deref());
     let key = StepKey::of_image(StepKind::Stock, id, (!is_external).then_some(host));
     let reason = progress.need(&key, |done| done.fingerprint == Fingerprint::of(&inputs))?;
 
@@ -72,4 +73,15 @@ fn task(wanted: &Wanted<'_>, id: &str, host: HostId) -> Option<Task> {
     let payload = Payload::Containers { image: digest.clone(), keeps_origin: is_caulks };
     task.node.delivery = Some(Delivery { folder, payload });
     Some(task)
+}
+
+fn step_inputs(image: &Digest, is_caulks: bool, external: Option<&str>) -> Value {
+    json!([image, is_caulks, external])
+}
+
+/// Whether that fill of caulk's own registry was from another image than its entry now has.
+pub(super) fn has_other_image(record: &Record, fill: &StepKey) -> bool {
+    let image = fill.image.as_ref().and_then(|id| record.images.get(id));
+    let present = image.map(|image| Fingerprint::of(&step_inputs(&image.digest, true, None)));
+    record.success(fill).is_some_and(|done| Some(&done.fingerprint) != present.as_ref())
 }

@@ -101,6 +101,7 @@ impl Site {
             brings_keepalived: false,
             has_external_etcd: false,
             etcd_tag: None,
+            carries_etcd: false,
             registry,
             masters: Vec::new(),
             workers: Vec::new(),
