@@ -1,4 +1,4 @@
-//! What each fuzz target asserts of a parser. Internal to caulk; see `docs/fuzzing.md`.
+//! What each fuzz target asserts of a parser. Internal to caulk; see `docs/internals/fuzzing.md`.
 //!
 //! A check panics at a finding, and otherwise says whether the parser took the input.
 

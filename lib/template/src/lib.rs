@@ -1,7 +1,8 @@
 //! Go's `text/template`, with Sprig's and sealos' functions. Internal to caulk.
 //!
 //! [`render`] turns a text and a [`Value`] into text. [`Functions`] adds to what templates can
-//! call, and [`set_value`] reads helm's `--set`. `docs/templates.md` describes the language.
+//! call, and [`set_value`] reads helm's `--set`. `docs/reference/templates.md` describes the
+//! language.
 
 mod context;
 mod draws;

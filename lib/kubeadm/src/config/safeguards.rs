@@ -43,7 +43,8 @@ impl Documents {
         Self::of_cluster(json!({"apiServer": server}))
     }
 
-    /// Only what kubeadm does not set by itself. docs/security.md has the number of each control.
+    /// Only what kubeadm does not set by itself. docs/reference/hardening.md has the number of each
+    /// control.
     pub fn cis() -> Self {
         let no_profiling = ("profiling", "false");
         let cluster = json!({

@@ -1,8 +1,8 @@
 //! Bundles: a Clusterfile with all that it needs, as one file.
 //!
 //! A bundle is a tar archive in one exact form, so that any changed byte is noticed. It starts with
-//! its [`Table`], the checksums of every member, and their signature. `docs/bundles.md` has the
-//! format, which every later release must go on reading.
+//! its [`Table`], the checksums of every member, and their signature. `docs/reference/bundles.md`
+//! has the format, which every later release must go on reading.
 
 mod binary;
 mod clusterfile;
