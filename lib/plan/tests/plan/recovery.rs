@@ -197,3 +197,22 @@ fn wherever_a_rebuild_stops_the_backup_is_unpacked_once_and_no_new_master_is_del
         assert_eq!((world.steps().as_str(), &world.record.maintenance), ("", &None), "stop {stop}");
     }
 }
+
+#[test]
+fn a_rebuild_from_another_backup_does_not_resume_the_first_masters_start() {
+    let starts = |world: &World| {
+        let plan = world.plan();
+        let mut lines = plan.tasks().flat_map(|task| task.remaining_lines());
+        lines.any(|line| line.text.contains("the backup's keys"))
+    };
+    let mut worlds = (0..).map(|stop| {
+        let mut world = without_masters();
+        world.execute(stop * 2);
+        world
+    });
+    let mut world = worlds.find(|world| !starts(world)).unwrap();
+    assert!(world.record.has_lost_its_masters());
+    let other = Rebuild { snapshot: Digest::of(b"b"), old_masters: Vec::new() };
+    world.operation = Operation::Rebuild(Box::new(other));
+    assert!(starts(&world));
+}

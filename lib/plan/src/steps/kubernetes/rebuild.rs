@@ -55,6 +55,8 @@ pub(super) fn start_first_master(
     };
     let version = model.version.to_string();
     let config = documents.with_etcd_data().for_init(wanted.settings_for(host, &node), &version)?;
+    // This makes the backup one of the step's inputs, so an attempt with another is not resumed.
+    let config = format!("# etcd starts from the snapshot {}.\n{config}", rebuild.snapshot);
     let mut task = kubeadm_task(wanted, host, config, &init, cluster)?;
     let gone = rebuild.old_masters.iter().filter(|name| **name != node.name);
     let deletions = gone.map(|name| wanted.line(&NodeOp::DeleteNode { node: name.clone() }));
