@@ -61,11 +61,12 @@ remove_kubernetes() {
     for name in caulk registry outbox; do remove_image "$1/$name"; done
     for name in kubeadm.yaml balancer.json start-balancer start-registry write-hosts etcd-data \
         first-pki.path registry.password registry.crt registry.key registry.running \
-        add-login registry.logins registry.logins.running keepalived.sh start-vip rebooted; do
+        add-login registry.logins registry.logins.running keepalived.sh start-vip rebooted take-snapshot; do
         discard "$1/$name" "$1/$name.caulk-new"
     done
     discard "$1/pki" "$1/first-pki" "$1/first-pki.new" "$1/first-manifests" "$1/first-cni" \
-        "$1"/.caulk-write.* "$1"/snapshots/[0-9]*Z-before-*.db "$1/snapshots/incoming.caulk-new"
+        "$1"/.caulk-write.* "$1"/snapshots/[0-9]*Z-before-*.db "$1"/snapshots/[0-9]*Z-timed.db \
+        "$1"/snapshots/*.caulk-new
     rmdir "$1/snapshots" 2>/dev/null || :
     remove_if_empty "$1"
 }

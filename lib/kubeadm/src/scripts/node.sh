@@ -47,7 +47,8 @@ kubeadm_reset() {
     discard "$STOPPED_MANIFESTS"
     if [ -f "$CAULK_STATE/etcd-data" ]; then
         data=$(cat "$CAULK_STATE/etcd-data")
-        discard "$data/member" "$data"/member-before-* "$data/caulk-restore"
+        discard "$data/member" "$data"/member-before-* "$data/caulk-restore" \
+            "$data"/caulk-*.db "$data"/caulk-*.db.part
     fi
 }
 
