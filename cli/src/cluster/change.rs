@@ -42,7 +42,11 @@ pub(super) fn execute(proposal: Proposal<'_>, console: Console) -> Result<(), Di
     drop(console);
     terminal::log::write("the run has succeeded");
     if has_work {
-        terminal::say(&format!("Done in {:.1} s.", start.elapsed().as_secs_f64()));
+        let taken = match start.elapsed() {
+            taken if terminal::is_watched() => terminal::time(taken),
+            taken => format!("{:.1} s", taken.as_secs_f64()),
+        };
+        terminal::say(&format!("Done in {taken}."));
     } else {
         terminal::say(&terminal::plan::nothing_to_do(&unknown_hosts));
     }

@@ -22,7 +22,7 @@ pub(crate) use self::console::{Console, is_watched};
 pub(crate) use data::{Format, json, print_json, print_table};
 pub(crate) use report::{report, report_as};
 pub(crate) use streams::{check, is_stdout, loss, print, relay, stdout};
-pub(crate) use style::{Palette, some_of};
+pub(crate) use style::{Palette, some_of, time};
 pub(crate) use verbosity::Verbosity;
 
 /// Every message passes through this mask. A secret that is added to it stays hidden for the rest

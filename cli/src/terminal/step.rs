@@ -20,6 +20,7 @@ const FAILED_HOSTS_SHOWN: usize = 2;
 const LONGEST_LINE: usize = 1000;
 /// On a wide terminal, the times still stand near the titles.
 const WIDEST_HEADING: usize = 79;
+const NARROWEST_HEADING: usize = 20;
 
 pub(super) struct StepView {
     heading: String,
@@ -151,7 +152,7 @@ impl StepView {
         let (tone, state) = match self.failed().count() {
             0 if has(TaskEnd::Interrupted) => (Tone::Changed, "stopped".to_owned()),
             0 if self.is_over() && self.bytes_received > 0 => {
-                (Tone::Good, format!("{} sent, done", DecimalBytes(self.bytes_received)))
+                (Tone::Good, format!("{} copied, done", DecimalBytes(self.bytes_received)))
             }
             0 if self.is_over() => (Tone::Good, "done".to_owned()),
             0 if has(TaskEnd::Succeeded) => {
@@ -252,8 +253,11 @@ fn right_side(state: &str, elapsed: Duration) -> String {
 }
 
 fn justified(left: &str, right: &str, room: Room) -> String {
-    let used = measure_text_width(left) + measure_text_width(right);
-    let gap = room.columns.min(WIDEST_HEADING).saturating_sub(used).max(1);
+    let width = measure_text_width(right);
+    let left =
+        truncate_str(left, room.columns.saturating_sub(width + 1).max(NARROWEST_HEADING), "...");
+    let gap =
+        room.columns.min(WIDEST_HEADING).saturating_sub(measure_text_width(&left) + width).max(1);
     format!("{left}{:gap$}{right}", "")
 }
 
@@ -280,6 +284,14 @@ mod tests {
                 "  sent 350.00 MB of 600.00 MB, 5.00 MB/s",
             ]
         );
+    }
+
+    #[test]
+    fn a_long_title_gives_way_to_the_verdict() {
+        let mut step = StepView::new("word ".repeat(30), 1, false);
+        step.host_done("a", TaskEnd::Succeeded);
+        let line = step.verdict(seconds(12), Room { columns: 79, rows: 24 }, Palette::PLAIN);
+        assert!(line.len() == 79 && line.ends_with("... done       12 s"), "{line}");
     }
 
     #[test]

@@ -66,7 +66,7 @@ pub(crate) fn some_of(names: &[impl AsRef<str>], width: usize) -> String {
     lists.find(|list| list.len() <= width).unwrap_or_else(|| list(names.len().min(1)))
 }
 
-pub(super) fn time(taken: Duration) -> String {
+pub(crate) fn time(taken: Duration) -> String {
     match taken.as_secs() {
         ..10 => format!("{:.1} s", taken.as_secs_f64()),
         seconds @ 10..60 => format!("{seconds} s"),

@@ -37,7 +37,7 @@ fn a_running_step_shows_its_last_lines_and_leaves_one() {
         &terminal.wait_for("99%"),
         "
 [1/3] join cluster default                                      done T
-[2/3] copy shop:1                                   242 B sent, done T
+[2/3] copy shop:1                                 242 B copied, done T
 [3/3] launch web                                                     T
   [local] 498
   [local] 499
@@ -50,7 +50,7 @@ fn a_running_step_shows_its_last_lines_and_leaves_one() {
         &terminal.exits(0),
         "
 [1/3] join cluster default                                      done T
-[2/3] copy shop:1                                   242 B sent, done T
+[2/3] copy shop:1                                 242 B copied, done T
 [3/3] launch web                                                done T
 Done in T.",
     );
@@ -63,7 +63,7 @@ fn the_end_of_what_an_images_own_command_prints_stays() {
         &screen,
         "
 [1/3] join cluster default                                      done T
-[2/3] copy job:1                                     21 B sent, done T
+[2/3] copy job:1                                   21 B copied, done T
 [3/3] run job:1                                                 done T
   [local] the URL is /shop
 Done in T.",
@@ -79,7 +79,7 @@ fn a_failure_shows_the_command_and_the_end_of_its_output() {
         screen,
         "
 [1/3] join cluster default                                      done T
-[2/3] copy shop:1                                    45 B sent, done T
+[2/3] copy shop:1                                  45 B copied, done T
 [3/3] launch web                                              failed T
   [local] $ sh job.sh
   (`caulk logs` has 89 earlier lines)
@@ -115,7 +115,7 @@ fn a_step_that_is_interrupted_says_so() {
         screen.split_once("error: stopped on request").expect("an error").0,
         "
 [1/3] join cluster default                                      done T
-[2/3] copy shop:1                                    65 B sent, done T
+[2/3] copy shop:1                                  65 B copied, done T
 [3/3] launch web                                             stopped T
 Still running `sh job.sh`: local",
     );
