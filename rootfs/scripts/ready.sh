@@ -3,7 +3,10 @@
 cd "$(dirname "$0")" || exit
 # shellcheck source=rootfs/scripts/common.sh
 . ./common.sh
-export KUBECACHEDIR=$PWD/.cache
+# In the working folder, kubectl's cache would count as somebody's files when the image is removed.
+KUBECACHEDIR=$(mktemp -d)
+export KUBECACHEDIR
+trap 'rm -rf "$KUBECACHEDIR"' EXIT
 
 as_node() {
     kubectl --kubeconfig /etc/kubernetes/kubelet.conf "$@"
