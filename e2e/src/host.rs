@@ -133,6 +133,22 @@ impl Host {
         !self.sh(&format!("if [ -e {} ]; then echo yes; fi", quote(path))).is_empty()
     }
 
+    /// How many bytes its network card has received since it was made.
+    pub fn bytes_received(&self) -> u64 {
+        self.count("rx_bytes")
+    }
+
+    pub fn bytes_sent(&self) -> u64 {
+        self.count("tx_bytes")
+    }
+
+    fn count(&self, name: &str) -> u64 {
+        self.read(&format!("/sys/class/net/eth0/statistics/{name}"))
+            .trim()
+            .parse()
+            .expect("a count")
+    }
+
     /// As a power cut: sshd, its sessions and their jobs die, and the disk stays.
     pub fn stop(&self) {
         // Without `exec`, this shell would be among the dead.

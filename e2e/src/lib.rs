@@ -41,7 +41,7 @@ pub use outcome::Outcome;
 pub use probe::Call;
 pub use reaper::at_exit;
 pub use registry::Registry;
-pub use site::{Site, indented};
+pub use site::{Site, indented, noise};
 pub use token_issuer::TokenIssuer;
 pub use wait::wait_until;
 pub use web_server::{WebRequest, WebServer, reply};

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::ops::Deref;
+use std::process::Command;
 
 use crate::{Caulk, Host, HostSpec, Hosts, Outcome, Running, repo_file};
 
@@ -43,6 +44,16 @@ impl Site {
         }
         let probe = fs::read_to_string(repo_file("e2e/hosts/probe")).expect("the probe");
         self.caulk.build(name, &kubefile, &[files, &[("probe", &probe)]].concat());
+    }
+
+    /// Builds an image that goes to every host and holds `content` as the file `data`. Gives what
+    /// sha256sum prints for that content on its stdin.
+    #[track_caller]
+    pub fn image_of_bytes(&self, name: &str, content: &[u8]) -> String {
+        self.write("bytes/Kubefile", "FROM scratch\nLABEL sealos.io.type=patch\nCOPY data data");
+        self.caulk.write("bytes/data", content);
+        self.run(&format!("build -t {name} bytes")).succeeds();
+        Outcome::with_input(&mut Command::new("sha256sum"), content).succeeds().stdout
     }
 
     /// Writes `Clusterfile` with these lines as its `spec`. Unless they say otherwise, it logs in
@@ -131,4 +142,11 @@ pub fn indented(text: &str, margin: &str) -> String {
     let old_margin = &text[..text.len() - text.trim_start().len()];
     let lines = text.lines().map(|line| line.strip_prefix(old_margin).unwrap_or(line));
     lines.map(|line| format!("{margin}{line}\n")).collect()
+}
+
+/// Bytes that cannot be compressed. The same length gives the same bytes.
+pub fn noise(length: u64) -> Vec<u8> {
+    let mut bytes = vec![0; length as usize];
+    fastrand::Rng::with_seed(length).fill(&mut bytes);
+    bytes
 }

@@ -2,6 +2,7 @@
 
 mod balance;
 mod publish;
+mod seed;
 mod wrap;
 
 use std::process::ExitCode;
@@ -15,6 +16,10 @@ use crate::settings::Settings;
 pub(crate) enum Command {
     Balance(balance::Balance),
     Publish(publish::Publish),
+    /// Serve files through the cluster's registry, for as long as stdin is not silent
+    Seed,
+    /// Fetch from a seed the files that the archive on stdin refers to, and print it with them
+    Fetch,
     #[command(subcommand)]
     Wrap(wrap::Wrap),
 }
@@ -24,6 +29,8 @@ impl Command {
         match self {
             Self::Balance(command) => command.run(settings),
             Self::Publish(command) => command.run(settings),
+            Self::Seed => Ok(seed::seed()?),
+            Self::Fetch => Ok(seed::fetch()?),
             Self::Wrap(command) => return Ok(command.run(settings)?),
         }?;
         Ok(ExitCode::SUCCESS)

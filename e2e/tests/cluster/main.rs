@@ -19,6 +19,7 @@ mod resume;
 mod rollback;
 mod rollout;
 mod templates;
+mod thin_link;
 mod upkeep;
 mod user_reports;
 mod working_folders;

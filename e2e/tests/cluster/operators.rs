@@ -208,15 +208,14 @@ fn a_step_that_an_absent_master_may_have_begun_needs_a_yes() {
 #[test]
 fn the_masters_copy_costs_traffic_in_proportion_to_the_apps() {
     let site = Site::start(1);
-    let received = || site[0].read("/sys/class/net/eth0/statistics/rx_bytes").trim().parse::<u64>();
     let cost = |count: usize| {
         let app =
             |n| format!("APP a{n} local://c.tmpl\nAPPENV a{n} N={n}\nAPPCMDS a{n} [\"true\"]\n");
         let kubefile = format!("FROM scratch\n{}", (0..count).map(app).collect::<String>());
         site.caulk.build("app:1", &kubefile, &[("c.tmpl", "{{ .N }}")]);
-        let before = received().unwrap();
+        let before = site[0].bytes_received();
         site.run(&format!("run app:1 -e CA={} <hosts>", "c".repeat(20_000))).succeeds();
-        let after = received().unwrap();
+        let after = site[0].bytes_received();
         site.run("reset --yes").succeeds();
         after - before
     };

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use caulk_e2e::{HostSpec, Outcome, PASSWORD, Site, repo_file, user};
+use caulk_e2e::{HostSpec, Outcome, PASSWORD, Site, noise, repo_file, user};
 
 const PATCH: &str = "LABEL sealos.io.type=patch";
 
@@ -268,16 +268,13 @@ fn a_line_has_no_time_limit_unless_one_is_set() {
 fn many_files_travel_as_one_stream_and_then_only_the_change() {
     let site = Site::of(&[HostSpec::debian().sshd("LogLevel VERBOSE")]);
     site.write("many/Kubefile", "FROM scratch\nCOPY data data\nCMD [\"cp -r data /srv\"]");
-    for number in 0..5000 {
-        site.caulk.write(&format!("many/data/{number}"), format!("{number:0500}"));
+    for (number, content) in noise(5_000_000).chunks(1000).enumerate() {
+        site.caulk.write(&format!("many/data/{number}"), content);
     }
-    let received = || -> usize {
-        site[0].read("/sys/class/net/eth0/statistics/rx_bytes").trim().parse().unwrap()
-    };
     let bytes_of_a_run = || {
-        let before = received();
+        let before = site[0].bytes_received();
         site.run("run ./many <hosts>").succeeds();
-        received() - before
+        site[0].bytes_received() - before
     };
 
     let first = bytes_of_a_run();

@@ -42,7 +42,12 @@ fn a_cluster_is_made_behind_firewalls_and_survives_a_reboot() {
         )
     };
     cluster.apply(&spec("")).fails().says("give the user's password");
-    cluster.apply(&spec(&format!(", passwd: '{PASSWORD}'"))).succeeds().says("open the firewall");
+    cluster
+        .apply(&spec(&format!(", passwd: '{PASSWORD}'")))
+        .succeeds()
+        .says("open the firewall")
+        .says("fetching its files")
+        .never_says("sent directly");
     assert!(master.answers_across_nodes("web") > 0);
     assert!(master.sh("nmcli --terse device").contains("cni0:bridge:unmanaged"));
 

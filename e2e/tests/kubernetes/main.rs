@@ -2,6 +2,7 @@
 
 mod adoption;
 mod debian13;
+mod fan_out;
 mod life_cycle;
 mod network;
 mod previous_release;

@@ -3,6 +3,7 @@
 //! A cluster is dear, so each test passes it on to the next by number. One that runs alone, or after
 //! a failure, makes its own.
 
+mod fan_out;
 mod updates;
 
 use std::process::Command;
@@ -125,7 +126,10 @@ fn t1_a_failed_join_is_finished_and_its_token_stays_secret() {
         .apply(&spec(OLD_KUBERNETES))
         .fails()
         .says("kubeadm join")
-        .says("journalctl --unit kubelet");
+        .says("journalctl --unit kubelet")
+        .never_says("sent directly");
+    let programs = worker.sh("cat /var/lib/caulk/images/kubernetes/pristine/bin/* | wc -c");
+    assert!(master.bytes_sent() > programs.trim().parse().unwrap(), "the rootfs came from here");
     let founded = master.read("/etc/kubernetes/pki/ca.crt");
     let finished = cluster.run("apply -f Clusterfile").succeeds();
     assert_eq!(master.ready_nodes(), ["host1", "host2"]);
@@ -195,6 +199,13 @@ fn t3_an_app_answers_across_nodes_and_nothing_is_left_to_do() {
     let cluster = cluster_at(OLD_KUBERNETES);
     assert!(cluster[0].answers_across_nodes("web") > 0);
     cluster.run("plan --check -f Clusterfile").succeeds();
+    cluster.pass_on(OLD_KUBERNETES);
+}
+
+#[test]
+fn t3a_an_image_crosses_the_link_once() {
+    let cluster = cluster_at(OLD_KUBERNETES);
+    fan_out::files_come_from_the_registry_or_else_directly(&cluster);
     cluster.pass_on(OLD_KUBERNETES);
 }
 

@@ -1,11 +1,12 @@
 use std::io::{self, Read};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use caulk_base::RelPath;
 use caulk_e2e::HostSpec;
 use caulk_host::{
-    Checkout, Contents, ErrorKind, Host, HostError, Identity, Job, RenderedFile, Synced, Transfer,
+    Checkout, Compressor, Contents, ErrorKind, Host, HostError, Identity, Job, RenderedFile,
+    Synced, Transfer,
 };
 use caulk_image::{Digest, FileEntry, FileKind};
 
@@ -34,6 +35,11 @@ fn sync(
         _ => Err(io::ErrorKind::NotFound.into()),
     };
     host.sync_tree(folder, entries, Transfer::Replace, &open, progress)
+}
+
+fn compress(host: &mut Host) {
+    host.observe(ROOT).unwrap();
+    host.set_compressor(&Arc::new(Compressor::new(None)));
 }
 
 #[test]
@@ -153,8 +159,11 @@ fn a_link_that_dies_with_half_a_packet_sent_is_noticed() {
 #[test]
 fn a_full_disk_is_named_and_the_next_transfer_mends_it() {
     let operator = every_shell();
-    for index in [0, 2] {
+    for (index, is_compressed) in [(0, false), (0, true), (2, false), (2, true)] {
         let mut host = operator.connect(&operator.with_key(index));
+        if is_compressed {
+            compress(&mut host);
+        }
         // A container's /dev/shm holds 64 MiB.
         exec(&mut host, "head -c 62000000 /dev/zero >/dev/shm/ballast");
         let entries = [file("big", 0o644, 12 << 20)];
@@ -163,5 +172,6 @@ fn a_full_disk_is_named_and_the_next_transfer_mends_it() {
 
         host.remove(&[(Contents::Anything, "/dev/shm/ballast".into())]).unwrap();
         assert_eq!(sync(&mut host, "/dev/shm/image", &entries, &mut |_, _| ()).unwrap().files, 1);
+        host.remove(&[(Contents::Anything, "/dev/shm/image".into())]).unwrap();
     }
 }

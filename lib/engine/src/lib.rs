@@ -28,7 +28,7 @@ mod support;
 
 pub use adhoc::{HostChoice, exec, upload};
 pub use apps::{ApiServerReport, api_servers, confirm_own_kubeconfig};
-pub use caulk_host::{Stop, WhenRunning};
+pub use caulk_host::{Stop, WhenRunning, resolve_references};
 pub use caulk_plan::{Share, rendered};
 pub use cluster::{Cluster, PinnedImages, pinned_images};
 pub use context::Context;

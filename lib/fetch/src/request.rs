@@ -89,6 +89,10 @@ impl Response {
         self.inner.headers().get_all(name).into_iter().filter_map(|value| value.to_str().ok())
     }
 
+    pub fn into_body(self) -> impl Read + use<> {
+        self.inner.into_body().into_reader()
+    }
+
     /// The whole body.
     pub fn bytes(self, limit: Limit) -> Result<Vec<u8>, FetchError> {
         let mut bytes = Vec::new();

@@ -13,6 +13,8 @@ use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsPr
 pub struct Trust {
     pub skips_verification: bool,
     authorities: Vec<Certificate<'static>>,
+    /// If it is set, no other authority counts.
+    only: Option<Certificate<'static>>,
     identity: Option<ClientCert>,
 }
 
@@ -41,6 +43,15 @@ impl Trust {
         certificates(file).map(|found| self.authorities.extend(found))
     }
 
+    /// Trusts the authority with this certificate, and none of the system's.
+    pub fn trust_only(&mut self, pem: &str) -> Result<(), Diagnostic> {
+        let certificate = Certificate::from_pem(pem.as_bytes());
+        let wrong =
+            |error| Diagnostic::error(format!("cannot read the authority's certificate: {error}"));
+        self.only = Some(certificate.map_err(wrong)?);
+        Ok(())
+    }
+
     pub fn set_identity(&mut self, certificate: &Path, key: &Path) -> Result<(), Diagnostic> {
         let key = private_key(key)?;
         self.identity = Some(ClientCert::new_with_certs(&certificates(certificate)?, key));
@@ -48,7 +59,9 @@ impl Trust {
     }
 
     pub(crate) fn config(&self) -> TlsConfig {
-        let roots = if self.authorities.is_empty() {
+        let roots = if let Some(only) = &self.only {
+            RootCerts::from([only.clone()])
+        } else if self.authorities.is_empty() {
             RootCerts::PlatformVerifier
         } else {
             // Redirects lead to public hosts, so the system's authorities still count.

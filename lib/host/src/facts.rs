@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{HostError, Result};
+use crate::files::Codec;
 use crate::host::{Host, absolute};
 use crate::shell::Script;
 use crate::{Holder, Lease};
@@ -87,12 +88,15 @@ impl Host {
     /// caulk needs.
     pub fn observe(&mut self, data_root: &str) -> Result<Facts> {
         let mut script = Script::new("use the host", FUNCTIONS);
+        script.call("find_unpacker", Codec::ALL.map(Codec::program));
         script.call("observe", [absolute(data_root)?].into_iter().chain(TOOLS));
         let output = self.ask(&script)?;
         let output = String::from_utf8_lossy(&output);
         let (reported, stored) = output.split_once('\0').unwrap_or((&output, ""));
         let reported: HashMap<_, _> =
             reported.lines().filter_map(|line| line.split_once('=')).collect();
+        let unpacker = reported.get("unpacker");
+        self.codec = Codec::ALL.into_iter().find(|codec| Some(&codec.program()) == unpacker);
         let uname = reported.get("uname").unwrap_or(&"");
         let (hostname, machine) = uname.rsplit_once(' ').unwrap_or(("", uname));
         let identity = (!stored.is_empty()).then(|| parse_identity(stored)).transpose();

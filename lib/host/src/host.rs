@@ -1,9 +1,11 @@
 //! One host, and the shell that is kept open on it.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crate::error::{ErrorKind, HostError, Result};
+use crate::files::{Codec, Compressor};
 use crate::job::OutputOffsets;
 use crate::launch::BaseEnv;
 use crate::local::ThisMachine;
@@ -33,6 +35,9 @@ pub struct Host {
     pub(crate) is_root: bool,
     pub(crate) shown: OutputOffsets,
     pub(crate) held_lease: Option<HeldLease>,
+    /// The best format that the host can unpack, once it has been observed.
+    pub(crate) codec: Option<Codec>,
+    pub(crate) compressor: Option<Arc<Compressor>>,
     stop: Option<Stop>,
 }
 
@@ -46,6 +51,8 @@ impl Host {
             is_root: nix::unistd::geteuid().is_root(),
             shown: OutputOffsets::default(),
             held_lease: None,
+            codec: None,
+            compressor: None,
             stop: None,
         }
     }
@@ -58,6 +65,8 @@ impl Host {
             is_root: true,
             shown: OutputOffsets::default(),
             held_lease: None,
+            codec: None,
+            compressor: None,
             stop: None,
         }
     }

@@ -22,7 +22,8 @@ pub use calls::{Call, Reply};
 pub use error::{ErrorKind, HostError};
 pub use facts::{Facts, Identity};
 pub use files::{
-    Checkout, Contents, Damage, Opener, PreservedFile, RenderedFile, Synced, Transfer,
+    Checkout, Compressor, Contents, Damage, Opener, PreservedFile, RenderedFile, Seed, Synced,
+    Transfer, resolve_references,
 };
 pub use host::Host;
 pub use job::{Exit, Job, JobEvent, Program};

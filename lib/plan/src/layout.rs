@@ -86,6 +86,11 @@ impl Layout {
         format!("{}/registry", self.kubernetes())
     }
 
+    /// Holds files that a master hands on, to an external registry or to other nodes.
+    pub fn outbox(&self) -> String {
+        format!("{}/outbox", self.kubernetes())
+    }
+
     /// A master's copy of the record and the images.
     pub fn replica(&self) -> String {
         format!("{}/kept", self.root)

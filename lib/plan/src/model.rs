@@ -13,7 +13,7 @@ use caulk_spec::record::{
 };
 use caulk_spec::{Env, Program};
 
-use crate::kubernetes::{Grant, Kubernetes, NodeWork};
+use crate::kubernetes::{Grant, Kubernetes, NodeWork, Seeds};
 use crate::{AppWork, Effect, Owned, PlannedApp, Push};
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +35,7 @@ pub struct Plan {
     pub via: Vec<Arc<Kubernetes>>,
     /// The hosts that become nodes.
     pub newcomers: BTreeSet<HostId>,
+    pub seeds: Option<Seeds>,
     /// The changed files that the steps put back.
     pub drift: Vec<Drift>,
     /// The releases and objects that the apps hold once the steps have run.

@@ -7,7 +7,7 @@ use caulk_spec::Entry;
 use caulk_spec::record::StepKey;
 
 use crate::builder::Builder;
-use crate::kubernetes::Wanted;
+use crate::kubernetes::{Seeds, Wanted};
 use crate::launch::Holdings;
 use crate::projected::ProjectedState;
 use crate::site::SiteRegistry;
@@ -78,6 +78,7 @@ fn draft(inputs: Inputs<'_>, holdings: &mut Holdings) -> Result<Builder, Diagnos
     site::remove_secrets(inputs, registry.as_ref(), &cluster, &mut out);
     hosts::release(inputs, &mut out);
 
+    out.plan.seeds = wanted.as_ref().and_then(|wanted| Seeds::of(&wanted.model, &cluster));
     out.plan.kubernetes = wanted.map(|wanted| wanted.model);
     kubernetes::refuse_in_launches(&mut out.plan);
     out.plan.newcomers = cluster.newcomers;
@@ -102,10 +103,16 @@ fn install(
         if targets.site.is_some_and(|registry| registry.carrier(entry).is_some()) {
             first_carrier.get_or_insert(out.plan.steps.len());
         }
+        let copy_position = out.plan.steps.len();
         let starting = image::copy(targets, entry, cluster, holdings, out);
         let starting = starting.map_err(|error| error.context(&entry.name))?;
         if let Some(wanted) = targets.kubernetes_from(entry) {
             kubernetes::bring_up(wanted, cluster, out)?;
+            kubernetes::open_firewall_before_copy(
+                wanted,
+                cluster,
+                &mut out.plan.steps[copy_position..],
+            );
         }
         let restart = match targets.kubernetes {
             Some(wanted) => kubernetes::replace_outdated(wanted, entry, cluster, out)?,

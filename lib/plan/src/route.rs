@@ -203,6 +203,7 @@ fn append(pass: Plan, out: &mut Builder) {
     plan.drift.extend(pass.drift);
     plan.shortfalls.extend(pass.shortfalls);
     plan.kubernetes = pass.kubernetes;
+    plan.seeds = pass.seeds;
     plan.holds = pass.holds;
     plan.apps = pass.apps;
 }

@@ -2,6 +2,7 @@
 
 pub mod client;
 pub mod layout;
+pub mod seed;
 pub mod server;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

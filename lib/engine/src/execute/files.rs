@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use caulk_base::RelPath;
-use caulk_host::{Checkout, Contents, Host, PreservedFile, RenderedFile, Transfer};
+use caulk_host::{Checkout, Contents, Host, PreservedFile, RenderedFile};
 use caulk_plan::{Layout, Owned, Placement, Task};
 
 use super::Executor;
 use super::failure::Failure;
+use super::task::Work;
 use crate::Progress;
 use crate::foreign::rendered_files;
 
@@ -15,31 +15,17 @@ impl Executor<'_> {
     pub(super) fn place(
         &self,
         host: &mut Host,
-        name: &str,
-        task: &Task,
+        work: &Work<'_>,
         placement: &Placement,
     ) -> Result<(), Failure> {
+        let Work { task, name, .. } = *work;
         let mut report = |spared| self.report_spared(name, spared);
         let folder = &placement.folder;
         if placement.resend_pristine_files {
             host.invalidate_pristine(folder, &mut report)?;
         }
 
-        let platform = self.hosts[&task.host()].platform.as_ref();
-        let tree = self.catalog.open(&placement.image, platform)?.tree;
-        let mut sending =
-            |sent, total| self.observer.progress(Progress::Sending { host: name, sent, total });
-        let is_omitted =
-            |path: &RelPath| placement.omit.iter().any(|it| path.strip_prefix(it).is_some());
-        let entries: Vec<_> =
-            tree.entries().iter().filter(|it| !is_omitted(&it.path)).cloned().collect();
-        let open = |path: &RelPath| tree.open(path);
-        let synced = host.sync_tree(folder, &entries, Transfer::Stage, &open, &mut sending)?;
-        self.observer.progress(Progress::Sent {
-            host: name,
-            files: synced.files,
-            bytes: synced.bytes,
-        });
+        let entries = self.send_freight(host, work)?;
 
         let mut rendered = Vec::new();
         for file in &placement.files {

@@ -1,7 +1,9 @@
 //! Carries out a plan, writing each thing to the journal before it is done.
 
 mod failure;
+mod fan_out;
 mod files;
+mod freight;
 mod guard;
 mod line;
 mod node;
@@ -29,6 +31,7 @@ use caulk_spec::record::{Event, HostId, HostState, PlacedFile, RunId};
 use caulk_spec::{Credentials, Record};
 use jiff::Timestamp;
 
+pub(crate) use fan_out::{FanOut, Offer, Shipment, files_in};
 pub(crate) use files::locate;
 pub(crate) use line::{for_host, progress_of, with_first_on_path};
 
@@ -45,7 +48,7 @@ struct Executor<'a> {
     serial: u64,
     /// `None` where the cluster is this machine.
     run: Option<RunId>,
-    hosts: BTreeMap<HostId, HostState>,
+    hosts: &'a BTreeMap<HostId, HostState>,
     layout: Layout,
     /// `None` where the cluster is this machine.
     client: Option<SshClient>,
@@ -55,7 +58,8 @@ struct Executor<'a> {
     folder: &'a Folder,
     catalog: &'a StoreCatalog,
     foreign: &'a Foreign,
-    supplies: Supplies<'a>,
+    supplies: &'a Supplies<'a>,
+    fan_out: Option<&'a FanOut<'a>>,
     guard: Guard<'a>,
     mask: Mask,
     /// The mask for the output that stays on the hosts.

@@ -10,7 +10,7 @@ use caulk_plan::{Plan, Step, Task};
 use caulk_spec::record::{HostId, HostState, StepKey};
 
 use super::failure::Failure;
-use super::{Executor, RunningStep};
+use super::{Executor, Offer, RunningStep};
 use crate::fleet::Fleet;
 use crate::kubernetes::remote;
 use crate::lease::Heartbeat;
@@ -113,9 +113,33 @@ impl Executor<'_> {
         budget: usize,
         results: &mut Results,
     ) {
-        let step = running.step;
+        let has_failed = |host| results.failures.contains_key(&host);
         let tasks: Vec<&Task> =
-            step.tasks.iter().filter(|task| !results.failures.contains_key(&task.host())).collect();
+            running.step.tasks.iter().filter(|task| !has_failed(task.host())).collect();
+        let Some(spread) = self.spread(fleet, &tasks, has_failed) else {
+            return self.run_tasks(fleet, running, &tasks, None, budget, results);
+        };
+        let (first, others): (Vec<_>, Vec<_>) =
+            tasks.iter().partition(|task| task.host() == spread.seed);
+        self.run_tasks(fleet, running, &first, None, budget, results);
+        if results.ending.is_some() || results.failures.contains_key(&spread.seed) {
+            return self.run_tasks(fleet, running, &others, None, budget, results);
+        }
+        spread.offer(fleet, |fleet, offer| {
+            self.run_tasks(fleet, running, &others, offer, budget, results);
+        });
+    }
+
+    fn run_tasks(
+        &self,
+        fleet: &mut Fleet,
+        running: &RunningStep<'_>,
+        tasks: &[&Task],
+        offer: Option<&Offer<'_>>,
+        budget: usize,
+        results: &mut Results,
+    ) {
+        let step = running.step;
         let batch = self.options.batch.filter(|_| tasks.iter().all(|task| task.stands_alone()));
         let size = batch.map_or(tasks.len(), |share| share.of(step.tasks.len())).max(1);
         let failed = AtomicUsize::new(results.failed);
@@ -130,7 +154,7 @@ impl Executor<'_> {
                 if place >= self.options.parallel.get() && is_spent() {
                     return None;
                 }
-                let outcome = self.task(host, running, task);
+                let outcome = self.task(host, running, task, offer);
                 failed.fetch_add(outcome.is_err().into(), Ordering::SeqCst);
                 Some((task, outcome))
             });

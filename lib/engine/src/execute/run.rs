@@ -1,19 +1,20 @@
 //! A run from end to end: the leases, the steps, and storing the record here and on the masters.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use caulk_base::{Diagnostic, Diagnostics, random};
-use caulk_host::Stop;
+use caulk_host::{Compressor, Stop};
 use caulk_plan::{Operation, Task};
 use caulk_spec::record::{Event, HostChange, HostId, HostState};
 
 use super::guard::Guard;
 use super::node::Supplies;
 use super::rollout::{Ending, Results};
-use super::{Executor, State, enter};
+use super::{Executor, FanOut, State, enter};
+use crate::fleet::Fleet;
 use crate::replica::{Copies, replica_hosts};
-use crate::storage::Journal;
+use crate::storage::{Folder, Journal};
 use crate::{Observer, Progress, Proposal};
 
 impl Proposal<'_> {
@@ -60,19 +61,32 @@ impl Proposal<'_> {
         let cluster = &mut self.cluster;
         let client =
             (!cluster.record.is_local()).then(|| self.fleet.client().cloned()).transpose()?;
+        let hosts = &cluster.record.hosts.iter().map(|(id, host)| (*id, host.clone())).collect();
+        let fan_out = self.plan.seeds.clone().map(|seeds| FanOut {
+            seeds,
+            layout: cluster.layout(),
+            caulk_folder: cluster.layout().node_paths(&cluster.record).caulk_delivery(),
+            hosts,
+            supplies: &supplies,
+            observer,
+        });
+        if client.is_some() {
+            compress_transfers(&mut self.fleet, &cluster.folder);
+        }
         let executor = Executor {
             client,
             credentials: &cluster.credentials,
             identity: (cluster.record.id.clone(), cluster.record.name.to_string()),
             serial: cluster.record.serial,
             run: cluster.record.runs.last().cloned(),
-            hosts: cluster.record.hosts.iter().map(|(id, host)| (*id, host.clone())).collect(),
+            hosts,
             layout: cluster.layout(),
             salt: &cluster.credentials.template_seed,
             folder: &cluster.folder,
             catalog: &self.catalog,
             foreign: &self.foreign,
-            supplies,
+            supplies: &supplies,
+            fan_out: fan_out.as_ref(),
             guard,
             mask,
             stored_output_mask,
@@ -92,11 +106,11 @@ impl Proposal<'_> {
                 &mut self.fleet,
             );
         }
-        let Executor { hosts, .. } = executor;
+        drop(executor);
 
         observer.detail("storing the record, and giving back the leases");
-        let closed = self.close(&mut results, &mut journal, copies, &hosts);
-        observer.progress(Progress::Summary(&results.by_host(&self.plan, &hosts)));
+        let closed = self.close(&mut results, &mut journal, copies, fan_out.as_ref(), hosts);
+        observer.progress(Progress::Summary(&results.by_host(&self.plan, hosts)));
         let mut errors = results.into_errors();
         errors.extend(closed.err());
         errors.into_result().map(drop)
@@ -170,6 +184,7 @@ impl Proposal<'_> {
         results: &mut Results,
         journal: &mut Journal,
         mut copies: Option<Copies<'_>>,
+        fan_out: Option<&FanOut<'_>>,
         hosts_before: &BTreeMap<HostId, HostState>,
     ) -> Result<(), Diagnostic> {
         let cluster = &mut self.cluster;
@@ -190,7 +205,7 @@ impl Proposal<'_> {
             && ran_out
             && cluster.options.keeps_images
             && !self.intent.ends_cluster()
-            && copies.keep_images(fleet, cluster, &self.catalog, !succeeded).is_err()
+            && copies.keep_images(fleet, cluster, &self.catalog, fan_out, !succeeded).is_err()
         {
             results.ending = Some(Ending::LostLease);
         }
@@ -221,4 +236,11 @@ impl Proposal<'_> {
         }
         Ok(copies.map_or(Ok(()), |copies| copies.close(fleet, cluster))?)
     }
+}
+
+/// The spool has no name, so it goes when the run ends, in whatever way.
+fn compress_transfers(fleet: &mut Fleet, folder: &Folder) {
+    let spool = (fleet.hosts().count() > 1).then(|| folder.scratch_file().ok()).flatten();
+    let compressor = Arc::new(Compressor::new(spool.map(|file| file.into_file())));
+    fleet.hosts().for_each(|(_, host)| host.set_compressor(&compressor));
 }

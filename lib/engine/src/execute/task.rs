@@ -6,6 +6,7 @@ use caulk_plan::{AppWork, Reason, Task};
 use caulk_spec::record::{Event, Revision, StepKind, Success};
 
 use super::failure::Failure;
+use super::fan_out::Offer;
 use super::guard::Confirmed;
 use super::line::line_failure;
 use super::{Executor, RunningStep};
@@ -20,6 +21,7 @@ pub(super) struct Work<'a> {
     /// Its lines of the journal since its last job, from which another operator can take it up.
     pub(super) entries: String,
     pub(super) access: Option<Confirmed>,
+    pub(super) offer: Option<&'a Offer<'a>>,
 }
 
 impl Executor<'_> {
@@ -28,6 +30,7 @@ impl Executor<'_> {
         host: Option<&mut Host>,
         running: &RunningStep<'_>,
         task: &Task,
+        offer: Option<&Offer<'_>>,
     ) -> Result<(), Failure> {
         if self.stop.is_requested() {
             return Err(Failure::stopped());
@@ -50,7 +53,10 @@ impl Executor<'_> {
                 pushed.map(|()| Revision::default())
             }
             Some(host) => self
-                .work_with_grant(host, &mut Work { running, task, name, entries, access: None })
+                .work_with_grant(
+                    host,
+                    &mut Work { running, task, name, entries, access: None, offer },
+                )
                 .map(|()| Revision(host.revision())),
             None => Err(Diagnostic::error("the host was not reached").into()),
         };
@@ -98,9 +104,9 @@ impl Executor<'_> {
             self.with_reconnection(name, || host.claim(&self.layout.root, &identity))?;
         }
         if let Some(placement) = &task.placement {
-            self.with_reconnection(name, || self.place(host, name, task, placement))?;
+            self.with_reconnection(name, || self.place(host, work, placement))?;
         }
-        self.with_reconnection(name, || self.supply(host, name, task))?;
+        self.with_reconnection(name, || self.supply(host, work))?;
         let app = task.app.clone().map(Box::new);
         let revision = Revision(host.revision());
         work.entries += &self.write(Event::Placed { key: task.key.clone(), app, revision })?;

@@ -97,6 +97,18 @@ impl Fleet {
         self.lost.insert(id, loss);
     }
 
+    /// Hands one host to `act` apart from the others, so that both can be at work at once.
+    pub(crate) fn without<T>(
+        &mut self,
+        id: HostId,
+        act: impl FnOnce(Option<&mut Host>, &mut Self) -> T,
+    ) -> T {
+        let mut host = self.live.remove(&id);
+        let result = act(host.as_mut(), self);
+        self.live.extend(host.map(|host| (id, host)));
+        result
+    }
+
     /// Closes the connections to the other hosts.
     pub(crate) fn retain(&mut self, keep: impl Fn(HostId) -> bool) {
         self.live.retain(|id, _| keep(*id));

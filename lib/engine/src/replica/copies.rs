@@ -3,6 +3,7 @@
 //! They get the record as the run begins, the journal before each step, and the record again at the
 //! end. What happens within a step is noted beside each job, on that job's host.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_base::Diagnostic;
@@ -11,9 +12,10 @@ use caulk_image::Digest;
 use caulk_spec::Record;
 use caulk_spec::record::{HostId, RunId};
 
-use super::images::Listing;
+use super::images::{Listing, Master};
 use super::{Stamp, replica_hosts};
 use crate::catalog::StoreCatalog;
+use crate::execute::{FanOut, Offer, files_in};
 use crate::fleet::Fleet;
 use crate::storage::{Folder, Shared};
 use crate::{Cluster, Observer};
@@ -83,7 +85,7 @@ impl<'a> Copies<'a> {
         let journal = self.folder.journal_text(self.run.serial)?;
         let files: BTreeSet<Digest> = record.placed_files().map(|it| it.digest.clone()).collect();
         let path = format!("{}/runs/{}.jsonl", self.place, self.run.serial);
-        let is_due = |copy: &Copy| copy.failures < MOST_FAILURES;
+        let is_due = |_, copy: &Copy| copy.failures < MOST_FAILURES;
         self.on_masters(fleet, "the record", is_due, |this, _, host, copy| {
             let rest = copy.journal.take().and_then(|length| journal.get(length..));
             match rest {
@@ -109,18 +111,45 @@ impl<'a> Copies<'a> {
         fleet: &mut Fleet,
         cluster: &Cluster<'_>,
         catalog: &StoreCatalog,
+        fan_out: Option<&FanOut<'_>>,
         has_failed: bool,
     ) -> Result<(), HostError> {
-        let is_due = |copy: &Copy| copy.failures < MOST_FAILURES;
-        self.on_masters(fleet, "the images", is_due, |this, id, host, copy| {
-            let listing = Listing::of(cluster, id, has_failed);
-            if cluster.record.has_joined(id) && copy.images.as_ref() != Some(&listing.hash()) {
-                copy.images = None;
-                listing.send(cluster, catalog, host, &copy.name, this.observer)?;
-                copy.images = Some(listing.hash());
-            }
-            Ok(())
-        })
+        let usable = self
+            .masters
+            .iter()
+            .filter(|(id, copy)| copy.failures < MOST_FAILURES && cluster.record.has_joined(**id));
+        let listings: BTreeMap<_, _> =
+            usable.map(|(id, _)| (*id, Listing::of(cluster, *id, has_failed))).collect();
+        let is_due = |id: &HostId| self.masters[id].images != Some(listings[id].hash());
+        let mut due: BTreeSet<HostId> = listings.keys().copied().filter(is_due).collect();
+
+        // The master with the most images in place needs the least from here.
+        let candidates = fan_out.map(|it| it.candidates(fleet)).unwrap_or_default().into_iter();
+        let rank = |id: &HostId| (due.contains(id), Reverse(listings[id].placed()));
+        let seed = candidates.filter(|id| listings.contains_key(id)).min_by_key(rank);
+
+        let mut send =
+            |fleet: &mut Fleet, masters: &BTreeSet<HostId>, offer: Option<&Offer<'_>>| {
+                self.on_masters(
+                    fleet,
+                    "the images",
+                    |id, _| masters.contains(&id),
+                    |this, id, host, copy| {
+                        copy.images = None;
+                        let master = Master { id, host, name: &copy.name, offer };
+                        listings[&id].send(cluster, catalog, master, this.observer)?;
+                        copy.images = Some(listings[&id].hash());
+                        Ok(())
+                    },
+                )
+            };
+        let Some((fan_out, seed)) = fan_out.zip(seed) else { return send(fleet, &due, None) };
+        send(fleet, &due.take(&seed).into_iter().collect(), None)?;
+        let folders = listings[&seed].folders(cluster);
+        let files =
+            fleet.host(seed).filter(|_| !due.is_empty()).map(|host| files_in(host, &folders));
+        fan_out
+            .offer(fleet, seed, files.unwrap_or_default(), |fleet, offer| send(fleet, &due, offer))
     }
 
     /// With the record as the run has left it.
@@ -137,7 +166,7 @@ impl<'a> Copies<'a> {
         self.on_masters(
             fleet,
             "the record",
-            |_| true,
+            |_, _| true,
             |this, _, host, copy| this.put(host, copy, &shared, &files, Some(shared.hash())),
         )
     }
@@ -169,10 +198,15 @@ impl<'a> Copies<'a> {
         &mut self,
         fleet: &mut Fleet,
         what: &str,
-        is_due: impl Fn(&Copy) -> bool,
+        is_due: impl Fn(HostId, &Copy) -> bool,
         act: impl Fn(&Self, HostId, &mut Host, &mut Copy) -> Result<(), HostError> + Sync,
     ) -> Result<(), HostError> {
-        let due = self.masters.iter().filter(|(_, copy)| is_due(copy)).map(|(id, _)| *id).collect();
+        let due = self
+            .masters
+            .iter()
+            .filter(|(id, copy)| is_due(**id, copy))
+            .map(|(id, _)| *id)
+            .collect();
         let results = fleet.ask(&due, |id, host| {
             let mut copy = self.masters[&id].clone();
             let mut result = act(self, id, host, &mut copy);

@@ -18,6 +18,7 @@ use tempfile::NamedTempFile;
 
 use super::parcel::Parcel;
 use crate::catalog::StoreCatalog;
+use crate::execute::{Offer, Shipment};
 use crate::{Cluster, Observer, Progress};
 
 const VERSION: u32 = 1;
@@ -29,6 +30,14 @@ const WORTH_MENTION: u64 = 16 << 20;
 pub(super) struct Listing {
     images: Vec<Listed>,
     platform: Option<Platform>,
+}
+
+/// A master that is being given the images.
+pub(super) struct Master<'a> {
+    pub(super) id: HostId,
+    pub(super) host: &'a mut Host,
+    pub(super) name: &'a str,
+    pub(super) offer: Option<&'a Offer<'a>>,
 }
 
 #[derive(Serialize)]
@@ -113,12 +122,21 @@ impl Listing {
         Digest::of(serde_json::json!(self.images).to_string().as_bytes()).hex().to_owned()
     }
 
+    /// How many of the images a step has put on the master.
+    pub(super) fn placed(&self) -> usize {
+        self.images.iter().filter(|image| image.is_placed).count()
+    }
+
+    /// The folders that hold the images once they have been sent.
+    pub(super) fn folders(&self, cluster: &Cluster<'_>) -> Vec<String> {
+        self.images.iter().map(|it| it.folder.clone()).chain([store_folder(cluster)]).collect()
+    }
+
     pub(super) fn send(
         &self,
         cluster: &Cluster<'_>,
         catalog: &StoreCatalog,
-        host: &mut Host,
-        name: &str,
+        Master { id, host, name, offer }: Master<'_>,
         observer: &dyn Observer,
     ) -> Result<(), HostError> {
         let blobs = cluster.context.store.blobs();
@@ -130,6 +148,7 @@ impl Listing {
                 observer.progress(Progress::Remark { host: name, text });
             }
         };
+        let transfer = Transfer::Replace;
         let mut store = Store::default();
         let mut images = Vec::new();
         let mut own = Vec::new();
@@ -155,7 +174,8 @@ impl Listing {
                 if let Some(lender) = lender {
                     host.start_from(folder, lender)?;
                 }
-                host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?;
+                let shipment = Shipment { folder, entries: &entries, transfer, open: &open };
+                shipment.send(host, id, offer, &mut sending)?;
                 own.extend(folder.rsplit('/').next().map(str::to_owned));
             }
             let name = name.clone();
@@ -173,11 +193,16 @@ impl Listing {
                 Content::Made(file) => Box::new(file.reopen()?),
             })
         };
-        let folder = format!("{replica}/store");
-        host.borrow(&folder, &store.entries, &cluster.layout().registry())?;
-        host.sync_tree(&folder, &store.entries, Transfer::Replace, &open, &mut sending)?;
+        let folder = &store_folder(cluster);
+        host.borrow(folder, &store.entries, &cluster.layout().registry())?;
+        let shipment = Shipment { folder, entries: &store.entries, transfer, open: &open };
+        shipment.send(host, id, offer, &mut sending)?;
         host.keep_only(&format!("{replica}/images"), &own)
     }
+}
+
+fn store_folder(cluster: &Cluster<'_>) -> String {
+    format!("{}/store", cluster.layout().replica())
 }
 
 /// The files of a master's store.
@@ -233,7 +258,7 @@ impl Store {
 /// Brings those of the record's images that the store lacks from one master, as far as it has them.
 pub(super) fn receive(cluster: &Cluster<'_>, host: &mut Host) -> Result<(), Diagnostic> {
     let store = &cluster.context.store;
-    let place = format!("{}/store/pristine", cluster.layout().replica());
+    let place = format!("{}/pristine", store_folder(cluster));
     let parcel = Parcel::download(host, &place, &[INDEX], &cluster.folder)?;
     let index = parcel.open(INDEX).and_then(|file| Ok(serde_json::from_reader(file)?));
     let index: Index = index.map_err(|error| Diagnostic::error(format!("{place}: {error}")))?;

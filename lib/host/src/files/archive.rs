@@ -3,8 +3,10 @@
 use std::io::{self, BufWriter, Read, Write};
 use std::time::SystemTime;
 
+use caulk_image::Digest;
 use tar::{Builder, EntryType, Header};
 
+use super::encoding::Encoding;
 use crate::error::Result;
 use crate::host::Host;
 use crate::shell::{Script, Sink};
@@ -12,9 +14,13 @@ use crate::shell::{Script, Sink};
 /// The stream is buffered because small writes would make small SSH packets.
 pub(super) const BUFFER_BYTES: usize = 256 * 1024;
 
+/// The type of an entry that holds a file's digest and size instead of its content. Capital letters
+/// are tar's types for private use.
+pub(super) const REFERENCE: u8 = b'R';
+
 pub(super) struct Archive<'a> {
     builder: Builder<BufWriter<&'a mut dyn Write>>,
-    now: u64,
+    mtime: u64,
 }
 
 impl Host {
@@ -24,23 +30,24 @@ impl Host {
         script: &Script,
         fill: impl FnMut(&mut Archive<'_>) -> io::Result<()>,
     ) -> Result<()> {
-        self.send_archive_and_listen(script, fill, &mut |_, _| ())
+        self.send_encoded_archive(script, &Encoding::Plain, fill, &mut |_, _| ())
     }
 
-    /// Like [`Self::send_archive`], but passes the script's output to `sink`.
-    pub(super) fn send_archive_and_listen(
+    /// Like [`Self::send_archive`], for a script that decodes its input. Its output goes to `sink`.
+    pub(super) fn send_encoded_archive(
         &mut self,
         script: &Script,
+        encoding: &Encoding<'_>,
         mut fill: impl FnMut(&mut Archive<'_>) -> io::Result<()>,
         sink: &mut Sink<'_>,
     ) -> Result<()> {
         let mut feed = |stdin: &mut dyn Write| {
-            let mut archive = Archive {
-                builder: Builder::new(BufWriter::with_capacity(BUFFER_BYTES, stdin)),
-                now: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs()),
-            };
-            fill(&mut archive)?;
-            archive.builder.into_inner()?.flush()
+            encoding.encode(stdin, |stream| {
+                let builder = Builder::new(BufWriter::with_capacity(BUFFER_BYTES, stream));
+                let mut archive = Archive { builder, mtime: encoding.mtime() };
+                fill(&mut archive)?;
+                archive.builder.into_inner()?.flush()
+            })
         };
         self.run_last(script, &mut feed, sink).map(drop)
     }
@@ -79,6 +86,22 @@ impl Archive<'_> {
         self.builder.append_data(&mut header, path, Exact { content, left: size, progress })
     }
 
+    pub(super) fn reference(
+        &mut self,
+        path: &str,
+        mode: u32,
+        file: (&Digest, u64),
+    ) -> io::Result<()> {
+        let text = serde_json::to_vec(&file)?;
+        let mut header = self.header(EntryType::new(REFERENCE), mode, text.len() as u64);
+        self.builder.append_data(&mut header, path, text.as_slice())
+    }
+
+    /// Makes what follows start a chunk of its own, if the archive is compressed.
+    pub(super) fn start_chunk(&mut self) -> io::Result<()> {
+        self.builder.get_mut().flush()
+    }
+
     fn header(&self, kind: EntryType, mode: u32, size: u64) -> Header {
         let mut header = Header::new_gnu();
         header.set_entry_type(kind);
@@ -86,7 +109,7 @@ impl Archive<'_> {
         header.set_size(size);
         header.set_uid(0);
         header.set_gid(0);
-        header.set_mtime(self.now);
+        header.set_mtime(self.mtime);
         header
     }
 }
@@ -112,6 +135,11 @@ impl<R: Read> Read for Exact<'_, R> {
         }
         Ok(count)
     }
+}
+
+/// The seconds since 1970.
+pub(super) fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs())
 }
 
 pub(super) fn with_path(path: impl std::fmt::Display) -> impl FnOnce(io::Error) -> io::Error {

@@ -8,6 +8,7 @@ use caulk_image::{Digest, FileEntry};
 
 use super::archive::with_path;
 use super::aside::{self, PreservedFile};
+use super::encoding::Encoding;
 use super::ledger::in_tree;
 use super::manifest::{self, Manifest, PathState};
 use super::refresh::{Refresh, Wanted};
@@ -93,8 +94,9 @@ impl Host {
         place_missing(&mut script, &refresh);
         script.call("finish", [""; 0]);
 
-        self.send_archive_and_listen(
+        self.send_encoded_archive(
             &script,
+            &Encoding::Plain,
             |archive| {
                 for RenderedFile { path, mode, bytes } in &refresh.rendered {
                     archive

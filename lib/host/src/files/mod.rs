@@ -6,13 +6,17 @@ mod baseline;
 mod borrow;
 mod changes;
 mod checkout;
+mod codec;
+mod compressor;
 mod data_root;
+mod encoding;
 mod folder;
 mod foreign;
 mod ledger;
 mod manifest;
 mod refresh;
 mod resume;
+mod seed;
 mod survey;
 mod sync;
 mod upload;
@@ -22,11 +26,15 @@ mod write;
 use std::io::{self, Read};
 
 use caulk_base::RelPath;
+use caulk_image::{FileEntry, FileKind};
 
 pub use aside::PreservedFile;
 pub use baseline::Damage;
 pub use checkout::{Checkout, RenderedFile};
+pub(crate) use codec::Codec;
+pub use compressor::Compressor;
 pub use data_root::Contents;
+pub use seed::{Seed, resolve_references};
 pub use sync::Transfer;
 
 /// Opens a regular file of an image.
@@ -45,5 +53,13 @@ impl Synced {
             files: sum.files + 1,
             bytes: sum.bytes.saturating_add(size),
         })
+    }
+}
+
+/// The size of a regular file.
+fn size_of(entry: &FileEntry) -> Option<u64> {
+    match entry.kind {
+        FileKind::File { size, .. } => Some(size),
+        _ => None,
     }
 }

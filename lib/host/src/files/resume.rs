@@ -17,11 +17,11 @@ const FUNCTIONS: &str = include_str!("../scripts/resume.sh");
 impl Host {
     /// Completes the partly sent files and adds them to `manifest`. Returns the bytes sent for
     /// each.
-    pub(super) fn resume_files(
+    pub(super) fn resume_files<'a>(
         &mut self,
         folder: &str,
         manifest: &mut Manifest,
-        entries: &[FileEntry],
+        entries: impl Iterator<Item = &'a FileEntry>,
         open: &Opener<'_>,
     ) -> Result<Vec<u64>> {
         let mut sent = Vec::new();
@@ -39,12 +39,17 @@ impl Host {
             let mut script = Script::new(format!("finish {file}"), FUNCTIONS);
             let mode = format!("{:o}", entry.mode);
             let line = manifest::line(&entry.path, &state_of(entry));
-            script.call("finish_file", [folder, &file, digest.hex(), &mode, &line]);
+            // gzip refuses an empty input.
+            let rest = if length < *size { &[entry][..] } else { &[] };
+            let encoding = self.encoding_for(rest, 0, open);
+            let arguments = [folder, &file, digest.hex(), &mode, &line];
+            script.call("finish_file", arguments.into_iter().chain(encoding.decoder()));
             let mut feed = |stdin: &mut dyn io::Write| {
                 let mut content = BufReader::with_capacity(BUFFER_BYTES, open(&entry.path)?);
                 io::copy(&mut content.by_ref().take(length), &mut io::sink())
-                    .and_then(|_| io::copy(&mut content, stdin))
-                    .map(drop)
+                    .and_then(|_| {
+                        encoding.encode(stdin, |rest| io::copy(&mut content, rest).map(drop))
+                    })
                     .map_err(with_path(&entry.path))
             };
             if self.run_last(&script, &mut feed, &mut |_, _| ())? == "whole" {

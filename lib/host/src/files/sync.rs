@@ -6,8 +6,10 @@ use caulk_image::{FileEntry, FileKind};
 
 use super::archive::{Archive, with_path};
 use super::changes::{Changes, check_tree, state_of};
+use super::encoding::Encoding;
 use super::manifest::{self, Manifest, PathState};
-use super::{Opener, Synced};
+use super::seed::Seed;
+use super::{Opener, Synced, size_of};
 use crate::error::Result;
 use crate::host::{Host, absolute};
 use crate::shell::Script;
@@ -30,6 +32,13 @@ pub enum Transfer {
     Add,
 }
 
+/// Where the files' contents come from.
+#[derive(Clone, Copy)]
+struct Sources<'a, 'file> {
+    open: &'a Opener<'file>,
+    seed: Option<&'a Seed<'a>>,
+}
+
 impl Host {
     /// Sends `entries` to `<folder>/pristine` in order. Every parent must precede its children.
     ///
@@ -40,6 +49,31 @@ impl Host {
         entries: &[FileEntry],
         transfer: Transfer,
         open: &Opener<'_>,
+        progress: &mut dyn FnMut(u64, u64),
+    ) -> Result<Synced> {
+        self.transfer_tree(folder, entries, transfer, Sources { open, seed: None }, progress)
+    }
+
+    /// Like [`Self::sync_tree`], but the host fetches those files that `seed` has. After a failure,
+    /// `sync_tree` sends the rest.
+    pub fn fetch_tree(
+        &mut self,
+        folder: &str,
+        entries: &[FileEntry],
+        transfer: Transfer,
+        open: &Opener<'_>,
+        seed: &Seed<'_>,
+    ) -> Result<Synced> {
+        let sources = Sources { open, seed: Some(seed) };
+        self.transfer_tree(folder, entries, transfer, sources, &mut |_, _| ())
+    }
+
+    fn transfer_tree(
+        &mut self,
+        folder: &str,
+        entries: &[FileEntry],
+        transfer: Transfer,
+        sources: Sources<'_, '_>,
         progress: &mut dyn FnMut(u64, u64),
     ) -> Result<Synced> {
         let entries = self.with_host_modes(entries);
@@ -55,7 +89,10 @@ impl Host {
             script.call(start, [manifest::header()]);
         }
         let mut manifest = manifest.unwrap_or_default();
-        let resumed = self.resume_files(folder, &mut manifest, &entries, open)?;
+        let Sources { open, seed } = sources;
+        let from_here =
+            entries.iter().filter(|it| seed.is_none_or(|seed| seed.offers(it).is_none()));
+        let resumed = self.resume_files(folder, &mut manifest, from_here, open)?;
         let Changes { stale, removals, missing } = if adds {
             Changes::adding(&manifest, &entries)
         } else {
@@ -67,18 +104,20 @@ impl Host {
         let stale: String =
             stale.iter().map(|path| manifest::line(path, &PathState::Unknown)).collect();
         let removals: Vec<_> = removals.iter().map(|path| format!("pristine/{path}")).collect();
+        let encoding =
+            seed.map_or_else(|| self.encoding_for(&missing, entries.len(), open), Encoding::Seeded);
         script
             .call("disown_paths", [stale])
             .call_on_each("discard", &removals)
-            .call("receive_tree", [""; 0]);
+            .call("receive_tree", encoding.decoder());
         if transfer != Transfer::Stage {
             script.call("flush", [folder]);
         }
 
         let mut sent: u64 = resumed.iter().sum();
-        let total = Synced::of(missing.iter().filter_map(|entry| size(entry)).chain(resumed));
-        self.send_archive(&script, |archive| {
-            write_entries(archive, &missing, open, &mut |bytes| {
+        let total = Synced::of(missing.iter().filter_map(|entry| size_of(entry)).chain(resumed));
+        let fill = |archive: &mut Archive<'_>| {
+            write_entries(archive, &missing, sources, &mut |bytes| {
                 sent += bytes;
                 progress(sent, total.bytes);
             })?;
@@ -87,7 +126,8 @@ impl Host {
             let lines = next.iter().map(|(path, state)| manifest::line(path, state));
             let text = manifest::header() + &lines.collect::<String>();
             archive.bytes("manifest.next", 0o644, text.as_bytes())
-        })?;
+        };
+        self.send_encoded_archive(&script, &encoding, fill, &mut |_, _| ())?;
         Ok(total)
     }
 
@@ -114,19 +154,12 @@ impl Host {
     }
 }
 
-fn size(entry: &FileEntry) -> Option<u64> {
-    match entry.kind {
-        FileKind::File { size, .. } => Some(size),
-        _ => None,
-    }
-}
-
 /// Writes the entries, interleaved with journal files that list first what will be sent and then
 /// what has arrived.
 fn write_entries(
     archive: &mut Archive<'_>,
     entries: &[&FileEntry],
-    open: &Opener<'_>,
+    sources: Sources<'_, '_>,
     progress: &mut dyn FnMut(u64),
 ) -> io::Result<()> {
     let mut pieces = 0;
@@ -148,9 +181,11 @@ fn write_entries(
         if let FileKind::File { size: CHECKPOINT_BYTES.., digest } = &entry.kind {
             arrived += &manifest::line(&entry.path, &PathState::Begun(digest.hex().to_owned()));
             note(archive, std::mem::take(&mut arrived))?;
+            // What came before differs between hosts, and the file's chunks must not.
+            archive.start_chunk()?;
         }
-        write_entry(archive, entry, open, progress).map_err(with_path(&entry.path))?;
-        if let Some(size) = size(entry) {
+        write_entry(archive, entry, sources, progress).map_err(with_path(&entry.path))?;
+        if let Some(size) = size_of(entry) {
             arrived += &manifest::line(&entry.path, &state_of(entry));
             unnoted += size;
         }
@@ -165,15 +200,16 @@ fn write_entries(
 fn write_entry(
     archive: &mut Archive<'_>,
     entry: &FileEntry,
-    open: &Opener<'_>,
+    Sources { open, seed }: Sources<'_, '_>,
     progress: &mut dyn FnMut(u64),
 ) -> io::Result<()> {
     let path = format!("pristine/{}", entry.path);
     match &entry.kind {
         FileKind::Folder => archive.folder(&path, entry.mode),
         FileKind::Link { target } => archive.link(&path, target),
-        FileKind::File { size, .. } => {
-            archive.file(&path, entry.mode, *size, open(&entry.path)?, progress)
-        }
+        FileKind::File { size, .. } => match seed.and_then(|seed| seed.offers(entry)) {
+            Some(file) => archive.reference(&path, entry.mode, file),
+            None => archive.file(&path, entry.mode, *size, open(&entry.path)?, progress),
+        },
     }
 }

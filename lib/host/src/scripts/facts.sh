@@ -1,5 +1,15 @@
 # shellcheck shell=sh
 
+# find_unpacker PROGRAM... Prints the first of them that is installed.
+find_unpacker() {
+    for program; do
+        if command -v "$program" >/dev/null; then
+            echo "unpacker=$program"
+            return
+        fi
+    done
+}
+
 # observe DATA_ROOT TOOL...
 observe() {
     root=$1 missing=

@@ -7,9 +7,15 @@ measure() {
     fi
 }
 
-# finish_file FOLDER FILE SHA256 MODE LINE. The digest is checked, since the start may be of another file.
+# decode [DECODER...]
+decode() {
+    if [ $# = 0 ]; then cat; else "$@"; fi
+}
+
+# finish_file FOLDER FILE SHA256 MODE LINE [DECODER...]. The digest is checked, since the start may be
+# of another file.
 finish_file() {
-    cat >>"$2"
+    (shift 5 && decode "$@") >>"$2"
     sum=$(sha256sum <"$2")
     [ "${sum%% *}" = "$3" ] || return 0
     sync "$2"

@@ -96,13 +96,20 @@ forget_arrivals() {
     done
 }
 
-# The new manifest comes last, so a stream that was cut short cannot pass for a whole one.
-receive_tree() {
+# unpack [DECODER...]
+unpack() {
     # GNU tar would read and write 10 KiB at a time. Others would refuse this as an argument.
-    if ! complaint=$(TAR_OPTIONS=--blocking-factor=512 tar -xpf - 2>&1); then
+    export TAR_OPTIONS=--blocking-factor=512
+    if [ $# = 0 ]; then tar -xpf -; else "$@" | tar -xpf -; fi
+}
+
+# receive_tree [DECODER...]. The new manifest comes last, so a stream that was cut short cannot pass
+# for a whole one.
+receive_tree() {
+    if ! complaint=$(unpack "$@" 2>&1) || [ ! -f manifest.next ]; then
         # GNU tar goes on after a file that it could not write, and the journal says that it came.
         case $complaint in *Cannot* | *"Wrote only"*) forget_arrivals ;; esac
-        fail "$complaint"
+        fail "${complaint:-the transfer was cut short}"
     fi
     mv -f manifest.next manifest.new
     commit_manifest

@@ -261,9 +261,12 @@ impl Write for Exchange<'_, '_> {
         })
     }
 
-    /// This does nothing: no data is buffered here, and flushing an SSH channel would discard its
-    /// unread output.
+    /// No input is buffered here, so this only passes on the output that has arrived. It must not
+    /// flush an SSH channel, which would discard that output.
     fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        self.receive().map(drop).inspect_err(|error| {
+            self.refused_input = true;
+            self.broken = Some(error.to_string());
+        })
     }
 }

@@ -3,9 +3,12 @@ use std::fs;
 use std::io::{Cursor, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use caulk_base::RelPath;
-use caulk_host::{Checkout, Host, HostError, PreservedFile, RenderedFile, Synced, Transfer};
+use caulk_host::{
+    Checkout, Compressor, Host, HostError, PreservedFile, RenderedFile, Synced, Transfer,
+};
 use caulk_image::{Digest, FileEntry, FileKind};
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
@@ -26,6 +29,14 @@ impl Machine {
         fs::create_dir(&root).unwrap();
         let host = Host::local(pairs(&[("PATH", "/usr/bin:/bin"), ("HOME", &root), ("a-b", "")]));
         Self { host, root, rendered_before: Vec::new(), _folder: folder }
+    }
+
+    /// One whose transfers are plain, and one whose transfers are compressed.
+    pub(crate) fn of_both_kinds() -> [Self; 2] {
+        let mut compressing = Self::new();
+        compressing.host.observe(&compressing.root).unwrap();
+        compressing.host.set_compressor(&Arc::new(Compressor::new(None)));
+        [Self::new(), compressing]
     }
 
     pub(crate) fn path(&self, name: &str) -> String {

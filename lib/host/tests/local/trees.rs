@@ -52,8 +52,9 @@ fn a_broken_transfer_resumes_and_leaves_no_stray_file() {
 #[test]
 fn a_large_file_is_taken_up_where_it_was_cut_unless_its_start_is_wrong() {
     let text = "0123456789".repeat(600_000);
-    for (start, rest) in [(&text[..5_000_000], 1_000_000), ("other", 6_000_000)] {
-        let mut machine = Machine::new();
+    let cases = [(&text[..5_000_000], 1_000_000), (&text, 0), ("other", 6_000_000)];
+    let with_machines = |case| Machine::of_both_kinds().map(|machine| (machine, case));
+    for (mut machine, (start, rest)) in cases.into_iter().flat_map(with_machines) {
         let whole = tree([("big", file(&text))]);
         assert_fails(
             machine.sync_reading(&whole, &tree([("big", file(&text[..5_500_000]))])),

@@ -68,6 +68,8 @@ set_rules() {
     firewall=$1 list=$CAULK_STATE/firewall.$1
     shift
     command -v "$firewall" >/dev/null || return 0
+    # This may be a node's first step, and the folder is to hold keys.
+    (umask 077 && mkdir -p "$CAULK_STATE")
     before=$(cat "$list" 2>/dev/null) || :
     others=$([ $# = 0 ] || "${firewall}_rules" 2>/dev/null) || :
     ours=$(for rule; do

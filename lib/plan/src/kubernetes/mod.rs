@@ -8,9 +8,11 @@ pub(crate) mod plugins;
 mod read;
 mod registry;
 mod safeguards;
+mod seeds;
 mod wanted;
 mod work;
 
 pub use model::{Convention, Kubernetes, Registry, RegistryKind};
+pub use seeds::Seeds;
 pub(crate) use wanted::Wanted;
 pub use work::{DeliveredFile, Delivery, Grant, Login, NodeWork, Payload, RegistryAccess};

@@ -63,6 +63,21 @@ fn masters_join_one_by_one_and_workers_together() {
 }
 
 #[test]
+fn only_a_registry_with_tls_and_a_login_hands_files_on() {
+    let seeds = |more: &str| {
+        let mut world = World::new();
+        world.want(&spec("kube:1.33.0", &[1, 2, 3], &[4], more));
+        world.plan().seeds
+    };
+    let default = seeds("").expect("seeds");
+    let addresses = Vec::from_iter(default.registries.iter().map(|(_, it)| it.to_string()));
+    assert_eq!(addresses, ["192.0.2.1:5000", "192.0.2.2:5000", "192.0.2.3:5000"]);
+    assert_eq!(default.nodes.len(), 4);
+    assert!(seeds("registry: {localRegistry: {insecure: true}}").is_none());
+    assert!(seeds("registry: {externalRegistry: {domain: hub.example}}").is_none());
+}
+
+#[test]
 fn an_upgrade_saves_etcd_and_goes_node_by_node_before_a_new_host_joins() {
     let mut world = running("kube:1.33.0", &[1, 2], &[4]);
     assert_eq!(

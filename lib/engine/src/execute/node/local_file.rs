@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use caulk_base::Diagnostic;
+use caulk_host::{Host, HostError, Synced, Transfer};
 use caulk_image::{Digest, FileEntry, FileKind, Platform, elf};
 use caulk_oci::Verified;
 
@@ -36,7 +37,7 @@ fn suits(file: &Path, platform: &Platform) -> bool {
     read.is_ok() && elf::architecture(&start) == Some(platform.architecture())
 }
 
-pub(super) struct LocalFile {
+pub(in crate::execute) struct LocalFile {
     /// Its name and its mode on a node.
     name: &'static str,
     mode: u32,
@@ -67,7 +68,17 @@ impl LocalFile {
         }
     }
 
-    pub(super) fn entry(&self) -> Result<FileEntry, Diagnostic> {
+    /// Makes it the only file of the host's `folder`.
+    pub(in crate::execute) fn send(
+        &self,
+        host: &mut Host,
+        folder: &str,
+        progress: &mut dyn FnMut(u64, u64),
+    ) -> Result<Synced, HostError> {
+        host.sync_tree(folder, &[self.entry()?], Transfer::Replace, &|_| self.open(), progress)
+    }
+
+    pub(in crate::execute) fn entry(&self) -> Result<FileEntry, Diagnostic> {
         let kind = FileKind::File { size: self.size, digest: self.digest.clone() };
         Ok(FileEntry { path: self.name.parse()?, mode: self.mode, kind })
     }

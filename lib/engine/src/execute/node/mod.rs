@@ -26,7 +26,9 @@ use self::local_file::LocalFile;
 use self::secrets::RegistrySecrets;
 use self::wrappers::Wrappers;
 use super::failure::Failure;
+use super::task::Work;
 use super::{Executor, for_host, progress_of};
+use crate::catalog::StoreCatalog;
 use crate::kubernetes::SnapshotFile;
 use crate::{Context, Progress};
 
@@ -36,7 +38,7 @@ const KEYS: &str = "keys.tar";
 /// What all the nodes of one run are served from.
 pub(super) struct Supplies<'a> {
     pub(super) context: &'a Context,
-    registry: RegistrySecrets,
+    pub(super) registry: RegistrySecrets,
     binaries: Made<Platform, LocalFile>,
     snapshot: Option<SnapshotFile>,
     stocks: Made<(Digest, Option<Platform>, bool), Stock>,
@@ -67,15 +69,35 @@ impl<'a> Supplies<'a> {
     pub(super) fn password(&self, login: &Login) -> Result<String, Diagnostic> {
         self.registry.password(login)
     }
+
+    /// The caulk binary for a host of that platform.
+    pub(super) fn caulk(&self, platform: Option<&Platform>) -> Result<Arc<LocalFile>, Diagnostic> {
+        let platform = platform.cloned().unwrap_or_else(Platform::native);
+        self.binaries
+            .once(platform.clone(), || LocalFile::caulk(self.context.caulk_for(&platform)?))
+    }
+
+    /// The container images of a cluster image, as a registry's files.
+    pub(super) fn stock(
+        &self,
+        catalog: &StoreCatalog,
+        image: &Digest,
+        platform: Option<&Platform>,
+        keeps_origin: bool,
+    ) -> Result<Arc<Stock>, Diagnostic> {
+        self.stocks.once((image.clone(), platform.cloned(), keeps_origin), || {
+            let tree = catalog.open(image, platform)?.tree;
+            Stock::of(self.context.store.blobs(), image, tree, keeps_origin)
+        })
+    }
 }
 
 impl Executor<'_> {
     /// Brings the delivery, and then the files.
-    pub(super) fn supply(&self, host: &mut Host, name: &str, task: &Task) -> Result<(), Failure> {
+    pub(super) fn supply(&self, host: &mut Host, work: &Work<'_>) -> Result<(), Failure> {
+        let task = work.task;
         if let Some(delivery) = &task.node.delivery {
-            let platform = self.hosts[&task.host()].platform.as_ref();
-            let Synced { files, bytes } = self.deliver(host, name, platform, delivery)?;
-            self.observer.progress(Progress::Sent { host: name, files, bytes });
+            self.deliver(host, work, delivery)?;
         }
         if !task.node.files.is_empty() {
             host.write_private(task.node.files.iter().map(|file| (&*file.path, &*file.text)))?;
@@ -101,31 +123,24 @@ impl Executor<'_> {
     fn deliver(
         &self,
         host: &mut Host,
-        name: &str,
-        platform: Option<&Platform>,
+        work: &Work<'_>,
         Delivery { folder, payload }: &Delivery,
-    ) -> Result<Synced, Failure> {
-        let Supplies { context, binaries, snapshot, stocks, .. } = &self.supplies;
+    ) -> Result<(), Failure> {
+        let Work { task, name, .. } = *work;
+        let snapshot = &self.supplies.snapshot;
         let mut sending =
             |sent, total| self.observer.progress(Progress::Sending { host: name, sent, total });
-        let mut send = |file: &LocalFile| -> Result<Synced, Failure> {
-            let open = |_: &RelPath| file.open();
-            Ok(host.sync_tree(folder, &[file.entry()?], Transfer::Replace, &open, &mut sending)?)
-        };
-        let caulk = || {
-            let platform = platform.cloned().unwrap_or_else(Platform::native);
-            binaries.once(platform.clone(), || LocalFile::caulk(context.caulk_for(&platform)?))
-        };
+        let caulk = || self.supplies.caulk(self.hosts[&task.host()].platform.as_ref());
         let saved = || snapshot.as_ref().ok_or_else(|| Diagnostic::error("no snapshot was given"));
-        match payload {
-            Payload::Caulk => send(&*caulk()?),
+        let Synced { files, bytes } = match payload {
+            Payload::Caulk => caulk()?.send(host, folder, &mut sending)?,
             Payload::Wrappers(relocation) => {
                 let wrappers = Wrappers::new(caulk()?, relocation)?;
                 let entries = wrappers.entries()?;
                 let open = |path: &RelPath| wrappers.open(path);
-                Ok(host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?)
+                host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?
             }
-            Payload::Snapshot => send(&LocalFile::snapshot(saved()?)),
+            Payload::Snapshot => LocalFile::snapshot(saved()?).send(host, folder, &mut sending)?,
             Payload::Backup => {
                 let (snapshot, keys) = (LocalFile::snapshot(saved()?), saved()?.shared_keys()?);
                 let kind = FileKind::File { size: keys.len() as u64, digest: Digest::of(&keys) };
@@ -140,19 +155,12 @@ impl Executor<'_> {
                         snapshot.open()
                     }
                 };
-                Ok(host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?)
+                host.sync_tree(folder, &entries, Transfer::Replace, &open, &mut sending)?
             }
-            Payload::Containers { image, keeps_origin } => {
-                let stock =
-                    stocks.once((image.clone(), platform.cloned(), *keeps_origin), || {
-                        let tree = self.catalog.open(image, platform)?.tree;
-                        Stock::of(context.store.blobs(), image, tree, *keeps_origin)
-                    })?;
-                let entries = stock.entries();
-                let open = |path: &RelPath| stock.open(path);
-                Ok(host.sync_tree(folder, &entries, Transfer::Add, &open, &mut sending)?)
-            }
-        }
+            Payload::Containers { .. } => return self.send_freight(host, work).map(drop),
+        };
+        self.observer.progress(Progress::Sent { host: name, files, bytes });
+        Ok(())
     }
 }
 

@@ -1,17 +1,20 @@
 //! The registry's login and keys, as the env of a task's lines.
 
+use std::net::SocketAddr;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use caulk_base::{Diagnostic, random};
 use caulk_plan::kubernetes::{Login, RegistryAccess};
-use caulk_spec::Credentials;
+use caulk_registry::seed::SeedAccess;
+use caulk_spec::{Credentials, KeyPair};
 
 use super::certificates;
 
 /// That of `htpasswd -B`. Docker's registry pays it on every request.
 const BCRYPT_COST: u32 = 5;
 
-pub(super) struct RegistrySecrets(Credentials);
+pub(in crate::execute) struct RegistrySecrets(Credentials);
 
 impl RegistrySecrets {
     /// Makes the password and the authority, if they are wanted and the cluster has none yet.
@@ -53,6 +56,22 @@ impl RegistrySecrets {
             give("KEY", issued.key);
         }
         Ok(env)
+    }
+
+    /// How to reach the registry at `address`, and the keys with which to stand in for it.
+    pub(in crate::execute) fn for_seed(
+        &self,
+        login: &Login,
+        address: SocketAddr,
+    ) -> Result<(SeedAccess, KeyPair), Diagnostic> {
+        let authority = self.0.registry_authority.as_ref().ok_or_else(unprepared)?;
+        let access = SeedAccess {
+            address,
+            authority: authority.certificate.clone(),
+            username: login.username.clone(),
+            password: self.password(login)?,
+        };
+        Ok((access, certificates::issue(authority, &[address.ip().to_string()])?))
     }
 
     pub(super) fn password(&self, login: &Login) -> Result<String, Diagnostic> {

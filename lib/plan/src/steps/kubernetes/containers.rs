@@ -39,7 +39,7 @@ pub(super) fn fill_registry(
             tasks.extend(task(wanted, entry.id(), host));
         }
     }
-    let title = format!("put the containers of {} in the registry", entry.name);
+    let title = format!("store the containers of {}", entry.name);
     Ok(Step::new(StepKind::Stock, title, tasks))
 }
 
@@ -56,8 +56,7 @@ fn task(wanted: &Wanted<'_>, id: &str, host: HostId) -> Option<Task> {
     let reason = progress.need(&key, |done| done.fingerprint == Fingerprint::of(&inputs))?;
 
     let mut task = progress.task(key, host, reason, Fingerprints::of(&inputs));
-    let folder =
-        if is_external { format!("{}/outbox", layout.kubernetes()) } else { layout.registry() };
+    let folder = if is_external { layout.outbox() } else { layout.registry() };
     let delivered = format!("{folder}/pristine");
     if let RegistryKind::Rootfs { data } = &registry.kind {
         task.lines = vec![wanted.line(&NodeOp::FillRegistry { delivered, data_dir: data.clone() })];

@@ -4,10 +4,10 @@ use caulk_kubeadm::NodeOp;
 use caulk_spec::record::{HostId, StepKind};
 use serde_json::json;
 
-use crate::Reason;
 use crate::builder::Builder;
-use crate::kubernetes::Wanted;
+use crate::kubernetes::{Seeds, Wanted};
 use crate::projected::ProjectedState;
+use crate::{Reason, Step};
 
 /// A node that is leaving gets the rules too, since its etcd must hear from a new master.
 pub(super) fn open(wanted: &Wanted<'_>, cluster: &mut ProjectedState<'_>, out: &mut Builder) {
@@ -36,4 +36,20 @@ pub(super) fn open(wanted: &Wanted<'_>, cluster: &mut ProjectedState<'_>, out: &
         }
     }
     out.add(StepKind::Firewall, "open the firewall to the cluster", tasks);
+}
+
+/// Moves that step to the front of `steps`, if they start with a copy that new nodes can fetch from
+/// a registry.
+pub(crate) fn open_firewall_before_copy(
+    wanted: &Wanted<'_>,
+    cluster: &ProjectedState<'_>,
+    steps: &mut [Step],
+) {
+    let fans_out = !cluster.newcomers.is_empty()
+        && steps.first().is_some_and(|step| step.kind == StepKind::Copy)
+        && Seeds::of(&wanted.model, cluster).is_some();
+    let position = steps.iter().position(|step| step.kind == StepKind::Firewall);
+    if let Some(position) = position.filter(|_| fans_out) {
+        steps[..=position].rotate_right(1);
+    }
 }

@@ -25,6 +25,7 @@ mod volumes;
 use caulk_base::Diagnostic;
 
 pub(crate) use self::adopt::record_as_done;
+pub(crate) use self::firewall::open_firewall_before_copy;
 pub(crate) use self::network_policy::refuse_in_launches;
 pub use self::network_policy::unenforced_policy;
 pub(crate) use self::prune::{prune_after_upgrade, prune_on_request};

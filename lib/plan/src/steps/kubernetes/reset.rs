@@ -34,7 +34,10 @@ pub(super) fn clean_hosts(inputs: Inputs<'_>, id: &str, out: &mut Builder) {
     let paths = inputs.layout.node_paths(record);
     let mut tasks = Vec::new();
     for host in inputs.leaving().filter(|host| inputs.answers(*host)) {
-        if !record.steps.range(StepKey::all_of(host)).any(|(key, _)| key.kind.sets_up_node()) {
+        // A host that has fetched the rootfs from a master was sent caulk for that.
+        let copy = StepKey::of_image(StepKind::Copy, id, Some(host));
+        let left_something = |key: &StepKey| key.kind.sets_up_node() || *key == copy;
+        if !record.steps.range(StepKey::all_of(host)).any(|(key, _)| left_something(key)) {
             continue;
         }
         let began = |kind| progress.was_begun(kind, host);
