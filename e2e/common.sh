@@ -44,3 +44,9 @@ median() {
     cut -d' ' -f"${2:-1}" "$1" | sort -g |
         awk '{ value[NR] = $1 } END { print (value[int((NR + 1) / 2)] + value[int(NR / 2) + 1]) / 2 }'
 }
+
+# row TITLE FILE PEER_FILE UNIT DIVISOR. Prints the two medians and their ratio as a table's row.
+row() {
+    echo "$(median "$2") $(median "$3")" | awk -v title="$1" -v unit="$4" -v by="$5" '{
+        printf "| %s | %.2f %s | %.2f %s | %.3f |\n", title, $1 / by, unit, $2 / by, unit, $1 / $2 }'
+}
