@@ -1,6 +1,7 @@
 //! Pulls, pushes, logins, `registry serve` and builds that use the network, all on loopback.
 
 mod builds;
+mod compressed;
 mod containers;
 mod copies;
 mod faults;

@@ -6,7 +6,7 @@ use caulk_base::Diagnostic;
 use caulk_image::{ClusterImage, Digest, Platform};
 
 use crate::format::describe;
-use crate::{Blobs, Document, ImageConfig, Manifest, PlatformFields};
+use crate::{Blobs, Descriptor, Document, ImageConfig, Manifest, PlatformFields};
 
 #[derive(Clone, Debug)]
 pub struct Image {
@@ -22,6 +22,21 @@ pub struct Image {
 impl Image {
     pub fn platform(&self) -> Platform {
         self.listed_for.platform()
+    }
+
+    /// Each layer, with the digest that the configuration gives for its plain tar.
+    pub(crate) fn layers_with_diff_ids(
+        &self,
+    ) -> Result<impl Iterator<Item = (&Descriptor, &Digest)>, Diagnostic> {
+        let (layers, diff_ids) = (&self.document.layers, &self.config.rootfs.diff_ids);
+        if layers.len() != diff_ids.len() {
+            return Err(Diagnostic::error(format!(
+                "the image is damaged: it has {} layers, and its configuration names {}",
+                layers.len(),
+                diff_ids.len()
+            )));
+        }
+        Ok(layers.iter().zip(diff_ids))
     }
 }
 

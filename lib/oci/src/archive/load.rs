@@ -9,7 +9,7 @@ use caulk_image::{Digest, Reference};
 use super::check::check_diff_ids;
 use super::docker::{self, DockerImage};
 use super::members::Members;
-use super::{CONTAINERD_NAME, check_layers};
+use super::{CONTAINERD_NAME, check_on_arrival};
 use crate::store::NAME_ANNOTATION;
 use crate::{Blobs, Descriptor, Index, Transaction};
 
@@ -24,7 +24,7 @@ pub struct Loaded {
 
 /// Stages and checks every image in `archive`. The caller names them and commits.
 pub fn stage(transaction: &Transaction, archive: impl Read) -> Result<Vec<Loaded>, Diagnostic> {
-    stage_and_check(transaction, archive, check_layers)
+    stage_and_check(transaction, archive, check_on_arrival)
 }
 
 /// Like [`stage`], for images that only a container runtime will unpack, so any path may be in them.

@@ -6,7 +6,7 @@ mod load;
 mod members;
 mod save;
 
-pub use check::check_layers;
+pub use check::{check_layers, check_on_arrival};
 pub use load::{Loaded, stage, stage_containers};
 pub use save::Contents;
 

@@ -11,7 +11,7 @@ use fs_err::os::unix::fs::FileExt;
 
 use super::unpacked::{Extent, Unpacked};
 use super::{NodeKind, Overlay};
-use crate::{Image, Store, Verified};
+use crate::{BlobWriter, Image, Store, Verified};
 
 #[derive(Debug)]
 pub struct Tree {
@@ -42,11 +42,14 @@ impl Tree {
         let mut files = Overlay::default();
         let mut layers = Vec::new();
         let mut plain = HashMap::new();
-        for (number, layer) in image.document.layers.iter().enumerate() {
+        for (number, (layer, expected)) in image.layers_with_diff_ids()?.enumerate() {
             let in_layer =
                 |error: Diagnostic| error.context(format!("layer {}", layer.digest.short()));
-            let Unpacked { tar, compressed, changes } =
+            let Unpacked { tar, compressed, diff_id, changes } =
                 Unpacked::of(store, &layer.digest).map_err(in_layer)?;
+            if diff_id != *expected {
+                return Err(in_layer(BlobWriter::mismatch(expected)));
+            }
             let stored = |extent| Stored { layer: number, extent, is_checked: Arc::default() };
             let changes = changes.into_iter().map(|change| change.map(stored));
             files.apply(changes.collect()).map_err(in_layer)?;

@@ -25,12 +25,15 @@ pub(super) struct Extent {
 struct Listing {
     /// If the layer is not compressed, the blob itself is the tar and no copy is made.
     compressed: bool,
+    /// The digest of the plain tar.
+    diff_id: Digest,
     changes: Vec<Change<Extent>>,
 }
 
 pub(super) struct Unpacked {
     pub(super) tar: fs_err::File,
     pub(super) compressed: bool,
+    pub(super) diff_id: Digest,
     pub(super) changes: Vec<Change<Extent>>,
 }
 
@@ -39,12 +42,12 @@ impl Unpacked {
         let cached = store.layer_cache().join(layer.hex());
         let listing = cached.with_extension("json");
         let copy = cached.with_extension("tar");
-        let open = |Listing { compressed, changes }| {
+        let open = |Listing { compressed, diff_id, changes }| {
             let tar = match compressed {
                 true => fs_err::File::open(&copy).map_err(Diagnostic::from_io)?,
                 false => store.blobs().open_unverified(layer)?,
             };
-            Ok(Self { tar, compressed, changes })
+            Ok(Self { tar, compressed, diff_id, changes })
         };
         let known = fs_err::read(&listing).ok().and_then(|json| serde_json::from_slice(&json).ok());
         match known.map(open) {
@@ -73,8 +76,12 @@ fn unpack(
     let (compression, mut tar) =
         Compression::decode(store.blobs().open(layer)?).map_err(Diagnostic::from_io)?;
     let compressed = compression != Compression::None;
+    let mut diff_id = layer.clone();
     if compressed {
-        publish(&mut tar, copy).map_err(Diagnostic::from_io)?;
+        let mut plain = Hashed::new(tar);
+        let mut buffered = BufReader::with_capacity(BUFFER_BYTES, &mut plain);
+        publish(&mut buffered, copy).map_err(Diagnostic::from_io)?;
+        diff_id = plain.finish().map_err(Diagnostic::from_io)?;
         let copy = fs_err::File::open(copy).map_err(Diagnostic::from_io)?;
         tar = Box::new(BufReader::with_capacity(BUFFER_BYTES, copy));
     }
@@ -85,7 +92,7 @@ fn unpack(
             digest: Hashed::new(content).finish().map_err(Diagnostic::from_io)?,
         })
     })?;
-    let listing = Listing { compressed, changes };
+    let listing = Listing { compressed, diff_id, changes };
     publish(&mut &to_json(&listing)?[..], listing_path).map_err(Diagnostic::from_io)?;
     Ok(listing)
 }

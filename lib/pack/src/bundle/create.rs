@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use caulk_base::{Diagnostic, Diagnostics};
 use caulk_image::{Digest, Platform, Reference};
+use caulk_oci::archive::check_layers;
 use caulk_oci::{Blobs, Document, Store};
 use caulk_spec::{Cluster, Concealed};
 
@@ -134,7 +135,7 @@ fn input((url, bytes): (&String, &Vec<u8>)) -> Input {
     Input { url: url.clone(), digest: Digest::of(bytes), size: bytes.len() as u64 }
 }
 
-/// Checks the image's container images, and adds the sizes of its blobs to `needed`.
+/// Checks the image's layers and container images, and adds the sizes of its blobs to `needed`.
 fn describe(
     blobs: &Blobs,
     name: &Reference,
@@ -143,6 +144,7 @@ fn describe(
     needed: &mut BTreeMap<Digest, u64>,
 ) -> Result<Image, Diagnostic> {
     let mut own = platform_blobs(blobs, &digest, options)?;
+    check_layers(blobs, &digest)?;
     let mut containers = Vec::new();
     for container in blobs.container_images(&digest)? {
         for platform in &options.platforms {

@@ -2,7 +2,7 @@
 
 use caulk_base::Diagnostic;
 use caulk_image::{Digest, Platform, Reference};
-use caulk_oci::archive::check_layers;
+use caulk_oci::archive::check_on_arrival;
 use caulk_oci::{Document, Store};
 
 use super::{OnProgress, Registries, RemoteName, Repository, Selection};
@@ -68,7 +68,7 @@ impl Repository {
         if let Selection::Platforms(platforms) = selection {
             platforms.iter().try_for_each(|it| transaction.blobs().image(&digest, it).map(drop))?;
         }
-        check_layers(transaction.blobs(), &digest)?;
+        check_on_arrival(transaction.blobs(), &digest)?;
         let find = |subject: &Digest| self.stage_signatures_of(subject, &transaction);
         for signature in transaction.blobs().signatures(&digest, find)? {
             transaction.set_name(&signature.name_beside(name)?, &signature.digest);
