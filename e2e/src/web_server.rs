@@ -23,6 +23,14 @@ impl WebRequest {
         headers.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
     }
 
+    /// The request as a proxy passes it on that drops this header.
+    #[must_use]
+    pub fn without(&self, name: &str) -> Self {
+        let is_named = |line: &str| line.to_lowercase().starts_with(&format!("{name}:"));
+        let head = self.head.split_inclusive('\n').filter(|line| !is_named(line)).collect();
+        Self { head, ..self.clone() }
+    }
+
     /// The answer of the plain HTTP server on this loopback port.
     pub fn forward(&self, port: u16) -> Vec<u8> {
         let mut upstream = TcpStream::connect(("127.0.0.1", port)).expect("the upstream server");

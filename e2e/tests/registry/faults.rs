@@ -81,7 +81,7 @@ fn a_silent_registry_is_given_up_by_the_name_of_the_setting() {
 }
 
 #[test]
-fn a_changed_byte_in_any_answer_is_refused_and_leaves_no_blob() {
+fn a_changed_byte_in_any_answer_is_refused_and_is_not_kept() {
     let (_caulk, Registry { daemon: _daemon, port }, _) = stocked();
     for (original, changed) in
         [("3456", "3457"), ("cat data", "cat date"), (r#"Version":2"#, r#"Version":3"#)]
@@ -94,7 +94,11 @@ fn a_changed_byte_in_any_answer_is_refused_and_leaves_no_blob() {
         });
         let site = Caulk::new();
         site.run(&format!("pull {relay}/shop:1")).fails().says("is damaged");
-        assert_eq!(site.shell("find ../caulk -type f -size +0").succeeds().stdout, "");
+        // Only the intact blobs stay, for the next pull.
+        let sums = site.shell("find ../caulk -type f -size +0 -exec sha256sum {} +").succeeds();
+        for (sum, path) in sums.stdout.lines().filter_map(|line| line.split_once("  ")) {
+            assert_eq!(path, format!("../caulk/images/downloads/{sum}"));
+        }
     }
 }
 

@@ -11,6 +11,7 @@ mod missing;
 mod nodes;
 mod odd_images;
 mod operator;
+mod resuming;
 mod serving;
 mod signatures;
 mod site_registry;

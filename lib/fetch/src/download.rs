@@ -1,6 +1,7 @@
 //! Downloads that resume after a broken connection.
 
 use std::io::{self, Read, Write};
+use std::ops::Range;
 
 use caulk_base::Diagnostic;
 
@@ -24,20 +25,21 @@ impl Client {
             }
             Ok(response)
         };
-        Ok(self.download_with(&Request::new(Method::GET, url.clone()), send, most, output)?)
+        Ok(self.download_with(&Request::new(Method::GET, url.clone()), send, 0..most, output)?)
     }
 
-    /// As [`Self::download`], with `send` turning each attempt into a successful response.
+    /// As [`Self::download`], with `send` turning each attempt into a successful response. The
+    /// range runs from the number of bytes that the caller has already to the most that there may be.
     ///
     /// An attempt that gets further than the one before it does not count against the retries.
     pub fn download_with(
         &self,
         request: &Request<'_>,
         mut send: impl FnMut(Request<'_>) -> Result<Response, FetchError>,
-        most: u64,
+        Range { start, end: most }: Range<u64>,
         output: impl Write,
     ) -> Result<u64, FetchError> {
-        let mut download = Download { output, written: 0, most };
+        let mut download = Download { output, written: start, most };
         let mut failures = 0;
         loop {
             let start = download.written;

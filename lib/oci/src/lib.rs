@@ -24,5 +24,5 @@ pub use format::{
 pub use image::Image;
 pub use list::ListMember;
 pub use signature::{Signature, SignatureKind};
-pub use store::{BlobWriter, Blobs, ContainerImage, Freed, Store, Transaction};
+pub use store::{BlobWriter, Blobs, ContainerImage, Download, Freed, Store, Transaction};
 pub use verified::Verified;

@@ -5,12 +5,14 @@
 //! | `index.json` | the names, and the store's version; replaced whole, under `names.lock` |
 //! | `blobs/sha256/` | content, renamed in once it is checked and on the disk |
 //! | `staging/` | a folder for each open transaction, which also shares `blobs.lock` |
+//! | `downloads/` | the blobs of unfinished pulls, whole or in part; it can be deleted |
 //! | `layers/` | what was learnt from unpacking layers; it can be deleted |
 //! | `binaries/` | caulk for other platforms, from bundles |
 
 mod binaries;
 mod blobs;
 mod containers;
+mod downloads;
 mod lock;
 mod names;
 mod prune;
@@ -24,6 +26,7 @@ use caulk_image::{Digest, Platform, Reference};
 
 pub use blobs::Blobs;
 pub use containers::ContainerImage;
+pub use downloads::Download;
 pub(crate) use names::{LAYOUT_MARKER, NAME_ANNOTATION};
 pub use prune::Freed;
 pub use transaction::{BlobWriter, Transaction};

@@ -8,7 +8,7 @@ use caulk_base::Diagnostic;
 use caulk_image::Digest;
 
 use super::lock::Lock;
-use super::{Store, blob_folder};
+use super::{Store, blob_folder, downloads};
 use crate::{Descriptor, Document};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,7 +18,8 @@ pub struct Freed {
 }
 
 impl Store {
-    /// Deletes each blob that neither a name nor a `pinned` image leads to.
+    /// Deletes each blob that neither a name nor a `pinned` image leads to, and what unfinished
+    /// pulls have kept.
     ///
     /// It waits until no transaction is open, and calls `waiting` first if there is one.
     pub fn prune(
@@ -75,7 +76,9 @@ impl Store {
         let should_delete = |digest: &Digest| is_candidate(digest) && !needed.contains(digest);
         let blobs = sweep(&blob_folder(&self.root), should_delete).map_err(Diagnostic::from_io)?;
         let cached = sweep(&self.layer_cache(), should_delete).map_err(Diagnostic::from_io)?;
-        Ok(Freed { blobs: blobs.blobs, bytes: blobs.bytes + cached.bytes })
+        let unfinished =
+            sweep(&downloads::folder(&self.root), &is_candidate).map_err(Diagnostic::from_io)?;
+        Ok(Freed { blobs: blobs.blobs, bytes: blobs.bytes + cached.bytes + unfinished.bytes })
     }
 
     fn needed(&self, pinned: &BTreeSet<Digest>) -> Result<BTreeSet<Digest>, Diagnostic> {

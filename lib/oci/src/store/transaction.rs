@@ -11,7 +11,7 @@ use serde::Serialize;
 use tempfile::TempDir;
 
 use super::lock::Lock;
-use super::{Blobs, LAYOUT_MARKER, Store, binaries, blob_folder, names};
+use super::{Blobs, Download, LAYOUT_MARKER, Store, binaries, blob_folder, downloads, names};
 use crate::compression::BUFFER_BYTES;
 use crate::format::to_json;
 use crate::{Descriptor, Image, Tree};
@@ -30,6 +30,7 @@ pub struct Transaction {
     expected: Vec<(Reference, Option<Digest>)>,
     unnamed_blobs: Vec<Digest>,
     binaries: BTreeMap<Platform, PathBuf>,
+    keeps_downloads: bool,
     _against_pruning: Lock,
 }
 
@@ -41,6 +42,7 @@ impl Store {
             self.clear_staging()?;
         }
         let lock = Lock::shared(&self.blobs_lock())?;
+        self.expire_downloads();
         let staging = TempDir::with_prefix_in("", self.staging()).map_err(Diagnostic::from_io)?;
         Ok(Transaction {
             root: self.root.clone(),
@@ -51,8 +53,14 @@ impl Store {
             expected: Vec::new(),
             unnamed_blobs: Vec::new(),
             binaries: BTreeMap::new(),
+            keeps_downloads: false,
             _against_pruning: lock,
         })
+    }
+
+    /// Like [`Self::begin`], but if it is not committed, a later one continues its downloads.
+    pub fn begin_resumable(&self) -> Result<Transaction, Diagnostic> {
+        Ok(Transaction { keeps_downloads: true, ..self.begin()? })
     }
 
     pub(super) fn blobs_lock(&self) -> PathBuf {
@@ -105,6 +113,15 @@ impl Transaction {
         let file = fs_err::File::create(self.scratch_path()).map_err(Diagnostic::from_io)?;
         let file = BufWriter::with_capacity(BUFFER_BYTES, file);
         Ok(BlobWriter { file, hasher: Hasher::default(), size: 0 })
+    }
+
+    /// Starts or continues a download. Returns `None` if an earlier one was whole, and is now staged.
+    pub fn download(&self, blob: &Descriptor) -> Result<Option<Download>, Diagnostic> {
+        let download = match self.keeps_downloads {
+            true => Download::resume(&self.root, blob, self.scratch_path()),
+            false => Download::private(blob, self.scratch_path()).map(Some),
+        };
+        download.map_err(Diagnostic::from_io)
     }
 
     /// Stages a stream as a blob, under whichever digest it turns out to have.
@@ -194,7 +211,9 @@ impl Transaction {
                 None => names.remove(&name),
             };
         }
-        self.publish(&needed, &names::encode(names)?).map_err(Diagnostic::from_io)
+        self.publish(&needed, &names::encode(names)?).map_err(Diagnostic::from_io)?;
+        downloads::discard_blobs(&self.root, |digest| needed.contains(digest));
+        Ok(())
     }
 
     /// A new temporary path on the store's disk, which is removed with the transaction.
@@ -242,7 +261,7 @@ pub struct BlobWriter {
 }
 
 impl BlobWriter {
-    /// How many bytes have been written, which is where an interrupted download resumes.
+    /// How many bytes have been written, which is where an interrupted transfer resumes.
     pub fn size(&self) -> u64 {
         self.size
     }

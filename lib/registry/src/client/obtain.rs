@@ -1,6 +1,6 @@
 //! Brings images into the store under their names.
 
-use caulk_base::Diagnostic;
+use caulk_base::{Code, Diagnostic};
 use caulk_image::{Digest, Platform, Reference};
 use caulk_oci::archive::check_on_arrival;
 use caulk_oci::{Document, Store};
@@ -43,7 +43,8 @@ impl Registries {
 
 impl Repository {
     /// Pulls an image, checks it, and gives it `name`. Its signatures get the names that they have in
-    /// the registry. If that fails, the store is as it was.
+    /// the registry. If that fails, the store's images are as they were, and the next pull
+    /// continues this one's downloads.
     pub fn pull(
         &self,
         store: &Store,
@@ -62,13 +63,33 @@ impl Repository {
         selection: Selection<'_>,
         progress: OnProgress<'_>,
     ) -> Result<Digest, Diagnostic> {
-        let mut transaction = store.begin()?;
+        self.stage_and_commit(store, name, pinned, selection, progress).inspect_err(|error| {
+            // A disk that stayed full would stop every other command, and other programs too.
+            if error.code == Code::DiskFull {
+                store.discard_downloads(|_| true);
+            }
+        })
+    }
+
+    fn stage_and_commit(
+        &self,
+        store: &Store,
+        name: &Reference,
+        pinned: Option<&Digest>,
+        selection: Selection<'_>,
+        progress: OnProgress<'_>,
+    ) -> Result<Digest, Diagnostic> {
+        let mut transaction = store.begin_resumable()?;
         let digest =
             self.stage(name.tag().unwrap_or_default(), pinned, selection, &transaction, progress)?;
         if let Selection::Platforms(platforms) = selection {
             platforms.iter().try_for_each(|it| transaction.blobs().image(&digest, it).map(drop))?;
         }
-        check_on_arrival(transaction.blobs(), &digest)?;
+        check_on_arrival(transaction.blobs(), &digest).inspect_err(|_| {
+            // No later pull would take this image.
+            let blobs = transaction.blobs().closure(&digest).unwrap_or_default();
+            store.discard_downloads(|kept| blobs.iter().any(|blob| blob.digest == *kept));
+        })?;
         let find = |subject: &Digest| self.stage_signatures_of(subject, &transaction);
         for signature in transaction.blobs().signatures(&digest, find)? {
             transaction.set_name(&signature.name_beside(name)?, &signature.digest);

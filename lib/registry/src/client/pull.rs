@@ -80,12 +80,33 @@ impl Repository {
         progress(Progress::Planned(
             blobs.iter().fold(0, |sum, blob| blob.size.saturating_add(sum)),
         ));
-        parallel::for_each(&blobs, |blob| {
-            let mut writer = transaction.writer()?;
-            self.download(blob, Counted { output: &mut writer, progress })?;
-            writer.finish_as(&blob.digest).map(drop)
-        })?;
+        parallel::for_each(&blobs, |blob| self.stage_blob(blob, transaction, progress))?;
         transaction.blobs().closure(digest).map(drop)
+    }
+
+    /// Asks only for the bytes that no earlier pull has left.
+    fn stage_blob(
+        &self,
+        blob: &Descriptor,
+        transaction: &Transaction,
+        progress: OnProgress<'_>,
+    ) -> Result<(), Diagnostic> {
+        let Some(mut download) = transaction.download(blob)? else {
+            progress(Progress::Moved(blob.size));
+            return Ok(());
+        };
+        let found = download.size();
+        progress(Progress::Moved(found.min(blob.size)));
+        if found < blob.size {
+            self.download_from(found, blob, Counted { output: &mut download, progress })?;
+        }
+        // The damage may be in what was found, as after a power cut.
+        if found > 0 && download.is_damaged() {
+            download.restart()?;
+            progress(Progress::Planned(blob.size));
+            self.download(blob, Counted { output: &mut download, progress })?;
+        }
+        download.finish()
     }
 
     /// Stages the manifests and indexes under `top`, and lists the blobs that they need.

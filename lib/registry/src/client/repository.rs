@@ -25,6 +25,9 @@ const DOCUMENT_TYPES: [&str; 4] = [
 /// without reading it, and its answer would be lost in a broken pipe.
 const LARGE_UPLOAD_BYTES: u64 = 1 << 20;
 
+/// The statuses with which servers and proxies refuse a request for a part of a blob.
+const RANGE_REFUSALS: [u16; 3] = [400, 416, 501];
+
 pub struct Repository {
     session: Session,
     path: String,
@@ -191,9 +194,25 @@ impl Repository {
 
     /// Downloads a blob. The caller must check its digest.
     pub(super) fn download(&self, blob: &Descriptor, output: impl Write) -> Result<(), Diagnostic> {
-        let request = Request::new(Method::GET, self.url(&format!("blobs/{}", blob.digest))?);
-        let send = |request: Request<'_>| self.session.send(request).and_then(accepted);
-        Ok(self.session.client.download_with(&request, send, blob.size, output).map(drop)?)
+        self.download_from(0, blob, output)
+    }
+
+    /// Like [`Self::download`], but leaves out the first `start` bytes.
+    pub(super) fn download_from(
+        &self,
+        start: u64,
+        blob: &Descriptor,
+        output: impl Write,
+    ) -> Result<(), Diagnostic> {
+        let whole = Request::new(Method::GET, self.url(&format!("blobs/{}", blob.digest))?);
+        let send = |request: Request<'_>| match self.session.send(request)? {
+            // Otherwise a kept part would make each later pull fail too.
+            answer if start > 0 && RANGE_REFUSALS.contains(&answer.status()) => {
+                accepted(self.session.send(whole.clone())?)
+            }
+            answer => accepted(answer),
+        };
+        Ok(self.session.client.download_with(&whole, send, start..blob.size, output).map(drop)?)
     }
 
     pub(super) fn has_blob(&self, digest: &Digest) -> Result<bool, Diagnostic> {
