@@ -12,10 +12,12 @@ pub struct Limit {
 }
 
 impl Limit {
+    #[inline]
     pub fn check(self, count: usize) -> Result<(), Diagnostic> {
         if count > self.value { Err(self.exceeded()) } else { Ok(()) }
     }
 
+    #[cold]
     pub fn exceeded(self) -> Diagnostic {
         Diagnostic::error(format!("over the limit of {} {}", self.value, self.unit))
             .help(format!("set {} to raise the limit", self.setting))

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
+use memchr::memchr;
 
 use crate::{Code, Diagnostic, Limit, input};
 
@@ -66,11 +67,12 @@ impl Source {
     pub fn decode(name: impl Into<String>, bytes: &[u8]) -> Result<Arc<Self>, Diagnostic> {
         let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
         let (text, malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
-        // Searching for one character first is many times faster than searching for the string.
-        let text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.into_owned() };
+        // Searching for one byte first is many times faster than searching for the string.
+        let has_returns = memchr(b'\r', text.as_bytes()).is_some();
+        let text = if has_returns { text.replace("\r\n", "\n") } else { text.into_owned() };
         let source = Self::new(name, text);
         let replaced = malformed.then(|| source.text.find(char::REPLACEMENT_CHARACTER)).flatten();
-        match source.text.find('\0').into_iter().chain(replaced).min() {
+        match memchr(0, source.text.as_bytes()).into_iter().chain(replaced).min() {
             None => Ok(source),
             Some(offset) => {
                 Err(Diagnostic::error(format!("{} is not {} text", source.name, encoding.name()))
@@ -109,6 +111,7 @@ pub struct Span {
 
 impl Span {
     /// A range that runs past the text or splits a character is adjusted to fit.
+    #[inline]
     pub fn new(source: &Arc<Source>, range: Range<usize>) -> Self {
         let end = source.text.floor_char_boundary(range.end);
         let start = source.text.floor_char_boundary(range.start.min(end));

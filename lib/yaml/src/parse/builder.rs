@@ -1,6 +1,7 @@
 //! Turns the parser's events into nodes, without recursion and within the limits.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use caulk_base::{Limits, Source, Span};
@@ -8,7 +9,7 @@ use granit_parser::{Event, ScalarKind, ScalarStyle, StructureStyle, Tag};
 
 use super::collection::{Collection, Repeats};
 use super::recent::Recent;
-use super::{advice, check_depth, tag};
+use super::{DEEPEST, advice, tag, too_deep};
 use crate::node::Content;
 use crate::{Node, Style, YamlError};
 
@@ -56,19 +57,20 @@ impl<'a> Builder<'a> {
         self.documents
     }
 
-    pub(super) fn take(&mut self, event: Event<'_>, span: Span) -> Result<(), YamlError> {
+    /// `at` is the event's bytes. Only a node or an error gets a [`Span`], which counts references.
+    pub(super) fn take(&mut self, event: Event<'_>, at: Range<usize>) -> Result<(), YamlError> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                self.scalar(&value, style, anchor_id, tag.as_deref(), span)
+                self.scalar(&value, style, anchor_id, tag.as_deref(), at)
             }
             Event::SequenceStart { style, anchor_id, tag, .. } => {
-                self.begin(Collection::sequence(), style, anchor_id, tag.as_deref(), &span)
+                self.begin(Collection::sequence(), style, anchor_id, tag.as_deref(), at)
             }
             Event::MappingStart { style, anchor_id, tag, .. } => {
-                self.begin(Collection::mapping(), style, anchor_id, tag.as_deref(), &span)
+                self.begin(Collection::mapping(), style, anchor_id, tag.as_deref(), at)
             }
-            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(&span),
-            Event::Alias { anchor_id, .. } => self.alias(anchor_id, &span),
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(at.end),
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, at),
             _ => Ok(()),
         }
     }
@@ -79,11 +81,12 @@ impl<'a> Builder<'a> {
         style: ScalarStyle,
         anchor: usize,
         tag: Option<&Tag>,
-        span: Span,
+        at: Range<usize>,
     ) -> Result<(), YamlError> {
         let tag = tag.map(tag::spelling);
         let own = own_nodes(tag.as_deref());
-        self.count(own, &span)?;
+        self.count(own, &at)?;
+        let span = self.span(&at);
         let text = if style.is_omitted() { "" } else { text };
         let style = match style.kind() {
             ScalarKind::SingleQuoted => Style::SingleQuoted,
@@ -98,10 +101,14 @@ impl<'a> Builder<'a> {
         if style == Style::Plain {
             advice::check_indentation(&span)?;
         }
-        let end = span.range().end;
         let content = Content::Scalar(self.recent.share(text));
         let node = Node { content, style, tag, span: Some(span), mark: 0 };
-        self.add(node, anchor, Weight { nodes: own + text.len() / BYTES_PER_NODE, levels: 0 }, end)
+        self.add(
+            node,
+            anchor,
+            Weight { nodes: own + text.len() / BYTES_PER_NODE, levels: 0 },
+            at.end,
+        )
     }
 
     fn begin(
@@ -110,26 +117,26 @@ impl<'a> Builder<'a> {
         style: StructureStyle,
         anchor: usize,
         tag: Option<&Tag>,
-        span: &Span,
+        at: Range<usize>,
     ) -> Result<(), YamlError> {
         let tag = tag.map(tag::spelling);
-        self.count(own_nodes(tag.as_deref()), span)?;
-        check_depth(self.open.len() + 1, self.limits.nesting, span)?;
+        self.count(own_nodes(tag.as_deref()), &at)?;
+        self.check_depth(1, &at)?;
         self.open.push(Open {
             collection,
             style: if matches!(style, StructureStyle::Flow) { Style::Flow } else { Style::Block },
             tag,
             anchor,
-            start: span.range().start,
-            end: span.range().end,
+            start: at.start,
+            end: at.end,
             children: Weight::default(),
         });
         Ok(())
     }
 
-    fn end(&mut self, closing: &Span) -> Result<(), YamlError> {
+    fn end(&mut self, closed_at: usize) -> Result<(), YamlError> {
         let Some(open) = self.open.pop() else { return Ok(()) };
-        let end = if open.style == Style::Flow { closing.range().end } else { open.end };
+        let end = if open.style == Style::Flow { closed_at } else { open.end };
         let span = Some(Span::new(self.source, open.start..end));
         let node = Node {
             content: open.collection.finish()?,
@@ -143,20 +150,32 @@ impl<'a> Builder<'a> {
         self.add(node, open.anchor, weight, end)
     }
 
-    fn alias(&mut self, anchor: usize, span: &Span) -> Result<(), YamlError> {
+    fn alias(&mut self, anchor: usize, at: Range<usize>) -> Result<(), YamlError> {
         let Some((node, weight)) = self.anchors.get(&anchor).cloned() else {
             return Err(YamlError::new("this alias is inside the node that it names")
-                .at(Some(span))
+                .at(Some(&self.span(&at)))
                 .help("a node cannot hold itself; move the anchor to an earlier node"));
         };
-        self.count(weight.nodes, span)?;
-        check_depth(self.open.len() + weight.levels, self.limits.nesting, span)?;
-        self.add(node, 0, weight, span.range().end)
+        self.count(weight.nodes, &at)?;
+        self.check_depth(weight.levels, &at)?;
+        self.add(node, 0, weight, at.end)
     }
 
-    fn count(&mut self, nodes: usize, span: &Span) -> Result<(), YamlError> {
+    fn count(&mut self, nodes: usize, at: &Range<usize>) -> Result<(), YamlError> {
         self.nodes = self.nodes.saturating_add(nodes);
-        Ok(self.limits.nodes.check(self.nodes).map_err(|error| error.at(span))?)
+        Ok(self.limits.nodes.check(self.nodes).map_err(|error| error.at(&self.span(at)))?)
+    }
+
+    /// Checks that so many more levels fit below those that are open.
+    fn check_depth(&self, levels: usize, at: &Range<usize>) -> Result<(), YamlError> {
+        if self.open.len() + levels > self.limits.nesting.value.min(DEEPEST) {
+            return Err(too_deep(self.limits.nesting, &self.span(at)));
+        }
+        Ok(())
+    }
+
+    fn span(&self, at: &Range<usize>) -> Span {
+        Span::new(self.source, at.clone())
     }
 
     /// Hands a finished node to its parent. The parser numbers anchors from 1.

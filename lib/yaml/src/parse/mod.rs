@@ -72,8 +72,7 @@ fn read(
         for event in Parser::new_from_str_with_options(&text, options.clone()) {
             match event {
                 Ok((event, place)) => {
-                    builder
-                        .take(event, Span::new(source, place.byte_range().unwrap_or_default()))?;
+                    builder.take(event, place.byte_range().unwrap_or_default())?
                 }
                 Err(error) => {
                     fault = Some(error);
@@ -99,10 +98,6 @@ fn read(
         }
         tries += 1;
     }
-}
-
-fn check_depth(depth: usize, limit: Limit, span: &Span) -> Result<(), YamlError> {
-    if depth > limit.value.min(DEEPEST) { Err(too_deep(limit, span)) } else { Ok(()) }
 }
 
 fn too_deep(limit: Limit, span: &Span) -> YamlError {

@@ -116,25 +116,31 @@ fn fold(out: &mut String, quote: &str, text: &str, place: Place) {
         return out.extend([text, quote]);
     }
     let mut column = line.chars().count();
-    let mut written = 0;
-    for (at, c) in text.char_indices() {
-        let after = || &text[at + 1..];
-        let may_break = c == ' '
-            && column > WIDTH
-            && !(at == 0 || text[..at].ends_with(' ') || after().is_empty())
-            // Only an escape can keep a space at the start of a line.
-            && (quote == "\"" || !after().starts_with(' '));
-        column += 1;
-        if may_break {
-            let escape = if after().starts_with(' ') { "\\" } else { "" };
-            out.extend([&text[written..at], "\n"]);
-            pad(out, indent);
-            out.push_str(escape);
-            (written, column) = (at + 1, indent + escape.len());
-        }
+    let mut rest = text;
+    while let Some(at) = next_break(text, text.len() - rest.len(), column, quote == "\"") {
+        out.extend([&text[text.len() - rest.len()..at], "\n"]);
+        rest = &text[at + 1..];
+        let escape = if rest.starts_with(' ') { "\\" } else { "" };
+        pad(out, indent);
+        out.push_str(escape);
+        column = indent + escape.len();
     }
-    out.push_str(&text[written..]);
-    out.push_str(quote);
+    out.extend([rest, quote]);
+}
+
+/// The first space at which `text` may be folded, if the byte at `start` is written at `column`.
+fn next_break(text: &str, start: usize, column: usize, can_escape: bool) -> Option<usize> {
+    let (rest, room) = (&text[start..], (WIDTH + 1).saturating_sub(column));
+    let fitting = match rest.as_bytes().get(..room)?.is_ascii() {
+        true => room,
+        false => rest.char_indices().nth(room)?.0,
+    };
+    (start + fitting..text.len()).find(|&at| {
+        text.as_bytes()[at] == b' '
+            && !(at == 0 || text[..at].ends_with(' ') || at + 1 == text.len())
+            // Only an escape can keep a space at the start of a line.
+            && (can_escape || !text[at + 1..].starts_with(' '))
+    })
 }
 
 fn escaped(text: &str) -> String {
