@@ -22,6 +22,10 @@ use std::process::ExitCode;
 
 use caulk_base::{Diagnostic, Diagnostics, input};
 
+/// A YAML tree is many small allocations, and with glibc's allocator a build takes a fifth longer.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// How a command ends. An error is printed, and exits with 1.
 type Outcome = Result<ExitCode, Diagnostics>;
 
