@@ -156,11 +156,11 @@ fn t3_a_support_file_names_the_causes_and_holds_no_secret() {
     ] {
         assert!(causes.contains(&cause), "no {cause:?} in {causes}");
     }
-    assert!(
-        text.contains("cannot log in with ********")
-            && !text.contains("swordfish")
-            && !text.contains("c3dvcmRmaXNo")
-    );
+    for secret in ["swordfish", "c3dvcmRmaXNo"] {
+        assert_eq!(text.lines().find(|line| line.contains(secret)), None);
+    }
+    let log = text.split("==== ").find(|part| part.contains("Log of default/leaky ===="));
+    assert!(log.is_some_and(|log| log.contains("cannot log in with ********")), "{log:?} {causes}");
     let lines: Vec<&str> = text.lines().collect();
     for (title, line) in rest.lines().map_while(|entry| entry.trim().rsplit_once(": line ")) {
         assert_eq!(lines[line.parse::<usize>().unwrap() - 1], format!("==== {title} ===="));
