@@ -43,9 +43,7 @@ pub fn selector(owner: &Live) -> Option<String> {
 
 /// The first container, init containers first, that is not as it should be.
 pub fn culprit(pod: &Live) -> Option<Culprit> {
-    let lists = ["initContainerStatuses", "containerStatuses"].map(|it| &pod.value["status"][it]);
-    lists.into_iter().filter_map(Value::as_array).flatten().find_map(|status| {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    container_statuses(pod).find_map(|status| {
         let state = &status["state"];
         let crash = &status["lastState"]["terminated"];
         let (problem, log) = if status["ready"] == true || state["terminated"]["exitCode"] == 0 {
@@ -63,6 +61,23 @@ pub fn culprit(pod: &Live) -> Option<Culprit> {
             ("runs, and is not ready".to_owned(), Some(Log::Current))
         };
         Some(Culprit { container: text(&status["name"]), problem, log })
+    })
+}
+
+/// Each container that runs again after a crash, with the time of that crash. One that keeps
+/// crashing is ready in between, unless it has a probe.
+pub fn crashes(pod: &Live) -> impl Iterator<Item = (Culprit, &str)> {
+    container_statuses(pod).filter_map(|status| {
+        let crash = &status["lastState"]["terminated"];
+        // The reason is unknown for every container of a node that was restarted.
+        let has_crashed = crash["exitCode"] != 0 && crash["reason"] != "Unknown";
+        let time = crash["finishedAt"].as_str()?;
+        let culprit = Culprit {
+            container: text(&status["name"]),
+            problem: exit(crash),
+            log: Some(Log::Previous),
+        };
+        (has_crashed && status["state"]["running"].is_object()).then_some((culprit, time))
     })
 }
 
@@ -89,6 +104,15 @@ pub fn blocks_update(pod: &Live, set: &Live) -> bool {
         && pod.owners().any(|owner| Some(owner) == set.uid())
         && !(is_updated_by_hand(set) || pod.is_terminating())
         && readiness::of(pod) != Readiness::Ready
+}
+
+fn container_statuses(pod: &Live) -> impl Iterator<Item = &Value> {
+    let lists = ["initContainerStatuses", "containerStatuses"].map(|it| &pod.value["status"][it]);
+    lists.into_iter().filter_map(Value::as_array).flatten()
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
 }
 
 fn exit(terminated: &Value) -> String {

@@ -7,8 +7,9 @@ use caulk_host::Host;
 use caulk_kubeadm::NodePaths;
 use caulk_kubeadm::probe::{Excerpt, Listing};
 use caulk_objects::live::Live;
-use caulk_objects::pods::{Log, culprit};
+use caulk_objects::pods::{Culprit, Log, crashes, culprit};
 use caulk_secrets::Mask;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::text_of;
@@ -18,6 +19,11 @@ use crate::kubernetes::remote;
 
 /// When more fail than this, they share a cause.
 const MOST_PODS: usize = 30;
+/// The kubelet too forgives a crash once the container has run for this long.
+const LATELY: SignedDuration = SignedDuration::from_mins(10);
+
+/// What is wrong with a Pod, and the log that would say more.
+type Problem = (String, Option<Excerpt>);
 
 /// Gives each part's title and text. Without the Secrets to hide, no Pod's log is read.
 pub(super) fn gather(
@@ -57,7 +63,7 @@ fn ask(
         ("Objects".to_owned(), read(Excerpt::Objects)),
         ("Events".to_owned(), read(Excerpt::Events)),
     ];
-    let failing: Vec<_> = pods.iter().filter_map(|pod| Some((pod, problem(pod)?))).collect();
+    let failing = failing(&pods, Timestamp::now());
     for (pod, (problem, log)) in failing.iter().take(MOST_PODS) {
         let name =
             format!("{}/{}", pod.object.namespace.as_deref().unwrap_or_default(), pod.object.name);
@@ -81,8 +87,14 @@ fn hide_variables(pod: &Live, mask: &Mask) {
     }
 }
 
-/// What is wrong with the Pod, and the log that would say more.
-fn problem(pod: &Live) -> Option<(String, Option<Excerpt>)> {
+/// The Pods that fail now, and then those that have crashed lately.
+fn failing(pods: &[Live], now: Timestamp) -> Vec<(&Live, Problem)> {
+    let down = pods.iter().filter_map(|pod| Some((pod, problem(pod)?)));
+    let up = pods.iter().filter(|pod| problem(pod).is_none());
+    down.chain(up.filter_map(|pod| Some((pod, recent_crash(pod, now)?)))).collect()
+}
+
+fn problem(pod: &Live) -> Option<Problem> {
     let conditions = pod.value["status"]["conditions"].as_array().into_iter().flatten();
     let mut unmet = conditions.filter(|it| it["type"] == "PodScheduled" && it["status"] == "False");
     if let Some(condition) = unmet.next() {
@@ -98,14 +110,59 @@ fn problem(pod: &Live) -> Option<(String, Option<Excerpt>)> {
         ));
     }
     let culprit = culprit(pod)?;
-    let log = culprit.log.map(|log| Excerpt::PodLog {
-        namespace: pod.object.namespace.clone().unwrap_or_default(),
-        pod: pod.object.name.clone(),
-        container: culprit.container.clone(),
-        is_previous: log == Log::Previous,
-    });
     let lacks_image =
         ["ErrImage", "ImagePullBackOff"].iter().any(|it| culprit.problem.contains(it));
     let verb = if lacks_image { "lacks an image that the registry does not have" } else { "fails" };
-    Some((format!("{verb}: its container {} {}", culprit.container, culprit.problem), log))
+    Some(blame(pod, verb, culprit))
+}
+
+fn recent_crash(pod: &Live, now: Timestamp) -> Option<Problem> {
+    let is_recent = |time: &str| time.parse().is_ok_and(|time| now.duration_since(time) < LATELY);
+    let (culprit, time) = crashes(pod).find(|(_, time)| is_recent(time))?;
+    Some(blame(pod, &format!("runs, but crashed at {time}"), culprit))
+}
+
+fn blame(pod: &Live, verb: &str, Culprit { container, problem, log }: Culprit) -> Problem {
+    let text = format!("{verb}: its container {container} {problem}");
+    let log = log.map(|log| Excerpt::PodLog {
+        namespace: pod.object.namespace.clone().unwrap_or_default(),
+        pod: pod.object.name.clone(),
+        container,
+        is_previous: log == Log::Previous,
+    });
+    (text, log)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_pod_that_is_up_between_crashes_is_named_after_those_that_are_down() {
+        let pod = |name: &str, state: &str, code: i32, reason: &str, time: &str| {
+            let finished = format!("2026-03-01T{time}:00Z");
+            let crash = json!({"exitCode": code, "reason": reason, "finishedAt": finished});
+            let status = json!({"name": "c", "ready": state == "running", "state": {state: {}},
+                "lastState": {"terminated": crash}});
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name},
+                "status": {"containerStatuses": [status]}})
+        };
+        let pods = Live::all_in(json!({"apiVersion": "v1", "kind": "List", "items": [
+            pod("flapping", "running", 3, "Error", "11:58"),
+            pod("recovered", "running", 3, "Error", "11:40"),
+            pod("rebooted", "running", 255, "Unknown", "11:58"),
+            pod("finished", "running", 0, "Completed", "11:58"),
+            pod("down", "waiting", 137, "OOMKilled", "11:58"),
+        ]}));
+        let found = failing(&pods, "2026-03-01T12:00:00Z".parse().unwrap());
+        let found: Vec<_> =
+            found.iter().map(|(pod, (text, _))| format!("{} {text}", pod.object.name)).collect();
+        let expected = [
+            "down fails: its container c exited with 137 (OOMKilled), and keeps being restarted",
+            "flapping runs, but crashed at 2026-03-01T11:58:00Z: its container c exited with 3 (Error)",
+        ];
+        assert_eq!(found, expected);
+    }
 }

@@ -76,7 +76,9 @@ print_json() {
     ask get "$@" --all-namespaces --output json
 }
 
-# show_pod_log NAMESPACE POD CONTAINER PREVIOUS
+# show_pod_log NAMESPACE POD CONTAINER PREVIOUS. The kubelet removes the previous log when the
+# container crashes again, and the latest one then has the cause.
 show_pod_log() {
-    try ask logs --namespace "$1" "$2" --container "$3" --previous="$4" --tail 100
+    [ "$4" = false ] || try ask logs --namespace "$1" "$2" --container "$3" --previous --tail 100
+    try ask logs --namespace "$1" "$2" --container "$3" --tail 100
 }
