@@ -8,7 +8,7 @@ use crate::host::{Host, absolute};
 use crate::job::{self, Exit, Job, JobEvent};
 use crate::shell::Script;
 
-const FUNCTIONS: &str = include_str!("scripts/calls.sh");
+const FUNCTIONS: &[&str] = &[include_str!("scripts/calls.sh")];
 const CALLER: &str = include_str!("scripts/caller.sh");
 
 pub struct Call {

@@ -11,7 +11,7 @@ use crate::host::{Host, absolute};
 use crate::shell::Script;
 use crate::{Holder, Lease};
 
-const FUNCTIONS: &str = include_str!("scripts/facts.sh");
+const FUNCTIONS: &[&str] = &[include_str!("scripts/facts.sh")];
 const IDENTITY_VERSION: u32 = 1;
 
 /// Every program that the scripts need.

@@ -118,10 +118,10 @@ impl Host {
         &mut self,
         request: impl FnOnce(RequestOptions<'_>) -> Result<Reply>,
     ) -> Result<Reply> {
-        let guard = self.held_lease.as_ref().map(HeldLease::guard).unwrap_or_default();
+        let guard = self.held_lease.as_ref().map(HeldLease::guard);
         let epilogue = self.held_lease.as_ref().map(HeldLease::epilogue).unwrap_or_default();
         let reply = request(RequestOptions {
-            guard: &guard,
+            guard: guard.as_ref(),
             epilogue: &epilogue,
             stop: self.stop.as_ref(),
         });

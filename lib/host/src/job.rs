@@ -6,10 +6,10 @@ use std::time::Duration;
 use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
 use crate::launch::launch_text;
-use crate::shell::{Script, Stream};
+use crate::shell::{Script, Stream, compact};
 
-pub(crate) const FUNCTIONS: &str =
-    concat!(include_str!("scripts/process.sh"), include_str!("scripts/job.sh"));
+pub(crate) const FUNCTIONS: &[&str] =
+    &[include_str!("scripts/process.sh"), include_str!("scripts/job.sh")];
 const RUNNER: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/runner.sh"));
 
 /// The version of the layout of a job's folder.
@@ -125,7 +125,7 @@ impl Host {
         script
             .call("enter_job", [absolute(&job.folder)?, JOB_VERSION])
             .call("leave_note", [&job.note])
-            .call("start_job", [RUNNER, &job.line, &launch, &seconds]);
+            .call("start_job", [&compact(RUNNER), &job.line, &launch, &seconds]);
         self.follow(script, &job.folder, events)
     }
 

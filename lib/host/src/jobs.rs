@@ -6,8 +6,7 @@ use crate::error::Result;
 use crate::host::{Host, absolute};
 use crate::shell::{Script, Stream, spaced};
 
-const FUNCTIONS: &str =
-    concat!(include_str!("scripts/process.sh"), include_str!("scripts/jobs.sh"));
+const FUNCTIONS: &[&str] = &[include_str!("scripts/process.sh"), include_str!("scripts/jobs.sh")];
 
 /// How many jobs of one cluster a host keeps.
 const MAX_JOBS: u32 = 2000;

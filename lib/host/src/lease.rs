@@ -9,14 +9,14 @@ use caulk_base::shell::quote;
 
 use crate::error::Result;
 use crate::host::{Host, absolute};
-use crate::shell::Script;
+use crate::shell::{Script, compact};
 
-const FUNCTIONS: &str = concat!(
+const FUNCTIONS: &[&str] = &[
     include_str!("scripts/process.sh"),
     include_str!("scripts/remove.sh"),
-    include_str!("scripts/lease.sh")
-);
-const GUARD: &str = concat!(include_str!("scripts/process.sh"), include_str!("scripts/guard.sh"));
+    include_str!("scripts/lease.sh"),
+];
+const GUARD: &[&str] = &[include_str!("scripts/process.sh"), include_str!("scripts/guard.sh")];
 const REVISION: &str = include_str!("scripts/revision.sh");
 
 /// The state of a host's lease when it was read.
@@ -71,18 +71,19 @@ impl RunRevision {
 }
 
 impl HeldLease {
-    pub(crate) fn guard(&self) -> String {
+    pub(crate) fn guard(&self) -> Script {
         let folder = format!("{}/lease", self.root);
         let mut words = vec![folder, self.generation.to_string(), self.holder.clone()];
         words.extend(self.run.iter().flat_map(|run| [run.id.clone(), run.confirmed.to_string()]));
-        let words: Vec<String> = words.iter().map(|word| quote(word)).collect();
-        format!("{GUARD}hold_lease {}\n", words.join(" "))
+        let mut script = Script::new("check the lease", GUARD);
+        script.call("hold_lease", words);
+        script
     }
 
     pub(crate) fn epilogue(&self) -> String {
         let Some(run) = &self.run else { return String::new() };
         let folder = quote(&format!("{}/lease", self.root));
-        format!("(\n{REVISION}advance_revision {folder} {}\n)", run.next)
+        format!("(\n{}advance_revision {folder} {}\n)", compact(REVISION), run.next)
     }
 
     pub(crate) fn confirm_request(&mut self) {
@@ -123,7 +124,7 @@ impl Host {
     }
 
     pub fn renew_lease(&mut self) -> Result<()> {
-        self.ask(&Script::new("renew the lease", "")).map(drop)
+        self.ask(&Script::new("renew the lease", &[])).map(drop)
     }
 
     /// Releases the lease. On a host that belongs to no cluster, its files are removed too.

@@ -10,7 +10,7 @@ use crate::job::Program;
 use crate::launch::launch_text;
 use crate::shell::{Script, Stream};
 
-const FUNCTIONS: &str = include_str!("scripts/query.sh");
+const FUNCTIONS: &[&str] = &[include_str!("scripts/query.sh")];
 
 /// The working directory of a query's programs.
 #[derive(Clone, Copy)]

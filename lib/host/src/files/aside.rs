@@ -2,7 +2,7 @@
 
 use crate::shell::Stream;
 
-pub(super) const FUNCTIONS: &str = include_str!("../scripts/aside.sh");
+pub(super) const FUNCTIONS: &[&str] = &[include_str!("../scripts/aside.sh")];
 
 /// Something in an image's folder that caulk did not place, and so did not overwrite or delete. The
 /// paths are absolute.

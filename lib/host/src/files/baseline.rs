@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::host::Host;
 use crate::shell::Script;
 
-const FUNCTIONS: &str =
-    concat!(include_str!("../scripts/flush.sh"), include_str!("../scripts/baseline.sh"));
+const FUNCTIONS: &[&str] =
+    &[include_str!("../scripts/flush.sh"), include_str!("../scripts/baseline.sh")];
 
 /// How an image's folder differs from its baseline.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -17,11 +17,11 @@ use crate::error::Result;
 use crate::host::Host;
 use crate::shell::{PATHS_PER_CALL, Script};
 
-const FUNCTIONS: &str = concat!(
+const FUNCTIONS: &[&str] = &[
     include_str!("../scripts/flush.sh"),
     include_str!("../scripts/aside.sh"),
     include_str!("../scripts/checkout.sh"),
-);
+];
 
 /// A file as it is written to a host. It has no `Debug`, since the bytes may hold secrets.
 #[derive(Clone, PartialEq, Eq)]

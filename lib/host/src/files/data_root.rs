@@ -4,9 +4,9 @@ use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
 use crate::shell::{Script, Stream};
 
-const REMOVE: &str = include_str!("../scripts/remove.sh");
-const OCCUPIED: &str =
-    concat!(include_str!("../scripts/remove.sh"), include_str!("../scripts/occupied.sh"));
+const REMOVE: &[&str] = &[include_str!("../scripts/remove.sh")];
+const OCCUPIED: &[&str] =
+    &[include_str!("../scripts/remove.sh"), include_str!("../scripts/occupied.sh")];
 
 /// The kind of content at a path, which decides which files there belong to caulk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,8 +9,8 @@ use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
 use crate::shell::{Script, Stream, spaced};
 
-const FUNCTIONS: &str =
-    concat!(include_str!("../scripts/remove.sh"), include_str!("../scripts/folder.sh"));
+const FUNCTIONS: &[&str] =
+    &[include_str!("../scripts/remove.sh"), include_str!("../scripts/folder.sh")];
 
 impl Host {
     /// Sends all the files, and then renames them into place in order. Each subfolder in `pruned`

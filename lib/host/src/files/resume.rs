@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::host::Host;
 use crate::shell::Script;
 
-const FUNCTIONS: &str = include_str!("../scripts/resume.sh");
+const FUNCTIONS: &[&str] = &[include_str!("../scripts/resume.sh")];
 
 impl Host {
     /// Completes the partly sent files and adds them to `manifest`. Returns the bytes sent for

@@ -102,7 +102,7 @@ impl Host {
                 ready();
             }
         };
-        let mut script = Script::new("serve files to the other hosts", "");
+        let mut script = Script::new("serve files to the other hosts", &[]);
         self.run_last(script.call("command", [caulk, "node", "seed"]), &mut feed, &mut listen)
             .map(drop)
     }

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::host::{Host, absolute};
 use crate::shell::{PATHS_PER_CALL, Script};
 
-const FUNCTIONS: &str = include_str!("../scripts/survey.sh");
+const FUNCTIONS: &[&str] = &[include_str!("../scripts/survey.sh")];
 
 const HEX_DIGITS: usize = 64;
 const TYPE_BITS: u32 = 0o170_000;

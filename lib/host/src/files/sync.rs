@@ -14,8 +14,8 @@ use crate::error::Result;
 use crate::host::{Host, absolute};
 use crate::shell::Script;
 
-pub(super) const FUNCTIONS: &str =
-    concat!(include_str!("../scripts/flush.sh"), include_str!("../scripts/sync.sh"));
+pub(super) const FUNCTIONS: &[&str] =
+    &[include_str!("../scripts/flush.sh"), include_str!("../scripts/sync.sh")];
 
 /// Progress is recorded on the host after this many bytes, so that an interrupted transfer can
 /// resume near where it stopped.

@@ -15,7 +15,7 @@ use crate::error::{HostError, Result};
 use crate::host::{Host, absolute};
 use crate::shell::Script;
 
-const FUNCTIONS: &str = include_str!("../scripts/upload.sh");
+const FUNCTIONS: &[&str] = &[include_str!("../scripts/upload.sh")];
 
 struct Item {
     source: PathBuf,
@@ -36,7 +36,7 @@ impl Host {
         let items = list(source).map_err(unreadable)?;
         let (folders, others): (Vec<_>, Vec<_>) = items.iter().partition(|it| it.metadata.is_dir());
 
-        let mut script = Script::new(&purpose, &[REPLACE, FUNCTIONS].concat());
+        let mut script = Script::new(&purpose, &[&[REPLACE], FUNCTIONS].concat());
         let aside = format!(".caulk-upload.{}", caulk_base::random::hex(8)?);
         script
             .call("aim", [absolute(destination)?, base_name(source).map_err(unreadable)?, &aside]);

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::host::{Host, absolute};
 use crate::shell::Script;
 
-const FUNCTIONS: &str = include_str!("../scripts/write.sh");
+const FUNCTIONS: &[&str] = &[include_str!("../scripts/write.sh")];
 
 impl Host {
     /// Writes each text to a temporary file with mode 0600, and renames it into place. A missing

@@ -3,6 +3,7 @@
 //! A request is one line, so a shell never runs half of one. A reply is the script's output, then a
 //! random mark on each stream. The exit status follows the mark, since SSH reports 0 after a kill.
 
+mod libraries;
 mod marked;
 mod process;
 mod script;
@@ -10,6 +11,8 @@ mod script;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 
+use libraries::Libraries;
+pub(crate) use libraries::compact;
 pub(crate) use marked::MarkedStream;
 pub(crate) use process::{Process, Stream, ready, wait_for};
 pub(crate) use script::{PATHS_PER_CALL, Script, spaced};
@@ -36,7 +39,7 @@ pub(crate) type Sink<'a> = dyn FnMut(Stream, &[u8]) + 'a;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct RequestOptions<'a> {
     /// Runs first, and ends the request if the lease is lost.
-    pub(crate) guard: &'a str,
+    pub(crate) guard: Option<&'a Script>,
     /// Runs after the script has succeeded, even if that called `exit`. Its failure does not fail
     /// the request.
     pub(crate) epilogue: &'a str,
@@ -76,12 +79,13 @@ impl Reply {
 
 pub(crate) struct Shell {
     process: Box<dyn Process>,
+    libraries: Libraries,
 }
 
 impl Shell {
     /// `process` runs [`REQUEST_LOOP`].
     pub(crate) fn new(process: Box<dyn Process>) -> Self {
-        Self { process }
+        Self { process, libraries: Libraries::default() }
     }
 
     /// Whether the shell seems to be alive, judged without a round trip.
@@ -91,7 +95,7 @@ impl Shell {
 
     pub(crate) fn answers(&mut self, stop: Option<&Stop>) -> bool {
         let options = RequestOptions { stop, ..RequestOptions::default() };
-        self.run(&Script::new("reach the host", ""), options, &mut |_, _| ()).is_ok()
+        self.run(&Script::new("reach the host", &[]), options, &mut |_, _| ()).is_ok()
     }
 
     pub(crate) fn run(
@@ -101,7 +105,9 @@ impl Shell {
         sink: &mut Sink<'_>,
     ) -> Result<Reply> {
         let mut exchange = Exchange::new(&mut *self.process, options, sink)?;
-        exchange.request(script, "</dev/null", "").map_err(HostError::link_lost)?;
+        exchange
+            .request(script, &mut self.libraries, "</dev/null", "")
+            .map_err(HostError::link_lost)?;
         exchange.finish()
     }
 
@@ -114,7 +120,7 @@ impl Shell {
         sink: &mut Sink<'_>,
     ) -> Result<Reply> {
         let mut exchange = Exchange::new(&mut *self.process, options, sink)?;
-        exchange.request(script, "", "exit").map_err(HostError::link_lost)?;
+        exchange.request(script, &mut self.libraries, "", "exit").map_err(HostError::link_lost)?;
         match feed(&mut exchange) {
             Err(error) if !exchange.refused_input => {
                 return Err(HostError::invalid(error.to_string()));
@@ -165,12 +171,19 @@ impl<'a, 'sink> Exchange<'a, 'sink> {
         })
     }
 
-    fn request(&mut self, script: &Script, input: &str, then: &str) -> io::Result<()> {
-        let text = script.text(self.options.guard);
+    fn request(
+        &mut self,
+        script: &Script,
+        libraries: &mut Libraries,
+        input: &str,
+        then: &str,
+    ) -> io::Result<()> {
+        let text = script.text(self.options.guard, libraries);
+        let definitions = libraries.take_definitions();
         let mark = &self.mark;
         let epilogue = self.options.epilogue;
         let request = format!(
-            "{{ answer=$(exec 3>&1 >&4 4>&- {input}\n{text}\n); }} 4>&1\n\
+            "{definitions}{{ answer=$(exec 3>&1 >&4 4>&- {input}\n{text}\n); }} 4>&1\n\
              ended=$?; [ $ended != 0 ] || {{ :\n{epilogue}\n}} </dev/null >/dev/null 2>&1 ||\n\
              ended={NO_EPILOGUE}\n\
              echo \"{mark}$ended $answer\"; echo '{mark}' >&2; {then}"

@@ -4,6 +4,7 @@ use std::borrow::Borrow;
 
 use caulk_base::shell::{DISCARD, quote};
 
+use super::libraries::Libraries;
 use crate::error::{HostError, Result};
 
 const COMMON: &str = include_str!("../scripts/common.sh");
@@ -11,16 +12,17 @@ const COMMON: &str = include_str!("../scripts/common.sh");
 /// This many paths fit on any command line, even if each has the greatest length.
 pub(crate) const PATHS_PER_CALL: usize = 100;
 
-/// Definitions of functions, and calls to them that stop at the first failure.
+/// Libraries of functions, and calls to them that stop at the first failure.
 pub(crate) struct Script {
     purpose: String,
-    text: String,
+    libraries: Vec<&'static str>,
+    calls: String,
 }
 
 impl Script {
     /// `purpose` completes "cannot …".
-    pub(crate) fn new(purpose: impl Into<String>, functions: &str) -> Self {
-        Self { purpose: purpose.into(), text: functions.to_owned() }
+    pub(crate) fn new(purpose: impl Into<String>, libraries: &[&'static str]) -> Self {
+        Self { purpose: purpose.into(), libraries: libraries.to_vec(), calls: String::new() }
     }
 
     pub(crate) fn call(
@@ -28,12 +30,12 @@ impl Script {
         function: &'static str,
         arguments: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> &mut Self {
-        self.text.push_str(function);
+        self.calls.push_str(function);
         for argument in arguments {
-            self.text.push(' ');
-            self.text.push_str(&quote(argument.as_ref()));
+            self.calls.push(' ');
+            self.calls.push_str(&quote(argument.as_ref()));
         }
-        self.text.push('\n');
+        self.calls.push('\n');
         self
     }
 
@@ -45,7 +47,7 @@ impl Script {
     /// Refuses a NUL character. Shells drop it or stop at it, which would turn one path into
     /// another.
     pub(crate) fn check(&self) -> Result<()> {
-        if self.text.contains('\0') {
+        if self.calls.contains('\0') {
             let purpose = self.purpose.replace('\0', "\\0");
             let cause = "a path or a value holds a NUL character, which no program can be given";
             return Err(HostError::invalid(format!("cannot {purpose}: {cause}")));
@@ -57,8 +59,14 @@ impl Script {
         &self.purpose
     }
 
-    pub(super) fn text(&self, guard: &str) -> String {
-        format!("{COMMON}{DISCARD}{guard}{}", self.text)
+    /// The text for a shell that has `libraries`, with `guard` ahead of this script.
+    pub(super) fn text(&self, guard: Option<&Self>, libraries: &mut Libraries) -> String {
+        let mut text = libraries.source(&[COMMON, DISCARD]);
+        for script in guard.into_iter().chain([self]) {
+            text += &libraries.source(&script.libraries);
+            text += &script.calls;
+        }
+        text
     }
 }
 
@@ -112,8 +120,10 @@ mod tests {
 
         #[test]
         fn arguments_reach_every_shell_byte_for_byte(words in prop::collection::vec(AWKWARD, 1..20)) {
-            let mut script = Script::new("", "show() { printf '%s\\0' \"$@\"; }\n");
-            let request = one_line(&script.call("show", &words).text(""));
+            let mut script = Script::new("", &["show() { printf '%s\\0' \"$@\"; }\n"]);
+            let mut libraries = Libraries::default();
+            let text = script.call("show", &words).text(None, &mut libraries);
+            let request = one_line(&(libraries.take_definitions() + &text));
             for shell in SHELLS {
                 prop_assert_eq!(serve(shell, &request), words.join("\0") + "\0", "{:?}", shell);
             }
