@@ -1,5 +1,5 @@
 use std::io::{self, Read};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::thread;
 
 use caulk_base::RelPath;
@@ -39,7 +39,7 @@ fn sync(
 
 fn compress(host: &mut Host) {
     host.observe(ROOT).unwrap();
-    host.set_compressor(&Arc::new(Compressor::new(None)));
+    host.set_compressor(&Compressor::new(None));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A run from end to end: the leases, the steps, and storing the record here and on the masters.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use caulk_base::{Diagnostic, Diagnostics, random};
 use caulk_host::{Compressor, Stop};
@@ -241,6 +241,6 @@ impl Proposal<'_> {
 /// The spool has no name, so it goes when the run ends, in whatever way.
 fn compress_transfers(fleet: &mut Fleet, folder: &Folder) {
     let spool = (fleet.hosts().count() > 1).then(|| folder.scratch_file().ok()).flatten();
-    let compressor = Arc::new(Compressor::new(spool.map(|file| file.into_file())));
+    let compressor = Compressor::new(spool.map(|file| file.into_file()));
     fleet.hosts().for_each(|(_, host)| host.set_compressor(&compressor));
 }

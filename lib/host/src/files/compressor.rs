@@ -3,7 +3,7 @@
 //! Chunks are known by their digests, so hosts share what they have in common even if they lack
 //! different files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -16,8 +16,9 @@ use nix::sys::statvfs::fstatvfs;
 
 use super::archive::now;
 use super::codec::Codec;
+use super::worker::Worker;
 
-/// Each host that is at work holds one chunk in memory.
+/// Each host that is at work holds one chunk in memory, and so does each worker.
 const CHUNK_BYTES: usize = 512 << 10;
 
 /// One run's hosts share one of these. See [`Host::set_compressor`](crate::Host::set_compressor).
@@ -41,13 +42,17 @@ struct Spool {
 impl Compressor {
     /// `spool` is an empty file for the compressed chunks. With none, or once it is full, each host
     /// has its chunks compressed anew.
-    pub fn new(spool: Option<File>) -> Self {
-        Self { mtime: now(), spool: spool.map(Spool::new) }
+    pub fn new(spool: Option<File>) -> Arc<Self> {
+        Arc::new(Self { mtime: now(), spool: spool.map(Spool::new) })
     }
 
     /// A flush of the writer ends a chunk, and must follow the last write.
-    pub(super) fn writer<'a>(&'a self, codec: Codec, output: &'a mut dyn Write) -> impl Write + 'a {
-        Chunks { compressor: self, codec, chunk: Vec::with_capacity(CHUNK_BYTES), output }
+    pub(super) fn writer<'a>(
+        self: &'a Arc<Self>,
+        codec: Codec,
+        output: &'a mut dyn Write,
+    ) -> impl Write + 'a {
+        Chunks { compressor: self, codec, chunk: Vec::new(), ahead: VecDeque::new(), output }
     }
 
     fn compress(&self, codec: Codec, plain: &[u8]) -> io::Result<Vec<u8>> {
@@ -88,20 +93,38 @@ impl Spool {
 }
 
 struct Chunks<'a> {
-    compressor: &'a Compressor,
+    compressor: &'a Arc<Compressor>,
     codec: Codec,
     chunk: Vec<u8>,
+    /// The chunks that other cores are compressing, oldest first.
+    ahead: VecDeque<Worker<io::Result<Vec<u8>>>>,
     output: &'a mut dyn Write,
 }
 
 impl Chunks<'_> {
+    /// One core cannot keep a fast link busy, and a seed is sent its files while no other host is.
     fn end_chunk(&mut self) -> io::Result<()> {
-        if !self.chunk.is_empty() {
-            let compressed = self.compressor.compress(self.codec, &self.chunk)?;
-            self.chunk.clear();
-            self.output.write_all(&compressed)?;
+        if self.chunk.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let chunk = Arc::new(std::mem::take(&mut self.chunk));
+        loop {
+            let (compressor, codec, plain) =
+                (Arc::clone(self.compressor), self.codec, Arc::clone(&chunk));
+            if let Some(worker) = Worker::start(move || compressor.compress(codec, &plain)) {
+                self.ahead.push_back(worker);
+                return Ok(());
+            }
+            if !self.send_oldest()? {
+                return self.output.write_all(&self.compressor.compress(codec, &chunk)?);
+            }
+        }
+    }
+
+    /// Returns false if no chunk was waiting.
+    fn send_oldest(&mut self) -> io::Result<bool> {
+        let Some(worker) = self.ahead.pop_front() else { return Ok(false) };
+        self.output.write_all(&worker.join()?).map(|()| true)
     }
 }
 
@@ -111,12 +134,14 @@ impl Write for Chunks<'_> {
             self.end_chunk()?;
         }
         let count = bytes.len().min(CHUNK_BYTES - self.chunk.len());
+        self.chunk.reserve_exact(CHUNK_BYTES - self.chunk.len());
         self.chunk.extend_from_slice(&bytes[..count]);
         Ok(count)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         self.end_chunk()?;
+        while self.send_oldest()? {}
         self.output.flush()
     }
 }
@@ -127,7 +152,7 @@ mod tests {
 
     use super::*;
 
-    fn compressed(compressor: &Compressor, codec: Codec, pieces: &[Vec<u8>]) -> Vec<u8> {
+    fn compressed(compressor: &Arc<Compressor>, codec: Codec, pieces: &[Vec<u8>]) -> Vec<u8> {
         let mut output = Vec::new();
         let mut writer = compressor.writer(codec, &mut output);
         for piece in pieces {
@@ -160,6 +185,17 @@ mod tests {
             unpacked(Codec::Gzip, compressed(&compressor, Codec::Gzip, &pieces)) == pieces.concat()
         );
         assert!(spooled(&compressor) < first.len() as u64 + 100);
+    }
+
+    #[test]
+    fn the_chunks_of_hosts_that_share_the_cores_keep_their_order() {
+        let compressor = Compressor::new(Some(tempfile::tempfile().unwrap()));
+        let plain = |host: u32| (host..2_000_000).flat_map(u32::to_le_bytes).collect::<Vec<_>>();
+        let are_whole = caulk_base::parallel::map(0..4, 4, |host| {
+            let bytes = compressed(&compressor, Codec::Zstd, &[plain(host)]);
+            zstd::decode_all(bytes.as_slice()).unwrap() == plain(host)
+        });
+        assert_eq!(are_whole, [true; 4]);
     }
 
     #[test]

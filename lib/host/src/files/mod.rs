@@ -21,6 +21,7 @@ mod survey;
 mod sync;
 mod upload;
 mod withdraw;
+mod worker;
 mod write;
 
 use std::io::{self, Read};

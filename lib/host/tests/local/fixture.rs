@@ -3,7 +3,6 @@ use std::fs;
 use std::io::{Cursor, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::sync::Arc;
 
 use caulk_base::RelPath;
 use caulk_host::{
@@ -35,7 +34,7 @@ impl Machine {
     pub(crate) fn of_both_kinds() -> [Self; 2] {
         let mut compressing = Self::new();
         compressing.host.observe(&compressing.root).unwrap();
-        compressing.host.set_compressor(&Arc::new(Compressor::new(None)));
+        compressing.host.set_compressor(&Compressor::new(None));
         [Self::new(), compressing]
     }
 
