@@ -34,6 +34,9 @@ _SLOW = ["apps", "cluster", "kubernetes_small"]
 # A long suite that starts last would run alone at the end, so these run in parts.
 _SHARDS = {"apps": 4, "cluster": 2}
 
+# This suite is the longest, and its tests share one cluster. The others wait for //e2e:head_start.
+_FIRST = "kubernetes_small"
+
 # Vagrant runs one test at a time. These modules are slow, and are about the API server and not the host.
 _NOT_ON_VAGRANT = {"apps": [
     "data::",
@@ -78,7 +81,8 @@ def e2e_suite(name, folder, binary, data):
             name = name + suffix,
             command = ["bazel/rust/test.sh", folder, "$(rootpath %s)" % binary] +
                       ([] if hosts == "containers" else skips),
-            data = data + [binary, "//bazel/rust:test.sh", "//cli:caulk"],
+            data = data + [binary, "//bazel/rust:test.sh", "//cli:caulk"] +
+                   ([] if name == _FIRST else ["//e2e:head_start"]),
             env = {
                 "CAULK_BIN": "../cli/caulk",
                 "CAULK_E2E_HOSTS": hosts,
