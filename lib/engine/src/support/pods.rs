@@ -89,9 +89,14 @@ fn hide_variables(pod: &Live, mask: &Mask) {
 
 /// The Pods that fail now, and then those that have crashed lately.
 fn failing(pods: &[Live], now: Timestamp) -> Vec<(&Live, Problem)> {
-    let down = pods.iter().filter_map(|pod| Some((pod, problem(pod)?)));
-    let up = pods.iter().filter(|pod| problem(pod).is_none());
-    down.chain(up.filter_map(|pod| Some((pod, recent_crash(pod, now)?)))).collect()
+    let (mut down, mut crashed) = (Vec::new(), Vec::new());
+    for pod in pods {
+        match problem(pod) {
+            Some(problem) => down.push((pod, problem)),
+            None => crashed.extend(recent_crash(pod, now).map(|crash| (pod, crash))),
+        }
+    }
+    down.into_iter().chain(crashed).collect()
 }
 
 fn problem(pod: &Live) -> Option<Problem> {
