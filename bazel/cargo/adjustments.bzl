@@ -1,6 +1,8 @@
 """What particular crates get beyond what Cargo gives them, by package name."""
 
 BUILD_SCRIPT_ENV = {
+    # The kernel takes back a process's memory faster than the allocator does.
+    "libmimalloc-sys": {"MIMALLOC_DEFINES": "MI_SKIP_COLLECT_ON_EXIT=1"},
     # Compile the bundled zlib without looking for an installed one.
     "libz-sys": {"LIBZ_SYS_STATIC": "1"},
 }

@@ -45,6 +45,9 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(arguments: args::Arguments) -> Outcome {
+    // Huge pages save a short build its page faults. With many threads they only add half to the
+    // memory, so nothing is lost if the kernel refuses.
+    _ = nix::sys::prctl::set_thp_disable(true);
     let args::Arguments { command, debug, error_format, verbosity } = arguments;
     verbosity.choose();
     terminal::report_as(error_format.unwrap_or_default());

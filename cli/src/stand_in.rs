@@ -3,7 +3,7 @@
 //! Scripts run these once for each folder, so they start without the rest of the command line.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches, value_parser};
@@ -18,7 +18,7 @@ const TOOLS: &[(&str, Main)] = &[("helmfile", helmfile::main), ("kustomize", kus
 pub(crate) fn run() -> Option<Outcome> {
     let mut words = env::args_os();
     let program = words.next()?;
-    let named = |name: &std::ffi::OsStr| TOOLS.iter().find(|(tool, _)| name == *tool);
+    let named = |name: &OsStr| TOOLS.iter().find(|(tool, _)| name == *tool);
     let (name, main) = match Path::new(&program).file_name().and_then(named) {
         Some((tool, main)) => ((*tool).to_owned(), main),
         None => named(&words.next()?).map(|(tool, main)| (format!("caulk {tool}"), main))?,
@@ -41,6 +41,12 @@ impl Invocation {
             self.name = format!("{} {subcommand}", self.name);
         }
         is_next
+    }
+
+    /// The only word, if there is just one and it is no flag.
+    pub(crate) fn lone_operand(&self) -> Option<&OsStr> {
+        let [word] = self.words.as_slice() else { return None };
+        word.as_encoded_bytes().first().filter(|&&first| first != b'-').and(Some(word))
     }
 
     /// Moves the subcommands to the front. Go's programs take a subcommand's flags before it too, and

@@ -32,6 +32,10 @@ pub(super) struct Build {
 }
 
 impl Build {
+    pub(super) fn with_no_flags(folder: PathBuf) -> Self {
+        Self { folder, output: None, flags: BuildFlags::default() }
+    }
+
     pub(super) fn run(self, settings: &Settings) -> Outcome {
         let built = Kustomizer::new(self.flags.options(settings)?).build(&Disk, &self.folder)?;
         built.warnings.iter().for_each(terminal::report);

@@ -62,8 +62,11 @@ struct Lacking {
 
 pub(crate) fn main(mut invocation: Invocation) -> Outcome {
     let settings = Settings::from_environment()?;
-    // Defining the other commands would take longer than a small build does.
+    // Defining the commands and their flags would take longer than a small build does.
     if invocation.enter("build") {
+        if let Some(folder) = invocation.lone_operand() {
+            return build::Build::with_no_flags(folder.into()).run(&settings);
+        }
         let command = Common::augment_args(clap::Command::new("build"));
         return invocation
             .parse::<build::Build>(build::Build::augment_args(command))

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use caulk_base::{Diagnostic, Includes, Limits, Source};
 use caulk_yaml::{Node, parse_allowing_repeats};
 
+use crate::Result;
 use crate::resource::{Resource, read};
 use crate::schema::Schema;
-use crate::{Result, tree};
 
 /// Text counts as a node for each so many bytes.
 const BYTES_PER_NODE: usize = 64;
@@ -65,7 +65,7 @@ impl Context {
             Some(text) => self.spend(1 + text.len() / BYTES_PER_NODE),
             None => {
                 self.spend(1)?;
-                tree::children(node).try_for_each(|child| self.spend_on(child, depth + 1))
+                node.children().try_for_each(|child| self.spend_on(child, depth + 1))
             }
         }
     }

@@ -3,6 +3,7 @@
 //! [`parse`] gives [`Node`]s, [`merge`] layers them, [`from_node`] and [`to_node`] cross to and
 //! from typed models, and [`emit`] writes them out.
 
+mod ascii;
 mod emit;
 mod error;
 mod mapping;

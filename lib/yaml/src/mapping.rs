@@ -1,7 +1,8 @@
 //! Keys and values in the order they were written.
 
-use std::collections::HashMap;
 use std::fmt;
+
+use foldhash::HashMap;
 
 use crate::Node;
 
@@ -19,15 +20,30 @@ pub struct Mapping {
 #[derive(Clone)]
 struct Index(HashMap<Box<str>, usize>);
 
+impl Index {
+    #[inline(never)]
+    fn position(&self, key: &str) -> Option<usize> {
+        self.0.get(key).copied()
+    }
+}
+
+#[inline]
 fn key_text(key: &Node) -> &str {
     key.text().unwrap_or_default()
 }
 
 impl Mapping {
+    /// An empty mapping that takes the usual number of entries without growing.
+    pub(crate) fn roomy() -> Self {
+        Self { slots: Vec::with_capacity(SCANNED), index: None }
+    }
+
+    #[inline]
     pub fn len(&self) -> usize {
         self.index.as_ref().map_or(self.slots.len(), |index| index.0.len())
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -49,18 +65,22 @@ impl Mapping {
         self.iter().map(|(key, _)| key)
     }
 
+    #[inline]
     pub fn contains_key(&self, key: &str) -> bool {
         self.position(key).is_some()
     }
 
+    #[inline]
     pub fn entry(&self, key: &str) -> Option<(&Node, &Node)> {
         self.slots[self.position(key)?].as_ref().map(|(key, value)| (key, value))
     }
 
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.entry(key).map(|(_, value)| value)
     }
 
+    #[inline]
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
         self.entry_mut(key).map(|(_, value)| value)
     }
@@ -100,6 +120,7 @@ impl Mapping {
         }
     }
 
+    #[inline]
     pub(crate) fn entry_mut(&mut self, key: &str) -> Option<&mut (Node, Node)> {
         let position = self.position(key)?;
         self.slots[position].as_mut()
@@ -110,8 +131,12 @@ impl Mapping {
         if let Some(index) = &mut self.index {
             index.0.insert(key_text(&key).into(), self.slots.len());
         }
+        if self.slots.len() < SCANNED {
+            // Most mappings get one more key at most, and fresh memory costs more than a copy.
+            self.slots.reserve_exact(1);
+        }
         self.slots.push(Some((key, value)));
-        if self.index.is_none() {
+        if self.index.is_none() && self.slots.len() > SCANNED {
             self.reindex();
         }
     }
@@ -126,10 +151,15 @@ impl Mapping {
             .then(|| Box::new(Index(self.keys().map(Box::from).zip(0..).collect())));
     }
 
+    /// Where this is inlined with a literal key, the texts are compared without a call.
+    #[inline]
     fn position(&self, key: &str) -> Option<usize> {
+        let has_key = |slot: &Option<(Node, Node)>| {
+            slot.as_ref().is_some_and(|(candidate, _)| candidate.text() == Some(key))
+        };
         match &self.index {
-            Some(index) => index.0.get(key).copied(),
-            None => self.keys().position(|candidate| candidate == key),
+            Some(index) => index.position(key),
+            None => self.slots.iter().position(has_key),
         }
     }
 }

@@ -131,10 +131,12 @@ impl Node {
     }
 
     /// The tag with its marks: `!!binary`, `!local` or `!<tag:example.com,2000:x>`.
+    #[inline]
     pub fn tag(&self) -> Option<&str> {
         self.tag.as_deref().map(String::as_str)
     }
 
+    #[inline]
     pub fn is_null(&self) -> bool {
         match (&self.content, self.tag()) {
             (Content::Scalar(_), Some(tag)) => tag == "!!null",
@@ -144,6 +146,7 @@ impl Node {
     }
 
     /// The text of a scalar that is not null, as typed: `007` and `1.10` keep their zeros.
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         self.text().filter(|_| !self.is_null() && self.style != Style::Omitted)
     }
@@ -169,6 +172,7 @@ impl Node {
         BASE64_STANDARD.decode(text.split_ascii_whitespace().collect::<String>()).ok()
     }
 
+    #[inline]
     pub fn as_sequence(&self) -> Option<&[Node]> {
         match &self.content {
             Content::Sequence(items) => Some(items),
@@ -176,6 +180,7 @@ impl Node {
         }
     }
 
+    #[inline]
     pub fn as_sequence_mut(&mut self) -> Option<&mut Vec<Node>> {
         match &mut self.content {
             Content::Sequence(items) => Some(Arc::make_mut(items)),
@@ -183,6 +188,7 @@ impl Node {
         }
     }
 
+    #[inline]
     pub fn as_mapping(&self) -> Option<&Mapping> {
         match &self.content {
             Content::Mapping(mapping) => Some(mapping),
@@ -190,6 +196,7 @@ impl Node {
         }
     }
 
+    #[inline]
     pub fn as_mapping_mut(&mut self) -> Option<&mut Mapping> {
         match &mut self.content {
             Content::Mapping(mapping) => Some(Arc::make_mut(mapping)),
@@ -197,10 +204,20 @@ impl Node {
         }
     }
 
+    /// The items of a list, or the values of a mapping.
+    #[inline]
+    pub fn children(&self) -> impl Iterator<Item = &Node> {
+        let mut items = self.as_sequence().unwrap_or_default().iter();
+        let mut entries = self.as_mapping().map(Mapping::entries);
+        std::iter::from_fn(move || items.next().or_else(|| Some(entries.as_mut()?.next()?.1)))
+    }
+
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.as_mapping()?.get(key)
     }
 
+    #[inline]
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
         self.as_mapping_mut()?.get_mut(key)
     }
@@ -234,6 +251,7 @@ impl Node {
     }
 
     /// The text of any scalar, null or not.
+    #[inline]
     pub fn text(&self) -> Option<&str> {
         match &self.content {
             Content::Scalar(text) => Some(text),
@@ -241,6 +259,7 @@ impl Node {
         }
     }
 
+    #[inline]
     fn is_unquoted(&self) -> bool {
         matches!(self.style, Style::Plain | Style::Omitted | Style::BareAnchor)
     }

@@ -21,7 +21,14 @@ pub enum Scalar<'a> {
 }
 
 impl<'a> Scalar<'a> {
+    #[inline]
     pub fn resolve(text: &'a str, version: Version) -> Self {
+        // No number starts with a letter, and no word with a meaning is longer than `false`.
+        let is_text = text.len() > "false".len() && text.as_bytes()[0].is_ascii_alphabetic();
+        if is_text { Self::Str(text) } else { Self::look_up(text, version) }
+    }
+
+    fn look_up(text: &'a str, version: Version) -> Self {
         let old = version == Version::V1_1;
         match text {
             _ if Self::spells_null(text) => Self::Null,
@@ -36,6 +43,7 @@ impl<'a> Scalar<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn spells_null(text: &str) -> bool {
         matches!(text, "" | "~" | "null" | "Null" | "NULL")
     }

@@ -9,9 +9,15 @@ const JOB_TEMPLATE: &str = "spec/jobTemplate/spec/template/spec";
 
 /// Kinds are written `group/version/Kind`, `group/Kind` or `Kind`.
 pub(super) fn gvk(text: &str) -> Gvk<'_> {
-    let (api, kind) = text.rsplit_once('/').unwrap_or(("", text));
-    let (group, version) = api.rsplit_once('/').unwrap_or((api, ""));
+    let (api, kind) = cut_at_last_slash(text).unwrap_or(("", text));
+    let (group, version) = cut_at_last_slash(api).unwrap_or((api, ""));
     Gvk { group, version, kind }
+}
+
+/// Each build calls this hundreds of times, and `rsplit_once` is slow on so short a text.
+fn cut_at_last_slash(text: &str) -> Option<(&str, &str)> {
+    let at = text.bytes().rposition(|byte| byte == b'/')?;
+    Some((&text[..at], &text[at + 1..]))
 }
 
 #[derive(Default)]
@@ -29,7 +35,8 @@ impl Specs {
     }
 
     /// Like [`Self::with`], for paths within the spec of each kind's Pods.
-    pub(super) fn in_pods(self, kinds: &[&str], paths: &[&str]) -> Self {
+    pub(super) fn in_pods(mut self, kinds: &[&str], paths: &[&str]) -> Self {
+        self.0.reserve(kinds.len() * paths.len());
         kinds.iter().fold(self, |specs, kind| {
             let pod = match gvk(kind).kind {
                 "Pod" => "spec",

@@ -108,7 +108,7 @@ fn with_settled_types(node: &Node, version: Version) -> Node {
         (_, Some(mapping)) => Node::mapping(mapping.entries().map(|(key, value)| {
             (settled(key).text().unwrap_or_default().to_owned(), settled(value))
         })),
-        (None, None) => Node::sequence(tree::children(node).map(settled)),
+        (None, None) => Node::sequence(node.children().map(settled)),
         (Some(Scalar::Null), _) if is_inline => Node::null(),
         (Some(Scalar::Bool(truth)), _) => Node::plain(truth.to_string()),
         (Some(Scalar::Str(text)), _) => {

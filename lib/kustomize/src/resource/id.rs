@@ -15,7 +15,10 @@ pub(crate) struct Gvk<'a> {
 
 impl<'a> Gvk<'a> {
     pub(crate) fn new(api_version: &'a str, kind: &'a str) -> Self {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        // Every step asks this of every object, and `split_once` is slow on so short a text.
+        let slash = api_version.bytes().position(|byte| byte == b'/');
+        let (group, version) =
+            slash.map_or(("", api_version), |at| (&api_version[..at], &api_version[at + 1..]));
         Self { group, version, kind }
     }
 

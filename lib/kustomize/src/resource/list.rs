@@ -1,11 +1,13 @@
 //! The objects of a kustomization, in order, and quick to find by name.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashMap};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
 
 use caulk_base::Diagnostic;
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashMapExt};
 
 use super::{Id, Origin, Resource};
 use crate::Result;
@@ -22,7 +24,7 @@ pub(crate) struct Resources {
 type Index = BTreeSet<(u64, usize)>;
 
 fn hash(key: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(key)
+    FixedState::default().hash_one(key)
 }
 
 fn id_key(id: Id<'_>) -> u64 {

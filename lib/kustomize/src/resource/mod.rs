@@ -82,6 +82,7 @@ impl Resource {
         self.metadata("namespace").and_then(Node::as_str).unwrap_or_default()
     }
 
+    #[inline]
     pub(crate) fn metadata(&self, field: &str) -> Option<&Node> {
         self.node.get("metadata")?.get(field)
     }

@@ -83,7 +83,7 @@ pub(crate) fn objects(documents: Vec<Node>, warnings: &mut Vec<Diagnostic>) -> R
             }
             Some(items) => {
                 json::normalize(items, warnings)?;
-                waiting.extend(tree::children(items).cloned());
+                waiting.extend(items.children().cloned());
             }
         }
     }

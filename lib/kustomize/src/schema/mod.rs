@@ -13,7 +13,7 @@ use crate::Result;
 use crate::files::Root;
 use crate::model::Pairs;
 use crate::resource::Gvk;
-use crate::tree::{children, mismatch, text_of};
+use crate::tree::{mismatch, text_of};
 
 const BUILTIN_VERSION: &str = "v1.21.2";
 const GVK: &str = "x-kubernetes-group-version-kind";
@@ -148,7 +148,7 @@ impl<'a> Shape<'a> {
                     .split(',')
                     .find(|way| *way == "merge")?;
                 Some(match node.get("x-kubernetes-list-map-keys") {
-                    Some(keys) => children(keys).filter_map(Node::as_str).collect(),
+                    Some(keys) => keys.children().filter_map(Node::as_str).collect(),
                     None => Vec::from_iter(
                         node.get("x-kubernetes-patch-merge-key").and_then(Node::as_str),
                     ),
@@ -166,7 +166,7 @@ impl Custom {
         let named = |gvk: &Node| ["group", "version", "kind"].map(|part| text_of(gvk, part).into());
         let definitions = document.get("definitions").cloned().unwrap_or_default();
         let mut kinds = HashMap::new();
-        for definition in children(&definitions) {
+        for definition in definitions.children() {
             let gvks = definition.get(GVK).and_then(Node::as_sequence).unwrap_or_default();
             kinds.extend(gvks.iter().map(|gvk| (named(gvk), definition.clone())));
         }

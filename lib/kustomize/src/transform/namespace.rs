@@ -1,5 +1,7 @@
 //! Moving objects into a namespace.
 
+use std::sync::LazyLock;
+
 use caulk_yaml::Node;
 use serde::Deserialize;
 
@@ -42,9 +44,10 @@ impl Namespace<'_> {
 
     pub(crate) fn apply_to(&self, resource: &mut Resource) -> Result<()> {
         const OWN: &str = "metadata/namespace";
+        static OWN_SPEC: LazyLock<FieldSpec> = LazyLock::new(|| FieldSpec::everywhere(OWN));
         let mut set = |field: &mut Node| self.set(field);
         if resource.id().namespace != NO_NAMESPACE {
-            resource.visit(&FieldSpec::everywhere(OWN), Make::Scalar, &mut set)?;
+            resource.visit(&OWN_SPEC, Make::Scalar, &mut set)?;
         }
         let is_binding = |kind: &str| matches!(kind, "RoleBinding" | "ClusterRoleBinding");
         if is_binding(resource.kind()) {

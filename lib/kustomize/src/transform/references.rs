@@ -1,10 +1,10 @@
 //! Once all names are final, makes each reference by name follow the object that it meant.
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use caulk_base::Diagnostic;
 use caulk_yaml::Node;
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use crate::Result;
 use crate::config::Referent;

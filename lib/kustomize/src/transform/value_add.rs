@@ -32,7 +32,7 @@ pub(crate) fn add_value(
     if target.field_path.is_empty() {
         return Err(Diagnostic::error("this target has no `fieldPath`").at(&target.span));
     }
-    let steps = path::split(&target.field_path, '/');
+    let steps = path::split(&target.field_path, b'/');
     context.limits.nesting.check(steps.len())?;
     let add = |resource: &mut Resource| {
         if target.field_path == "metadata/namespace" {

@@ -133,7 +133,7 @@ fn to_value(node: &Node) -> Value {
         return entries.into_iter().map(|(key, value)| (key, to_value(value))).collect();
     }
     match node.scalar(Version::V1_2) {
-        None => super::children(node).map(to_value).collect(),
+        None => node.children().map(to_value).collect(),
         Some(Scalar::Null) => Value::Null,
         Some(Scalar::Bool(truth)) => truth.into(),
         Some(Scalar::Str(text)) => text.into(),

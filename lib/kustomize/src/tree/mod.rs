@@ -17,6 +17,7 @@ use caulk_yaml::{Mapping, Node, Scalar, Style, Version};
 use crate::Result;
 
 /// The text of a scalar field, or an empty one.
+#[inline]
 pub(crate) fn text_of<'a>(node: &'a Node, key: &str) -> &'a str {
     node.get(key).and_then(Node::as_str).unwrap_or_default()
 }
@@ -26,6 +27,7 @@ pub(crate) fn empty_mapping() -> Node {
 }
 
 /// Whether it is null, `{}` or `[]`.
+#[inline]
 pub(crate) fn is_empty(node: &Node) -> bool {
     node.is_null()
         || node.as_mapping().is_some_and(Mapping::is_empty)
@@ -145,10 +147,4 @@ pub(crate) fn scalar_text(node: &Node) -> Result<&str> {
 
 pub(crate) fn mismatch(expected: &str, found: &Node) -> Diagnostic {
     Diagnostic::error(format!("expected {expected}, found {}", found.describe())).at(found.span())
-}
-
-/// The items of a list, or the values of a mapping.
-pub(crate) fn children(node: &Node) -> impl Iterator<Item = &Node> {
-    let values = node.as_mapping().into_iter().flat_map(Mapping::iter).map(|(_, value)| value);
-    node.as_sequence().into_iter().flatten().chain(values)
 }

@@ -21,6 +21,7 @@ pub(crate) enum Step<'a> {
 }
 
 impl<'a> Step<'a> {
+    #[inline]
     pub(crate) fn of(text: &'a str) -> Result<Self> {
         let inside = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
         Ok(match (text, inside) {
@@ -39,19 +40,24 @@ impl<'a> Step<'a> {
 }
 
 /// The first step and the rest. A backslash makes the mark after it part of the step.
-pub(crate) fn split_first(path: &str, mark: char) -> (Cow<'_, str>, Option<&str>) {
-    let mut marks = path.match_indices(mark).map(|(at, _)| at);
-    let end = marks.find(|&at| !path[..at].ends_with('\\'));
-    let (step, rest) = end.map_or((path, None), |end| (&path[..end], Some(&path[end + 1..])));
-    if step.contains('\\') {
-        return (step.replace(&format!("\\{mark}"), &mark.to_string()).into(), rest);
+#[inline]
+pub(crate) fn split_first(path: &str, mark: u8) -> (Cow<'_, str>, Option<&str>) {
+    let mut step = Cow::Borrowed("");
+    let mut rest = path;
+    // Steps are short, so a loop over their bytes beats the standard library's searches.
+    while let Some(at) = rest.bytes().position(|byte| byte == mark) {
+        let Some(before) = rest[..at].strip_suffix('\\') else {
+            return (step + &rest[..at], Some(&rest[at + 1..]));
+        };
+        step.to_mut().extend([before, &rest[at..=at]]);
+        rest = &rest[at + 1..];
     }
-    (step.into(), rest)
+    (step + rest, None)
 }
 
-pub(crate) fn split(path: &str, mark: char) -> Vec<String> {
+pub(crate) fn split(path: &str, mark: u8) -> Vec<String> {
     let mut steps = Vec::new();
-    let mut rest = Some(path.strip_prefix(mark).unwrap_or(path));
+    let mut rest = Some(path.strip_prefix(char::from(mark)).unwrap_or(path));
     while let Some((step, later)) = rest.map(|path| split_first(path, mark)) {
         steps.push(step.into_owned());
         rest = later;
@@ -62,7 +68,7 @@ pub(crate) fn split(path: &str, mark: char) -> Vec<String> {
 /// Splits at dots, except within brackets: `[a.b]` is one key, and `[name=a.b]` one match.
 pub(crate) fn split_dotted(path: &str) -> Vec<String> {
     let mut steps = Vec::new();
-    let mut pieces = split(path, '.').into_iter();
+    let mut pieces = split(path, b'.').into_iter();
     while let Some(mut step) = pieces.next() {
         if step.starts_with('[') && !step.ends_with(']') {
             while let Some(piece) = (!step.ends_with(']')).then(|| pieces.next()).flatten() {

@@ -10,8 +10,6 @@ use std::collections::HashMap;
 
 use caulk_yaml::Node;
 
-use super::children;
-
 const WRITTEN: u32 = 1;
 
 /// The shared values of one object.
@@ -57,7 +55,7 @@ pub(crate) fn detached(node: &Node) -> Node {
 }
 
 fn has_writes(node: &Node) -> bool {
-    node.mark() & WRITTEN != 0 || children(node).any(has_writes)
+    node.mark() & WRITTEN != 0 || node.children().any(has_writes)
 }
 
 /// Of two writes by one patch the later counts, and kustomize patches in the order of the keys.

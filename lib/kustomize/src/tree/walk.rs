@@ -31,7 +31,8 @@ pub(crate) fn fields(
     visit: FieldVisitor<'_>,
 ) -> Result<()> {
     let make = if spec.create { make } else { Make::Nothing };
-    if make != Make::Nothing && spec.path.matches('/').count() >= MOST_MADE {
+    let is_long = spec.path.len() >= MOST_MADE && spec.path.matches('/').count() >= MOST_MADE;
+    if make != Make::Nothing && is_long {
         let message = format!("the path of a field spec with `create` has over {MOST_MADE} steps");
         return Err(Diagnostic::error(message));
     }
@@ -46,7 +47,7 @@ fn descend(node: &mut Node, path: &str, make: Make, visit: FieldVisitor<'_>) -> 
     let Some(entries) = node.as_mapping_mut() else {
         return if node.is_null() { Ok(()) } else { Err(mismatch("a mapping or a list", node)) };
     };
-    let (step, rest): (Cow<'_, str>, _) = split_first(path, '/');
+    let (step, rest): (Cow<'_, str>, _) = split_first(path, b'/');
     let (key, is_list) = step.strip_suffix("[]").map_or((&*step, false), |key| (key, true));
     let key = key.trim();
     if key.is_empty() || !matches!(Step::of(key), Ok(Step::Key(_))) {

@@ -6,6 +6,7 @@ mod quoting;
 
 pub use self::helmfile::emit_as_helmfile;
 pub use self::kubernetes::{emit_as_hcl, emit_as_kubernetes};
+pub(crate) use self::quoting::is_printable;
 use crate::node::Content;
 use crate::{Mapping, Node, Style};
 

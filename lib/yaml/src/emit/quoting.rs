@@ -56,7 +56,7 @@ fn double_quoted(out: &mut String, text: &str) {
 }
 
 /// Whether it can stand for itself on one line. YAML 1.1 also breaks lines at U+2028 and U+2029.
-pub(super) fn is_printable(c: char) -> bool {
+pub(crate) fn is_printable(c: char) -> bool {
     !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 

@@ -1,15 +1,14 @@
-//! Turns the parser's events into nodes, without recursion and within the limits.
+//! Puts a text's nodes together as they are read, without recursion and within the limits.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use caulk_base::{Limits, Source, Span};
-use granit_parser::{Event, ScalarKind, ScalarStyle, StructureStyle, Tag};
 
 use super::collection::{Collection, Repeats};
 use super::recent::Recent;
-use super::{DEEPEST, advice, tag, too_deep};
+use super::{DEEPEST, advice, too_deep};
 use crate::node::Content;
 use crate::{Node, Style, YamlError};
 
@@ -22,6 +21,14 @@ const BYTES_PER_NODE: usize = 64;
 struct Weight {
     nodes: usize,
     levels: usize,
+}
+
+/// What is written before a node.
+#[derive(Default)]
+pub(super) struct Properties {
+    /// The parser numbers anchors from 1.
+    pub(super) anchor: usize,
+    pub(super) tag: Option<Arc<String>>,
 }
 
 /// A collection whose end has not been read yet.
@@ -57,48 +64,18 @@ impl<'a> Builder<'a> {
         self.documents
     }
 
-    /// `at` is the event's bytes. Only a node or an error gets a [`Span`], which counts references.
-    pub(super) fn take(&mut self, event: Event<'_>, at: Range<usize>) -> Result<(), YamlError> {
-        match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
-                self.scalar(&value, style, anchor_id, tag.as_deref(), at)
-            }
-            Event::SequenceStart { style, anchor_id, tag, .. } => {
-                self.begin(Collection::sequence(), style, anchor_id, tag.as_deref(), at)
-            }
-            Event::MappingStart { style, anchor_id, tag, .. } => {
-                self.begin(Collection::mapping(), style, anchor_id, tag.as_deref(), at)
-            }
-            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.end(at.end),
-            Event::Alias { anchor_id, .. } => self.alias(anchor_id, at),
-            _ => Ok(()),
-        }
-    }
-
-    fn scalar(
+    /// `at` is the node's bytes. Only a node or an error gets a [`Span`], which counts references.
+    pub(super) fn scalar(
         &mut self,
         text: &str,
-        style: ScalarStyle,
-        anchor: usize,
-        tag: Option<&Tag>,
+        style: Style,
+        Properties { anchor, tag }: Properties,
         at: Range<usize>,
     ) -> Result<(), YamlError> {
-        let tag = tag.map(tag::spelling);
         let own = own_nodes(tag.as_deref());
         self.count(own, &at)?;
         let span = self.span(&at);
-        let text = if style.is_omitted() { "" } else { text };
-        let style = match style.kind() {
-            ScalarKind::SingleQuoted => Style::SingleQuoted,
-            ScalarKind::DoubleQuoted => Style::DoubleQuoted,
-            ScalarKind::Literal => Style::Literal,
-            ScalarKind::Folded => Style::Folded,
-            _ if !text.is_empty() => Style::Plain,
-            _ if tag.as_ref().is_some_and(|tag| **tag == "!!str") => Style::DoubleQuoted,
-            _ if anchor != 0 && tag.is_none() => Style::BareAnchor,
-            _ => Style::Omitted,
-        };
-        if style == Style::Plain {
+        if style == Style::Plain && !text.starts_with(|first: char| first.is_ascii()) {
             advice::check_indentation(&span)?;
         }
         let content = Content::Scalar(self.recent.share(text));
@@ -111,20 +88,18 @@ impl<'a> Builder<'a> {
         )
     }
 
-    fn begin(
+    pub(super) fn begin(
         &mut self,
         collection: Collection,
-        style: StructureStyle,
-        anchor: usize,
-        tag: Option<&Tag>,
+        style: Style,
+        Properties { anchor, tag }: Properties,
         at: Range<usize>,
     ) -> Result<(), YamlError> {
-        let tag = tag.map(tag::spelling);
         self.count(own_nodes(tag.as_deref()), &at)?;
         self.check_depth(1, &at)?;
         self.open.push(Open {
             collection,
-            style: if matches!(style, StructureStyle::Flow) { Style::Flow } else { Style::Block },
+            style,
             tag,
             anchor,
             start: at.start,
@@ -134,7 +109,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn end(&mut self, closed_at: usize) -> Result<(), YamlError> {
+    pub(super) fn end(&mut self, closed_at: usize) -> Result<(), YamlError> {
         let Some(open) = self.open.pop() else { return Ok(()) };
         let end = if open.style == Style::Flow { closed_at } else { open.end };
         let span = Some(Span::new(self.source, open.start..end));
@@ -150,7 +125,7 @@ impl<'a> Builder<'a> {
         self.add(node, open.anchor, weight, end)
     }
 
-    fn alias(&mut self, anchor: usize, at: Range<usize>) -> Result<(), YamlError> {
+    pub(super) fn alias(&mut self, anchor: usize, at: Range<usize>) -> Result<(), YamlError> {
         let Some((node, weight)) = self.anchors.get(&anchor).cloned() else {
             return Err(YamlError::new("this alias is inside the node that it names")
                 .at(Some(&self.span(&at)))
@@ -178,7 +153,7 @@ impl<'a> Builder<'a> {
         Span::new(self.source, at.clone())
     }
 
-    /// Hands a finished node to its parent. The parser numbers anchors from 1.
+    /// Hands a finished node to its parent.
     fn add(
         &mut self,
         node: Node,

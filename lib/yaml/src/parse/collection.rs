@@ -49,7 +49,7 @@ impl Collection {
     }
 
     pub(super) fn mapping() -> Self {
-        Self::Mapping { own: Mapping::default(), key: None, merges: Vec::new() }
+        Self::Mapping { own: Mapping::roomy(), key: None, merges: Vec::new() }
     }
 
     pub(super) fn push(&mut self, node: Node, repeats: &mut Repeats<'_>) -> Result<(), YamlError> {

@@ -3,6 +3,8 @@
 mod advice;
 mod builder;
 mod collection;
+mod events;
+mod quick;
 mod recent;
 mod tag;
 
@@ -56,6 +58,20 @@ fn read(
     mut repeats: Repeats<'_>,
 ) -> Result<Vec<Node>, YamlError> {
     limits.file_bytes.check(source.text().len()).map_err(|error| error.context(source.name()))?;
+    let mut warnings = Vec::new();
+    let builder = Builder::new(source, limits, repeats.noting_in(&mut warnings));
+    let Some(documents) = quick::read(source.text(), builder) else {
+        return with_parser(source, limits, repeats);
+    };
+    repeats.note(warnings);
+    Ok(documents)
+}
+
+fn with_parser(
+    source: &Arc<Source>,
+    limits: &Limits,
+    mut repeats: Repeats<'_>,
+) -> Result<Vec<Node>, YamlError> {
     let options = granit_parser::options! {
         flow_nesting_limit: limits.nesting.value.min(DEEPEST) + 1,
         block_nesting_limit: limits.nesting.value.min(DEEPEST) + 1,
@@ -72,7 +88,7 @@ fn read(
         for event in Parser::new_from_str_with_options(&text, options.clone()) {
             match event {
                 Ok((event, place)) => {
-                    builder.take(event, place.byte_range().unwrap_or_default())?
+                    events::take(&mut builder, event, place.byte_range().unwrap_or_default())?
                 }
                 Err(error) => {
                     fault = Some(error);

@@ -1,6 +1,9 @@
 //! Lets equal scalars share their text.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
+
+use foldhash::fast::FixedState;
 
 const SLOTS: usize = 256;
 /// Longer texts seldom repeat.
@@ -21,8 +24,7 @@ impl Recent {
         if text.len() > LONGEST {
             return text.into();
         }
-        let mix = |hash: usize, byte: u8| hash.wrapping_mul(31).wrapping_add(byte.into());
-        match &mut self.0[text.bytes().fold(0, mix) % SLOTS] {
+        match &mut self.0[FixedState::default().hash_one(text) as usize % SLOTS] {
             Some(known) if **known == *text => Arc::clone(known),
             slot => Arc::clone(slot.insert(text.into())),
         }

@@ -3,9 +3,8 @@
 //! What happens to an item that is repeated or lacks a key, such as a port with no protocol, follows
 //! from the order of the steps in kustomize, which is therefore kept for such lists.
 
-use std::collections::{HashMap, HashSet};
-
 use caulk_yaml::Node;
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::strategic::{Change, Merged, Place};
 use crate::{Result, tree};

@@ -166,7 +166,7 @@ fn take_directive(patch: &mut Node) -> Result<Directive> {
         Some(items) => items
             .iter()
             .find(|item| item.get(DIRECTIVE).is_some())
-            .filter(|item| tree::children(item).count() == 1),
+            .filter(|item| item.children().count() == 1),
         None => Some(&*patch),
     };
     let Some(word) = holder.and_then(|holder| holder.get(DIRECTIVE)).cloned() else {

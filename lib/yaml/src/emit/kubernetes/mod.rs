@@ -10,7 +10,8 @@ use crate::{Mapping, Node};
 
 /// One document, with sorted keys and long lines folded. Styles and tags are not kept.
 pub fn emit_as_kubernetes(node: &Node) -> String {
-    let mut out = String::new();
+    const USUAL_BYTES: usize = 1024;
+    let mut out = String::with_capacity(USUAL_BYTES);
     value(&mut out, node, 0, Lead::Nothing, Writer::Kubernetes);
     out
 }

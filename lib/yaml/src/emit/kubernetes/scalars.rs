@@ -1,5 +1,8 @@
 //! How Go's YAML library quotes, escapes and folds a scalar.
 
+use memchr::{memchr, memrchr};
+
+use crate::ascii::has_odd_controls;
 use crate::emit::{INDENT, pad};
 use crate::scalar::is_base_60;
 use crate::{Node, Scalar, Version, timestamp};
@@ -57,16 +60,18 @@ pub(in crate::emit) fn shortest(number: f64) -> String {
 }
 
 fn suits_block(text: &str) -> bool {
-    text.contains('\n')
-        && !text.ends_with(' ')
-        && !text.contains(" \n")
-        && text.split('\n').all(is_all_printable)
+    has_lines(text) && !text.ends_with(' ') && !text.contains(" \n") && are_lines_printable(text)
 }
 
-fn is_all_printable(text: &str) -> bool {
-    // With no early exit, the compiler checks many bytes at once.
-    text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'))
-        || text.chars().all(is_printable)
+fn has_lines(text: &str) -> bool {
+    memchr(b'\n', text.as_bytes()).is_some()
+}
+
+fn are_lines_printable(text: &str) -> bool {
+    if text.is_ascii() {
+        return !has_odd_controls(text) && memchr(b'\t', text.as_bytes()).is_none();
+    }
+    text.chars().all(|c| is_printable(c) || c == '\n')
 }
 
 pub(in crate::emit) fn block(out: &mut String, text: &str, column: usize) {
@@ -79,16 +84,19 @@ pub(in crate::emit) fn block(out: &mut String, text: &str, column: usize) {
         Some(rest) if rest.is_empty() || rest.ends_with('\n') => "+\n",
         Some(_) => "\n",
     });
-    for line in text.split_terminator('\n') {
-        pad(out, if line.is_empty() { 0 } else { column });
-        out.extend([line, "\n"]);
+    let mut start = 0;
+    while start < text.len() {
+        let length = memchr(b'\n', &text.as_bytes()[start..]).unwrap_or(text.len() - start);
+        pad(out, if length == 0 { 0 } else { column });
+        out.extend([&text[start..start + length], "\n"]);
+        start += length + 1;
     }
 }
 
 pub(in crate::emit) fn string(out: &mut String, text: &str, place: Place) {
     if is_word(text) {
         out.push_str(text);
-    } else if !reads_as_string(text) || !is_all_printable(text) {
+    } else if !reads_as_string(text) || has_lines(text) || !are_lines_printable(text) {
         double_quoted(out, text, place);
     } else if can_be_plain(text) {
         fold(out, "", text, place);
@@ -104,14 +112,14 @@ pub(super) fn double_quoted(out: &mut String, text: &str, place: Place) {
 /// Most keys and values are of this sort, which needs no closer look.
 fn is_word(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte))
+        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'-'..=b'9' | b'_'))
         && matches!(Scalar::resolve(text, Version::V1_1), Scalar::Str(_))
 }
 
 fn fold(out: &mut String, quote: &str, text: &str, place: Place) {
     out.push_str(quote);
     let Place::Value(indent) = place else { return out.extend([text, quote]) };
-    let line = &out[out.rfind('\n').map_or(0, |end| end + 1)..];
+    let line = &out[memrchr(b'\n', out.as_bytes()).map_or(0, |end| end + 1)..];
     if line.len() + text.len() <= WIDTH {
         return out.extend([text, quote]);
     }
