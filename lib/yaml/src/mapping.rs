@@ -33,11 +33,6 @@ fn key_text(key: &Node) -> &str {
 }
 
 impl Mapping {
-    /// An empty mapping that takes the usual number of entries without growing.
-    pub(crate) fn roomy() -> Self {
-        Self { slots: Vec::with_capacity(SCANNED), index: None }
-    }
-
     #[inline]
     pub fn len(&self) -> usize {
         self.index.as_ref().map_or(self.slots.len(), |index| index.0.len())
@@ -141,8 +136,11 @@ impl Mapping {
         }
     }
 
-    pub(crate) fn shrink_to_fit(&mut self) {
-        self.slots.shrink_to_fit();
+    /// Moves the entries to a mapping of just their size. This one keeps its room, to be filled again.
+    pub(crate) fn take_fitted(&mut self) -> Self {
+        let mut slots = Vec::with_capacity(self.slots.len());
+        slots.append(&mut self.slots);
+        Self { slots, index: self.index.take() }
     }
 
     /// Rebuilds the index. The slots must have no gaps.

@@ -69,9 +69,10 @@ pub enum EntryKind {
 
 /// Removes `.` and `name/..` from a path by its text alone. The empty path becomes `.`.
 pub fn clean_path(path: &Path) -> PathBuf {
-    let mut clean = PathBuf::new();
+    let mut clean = PathBuf::with_capacity(path.as_os_str().len());
     for component in path.components() {
-        match (component, clean.components().next_back()) {
+        let goes_up = component == Component::ParentDir;
+        match (component, goes_up.then(|| clean.components().next_back()).flatten()) {
             (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
             (Component::ParentDir, Some(Component::Normal(_))) => _ = clean.pop(),
             _ => clean.push(component),

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use caulk_base::{Limits, Source, Span};
 
-use super::collection::{Collection, Repeats};
+use super::collection::{Collection, Kind, Repeats};
 use super::recent::Recent;
 use super::{DEEPEST, advice, too_deep};
 use crate::node::Content;
-use crate::{Node, Style, YamlError};
+use crate::{Mapping, Node, Style, YamlError};
 
 /// Aliased text counts as one node for every so many bytes. Otherwise aliases of one long scalar
 /// could exhaust memory.
@@ -50,14 +50,16 @@ pub(super) struct Builder<'a> {
     open: Vec<Open>,
     anchors: HashMap<usize, (Node, Weight)>,
     recent: Recent,
+    /// Mappings are read into these, so that each is allocated once, at its final size.
+    spare: Vec<Mapping>,
     nodes: usize,
     documents: Vec<Node>,
 }
 
 impl<'a> Builder<'a> {
     pub(super) fn new(source: &'a Arc<Source>, limits: &'a Limits, repeats: Repeats<'a>) -> Self {
-        let (open, anchors, recent, documents) = Default::default();
-        Self { source, limits, repeats, open, anchors, recent, nodes: 0, documents }
+        let (open, anchors, recent, spare, documents) = Default::default();
+        Self { source, limits, repeats, open, anchors, recent, spare, nodes: 0, documents }
     }
 
     pub(super) fn finish(self) -> Vec<Node> {
@@ -90,7 +92,7 @@ impl<'a> Builder<'a> {
 
     pub(super) fn begin(
         &mut self,
-        collection: Collection,
+        kind: Kind,
         style: Style,
         Properties { anchor, tag }: Properties,
         at: Range<usize>,
@@ -98,7 +100,7 @@ impl<'a> Builder<'a> {
         self.count(own_nodes(tag.as_deref()), &at)?;
         self.check_depth(1, &at)?;
         self.open.push(Open {
-            collection,
+            collection: Collection::new(kind, &mut self.spare),
             style,
             tag,
             anchor,
@@ -114,7 +116,7 @@ impl<'a> Builder<'a> {
         let end = if open.style == Style::Flow { closed_at } else { open.end };
         let span = Some(Span::new(self.source, open.start..end));
         let node = Node {
-            content: open.collection.finish()?,
+            content: open.collection.finish(&mut self.spare)?,
             style: open.style,
             tag: open.tag,
             span,

@@ -32,51 +32,67 @@ impl Repeats<'_> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Sequence,
+    Mapping,
+}
+
 pub(super) enum Collection {
     Sequence(Vec<Node>),
     Mapping {
         own: Mapping,
-        /// A key that waits for its value.
-        key: Option<Node>,
+        /// A key that waits for its value, and whether the mapping has it already.
+        key: Option<(Node, bool)>,
         /// The value of each `<<`, with the number of entries before it.
         merges: Vec<(usize, Node)>,
     },
 }
 
 impl Collection {
-    pub(super) fn sequence() -> Self {
-        Self::Sequence(Vec::new())
-    }
-
-    pub(super) fn mapping() -> Self {
-        Self::Mapping { own: Mapping::roomy(), key: None, merges: Vec::new() }
+    /// `spare` holds empty mappings that have room.
+    pub(super) fn new(kind: Kind, spare: &mut Vec<Mapping>) -> Self {
+        match kind {
+            Kind::Sequence => Self::Sequence(Vec::new()),
+            Kind::Mapping => Self::Mapping {
+                own: spare.pop().unwrap_or_default(),
+                key: None,
+                merges: Vec::new(),
+            },
+        }
     }
 
     pub(super) fn push(&mut self, node: Node, repeats: &mut Repeats<'_>) -> Result<(), YamlError> {
         match self {
             Self::Sequence(items) => items.push(node),
             Self::Mapping { own, key, merges } => match key.take() {
-                None => *key = Some(checked_key(node, own, repeats)?),
-                Some(key) if is_merge_key(&key) => merges.push((own.len(), node)),
-                Some(key) => match own.entry_mut(key.text().unwrap_or_default()) {
-                    Some(_) if matches!(repeats, Repeats::FirstWins(_)) => {}
-                    Some(entry) => *entry = (key, node),
-                    None => own.push(key, node),
-                },
+                None => {
+                    let is_repeat = check_key(&node, own, repeats)?;
+                    *key = Some((node, is_repeat));
+                }
+                Some((key, _)) if is_merge_key(&key) => merges.push((own.len(), node)),
+                Some((key, false)) => own.push(key, node),
+                Some(_) if matches!(repeats, Repeats::FirstWins(_)) => {}
+                Some((key, true)) => {
+                    if let Some(entry) = own.entry_mut(key.text().unwrap_or_default()) {
+                        *entry = (key, node);
+                    }
+                }
             },
         }
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Result<Content, YamlError> {
+    pub(super) fn finish(self, spare: &mut Vec<Mapping>) -> Result<Content, YamlError> {
         Ok(match self {
             Self::Sequence(mut items) => {
                 items.shrink_to_fit();
                 Content::Sequence(Arc::new(items))
             }
-            Self::Mapping { own, merges, .. } => {
-                let mut mapping = if merges.is_empty() { own } else { merged(&own, &merges)? };
-                mapping.shrink_to_fit();
+            Self::Mapping { mut own, merges, .. } => {
+                let fitted = own.take_fitted();
+                spare.push(own);
+                let mapping = if merges.is_empty() { fitted } else { merged(&fitted, &merges)? };
                 Content::Mapping(Arc::new(mapping))
             }
         })
@@ -87,15 +103,16 @@ fn is_merge_key(key: &Node) -> bool {
     key.text() == Some("<<") && key.tag().map_or(key.style == Style::Plain, |tag| tag == "!!merge")
 }
 
-fn checked_key(key: Node, mapping: &Mapping, repeats: &mut Repeats<'_>) -> Result<Node, YamlError> {
+/// Returns whether the key is a repeat that is allowed.
+fn check_key(key: &Node, mapping: &Mapping, repeats: &mut Repeats<'_>) -> Result<bool, YamlError> {
     let Some(text) = key.text() else {
         let help = key.span().and_then(advice::for_line);
         return Err(YamlError::new(format!("a key must be a scalar, found {}", key.describe()))
             .at(key.span())
             .help(help.unwrap_or("put the key in quotes")));
     };
-    let Some((first, _)) = mapping.entry(text).filter(|_| !is_merge_key(&key)) else {
-        return Ok(key);
+    let Some((first, _)) = mapping.entry(text).filter(|_| !is_merge_key(key)) else {
+        return Ok(false);
     };
     let located = |diagnostic: Diagnostic| {
         diagnostic
@@ -107,11 +124,11 @@ fn checked_key(key: Node, mapping: &Mapping, repeats: &mut Repeats<'_>) -> Resul
     match repeats {
         Repeats::FirstWins(warnings) => {
             warnings.push(located(Diagnostic::warning(message + ", and the first is used")));
-            Ok(key)
+            Ok(true)
         }
         Repeats::LastWins(warnings) => {
             warnings.push(located(Diagnostic::warning(message + ", and the last is used")));
-            Ok(key)
+            Ok(true)
         }
         Repeats::Refused => {
             let line = first.span().map(|span| format!(" (first on line {})", span.line()));

@@ -5,7 +5,7 @@ use std::ops::Range;
 use granit_parser::{Event, ScalarKind, ScalarStyle, StructureStyle, Tag};
 
 use super::builder::{Builder, Properties};
-use super::collection::Collection;
+use super::collection::Kind;
 use super::tag;
 use crate::{Style, YamlError};
 
@@ -22,11 +22,11 @@ pub(super) fn take(
         }
         Event::SequenceStart { style, anchor_id, tag, .. } => {
             let properties = properties(anchor_id, tag.as_deref());
-            builder.begin(Collection::sequence(), collection_style(style), properties, at)
+            builder.begin(Kind::Sequence, collection_style(style), properties, at)
         }
         Event::MappingStart { style, anchor_id, tag, .. } => {
             let properties = properties(anchor_id, tag.as_deref());
-            builder.begin(Collection::mapping(), collection_style(style), properties, at)
+            builder.begin(Kind::Mapping, collection_style(style), properties, at)
         }
         Event::SequenceEnd { .. } | Event::MappingEnd { .. } => builder.end(at.end),
         Event::Alias { anchor_id, .. } => builder.alias(anchor_id, at),

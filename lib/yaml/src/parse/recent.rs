@@ -11,11 +11,11 @@ const LONGEST: usize = 32;
 
 /// The latest text for each hash. Keys repeat all through a file, and a few shared ones stay in
 /// the processor's cache where a copy for each mapping would not.
-pub(super) struct Recent([Option<Arc<str>>; SLOTS]);
+pub(super) struct Recent(Box<[Option<Arc<str>>; SLOTS]>);
 
 impl Default for Recent {
     fn default() -> Self {
-        Self([const { None }; SLOTS])
+        Self(Box::new([const { None }; SLOTS]))
     }
 }
 

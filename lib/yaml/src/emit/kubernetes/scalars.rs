@@ -111,8 +111,9 @@ pub(super) fn double_quoted(out: &mut String, text: &str, place: Place) {
 
 /// Most keys and values are of this sort, which needs no closer look.
 fn is_word(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'-'..=b'9' | b'_'))
+    let is_in_words = |byte: u8| byte.is_ascii_alphabetic() || matches!(byte, b'-'..=b'9' | b'_');
+    text.as_bytes().first().is_some_and(u8::is_ascii_alphabetic)
+        && text.bytes().all(is_in_words)
         && matches!(Scalar::resolve(text, Version::V1_1), Scalar::Str(_))
 }
 

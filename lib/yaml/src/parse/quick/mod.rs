@@ -12,7 +12,7 @@ mod scalars;
 use self::cursor::Cursor;
 use self::scalars::Text;
 use super::builder::{Builder, Properties};
-use super::collection::Collection;
+use super::collection::Kind;
 use crate::{Node, Style};
 
 /// A parser looks no further than 1024 characters for the colon after a key.
@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
 
     fn sequence(&mut self, start: usize) -> Option<()> {
         let column = self.cursor.column()?;
-        self.begin(Collection::sequence(), Style::Block, start)?;
+        self.begin(Kind::Sequence, Style::Block, start)?;
         while self.cursor.column() == Some(column) && self.cursor.is_at_item() {
             self.cursor.skip_mark();
             self.node(column + 1)?;
@@ -69,7 +69,7 @@ impl<'a> Reader<'a> {
 
     fn mapping(&mut self, mut key: Text<'a>) -> Option<()> {
         let column = self.cursor.column_of(key.at.start);
-        self.begin(Collection::mapping(), Style::Block, key.at.start)?;
+        self.begin(Kind::Mapping, Style::Block, key.at.start)?;
         loop {
             self.scalar(key)?;
             self.entry_value(column)?;
@@ -123,14 +123,14 @@ impl<'a> Reader<'a> {
 
     /// A node in or with brackets, on one line.
     fn flow(&mut self) -> Option<()> {
-        let (collection, closer) = match self.cursor.peek()? {
-            b'[' => (Collection::sequence(), b']'),
-            b'{' => (Collection::mapping(), b'}'),
+        let (kind, closer) = match self.cursor.peek()? {
+            b'[' => (Kind::Sequence, b']'),
+            b'{' => (Kind::Mapping, b'}'),
             _ => {
                 return scalars::on_one_line(&mut self.cursor, true).and_then(|it| self.scalar(it));
             }
         };
-        self.begin(collection, Style::Flow, self.cursor.offset())?;
+        self.begin(kind, Style::Flow, self.cursor.offset())?;
         self.cursor.skip_mark();
         while self.cursor.peek()? != closer {
             if closer == b'}' {
@@ -150,8 +150,8 @@ impl<'a> Reader<'a> {
         self.builder.end(self.cursor.offset()).ok()
     }
 
-    fn begin(&mut self, collection: Collection, style: Style, start: usize) -> Option<()> {
-        self.builder.begin(collection, style, Properties::default(), start..start).ok()
+    fn begin(&mut self, kind: Kind, style: Style, start: usize) -> Option<()> {
+        self.builder.begin(kind, style, Properties::default(), start..start).ok()
     }
 
     fn end_block(&mut self, column: usize) -> Option<()> {
