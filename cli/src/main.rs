@@ -30,7 +30,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 type Outcome = Result<ExitCode, Diagnostics>;
 
 fn main() -> ExitCode {
-    let outcome = stand_in::run().unwrap_or_else(|| dispatch(args::Arguments::of_process()));
+    let outcome = stand_in::run().unwrap_or_else(|| {
+        settings::avoid_huge_pages();
+        dispatch(args::Arguments::of_process())
+    });
     let code = outcome.unwrap_or_else(|errors| {
         errors.iter().for_each(terminal::report);
         if let Some(log) = terminal::log::path().filter(|_| terminal::is_watched()) {
@@ -45,9 +48,6 @@ fn main() -> ExitCode {
 }
 
 fn dispatch(arguments: args::Arguments) -> Outcome {
-    // Huge pages save a short build its page faults. With many threads they only add half to the
-    // memory, so nothing is lost if the kernel refuses.
-    _ = nix::sys::prctl::set_thp_disable(true);
     let args::Arguments { command, debug, error_format, verbosity } = arguments;
     verbosity.choose();
     terminal::report_as(error_format.unwrap_or_default());

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use caulk_base::{Diagnostic, Limits};
 use caulk_secrets::Secrets;
+use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use crate::registry::Access;
@@ -90,6 +91,12 @@ pub(crate) fn variables() -> Vec<(String, String)> {
 /// The folder that a variable names, unless it is unset or empty.
 pub(crate) fn folder(variable: &str) -> Option<PathBuf> {
     path::absolute(env::var_os(variable)?).ok()
+}
+
+/// Huge pages save `kustomize build` its page faults, but in a command with many threads they add
+/// half to the memory. Only memory is lost if the kernel refuses.
+pub(crate) fn avoid_huge_pages() {
+    _ = prctl::set_thp_disable(true);
 }
 
 /// Raises the limit on open files, which is usually 1,024, as far as is useful, and returns it.

@@ -19,7 +19,7 @@ use clap::{Arg, ArgAction, ArgMatches, CommandFactory, Parser, Subcommand};
 
 use self::frame::Frame;
 use self::globals::Globals;
-use crate::settings::Settings;
+use crate::settings::{self, Settings};
 use crate::stand_in::Invocation;
 use crate::{Outcome, args, terminal};
 
@@ -84,6 +84,7 @@ const WRONG_USAGE: u8 = 3;
 const STRAY: &str = "stray";
 
 pub(crate) fn main(mut invocation: Invocation) -> Outcome {
+    settings::avoid_huge_pages();
     let command = Command::command();
     invocation.put_subcommands_first(&command);
     let (command, matches) = (invocation.try_parse::<Command>(taking_stray_words(command)))

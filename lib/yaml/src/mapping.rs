@@ -136,7 +136,7 @@ impl Mapping {
         }
     }
 
-    /// Moves the entries to a mapping of just their size. This one keeps its room, to be filled again.
+    /// Moves the entries to a mapping of just their size. This one keeps its room, for reuse.
     pub(crate) fn take_fitted(&mut self) -> Self {
         let mut slots = Vec::with_capacity(self.slots.len());
         slots.append(&mut self.slots);

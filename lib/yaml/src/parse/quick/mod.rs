@@ -1,4 +1,4 @@
-//! Reads the YAML that manifests are written in, in one pass and several times faster than the parser.
+//! Reads the usual YAML of manifests in one pass, several times faster than the parser does.
 //!
 //! The parser alone says what YAML means and what is wrong with it. This reader gives up, with
 //! `None`, at a fault and at anything unusual, such as an anchor or a tag. Where it does not, its
@@ -50,7 +50,7 @@ impl<'a> Reader<'a> {
         if self.cursor.is_at_item() {
             return self.sequence(self.cursor.offset());
         }
-        match self.key() {
+        match self.key(false) {
             Some(key) => self.mapping(key),
             None if margin == 0 => None,
             None => self.value(margin),
@@ -76,16 +76,17 @@ impl<'a> Reader<'a> {
             if self.cursor.column() != Some(column) {
                 return self.end_block(column);
             }
-            key = self.key()?;
+            key = self.key(false)?;
         }
     }
 
     /// Reads up to the colon, or leaves the cursor where it was.
-    fn key(&mut self) -> Option<Text<'a>> {
+    fn key(&mut self, in_flow: bool) -> Option<Text<'a>> {
         let mut ahead = self.cursor;
-        let key = scalars::on_one_line(&mut ahead, false)?;
-        let is_key = ahead.is_at_mark(b':') && key.at.len() <= LONGEST_KEY;
-        is_key.then(|| self.cursor = ahead).and(Some(key))
+        let key = scalars::on_one_line(&mut ahead, in_flow)?;
+        (ahead.is_at_mark(b':') && key.at.len() <= LONGEST_KEY).then_some(())?;
+        self.cursor = ahead;
+        Some(key)
     }
 
     /// Starts at the colon after a key in `column`.
@@ -134,8 +135,7 @@ impl<'a> Reader<'a> {
         self.cursor.skip_mark();
         while self.cursor.peek()? != closer {
             if closer == b'}' {
-                let key = scalars::on_one_line(&mut self.cursor, true)?;
-                (self.cursor.is_at_mark(b':') && key.at.len() <= LONGEST_KEY).then_some(())?;
+                let key = self.key(true)?;
                 self.scalar(key)?;
                 self.cursor.skip_mark();
             }
