@@ -13,7 +13,7 @@ use crate::{Mapping, Node, Style};
 const INDENT: usize = 2;
 
 /// A parser looks no further than 1024 characters for the colon after a key.
-const LONGEST_KEY: usize = 1000;
+pub(crate) const LONGEST_KEY: usize = 1000;
 
 /// One document. Parsed scalars keep their text and quotes; made strings are quoted wherever
 /// YAML 1.1 or 1.2 would read them as another type.

@@ -13,10 +13,8 @@ use self::cursor::Cursor;
 use self::scalars::Text;
 use super::builder::{Builder, Properties};
 use super::collection::Kind;
+use crate::emit::LONGEST_KEY;
 use crate::{Node, Style};
-
-/// A parser looks no further than 1024 characters for the colon after a key.
-const LONGEST_KEY: usize = 1000;
 
 pub(super) fn read(text: &str, builder: Builder<'_>) -> Option<Vec<Node>> {
     let mut reader = Reader { cursor: Cursor::new(text)?, builder };
